@@ -1,0 +1,44 @@
+add_room(core SOURCES core/result.cpp core/size_text.cpp core/text.cpp PUBLIC fmt::fmt)
+
+add_room(io SOURCES io/folder_source.cpp io/interrupt.cpp io/source.cpp PUBLIC loadproof_core)
+
+add_room(formats
+    SOURCES
+        formats/binary_reader.cpp
+        formats/element_types.cpp
+        formats/gguf_header.cpp
+        formats/gguf_metadata.cpp
+        formats/json.cpp
+        formats/layer_table.cpp
+        formats/lfs_pointer.cpp
+        formats/safetensors_header.cpp
+        formats/safetensors_index.cpp
+    PUBLIC loadproof_io
+    PRIVATE simdjson::simdjson)
+
+add_room(checkpoint
+    SOURCES
+        checkpoint/checkpoint.cpp
+        checkpoint/file_names.cpp
+        checkpoint/gguf_checkpoint.cpp
+        checkpoint/left_out.cpp
+        checkpoint/safetensors_checkpoint.cpp
+        checkpoint/selection.cpp
+        checkpoint/shard_file.cpp
+    PUBLIC loadproof_formats)
+
+add_room(estimate
+    SOURCES
+        estimate/banks.cpp
+        estimate/estimate.cpp
+        estimate/gguf_banks.cpp
+        estimate/gguf_blocks.cpp
+        estimate/safetensors_banks.cpp
+        estimate/table_banks.cpp
+    PUBLIC loadproof_checkpoint)
+
+add_room(plan SOURCES plan/allocations.cpp plan/plan.cpp plan/residency.cpp plan/rooms.cpp PUBLIC loadproof_estimate)
+
+add_room(load SOURCES load/expert_reader.cpp load/loader.cpp PUBLIC loadproof_plan)
+
+add_room(report SOURCES report/escape.cpp report/json_report.cpp report/text_report.cpp PUBLIC loadproof_plan)

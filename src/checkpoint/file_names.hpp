@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/result.hpp"
+
+namespace loadproof {
+
+inline constexpr std::string_view standard_index_name = "model.safetensors.index.json";
+
+// These leave out the "._" twins that macOS writes beside files.
+[[nodiscard]] bool is_safetensors_name(std::string_view name);
+[[nodiscard]] bool is_gguf_name(std::string_view name);
+[[nodiscard]] bool is_index_name(std::string_view name);
+
+// Weights in a format that cannot be sized, such as pytorch_model.bin: the format's name.
+[[nodiscard]] std::optional<std::string_view> foreign_format_of(std::string_view name);
+
+// "model-00002-of-00019.safetensors", taken apart. It views the name.
+struct NumberedName {
+    std::string_view before;  // "model-"
+    std::string_view after;   // "-of-00019.safetensors"
+    std::uint64_t number = 0;
+    std::uint64_t last = 0;
+    std::size_t digits = 0;
+
+    [[nodiscard]] std::string with_number(std::uint64_t other) const;
+};
+
+[[nodiscard]] std::optional<NumberedName> numbered_name(std::string_view name);
+
+// The whole set that `member` belongs to among `names`, in order. A set runs from 0 or 1 to its last number.
+[[nodiscard]] Result<std::vector<std::string>> numbered_set(const NumberedName& member,
+                                                            std::span<const std::string> names);
+
+// Refuses if any numbered set among `names` lacks a member.
+[[nodiscard]] Result<void> check_numbered_sets(std::span<const std::string> names);
+
+}  // namespace loadproof

@@ -1,0 +1,127 @@
+#include "checkpoint/selection.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "checkpoint/file_names.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "formats/gguf_header.hpp"
+
+namespace loadproof {
+namespace {
+
+using Names = std::vector<std::string>;
+
+template <class Predicate>
+Names names_where(const Names& names, const Predicate& predicate) {
+    Names matching;
+    std::ranges::copy_if(names, std::back_inserter(matching), predicate);
+    return matching;
+}
+
+// Null in the two states that fall back: no index, or an object with no weight_map key.
+Result<std::optional<Selection>> select_by_index(Source& source, const std::string& index_path) {
+    if (TRY(source.stat(index_path)).kind == Entry::Kind::absent) return std::nullopt;
+    const auto file = TRY(source.open(index_path));
+    SafetensorsIndex index = TRY(read_safetensors_index(*file));
+    if (index.files.empty()) return std::nullopt;
+    return Selection{.format = Format::safetensors, .paths = index.files, .index = std::move(index)};
+}
+
+Result<Selection> select_own_safetensors(Source& source, const Names& names) {
+    Names own = names_where(names, is_safetensors_name);
+    if (own.empty()) {
+        const auto foreign =
+            std::ranges::find_if(names, [](auto& name) { return foreign_format_of(name).has_value(); });
+        return refuse(Code::no_weights, source.name(), "found no weight map, *.safetensors or *.gguf in this folder{}",
+                      foreign == names.end() ? ""
+                                             : fmt::format(", only {} ({}), which cannot be sized", *foreign,
+                                                           foreign_format_of(*foreign).value_or("")));
+    }
+    if (own.size() > limits::shards) {
+        return refuse(Code::over_limit, source.name(), "it has more than {} shards", grouped(limits::shards));
+    }
+    TRY(check_numbered_sets(own));
+    return Selection{.format = Format::safetensors, .paths = std::move(own)};
+}
+
+// A split GGUF's names follow from any one of them.
+Result<Selection> select_gguf_parts(const std::string& part) {
+    const auto numbered = numbered_name(part);
+    if (!numbered || numbered->digits != 5 || numbered->number == 0)
+        return Selection{.format = Format::gguf, .paths = {part}};
+    if (numbered->last > limits::shards) {
+        return refuse(Code::over_limit, part, "its name claims more than {} parts", grouped(limits::shards));
+    }
+    Selection selection{.format = Format::gguf};
+    for (std::uint64_t number = 1; number <= numbered->last; ++number) {
+        selection.paths.push_back(numbered->with_number(number));
+    }
+    return selection;
+}
+
+Result<Selection> select_only_gguf(Source& source, const Names& gguf_names) {
+    Names models;
+    for (const std::string& name : gguf_names) {
+        const auto numbered = numbered_name(name);
+        std::string first_part = numbered && numbered->digits == 5 ? numbered->with_number(1) : name;
+        if (models.empty() || models.back() != first_part) models.push_back(std::move(first_part));
+    }
+    const Names without_companions =
+        names_where(models, [](auto& name) { return !name.contains("mmproj") && !name.contains("imatrix"); });
+    if (!without_companions.empty()) models = without_companions;
+
+    if (models.size() == 1) return select_gguf_parts(models.front());
+    return refuse(Code::ambiguous, source.name(), "it holds {} models: {}", models.size(), listed(models, 30));
+}
+
+Result<Selection> select_in_folder(Source& source) {
+    if (auto indexed = TRY(select_by_index(source, std::string(standard_index_name)))) return std::move(*indexed);
+    const Names names = TRY(source.list(""));
+    const Names gguf_names = names_where(names, is_gguf_name);
+    if (gguf_names.empty() || std::ranges::any_of(names, is_safetensors_name)) {
+        return select_own_safetensors(source, names);
+    }
+    return select_only_gguf(source, gguf_names);
+}
+
+// A shard stands for the whole model that an index beside it, or its own numbered name, makes it a part of.
+Result<Selection> select_around_shard(Source& source, const std::string& shard) {
+    const Names names = TRY(source.list(""));
+    Names indexes = names_where(names, is_index_name);
+    std::ranges::stable_partition(indexes, [](const std::string& name) { return name == standard_index_name; });
+    for (const std::string& index_path : indexes) {
+        auto indexed = TRY(select_by_index(source, index_path));
+        if (indexed && std::ranges::count(indexed->paths, shard) > 0) return std::move(*indexed);
+    }
+    const auto numbered = numbered_name(shard);
+    Names paths = numbered ? TRY(numbered_set(*numbered, names)) : Names{shard};
+    return Selection{.format = Format::safetensors, .paths = std::move(paths)};
+}
+
+}  // namespace
+
+Result<Selection> select_files(Source& source, const std::string& named_file) {
+    if (named_file.empty()) return select_in_folder(source);
+    if (named_file.ends_with(".safetensors")) return select_around_shard(source, named_file);
+    if (is_gguf_name(named_file)) return select_gguf_parts(named_file);
+
+    // Model stores keep GGUFs under their hash, with no extension.
+    const auto file = TRY(source.open(named_file));
+    if (TRY(read_start(*file, gguf_magic.size())) == gguf_magic) return select_gguf_parts(named_file);
+
+    if (const auto format = foreign_format_of(named_file)) {
+        return refuse(Code::unsupported, named_file, "it is {}; safetensors and GGUF can be sized", *format);
+    }
+    if (!named_file.ends_with(".json")) {
+        return refuse(Code::unsupported, named_file, "expected a GGUF, a .safetensors file or an index");
+    }
+    if (auto indexed = TRY(select_by_index(source, named_file))) return std::move(*indexed);
+    if (!is_index_name(named_file)) {
+        return refuse(Code::no_weights, named_file, "it has no weight_map; a layer-type table goes after --table");
+    }
+    return select_own_safetensors(source, TRY(source.list("")));
+}
+
+}  // namespace loadproof

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "checkpoint/checkpoint.hpp"
+
+namespace loadproof {
+
+// Which files make the model, before any of them is opened.
+struct Selection {
+    Format format{};
+    std::vector<std::string> paths;  // With an index, these are its files in its order.
+    std::optional<SafetensorsIndex> index;
+};
+
+[[nodiscard]] Result<Selection> select_files(Source& source, const std::string& named_file);
+
+}  // namespace loadproof

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/console.hpp"
+#include "cli/flags.hpp"
+#include "core/interface.hpp"
+
+namespace loadproof::cli {
+
+struct Help {
+    std::string_view name;
+    std::string_view summary;
+    std::string_view examples;
+};
+
+class Command : public Interface {
+public:
+    [[nodiscard]] virtual Help help() const = 0;
+    virtual void declare(Flags& flags) = 0;
+
+    // Called once the flags have their values.
+    [[nodiscard]] virtual Ending run(Console& console) = 0;
+};
+
+[[nodiscard]] std::unique_ptr<Command> estimate_command();
+[[nodiscard]] std::unique_ptr<Command> plan_command();
+[[nodiscard]] std::unique_ptr<Command> check_command();
+[[nodiscard]] std::unique_ptr<Command> replay_command();
+[[nodiscard]] std::unique_ptr<Command> make_command();
+
+}  // namespace loadproof::cli

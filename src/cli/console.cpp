@@ -1,0 +1,59 @@
+#include "cli/console.hpp"
+
+#include <cstring>
+
+#include "io/descriptor.hpp"
+#include "report/json_report.hpp"
+
+namespace loadproof::cli {
+namespace {
+
+void tell(std::string_view text) {
+    [[maybe_unused]] const bool told = write_all(STDERR_FILENO, text);  // There is nowhere left to complain.
+}
+
+}  // namespace
+
+Console::Console(std::string program, bool wants_json)
+    : program_(std::move(program)), wants_json_(wants_json), is_terminal_(::isatty(STDERR_FILENO) == 1) {}
+
+Exit Console::print(Exit exit, std::string_view text) {
+    clear_progress();
+    if (write_all(STDOUT_FILENO, text)) return exit;
+    tell(fmt::format("loadproof: cannot write to standard output: {}\n", std::strerror(errno)));
+    return exit == Exit::yes ? Exit::undecided : exit;
+}
+
+Exit Console::report(Exit exit, const std::function<std::string()>& text,
+                     const std::function<void(JsonWriter&)>& fields) {
+    return print(exit, wants_json_ ? json_report(exit == Exit::yes, fields) : text());
+}
+
+Exit Console::report(const Stop& stop) {
+    clear_progress();
+    const std::string kind = stop.refusal ? fmt::format("refused ({}): ", name_of(stop.refusal->code)) : "";
+    tell(fmt::format("loadproof: {}{}\n", kind, printable(stop.message)));
+    return report(
+        stop.exit, [] { return ""; },
+        [&stop](JsonWriter& json) {
+            if (stop.refusal) return write_refusal(json, *stop.refusal);
+            json.field("error", [&] {
+                json.field("code", stop.exit == Exit::usage ? "usage" : "undecided").field("message", stop.message);
+            });
+        });
+}
+
+void Console::progress(const std::function<std::string()>& line) {
+    using namespace std::chrono_literals;
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_progress_ < (is_terminal_ ? 100ms : 5s)) return;
+    last_progress_ = now;
+    shows_progress_ = is_terminal_;
+    tell(is_terminal_ ? fmt::format("\r{}\x1b[K", line()) : line() + '\n');
+}
+
+void Console::clear_progress() {
+    if (std::exchange(shows_progress_, false)) tell("\r\x1b[K");
+}
+
+}  // namespace loadproof::cli

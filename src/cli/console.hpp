@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <expected>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/result.hpp"
+#include "report/json_writer.hpp"
+
+namespace loadproof::cli {
+
+enum class Exit : std::uint8_t { yes = 0, no = 1, usage = 2, refused = 3, undecided = 4 };
+
+// Ends a command before it has an answer.
+struct Stop {
+    Stop(Refusal why) : exit(Exit::refused), message(why.message), refusal(std::move(why)) {}
+    Stop(Exit code, std::string why) : exit(code), message(std::move(why)) {}
+
+    Exit exit;
+    std::string message;
+    std::optional<Refusal> refusal;
+};
+
+using Ending = std::expected<Exit, Stop>;
+
+[[nodiscard]] inline std::unexpected<Stop> usage_error(std::string message) {
+    return std::unexpected(Stop(Exit::usage, std::move(message)));
+}
+
+// Stdout gets one report, as text or as one JSON object. Everything else goes to stderr.
+class Console {
+public:
+    Console(std::string program, bool wants_json);
+
+    // How to run this program again, as a word for a shell.
+    [[nodiscard]] const std::string& program() const { return program_; }
+
+    // Gives `exit`, unless the report could not be written.
+    [[nodiscard]] Exit report(Exit exit, const std::function<std::string()>& text,
+                              const std::function<void(JsonWriter&)>& fields);
+    [[nodiscard]] Exit report(const Stop& stop);
+    [[nodiscard]] Exit print(Exit exit, std::string_view text);
+
+    // A line that a terminal overwrites. A log gets one now and then. `line` is only called when it is due.
+    void progress(const std::function<std::string()>& line);
+
+private:
+    void clear_progress();
+
+    std::string program_;
+    bool wants_json_;
+    bool is_terminal_;
+    bool shows_progress_ = false;
+    std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace loadproof::cli

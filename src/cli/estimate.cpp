@@ -1,0 +1,36 @@
+#include "cli/command.hpp"
+#include "cli/model_flags.hpp"
+#include "report/json_report.hpp"
+#include "report/text_report.hpp"
+
+namespace loadproof::cli {
+namespace {
+
+class EstimateCommand final : public Command {
+public:
+    [[nodiscard]] Help help() const override {
+        return {"estimate", "Size a checkpoint without loading it",
+                "  loadproof estimate models/Qwen3-30B-A3B\n"
+                "  loadproof estimate model-00001-of-00003.gguf --layout compact --json\n"
+                "  loadproof estimate a-clone-without-weights --sizes-only\n"
+                "  loadproof estimate --table layers.json"};
+    }
+
+    void declare(Flags& flags) override { model_.declare(flags); }
+
+    Ending run(Console& console) override {
+        const Estimate estimate = TRY(model_.estimate()).estimate;
+        return console.report(
+            Exit::yes, [&] { return estimate_text(estimate); },
+            [&](JsonWriter& json) { write_estimate(json, estimate); });
+    }
+
+private:
+    ModelFlags model_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> estimate_command() { return std::make_unique<EstimateCommand>(); }
+
+}  // namespace loadproof::cli

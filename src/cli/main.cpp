@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <csignal>
+#include <span>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/command.hpp"
+#include "io/descriptor.hpp"
+#include "io/interrupt.hpp"
+
+namespace loadproof::cli {
+namespace {
+
+constexpr std::string_view description = "loadproof: memory estimates for LLM checkpoints that are exact or refused";
+constexpr std::string_view footer =
+    "Examples:\n"
+    "  loadproof estimate model.gguf\n"
+    "  loadproof plan model.gguf --device-memory 24GiB --host-memory 64GiB\n"
+    "  loadproof check\n\n"
+    "A SIZE is bytes, or has a unit: 15GiB and 15G are binary, 15GB is decimal.\n"
+    "Exit: 0 yes, 1 no, 2 usage error, 3 refused, 4 undecided.";
+
+void add_flag(CLI::App& parser, const Flags::Flag& flag) {
+    const auto take = [flag](const std::string& typed) {
+        if (const auto taken = flag.take(typed); !taken) throw CLI::ValidationError(flag.name, taken.error());
+    };
+    if (flag.value_name.empty()) {
+        parser.add_flag_callback(flag.name, [take] { take(""); }, flag.help);
+        return;
+    }
+    const auto take_all = [take](const CLI::results_t& values) {
+        std::ranges::for_each(values, take);
+        return true;
+    };
+    const bool is_positional = !flag.name.starts_with('-');
+    CLI::Option* option = parser.add_option(flag.name, take_all, flag.help);
+    option->type_name(is_positional ? "" : flag.value_name);
+    if (flag.repeats) option->take_all();
+    if (flag.repeats && is_positional) option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
+}
+
+Ending run_command_line(Console& console, std::vector<std::string> words) {
+    CLI::App parser{std::string(description), "loadproof"};
+    parser.footer(std::string(footer))->require_subcommand(0, 1);
+    parser.set_version_flag("--version", "loadproof " LOADPROOF_VERSION);
+    parser.get_formatter()->column_width(34);
+
+    const std::array commands{estimate_command(), plan_command(), check_command(), replay_command(), make_command()};
+    for (const auto& command : commands) {
+        const auto [name, summary, examples] = command->help();
+        CLI::App* subparser = parser.add_subcommand(std::string(name), std::string(summary));
+        subparser->footer(fmt::format("Examples:\n{}", examples));
+        Flags flags;
+        command->declare(flags);
+        for (const Flags::Flag& flag : flags.all()) add_flag(*subparser, flag);
+        subparser->add_flag("--json")->description("Print one JSON object");
+    }
+
+    try {
+        std::ranges::reverse(words);  // As CLI11 wants them.
+        parser.parse(words);
+    } catch (const CLI::CallForVersion& version) {
+        return console.print(Exit::yes, fmt::format("{}\n", version.what()));
+    } catch (const CLI::Success&) {
+        return console.print(Exit::yes, parser.help());
+    } catch (const CLI::ParseError& error) {
+        return usage_error(fmt::format("{}. See --help", error.what()));
+    }
+    for (const auto& command : commands) {
+        if (parser.got_subcommand(std::string(command->help().name))) return command->run(console);
+    }
+    return usage_error("give a command, such as estimate, plan or check. See --help");
+}
+
+Exit run(std::span<char*> arguments) {
+    const std::vector<std::string> words(arguments.begin() + 1, arguments.end());
+    // Known before parsing, so that a usage error is JSON too.
+    const bool wants_json = std::ranges::find(words, "--json") < std::ranges::find(words, "--");
+    Console console(shell_word(arguments.front()), wants_json);
+    try {
+        const Ending ending = run_command_line(console, words);
+        return ending ? *ending : console.report(ending.error());
+    } catch (const std::bad_alloc&) {
+        throw;
+    } catch (const std::exception& error) {
+        return console.report(Stop(Exit::undecided, error.what()));
+    }
+}
+
+// Says so without allocating.
+Exit report_out_of_memory(std::span<char*> arguments) {
+    constexpr std::string_view json =
+        R"({"schema": 1, "ok": false, "refusal": {"code": "out_of_memory", "file": null, "message": "out of memory"}})"
+        "\n";
+    const bool wants_json = std::ranges::count(arguments, std::string_view("--json")) > 0;
+    [[maybe_unused]] const bool told =
+        wants_json ? write_all(STDOUT_FILENO, json) : write_all(STDERR_FILENO, "loadproof: refused (out_of_memory)\n");
+    return Exit::refused;
+}
+
+}  // namespace
+}  // namespace loadproof::cli
+
+int main(int argc, char** argv) {
+    using namespace loadproof;
+    // A closed pipe or a file size limit is a failed write, which has its own message and exit code.
+    (void)std::signal(SIGPIPE, SIG_IGN);
+    (void)std::signal(SIGXFSZ, SIG_IGN);
+
+    const std::span arguments(argv, static_cast<std::size_t>(argc));
+    cli::Exit exit{};
+    try {
+        exit = cli::run(arguments);
+    } catch (const std::bad_alloc&) {
+        exit = cli::report_out_of_memory(arguments);
+    }
+    deliver_interrupt();
+    return std::to_underlying(exit);
+}

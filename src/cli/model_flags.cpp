@@ -1,0 +1,27 @@
+#include "cli/model_flags.hpp"
+
+#include "io/folder_source.hpp"
+
+namespace loadproof::cli {
+
+void ModelFlags::declare(Flags& flags) {
+    flags.text("MODEL", "PATH", model_, "A folder, an index, a .safetensors file or any part of a GGUF");
+    flags.text("--table", "FILE", table_, "A layer-type table, in place of MODEL");
+    flags.toggle("--sizes-only", sizes_only_, "Read no headers; Git LFS pointers count at the size they declare");
+    flags.choice("--layout", layout_,
+                 {std::pair<std::string_view, Layout>{"uniform", Layout::uniform}, {"compact", Layout::compact}},
+                 "One stride for all layers' banks (default), or each layer's own");
+}
+
+std::expected<EstimatedModel, Stop> ModelFlags::estimate() const {
+    if (model_.empty() == table_.empty()) return usage_error("give either MODEL or --table FILE");
+    Location location = TRY(locate(model_.empty() ? table_ : model_));
+    const EstimateRequest request{.file = location.file,
+                                  .is_table = !table_.empty(),
+                                  .depth = sizes_only_ ? Depth::sizes_only : Depth::headers,
+                                  .layout = layout_};
+    Estimate estimate = TRY(estimate_model(*location.source, request));
+    return EstimatedModel{.source = std::move(location.source), .estimate = std::move(estimate)};
+}
+
+}  // namespace loadproof::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cli/console.hpp"
+#include "cli/flags.hpp"
+#include "estimate/estimate.hpp"
+
+namespace loadproof::cli {
+
+struct EstimatedModel {
+    std::unique_ptr<Source> source;
+    Estimate estimate;
+};
+
+// The flags that say which model is meant and how to size it.
+class ModelFlags {
+public:
+    void declare(Flags& flags);
+
+    [[nodiscard]] bool names_a_model() const { return !model_.empty() || !table_.empty(); }
+    [[nodiscard]] std::expected<EstimatedModel, Stop> estimate() const;
+
+private:
+    std::string model_;
+    std::string table_;
+    bool sizes_only_ = false;
+    Layout layout_ = Layout::uniform;
+};
+
+}  // namespace loadproof::cli

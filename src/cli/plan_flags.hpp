@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "cli/console.hpp"
+#include "cli/flags.hpp"
+#include "plan/plan.hpp"
+
+namespace loadproof::cli {
+
+// The flags that describe the machine and the launch.
+class PlanFlags {
+public:
+    void declare(Flags& flags);
+
+    // The machine as far as the flags state it.
+    [[nodiscard]] std::expected<Machine, Stop> stated_machine() const;
+    [[nodiscard]] PlanOptions options() const;
+
+    [[nodiscard]] int device_number() const { return device_number_; }
+
+private:
+    Machine machine_;
+    PlanOptions options_;
+    int device_number_ = 0;
+    std::optional<Bytes> host_reserve_;
+    std::optional<std::uint64_t> staging_slots_;
+};
+
+}  // namespace loadproof::cli

@@ -1,0 +1,89 @@
+#include "runner/replay.hpp"
+
+#include "cli/command.hpp"
+#include "cli/subject_flags.hpp"
+#include "core/text.hpp"
+#include "io/interrupt.hpp"
+#include "laws/scratch_folder.hpp"
+#include "runner/campaign_report.hpp"
+#include "runner/stored_case.hpp"
+
+namespace loadproof::cli {
+namespace {
+
+using runner::Replayed;
+
+std::string replay_text(const std::vector<Replayed>& all, std::size_t broken_count) {
+    std::string text;
+    for (const Replayed& one : all) {
+        text += fmt::format("{:<7} {} ({}, {})\n", one.broken.empty() ? "held" : "BROKEN", printable(one.path),
+                            one.kind, counted(one.properties.size(), "law"));
+        for (const auto& [property, failure] : one.broken) {
+            text += fmt::format("        {} in {}: {}\n", name_of(failure.fault), property, printable(failure.detail));
+        }
+    }
+    return text + fmt::format("{} passed, {} failed\n", all.size() - broken_count, broken_count);
+}
+
+void write_replayed(JsonWriter& json, const Replayed& one) {
+    json.field("path", one.path)
+        .field("kind", one.kind)
+        .field("held", one.broken.empty())
+        .field("laws", one.properties);
+    json.objects("broken", one.broken, [&](const Replayed::Broken& broken) {
+        runner::write_failure(json.field("law", broken.property), broken.failure);
+    });
+}
+
+class ReplayCommand final : public Command {
+public:
+    [[nodiscard]] Help help() const override {
+        return {"replay", "Run saved cases or findings again",
+                "  loadproof replay findings/undercount-subfolder\n"
+                "  loadproof replay corpus/regressions"};
+    }
+
+    void declare(Flags& flags) override {
+        flags.texts("PATH", "PATH", paths_, "A case.json, a finding's folder, or a folder of either");
+        subject_.declare(flags);
+    }
+
+    Ending run(Console& console) override {
+        if (paths_.empty()) return usage_error("give the PATH of a case, a finding or a folder of them");
+        defer_interrupts();
+        const laws::ScratchFolder scratch;
+        std::vector<Replayed> all;
+        for (const std::string& named : paths_) {
+            for (const std::string& path : TRY(runner::case_paths_in(named))) {
+                all.push_back(TRY(replay(path, {.scratch = scratch.path()})));
+                all.back().path = path;
+                console.progress([&] { return counted(all.size(), "case") + " replayed"; });
+            }
+        }
+        const auto broken =
+            static_cast<std::size_t>(std::ranges::count_if(all, [](auto& one) { return !one.broken.empty(); }));
+        return console.report(
+            broken == 0 ? Exit::yes : Exit::no, [&] { return replay_text(all, broken); },
+            [&](JsonWriter& json) {
+                json.field("verdict", broken == 0 ? "passed" : "failed").field("cases", all.size());
+                json.objects("replayed", all, [&](const Replayed& one) { write_replayed(json, one); });
+            });
+    }
+
+private:
+    [[nodiscard]] Result<Replayed> replay(const std::string& path, const runner::Isolation& isolation) const {
+        const cases::CaseFile file = TRY(runner::read_case_file(path));
+        std::vector<runner::Property> properties = runner::properties_of(subject_.subject());
+        properties.insert(properties.begin(), runner::stored_answer_property(subject_.subject(), file));
+        return runner::replay_case(properties, file.example, isolation);
+    }
+
+    SubjectFlags subject_;
+    std::vector<std::string> paths_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> replay_command() { return std::make_unique<ReplayCommand>(); }
+
+}  // namespace loadproof::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+
+#include "core/bytes.hpp"
+
+namespace loadproof {
+
+// A SIZE as people type it: "4096", "15GiB", "15G" (both binary), "1.5 gb" (decimal). A fraction of a byte is
+// dropped. The error says what is wrong with the text.
+[[nodiscard]] std::expected<Bytes, std::string> parse_size(std::string_view text);
+
+// "19.70 GiB", or "512 B".
+[[nodiscard]] std::string in_binary_units(Bytes bytes);
+
+}  // namespace loadproof

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace loadproof {
+
+// The value of text that is decimal digits and nothing else.
+[[nodiscard]] std::optional<std::uint64_t> parse_digits(std::string_view text);
+
+[[nodiscard]] bool equal_ignoring_case(std::string_view left, std::string_view right);
+[[nodiscard]] std::string_view trimmed(std::string_view text);
+
+// The pieces between separators, without the empty ones.
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+
+// 1234567 as "1,234,567".
+[[nodiscard]] std::string grouped(std::uint64_t number);
+
+// "1 file", "2 files".
+[[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
+
+// Quotes text from a file for a message, cut short where it is long.
+[[nodiscard]] std::string excerpt(std::string_view text);
+
+// "a, b, c and 4 more".
+[[nodiscard]] std::string listed(std::span<const std::string> items, std::size_t at_most = 5);
+
+}  // namespace loadproof

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "checkpoint/checkpoint.hpp"
+#include "estimate/banks.hpp"
+#include "formats/layer_table.hpp"
+
+namespace loadproof {
+
+// A model with no routed experts.
+struct Dense {};
+
+// A healthy model whose experts no rule covers.
+struct Unsized {
+    std::string reason;
+};
+
+using BankSizing = std::variant<Dense, Unsized, Banks>;
+
+[[nodiscard]] Result<BankSizing> size_gguf_banks(const Checkpoint& checkpoint, Layout layout);
+[[nodiscard]] Result<BankSizing> size_safetensors_banks(const Checkpoint& checkpoint);
+[[nodiscard]] Result<Banks> size_table_banks(const LayerTable& table, Layout layout);
+
+}  // namespace loadproof

@@ -1,0 +1,88 @@
+#include "formats/json.hpp"
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace loadproof {
+namespace {
+
+constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+
+bool looks_like_utf16(std::string_view start) {
+    if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) return true;
+    return start.size() >= 2 && ((start[0] == '{' && start[1] == '\0') || (start[0] == '\0' && start[1] == '{'));
+}
+
+std::string_view explained(simdjson::error_code error) {
+    switch (error) {
+        case simdjson::EMPTY: return "it is empty";
+        case simdjson::UTF8_ERROR: return "it is not UTF-8";
+        case simdjson::NUMBER_ERROR: return "a number is malformed or too large";
+        case simdjson::UNCLOSED_STRING: return "it ends inside a string";
+        case simdjson::STRING_ERROR: return "a string has a bad escape";
+        case simdjson::UNESCAPED_CHARS: return "a string has an unescaped control character";
+        default: return "it is cut short, has a stray comma, word or bracket, or goes on after its end";
+    }
+}
+
+}  // namespace
+
+Result<JsonObject> JsonParser::parse_file(File& file, std::uint64_t most_bytes) {
+    const std::uint64_t size = file.size().count();
+    if (size > most_bytes) {
+        return refuse(Code::over_limit, file.path(), "it has {} bytes, and the limit is {}", grouped(size),
+                      grouped(most_bytes));
+    }
+    const std::string start = TRY(read_start(file, utf8_mark.size()));
+    if (looks_like_utf16(start)) return refuse(malformed_, file.path(), "it is saved as UTF-16, and must be UTF-8");
+    const std::uint64_t skipped = start == utf8_mark ? utf8_mark.size() : 0;
+    return parse_range(file, skipped, size - skipped);
+}
+
+Result<JsonObject> JsonParser::parse_range(File& file, std::uint64_t offset, std::uint64_t length) {
+    const std::span<char> text = TRY(text_buffer(file, length));
+    TRY(file.read(offset, text));
+
+    JsonValue root;
+    simdjson::error_code error = simdjson::SUCCESS;
+    if (parser_.capacity() < text_.size()) error = parser_.allocate(text_.size(), limits::json_depth);
+    if (error == simdjson::SUCCESS) error = parser_.parse(text.data(), text.size(), false).get(root);
+
+    if (error == simdjson::MEMALLOC) return refuse(Code::out_of_memory, file.path(), "no memory to parse it");
+    if (error == simdjson::DEPTH_ERROR) {
+        return refuse(Code::over_limit, file.path(), "its JSON nests {} deep or more", limits::json_depth);
+    }
+    if (error != simdjson::SUCCESS) return refuse(malformed_, file.path(), "expected JSON, but {}", explained(error));
+    if (const auto object = as<JsonObject>(root)) return *object;
+    return refuse(malformed_, file.path(), "expected a JSON object, found {}", described(root));
+}
+
+Result<std::span<char>> JsonParser::text_buffer(const File& file, std::uint64_t length) {
+    if (text_.size() <= length) {
+        text_ = simdjson::padded_string(length + (length / 8) + 64);  // Headroom: the next shard's is about as long.
+        if (text_.data() == nullptr) {
+            text_ = simdjson::padded_string();
+            return refuse(Code::out_of_memory, file.path(), "no memory to read {} bytes of it", grouped(length));
+        }
+    }
+    // simdjson reads past the end of the text.
+    const std::span buffer(text_.data(), text_.size() + simdjson::SIMDJSON_PADDING);
+    std::ranges::fill(buffer.subspan(length, simdjson::SIMDJSON_PADDING), '\0');
+    return buffer.first(length);
+}
+
+std::shared_ptr<const void> JsonParser::take_document() {
+    return std::shared_ptr<const std::uint8_t[]>(std::move(parser_.doc.string_buf));
+}
+
+std::string described(JsonValue value) {
+    if (value.is_object()) return "an object";
+    if (value.is_array()) return "an array";
+    if (const auto text = as<std::string_view>(value)) return "the string " + excerpt(*text);
+    if (const auto truth = as<bool>(value)) return *truth ? "true" : "false";
+    if (const auto whole = as<std::int64_t>(value)) return fmt::format("the number {}", *whole);
+    if (const auto number = as<double>(value)) return fmt::format("the number {:#}", *number);
+    return "null";
+}
+
+}  // namespace loadproof

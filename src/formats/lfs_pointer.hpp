@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+
+#include "io/source.hpp"
+
+namespace loadproof {
+
+// The size that a Git LFS pointer declares, or null where the file is not a pointer.
+[[nodiscard]] Result<std::optional<Bytes>> read_lfs_pointer(File& file);
+
+}  // namespace loadproof

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "formats/tensor.hpp"
+#include "io/source.hpp"
+
+namespace loadproof {
+
+class JsonParser;
+
+// An 8-byte length and "{}".
+inline constexpr Bytes smallest_safetensors_file = 10_B;
+
+// Reads one shard's header after another, in the same memory.
+class SafetensorsReader {
+public:
+    SafetensorsReader();
+
+    // The file's tensors, which tile its data exactly and end where it ends.
+    [[nodiscard]] Result<TensorList> read(File& file);
+
+private:
+    std::shared_ptr<JsonParser> parser_;
+};
+
+}  // namespace loadproof

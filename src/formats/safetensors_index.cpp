@@ -1,0 +1,113 @@
+#include "formats/safetensors_index.hpp"
+
+#include <unordered_map>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "formats/json.hpp"
+
+namespace loadproof {
+namespace {
+
+// "./a//b" is "a/b".
+Result<std::string> plain_spelling(std::string_view name, const std::string& index_path) {
+    if (name.empty()) return refuse(Code::malformed_index, index_path, "a tensor is mapped to an empty file name");
+    if (name.starts_with('/')) return refuse(Code::unsafe_path, name, "{} names this absolute path", index_path);
+    if (name.contains('\0')) return refuse(Code::unsafe_path, name, "{} has a NUL in this name", index_path);
+
+    std::string plain;
+    for (const std::string_view step : split(name, '/')) {
+        if (step == "..") return refuse(Code::unsafe_path, name, "{} has a \"..\" step in this name", index_path);
+        if (step == ".") continue;
+        if (!plain.empty()) plain += '/';
+        plain += step;
+    }
+    if (plain.empty() || name.ends_with('/') || name.ends_with("/.")) {
+        return refuse(Code::not_a_file, name, "{} names a folder where a file is expected", index_path);
+    }
+    return plain;
+}
+
+// Numbers the files that an index names, whatever their spelling.
+class FileNumbers {
+public:
+    explicit FileNumbers(SafetensorsIndex& index) : index_(&index) {}
+
+    Result<std::uint32_t> number_of(std::string_view spelling) {
+        if (last_ && last_->first == spelling) return last_->second;  // Neighbours mostly share a file.
+
+        std::string plain = TRY(plain_spelling(spelling, index_->path));
+        const auto [entry, is_new] = numbers_.try_emplace(plain, static_cast<std::uint32_t>(numbers_.size()));
+        if (is_new) index_->files.push_back(std::move(plain));
+        if (numbers_.size() > limits::shards) {
+            return refuse(Code::over_limit, index_->path, "it names more than {} files", grouped(limits::shards));
+        }
+        last_ = {spelling, entry->second};
+        return entry->second;
+    }
+
+private:
+    SafetensorsIndex* index_;
+    std::unordered_map<std::string, std::uint32_t> numbers_;
+    std::optional<std::pair<std::string_view, std::uint32_t>> last_;
+};
+
+Result<void> read_weight_map(JsonValue value, SafetensorsIndex& index) {
+    const auto map = as<JsonObject>(value);
+    if (!map || map->size() == 0) {
+        return refuse(Code::malformed_index, index.path, "weight_map must map tensors to files, but it is {}",
+                      map ? "empty" : described(value));
+    }
+    if (map->size() > limits::tensors) {
+        return refuse(Code::over_limit, index.path, "it maps more than {} tensors", grouped(limits::tensors));
+    }
+    index.tensors = NameTable(map->size());
+    index.file_of_tensor.reserve(map->size());
+
+    FileNumbers files(index);
+    for (const auto [tensor, target] : *map) {
+        const auto spelling = as<std::string_view>(target);
+        if (!spelling) {
+            return refuse(Code::malformed_index, index.path, "tensor {} must map to a file name, not to {}",
+                          excerpt(tensor), described(target));
+        }
+        const std::uint32_t file = TRY(files.number_of(*spelling));
+        const auto [number, is_new] = index.tensors.add(tensor);
+        if (is_new) index.file_of_tensor.push_back(file);
+        if (index.file_of_tensor[number] != file) {
+            return refuse(Code::malformed_index, index.path, "tensor {} is mapped to both {} and {}", excerpt(tensor),
+                          excerpt(index.files[index.file_of_tensor[number]]), excerpt(index.files[file]));
+        }
+    }
+    return {};
+}
+
+// Writers give it as an integer, a float or a string.
+std::optional<std::uint64_t> total_size_in(JsonValue metadata) {
+    JsonValue total;
+    if (metadata["total_size"].get(total) != simdjson::SUCCESS) return std::nullopt;
+    if (const auto whole = as<std::uint64_t>(total)) return whole;
+    if (const auto text = as<std::string_view>(total)) return parse_digits(*text);
+    const auto number = as<double>(total);
+    if (!number || *number < 0 || *number >= 0x1p64) return std::nullopt;
+    return static_cast<std::uint64_t>(*number);
+}
+
+}  // namespace
+
+Result<SafetensorsIndex> read_safetensors_index(File& file) {
+    JsonParser parser(Code::malformed_index);
+    const JsonObject root = TRY(parser.parse_file(file, limits::index_bytes));
+
+    SafetensorsIndex index{.path = file.path(), .tensors = NameTable()};
+    for (const auto [key, value] : root) {
+        if (key == "metadata") index.total_size = total_size_in(value);
+        if (key != "weight_map") continue;
+        if (!index.files.empty()) return refuse(Code::malformed_index, index.path, "it has two weight_map keys");
+        TRY(read_weight_map(value, index));
+    }
+    index.names_memory = parser.take_document();
+    return index;
+}
+
+}  // namespace loadproof

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/name_table.hpp"
+#include "io/source.hpp"
+
+namespace loadproof {
+
+// model.safetensors.index.json.
+struct SafetensorsIndex {
+    std::string path;
+    std::vector<std::string> files;  // Distinct, in their plain spelling. Empty only where there is no weight_map.
+    NameTable tensors;
+    std::vector<std::uint32_t> file_of_tensor;
+    std::optional<std::uint64_t> total_size;  // A claim, never an answer.
+    std::shared_ptr<const void> names_memory;
+};
+
+[[nodiscard]] Result<SafetensorsIndex> read_safetensors_index(File& file);
+
+}  // namespace loadproof

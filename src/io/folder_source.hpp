@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "io/source.hpp"
+
+namespace loadproof {
+
+// A folder on a local file system.
+class FolderSource final : public Source {
+public:
+    explicit FolderSource(std::string root) : root_(std::move(root)) {}
+
+    [[nodiscard]] std::string name() const override { return root_; }
+    [[nodiscard]] Result<Entry> stat(const std::string& path) override;
+    [[nodiscard]] Result<std::vector<std::string>> list(const std::string& folder) override;
+
+private:
+    [[nodiscard]] Result<std::unique_ptr<File>> open_regular(const std::string& path) override;
+
+    std::string root_;
+};
+
+// A path as typed, taken apart into the model's folder and the file that was named in it, if any.
+struct Location {
+    std::unique_ptr<Source> source;
+    std::string file;
+};
+
+[[nodiscard]] Result<Location> locate(const std::string& path);
+
+}  // namespace loadproof

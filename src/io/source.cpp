@@ -1,0 +1,24 @@
+#include "io/source.hpp"
+
+namespace loadproof {
+
+Result<std::unique_ptr<File>> Source::open(const std::string& path) {
+    using enum Entry::Kind;
+    switch (TRY(stat(path)).kind) {
+        case file: break;
+        case absent: return refuse(Code::missing_file, path, "there is no such file in {}", name());
+        case dangling_link: return refuse(Code::missing_file, path, "it is a link to a file that does not exist");
+        case link_loop: return refuse(Code::not_a_file, path, "expected a file, found links that lead in a circle");
+        case folder: return refuse(Code::not_a_file, path, "expected a file, found a folder");
+        case special: return refuse(Code::not_a_file, path, "expected a file, found a FIFO, socket or device");
+    }
+    return open_regular(path);
+}
+
+Result<std::string> read_start(File& file, std::uint64_t length) {
+    std::string start(std::min(length, file.size().count()), '\0');
+    TRY(file.read(0, start));
+    return start;
+}
+
+}  // namespace loadproof

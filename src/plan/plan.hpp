@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "estimate/estimate.hpp"
+#include "machine/machine.hpp"
+
+namespace loadproof {
+
+enum class Experts : std::uint8_t { automatic, device, host };
+
+struct PlanOptions {
+    std::optional<Bytes> reserve;
+    std::optional<Bytes> limit;
+    Bytes host_reserve = 3_GiB;
+    std::optional<Bytes> pin_budget;
+    Experts experts = Experts::automatic;
+    std::optional<std::uint64_t> slots;
+    std::uint64_t staging_slots = 0;
+};
+
+// The planner's decisions. With the estimate, this is all that a loader needs.
+struct Placement {
+    bool has_device = true;
+    bool has_host_banks = false;
+    std::vector<std::uint64_t> pinned_layers;  // Numbered as in the checkpoint, ascending.
+    std::vector<std::uint64_t> pageable_layers;
+    std::uint64_t slots = 0;
+    std::uint64_t staging_slots = 0;
+};
+
+enum class Memory : std::uint8_t { device, pinned, pageable };
+
+struct Allocation {
+    std::string name;
+    Memory memory{};
+    Bytes bytes;
+    Bytes charged_bytes;  // In whole granules or pages.
+};
+
+struct Room {
+    std::optional<Bytes> bytes;
+    std::optional<Bytes> at_most;  // Known even where one of several figures that bound the room is not.
+};
+
+enum class Verdict : std::uint8_t { fits, undecided, does_not_fit };  // From best to worst.
+
+struct Pool {
+    std::string_view name;
+    Bytes need;
+    Room room;
+
+    [[nodiscard]] Verdict verdict() const;
+    [[nodiscard]] Bytes shortfall() const { return need.minus_or_zero(room.at_most.value_or(need)); }
+};
+
+struct Plan {
+    Verdict verdict{};
+    Placement placement;
+    Bytes pinned_bytes;  // Of banks; staging is in neither this nor the registrations.
+    std::uint64_t registrations = 0;
+    std::vector<Pool> pools;  // Device, host and pinned; or unified and pinned.
+    std::vector<Allocation> allocations;
+
+    [[nodiscard]] const Pool* pool(std::string_view name) const;
+};
+
+[[nodiscard]] Result<Plan> plan_launch(const Estimate& estimate, const Machine& machine, const PlanOptions& options);
+
+[[nodiscard]] std::string_view name_of(Memory memory);
+[[nodiscard]] std::string_view name_of(Verdict verdict);
+
+}  // namespace loadproof

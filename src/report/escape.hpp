@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Names in a checkpoint are anyone's bytes. These keep them text, wherever they are shown.
+namespace loadproof {
+
+// For a terminal: controls, direction overrides and bytes that are not UTF-8 become visible escapes.
+[[nodiscard]] std::string printable(std::string_view text);
+
+// With its quotes. A byte that is not UTF-8 becomes U+FFFD.
+[[nodiscard]] std::string json_string(std::string_view text);
+
+// For XML text and attributes.
+[[nodiscard]] std::string xml_text(std::string_view text);
+
+// One word for a POSIX shell.
+[[nodiscard]] std::string shell_word(std::string_view text);
+
+}  // namespace loadproof

@@ -1,0 +1,66 @@
+#include "report/json_report.hpp"
+
+namespace loadproof {
+namespace {
+
+std::optional<std::string_view> or_null(std::string_view text) {
+    return text.empty() ? std::nullopt : std::optional(text);
+}
+
+void write_banks(JsonWriter& json, const Banks& banks) {
+    json.field("format", banks.format).field("layout", name_of(banks.layout));
+    json.field("layers", banks.layers.size()).field("experts", banks.experts);
+    json.field("strides", [&] {
+        for (const Component& component : banks.components) json.field(component.name, component.widest_stride);
+    });
+    json.field("layer_numbers", banks.layers | std::views::transform(&BankLayer::block));
+    json.field("layer_bytes", banks.layers | std::views::transform(&BankLayer::bytes));
+    json.field("payload_bytes", banks.payload_bytes).field("total_bytes", banks.total_bytes);
+}
+
+}  // namespace
+
+void write_refusal(JsonWriter& json, const Refusal& refusal) {
+    json.field("refusal", [&] {
+        json.field("code", name_of(refusal.code))
+            .field("file", or_null(refusal.file))
+            .field("message", refusal.message);
+    });
+}
+
+void write_estimate(JsonWriter& json, const Estimate& estimate) {
+    json.field("format", name_of(estimate.format)).field("architecture", or_null(estimate.architecture));
+    json.field("weight_bytes", estimate.weight_bytes).field("tensor_bytes", estimate.tensor_bytes);
+    json.objects("files", estimate.files,
+                 [&](const ModelFile& file) { json.field("path", file.path).field("bytes", file.bytes); });
+    json.field("banks_status", name_of(estimate.banks_status));
+    if (estimate.banks) {
+        json.field("banks", [&json, &banks = *estimate.banks] { write_banks(json, banks); });
+    } else {
+        json.field("banks", std::nullopt);
+    }
+    json.field("cache", std::nullopt);
+    json.objects("warnings", estimate.warnings,
+                 [&](const Warning& warning) { json.field("code", warning.code).field("message", warning.message); });
+}
+
+void write_plan(JsonWriter& json, const Estimate& estimate, const Plan& plan) {
+    json.field("estimate", [&] { write_estimate(json, estimate); });
+    json.field("residency", [&] {
+        json.field("host_banks", plan.placement.has_host_banks);
+        json.field("pinned_layers", plan.placement.pinned_layers);
+        json.field("pageable_layers", plan.placement.pageable_layers);
+        json.field("pinned_bytes", plan.pinned_bytes).field("registrations", plan.registrations);
+    });
+    json.field("pools", [&] {
+        for (const Pool& pool : plan.pools) {
+            json.field(pool.name, [&] { json.field("need_bytes", pool.need).field("room_bytes", pool.room.bytes); });
+        }
+    });
+    json.objects("allocations", plan.allocations, [&](const Allocation& allocation) {
+        json.field("name", allocation.name).field("pool", name_of(allocation.memory));
+        json.field("bytes", allocation.bytes).field("charged_bytes", allocation.charged_bytes);
+    });
+}
+
+}  // namespace loadproof

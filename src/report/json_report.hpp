@@ -1,0 +1,16 @@
+#pragma once
+
+#include "estimate/estimate.hpp"
+#include "plan/plan.hpp"
+#include "report/json_writer.hpp"
+
+// Each writes fields into the object that is open. Their names are a promise: add, but never rename.
+namespace loadproof {
+
+void write_refusal(JsonWriter& json, const Refusal& refusal);
+void write_estimate(JsonWriter& json, const Estimate& estimate);
+
+// All but the verdict, which `verify` replaces with its own.
+void write_plan(JsonWriter& json, const Estimate& estimate, const Plan& plan);
+
+}  // namespace loadproof

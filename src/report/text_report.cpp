@@ -1,0 +1,117 @@
+#include "report/text_report.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+#include "plan/allocations.hpp"
+#include "report/escape.hpp"
+
+namespace loadproof {
+namespace {
+
+constexpr std::string_view full_cell = "█";
+constexpr std::string_view empty_cell = "░";
+
+double ratio(Bytes part, Bytes whole) {
+    return static_cast<double>(part.count()) / static_cast<double>(std::max(whole, 1_B).count());
+}
+
+std::string heading(const Estimate& estimate) {
+    if (!estimate.weight_bytes) return "layer-type table\n";
+    return fmt::format("{}{}{} · {} · {}\n", printable(estimate.architecture),
+                       estimate.architecture.empty() ? "" : " · ",
+                       estimate.format == Format::gguf ? "GGUF" : "safetensors", counted(estimate.files.size(), "file"),
+                       in_binary_units(*estimate.weight_bytes));
+}
+
+std::string banks_line(const Banks& banks) {
+    std::string strides;
+    for (const Component& component : banks.components) {
+        strides += fmt::format("{}{}", strides.empty() ? "" : " + ", grouped(component.widest_stride.count()));
+    }
+    return fmt::format("banks    {} {} {} × {} × {}({}) B, {:.1f}% over their payload\n",
+                       in_binary_units(banks.total_bytes), banks.layout == Layout::uniform ? "=" : "in",
+                       counted(banks.layers.size(), "layer"), counted(banks.experts, "expert"),
+                       banks.layout == Layout::uniform ? "" : "at most ", strides,
+                       100 * ratio(banks.total_bytes.minus_or_zero(banks.payload_bytes), banks.payload_bytes));
+}
+
+std::string layers_line(const Banks& banks, const Placement& placement) {
+    if (!placement.has_host_banks) return "layers   with the other weights, so no banks are allocated\n";
+    constexpr std::size_t most_cells = 64;
+    const std::size_t cells = std::min(banks.layers.size(), most_cells);
+    std::string line = "layers   ";
+    for (std::size_t cell = 0; cell < cells; ++cell) {
+        line += is_pinned(placement, banks.layers[cell * banks.layers.size() / cells]) ? full_cell : empty_cell;
+    }
+    return line +
+           fmt::format("  {} pinned, {} pageable\n", placement.pinned_layers.size(), placement.pageable_layers.size());
+}
+
+std::string pool_line(const Pool& pool) {
+    const std::string need = fmt::format("{:<7} {:>10}", pool.name, in_binary_units(pool.need));
+    if (!pool.room.bytes) return fmt::format("{} {:>10}\n", need, "unknown");
+    constexpr std::size_t width = 20;
+    const auto filled =
+        static_cast<std::size_t>(std::lround(std::min(1.0, ratio(pool.need, *pool.room.bytes)) * width));
+    return fmt::format("{} {:>10}  {}\n", need, in_binary_units(*pool.room.bytes), bar(filled, width));
+}
+
+std::string warning_lines(const Estimate& estimate) {
+    std::string lines = estimate.warnings.empty() ? "" : "\n";
+    for (const Warning& warning : estimate.warnings) lines += fmt::format("warning: {}\n", printable(warning.message));
+    return lines;
+}
+
+std::string_view flag_that_states(std::string_view pool) {
+    if (pool == "device") return "--device-memory";
+    if (pool == "host") return "--host-memory";
+    return pool == "pinned" ? "--pin-budget" : "--device-memory and --host-memory";
+}
+
+}  // namespace
+
+std::string bar(std::size_t filled, std::size_t width) {
+    std::string cells;
+    for (std::size_t cell = 0; cell < width; ++cell) cells += cell < filled ? full_cell : empty_cell;
+    return cells;
+}
+
+std::string estimate_text(const Estimate& estimate) {
+    const auto size_line = [](std::string_view label, std::optional<Bytes> bytes) {
+        return bytes ? fmt::format("{:<8} {} = {} B\n", label, in_binary_units(*bytes), grouped(bytes->count())) : "";
+    };
+    std::string text = heading(estimate) + '\n';
+    text += size_line("weights", estimate.weight_bytes);
+    text += size_line("tensors", estimate.tensor_bytes);
+    if (estimate.banks) text += banks_line(*estimate.banks);
+    return text + warning_lines(estimate);
+}
+
+std::string plan_text(const Estimate& estimate, const Plan& plan) {
+    std::string text = heading(estimate) + '\n';
+    if (estimate.banks) text += banks_line(*estimate.banks) + layers_line(*estimate.banks, plan.placement) + '\n';
+    text += fmt::format("{:>18} {:>10}\n", "need", "room");
+    for (const Pool& pool : plan.pools) {
+        if (pool.need > 0_B) text += pool_line(pool);
+    }
+    return text + warning_lines(estimate);
+}
+
+std::string verdict_text(const Plan& plan) {
+    if (plan.verdict == Verdict::fits) return "fits\n";
+    std::string text;
+    for (const Pool& pool : plan.pools) {
+        if (pool.verdict() != plan.verdict) continue;
+        text += plan.verdict == Verdict::does_not_fit
+                    ? fmt::format("does not fit: {} memory is short by {} ({} B)\n", pool.name,
+                                  in_binary_units(pool.shortfall()), grouped(pool.shortfall().count()))
+                    : fmt::format("undecided: the {} room is unknown; state it with {}\n", pool.name,
+                                  flag_that_states(pool.name));
+    }
+    return text;
+}
+
+}  // namespace loadproof

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "estimate/estimate.hpp"
+#include "plan/plan.hpp"
+
+// Reports for people. Their wording is no promise; scripts read the JSON.
+namespace loadproof {
+
+[[nodiscard]] std::string estimate_text(const Estimate& estimate);
+
+// The model, its placement and its pools, without the verdict.
+[[nodiscard]] std::string plan_text(const Estimate& estimate, const Plan& plan);
+
+// "fits", or by how much it does not, or what is unknown.
+[[nodiscard]] std::string verdict_text(const Plan& plan);
+
+// `filled` of `width` cells.
+[[nodiscard]] std::string bar(std::size_t filled, std::size_t width);
+
+}  // namespace loadproof
