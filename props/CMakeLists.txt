@@ -1,0 +1,59 @@
+add_room(cases
+    SOURCES
+        cases/case_file.cpp
+        cases/draw_experts.cpp
+        cases/draw_launch.cpp
+        cases/draw_limits.cpp
+        cases/draw_safetensors.cpp
+        cases/gguf_contents.cpp
+        cases/gguf_writer.cpp
+        cases/image.cpp
+        cases/json_text.cpp
+        cases/model_facts.cpp
+        cases/recipe.cpp
+        cases/render_gguf.cpp
+        cases/render_index.cpp
+        cases/render_safetensors.cpp
+        cases/render_shard.cpp
+        cases/render_table.cpp
+        cases/shrink.cpp
+        cases/traits.cpp
+        cases/traits_of.cpp
+        cases/true_plan.cpp
+        cases/truth.cpp
+        cases/validity.cpp
+        cases/write_image.cpp
+    PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+
+add_room(laws
+    SOURCES
+        laws/bank_laws.cpp
+        laws/image_source.cpp
+        laws/index_laws.cpp
+        laws/judge.cpp
+        laws/law.cpp
+        laws/ledger.cpp
+        laws/plan_laws.cpp
+        laws/planted/bank_bugs.cpp
+        laws/planted/file_bugs.cpp
+        laws/planted/plan_bugs.cpp
+        laws/planted/planted.cpp
+        laws/trial.cpp
+    PUBLIC loadproof_cases loadproof_load)
+
+add_room(runner
+    SOURCES
+        runner/campaign.cpp
+        runner/campaign_json.cpp
+        runner/campaign_junit.cpp
+        runner/campaign_text.cpp
+        runner/case_report.cpp
+        runner/census.cpp
+        runner/finding.cpp
+        runner/generation.cpp
+        runner/replay.cpp
+        runner/save_finding.cpp
+        runner/stored_case.cpp
+        runner/worker.cpp
+    PUBLIC loadproof_laws loadproof_report
+    PRIVATE rapidcheck)

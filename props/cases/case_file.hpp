@@ -1,0 +1,31 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+
+#include "cases/case.hpp"
+#include "cases/truth.hpp"
+
+namespace loadproof::cases {
+
+// What a case.json holds. It depends on no seed and no generator, and names no command.
+struct CaseFile {
+    std::string about;
+    std::string law;  // For a finding: the law that broke, and how.
+    std::string failure;
+    Case example;
+    Answer expected;
+
+    bool operator==(const CaseFile&) const = default;
+};
+
+inline constexpr std::uint64_t case_file_version = 1;
+inline constexpr std::uint64_t largest_case_file = std::uint64_t{16} << 20U;
+
+[[nodiscard]] std::string case_file_text(const CaseFile& file);
+
+// The case that it gives is valid. The error says where the text is wrong.
+[[nodiscard]] std::expected<CaseFile, std::string> parse_case_file(std::string_view text);
+
+}  // namespace loadproof::cases

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cases/recipe.hpp"
+
+// The parts of `generate`. Each draws something healthy that has what a damage `needs`.
+namespace loadproof::cases {
+
+[[nodiscard]] SafetensorsModel draw_safetensors(Draw& draw, const Recipe& recipe, Needs needs, bool sizes_only);
+[[nodiscard]] GgufModel draw_gguf(Draw& draw, const Recipe& recipe, Needs needs);
+[[nodiscard]] TableModel draw_table(Draw& draw, const Recipe& recipe, Needs needs);
+
+// Sizes are drawn around what the model needs, where verdicts turn.
+[[nodiscard]] Launch draw_launch(Draw& draw, const Case& example);
+
+// Grows the model until a count is just below, at or above the limit, or wraps 64 bits.
+void grow_to_the_limit(Draw& draw, Case& example);
+
+}  // namespace loadproof::cases

@@ -1,0 +1,114 @@
+#include "cases/recipe.hpp"
+
+#include <algorithm>
+
+#include "cases/generators.hpp"
+#include "cases/model_facts.hpp"
+#include "cases/validity.hpp"
+
+namespace loadproof::cases {
+namespace {
+
+using Health = Recipe::Health;
+
+bool has_health(const Case& example, Health health) {
+    switch (health) {
+        case Health::healthy: return !example.damage;
+        case Health::damaged: return example.damage.has_value();
+        case Health::either: return true;
+        case Health::any_index_state: return !example.damage || example.damage->facts().scope == Scope::index;
+    }
+    return false;
+}
+
+const DamageFacts* draw_damage_kind(Draw& draw, const Recipe& recipe, Format format) {
+    if (recipe.health == Health::healthy || (recipe.health != Health::damaged && !draw.one_in(2))) return nullptr;
+    std::vector<const DamageFacts*> kinds;
+    for (const DamageFacts& facts : all_damages) {
+        if (format_of(facts.scope) != format || !draw.allows(trait_of(facts.kind))) continue;
+        if (recipe.health != Health::any_index_state || facts.scope == Scope::index) kinds.push_back(&facts);
+    }
+    return kinds.empty() ? nullptr : draw.one_of(kinds);
+}
+
+Named draw_named(Draw& draw, const Case& example) {
+    if (example.gguf() != nullptr) {
+        if (draw.wants(Feature::named_folder, 4)) return Named::folder;
+        return draw.wants(Feature::named_last_file, 3) ? Named::last_file : Named::usual;
+    }
+    const SafetensorsModel* model = example.safetensors();
+    if (model == nullptr) return Named::usual;
+    if (model->index != Index::absent && draw.wants(Feature::named_index, 6)) return Named::index;
+
+    const std::string& last = model->shards.back().path;
+    const bool stands_for_all = model->index == Index::weight_map || first_shard_number(model->shards);
+    const bool is_beside = !last.contains('/') && last.ends_with(".safetensors");
+    return stands_for_all && is_beside && draw.wants(Feature::named_last_file, 4) ? Named::last_file : Named::usual;
+}
+
+void aim_damage(Draw& draw, const DamageFacts& facts, Case& example) {
+    const std::vector<std::size_t> blocks = bank_layers(example);
+    const bool is_block = facts.scope == Scope::block && !blocks.empty();
+    example.damage = {facts.kind, is_block ? draw.one_of(blocks) : draw.below(target_count(example, facts.scope))};
+    if (facts.kind == DamageKind::two_models_in_folder) example.request.named = Named::folder;
+}
+
+Case draw_case(Draw& draw, const Recipe& recipe) {
+    const Format format = draw.one_of(recipe.formats);
+    const DamageFacts* damage = draw_damage_kind(draw, recipe, format);
+    const Needs needs = damage != nullptr ? damage->needs : Needs::nothing;
+
+    Case example;
+    const bool needs_headers = recipe.reads_headers || recipe.has_banks || recipe.has_launch ||
+                               format == Format::table || (damage != nullptr && damage->shows == Shows::in_header);
+    example.request.sizes_only = needs == Needs::sizes_only || (!needs_headers && draw.wants(Feature::sizes_only, 4));
+    switch (format) {
+        case Format::safetensors:
+            example.model = draw_safetensors(draw, recipe, needs, example.request.sizes_only);
+            break;
+        case Format::gguf: example.model = draw_gguf(draw, recipe, needs); break;
+        case Format::table: example.model = draw_table(draw, recipe, needs); break;
+    }
+    if (format != Format::safetensors && draw.allows(Feature::compact_layout) && draw.one_in(3)) {
+        example.request.layout = Layout::compact;
+    }
+    if (recipe.layout) example.request.layout = *recipe.layout;
+
+    if (damage != nullptr) {
+        aim_damage(draw, *damage, example);
+    } else {
+        example.request.named = draw_named(draw, example);
+    }
+    example.on_disk = draw.allows(Feature::on_disk) && recipe.size != Recipe::Size::near_limit && draw.one_in(20);
+    return example;
+}
+
+}  // namespace
+
+bool Recipe::admits(const Case& example) const {
+    if (std::ranges::count(formats, example.format()) == 0 || !has_health(example, health)) return false;
+    if (size == Size::loadable && example.geometry() != nullptr && !is_loadable(example)) return false;
+    if (size != Size::near_limit && bulk_bytes(example) >= count_limit >> 12U) return false;
+    if (has_index && example.safetensors()->index != Index::weight_map) return false;
+    if (has_banks && bank_layers(example).empty()) return false;
+    if ((has_launch && !example.launch) || (reads_headers && example.request.sizes_only)) return false;
+    if (layout && example.request.layout != *layout) return false;
+    return excluded.none() || (traits_of(example) & excluded).none();
+}
+
+std::optional<Case> generate(const Recipe& recipe, Choose choose) {
+    Draw draw(std::move(choose), recipe.excluded);
+    Case example = draw_case(draw, recipe);
+    if (recipe.size == Recipe::Size::near_limit || recipe.has_launch) {
+        if (!check_validity(example)) return std::nullopt;
+        if (recipe.has_launch) {
+            example.launch = draw_launch(draw, example);
+        } else {
+            grow_to_the_limit(draw, example);
+        }
+    }
+    if (!check_validity(example) || !recipe.admits(example)) return std::nullopt;
+    return example;
+}
+
+}  // namespace loadproof::cases

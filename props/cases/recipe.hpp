@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "cases/draw.hpp"
+
+namespace loadproof::cases {
+
+// Which cases a law is about. It steers the generator, and says whether a stored or shrunk case is one of them.
+struct Recipe {
+    enum class Health : std::uint8_t { healthy, damaged, either, any_index_state };
+    enum class Size : std::uint8_t { ordinary, loadable, near_limit };
+
+    std::vector<Format> formats;
+    Health health{};
+    Size size{};
+    bool has_index = false;
+    bool has_banks = false;
+    bool has_launch = false;
+    bool reads_headers = false;
+    std::optional<Layout> layout;
+    Traits excluded;
+
+    [[nodiscard]] bool admits(const Case& example) const;
+};
+
+// One attempt, which is null if it came out invalid or off the recipe. Few do.
+[[nodiscard]] std::optional<Case> generate(const Recipe& recipe, Choose choose);
+
+}  // namespace loadproof::cases

@@ -1,0 +1,86 @@
+#include "cases/render_safetensors.hpp"
+
+#include <fmt/core.h>
+
+#include "cases/model_facts.hpp"
+
+namespace loadproof::cases {
+namespace {
+
+using enum DamageKind;
+
+void store(Image& image, const Shard& shard, Node file) {
+    if (shard.storage == Storage::file) return image.add(shard.path, std::move(file));
+    if (shard.storage == Storage::lfs_pointer) return image.add(shard.path, Node::lfs_pointer_to(file));
+
+    std::string target = fmt::format("blobs/{}", image.nodes.size());
+    image.add(target, std::move(file));
+    if (shard.storage == Storage::link_chain) {
+        image.add(target + "-link", Node::link_to(target));
+        target += "-link";
+    }
+    image.add(shard.path, Node::link_to(target));
+}
+
+// What a damage puts in the place of a whole file.
+std::optional<Node> stand_in(DamageKind damage, const std::string& path, const Node& file) {
+    switch (damage) {
+        case index_dangling_link:
+        case shard_dangling_link: return Node::link_to("blobs/gone");
+        case index_link_loop:
+        case shard_link_loop: return Node::link_to(path);
+        case index_is_a_folder:
+        case shard_is_a_folder: return Node{.kind = Node::Kind::folder};
+        case index_is_a_fifo:
+        case shard_is_a_fifo: return Node{.kind = Node::Kind::fifo};
+        case index_unreadable:
+        case shard_unreadable: return Node{.kind = Node::Kind::unreadable_file, .head = file.head, .size = file.size};
+        case shard_is_a_pointer: return Node::lfs_pointer_to(file);
+        case shard_under_ten_bytes: return file;
+        default: return std::nullopt;
+    }
+}
+
+void add_shard(Image& image, const Shard& shard, const SafetensorsModel& model, std::optional<DamageKind> damage) {
+    Node file = render_shard(shard, model, damage);
+    image.model_files.push_back({shard.path, file.size});
+    image.tensor_bytes += static_cast<std::uint64_t>(payload_bytes(shard));
+    for (const Tensor& tensor : shard.tensors) image.tensor_count += tensor.copies;
+
+    if (damage == shard_missing || damage == numbered_shard_missing || damage == no_shards) return;
+    if (damage == shard_downloading) image.add(shard.path + ".aria2", Node::with_text("\1"));
+    if (damage == parent_step) image.add("up", {.kind = Node::Kind::folder});
+    if (auto other = damage ? stand_in(*damage, shard.path, file) : std::nullopt) {
+        return image.add(shard.path, std::move(*other));
+    }
+    store(image, shard, std::move(file));
+}
+
+}  // namespace
+
+Image render(const SafetensorsModel& model, const Case& example) {
+    const auto damage_to = [&example](Scope scope, std::size_t target) -> std::optional<DamageKind> {
+        const auto& damage = example.damage;
+        if (damage && damage->facts().scope == scope && damage->target == target) return damage->kind;
+        return std::nullopt;
+    };
+
+    Image image;
+    for (std::size_t i = 0; i < model.shards.size(); ++i) {
+        add_shard(image, model.shards[i], model, example.has(no_shards) ? no_shards : damage_to(Scope::shard, i));
+    }
+    for (const Shard& stray : model.strays) store(image, stray, render_shard(stray, model, std::nullopt));
+
+    if (model.index != Index::absent) {
+        const std::string path(index_name);
+        Node index = Node::with_text(render_index(model, example, image));
+        const auto damage = damage_to(Scope::index, 0);
+        auto other = damage ? stand_in(*damage, path, index) : std::nullopt;
+        image.add(path, other ? std::move(*other) : std::move(index));
+    }
+    if (example.request.named == Named::index) image.named_file = index_name;
+    if (example.request.named == Named::last_file) image.named_file = model.shards.back().path;
+    return image;
+}
+
+}  // namespace loadproof::cases

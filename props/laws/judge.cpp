@@ -1,0 +1,67 @@
+#include "laws/judge.hpp"
+
+#include "core/text.hpp"
+#include "laws/trial.hpp"
+
+namespace loadproof::laws {
+namespace {
+
+Outcome judge_refusal(const cases::Answer& expected, const cases::Answer& got) {
+    if (expected.refusal == got.refusal) return {};
+    if (expected.refusal.empty()) return fail(Fault::false_refusal, "a healthy model was refused as {}", got.refusal);
+    if (!got.refusal.empty())
+        return fail(Fault::wrong_refusal, "refused as {}, not as {}", got.refusal, expected.refusal);
+
+    auto failure = fail(Fault::fail_open, "it gave a number where it must refuse as {}", expected.refusal);
+    if (!got.counts.empty()) failure.error().got = got.counts.front().value;
+    return failure;
+}
+
+}  // namespace
+
+Outcome judge_count(std::string_view name, std::uint64_t expected, std::uint64_t got) {
+    if (expected == got) return {};
+    // Too small a room is not what "undercount" warns of.
+    const bool is_a_need = (name.ends_with("_bytes") || name.ends_with("_stride")) && !name.contains("room");
+    const Fault too_far = got < expected ? Fault::undercount : Fault::overcount;
+    return std::unexpected(Failure{.fault = is_a_need ? too_far : Fault::violation,
+                                   .detail = fmt::format("{} is {}, not {}", name, grouped(expected), grouped(got)),
+                                   .expected = expected,
+                                   .got = got});
+}
+
+Outcome judge_answer(const cases::Answer& expected, const cases::Answer& got) {
+    TRY(judge_refusal(expected, got));
+    Outcome worst;
+    for (const auto& [name, value] : expected.counts) {
+        const auto count = got.count(name);
+        Outcome outcome = count ? judge_count(name, value, *count) : fail(Fault::violation, "it gave no {}", name);
+        if (!outcome && (worst || outcome.error().fault == Fault::undercount)) worst = std::move(outcome);
+        if (!worst && worst.error().fault == Fault::undercount) break;
+    }
+    if (!worst || expected.verdict.empty() || expected.verdict == got.verdict) return worst;
+    return fail(Fault::violation, "the verdict is {}, not {}", expected.verdict, got.verdict);
+}
+
+Outcome judge_whole_answer(const cases::Answer& expected, const cases::Answer& got) {
+    TRY(judge_answer(expected, got));
+    for (const auto& [name, value] : got.counts) {
+        if (!expected.count(name)) return fail(Fault::violation, "it gave {} as {}, which is not known", name, value);
+    }
+    return {};
+}
+
+Outcome estimate_is_true(const Subject& subject, const Case& example) {
+    const Trial trial(subject, example);
+    const Result<Estimate> estimate = trial.estimate();
+    Outcome outcome = judge_whole_answer(cases::true_estimate(example, trial.image()), answer_of(estimate));
+    if (!outcome && !estimate) outcome.error().detail += ": " + estimate.error().message;
+    if (!outcome || !estimate) return outcome;
+
+    // A safetensors case may name its tensors anything, so only the other formats' status is known.
+    const std::string_view status = cases::true_banks_status(example);
+    if (example.safetensors() != nullptr || name_of(estimate->banks_status) == status) return {};
+    return fail(Fault::violation, "the banks are {}, not {}", status, name_of(estimate->banks_status));
+}
+
+}  // namespace loadproof::laws

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cases/truth.hpp"
+#include "laws/law.hpp"
+
+namespace loadproof::laws {
+
+// An undercount or an overcount, unless the two are equal.
+[[nodiscard]] Outcome judge_count(std::string_view name, std::uint64_t expected, std::uint64_t got);
+
+// Holds `got` to all that `expected` says, undercounts first. It may say more: a stored answer can be partial.
+[[nodiscard]] Outcome judge_answer(const cases::Answer& expected, const cases::Answer& got);
+
+// The same, and it may say no more.
+[[nodiscard]] Outcome judge_whole_answer(const cases::Answer& expected, const cases::Answer& got);
+
+// The law that most others refine: the subject's estimate is the truth, be that a number or a refusal.
+[[nodiscard]] Outcome estimate_is_true(const Subject& subject, const Case& example);
+
+}  // namespace loadproof::laws

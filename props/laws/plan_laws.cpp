@@ -1,0 +1,212 @@
+#include <algorithm>
+
+#include "cases/model_facts.hpp"
+#include "cases/true_plan.hpp"
+#include "laws/judge.hpp"
+#include "laws/ledger.hpp"
+#include "laws/pattern_reader.hpp"
+#include "laws/trial.hpp"
+
+namespace loadproof::laws {
+namespace {
+
+using cases::Launch;
+
+constexpr std::uint64_t plenty = std::uint64_t{1} << 50U;
+
+// A case taken as far as its plan.
+struct Planned {
+    std::unique_ptr<Trial> trial;
+    Launch launch;
+    Estimate estimate;
+    Plan plan;
+
+    [[nodiscard]] std::expected<Plan, Failure> replanned(const Launch& other) const {
+        return answered(trial->plan(estimate, other));
+    }
+
+    // The same placement, whatever the memory: otherwise more host memory pins more, which costs device memory.
+    [[nodiscard]] Launch fixed_launch() const {
+        Launch fixed = launch;
+        fixed.experts = plan.placement.has_host_banks ? cases::Experts::host : cases::Experts::device;
+        fixed.pin_budget = plan.pools.back().need.count();
+        // A unified default reserve grows with the device's total even where the host's figure is the smaller.
+        if (launch.unified) fixed.reserve = cases::true_reserve(launch);
+        return fixed;
+    }
+};
+
+// The rest of a law, for the cases that have a plan.
+template <Outcome (*Check)(const Subject&, const Planned&)>
+Outcome given_a_plan(const Subject& subject, const Case& example) {
+    Planned planned{.trial = std::make_unique<Trial>(subject, example), .launch = example.launch.value_or(Launch{})};
+    planned.estimate = TRY(answered(planned.trial->estimate()));
+    if (planned.estimate.banks_status == BanksStatus::unsized) planned.launch.experts = cases::Experts::device;
+    planned.plan = TRY(planned.replanned(planned.launch));
+    return Check(subject, planned);
+}
+
+Outcome plan_is_true(const Subject& subject, const Case& example) {
+    const Trial trial(subject, example);
+    return judge_whole_answer(cases::true_answer(example, trial.image()), trial.answer());
+}
+
+Outcome every_layer_placed_once(const Subject& /*subject*/, const Planned& planned) {
+    const Placement& placement = planned.plan.placement;
+    const std::vector<std::size_t> blocks =
+        placement.has_host_banks ? cases::bank_layers(planned.trial->example()) : std::vector<std::size_t>();
+    TRY(judge_count("the number of layers placed", blocks.size(),
+                    placement.pinned_layers.size() + placement.pageable_layers.size()));
+
+    for (const std::size_t block : blocks) {
+        const auto pinned = std::ranges::count(placement.pinned_layers, block);
+        if (pinned + std::ranges::count(placement.pageable_layers, block) != 1) {
+            return fail(Fault::violation, "layer {} is not placed exactly once", block);
+        }
+        const Memory memory = pinned == 1 ? Memory::pinned : Memory::pageable;
+        for (const char* component : {"gate_up", "down"}) {
+            const std::string name = fmt::format("blk.{}.{}", block, component);
+            const auto is_it = [&](const Allocation& each) { return each.name == name && each.memory == memory; };
+            if (std::ranges::count_if(planned.plan.allocations, is_it) == 1) continue;
+            return fail(Fault::violation, "{} is not allocated exactly once as {}", name, name_of(memory));
+        }
+    }
+    return {};
+}
+
+Outcome pinned_within_budget(const Subject& /*subject*/, const Planned& planned) {
+    const Placement& placement = planned.plan.placement;
+    const auto budget =
+        planned.launch.pin_budget ? Bytes::of(*planned.launch.pin_budget) : planned.plan.pools.back().room.bytes;
+    if (!placement.has_host_banks || !budget) return {};
+
+    const cases::TrueBanks truth = cases::true_banks(planned.trial->example());
+    const auto in_pages = [page = planned.launch.page](cases::Wide bytes) { return (bytes + page - 1) / page * page; };
+    const auto charge_of = [&](std::size_t i) {
+        const auto& [gate_up, down] = truth.layers.at(i).banks;
+        return in_pages(gate_up.stride * truth.experts) + in_pages(down.stride * truth.experts);
+    };
+
+    // The pinned layers must be the middle ones, with the front giving way first.
+    const std::size_t pageable = placement.pageable_layers.size();
+    const std::size_t first = (pageable + 1) / 2;
+    const std::size_t end = first + placement.pinned_layers.size();
+    cases::Wide pinned = 0;
+    for (const cases::Wide stride : truth.widest_strides) pinned += in_pages(stride * planned.launch.staging_slots);
+    for (std::size_t i = first; i < end; ++i) {
+        if (i >= truth.layers.size() || placement.pinned_layers[i - first] != truth.layers[i].block) {
+            return fail(Fault::violation, "the pageable layers are not taken from the two ends in turn");
+        }
+        pinned += charge_of(i);
+    }
+    if (pinned > budget->count() && (first < end || planned.plan.verdict == Verdict::fits)) {
+        return fail(Fault::violation, "{} bytes are pinned, on a budget of {}", static_cast<std::uint64_t>(pinned),
+                    budget->count());
+    }
+    if (pageable == 0 || pinned + charge_of(pageable % 2 == 1 ? first - 1 : end) > budget->count()) return {};
+    return fail(Fault::violation, "one more layer would be within the budget of {} bytes", budget->count());
+}
+
+Outcome more_memory_is_no_worse(const Subject& /*subject*/, const Planned& planned) {
+    const Launch fixed = planned.fixed_launch();
+    const Plan before = TRY(planned.replanned(fixed));
+    for (const auto figure : {&Launch::device_memory, &Launch::host_memory, &Launch::limit}) {
+        for (const std::uint64_t more : {std::uint64_t{1}, std::uint64_t{1} << 32U, plenty}) {
+            Launch roomier = fixed;
+            std::optional<std::uint64_t>& bytes = roomier.*figure;
+            if (!bytes) continue;
+            *bytes += more;
+            const Plan after = TRY(planned.replanned(roomier));
+            if (after.verdict <= before.verdict) continue;
+            return fail(Fault::violation, "{} more bytes turned {} into {}", more, name_of(before.verdict),
+                        name_of(after.verdict));
+        }
+    }
+    return {};
+}
+
+// The tightest machine that the subject admits the placement on, with no reserves.
+Launch tightest_launch(const Planned& planned) {
+    Launch tight = planned.fixed_launch();
+    tight.reserve = tight.host_reserve = 0;
+    tight.limit.reset();
+    if (!tight.no_device) tight.device_memory = planned.plan.pools.front().need.count();
+    tight.host_memory = planned.plan.pools[tight.unified ? 0 : 1].need.count();
+    return tight;
+}
+
+std::expected<Ledger::Usage, Failure> load_under_caps(const Subject& subject, const Planned& planned, const Plan& plan,
+                                                      const Ledger::Caps& caps) {
+    Ledger ledger(caps, planned.launch.page, !planned.launch.no_device);
+    PatternReader reader(planned.trial->source(), planned.estimate);
+    const Result<Loaded> loaded = subject.load(planned.estimate, plan.placement, reader, ledger, {});
+    if (!loaded)
+        return fail(Fault::undercount, "the plan was admitted, but its load failed: {}", loaded.error().message);
+    return ledger.usage();
+}
+
+Outcome admitted_plan_allocates(const Subject& subject, const Planned& planned) {
+    // A denied launch is replaced by one that is admitted, so that every case loads.
+    const Launch launch = planned.plan.verdict == Verdict::fits ? planned.launch : tightest_launch(planned);
+    const Plan plan = TRY(planned.replanned(launch));
+    if (plan.verdict != Verdict::fits) return fail(Fault::violation, "need equal to room was not admitted");
+
+    const auto less = [](std::optional<std::uint64_t> free, std::uint64_t reserve) {
+        return free.value_or(0) - std::min(free.value_or(0), reserve);
+    };
+    const std::uint64_t device =
+        std::min(less(launch.device_memory, cases::true_reserve(launch)), launch.limit.value_or(plenty));
+    Ledger::Caps caps{.pinned = launch.pin_budget.value_or(plenty)};
+    if (launch.unified) {
+        caps.together = std::min(device, less(launch.host_memory, cases::true_reserve(launch)));
+    } else {
+        caps.device = device;
+        caps.host = less(launch.host_memory, cases::true_host_reserve(launch));
+    }
+    TRY(load_under_caps(subject, planned, plan, caps));
+    return {};
+}
+
+// "What it needs" is what a real load took, not what the plan says.
+Outcome one_byte_less_is_denied(const Subject& subject, const Planned& planned) {
+    const Ledger::Usage took = TRY(load_under_caps(subject, planned, planned.plan, {}));
+    Launch enough = tightest_launch(planned);
+    if (!enough.no_device) enough.device_memory = took.device + (enough.unified ? took.host : 0);
+    enough.host_memory = took.host + (enough.unified ? took.device : 0);
+    if (TRY(planned.replanned(enough)).verdict != Verdict::fits) {
+        return fail(Fault::overcount, "it was denied the {} device and {} host bytes that a load takes", took.device,
+                    took.host);
+    }
+    for (const auto figure : {&Launch::device_memory, &Launch::host_memory}) {
+        Launch short_of_it = enough;
+        std::optional<std::uint64_t>& bytes = short_of_it.*figure;
+        if (!bytes || *bytes == 0) continue;
+        --*bytes;
+        if (TRY(planned.replanned(short_of_it)).verdict == Verdict::does_not_fit) continue;
+        return fail(Fault::undercount, "{} bytes were admitted, and a load takes one more", *bytes);
+    }
+    return {};
+}
+
+}  // namespace
+
+std::vector<Law> plan_laws() {
+    using enum cases::Format;
+    const Recipe any{.formats = {gguf, gguf, gguf, table, safetensors}, .has_launch = true};
+    const Recipe with_banks{.formats = {gguf, table}, .has_banks = true, .has_launch = true};
+    const Recipe loadable{.formats = any.formats, .size = Recipe::Size::loadable, .has_launch = true};
+    return {
+        {"plan.exact", "each pool's need and room, and the verdict, follow the rules", any, plan_is_true},
+        {"plan.placed_once", "every layer is placed once", with_banks, given_a_plan<every_layer_placed_once>},
+        {"plan.pin_budget", "what is pinned is within the budget, and one more layer would not be", with_banks,
+         given_a_plan<pinned_within_budget>},
+        {"plan.more_memory", "for a fixed placement, more memory never does worse", any,
+         given_a_plan<more_memory_is_no_worse>},
+        {"plan.hard_cap", "an admitted plan allocates under a hard cap", loadable,
+         given_a_plan<admitted_plan_allocates>, true},
+        {"plan.one_byte_less", "what a load takes is admitted, and one byte less is denied", loadable,
+         given_a_plan<one_byte_less_is_denied>, true},
+    };
+}
+
+}  // namespace loadproof::laws

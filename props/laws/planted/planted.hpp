@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "laws/subject.hpp"
+
+// Bugs of the kinds that real estimators have had. Each is the reference with one thing wrong, and a law must catch it.
+namespace loadproof::laws {
+
+struct PlantedBug {
+    std::string_view name;
+    std::string_view mistake;
+    Subject subject;
+};
+
+[[nodiscard]] const std::vector<PlantedBug>& planted_bugs();
+[[nodiscard]] const PlantedBug* planted_bug_named(std::string_view name);
+
+[[nodiscard]] std::vector<PlantedBug> planted_file_bugs();
+[[nodiscard]] std::vector<PlantedBug> planted_bank_bugs();
+[[nodiscard]] std::vector<PlantedBug> planted_plan_bugs();
+
+// The reference, but `edit(estimate, source, request)` has the last word on every estimate that it gives.
+template <class Edit>
+[[nodiscard]] Subject editing_estimates(Edit edit) {
+    return {.estimate = [edit](Source& source, const EstimateRequest& request) {
+        Result<Estimate> estimate = estimate_model(source, request);
+        if (estimate) edit(*estimate, source, request);
+        return estimate;
+    }};
+}
+
+// Bugs do their arithmetic unchecked.
+[[nodiscard]] inline Bytes unchecked(std::uint64_t count) { return Bytes::of(count % Bytes::limit).value_or(0_B); }
+
+}  // namespace loadproof::laws

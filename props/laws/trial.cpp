@@ -1,0 +1,103 @@
+#include "laws/trial.hpp"
+
+#include "cases/write_image.hpp"
+#include "io/folder_source.hpp"
+#include "laws/image_source.hpp"
+
+namespace loadproof::laws {
+namespace {
+
+std::optional<Bytes> stated(std::optional<std::uint64_t> count) { return count ? Bytes::of(*count) : std::nullopt; }
+
+void add_plan(cases::Answer& answer, const Plan& plan) {
+    answer.verdict = name_of(plan.verdict);
+    answer.counts.push_back({"pinned_layers", plan.placement.pinned_layers.size()});
+    answer.counts.push_back({"pageable_layers", plan.placement.pageable_layers.size()});
+    answer.counts.push_back({"pinned_bytes", plan.pinned_bytes.count()});
+    answer.counts.push_back({"registrations", plan.registrations});
+    for (const Pool& pool : plan.pools) {
+        answer.counts.push_back({fmt::format("{}_need_bytes", pool.name), pool.need.count()});
+        if (pool.room.bytes)
+            answer.counts.push_back({fmt::format("{}_room_bytes", pool.name), pool.room.bytes->count()});
+    }
+}
+
+cases::Answer refused(const Refusal& refusal) { return {.refusal = std::string(name_of(refusal.code))}; }
+
+}  // namespace
+
+Trial::Trial(const Subject& subject, Case example)
+    : subject_(&subject), example_(std::move(example)), image_(cases::render(example_)) {
+    if (example_.on_disk && cases::can_be_written(image_)) {
+        cases::write_image(image_, folder_.emplace().path());
+        source_ = std::make_unique<FolderSource>(folder_->path());
+    } else {
+        source_ = std::make_unique<ImageSource>(image_);
+    }
+}
+
+Result<Estimate> Trial::estimate() const { return subject_->estimate(*source_, request_for(example_, image_)); }
+
+Result<Plan> Trial::plan(const Estimate& estimate, const cases::Launch& launch) const {
+    return subject_->plan(estimate, machine_for(launch), options_for(launch));
+}
+
+cases::Answer Trial::answer() const {
+    const Result<Estimate> estimated = estimate();
+    cases::Answer answer = answer_of(estimated);
+    if (!estimated || !example_.launch) return answer;
+    const Result<Plan> planned = plan(*estimated, *example_.launch);
+    if (!planned) return refused(planned.error());
+    add_plan(answer, *planned);
+    return answer;
+}
+
+EstimateRequest request_for(const Case& example, const cases::Image& image) {
+    return {.file = image.named_file,
+            .is_table = example.format() == cases::Format::table,
+            .depth = example.request.sizes_only ? Depth::sizes_only : Depth::headers,
+            .layout = example.request.layout == cases::Layout::compact ? Layout::compact : Layout::uniform};
+}
+
+Machine machine_for(const cases::Launch& launch) {
+    return {.has_device = !launch.no_device,
+            .device_free = stated(launch.device_memory),
+            .device_total = stated(launch.device_memory),
+            .host_free = stated(launch.host_memory),
+            .is_unified = launch.unified,
+            .host_page = stated(launch.page).value_or(4_KiB)};
+}
+
+PlanOptions options_for(const cases::Launch& launch) {
+    PlanOptions options{.reserve = stated(launch.reserve),
+                        .limit = stated(launch.limit),
+                        .pin_budget = stated(launch.pin_budget),
+                        .slots = launch.slots,
+                        .staging_slots = launch.staging_slots};
+    options.host_reserve = stated(launch.host_reserve).value_or(options.host_reserve);
+    if (launch.experts == cases::Experts::device) options.experts = Experts::device;
+    if (launch.experts == cases::Experts::host) options.experts = Experts::host;
+    return options;
+}
+
+cases::Answer answer_of(const Result<Estimate>& estimate) {
+    if (!estimate) return refused(estimate.error());
+    cases::Answer answer;
+    const auto add = [&answer](std::string name, std::optional<Bytes> bytes) {
+        if (bytes) answer.counts.push_back({std::move(name), bytes->count()});
+    };
+    add("weight_bytes", estimate->weight_bytes);
+    add("tensor_bytes", estimate->tensor_bytes);
+    if (const auto& banks = estimate->banks) {
+        Bytes largest_layer;
+        for (const BankLayer& layer : banks->layers) largest_layer = std::max(largest_layer, layer.bytes);
+        add("bank_bytes", banks->total_bytes);
+        add("bank_payload_bytes", banks->payload_bytes);
+        answer.counts.push_back({"bank_layers", banks->layers.size()});
+        add("largest_layer_bytes", largest_layer);
+        for (const auto& [name, stride] : banks->components) add(fmt::format("{}_stride", name), stride);
+    }
+    return answer;
+}
+
+}  // namespace loadproof::laws

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runner/census.hpp"
+#include "runner/finding.hpp"
+
+namespace loadproof::runner {
+
+struct CampaignOptions {
+    std::uint64_t seed = 1;
+    std::optional<std::uint64_t> cases;  // For each property. One of this and `time` is set.
+    std::optional<std::chrono::milliseconds> time;
+    unsigned jobs = 1;
+    bool fail_fast = false;
+    bool must_reach_everything = false;  // Then a trait that never occurs fails the run.
+    std::chrono::milliseconds patience = Isolation().patience;
+};
+
+struct PropertyResult {
+    std::string name;
+    std::string statement;
+    std::uint64_t cases = 0;
+    std::uint64_t failures = 0;
+};
+
+struct CampaignResult {
+    std::uint64_t seed = 0;
+    std::uint64_t cases = 0;
+    std::uint64_t loader_cases = 0;  // Those whose experts were really copied.
+    std::vector<PropertyResult> properties;
+    Census census;
+    std::vector<Finding> findings;  // The most harmful first.
+    std::vector<std::string> gaps;  // Why a run with no finding still proves too little.
+
+    [[nodiscard]] bool passed() const { return findings.empty() && gaps.empty(); }
+};
+
+// Called after each case, with the result so far.
+using Progress = std::function<void(const CampaignResult&)>;
+
+// Cases are judged in parallel but taken in one order, so one seed and case count give one result whatever `jobs` is.
+[[nodiscard]] CampaignResult run_campaign(std::span<const Property> properties, const CampaignOptions& options,
+                                          const Progress& progress = {});
+
+}  // namespace loadproof::runner

@@ -1,0 +1,62 @@
+#include "runner/campaign_report.hpp"
+
+namespace loadproof::runner {
+namespace {
+
+using cases::Trait;
+
+void write_occurrences(JsonWriter& json, std::string_view key, Trait::Kind kind, const Census& census) {
+    json.field(key, [&] {
+        for (std::size_t i = 0; i < cases::all_traits().size(); ++i) {
+            const Trait& trait = cases::all_traits()[i];
+            if (trait.kind == kind) json.field(trait.name, census.occurrences.at(i));
+        }
+    });
+}
+
+void write_spread(JsonWriter& json, std::string_view key, const Spread& spread) {
+    json.field(key, [&] {
+        json.field("least", std::min(spread.least(), Bytes::limit - 1))
+            .field("most", std::min(spread.most(), Bytes::limit - 1));
+        json.field("by_bit_width", spread.bins());
+    });
+}
+
+void write_finding(JsonWriter& json, const Finding& finding) {
+    const CaseSize size = size_of(finding.example);
+    write_failure(json, finding.failure);
+    json.field("property", finding.property).field("features", cases::names_of(finding.causes));
+    json.field("files", size.files).field("tensors", size.tensors).field("layers", size.layers);
+    json.field("cases_before", finding.cases_before).field("confirmed", finding.is_confirmed);
+    json.field("path", finding.path).field("replay", finding.replay_command);
+}
+
+}  // namespace
+
+void write_failure(JsonWriter& json, const Failure& failure) {
+    json.field("class", name_of(failure.fault)).field("detail", failure.detail);
+    json.field("expected", failure.expected).field("got", failure.got);
+}
+
+void write_campaign(JsonWriter& json, const CampaignResult& result) {
+    json.field("verdict", result.passed() ? "passed" : "failed").field("seed", result.seed);
+    json.field("cases", result.cases).field("loader_cases", result.loader_cases);
+    json.field("discards", result.census.discards);
+    json.objects("properties", result.properties, [&](const PropertyResult& property) {
+        json.field("name", property.name).field("cases", property.cases);
+        json.field("held", property.failures == 0 && property.cases > 0).field("failures", property.failures);
+    });
+    json.objects("findings", result.findings, [&](const Finding& finding) { write_finding(json, finding); });
+    json.field("gaps", result.gaps);
+    write_occurrences(json, "features", Trait::Kind::feature, result.census);
+    write_occurrences(json, "damages", Trait::Kind::damage, result.census);
+    write_occurrences(json, "types", Trait::Kind::type, result.census);
+    json.field("sizes", [&] {
+        write_spread(json, "files", result.census.files);
+        write_spread(json, "tensors", result.census.tensors);
+        write_spread(json, "layers", result.census.layers);
+        write_spread(json, "bytes", result.census.bytes);
+    });
+}
+
+}  // namespace loadproof::runner

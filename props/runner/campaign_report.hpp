@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "report/json_writer.hpp"
+#include "runner/campaign.hpp"
+
+namespace loadproof::runner {
+
+[[nodiscard]] std::string campaign_text(const CampaignResult& result, double seconds);
+[[nodiscard]] std::string campaign_junit(const CampaignResult& result);
+
+// It has no timings, so that one seed gives one report.
+void write_campaign(JsonWriter& json, const CampaignResult& result);
+
+void write_failure(JsonWriter& json, const Failure& failure);
+
+}  // namespace loadproof::runner

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "runner/property.hpp"
+
+namespace loadproof::runner {
+
+struct CaseSize {
+    std::uint64_t files = 0;
+    std::uint64_t tensors = 0;
+    std::uint64_t layers = 0;
+    std::uint64_t bytes = 0;
+};
+
+[[nodiscard]] CaseSize size_of(const Case& example);
+
+// What became of one case. It is plain bytes, so that it can come through a pipe.
+struct CaseReport {
+    enum class Status : std::uint8_t { held, failed, harness_error };
+
+    Status status{};
+    Fault fault{};
+    std::uint32_t discards = 0;
+    std::optional<std::uint64_t> expected;
+    std::optional<std::uint64_t> got;
+    Traits traits;
+    CaseSize size;
+    std::array<char, 640> detail{};
+
+    [[nodiscard]] static CaseReport of_failure(const Failure& failure);
+    [[nodiscard]] static CaseReport of_error(std::string_view message);
+
+    void describe(const Case& example);
+
+    // Throws if it was the harness that failed, since a full disk is no counterexample.
+    [[nodiscard]] Outcome outcome() const;
+};
+
+// A system error is the harness's, and any other exception is the subject's crash.
+[[nodiscard]] CaseReport run_case(const Property& property, const Case& example);
+
+}  // namespace loadproof::runner

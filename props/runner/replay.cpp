@@ -1,0 +1,34 @@
+#include "runner/replay.hpp"
+
+#include "laws/judge.hpp"
+#include "laws/trial.hpp"
+
+namespace loadproof::runner {
+
+Property stored_answer_property(const laws::Subject& subject, const cases::CaseFile& file) {
+    return {.name = "stored_answer",
+            .statement = "the answer is the one that the case file expects",
+            .recipe = {.formats = {file.example.format()},
+                       .health = cases::Recipe::Health::either,
+                       .size = cases::Recipe::Size::near_limit},
+            .judge = [subject, expected = file.expected](const Case& example) {
+                return laws::judge_answer(expected, laws::Trial(subject, example).answer());
+            }};
+}
+
+Replayed replay_case(std::span<const Property> properties, const Case& example, const Isolation& isolation) {
+    Case elsewhere = example;
+    elsewhere.on_disk = !example.on_disk;
+
+    Replayed replayed;
+    for (const Property& property : properties) {
+        if (!property.recipe.admits(example)) continue;
+        replayed.properties.push_back(property.name);
+        Outcome outcome = judge_in_isolation(property, example, isolation);
+        if (outcome && property.recipe.admits(elsewhere)) outcome = judge_in_isolation(property, elsewhere, isolation);
+        if (!outcome) replayed.broken.push_back({.property = property.name, .failure = std::move(outcome.error())});
+    }
+    return replayed;
+}
+
+}  // namespace loadproof::runner

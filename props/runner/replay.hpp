@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cases/case_file.hpp"
+#include "runner/worker.hpp"
+
+namespace loadproof::runner {
+
+struct Replayed {
+    struct Broken {
+        std::string property;
+        Failure failure;
+    };
+
+    std::string path;
+    std::string kind = "case";
+    std::vector<std::string> properties;  // All that were tried.
+    std::vector<Broken> broken;
+};
+
+// Holds the subject to the answer that the file stores.
+[[nodiscard]] Property stored_answer_property(const laws::Subject& subject, const cases::CaseFile& file);
+
+// Tries each property whose recipe admits the case, in memory and on disk.
+[[nodiscard]] Replayed replay_case(std::span<const Property> properties, const Case& example,
+                                   const Isolation& isolation);
+
+}  // namespace loadproof::runner

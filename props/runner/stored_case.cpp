@@ -1,0 +1,91 @@
+#include "runner/stored_case.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "cases/write_image.hpp"
+#include "core/text.hpp"
+#include "io/descriptor.hpp"
+#include "io/folder_source.hpp"
+
+namespace loadproof::runner {
+namespace {
+
+namespace fs = std::filesystem;
+
+void collect_cases(const fs::path& folder, std::vector<std::string>& paths) {
+    if (fs::exists(fs::symlink_status(folder / "case.json"))) return paths.push_back(folder / "case.json");
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+        if (entry.path().filename().native().starts_with('.')) continue;
+        if (entry.is_directory() && !entry.is_symlink()) {
+            collect_cases(entry, paths);
+        } else if (entry.path().extension() == ".json") {
+            paths.push_back(entry.path());
+        }
+    }
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> case_paths_in(const std::string& path) {
+    if (!TRY(locate(path)).file.empty()) return std::vector{path};
+    std::vector<std::string> paths;
+    try {
+        collect_cases(path, paths);
+    } catch (const fs::filesystem_error& error) {
+        return refuse(Code::io_error, error.path1().native(), "cannot list it: {}", error.code().message());
+    }
+    if (paths.empty()) return refuse(Code::missing_file, path, "there is no case in this folder");
+    std::ranges::sort(paths);
+    return paths;
+}
+
+Result<std::string> read_small_file(const std::string& path, std::uint64_t most_bytes) {
+    const Location location = TRY(locate(path));
+    if (location.file.empty()) return refuse(Code::not_a_file, path, "expected a file, found a folder");
+    const auto file = TRY(location.source->open(location.file));
+    if (file->size().count() > most_bytes) {
+        return refuse(Code::over_limit, path, "it has {} bytes, and the limit is {}", grouped(file->size().count()),
+                      grouped(most_bytes));
+    }
+    return read_start(*file, most_bytes);
+}
+
+Result<cases::CaseFile> read_case_file(const std::string& path) {
+    auto file = cases::parse_case_file(TRY(read_small_file(path, cases::largest_case_file)));
+    if (file) return std::move(*file);
+    return Refused(
+        {.code = Code::unsupported,
+         .file = path,
+         .message = fmt::format("{}: not a case: {}. See docs/cases.md for the format.", path, file.error())});
+}
+
+Result<fs::path> make_checkpoint(const cases::Case& example, const fs::path& folder) {
+    const auto cannot = [&folder](Code code, std::string_view why) {
+        return Refused({.code = code, .file = folder, .message = fmt::format("{}: {}.", folder.native(), why)});
+    };
+    const cases::Image image = cases::render(example);
+    if (!cases::can_be_written(image)) {
+        return cannot(Code::unsupported,
+                      "this case exists only in memory: it has a file of over 1 TiB, or one that "
+                      "must be unreadable and you are root");
+    }
+    try {
+        fs::create_directories(folder);
+        if (!fs::is_empty(folder)) return cannot(Code::io_error, "the folder is not empty. Name a new or empty one");
+        cases::write_image(image, folder);
+    } catch (const std::system_error& error) {
+        return cannot(Code::io_error, error.what());
+    }
+    return image.named_file.empty() ? folder : folder / image.named_file;
+}
+
+void write_new_file(const fs::path& path, std::string_view text, unsigned mode) {
+    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    if (!file || !write_all(file.number(), text)) {
+        throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+    }
+}
+
+}  // namespace loadproof::runner

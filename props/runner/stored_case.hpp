@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cases/case_file.hpp"
+#include "core/result.hpp"
+
+// Cases in users' folders. Nothing here replaces a file that it did not write.
+namespace loadproof::runner {
+
+// The case files that a path stands for: itself, a finding's case.json, or every case in a folder tree.
+[[nodiscard]] Result<std::vector<std::string>> case_paths_in(const std::string& path);
+
+[[nodiscard]] Result<std::string> read_small_file(const std::string& path, std::uint64_t most_bytes);
+[[nodiscard]] Result<cases::CaseFile> read_case_file(const std::string& path);
+
+// Writes the case's checkpoint into a folder that is new or empty, and gives what to pass as MODEL.
+[[nodiscard]] Result<std::filesystem::path> make_checkpoint(const cases::Case& example,
+                                                            const std::filesystem::path& folder);
+
+// Throws std::system_error if the file exists or cannot be written whole.
+void write_new_file(const std::filesystem::path& path, std::string_view text, unsigned mode = 0666);
+
+}  // namespace loadproof::runner

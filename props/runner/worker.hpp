@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "io/descriptor.hpp"
+#include "runner/case_report.hpp"
+
+namespace loadproof::runner {
+
+// Thrown when Ctrl-C is seen, so that workers and scratch folders are cleaned up on the way out.
+struct Interrupted : std::exception {
+    [[nodiscard]] const char* what() const noexcept override { return "interrupted"; }
+};
+
+struct Isolation {
+    std::filesystem::path scratch;  // The worker's TMPDIR, so that even a killed one leaves nothing behind.
+    std::chrono::milliseconds patience{60'000};
+};
+
+// A forked process that runs cases. A subject that aborts or hangs there is a finding, and not the end of the run.
+class Worker {
+public:
+    using Send = std::function<void(const CaseReport&)>;
+
+    Worker(const Isolation& isolation, const std::function<void(const Send&)>& work);
+    Worker(const Worker&) = delete;
+    Worker(Worker&&) = delete;
+    Worker& operator=(const Worker&) = delete;
+    Worker& operator=(Worker&&) = delete;
+    ~Worker();
+
+    // The next report. The error is the crash or time-out that ended the worker.
+    [[nodiscard]] std::expected<CaseReport, Failure> receive();
+
+    // Whether `receive` would return without a system call.
+    [[nodiscard]] bool has_report() const { return received_.size() - consumed_ >= sizeof(CaseReport); }
+
+private:
+    int stop();
+
+    pid_t process_ = 0;
+    Descriptor pipe_;
+    std::chrono::milliseconds patience_;
+    std::string received_;
+    std::size_t consumed_ = 0;
+};
+
+// Runs one case in a fresh process.
+[[nodiscard]] Outcome judge_in_isolation(const Property& property, const Case& example, const Isolation& isolation);
+
+// "killed by signal 11 (Segmentation fault)", "exited with status 1".
+[[nodiscard]] std::string described_end(int wait_status);
+
+}  // namespace loadproof::runner
