@@ -1,0 +1,54 @@
+# Shared by the scripts beside it. Everything here prints to stderr, so that stdout stays loadproof's own.
+# shellcheck shell=bash
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+say() { echo "loadproof: $*" >&2; }
+
+# Installs whichever packages of the named groups in scripts/packages.txt are missing.
+install_packages() {
+    local group packages package wanted=() missing=() as_root=()
+    while read -r group packages; do
+        # shellcheck disable=SC2206  # The list is meant to be split.
+        if [[ " $* " == *" $group "* ]]; then wanted+=($packages); fi
+    done < <(grep '^[a-z]' "$root/scripts/packages.txt")
+
+    if ! command -v apt-get >/dev/null; then
+        say "there is no apt here, so nothing is installed. This needs what Debian calls: ${wanted[*]}"
+        return
+    fi
+    for package in "${wanted[@]}"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null; then
+            say "packages are missing, and there is no sudo. As root, run: apt-get install ${missing[*]}"
+            exit 4
+        fi
+        as_root=(sudo)
+    fi
+    say "installing ${missing[*]}${as_root[*]:+ with sudo}"
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# build PRESET [TARGET...]. A failure exits 4, so that it cannot be taken for one of loadproof's answers.
+build() {
+    local preset=$1 folder="$root/build/$1" log
+    shift
+    mkdir -p "$folder"
+    (
+        cd "$root" || exit
+        flock 9 # Two scripts at once must not run two builds in one folder.
+        if [[ ! -f $folder/build.ninja ]]; then
+            say "building in build/$preset; the first time takes a few minutes"
+        fi
+        if [[ ! -f $folder/build.ninja || $# == 0 ]]; then
+            log=$(cmake --preset "$preset" ${CI:+-DLOADPROOF_WERROR=ON} 2>&1) || { echo "$log" && exit 1; }
+        fi
+        # Ninja's default of two jobs more than there are cores only slows a small machine down.
+        cmake --build --preset "$preset" --parallel "$(nproc)" ${1:+--target "$@"} | { grep -vx 'ninja: no work to do.' || true; }
+    ) 9>"$folder/.lock" >&2 || exit 4
+}

@@ -1,0 +1,44 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+from checkpoints import write_shard
+from program import LOADPROOF, refusal, report, run
+
+
+@pytest.mark.parametrize("command", ["", "estimate", "plan", "check", "replay", "make"])
+def test_help_shows_examples(command):
+    assert f"Examples:\n  loadproof {command}" in run(*command.split(), "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("estimate", "MODEL"),
+        ("estimate a --table b", "either"),
+        ("estimate a b", "b"),
+        ("estimate a --layout wide", "uniform|compact"),
+        ("plan a --pin-budget 1,5GiB", "comma"),
+        ("plan a --device gpu", "none"),
+        ("plan a --device none --unified", "cannot go with"),
+        ("check --cases 0", "from 1"),
+        ("check --time nan", "seconds"),
+        ("check --only nothing", "index.exact"),
+        ("make a", "DIR"),
+        ("replay", "PATH"),
+    ],
+)
+def test_usage_errors_name_the_cause_in_json_too(words, cause):
+    assert cause in run(*words.split(), exit=2).stderr
+    assert cause in report(*words.split(), exit=2)["error"]["message"]
+
+
+def test_a_model_that_is_not_there():
+    assert refusal("nowhere")["code"] == "missing_file"
+
+
+def test_a_failed_write_is_not_a_yes():
+    write_shard("a.safetensors", a=1)
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run([LOADPROOF, "estimate", "."], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (result.returncode, "cannot write" in result.stderr) == (4, True)
