@@ -5,20 +5,25 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# Most of a small file's time goes to the standard headers, in the compiler and more so in clang-tidy. So a room's files
+# are compiled in batches, and names in its unnamed namespaces must not clash.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set(CMAKE_UNITY_BUILD ON)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    # The sloppiness is what ccache needs to work with precompiled headers.
-    set(CMAKE_CXX_COMPILER_LAUNCHER
-        ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
 # Fields that a designated initialiser leaves out take their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 reports these falsely inside std::string and std::optional.
-    add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overread -fpch-preprocess)
+    add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overread -Wno-subobject-linkage)
 else()
-    add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+    # libstdc++ 12's stable_sort calls what it has deprecated itself.
+    add_compile_options(-Wno-deprecated-declarations)
 endif()
 if(LOADPROOF_WERROR)
     add_compile_options(-Werror)

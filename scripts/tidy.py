@@ -22,10 +22,10 @@ def fingerprint(entry: dict[str, str], version: bytes) -> str:
     inputs = [Path(entry["directory"], word) for word in shlex.split(rule.replace("\\\n", " "))[1:]]
     inputs += [folder / ".clang-tidy" for folder in Path(entry["file"]).parents]
 
-    digest = hashlib.sha256(version + entry["command"].replace(str(ROOT), "").encode())
+    digest = hashlib.sha256(version + entry["command"].encode().replace(bytes(ROOT), b""))
     for path in inputs:
         if path.is_file():
-            digest.update(path.read_bytes())
+            digest.update(path.read_bytes().replace(bytes(ROOT), b""))
     return digest.hexdigest()
 
 
@@ -47,7 +47,7 @@ def main(build: str) -> int:
     entries = {entry["file"]: entry for entry in json.loads(Path(build, "compile_commands.json").read_text())}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         clean = list(pool.map(lambda entry: is_clean(entry, build, version), entries.values()))
-    print(f"clang-tidy: {sum(clean)} of {len(clean)} files are clean")
+    print(f"clang-tidy: {sum(clean)} of {len(clean)} batches are clean")
     return 0 if all(clean) else 1
 
 

@@ -9,6 +9,7 @@ add_room(formats
         formats/gguf_header.cpp
         formats/gguf_metadata.cpp
         formats/json.cpp
+        formats/json_diagnosis.cpp
         formats/layer_table.cpp
         formats/lfs_pointer.cpp
         formats/safetensors_header.cpp
@@ -21,7 +22,9 @@ add_room(checkpoint
         checkpoint/checkpoint.cpp
         checkpoint/file_names.cpp
         checkpoint/gguf_checkpoint.cpp
+        checkpoint/gguf_selection.cpp
         checkpoint/left_out.cpp
+        checkpoint/model_location.cpp
         checkpoint/safetensors_checkpoint.cpp
         checkpoint/selection.cpp
         checkpoint/shard_file.cpp

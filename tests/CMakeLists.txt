@@ -11,7 +11,6 @@ add_executable(unit_tests
     unit/core_test.cpp
     unit/planted_test.cpp)
 target_link_libraries(unit_tests PRIVATE loadproof_runner rapidcheck GTest::gtest_main)
-target_precompile_headers(unit_tests PRIVATE <gtest/gtest.h> <rapidcheck.h>)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")
 

@@ -36,6 +36,8 @@ public:
         if (needs == Needs::sizes_only) model_.shards.front().storage = Storage::file;
         if (draw_->wants(large_index, 60)) add_many_copies();
         if (is_indexed()) vary_listings();
+        if (draw_->wants(expert_names, 10))
+            model_.shards.back().tensors.push_back({.name = "mlp.experts.0.up", .shape = {2}});
         add_strays();
         vary_text();
         return std::move(model_);

@@ -19,6 +19,7 @@ inline constexpr std::string_view index_name = "model.safetensors.index.json";
 // From here on a count must be refused as `overflow`.
 inline constexpr std::uint64_t count_limit = std::uint64_t{1} << 53U;
 
+[[nodiscard]] inline bool is_expert(const Tensor& tensor) { return tensor.name.contains(".experts."); }
 [[nodiscard]] Wide element_count(const Tensor& tensor);
 [[nodiscard]] Wide bytes_of_one_copy(const Tensor& tensor);
 [[nodiscard]] Wide payload_bytes(const Shard& shard);

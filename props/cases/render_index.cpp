@@ -88,7 +88,7 @@ std::string render_index(const SafetensorsModel& model, const Case& example, con
 
     if (example.has(index_cut_short)) json.resize(json.rfind(':'));
     if (example.has(index_trailing_data)) json += json;
-    if (model.byte_order_mark) json.insert(0, byte_order_mark);
+    if (model.byte_order_mark) json.insert(0, utf8_mark);
     return json;
 }
 

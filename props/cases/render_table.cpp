@@ -66,7 +66,7 @@ Image render(const TableModel& model, const Case& example) {
     }
     if (example.has(layers_too_many)) entries.push_back(entries.back());
 
-    std::string json = fmt::format(R"({}{{"layer_table": {}, )", model.byte_order_mark ? byte_order_mark : "",
+    std::string json = fmt::format(R"({}{{"layer_table": {}, )", model.byte_order_mark ? utf8_mark : "",
                                    example.has(table_version_2) ? 2 : 1);
     if (!example.has(hidden_missing)) json += fmt::format(R"("hidden": {}, )", hidden);
     json += fmt::format(R"("intermediate": {}, )", example.has(intermediate_zero) ? 0 : intermediate);

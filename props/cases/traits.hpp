@@ -23,7 +23,7 @@ namespace loadproof::cases {
     X(escapes) X(crlf) X(link) X(link_chain) X(lfs_pointer) X(unindexed_file) X(unindexed_in_subfolder)               \
     X(macos_twin) X(no_index) X(no_weight_map) X(numbered) X(numbered_from_zero) X(no_total_size)                     \
     X(stale_total_size) X(odd_total_size) X(repeated_entry) X(stale_tensor) X(header_padding) X(header_metadata)      \
-    X(scalar) X(empty_tensor)                                                                                         \
+    X(scalar) X(empty_tensor) X(expert_names)                                                                                         \
     /* expert geometry */                                                                                             \
     X(several_layers) X(several_experts) X(mixed_layers) X(gate_unlike_up) X(unaligned_payload) X(ungated)            \
     X(compact_layout)                                                                                                 \

@@ -55,6 +55,7 @@ private:
         note(respelled, tensor.spelling != Spelling::plain);
         note(repeated_entry, tensor.listing == Listing::twice);
         note(stale_tensor, tensor.listing == Listing::unlisted);
+        note(expert_names, is_expert(tensor));
         note(scalar, tensor.shape.empty());
         note(empty_tensor, element_count(tensor) == 0);
     }

@@ -44,7 +44,7 @@ Figure host_room(const Launch& launch) {
                           : less(launch.host_memory, true_host_reserve(launch));
 }
 
-Figure pin_budget(const Launch& launch) { return launch.pin_budget ? launch.pin_budget : host_room(launch); }
+Figure budget_of(const Launch& launch) { return launch.pin_budget ? launch.pin_budget : host_room(launch); }
 
 struct Charges {
     std::uint64_t device = 0;
@@ -63,7 +63,7 @@ void judge(TruePlan& plan, const Launch& launch, const Charges& charges) {
     } else {
         plan.pools = {pool("device", charges.device, device_bounds(launch)), pool("host", host, {host_room(launch)})};
     }
-    plan.pools.push_back(pool("pinned", charges.pinned, {pin_budget(launch)}));
+    plan.pools.push_back(pool("pinned", charges.pinned, {budget_of(launch)}));
 
     plan.verdict = "fits";
     if (std::ranges::any_of(plan.pools, [](auto& each) { return each.need > 0 && !each.room; }))
@@ -89,7 +89,7 @@ TruePlan with_host_banks(const TrueBanks& banks, const Launch& launch, Figure we
     }
 
     TruePlan plan{.has_host_banks = true};
-    while (!pinned.empty() && charges.pinned > pin_budget(launch).value_or(UINT64_MAX)) {
+    while (!pinned.empty() && charges.pinned > budget_of(launch).value_or(UINT64_MAX)) {
         const bool from_front = plan.pageable_layers.size() % 2 == 0;
         const TrueLayer& layer = from_front ? *pinned.front() : *pinned.back();
         from_front ? pinned.pop_front() : pinned.pop_back();

@@ -51,7 +51,9 @@ TrueBanks true_banks(const Case& example) {
 std::string_view true_banks_status(const Case& example) {
     if (!bank_layers(example).empty()) return "sized";
     if (const SafetensorsModel* model = example.safetensors()) {
-        return example.request.sizes_only && model->index != Index::weight_map ? "unsized" : "dense";
+        const bool has_no_names = example.request.sizes_only && model->index != Index::weight_map;
+        const auto holds_experts = [](const Shard& shard) { return std::ranges::any_of(shard.tensors, is_expert); };
+        return has_no_names || std::ranges::any_of(model->shards, holds_experts) ? "unsized" : "dense";
     }
     const GgufModel& model = *example.gguf();
     const bool is_unknown = example.request.sizes_only || model.architecture == Architecture::absent;

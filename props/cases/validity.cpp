@@ -54,6 +54,9 @@ Validity check_tensor(const Tensor& tensor) {
     REQUIRE(name.size() <= 200 && !name.starts_with("__") && !name.starts_with("damaged") &&
                 last_step.find_first_not_of("0123456789") != std::string_view::npos,
             "a tensor's name is short, is not reserved, and does not end in a step of digits");
+    REQUIRE(is_expert(tensor) ? tensor.listing != Listing::unlisted
+                              : !name.contains("experts") && !name.contains("moe") && !name.contains("switch_mlp"),
+            "an expert has .experts. in its name and is listed, and no other name hints at one");
     return {};
 }
 

@@ -16,7 +16,8 @@ SafetensorsModel& model_in(Case& example) { return std::get<SafetensorsModel>(ex
 Outcome unchanged_by(const Subject& subject, const Case& example, const Case& changed, std::string_view count) {
     const auto before = answer_of(TRY(answered(Trial(subject, example).estimate()))).count(count);
     const auto after = answer_of(TRY(answered(Trial(subject, changed).estimate()))).count(count);
-    return judge_count(count, before.value_or(0), after.value_or(0));
+    if (!before || !after) return fail(Fault::violation, "it gave no {}", count);
+    return judge_count(count, *before, *after);
 }
 
 Outcome each_file_once(const Subject& subject, const Case& example) {

@@ -24,10 +24,11 @@ Outcome judge_count(std::string_view name, std::uint64_t expected, std::uint64_t
     // Too small a room is not what "undercount" warns of.
     const bool is_a_need = (name.ends_with("_bytes") || name.ends_with("_stride")) && !name.contains("room");
     const Fault too_far = got < expected ? Fault::undercount : Fault::overcount;
-    return std::unexpected(Failure{.fault = is_a_need ? too_far : Fault::violation,
-                                   .detail = fmt::format("{} is {}, not {}", name, grouped(expected), grouped(got)),
-                                   .expected = expected,
-                                   .got = got});
+    return std::unexpected(
+        Failure{.fault = is_a_need ? too_far : Fault::violation,
+                .detail = fmt::format("{} should be {}, but it gave {}", name, grouped(expected), grouped(got)),
+                .expected = expected,
+                .got = got});
 }
 
 Outcome judge_answer(const cases::Answer& expected, const cases::Answer& got) {
@@ -40,7 +41,7 @@ Outcome judge_answer(const cases::Answer& expected, const cases::Answer& got) {
         if (!worst && worst.error().fault == Fault::undercount) break;
     }
     if (!worst || expected.verdict.empty() || expected.verdict == got.verdict) return worst;
-    return fail(Fault::violation, "the verdict is {}, not {}", expected.verdict, got.verdict);
+    return fail(Fault::violation, "the verdict should be {}, but it gave {}", expected.verdict, got.verdict);
 }
 
 Outcome judge_whole_answer(const cases::Answer& expected, const cases::Answer& got) {
@@ -58,10 +59,9 @@ Outcome estimate_is_true(const Subject& subject, const Case& example) {
     if (!outcome && !estimate) outcome.error().detail += ": " + estimate.error().message;
     if (!outcome || !estimate) return outcome;
 
-    // A safetensors case may name its tensors anything, so only the other formats' status is known.
     const std::string_view status = cases::true_banks_status(example);
-    if (example.safetensors() != nullptr || name_of(estimate->banks_status) == status) return {};
-    return fail(Fault::violation, "the banks are {}, not {}", status, name_of(estimate->banks_status));
+    if (name_of(estimate->banks_status) == status) return {};
+    return fail(Fault::violation, "the banks should be {}, but it gave {}", status, name_of(estimate->banks_status));
 }
 
 }  // namespace loadproof::laws

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "checkpoint/file_names.hpp"
+#include "checkpoint/gguf_selection.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/gguf_header.hpp"
@@ -29,6 +30,21 @@ Result<std::optional<Selection>> select_by_index(Source& source, const std::stri
     return Selection{.format = Format::safetensors, .paths = index.files, .index = std::move(index)};
 }
 
+// An index under another name does not choose the files, but it can show that the folder's own are not all of them.
+Result<void> check_other_indexes(Source& source, const Names& names, const Names& own) {
+    const auto is_own = [&own](const std::string& path) { return std::ranges::binary_search(own, path); };
+    for (const std::string& index_path : names_where(names, is_index_name)) {
+        const auto indexed = TRY(select_by_index(source, index_path));
+        if (!indexed || std::ranges::none_of(indexed->paths, is_own)) continue;
+        const auto other = std::ranges::find_if_not(indexed->paths, is_own);
+        if (other == indexed->paths.end()) continue;
+        TRY(source.open(*other));
+        return refuse(Code::ambiguous, source.name(),
+                      "the model is either its own files, or those that {} names, with {}", index_path, *other);
+    }
+    return {};
+}
+
 Result<Selection> select_own_safetensors(Source& source, const Names& names) {
     Names own = names_where(names, is_safetensors_name);
     if (own.empty()) {
@@ -43,47 +59,31 @@ Result<Selection> select_own_safetensors(Source& source, const Names& names) {
         return refuse(Code::over_limit, source.name(), "it has more than {} shards", grouped(limits::shards));
     }
     TRY(check_numbered_sets(own));
+    TRY(check_other_indexes(source, names, own));
     return Selection{.format = Format::safetensors, .paths = std::move(own)};
 }
 
-// A split GGUF's names follow from any one of them.
-Result<Selection> select_gguf_parts(const std::string& part) {
-    const auto numbered = numbered_name(part);
-    if (!numbered || numbered->digits != 5 || numbered->number == 0)
-        return Selection{.format = Format::gguf, .paths = {part}};
-    if (numbered->last > limits::shards) {
-        return refuse(Code::over_limit, part, "its name claims more than {} parts", grouped(limits::shards));
-    }
-    Selection selection{.format = Format::gguf};
-    for (std::uint64_t number = 1; number <= numbered->last; ++number) {
-        selection.paths.push_back(numbered->with_number(number));
-    }
-    return selection;
-}
-
-Result<Selection> select_only_gguf(Source& source, const Names& gguf_names) {
-    Names models;
-    for (const std::string& name : gguf_names) {
-        const auto numbered = numbered_name(name);
-        std::string first_part = numbered && numbered->digits == 5 ? numbered->with_number(1) : name;
-        if (models.empty() || models.back() != first_part) models.push_back(std::move(first_part));
-    }
-    const Names without_companions =
-        names_where(models, [](auto& name) { return !name.contains("mmproj") && !name.contains("imatrix"); });
-    if (!without_companions.empty()) models = without_companions;
-
-    if (models.size() == 1) return select_gguf_parts(models.front());
-    return refuse(Code::ambiguous, source.name(), "it holds {} models: {}", models.size(), listed(models, 30));
+Result<Bytes> bytes_in(Source& source, const Names& names) {
+    Tally total;
+    for (const std::string& name : names) total += Tally(TRY(source.stat(name)).size);
+    return exact(total, source.name(), "its files together");
 }
 
 Result<Selection> select_in_folder(Source& source) {
     if (auto indexed = TRY(select_by_index(source, std::string(standard_index_name)))) return std::move(*indexed);
     const Names names = TRY(source.list(""));
     const Names gguf_names = names_where(names, is_gguf_name);
-    if (gguf_names.empty() || std::ranges::any_of(names, is_safetensors_name)) {
-        return select_own_safetensors(source, names);
+    if (gguf_names.empty()) return select_own_safetensors(source, names);
+    if (std::ranges::none_of(names, is_safetensors_name)) return select_only_gguf(source, gguf_names);
+
+    // A GGUF is usually made from the safetensors beside it. If it is the larger, they may be only an adapter.
+    Selection own = TRY(select_own_safetensors(source, names));
+    const Bytes own_bytes = TRY(bytes_in(source, own.paths));
+    for (const std::string& name : gguf_names) {
+        if (TRY(source.stat(name)).size <= own_bytes.count()) continue;
+        return refuse(Code::ambiguous, source.name(), "it holds {}, and the larger {}", listed(own.paths), name);
     }
-    return select_only_gguf(source, gguf_names);
+    return own;
 }
 
 // A shard stands for the whole model that an index beside it, or its own numbered name, makes it a part of.

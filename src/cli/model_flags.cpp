@@ -1,6 +1,6 @@
 #include "cli/model_flags.hpp"
 
-#include "io/folder_source.hpp"
+#include "checkpoint/model_location.hpp"
 
 namespace loadproof::cli {
 
@@ -15,7 +15,7 @@ void ModelFlags::declare(Flags& flags) {
 
 std::expected<EstimatedModel, Stop> ModelFlags::estimate() const {
     if (model_.empty() == table_.empty()) return usage_error("give either MODEL or --table FILE");
-    Location location = TRY(locate(model_.empty() ? table_ : model_));
+    Location location = TRY(model_.empty() ? locate(table_) : locate_model(model_));
     const EstimateRequest request{.file = location.file,
                                   .is_table = !table_.empty(),
                                   .depth = sizes_only_ ? Depth::sizes_only : Depth::headers,

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "estimate/bank_sizing.hpp"
+#include "estimate/gguf_blocks.hpp"
 
 namespace loadproof {
 namespace {
@@ -24,6 +25,11 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
     for (const Shard& shard : checkpoint.shards) estimate.files.push_back({.path = shard.path, .bytes = shard.bytes});
     estimate.weight_bytes = TRY(weight_bytes_of(checkpoint));
     if (request.depth == Depth::headers) estimate.tensor_bytes = TRY(tensor_bytes_of(checkpoint));
+
+    if (!estimate.architecture.empty()) {
+        if (auto warning = warn_of_bare_blocks(checkpoint, estimate.architecture))
+            estimate.warnings.push_back(*warning);
+    }
 
     BankSizing sizing = TRY(checkpoint.format == Format::gguf ? size_gguf_banks(checkpoint, request.layout)
                                                               : size_safetensors_banks(checkpoint));

@@ -22,6 +22,7 @@ struct GgufBlock {
     PlacedTensor fused_gate_up;
     PlacedTensor down;
     bool has_router = false;
+    bool has_feed_forward = false;    // Dense or not.
     bool has_legacy_experts = false;  // One tensor for each expert.
 
     [[nodiscard]] bool has_experts() const { return gate || up || fused_gate_up || down; }
@@ -29,5 +30,8 @@ struct GgufBlock {
 
 // Every block that has a tensor, by its number. It points into the checkpoint.
 [[nodiscard]] std::map<std::uint64_t, GgufBlock> gguf_blocks(const Checkpoint& checkpoint);
+
+// Blocks that seem to have lost tensors. The counts are still exact for what the file holds.
+[[nodiscard]] std::optional<Warning> warn_of_bare_blocks(const Checkpoint& checkpoint, std::string_view architecture);
 
 }  // namespace loadproof

@@ -51,7 +51,7 @@ Result<void> BinaryReader::skip_strings(std::uint64_t count) {
         std::string_view rest = buffered();
         const std::size_t available = rest.size();
         for (; count > 0 && rest.size() >= length_bytes; --count) {
-            const auto length = decoded<std::uint64_t>(rest.data());
+            const auto length = decoded<std::uint64_t>(rest);
             if (length > rest.size() - length_bytes) break;
             rest.remove_prefix(length_bytes + length);
         }

@@ -27,7 +27,7 @@ public:
 
     template <std::unsigned_integral T>
     [[nodiscard]] Result<T> number() {
-        return decoded<T>(TRY(bytes(sizeof(T))).data());
+        return decoded<T>(TRY(bytes(sizeof(T))));
     }
 
     // Refuses unless `count` items of `item_bytes` each can follow.
@@ -40,9 +40,9 @@ public:
 
 private:
     template <std::unsigned_integral T>
-    [[nodiscard]] T decoded(const char* bytes) const {
+    [[nodiscard]] T decoded(std::span<const char> bytes) const {
         T value = 0;
-        std::memcpy(&value, bytes, sizeof value);
+        std::memcpy(&value, bytes.data(), sizeof value);
         return swapped_ ? std::byteswap(value) : value;
     }
 

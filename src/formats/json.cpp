@@ -2,6 +2,7 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "formats/json_diagnosis.hpp"
 
 namespace loadproof {
 namespace {
@@ -21,7 +22,7 @@ std::string_view explained(simdjson::error_code error) {
         case simdjson::UNCLOSED_STRING: return "it ends inside a string";
         case simdjson::STRING_ERROR: return "a string has a bad escape";
         case simdjson::UNESCAPED_CHARS: return "a string has an unescaped control character";
-        default: return "it is cut short, has a stray comma, word or bracket, or goes on after its end";
+        default: return "a comma, colon or bracket is missing or out of place";
     }
 }
 
@@ -52,7 +53,11 @@ Result<JsonObject> JsonParser::parse_range(File& file, std::uint64_t offset, std
     if (error == simdjson::DEPTH_ERROR) {
         return refuse(Code::over_limit, file.path(), "its JSON nests {} deep or more", limits::json_depth);
     }
-    if (error != simdjson::SUCCESS) return refuse(malformed_, file.path(), "expected JSON, but {}", explained(error));
+    if (error != simdjson::SUCCESS) {
+        const auto diagnosis = diagnose_json({text.data(), text.size()});
+        return refuse(malformed_, file.path(), "expected JSON, but {}",
+                      diagnosis.value_or(std::string(explained(error))));
+    }
     if (const auto object = as<JsonObject>(root)) return *object;
     return refuse(malformed_, file.path(), "expected a JSON object, found {}", described(root));
 }
@@ -71,9 +76,7 @@ Result<std::span<char>> JsonParser::text_buffer(const File& file, std::uint64_t 
     return buffer.first(length);
 }
 
-std::shared_ptr<const void> JsonParser::take_document() {
-    return std::shared_ptr<const std::uint8_t[]>(std::move(parser_.doc.string_buf));
-}
+std::shared_ptr<const void> JsonParser::take_document() { return std::move(parser_.doc.string_buf); }
 
 std::string described(JsonValue value) {
     if (value.is_object()) return "an object";

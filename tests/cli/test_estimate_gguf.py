@@ -3,7 +3,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from checkpoints import write_gguf
+from checkpoints import write_gguf, write_shard
 from program import refusal, report, run, warnings_in
 
 KEYS = {"general.architecture": "new", "new.block_count": 1, "new.expert_count": 2}
@@ -75,3 +75,25 @@ def test_a_folder_with_several_quantisations_lists_them():
     refused = refusal(".")
     assert refused["code"] == "ambiguous"
     assert "2 models: m-Q4_0.gguf, m-Q8_0.gguf" in refused["message"]
+
+
+def test_companions_are_told_by_their_header_and_never_taken_for_the_model():
+    write_gguf("mmproj-f16.gguf", {}, [])
+    write_gguf("lora.gguf", {"general.type": "adapter"}, [])
+    write_gguf("calibration.gguf", {"general.type": "imatrix"}, [])
+    assert refusal(".")["code"] == "no_weights"
+    size = write_gguf("m-imatrix-Q4_0.gguf", KEYS, EXPERTS)
+    assert report("estimate", ".")["weight_bytes"] == size
+
+
+def test_a_small_safetensors_file_does_not_hide_a_gguf():
+    write_gguf("m.gguf", KEYS, EXPERTS)
+    write_shard("adapter.safetensors", a=1)
+    assert refusal(".")["code"] == "ambiguous"
+    write_shard("model.safetensors", b=10_000)
+    assert report("estimate", ".")["format"] == "safetensors"
+
+
+def test_a_block_that_lost_its_whole_feed_forward_is_pointed_out():
+    write_gguf("m.gguf", {**KEYS, "new.block_count": 2}, [*EXPERTS, ("blk.1.attn_norm.weight", "F32", [32])])
+    assert warnings_in(report("estimate", "m.gguf"))["bare_blocks"].endswith(": 1")

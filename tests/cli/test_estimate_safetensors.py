@@ -12,7 +12,7 @@ def total():
     return write_shard("m/a.safetensors", a=10) + write_shard("m/tensors/b.safetensors", b=20)
 
 
-@pytest.mark.parametrize("model", ["m", "m/", f"m/{INDEX}", "m/a.safetensors"])
+@pytest.mark.parametrize("model", ["m", "m/", f"m/{INDEX}", "m/a.safetensors", "m/tensors/b.safetensors"])
 def test_every_way_of_naming_the_model_gives_all_of_it(total, model):
     estimate = report("estimate", model)
     assert (estimate["weight_bytes"], estimate["tensor_bytes"]) == (total, 30)
@@ -111,3 +111,25 @@ def test_names_stay_text():
 
     write_shard(os.fsdecode(b"latin/caf\xe9.safetensors"), a=1)
     assert report("estimate", "latin")["files"][0]["path"] == "caf\ufffd.safetensors"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"a": "//",\n}', "line 2 has a comma before"),
+        ("// mine\n{}", "line 1 has a comment"),
+        ('{"a": NaN}', '"NaN"'),
+        ("{}\n{}", "line 2 has more text"),
+        ('{"a": "\\"}', "cut short"),
+    ],
+)
+def test_broken_json_is_explained(total, text, cause):
+    Path("m", INDEX).write_text(text)
+    assert cause in refusal("m")["message"]
+
+
+def test_an_index_of_another_name_can_show_that_the_folder_is_not_all(total):
+    Path("m", INDEX).rename("m/consolidated.safetensors.index.json")
+    assert refusal("m")["code"] == "ambiguous"
+    Path("m/tensors/b.safetensors").unlink()
+    assert refusal("m")["code"] == "missing_file"

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace loadproof {
+
+// For text that is known not to be JSON: where it goes wrong, if that is in one of the ways that people break it.
+// simdjson reports no position.
+[[nodiscard]] std::optional<std::string> diagnose_json(std::string_view text);
+
+}  // namespace loadproof
