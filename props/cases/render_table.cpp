@@ -39,7 +39,7 @@ std::optional<std::string> damaged_type(const Case& example, std::size_t entry) 
 
 std::string render_entry(const TableModel& model, const Case& example, std::size_t entry) {
     const Layer& layer = model.geometry.layers[entry];
-    const std::string up = type_value(layer.up, model.spelling, entry + 1);
+    std::string up = type_value(layer.up, model.spelling, entry + 1);
     if (example.has(entry_not_an_object, entry)) return up;
 
     std::vector<std::string> fields;

@@ -33,7 +33,7 @@ public:
     }
 
     template <class Field>
-    void set(Field Part::* field, std::type_identity_t<Field> value) const {
+    void set(Field Part::* field, const std::type_identity_t<Field>& value) const {
         if (part_->*field != value) add([field, value](Part& part) { part.*field = value; });
     }
 

@@ -71,7 +71,8 @@ std::expected<CaseReport, Failure> Worker::receive() {
         const int ready = ::poll(&readable, 1, slice.count());
         if (is_interrupted()) throw Interrupted();
         if (ready <= 0) {
-            if ((waited += slice) < patience_) continue;
+            waited += slice;
+            if (waited < patience_) continue;
             stop();
             return laws::fail(Fault::timeout, "no answer within {} ms", patience_.count());
         }

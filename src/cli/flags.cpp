@@ -52,7 +52,8 @@ void Flags::seconds(std::string name, std::optional<std::chrono::milliseconds>& 
              const std::string_view text = typed;
              double seconds = 0;
              const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
-             if (error != std::errc() || end != text.end() || !(seconds >= 0.001 && seconds <= 1e8)) {
+             const bool is_in_range = seconds >= 0.001 && seconds <= 1e8;  // Which NaN is not.
+             if (error != std::errc() || end != text.end() || !is_in_range) {
                  return std::unexpected(excerpt(typed) + " is not a number of seconds above zero");
              }
              target = std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));

@@ -37,8 +37,8 @@ public:
     void seconds(std::string name, std::optional<std::chrono::milliseconds>& target, std::string help);
 
     template <class Target, class Value>
-    void choice(std::string name, Target& target, std::initializer_list<std::pair<std::string_view, Value>> choices,
-                std::string help) {
+    void choice(const std::string& name, Target& target,
+                std::initializer_list<std::pair<std::string_view, Value>> choices, const std::string& help) {
         std::string words;
         for (const auto& [word, value] : choices) words.append(words.empty() ? "" : "|").append(word);
         const auto take = [&target, words, all = std::vector(choices)](const std::string& typed) -> Taken {
@@ -49,7 +49,7 @@ public:
             }
             return std::unexpected(fmt::format("\"{}\" is not one of {}", typed, words));
         };
-        add({.name = std::move(name), .value_name = words, .help = std::move(help), .take = take});
+        add({.name = name, .value_name = words, .help = help, .take = take});
     }
 
     [[nodiscard]] const std::vector<Flag>& all() const { return flags_; }

@@ -8,9 +8,10 @@ namespace {
 // The reference planner, on inputs that `edit(estimate, machine, options)` has changed.
 template <class Edit>
 Subject planning_with(Edit edit) {
-    return {.plan = [edit](Estimate estimate, Machine machine, PlanOptions options) {
-        edit(estimate, machine, options);
-        return plan_launch(estimate, machine, options);
+    return {.plan = [edit](const Estimate& estimate, Machine machine, PlanOptions options) {
+        Estimate changed = estimate;
+        edit(changed, machine, options);
+        return plan_launch(changed, machine, options);
     }};
 }
 
