@@ -40,7 +40,11 @@ add_room(estimate
         estimate/table_banks.cpp
     PUBLIC loadproof_checkpoint)
 
-add_room(plan SOURCES plan/allocations.cpp plan/plan.cpp plan/residency.cpp plan/rooms.cpp PUBLIC loadproof_estimate)
+add_room(machine SOURCES machine/host_probe.cpp machine/proc_text.cpp PUBLIC loadproof_io)
+
+add_room(plan
+    SOURCES plan/advice.cpp plan/allocations.cpp plan/plan.cpp plan/residency.cpp plan/rooms.cpp
+    PUBLIC loadproof_estimate)
 
 add_room(load SOURCES load/expert_reader.cpp load/loader.cpp PUBLIC loadproof_plan)
 

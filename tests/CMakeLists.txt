@@ -9,8 +9,10 @@ add_executable(unit_tests
     unit/campaign_test.cpp
     unit/cases_test.cpp
     unit/core_test.cpp
-    unit/planted_test.cpp)
-target_link_libraries(unit_tests PRIVATE loadproof_runner rapidcheck GTest::gtest_main)
+    unit/machine_test.cpp
+    unit/planted_test.cpp
+    unit/verdict_test.cpp)
+target_link_libraries(unit_tests PRIVATE loadproof_no_cuda rapidcheck GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")
 
@@ -29,6 +31,17 @@ function(add_cli_test name)
         SKIP_REGULAR_EXPRESSION "(\n|: )[0-9]+ skipped in [0-9.]+s")
 endfunction()
 
-foreach(name check estimate_gguf estimate_safetensors plan real_files usage)
+foreach(name check estimate_gguf estimate_safetensors plan real_files usage verify_cuda verify_host)
     add_cli_test(${name})
 endforeach()
+
+add_executable(loadproof_without_cuda $<TARGET_OBJECTS:loadproof_cli>)
+target_link_libraries(loadproof_without_cuda PRIVATE loadproof_no_cuda)
+
+add_test(NAME gpu.checks
+    COMMAND ${PROJECT_SOURCE_DIR}/gpu_checks/run-checks
+        $<TARGET_FILE:loadproof> ${PROJECT_SOURCE_DIR}/corpus/regressions ${PROJECT_BINARY_DIR}/gpu-record.json)
+# ASan's address layout keeps the real driver from starting.
+string(FIND "${CMAKE_CXX_FLAGS_RELEASE}" "-fsanitize" sanitize_at)
+string(COMPARE NOTEQUAL ${sanitize_at} -1 is_sanitized)
+set_tests_properties(gpu.checks PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON DISABLED ${is_sanitized})

@@ -87,6 +87,7 @@ struct GgufModel {
     bool expert_biases = false;
     bool shared_experts = false;
     bool legacy_experts = false;
+    std::uint64_t dense_bytes = 0;  // Of one more tensor, which is no expert's.
 
     std::uint64_t parts = 1;
     bool empty_first_part = false;

@@ -84,15 +84,15 @@ constexpr auto fields_for(const Geometry* /*tag*/) {
 
 constexpr auto fields_for(const GgufModel* /*tag*/) {
     using T = GgufModel;
-    return std::tuple(Field{"architecture", &T::architecture}, Field{"mtp_layers", &T::mtp_layers},
-                      Field{"latent", &T::latent}, Field{"expert_biases", &T::expert_biases},
-                      Field{"shared_experts", &T::shared_experts}, Field{"legacy_experts", &T::legacy_experts},
-                      Field{"parts", &T::parts}, Field{"empty_first_part", &T::empty_first_part},
-                      Field{"alignment", &T::alignment}, Field{"version", &T::version},
-                      Field{"big_endian", &T::big_endian}, Field{"last_padding", &T::last_padding},
-                      Field{"order", &T::order}, Field{"vocabulary", &T::vocabulary}, Field{"odd_keys", &T::odd_keys},
-                      Field{"repeated_key", &T::repeated_key}, Field{"projector_beside", &T::projector_beside},
-                      Field{"geometry", &T::geometry, required});
+    return std::tuple(
+        Field{"architecture", &T::architecture}, Field{"mtp_layers", &T::mtp_layers}, Field{"latent", &T::latent},
+        Field{"expert_biases", &T::expert_biases}, Field{"shared_experts", &T::shared_experts},
+        Field{"legacy_experts", &T::legacy_experts}, Field{"dense_bytes", &T::dense_bytes}, Field{"parts", &T::parts},
+        Field{"empty_first_part", &T::empty_first_part}, Field{"alignment", &T::alignment},
+        Field{"version", &T::version}, Field{"big_endian", &T::big_endian}, Field{"last_padding", &T::last_padding},
+        Field{"order", &T::order}, Field{"vocabulary", &T::vocabulary}, Field{"odd_keys", &T::odd_keys},
+        Field{"repeated_key", &T::repeated_key}, Field{"projector_beside", &T::projector_beside},
+        Field{"geometry", &T::geometry, required});
 }
 
 constexpr auto fields_for(const TableModel* /*tag*/) {

@@ -106,6 +106,8 @@ GgufModel draw_gguf(Draw& draw, const Recipe& recipe, Needs needs) {
     GgufModel model{.geometry = draw_geometry(draw, recipe, needs)};
     add_other_blocks(draw, model, needs);
     if (needs != Needs::known_gates && draw.wants(novel_architecture, 5)) model.architecture = Architecture::novel;
+    if (draw.wants(dense_weights, 2))
+        model.dense_bytes = draw.up_to(draw.allows(large_file) ? std::uint64_t{1} << 35U : 1U << 30U);
     model.latent = draw.wants(latent, 5);
     model.expert_biases = draw.wants(expert_biases, 3);
     model.shared_experts = draw.wants(shared_experts, 3);

@@ -136,6 +136,7 @@ std::vector<GgufTensor> model_tensors(const GgufModel& model, const Case& exampl
     std::vector<GgufTensor> tensors{gguf_tensor("token_embd.weight", "F16", {embedding_length(model), 3})};
     BlockTensors block_tensors(model, example, tensors);
     for (std::size_t block = 0; block < blocks; ++block) block_tensors.add_block(block);
+    if (model.dense_bytes > 0) tensors.push_back(gguf_tensor("output.weight", "I8", {model.dense_bytes}));
     if (example.has(block_count_too_small)) {
         tensors.push_back(gguf_tensor(fmt::format("blk.{}.attn_norm.weight", blocks), "F32", {1}));
     }

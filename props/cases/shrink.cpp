@@ -210,6 +210,7 @@ void simplify(const Editor<GgufModel>& model) {
                 &Model::projector_beside);
     model.lower(&Model::parts, {1, 2});
     model.lower(&Model::mtp_layers, {0});
+    model.lower(&Model::dense_bytes, {0});
     model.lower(&Model::vocabulary, {0, 1});
     simplify(model.inside(&Model::geometry));
 }

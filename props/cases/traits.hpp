@@ -31,7 +31,7 @@ namespace loadproof::cases {
     X(fused) X(dense_model) X(leading_dense) X(interleaved_dense) X(mtp) X(latent) X(expert_biases)                   \
     X(shared_experts) X(legacy_experts) X(novel_architecture) X(no_architecture) X(split) X(empty_first_part)         \
     X(other_alignment) X(version_2) X(big_endian) X(no_last_padding) X(vocabulary) X(odd_keys) X(repeated_key)        \
-    X(projector_beside)                                                                                               \
+    X(projector_beside) X(dense_weights)                                                                                               \
     /* tables */                                                                                                      \
     X(type_ids) X(lower_case_types)                                                                                   \
     /* launches */                                                                                                    \

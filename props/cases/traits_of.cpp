@@ -138,6 +138,8 @@ private:
     void look_at(const GgufModel& model) {
         look_at(model.geometry);
         note(mtp, model.mtp_layers > 0);
+        note(dense_weights, model.dense_bytes > 0);
+        note(large_file, model.dense_bytes >= four_gib / 2);
         note(latent, model.latent);
         note(expert_biases, model.expert_biases);
         note(shared_experts, model.shared_experts);

@@ -152,6 +152,7 @@ Validity check_model(const GgufModel& model, const Request& request) {
             "a model with experts has some before its MTP layers");
     REQUIRE(!model.legacy_experts || (has_experts(geometry) && geometry.experts <= 16),
             "the legacy layout has 1 to 16 experts");
+    REQUIRE(model.dense_bytes < ordinary_bytes, "dense_bytes is below 2^46");
     REQUIRE(model.parts >= 1 && model.parts <= 1000, "a GGUF has 1 to 1,000 parts");
     REQUIRE(!model.empty_first_part || model.parts > 1, "only a split model has an empty first part");
     REQUIRE(std::has_single_bit(model.alignment) && model.alignment <= 65'536, "alignment is a power of two to 65,536");

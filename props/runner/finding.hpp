@@ -9,6 +9,8 @@ namespace loadproof::runner {
 
 // One fault, with the smallest case that shows it.
 struct Finding {
+    enum class Origin : std::uint8_t { campaign, device };
+
     std::string property;
     std::string statement;
     Case example;
@@ -16,6 +18,8 @@ struct Finding {
     Traits causes;                   // What the smallest case still has, and so what the fault needs.
     std::uint64_t cases_before = 0;  // How many of the property's cases it took.
     bool is_confirmed = false;       // It failed again in a fresh process.
+
+    Origin origin{};
 
     std::string path;  // Once saved.
     std::string replay_command;

@@ -33,6 +33,12 @@ std::string file_lines(const cases::Image& image) {
     return lines;
 }
 
+std::string_view introduction(const Finding& finding) {
+    if (finding.origin == Finding::Origin::device) return "This checkpoint showed it, with the launch in case.json:";
+    return finding.is_confirmed ? "This is the smallest checkpoint found that shows it:"
+                                : "It did not fail again in a fresh process, so it may depend on earlier cases:";
+}
+
 // Whatever comes from the subject or the case is indented, so that Markdown takes it as text.
 std::string write_up(const Finding& finding, const cases::Image& image) {
     const std::vector<std::string> causes = cases::names_of(finding.causes);
@@ -41,11 +47,9 @@ std::string write_up(const Finding& finding, const cases::Image& image) {
         "The law `{}` says: {}.\n\n    {}\n\n"
         "{}\n\n{}\n"
         "To see it again:\n\n    {}\n",
-        name_of(finding.failure.fault), causes.empty() ? "the plainest checkpoint" : listed(causes, 20),
-        finding.property, finding.statement, printable(finding.failure.detail),
-        finding.is_confirmed ? "This is the smallest checkpoint found that shows it:"
-                             : "It did not fail again in a fresh process, so it may depend on earlier cases:",
-        file_lines(image), printable(finding.replay_command));
+        name_of(finding.failure.fault), causes.empty() ? finding.property : listed(causes, 20), finding.property,
+        finding.statement, printable(finding.failure.detail), introduction(finding), file_lines(image),
+        printable(finding.replay_command));
 }
 
 }  // namespace

@@ -61,6 +61,12 @@ Result<cases::CaseFile> read_case_file(const std::string& path) {
          .message = fmt::format("{}: not a case: {}. See docs/cases.md for the format.", path, file.error())});
 }
 
+Result<cases::CaseFile> read_one_case(const std::string& path) {
+    const std::vector<std::string> paths = TRY(case_paths_in(path));
+    if (paths.size() > 1) return refuse(Code::ambiguous, path, "it holds {} cases", paths.size());
+    return read_case_file(paths.front());
+}
+
 Result<fs::path> make_checkpoint(const cases::Case& example, const fs::path& folder) {
     const auto cannot = [&folder](Code code, std::string_view why) {
         return Refused({.code = code, .file = folder, .message = fmt::format("{}: {}.", folder.native(), why)});

@@ -17,6 +17,9 @@ namespace loadproof::runner {
 [[nodiscard]] Result<std::string> read_small_file(const std::string& path, std::uint64_t most_bytes);
 [[nodiscard]] Result<cases::CaseFile> read_case_file(const std::string& path);
 
+// For a path that must stand for just one case.
+[[nodiscard]] Result<cases::CaseFile> read_one_case(const std::string& path);
+
 // Writes the case's checkpoint into a folder that is new or empty, and gives what to pass as MODEL.
 [[nodiscard]] Result<std::filesystem::path> make_checkpoint(const cases::Case& example,
                                                             const std::filesystem::path& folder);

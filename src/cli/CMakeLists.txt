@@ -1,4 +1,4 @@
-add_executable(loadproof
+add_library(loadproof_cli OBJECT
     check.cpp
     console.cpp
     estimate.cpp
@@ -9,6 +9,11 @@ add_executable(loadproof
     plan.cpp
     plan_flags.cpp
     replay.cpp
-    subject_flags.cpp)
-target_link_libraries(loadproof PRIVATE loadproof_runner loadproof_report CLI11::CLI11)
+    subject_flags.cpp
+    verify.cpp)
+target_link_libraries(loadproof_cli PUBLIC loadproof_verify PRIVATE CLI11::CLI11)
+# A file with definitions of its own stays out of the batches, which suits the slowest to compile.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS LOADPROOF_VERSION="${PROJECT_VERSION}")
+
+add_executable(loadproof $<TARGET_OBJECTS:loadproof_cli>)
+target_link_libraries(loadproof PRIVATE loadproof_cuda)

@@ -51,7 +51,7 @@ public:
         flags.text("--out", "DIR", out_, "Where findings are saved (default findings)");
         flags.text("--junit", "FILE", junit_, "Also write a JUnit report");
         flags.toggle("--fail-fast", fail_fast_, "Stop at the first finding, once it is shrunk");
-        subject_.declare(flags);
+        subject_.declare_planted(flags);
     }
 
     Ending run(Console& console) override {

@@ -31,6 +31,7 @@ public:
 
 [[nodiscard]] std::unique_ptr<Command> estimate_command();
 [[nodiscard]] std::unique_ptr<Command> plan_command();
+[[nodiscard]] std::unique_ptr<Command> verify_command();
 [[nodiscard]] std::unique_ptr<Command> check_command();
 [[nodiscard]] std::unique_ptr<Command> replay_command();
 [[nodiscard]] std::unique_ptr<Command> make_command();

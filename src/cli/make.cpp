@@ -19,10 +19,7 @@ public:
 
     Ending run(Console& console) override {
         if (case_.empty() || folder_.empty()) return usage_error("give a CASE and a DIR to write it to");
-        const std::vector<std::string> paths = TRY(runner::case_paths_in(case_));
-        if (paths.size() > 1) return usage_error(fmt::format("{} holds {} cases; name one", case_, paths.size()));
-
-        const cases::CaseFile file = TRY(runner::read_case_file(paths.front()));
+        const cases::CaseFile file = TRY(runner::read_one_case(case_));
         const std::string model = TRY(runner::make_checkpoint(file.example, folder_));
         return console.report(
             Exit::yes, [&] { return printable(model) + '\n'; }, [&](JsonWriter& json) { json.field("model", model); });

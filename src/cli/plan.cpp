@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/model_flags.hpp"
 #include "cli/plan_flags.hpp"
+#include "probe.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 
@@ -16,6 +17,7 @@ class PlanCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
         return {"plan", "Place a model on a machine, and admit or deny the launch",
+                "  loadproof plan model.gguf\n"
                 "  loadproof plan model.gguf --device-memory 24GiB --host-memory 64GiB\n"
                 "  loadproof plan model.gguf --pin-budget 15GiB --device-memory 8GiB --host-memory 32GiB\n"
                 "  loadproof plan models/Llama-3.1-8B --device none --host-memory 32GB --json"};
@@ -27,8 +29,9 @@ public:
     }
 
     Ending run(Console& console) override {
-        const Machine machine = TRY(launch_.stated_machine());
+        const Machine stated = TRY(launch_.stated_machine());
         const Estimate estimate = TRY(model_.estimate()).estimate;
+        const Machine machine = gpu::complete_by_probing(stated, launch_.device_number());
         const Plan plan = TRY(plan_launch(estimate, machine, launch_.options()));
         return console.report(
             exit_for(plan.verdict), [&] { return plan_text(estimate, plan) + '\n' + verdict_text(plan); },

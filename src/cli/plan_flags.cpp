@@ -13,12 +13,12 @@ void PlanFlags::declare(Flags& flags) {
         return std::unexpected(excerpt(typed) + " is neither a device's number nor \"none\"");
     };
     constexpr std::pair<std::uint64_t, std::uint64_t> any_count{0, UINT32_MAX};
-    flags.size("--device-memory", machine_.device_free, "The device's free and total memory");
+    flags.size("--device-memory", machine_.device_free, "The device's free and total memory (default: probed)");
     flags.add({"--device", "N|none", "Which device (default 0); none puts everything on the host", take_device});
     flags.size("--reserve", options_.reserve, "Device memory to leave free (default: 1GiB or 1/32, if that is more)");
     flags.size("--limit", options_.limit, "A cap on the device's room");
     flags.toggle("--unified", machine_.is_unified, "The device and the host share one pool");
-    flags.size("--host-memory", machine_.host_free, "The host's free memory");
+    flags.size("--host-memory", machine_.host_free, "The host's free memory (default: probed)");
     flags.size("--host-reserve", host_reserve_, "Host memory to leave free (default 3GiB)");
     flags.size("--pin-budget", options_.pin_budget, "The most host memory to pin (default: the host's room)");
     flags.choice("--experts", options_.experts,

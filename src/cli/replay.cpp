@@ -45,7 +45,7 @@ public:
 
     void declare(Flags& flags) override {
         flags.texts("PATH", "PATH", paths_, "A case.json, a finding's folder, or a folder of either");
-        subject_.declare(flags);
+        subject_.declare_planted(flags);
     }
 
     Ending run(Console& console) override {

@@ -5,7 +5,7 @@
 
 namespace loadproof::cli {
 
-void SubjectFlags::declare(Flags& flags) {
+void SubjectFlags::declare_planted(Flags& flags) {
     const auto take = [this](const std::string& name) -> Flags::Taken {
         if (const laws::PlantedBug* bug = laws::planted_bug_named(name)) {
             subject_ = bug->subject;

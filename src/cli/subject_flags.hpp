@@ -8,7 +8,7 @@ namespace loadproof::cli {
 // The flags that say whom `check` and `replay` hold to the laws.
 class SubjectFlags {
 public:
-    void declare(Flags& flags);
+    void declare_planted(Flags& flags);
 
     [[nodiscard]] const laws::Subject& subject() const { return subject_; }
 

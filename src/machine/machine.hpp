@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "core/bytes.hpp"
 
@@ -16,6 +17,8 @@ struct Machine {
     bool is_wsl = false;      // Then there is no safe default for pinned memory.
     Bytes device_granule = 2_MiB;
     Bytes host_page = 4_KiB;
+    std::string device_unknown_because;
+    std::string host_unknown_because;
 };
 
 }  // namespace loadproof

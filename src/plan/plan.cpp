@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "plan/advice.hpp"
 #include "plan/allocations.hpp"
 #include "plan/residency.hpp"
 #include "plan/rooms.hpp"
@@ -36,6 +37,7 @@ Result<Plan> admit(const Estimate& estimate, Placement placement, const Machine&
     plan.allocations = TRY(list_allocations(estimate, plan.placement, machine));
     plan.pools = TRY(charge_pools(plan.allocations, rooms, machine.is_unified));
     for (const Pool& pool : plan.pools) plan.verdict = std::max(plan.verdict, pool.verdict());
+    plan.advice = advice_on(plan, machine);
     if (!estimate.banks) return plan;
 
     for (const BankLayer& layer : estimate.banks->layers) {

@@ -65,6 +65,7 @@ struct Plan {
     std::uint64_t registrations = 0;
     std::vector<Pool> pools;  // Device, host and pinned; or unified and pinned.
     std::vector<Allocation> allocations;
+    std::vector<std::string> advice;
 
     [[nodiscard]] const Pool* pool(std::string_view name) const;
 };

@@ -3,10 +3,6 @@
 namespace loadproof {
 namespace {
 
-std::optional<std::string_view> or_null(std::string_view text) {
-    return text.empty() ? std::nullopt : std::optional(text);
-}
-
 void write_banks(JsonWriter& json, const Banks& banks) {
     json.field("format", banks.format).field("layout", name_of(banks.layout));
     json.field("layers", banks.layers.size()).field("experts", banks.experts);
@@ -34,14 +30,18 @@ void write_estimate(JsonWriter& json, const Estimate& estimate) {
     json.objects("files", estimate.files,
                  [&](const ModelFile& file) { json.field("path", file.path).field("bytes", file.bytes); });
     json.field("banks_status", name_of(estimate.banks_status));
-    if (estimate.banks) {
-        json.field("banks", [&json, &banks = *estimate.banks] { write_banks(json, banks); });
-    } else {
-        json.field("banks", std::nullopt);
-    }
+    json.object_or_null("banks", estimate.banks, write_banks);
     json.field("cache", std::nullopt);
     json.objects("warnings", estimate.warnings,
                  [&](const Warning& warning) { json.field("code", warning.code).field("message", warning.message); });
+}
+
+void write_pools(JsonWriter& json, const Plan& plan) {
+    json.field("pools", [&] {
+        for (const Pool& pool : plan.pools) {
+            json.field(pool.name, [&] { json.field("need_bytes", pool.need).field("room_bytes", pool.room.bytes); });
+        }
+    });
 }
 
 void write_plan(JsonWriter& json, const Estimate& estimate, const Plan& plan) {
@@ -52,11 +52,8 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const Plan& plan) {
         json.field("pageable_layers", plan.placement.pageable_layers);
         json.field("pinned_bytes", plan.pinned_bytes).field("registrations", plan.registrations);
     });
-    json.field("pools", [&] {
-        for (const Pool& pool : plan.pools) {
-            json.field(pool.name, [&] { json.field("need_bytes", pool.need).field("room_bytes", pool.room.bytes); });
-        }
-    });
+    write_pools(json, plan);
+    json.field("advice", plan.advice);
     json.objects("allocations", plan.allocations, [&](const Allocation& allocation) {
         json.field("name", allocation.name).field("pool", name_of(allocation.memory));
         json.field("bytes", allocation.bytes).field("charged_bytes", allocation.charged_bytes);

@@ -33,6 +33,12 @@ public:
         return field(key, items | std::views::transform([&](const auto& item) { return [&] { write(item); }; }));
     }
 
+    // Null, or an object whose fields `write(json, item)` writes.
+    template <class Item, class Write>
+    JsonWriter& object_or_null(std::string_view key, const std::optional<Item>& item, const Write& write) {
+        return item ? field(key, [&] { write(*this, *item); }) : field(key, std::nullopt);
+    }
+
     template <class T>
     void value(const T& content) {
         if constexpr (std::same_as<T, std::nullopt_t>) {
@@ -81,6 +87,10 @@ private:
     std::string text_;
     bool needs_comma_ = false;
 };
+
+[[nodiscard]] inline std::optional<std::string_view> or_null(std::string_view text) {
+    return text.empty() ? std::nullopt : std::optional(text);
+}
 
 // One line: the object that a command prints, with the fields that `write(json)` adds.
 template <class Write>

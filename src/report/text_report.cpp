@@ -100,18 +100,30 @@ std::string plan_text(const Estimate& estimate, const Plan& plan) {
     return text + warning_lines(estimate);
 }
 
-std::string verdict_text(const Plan& plan) {
-    if (plan.verdict == Verdict::fits) return "fits\n";
-    std::string text;
+std::string verdict_reason(const Plan& plan) {
+    std::string reason;
     for (const Pool& pool : plan.pools) {
         if (pool.verdict() != plan.verdict) continue;
-        text += plan.verdict == Verdict::does_not_fit
-                    ? fmt::format("does not fit: {} memory is short by {} ({} B)\n", pool.name,
-                                  in_binary_units(pool.shortfall()), grouped(pool.shortfall().count()))
-                    : fmt::format("undecided: the {} room is unknown; state it with {}\n", pool.name,
-                                  flag_that_states(pool.name));
+        if (!reason.empty()) reason += "; ";
+        reason +=
+            plan.verdict == Verdict::does_not_fit
+                ? fmt::format("{} memory is short by {} ({} B)", pool.name, in_binary_units(pool.shortfall()),
+                              grouped(pool.shortfall().count()))
+                : fmt::format("the {} room is unknown, so state it with {}", pool.name, flag_that_states(pool.name));
     }
+    return reason;
+}
+
+std::string advice_text(const Plan& plan) {
+    std::string text;
+    for (const std::string& line : plan.advice) text += fmt::format("note: {}\n", printable(line));
     return text;
+}
+
+std::string verdict_text(const Plan& plan) {
+    if (plan.verdict == Verdict::fits) return "fits\n";
+    return fmt::format("{}{}: {}\n", advice_text(plan),
+                       plan.verdict == Verdict::undecided ? "undecided" : "does not fit", verdict_reason(plan));
 }
 
 }  // namespace loadproof

@@ -13,7 +13,11 @@ namespace loadproof {
 // The model, its placement and its pools, without the verdict.
 [[nodiscard]] std::string plan_text(const Estimate& estimate, const Plan& plan);
 
-// "fits", or by how much it does not, or what is unknown.
+// For a plan that is not admitted: by how much it falls short, or what is unknown.
+[[nodiscard]] std::string verdict_reason(const Plan& plan);
+[[nodiscard]] std::string advice_text(const Plan& plan);
+
+// The advice, and the verdict with its reason.
 [[nodiscard]] std::string verdict_text(const Plan& plan);
 
 // `filled` of `width` cells.

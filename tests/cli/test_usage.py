@@ -6,7 +6,7 @@ from checkpoints import write_shard
 from program import LOADPROOF, refusal, report, run
 
 
-@pytest.mark.parametrize("command", ["", "estimate", "plan", "check", "replay", "make"])
+@pytest.mark.parametrize("command", ["", "estimate", "plan", "verify", "check", "replay", "make"])
 def test_help_shows_examples(command):
     assert f"Examples:\n  loadproof {command}" in run(*command.split(), "--help").stdout
 
@@ -24,6 +24,8 @@ def test_help_shows_examples(command):
         ("check --cases 0", "from 1"),
         ("check --time nan", "seconds"),
         ("check --only nothing", "index.exact"),
+        ("verify", "--generated"),
+        ("verify a --device none", "--backend host"),
         ("make a", "DIR"),
         ("replay", "PATH"),
     ],

@@ -8,10 +8,10 @@ namespace {
 // The reference planner, on inputs that `edit(estimate, machine, options)` has changed.
 template <class Edit>
 Subject planning_with(Edit edit) {
-    return {.plan = [edit](const Estimate& estimate, Machine machine, PlanOptions options) {
-        Estimate changed = estimate;
-        edit(changed, machine, options);
-        return plan_launch(changed, machine, options);
+    return {.plan = [edit](const Estimate& estimate, const Machine& machine, const PlanOptions& options) {
+        auto inputs = std::tuple(estimate, machine, options);
+        std::apply(edit, inputs);
+        return std::apply(plan_launch, inputs);
     }};
 }
 

@@ -1,0 +1,51 @@
+option(LOADPROOF_CUDA "Build the CUDA back end where the toolkit's cuda.h is found" ON)
+
+add_room(verify
+    SOURCES
+        backend.cpp
+        conclude.cpp
+        expert_audit.cpp
+        generated.cpp
+        host_memory.cpp
+        probe.cpp
+        verification.cpp
+        verification_report.cpp
+        verifier.cpp
+    PUBLIC loadproof_runner loadproof_machine)
+
+# An executable takes its open_cuda_device from one of these two.
+add_library(loadproof_no_cuda OBJECT cuda/absent.cpp)
+target_link_libraries(loadproof_no_cuda PUBLIC loadproof_verify)
+
+# Only the header is needed, so no part of the toolkit is linked.
+find_program(NVCC nvcc)
+cmake_path(GET NVCC PARENT_PATH nvcc_folder)
+find_path(CUDA_HEADER_FOLDER cuda.h
+    HINTS ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} $ENV{CUDA_PATH} ${nvcc_folder}/.. /usr/local/cuda
+    PATH_SUFFIXES include
+    NO_CMAKE_FIND_ROOT_PATH)
+if(NOT LOADPROOF_CUDA OR NOT CUDA_HEADER_FOLDER)
+    message(STATUS "Building without the CUDA back end")
+    add_library(loadproof_cuda ALIAS loadproof_no_cuda)
+    return()
+endif()
+
+add_library(loadproof_cuda OBJECT cuda/cuda_device.cpp cuda/driver.cpp)
+target_include_directories(loadproof_cuda SYSTEM PRIVATE ${CUDA_HEADER_FOLDER})
+target_link_libraries(loadproof_cuda PUBLIC loadproof_verify ${CMAKE_DL_LIBS})
+
+# Each is a folder to put on LD_LIBRARY_PATH.
+if(LOADPROOF_TESTS)
+    foreach(name double old_double)
+        add_library(${name} SHARED double/card.cpp double/entry_points.cpp)
+        target_include_directories(${name} SYSTEM PRIVATE ${CUDA_HEADER_FOLDER})
+        set_target_properties(${name} PROPERTIES
+            OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/drivers/${name})
+    endforeach()
+    target_compile_definitions(old_double PRIVATE DOUBLE_OF_AN_OLD_DRIVER)
+
+    if(EXISTS ${CUDA_HEADER_FOLDER}/../lib64/stubs/libcuda.so)
+        file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/drivers/stub)
+        file(CREATE_LINK ${CUDA_HEADER_FOLDER}/../lib64/stubs/libcuda.so ${PROJECT_BINARY_DIR}/drivers/stub/libcuda.so.1 SYMBOLIC)
+    endif()
+endif()

@@ -1,0 +1,171 @@
+#include "conclude.hpp"
+
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+#include "plan/allocations.hpp"
+#include "plan/rooms.hpp"
+
+namespace loadproof::gpu {
+namespace {
+
+struct Objection {
+    Conclusion conclusion;
+    std::string reason;
+};
+
+using Held = std::expected<void, Objection>;
+
+template <class... Arguments>
+std::unexpected<Objection> object(Conclusion conclusion, fmt::format_string<const Arguments&...> reason,
+                                  const Arguments&... arguments) {
+    return std::unexpected(Objection{conclusion, fmt::format(reason, arguments...)});
+}
+
+Bytes distance(Bytes a, Bytes b) { return std::max(a.minus_or_zero(b), b.minus_or_zero(a)); }
+std::string shown(Bytes bytes) { return grouped(bytes.count()); }
+
+class Rules {
+public:
+    explicit Rules(const Verification& verification)
+        : of_(&verification), seen_(&*verification.observations), margin_(host_margin(seen_->baseline.host_free)) {}
+
+    // Changed bytes refute a plan however noisy the machine is. Sizes count only once noise is ruled out.
+    [[nodiscard]] Held apply() const {
+        TRY(nothing_broke());
+        TRY(machine_was_quiet());
+        if (seen_->failure)
+            return object(Conclusion::refuted, "the plan was admitted, but: {}", seen_->failure->message);
+        const Measured measured = of_->measured_at(seen_->phases.back());
+        if (of_->device) TRY(device_took_what_was_charged());
+        TRY(host_took_what_was_charged(measured));
+        TRY(reserves_survived());
+        if (of_->machine.is_wsl) {
+            return object(Conclusion::inconclusive,
+                          "everything held, but under WSL an allocation that succeeds need not be resident");
+        }
+        return {};
+    }
+
+private:
+    [[nodiscard]] bool is_integrated() const { return of_->device && of_->device->is_integrated; }
+    [[nodiscard]] Bytes charged(Memory memory) const {
+        return charged_in(memory, of_->plan.allocations).bytes().value_or(0_B);
+    }
+
+    [[nodiscard]] Held nothing_broke() const {
+        if (!seen_->failure || seen_->failure->code == Code::out_of_memory) return {};
+        const auto& [code, file, message] = *seen_->failure;
+        if (code == Code::mismatch) return object(Conclusion::refuted, "{}", message);
+        return object(code == Code::unsupported ? Conclusion::unavailable : Conclusion::inconclusive, "{}", message);
+    }
+
+    [[nodiscard]] Held machine_was_quiet() const {
+        if (!seen_->after_release)
+            return object(Conclusion::inconclusive, "nothing could be measured after the release");
+        const Sample& before = seen_->baseline;
+        const Sample& after = *seen_->after_release;
+        if (after.process_locked != before.process_locked ||
+            after.process_resident.minus_or_zero(before.process_resident) > margin_) {
+            return object(Conclusion::inconclusive, "the process still holds host memory after the release");
+        }
+        if (!of_->device) return {};
+
+        Bytes swing = std::max(before.device_swing, after.device_swing);
+        for (const auto& [phase, sample] : seen_->phases) swing = std::max(swing, sample.device_swing);
+        // The driver may keep a granule for its own tables. An integrated GPU's figure moves with all that the host
+        // does.
+        const Bytes drift = is_integrated() ? distance(before.host_free, after.host_free)
+                                            : distance(before.device_free, after.device_free);
+        if (swing > (is_integrated() ? margin_ : 0_B)) {
+            return object(Conclusion::inconclusive,
+                          "the device's free memory moved by {} between readings: something else is using it",
+                          in_binary_units(swing));
+        }
+        if (drift <= (is_integrated() ? margin_ : of_->machine.device_granule)) return {};
+        return object(Conclusion::inconclusive,
+                      "after the release, free memory was {} off its baseline: something else is using it",
+                      in_binary_units(drift));
+    }
+
+    [[nodiscard]] Held device_took_what_was_charged() const {
+        const Bytes charge = charged(Memory::device);
+        for (const Observations::Phase& phase : seen_->phases) {
+            const Bytes took = of_->measured_at(phase).device_bytes.value_or(0_B);
+            if (took <= charge) continue;
+            const bool may_be_noise = is_integrated() && took.minus_or_zero(charge) <= margin_;
+            return object(may_be_noise ? Conclusion::inconclusive : Conclusion::refuted,
+                          "the device took {} bytes, and {} were charged", shown(took), shown(charge));
+        }
+
+        // A small allocation may fit a granule that is already taken, and so cost nothing.
+        Tally least;
+        for (const Allocation& allocation : of_->plan.allocations) {
+            if (allocation.memory == Memory::device && allocation.name != "page_tables") {
+                least += allocation.bytes.minus_or_zero(of_->machine.device_granule);
+            }
+        }
+        const Bytes payload = least.bytes().value_or(0_B);
+        const Bytes took = of_->measured_at(seen_->phases.back()).device_bytes.value_or(0_B);
+        if (took >= payload.minus_or_zero(payload.divided_down(64))) return {};
+        return object(
+            is_integrated() ? Conclusion::inconclusive : Conclusion::refuted,
+            "the device's free memory fell by only {} bytes for a payload of over {}: the rest is not on the device",
+            shown(took), shown(payload));
+    }
+
+    [[nodiscard]] Held host_took_what_was_charged(const Measured& measured) const {
+        // VmLck is the kernel's other account of the same locks.
+        const Bytes pinned = std::max(measured.all_pinned_bytes(), of_->device ? 0_B : measured.process_locked_bytes);
+        for (const auto& [memory, took] :
+             {std::pair(Memory::pinned, pinned), {Memory::pageable, measured.pageable_bytes}}) {
+            if (took <= charged(memory)) continue;
+            return object(Conclusion::refuted, "{} memory took {} bytes, and {} were charged", name_of(memory),
+                          shown(took), shown(charged(memory)));
+        }
+        if (measured.registrations != of_->plan.registrations) {
+            return object(Conclusion::refuted, "{} of {} planned banks are pinned", measured.registrations,
+                          of_->plan.registrations);
+        }
+        if (pinned < charged(Memory::pinned) || measured.pageable_bytes < charged(Memory::pageable) ||
+            measured.process_resident_bytes < measured.host_bytes().minus_or_zero(margin_)) {
+            return object(Conclusion::inconclusive,
+                          "less is resident than was charged: some of it may have been swapped out");
+        }
+        return {};
+    }
+
+    [[nodiscard]] Held reserves_survived() const {
+        const Sample& held = seen_->phases.back().sample;
+        const Bytes reserve = device_reserve(of_->machine, of_->options);
+        if (of_->device && !is_integrated() && charged(Memory::device) > 0_B && held.device_free < reserve) {
+            return object(Conclusion::refuted, "{} bytes were left on the device, of a reserve of {}",
+                          shown(held.device_free), shown(reserve));
+        }
+        const Bytes host_reserve = of_->machine.is_unified ? reserve : of_->options.host_reserve;
+        if (held.host_free >= std::min(host_reserve, seen_->baseline.host_free).minus_or_zero(margin_)) return {};
+        return object(Conclusion::inconclusive,
+                      "{} was left on the host, of a reserve of {}, though the plan took no more than its charge",
+                      in_binary_units(held.host_free), in_binary_units(host_reserve));
+    }
+
+    const Verification* of_;
+    const Observations* seen_;
+    Bytes margin_;
+};
+
+}  // namespace
+
+Bytes host_margin(Bytes host_free) { return (256_MiB + host_free.divided_up(100)).bytes().value_or(host_free); }
+
+void conclude(Verification& verification) {
+    if (Held held = Rules(verification).apply(); !held) {
+        verification.conclusion = held.error().conclusion;
+        verification.reason = std::move(held.error().reason);
+    } else if (!verification.device) {
+        verification.conclusion = Conclusion::host_confirmed;
+    } else {
+        verification.conclusion = verification.device->is_double ? Conclusion::simulated : Conclusion::confirmed;
+    }
+}
+
+}  // namespace loadproof::gpu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "verification.hpp"
+
+namespace loadproof::gpu {
+
+// How far the host's figures move by themselves and by the kernel's bookkeeping. That much is always left free.
+[[nodiscard]] Bytes host_margin(Bytes host_free);
+
+// Sets the conclusion and its reason from the observations. It does no I/O, so every rule can be tested.
+void conclude(Verification& verification);
+
+}  // namespace loadproof::gpu

@@ -1,0 +1,11 @@
+#include "device.hpp"
+
+namespace loadproof::gpu {
+
+std::expected<std::unique_ptr<Device>, Unavailable> open_cuda_device(int /*number*/) {
+    return std::unexpected(Unavailable{
+        "no_toolkit",
+        "this loadproof was built without the CUDA Toolkit's cuda.h; install the toolkit and build it again"});
+}
+
+}  // namespace loadproof::gpu

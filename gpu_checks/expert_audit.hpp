@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <tuple>
+
+#include "device.hpp"
+#include "load/loader.hpp"
+
+namespace loadproof::gpu {
+
+// Watches experts on their way into the banks, and afterwards moves some from every bank through the device.
+class ExpertAudit final : public ExpertReader {
+public:
+    using Progress = std::function<void(std::uint64_t bytes_read)>;
+
+    ExpertAudit(Source& source, const Estimate& estimate, Progress progress)
+        : stored_(source, estimate.files),
+          banks_(estimate.banks ? &*estimate.banks : nullptr),
+          progress_(std::move(progress)) {}
+
+    // A hole reads as zeros, where a misplaced copy would compare equal, so those are stamped with a pattern.
+    [[nodiscard]] Result<void> read(const Piece& piece, const PieceAddress& address, std::span<char> into) override;
+
+    // Gives how many experts went through a device slot, or `mismatch` for one that is not as it was read.
+    [[nodiscard]] Result<std::uint64_t> check(const Loaded& loaded, Device* device) const;
+
+private:
+    [[nodiscard]] bool is_sampled(std::uint64_t expert) const;
+    [[nodiscard]] bool is_as_read(const LoadedBank& bank, std::uint64_t expert, std::span<const char> slot) const;
+
+    StoredExpertReader stored_;
+    const Banks* banks_;
+    Progress progress_;
+    std::uint64_t bytes_read_ = 0;
+    std::map<std::tuple<std::size_t, std::size_t, std::size_t, std::uint64_t>, std::size_t> digests_;
+};
+
+}  // namespace loadproof::gpu

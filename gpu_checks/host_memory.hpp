@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/bytes.hpp"
+
+namespace loadproof::gpu {
+
+// Owns anonymous mappings. A guard page follows each, so that the kernel keeps, and reports, them apart.
+class HostMemory {
+public:
+    // What the kernel says of one mapping, in smaps.
+    struct KernelView {
+        const char* start = nullptr;
+        Bytes resident;
+        Bytes locked;
+    };
+
+    HostMemory() = default;
+    HostMemory(const HostMemory&) = delete;
+    HostMemory(HostMemory&&) = delete;
+    HostMemory& operator=(const HostMemory&) = delete;
+    HostMemory& operator=(HostMemory&&) = delete;
+    ~HostMemory() { release_all(); }
+
+    // Every page is written to.
+    [[nodiscard]] Result<std::span<char>> map(Bytes bytes);
+    void release_all();
+
+    [[nodiscard]] Result<std::vector<KernelView>> kernel_views() const;
+
+private:
+    std::vector<std::span<char>> mappings_;  // Guard pages included.
+};
+
+[[nodiscard]] Result<void> lock_pages(std::span<char> block);
+
+// Whether this process may lock that much, found without allocating it. The refusal says how to raise the limit.
+[[nodiscard]] Result<void> check_right_to_lock(Bytes bytes);
+
+// RLIMIT_MEMLOCK, raised as far as it goes.
+[[nodiscard]] Bytes lock_limit();
+
+// The refusal that long work gives once Ctrl-C has been pressed.
+[[nodiscard]] Result<void> unless_interrupted();
+
+}  // namespace loadproof::gpu

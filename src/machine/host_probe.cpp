@@ -1,0 +1,124 @@
+#include "machine/host_probe.hpp"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "io/descriptor.hpp"
+#include "machine/proc_text.hpp"
+
+namespace loadproof {
+namespace {
+
+using Reading = std::expected<Bytes, std::string>;
+
+std::unexpected<std::string> unreadable(std::string_view path) {
+    return std::unexpected(fmt::format("{} could not be read or understood", path));
+}
+
+bool is_absent(const SystemText& text) { return !text && text.error() == ENOENT; }
+
+// One cgroup's folder.
+class Cgroup {
+public:
+    Cgroup(const ReadSystemFile& read, std::string folder, bool is_v1)
+        : read_(&read), folder_(std::move(folder)), is_v1_(is_v1) {}
+
+    [[nodiscard]] Reading headroom() const {
+        const SystemText stat = (*read_)(folder_ + "/memory.stat");
+        const auto stated = [&stat](std::string_view name) { return stat_field(stat.value_or(""), name); };
+
+        // Past memory.high a process with no swap stalls for good. v1 also tells the limits of ancestors out of sight.
+        const Bytes own_limit = TRY(limit(is_v1_ ? "memory.limit_in_bytes" : "memory.max"));
+        const Bytes other_limit =
+            is_v1_ ? stated("hierarchical_memory_limit").value_or(no_limit) : TRY(limit("memory.high"));
+        const Bytes least_limit = std::min(own_limit, other_limit);
+        if (least_limit == no_limit) return no_limit;
+
+        const Bytes usage = TRY(figure(is_v1_ ? "memory.usage_in_bytes" : "memory.current"));
+        const auto active = stated(is_v1_ ? "total_active_file" : "active_file");
+        const auto inactive = stated(is_v1_ ? "total_inactive_file" : "inactive_file");
+        if (!active || !inactive) return unreadable(folder_ + "/memory.stat");
+
+        // Clean page cache gives way when memory is asked for.
+        const Bytes dirty = stated(is_v1_ ? "total_dirty" : "file_dirty").value_or(0_B);
+        const Bytes reclaimable = (*active + *inactive).bytes().value_or(0_B).minus_or_zero(dirty);
+        return least_limit.minus_or_zero(usage.minus_or_zero(reclaimable));
+    }
+
+private:
+    [[nodiscard]] Reading figure(std::string_view file) const {
+        const std::string path = fmt::format("{}/{}", folder_, file);
+        if (const auto bytes = cgroup_figure((*read_)(path).value_or(""))) return *bytes;
+        return unreadable(path);
+    }
+
+    // The root has no limit files, and nor has a cgroup whose controller is off.
+    [[nodiscard]] Reading limit(std::string_view file) const {
+        return is_absent((*read_)(fmt::format("{}/{}", folder_, file))) ? no_limit : figure(file);
+    }
+
+    const ReadSystemFile* read_;
+    std::string folder_;
+    bool is_v1_;
+};
+
+Reading cgroup_headroom(const ReadSystemFile& read) {
+    const SystemText membership = read("/proc/self/cgroup");
+    if (is_absent(membership)) return no_limit;  // A kernel without cgroups.
+    const auto cgroup = membership ? memory_cgroup_in(*membership) : std::nullopt;
+    if (!cgroup) return unreadable("/proc/self/cgroup");
+    if (cgroup->path.empty()) return no_limit;
+
+    const std::vector<std::string> folders = cgroup_folders(read("/proc/self/mountinfo").value_or(""), *cgroup);
+    if (folders.empty())
+        return std::unexpected("this process's memory cgroup is not mounted, so its limit cannot be seen");
+    Bytes least = no_limit;
+    for (const std::string& folder : folders)
+        least = std::min(least, TRY(Cgroup(read, folder, cgroup->is_v1).headroom()));
+    return least;
+}
+
+}  // namespace
+
+SystemText read_system_file(const std::string& path) {
+    constexpr std::size_t most_bytes = std::size_t{256} << 20U;  // smaps, with a mapping for every bank.
+    const Descriptor file(uninterrupted([&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK); }));
+    if (!file) return std::unexpected(errno);
+    std::string text;
+    std::array<char, 4096> chunk{};
+    while (text.size() < most_bytes) {
+        const ssize_t got = uninterrupted([&] { return ::read(file.number(), chunk.data(), chunk.size()); });
+        if (got < 0) return std::unexpected(errno);
+        if (got == 0) return text;
+        text.append(chunk.data(), static_cast<std::size_t>(got));
+    }
+    return std::unexpected(EFBIG);
+}
+
+Reading host_free_memory(const ReadSystemFile& read) {
+    const auto available = kib_field(read("/proc/meminfo").value_or(""), "MemAvailable");
+    if (!available) return unreadable("MemAvailable in /proc/meminfo");
+    return std::min(*available, TRY(cgroup_headroom(read)));
+}
+
+bool is_wsl(const ReadSystemFile& read) {
+    const std::string release = read("/proc/sys/kernel/osrelease").value_or("");
+    // Nothing is read from the device: a path below it fails in one way if it exists, and in another if not.
+    const SystemText below_gpu_device = read("/dev/dxg/.");
+    return release.contains("microsoft") || release.contains("Microsoft") ||
+           (!below_gpu_device && below_gpu_device.error() == ENOTDIR);
+}
+
+Machine probe_host() {
+    Machine machine{.is_wsl = is_wsl()};
+    machine.host_page = Bytes::of(static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE))).value_or(64_KiB);
+    if (const Reading free = host_free_memory()) {
+        machine.host_free = *free;
+    } else {
+        machine.host_unknown_because = free.error();
+    }
+    return machine;
+}
+
+}  // namespace loadproof

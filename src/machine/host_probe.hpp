@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <functional>
+#include <string>
+
+#include "machine/machine.hpp"
+
+namespace loadproof {
+
+// A file's text, or the errno of the failure to read it.
+using SystemText = std::expected<std::string, int>;
+using ReadSystemFile = std::function<SystemText(const std::string& path)>;
+
+[[nodiscard]] SystemText read_system_file(const std::string& path);
+
+// The smaller of MemAvailable and the headroom of every enclosing cgroup. Swap does not count. The error says which
+// reading could not be had.
+[[nodiscard]] std::expected<Bytes, std::string> host_free_memory(const ReadSystemFile& read = read_system_file);
+
+[[nodiscard]] bool is_wsl(const ReadSystemFile& read = read_system_file);
+
+// The host's side of this machine, with the device unknown.
+[[nodiscard]] Machine probe_host();
+
+}  // namespace loadproof

@@ -1,0 +1,87 @@
+#include <gtest/gtest.h>
+
+#include "conclude.hpp"
+
+namespace loadproof::gpu {
+namespace {
+
+// What a real card would show for 1 GiB of weights, one pinned bank and one pageable bank.
+class Observed : public testing::Test {
+public:
+    Observed() {
+        const Sample idle{.device_free = 8_GiB, .host_free = 32_GiB};
+        run_.machine = {.device_free = 8_GiB, .device_total = 8_GiB, .host_free = 32_GiB};
+        run_.device = DeviceFacts{.name = "a card"};
+        run_.plan = {.registrations = 1,
+                     .allocations = {{"weights", Memory::device, 1_GiB, 1_GiB},
+                                     {"blk.0.down", Memory::pinned, 1_GiB, 1_GiB},
+                                     {"blk.1.down", Memory::pageable, 1_GiB, 1_GiB}}};
+        const Sample loaded{.device_free = 7_GiB,
+                            .host_free = 30_GiB,
+                            .process_resident = 2_GiB,
+                            .blocks = {{.resident = 1_GiB, .pinned = 1_GiB}, {.resident = 1_GiB}}};
+        run_.observations = {.baseline = idle, .phases = {{LoadPhase::pageable_banks, loaded}}, .after_release = idle};
+    }
+
+    Verification& run() { return run_; }
+    Sample& held() { return run_.observations->phases.back().sample; }
+    Sample& after() { return *run_.observations->after_release; }
+
+    std::string_view conclusion() {
+        conclude(run_);
+        return name_of(run_.conclusion);
+    }
+
+private:
+    Verification run_;
+};
+
+TEST_F(Observed, AsChargedConfirmsUnlessItIsTheDouble) {
+    EXPECT_EQ(conclusion(), "confirmed");
+    run().device->is_double = true;
+    EXPECT_EQ(conclusion(), "simulated");
+}
+
+TEST_F(Observed, UnderWslNothingIsConfirmed) {
+    run().machine.is_wsl = true;
+    EXPECT_EQ(conclusion(), "inconclusive");
+    run().device.reset();
+    EXPECT_EQ(conclusion(), "inconclusive");
+}
+
+TEST_F(Observed, OneByteOverRefutesUnlessTheBaselineMoved) {
+    held().device_free = (7_GiB).minus_or_zero(1_B);
+    EXPECT_EQ(conclusion(), "refuted");
+    after().device_free = 7_GiB;
+    EXPECT_EQ(conclusion(), "inconclusive");
+}
+
+TEST_F(Observed, ANeighboursReleaseCannotHideAnOverrun) {
+    after().device_free = 8194_MiB;
+    EXPECT_EQ(conclusion(), "refuted");
+}
+
+TEST_F(Observed, AReserveThatIsEatenIsNoPass) {
+    held().host_free = 1_GiB;
+    EXPECT_EQ(conclusion(), "inconclusive");
+    run().options.reserve = 7169_MiB;
+    EXPECT_EQ(conclusion(), "refuted");
+}
+
+TEST_F(Observed, SwappedOutIsNotHeld) {
+    held().blocks.back().resident = 1023_MiB;
+    EXPECT_EQ(conclusion(), "inconclusive");
+}
+
+TEST_F(Observed, ABankThatIsNotPinnedRefutes) {
+    held().blocks.front().pinned = 0_B;
+    EXPECT_EQ(conclusion(), "refuted");
+}
+
+TEST_F(Observed, MemoryStillHeldAfterwardsIsNoPass) {
+    after().process_resident = 2_GiB;
+    EXPECT_EQ(conclusion(), "inconclusive");
+}
+
+}  // namespace
+}  // namespace loadproof::gpu
