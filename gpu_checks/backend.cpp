@@ -2,13 +2,27 @@
 
 #include <thread>
 
+#include "cases/pattern.hpp"
 #include "machine/host_probe.hpp"
 #include "machine/proc_text.hpp"
 
 namespace loadproof::gpu {
 
 Result<DeviceBlock> Backend::allocate_device(Bytes bytes) {
-    return device_ ? device_->allocate(bytes) : DeviceBlock{.bytes = bytes};
+    if (!device_) return DeviceBlock{.bytes = bytes};
+    const DeviceBlock block = TRY(device_->allocate(bytes));
+
+    // Both ends must keep what is written to them.
+    std::vector<char> sent(std::min(bytes, 4_KiB).count());
+    for (const std::uint64_t offset : {std::uint64_t{0}, bytes.count() - sent.size()}) {
+        std::vector<char> back(sent.size());
+        cases::write_pattern(block.address, offset, sent);
+        TRY(device_->upload(block.address + offset, sent));
+        TRY(device_->download(block.address + offset, back));
+        if (back != sent)
+            return Refused({.code = Code::mismatch, .message = "a pattern changed on its way through the device"});
+    }
+    return block;
 }
 
 Result<void> Backend::pin(std::span<char> block) {
@@ -21,7 +35,7 @@ Result<void> Backend::pin(std::span<char> block) {
 
 Result<void> Backend::warm_up() {
     if (!device_) return {};
-    const DeviceBlock slot = TRY(allocate_device(64_KiB));
+    const DeviceBlock slot = TRY(device_->allocate(64_KiB));
     const std::span<char> block = TRY(map_host(64_KiB));
     const auto copy_both_ways = [&]() -> Result<void> {
         TRY(device_->upload(slot.address, block));
@@ -29,7 +43,10 @@ Result<void> Backend::warm_up() {
     };
     TRY(copy_both_ways());
     // A device that cannot pin can still hold a plan that pins nothing.
-    if (const Result<void> pinned = pin(block); !pinned && pinned.error().code != Code::unsupported) return pinned;
+    if (const Result<void> pinned = pin(block); !pinned) {
+        if (pinned.error().code == Code::io_error) return pinned;
+        failure_to_pin_ = pinned.error();
+    }
     TRY(copy_both_ways());
     return release_all();
 }

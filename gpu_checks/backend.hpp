@@ -40,6 +40,7 @@ public:
 
     // Does a little of everything once, so that what the driver sets up lazily is in the baseline.
     [[nodiscard]] Result<void> warm_up();
+    [[nodiscard]] const std::optional<Refusal>& failure_to_pin() const { return failure_to_pin_; }
 
     [[nodiscard]] Result<Sample> sample();
     [[nodiscard]] Result<void> release_all();
@@ -48,6 +49,7 @@ private:
     HostMemory host_;  // Before the device, which must unregister it before it is unmapped.
     std::unique_ptr<Device> device_;
     std::set<const char*> registered_;
+    std::optional<Refusal> failure_to_pin_;
 };
 
 }  // namespace loadproof::gpu

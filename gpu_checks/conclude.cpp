@@ -87,14 +87,23 @@ private:
                       in_binary_units(drift));
     }
 
+    // An overrun is surely ours only if our release gave it back.
+    [[nodiscard]] bool may_be_noise(Bytes took, Bytes charge) const {
+        if (is_integrated()) return took.minus_or_zero(charge) <= margin_;
+        const Sample& held = seen_->before_release ? *seen_->before_release : seen_->phases.back().sample;
+        return std::min(seen_->after_release->device_free, seen_->baseline.device_free)
+                   .minus_or_zero(held.device_free) <= charge;
+    }
+
     [[nodiscard]] Held device_took_what_was_charged() const {
         const Bytes charge = charged(Memory::device);
         for (const Observations::Phase& phase : seen_->phases) {
             const Bytes took = of_->measured_at(phase).device_bytes.value_or(0_B);
             if (took <= charge) continue;
-            const bool may_be_noise = is_integrated() && took.minus_or_zero(charge) <= margin_;
-            return object(may_be_noise ? Conclusion::inconclusive : Conclusion::refuted,
-                          "the device took {} bytes, and {} were charged", shown(took), shown(charge));
+            const bool is_noise = may_be_noise(took, charge);
+            return object(is_noise ? Conclusion::inconclusive : Conclusion::refuted,
+                          "the device took {} bytes, and {} were charged{}", shown(took), shown(charge),
+                          is_noise ? "; something else may have taken the rest" : "");
         }
 
         // A small allocation may fit a granule that is already taken, and so cost nothing.

@@ -97,11 +97,11 @@ Result<void> fill_the_host(Case& example, const Machine& machine, const VerifySe
 }
 
 Result<VerifiedCase> verify_on(Verifier&& verifier, const Case& example, const Machine& stated,
-                               const VerifySetup& setup) {
+                               const PlanOptions& options, const VerifySetup& setup) {
     const laws::Trial trial(setup.subject, example);
     VerifiedCase verified{.example = example, .edge = "none"};
     verified.estimate = TRY(trial.estimate());
-    const PlanOptions options = example.launch ? laws::options_for(*example.launch) : setup.options;
+
     verified.verification =
         TRY(std::move(verifier).verify(trial.source(), verified.estimate, stated, options, setup.subject, setup.show));
     return verified;
@@ -114,7 +114,7 @@ Result<VerifiedCase> verify_case(const Case& example, const VerifySetup& setup) 
     if (setup.stated.device_free) stated.device_free = stated.device_total = setup.stated.device_free;
     if (setup.stated.host_free) stated.host_free = setup.stated.host_free;
     const BackendKind backend = stated.has_device ? setup.backend : BackendKind::host;
-    return verify_on(Verifier(backend, setup.device_number), example, stated, setup);
+    return verify_on(Verifier(backend, setup.device_number), example, stated, setup.options, setup);
 }
 
 Result<VerifiedCase> verify_generated(std::uint64_t seed, std::uint64_t index, const VerifySetup& setup) {
@@ -131,7 +131,8 @@ Result<VerifiedCase> verify_generated(std::uint64_t seed, std::uint64_t index, c
         edge = "device";
         TRY(fill_the_device(example, machine));
     }
-    VerifiedCase verified = TRY(verify_on(std::move(verifier), example, setup.stated, setup));
+    VerifiedCase verified =
+        TRY(verify_on(std::move(verifier), example, setup.stated, laws::options_for(*example.launch), setup));
     verified.edge = edge;
     return verified;
 }

@@ -25,7 +25,7 @@ struct VerifiedCase {
     Verification verification;
 };
 
-// Verifies a case from memory, with its own launch, as far as this machine has room for that.
+// Verifies a case from memory, on its launch's machine as far as the setup and this machine allow.
 [[nodiscard]] Result<VerifiedCase> verify_case(const cases::Case& example, const VerifySetup& setup);
 
 // Generates a model and a launch for what is free just now, and verifies them. Some fill a pool to its very edge.

@@ -1,5 +1,6 @@
 #include "host_memory.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -12,6 +13,7 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "io/descriptor.hpp"
 #include "io/interrupt.hpp"
 #include "machine/host_probe.hpp"
 #include "machine/proc_text.hpp"
@@ -26,6 +28,13 @@ Refused failed(Code code, std::string_view action) {
     return Refused({.code = code, .message = fmt::format("cannot {}: {}", action, std::strerror(errno))});
 }
 
+// The kernel does not refuse a page that it lacks, it kills. So a long fill keeps looking at what others have taken.
+Result<void> unless_the_host_ran_short() {
+    if (host_free_memory().value_or(0_B) >= 128_MiB) return {};
+    return Refused(
+        {.code = Code::io_error, .message = "the host ran short during the load: something else took memory"});
+}
+
 // The start address of the mapping that an smaps line introduces, if it is such a line.
 std::optional<std::uintptr_t> mapping_start(std::string_view line) {
     std::uintptr_t start = 0;
@@ -34,6 +43,11 @@ std::optional<std::uintptr_t> mapping_start(std::string_view line) {
 }
 
 }  // namespace
+
+void volunteer_for_the_oom_killer() {
+    const Descriptor score(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
+    [[maybe_unused]] const bool is_set = score && write_all(score.number(), "1000");
+}
 
 Result<void> unless_interrupted() {
     if (is_interrupted()) return Refused({.code = Code::io_error, .message = "interrupted"});
@@ -58,6 +72,7 @@ Result<std::span<char>> HostMemory::map(Bytes bytes) {
     for (std::size_t done = 0; done < block.size(); done += step) {
         TRY(unless_interrupted());
         const std::span<char> part = block.subspan(done, std::min(step, block.size() - done));
+        if (part.size() == step) TRY(unless_the_host_ran_short());
         if (::madvise(part.data(), part.size(), MADV_POPULATE_WRITE) == 0) continue;
         if (errno == ENOMEM) return failed(Code::out_of_memory, "fill host memory");
         for (std::size_t at = 0; at < part.size(); at += page)

@@ -43,6 +43,9 @@ private:
 // RLIMIT_MEMLOCK, raised as far as it goes.
 [[nodiscard]] Bytes lock_limit();
 
+// Should memory run out after all, this process goes and not someone's work.
+void volunteer_for_the_oom_killer();
+
 // The refusal that long work gives once Ctrl-C has been pressed.
 [[nodiscard]] Result<void> unless_interrupted();
 

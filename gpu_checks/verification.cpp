@@ -19,8 +19,15 @@ Measured Verification::measured_at(const Observations::Phase& phase) const {
     Measured now{.process_resident_bytes = sample.process_resident.minus_or_zero(baseline.process_resident),
                  .process_locked_bytes = sample.process_locked.minus_or_zero(baseline.process_locked)};
     if (device && device->is_integrated) {
-        // Host banks and the page cache lower its free figure too, so only the first phase is the device's own.
-        now.device_bytes = baseline.device_free.minus_or_zero(observations->phases.front().sample.device_free);
+        // Host banks and the page cache lower its free figure too, so only two phases are the device's own.
+        Tally took;
+        Bytes free_before = baseline.device_free;
+        for (const auto& [earlier, then] : std::span(observations->phases.data(), &phase + 1)) {
+            if (earlier == LoadPhase::weights || earlier == LoadPhase::registration)
+                took += free_before.minus_or_zero(then.device_free);
+            free_before = then.device_free;
+        }
+        now.device_bytes = took.bytes();
     } else if (device) {
         // If more is free afterwards than before, someone else's release may have hidden that much of our use.
         const Bytes afterwards = observations->after_release.value_or(baseline).device_free;

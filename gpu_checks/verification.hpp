@@ -38,6 +38,7 @@ struct Observations {
 
     Sample baseline;
     std::vector<Phase> phases;  // Those that ended.
+    std::optional<Sample> before_release;
     std::optional<Sample> after_release;
     std::vector<const char*> staging;  // Which blocks are not banks.
     std::uint64_t experts_moved = 0;

@@ -114,7 +114,11 @@ bool Verifier::may_allocate(Verification& verification) const {
         return decline(judged.verdict == Verdict::undecided ? Conclusion::inconclusive : Conclusion::does_not_fit,
                        verdict_reason(judged));
     }
-    if (kind_ == BackendKind::cuda) return true;
+    if (kind_ == BackendKind::cuda) {
+        const auto& failure = backend_->failure_to_pin();
+        return !failure || judged.pools.back().need == 0_B ||
+               decline(Conclusion::unavailable, failure->message, "cannot_pin");
+    }
 
     if (std::ranges::all_of(judged.allocations, [](const Allocation& each) { return each.memory == Memory::device; })) {
         return decline(Conclusion::inconclusive,
@@ -126,6 +130,7 @@ bool Verifier::may_allocate(Verification& verification) const {
 
 Observations Verifier::observe(Source& source, const Estimate& estimate, const Plan& plan, const laws::Subject& subject,
                                const ShowProgress& show) {
+    volunteer_for_the_oom_killer();
     Observations seen{.baseline = baseline_};
     const auto note = [&seen](const auto& result) {
         if (!result && !seen.failure) seen.failure = result.error();
@@ -151,6 +156,7 @@ Observations Verifier::observe(Source& source, const Estimate& estimate, const P
         if (const auto moved = audit.check(*loaded, backend_->device()); note(moved)) seen.experts_moved = *moved;
     }
 
+    if (const Result<Sample> before = backend_->sample(); note(before)) seen.before_release = *before;
     note(backend_->release_all());
     if (const Result<Sample> after = backend_->sample(); note(after)) seen.after_release = *after;
     if (Device* device = backend_->device()) note(device->close());

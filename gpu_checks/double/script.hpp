@@ -17,9 +17,9 @@ struct Script {
     std::uint64_t integrated = 0;
     std::uint64_t pin_cap = UINT64_MAX;
     std::uint64_t cannot_pin = 0;
-    std::uint64_t page_table_share = 512;    // One byte of device memory for so many registered.
-    std::uint64_t spill_after = UINT64_MAX;  // Allocations past this succeed, and take no device memory.
-    std::uint64_t corrupts_copies = 0;
+    std::uint64_t page_table_share = 512;        // One byte of device memory for so many registered.
+    std::uint64_t spill_after = UINT64_MAX;      // Allocations past this succeed, and take no device memory.
+    std::uint64_t corrupts_copies = UINT64_MAX;  // Of this many bytes or more.
 
     std::uint64_t fail_call = 0;  // Counted from 1.
     std::uint64_t fail_code = 2;

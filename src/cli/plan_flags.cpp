@@ -39,11 +39,15 @@ std::expected<Machine, Stop> PlanFlags::stated_machine() const {
     return machine;
 }
 
-PlanOptions PlanFlags::options() const {
-    PlanOptions options = options_;
-    options.host_reserve = host_reserve_.value_or(options.host_reserve);
-    options.staging_slots = staging_slots_.value_or(0);
-    return options;
+PlanOptions PlanFlags::options(PlanOptions base) const {
+    for (const auto size : {&PlanOptions::reserve, &PlanOptions::limit, &PlanOptions::pin_budget}) {
+        if (options_.*size) base.*size = options_.*size;
+    }
+    if (options_.experts != Experts::automatic) base.experts = options_.experts;
+    if (options_.slots) base.slots = options_.slots;
+    base.host_reserve = host_reserve_.value_or(base.host_reserve);
+    base.staging_slots = staging_slots_.value_or(base.staging_slots);
+    return base;
 }
 
 }  // namespace loadproof::cli

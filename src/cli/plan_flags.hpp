@@ -16,7 +16,8 @@ public:
 
     // The machine as far as the flags state it.
     [[nodiscard]] std::expected<Machine, Stop> stated_machine() const;
-    [[nodiscard]] PlanOptions options() const;
+    // `base`, with whatever the flags state in its place.
+    [[nodiscard]] PlanOptions options(PlanOptions base = {}) const;
 
     [[nodiscard]] int device_number() const { return device_number_; }
 

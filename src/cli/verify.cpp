@@ -6,6 +6,7 @@
 #include "core/size_text.hpp"
 #include "generated.hpp"
 #include "io/interrupt.hpp"
+#include "laws/trial.hpp"
 #include "report/json_report.hpp"
 #include "runner/save_finding.hpp"
 #include "runner/stored_case.hpp"
@@ -73,19 +74,21 @@ public:
         if (std::ranges::count(std::array{model_.names_a_model(), generated_.has_value(), !case_.empty()}, true) != 1) {
             return usage_error("give one of MODEL, --table FILE, --case CASE and --generated N");
         }
-        const gpu::VerifySetup setup{.backend = backend_,
-                                     .device_number = launch_.device_number(),
-                                     .stated = TRY(launch_.stated_machine()),
-                                     .options = launch_.options(),
-                                     .subject = subject_.subject(),
-                                     .show = [&console](const auto& line) { console.progress(line); }};
+        gpu::VerifySetup setup{.backend = backend_,
+                               .device_number = launch_.device_number(),
+                               .stated = TRY(launch_.stated_machine()),
+                               .options = launch_.options(),
+                               .subject = subject_.subject(),
+                               .show = [&console](const auto& line) { console.progress(line); }};
         if (!setup.stated.has_device && (backend_ == gpu::BackendKind::cuda || generated_)) {
             return usage_error("--device none needs --backend host and a model");
         }
         defer_interrupts();
         if (generated_) return verify_generated(console, setup);
         if (!case_.empty()) {
-            const gpu::VerifiedCase verified = TRY(gpu::verify_case(TRY(runner::read_one_case(case_)).example, setup));
+            const cases::Case example = TRY(runner::read_one_case(case_)).example;
+            if (example.launch) setup.options = launch_.options(laws::options_for(*example.launch));
+            const gpu::VerifiedCase verified = TRY(gpu::verify_case(example, setup));
             return report_one(console, verified.estimate, verified.verification);
         }
         const auto [source, estimate] = TRY(model_.estimate());

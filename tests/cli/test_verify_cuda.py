@@ -19,7 +19,11 @@ pytestmark = pytest.mark.skipif(not (BUILD / "drivers/double").exists(), reason=
 
 def driver(name="double", **script):
     settings = ",".join(f"{key}={value}" for key, value in script.items())
-    return {"LD_LIBRARY_PATH": str(BUILD / "drivers" / name), "LOADPROOF_DOUBLE": settings, "LOADPROOF_DOUBLE_LOG": "log"}
+    return {
+        "LD_LIBRARY_PATH": str(BUILD / "drivers" / name),
+        "LOADPROOF_DOUBLE": settings,
+        "LOADPROOF_DOUBLE_LOG": "log",
+    }
 
 
 def clean_log():
@@ -57,7 +61,11 @@ def test_a_planner_that_leaves_something_out_is_refuted(bug):
         ({"pin_cap": MiB}, "refuted", "CUDA_ERROR_OUT_OF_MEMORY"),
         ({"cannot_pin": 1}, "unavailable", "cannot pin"),
         ({"spill_after": 8 * MiB}, "refuted", "not on the device"),
-        ({"corrupts_copies": 1}, "refuted", "through the device"),
+        ({"corrupts_copies": 1}, "refuted", "a pattern changed"),
+        ({"corrupts_copies": 8192}, "refuted", "expert 0 of blk.5.gate_up changed"),
+        ({"neighbour": 64 * MiB, "neighbour_from": 70, "neighbour_until": 200}, "inconclusive", "something else"),
+        ({"neighbour": 2 * MiB, "neighbour_from": 70}, "inconclusive", "something else"),
+        ({"integrated": 1, "page_table_share": 1}, "inconclusive", "were charged"),
         ({"neighbour": 64 * MiB, "neighbour_from": 40}, "inconclusive", "something else"),
         ({"neighbour": 64 * MiB, "neighbour_until": 40}, "inconclusive", "something else"),
         ({"neighbour": 2 * MiB, "jitter": 1}, "inconclusive", "between readings"),
@@ -118,7 +126,11 @@ def test_the_toolkits_stub_has_every_symbol_that_we_ask_for():
 @pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="this machine has a driver")
 def test_with_no_driver(mixed_quant_model):
     result = report("verify", mixed_quant_model, exit=4)
-    assert (result["verdict"], result["cause"], "libcuda.so.1" in result["reason"]) == ("unavailable", "no_driver", True)
+    assert (result["verdict"], result["cause"], "libcuda.so.1" in result["reason"]) == (
+        "unavailable",
+        "no_driver",
+        True,
+    )
     assert "no NVIDIA driver" in run("plan", mixed_quant_model, exit=4).stdout
 
 
@@ -152,7 +164,9 @@ def test_the_packed_folder_runs_by_itself_and_does_not_take_the_double_for_a_gpu
     assert sum(path.stat().st_size for path in Path("box").rglob("*")) < 40 * MiB
 
     environment = {**driver(), "PATH": os.defpath}
-    loaded = subprocess.run(["box/loadproof", "--version"], env={**environment, "LD_DEBUG": "libs"}, capture_output=True)
+    loaded = subprocess.run(
+        ["box/loadproof", "--version"], env={**environment, "LD_DEBUG": "libs"}, capture_output=True
+    )
     after_the_shell = loaded.stderr.rpartition(b"initialize program: dirname")[2]
     started = [line.split()[-1] for line in after_the_shell.splitlines() if b"calling init:" in line]
     assert {path.startswith(b"box/lib/") for path in started} == {True}
@@ -161,3 +175,8 @@ def test_the_packed_folder_runs_by_itself_and_does_not_take_the_double_for_a_gpu
     record = json.loads(Path("record.json").read_text())
     assert (record["passed"], record["device"]["name"]) == (False, "loadproof double")
     assert [check["verdict"] for check in record["checks"]] == ["simulated", "refuted", "simulated", "does_not_fit"]
+
+
+def test_flags_outrank_a_cases_launch_and_a_plan_that_pins_nothing_needs_no_pinning():
+    result = verify(*SMALL, "--pin-budget", 0, pin_cap=0)
+    assert (result["verdict"], result["measured"]["registrations"]) == ("simulated", 0)

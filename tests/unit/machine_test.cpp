@@ -30,11 +30,14 @@ public:
     void limit_v1(const std::string& folder, Bytes limit, Bytes usage, Bytes cache = 0_B) {
         set(folder + "/memory.limit_in_bytes", limit);
         set(folder + "/memory.usage_in_bytes", usage);
-        set(folder + "/memory.stat", fmt::format("active_file 7\ntotal_active_file {}\ntotal_inactive_file 0\n", cache.count()));
+        set(folder + "/memory.stat",
+            fmt::format("active_file 7\ntotal_active_file {}\ntotal_inactive_file 0\n", cache.count()));
     }
 
     [[nodiscard]] ReadSystemFile reader() const {
-        return [this](const std::string& path) { return files_.contains(path) ? files_.at(path) : std::unexpected(ENOENT); };
+        return [this](const std::string& path) {
+            return files_.contains(path) ? files_.at(path) : std::unexpected(ENOENT);
+        };
     }
 
     [[nodiscard]] std::optional<Bytes> free() const {
@@ -115,7 +118,8 @@ TEST_F(FakeHost, KnowsWslByItsKernelOrItsGpuDevice) {
 }
 
 RC_GTEST_PROP(ProcText, ReadsAFieldAmongOthersOrNotAtAll, (std::uint32_t kib, std::uint32_t other)) {
-    const std::string text = fmt::format("MemAvailableX: {0} kB\nMemAvailable:\t {1} kB\nxMemAvailable: {0} kB\n", other, kib);
+    const std::string text =
+        fmt::format("MemAvailableX: {0} kB\nMemAvailable:\t {1} kB\nxMemAvailable: {0} kB\n", other, kib);
     RC_ASSERT(kib_field(text, "MemAvailable") == (1_KiB * kib).bytes());
     RC_ASSERT(!kib_field(text + text, "MemAvailable"));
 }
@@ -138,7 +142,8 @@ RC_GTEST_PROP(ProcText, FindsEveryAncestorBelowTheMount, (const std::vector<std:
         if (i < hidden) root = path;
     }
     const auto cgroup = memory_cgroup_in(fmt::format("1:name=x:/\n0::{}\n", path.empty() ? "/" : path));
-    const auto folders = cgroup_folders(fmt::format("1 0 0:1 {} /m rw - cgroup2 none rw\n", root.empty() ? "/" : root), cgroup.value());
+    const auto folders =
+        cgroup_folders(fmt::format("1 0 0:1 {} /m rw - cgroup2 none rw\n", root.empty() ? "/" : root), cgroup.value());
     RC_ASSERT(folders.size() == steps.size() - hidden + 1);
     RC_ASSERT(folders.front() == "/m" + path.substr(root.size()));
 }
@@ -156,7 +161,8 @@ TEST(Machines, RoomDoesNotWrapAndZeroIsNotUnknown) {
 }
 
 TEST(Machines, AnIntegratedGpuHasTheSmallerFigure) {
-    const Plan plan = plan_of_10_gib({.device_free = 20_GiB, .device_total = 120_GiB, .host_free = 100_GiB, .is_unified = true});
+    const Plan plan =
+        plan_of_10_gib({.device_free = 20_GiB, .device_total = 120_GiB, .host_free = 100_GiB, .is_unified = true});
     EXPECT_EQ(plan.pool("unified")->room.bytes, 8_GiB);
     ASSERT_EQ(plan.advice.size(), 1);
     EXPECT_TRUE(plan.advice.front().contains("page cache"));

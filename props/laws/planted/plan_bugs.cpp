@@ -35,6 +35,14 @@ void drop_stride_padding(Estimate& estimate, Machine& /*machine*/, PlanOptions& 
     }
 }
 
+Result<Plan> plan_without_slots(const Estimate& estimate, const Machine& machine, const PlanOptions& options) {
+    PlanOptions uncharged = options;
+    uncharged.slots = 0;
+    Plan plan = TRY(plan_launch(estimate, machine, uncharged));
+    if (plan.placement.has_host_banks) plan.placement.slots = options.slots.value_or(estimate.banks->experts);
+    return plan;
+}
+
 }  // namespace
 
 std::vector<PlantedBug> planted_plan_bugs() {
@@ -42,6 +50,7 @@ std::vector<PlantedBug> planted_plan_bugs() {
         {"plan_without_padding", "charges each bank its payload", planning_with(drop_stride_padding)},
         {"plan_without_granules", "charges device memory by the byte",
          planning_with([](Estimate&, Machine& machine, PlanOptions&) { machine.device_granule = 1_B; })},
+        {"plan_without_slots", "leaves out the slot cache", {.plan = plan_without_slots}},
         {"budget_one_byte_short", "wants the pinned bytes below the budget, not within it",
          planning_with([](Estimate&, Machine&, PlanOptions& options) {
              if (options.pin_budget) options.pin_budget = options.pin_budget->minus_or_zero(1_B);
