@@ -15,6 +15,7 @@ find_package(CLI11 REQUIRED)
 add_subdirectory(src)
 add_subdirectory(props)
 add_subdirectory(gpu_checks)
+add_subdirectory(fuzz)
 add_subdirectory(src/cli)
 
 if(LOADPROOF_TESTS)

@@ -52,3 +52,17 @@ build() {
         cmake --build --preset "$preset" --parallel "$(nproc)" ${1:+--target "$@"} | { grep -vx 'ninja: no work to do.' || true; }
     ) 9>"$folder/.lock" >&2 || exit 4
 }
+
+# conda_env NAME PACKAGE...: installs conda-forge's packages once, and prints the folder. Fails without micromamba.
+conda_env() {
+    local folder=${XDG_CACHE_HOME:-$HOME/.cache}/loadproof/$1
+    shift
+    if [[ $(cat "$folder/installed.txt" 2>/dev/null) != "$*" ]]; then
+        command -v micromamba >/dev/null || return 1
+        say "installing $* in $folder"
+        rm -rf "$folder"
+        micromamba create --yes --quiet --prefix "$folder" --channel conda-forge --override-channels "$@" >&2 || return 1
+        echo "$*" >"$folder/installed.txt"
+    fi
+    echo "$folder"
+}

@@ -10,6 +10,7 @@ add_room(formats
         formats/gguf_metadata.cpp
         formats/json.cpp
         formats/json_diagnosis.cpp
+        formats/json_guard.cpp
         formats/layer_table.cpp
         formats/lfs_pointer.cpp
         formats/safetensors_header.cpp

@@ -16,7 +16,17 @@ target_link_libraries(unit_tests PRIVATE loadproof_no_cuda rapidcheck GTest::gte
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")
 
-add_test(NAME regressions COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/regressions)
+add_executable(fault_tests faults/faults_test.cpp faults/injector.cpp)
+# Apart, or GCC sees through the replaced operator new and warns of the free.
+set_target_properties(fault_tests PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(fault_tests PRIVATE loadproof_runner GTest::gtest_main)
+foreach(call open stat lstat fstat opendir readdir pread)
+    target_link_options(fault_tests PRIVATE LINKER:--wrap=${call})
+endforeach()
+gtest_discover_tests(fault_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+
+add_test(NAME corpus.regressions COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/regressions)
+add_test(NAME corpus.fuzz COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/fuzz)
 
 # The command line is tested from outside, as its users meet it. A file whose tests all skip shows as skipped.
 find_program(PYTEST NAMES pytest-3 pytest)
@@ -31,12 +41,12 @@ function(add_cli_test name)
         SKIP_REGULAR_EXPRESSION "(\n|: )[0-9]+ skipped in [0-9.]+s")
 endfunction()
 
-foreach(name check estimate_gguf estimate_safetensors plan real_files usage verify_cuda verify_host)
+foreach(name check corpus estimate_gguf estimate_safetensors limits nightly plan real_files usage verify_cuda verify_host)
     add_cli_test(${name})
 endforeach()
 
 add_executable(loadproof_without_cuda $<TARGET_OBJECTS:loadproof_cli>)
-target_link_libraries(loadproof_without_cuda PRIVATE loadproof_no_cuda)
+target_link_libraries(loadproof_without_cuda PRIVATE loadproof_no_cuda loadproof_fuzz)
 
 add_test(NAME gpu.checks
     COMMAND ${PROJECT_SOURCE_DIR}/gpu_checks/run-checks

@@ -142,22 +142,49 @@ void take_model(Json& root, Format format, Case& example, int& models) {
     }
 }
 
-// The DOM is built by recursion and finds keys by search, so both are bounded while parsing.
-Json parse_bounded(std::string_view text) {
-    std::vector<std::set<std::string>> keys;
-    return Json::parse(text, [&keys](int depth, Json::parse_event_t event, const Json& parsed) {
-        if (depth > 16) reject("", "nests too deeply");
-        if (event == Json::parse_event_t::object_start) keys.emplace_back();
-        if (event == Json::parse_event_t::object_end) keys.pop_back();
-        if (event != Json::parse_event_t::key) return true;
-        if (!keys.back().insert(parsed.get<std::string>()).second) reject("", "repeats the key " + parsed.dump());
-        if (keys.back().size() > 64) reject("", "has an object with more than 64 keys");
+// The DOM finds keys by search and is read by recursion, so both are bounded before it is built.
+class Bounds final : public nlohmann::json_sax<Json> {
+public:
+    bool start_object(std::size_t /*size*/) override { return enter(); }
+    bool start_array(std::size_t /*size*/) override { return enter(); }
+    bool end_object() override { return leave(); }
+    bool end_array() override { return leave(); }
+    bool key(std::string& name) override {
+        if (!keys_.back().insert(name).second) reject("", "repeats the key " + Json(name).dump());
+        if (keys_.back().size() > 64) reject("", "has an object with more than 64 keys");
         return true;
-    });
-}
+    }
+    bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const Json::exception& error) override {
+        const std::string_view what = error.what();
+        reject("", "is not JSON: " + std::string(what.substr(what.find("] ") + 2, 200)));
+    }
+
+    bool null() override { return true; }
+    bool boolean(bool /*value*/) override { return true; }
+    bool number_integer(std::int64_t /*value*/) override { return true; }
+    bool number_unsigned(std::uint64_t /*value*/) override { return true; }
+    bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
+    bool string(std::string& /*value*/) override { return true; }
+    bool binary(binary_t& /*value*/) override { return true; }
+
+private:
+    bool enter() {
+        if (keys_.size() == 16) reject("", "nests too deeply");
+        keys_.emplace_back();
+        return true;
+    }
+    bool leave() {
+        keys_.pop_back();
+        return true;
+    }
+
+    std::vector<std::set<std::string>> keys_;
+};
 
 CaseFile read_case_file(std::string_view text) {
-    Json root = parse_bounded(text);
+    Bounds bounds;
+    Json::sax_parse(text, &bounds);
+    Json root = Json::parse(text);
     std::uint64_t version = 0;
     if (!root.is_object() || !take(root, "", "loadproof_case", version))
         reject("", "has no \"loadproof_case\" version");
@@ -203,9 +230,6 @@ std::expected<CaseFile, std::string> parse_case_file(std::string_view text) {
     }
     try {
         return read_case_file(text);
-    } catch (const Json::exception& error) {
-        const std::string_view what = error.what();
-        return std::unexpected(fmt::format("it is not JSON: {:.200}", what.substr(what.find("] ") + 2)));
     } catch (const std::invalid_argument& error) {
         return std::unexpected(error.what());
     }

@@ -14,25 +14,36 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void collect_cases(const fs::path& folder, std::vector<std::string>& paths) {
-    if (fs::exists(fs::symlink_status(folder / "case.json"))) return paths.push_back(folder / "case.json");
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+// A finding's folder stands for its one case or input, and not for the checkpoint or the notes beside that.
+void collect_cases(const fs::path& folder, const IsInput& is_input, std::vector<std::string>& paths) {
+    const std::vector<fs::directory_entry> entries(fs::directory_iterator(folder), {});
+    for (const fs::directory_entry& entry : entries) {
+        const fs::path& path = entry.path();
+        if (path.filename() == "case.json" ||
+            (path.extension() == ".input" && is_input && fs::exists(folder / "finding.json")))
+            return paths.push_back(path);
+    }
+    for (const fs::directory_entry& entry : entries) {
         if (entry.path().filename().native().starts_with('.')) continue;
         if (entry.is_directory() && !entry.is_symlink()) {
-            collect_cases(entry, paths);
-        } else if (entry.path().extension() == ".json") {
+            collect_cases(entry, is_input, paths);
+        } else if (entry.path().extension() == ".json" || (is_input && is_input(entry.path()))) {
             paths.push_back(entry.path());
         }
     }
 }
 
+Refused cannot_write(const fs::path& folder, Code code, std::string_view why) {
+    return Refused({.code = code, .file = folder, .message = fmt::format("{}: {}.", folder.native(), why)});
+}
+
 }  // namespace
 
-Result<std::vector<std::string>> case_paths_in(const std::string& path) {
+Result<std::vector<std::string>> case_paths_in(const std::string& path, const IsInput& is_input) {
     if (!TRY(locate(path)).file.empty()) return std::vector{path};
     std::vector<std::string> paths;
     try {
-        collect_cases(path, paths);
+        collect_cases(path, is_input, paths);
     } catch (const fs::filesystem_error& error) {
         return refuse(Code::io_error, error.path1().native(), "cannot list it: {}", error.code().message());
     }
@@ -67,24 +78,30 @@ Result<cases::CaseFile> read_one_case(const std::string& path) {
     return read_case_file(paths.front());
 }
 
+Result<void> make_empty_folder(const fs::path& folder) {
+    std::error_code error;
+    fs::create_directories(folder, error);
+    if (!error && fs::is_empty(folder, error)) return {};
+    return cannot_write(folder, Code::io_error,
+                        error ? error.message() : "the folder is not empty. Name a new or empty one");
+}
+
 Result<fs::path> make_checkpoint(const cases::Case& example, const fs::path& folder) {
-    const auto cannot = [&folder](Code code, std::string_view why) {
-        return Refused({.code = code, .file = folder, .message = fmt::format("{}: {}.", folder.native(), why)});
-    };
     const cases::Image image = cases::render(example);
     if (!cases::can_be_written(image)) {
-        return cannot(Code::unsupported,
-                      "this case exists only in memory: it has a file of over 1 TiB, or one that "
-                      "must be unreadable and you are root");
+        return cannot_write(folder, Code::unsupported,
+                            "this case exists only in memory: it has a file of over 1 TiB, or one that must be "
+                            "unreadable and you are root");
     }
-    try {
-        fs::create_directories(folder);
-        if (!fs::is_empty(folder)) return cannot(Code::io_error, "the folder is not empty. Name a new or empty one");
-        cases::write_image(image, folder);
-    } catch (const std::system_error& error) {
-        return cannot(Code::io_error, error.what());
-    }
+    TRY(make_empty_folder(folder));
+    cases::write_image(image, folder);
     return image.named_file.empty() ? folder : folder / image.named_file;
+}
+
+Result<fs::path> keep_in_new_folder(const fs::path& folder, std::string_view name, std::string_view text) {
+    TRY(make_empty_folder(folder));
+    write_new_file(folder / name, text);
+    return folder / name;
 }
 
 void write_new_file(const fs::path& path, std::string_view text, unsigned mode) {

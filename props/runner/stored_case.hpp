@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,8 +12,11 @@
 // Cases in users' folders. Nothing here replaces a file that it did not write.
 namespace loadproof::runner {
 
-// The case files that a path stands for: itself, a finding's case.json, or every case in a folder tree.
-[[nodiscard]] Result<std::vector<std::string>> case_paths_in(const std::string& path);
+using IsInput = std::function<bool(const std::string& path)>;
+
+// The files that a path stands for: itself, a finding's case, or every case in a folder tree. Fuzz inputs count too,
+// where there is a way to tell them.
+[[nodiscard]] Result<std::vector<std::string>> case_paths_in(const std::string& path, const IsInput& is_input = {});
 
 [[nodiscard]] Result<std::string> read_small_file(const std::string& path, std::uint64_t most_bytes);
 [[nodiscard]] Result<cases::CaseFile> read_case_file(const std::string& path);
@@ -20,9 +24,14 @@ namespace loadproof::runner {
 // For a path that must stand for just one case.
 [[nodiscard]] Result<cases::CaseFile> read_one_case(const std::string& path);
 
+[[nodiscard]] Result<void> make_empty_folder(const std::filesystem::path& folder);
+
 // Writes the case's checkpoint into a folder that is new or empty, and gives what to pass as MODEL.
 [[nodiscard]] Result<std::filesystem::path> make_checkpoint(const cases::Case& example,
                                                             const std::filesystem::path& folder);
+
+[[nodiscard]] Result<std::filesystem::path> keep_in_new_folder(const std::filesystem::path& folder,
+                                                               std::string_view name, std::string_view text);
 
 // Throws std::system_error if the file exists or cannot be written whole.
 void write_new_file(const std::filesystem::path& path, std::string_view text, unsigned mode = 0666);

@@ -13,12 +13,13 @@ std::optional<NumberedName> part_name(std::string_view name) {
     return numbered && numbered->digits == 5 && numbered->number > 0 ? numbered : std::nullopt;
 }
 
-// Models have "imatrix" in their names too, so the header decides. A file that cannot be read may be the model.
-bool is_companion(Source& source, const std::string& name) {
+// Models have "imatrix" in their names too, so the header decides. A file that is broken may be the model.
+Result<bool> is_companion(Source& source, const std::string& name) {
     if (name.contains("mmproj")) return true;
     const auto file = source.open(name);
-    if (!file) return false;
-    const auto header = read_gguf_header(**file);
+    const Result<GgufHeader> header = file ? read_gguf_header(**file) : Refused(file.error());
+    if (!header && (header.error().code == Code::io_error || header.error().code == Code::out_of_memory))
+        return Refused(header.error());
     if (!header) return false;
     const auto type = header->metadata.text("general.type").value_or(std::nullopt);
     return type == "imatrix" || type == "adapter" || type == "mmproj";
@@ -44,9 +45,9 @@ Result<Selection> select_only_gguf(Source& source, std::span<const std::string> 
     for (const std::string& name : gguf_names) {
         const auto numbered = part_name(name);
         std::string first_part = numbered ? numbered->with_number(1) : name;
-        if (models.empty() || models.back() != first_part) models.push_back(std::move(first_part));
+        const bool is_new = models.empty() || models.back() != first_part;
+        if (is_new && !TRY(is_companion(source, first_part))) models.push_back(std::move(first_part));
     }
-    std::erase_if(models, [&source](const std::string& name) { return is_companion(source, name); });
 
     if (models.size() == 1) return select_gguf_parts(models.front());
     if (models.empty()) {

@@ -35,5 +35,7 @@ public:
 [[nodiscard]] std::unique_ptr<Command> check_command();
 [[nodiscard]] std::unique_ptr<Command> replay_command();
 [[nodiscard]] std::unique_ptr<Command> make_command();
+[[nodiscard]] std::unique_ptr<Command> keep_command();
+[[nodiscard]] std::unique_ptr<Command> seeds_command();
 
 }  // namespace loadproof::cli

@@ -1,6 +1,7 @@
 #include "runner/replay.hpp"
 
 #include "cli/command.hpp"
+#include "cli/fuzz_flags.hpp"
 #include "cli/subject_flags.hpp"
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
@@ -16,8 +17,7 @@ using runner::Replayed;
 std::string replay_text(const std::vector<Replayed>& all, std::size_t broken_count) {
     std::string text;
     for (const Replayed& one : all) {
-        text += fmt::format("{:<7} {} ({}, {})\n", one.broken.empty() ? "held" : "BROKEN", printable(one.path),
-                            one.kind, counted(one.properties.size(), "law"));
+        text += fmt::format("{:<7} {} ({})\n", one.broken.empty() ? "held" : "BROKEN", printable(one.path), one.kind);
         for (const auto& [property, failure] : one.broken) {
             text += fmt::format("        {} in {}: {}\n", name_of(failure.fault), property, printable(failure.detail));
         }
@@ -38,13 +38,15 @@ void write_replayed(JsonWriter& json, const Replayed& one) {
 class ReplayCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
-        return {"replay", "Run saved cases or findings again",
+        return {"replay", "Run saved cases, findings or fuzz inputs again",
                 "  loadproof replay findings/undercount-subfolder\n"
                 "  loadproof replay corpus/regressions"};
     }
 
     void declare(Flags& flags) override {
-        flags.texts("PATH", "PATH", paths_, "A case.json, a finding's folder, or a folder of either");
+        flags.texts("PATH", "PATH", paths_, "A case, a finding, a fuzz input, or a folder of them");
+        flags.seconds("--timeout", timeout_, "How long one answer may take");
+        fuzz_.declare(flags);
         subject_.declare_planted(flags);
     }
 
@@ -52,10 +54,13 @@ public:
         if (paths_.empty()) return usage_error("give the PATH of a case, a finding or a folder of them");
         defer_interrupts();
         const laws::ScratchFolder scratch;
+        const auto is_input = [this](const std::string& path) { return !fuzz_.targets_for(path).empty(); };
+        runner::Isolation isolation{.scratch = scratch.path()};
+        isolation.patience = timeout_.value_or(isolation.patience);
         std::vector<Replayed> all;
         for (const std::string& named : paths_) {
-            for (const std::string& path : TRY(runner::case_paths_in(named))) {
-                all.push_back(TRY(replay(path, {.scratch = scratch.path()})));
+            for (const std::string& path : TRY(runner::case_paths_in(named, is_input))) {
+                all.push_back(TRY(replay(path, isolation)));
                 all.back().path = path;
                 console.progress([&] { return counted(all.size(), "case") + " replayed"; });
             }
@@ -72,6 +77,8 @@ public:
 
 private:
     [[nodiscard]] Result<Replayed> replay(const std::string& path, const runner::Isolation& isolation) const {
+        if (const auto targets = fuzz_.targets_for(path); !targets.empty())
+            return fuzz::replay_input(targets, TRY(fuzz::read_input(path)), isolation);
         const cases::CaseFile file = TRY(runner::read_case_file(path));
         std::vector<runner::Property> properties = runner::properties_of(subject_.subject());
         properties.insert(properties.begin(), runner::stored_answer_property(subject_.subject(), file));
@@ -79,6 +86,8 @@ private:
     }
 
     SubjectFlags subject_;
+    FuzzFlags fuzz_;
+    std::optional<std::chrono::milliseconds> timeout_;
     std::vector<std::string> paths_;
 };
 

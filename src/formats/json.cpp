@@ -3,6 +3,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/json_diagnosis.hpp"
+#include "formats/json_guard.hpp"
 
 namespace loadproof {
 namespace {
@@ -26,6 +27,10 @@ std::string_view explained(simdjson::error_code error) {
     }
 }
 
+Refused nests_too_deep(const File& file) {
+    return refuse(Code::over_limit, file.path(), "its JSON nests {} deep or more", limits::json_depth);
+}
+
 }  // namespace
 
 Result<JsonObject> JsonParser::parse_file(File& file, std::uint64_t most_bytes) {
@@ -42,7 +47,7 @@ Result<JsonObject> JsonParser::parse_file(File& file, std::uint64_t most_bytes) 
 
 Result<JsonObject> JsonParser::parse_range(File& file, std::uint64_t offset, std::uint64_t length) {
     const std::span<char> text = TRY(text_buffer(file, length));
-    TRY(file.read(offset, text));
+    TRY(read_guarded(file, offset, text));
 
     JsonValue root;
     simdjson::error_code error = simdjson::SUCCESS;
@@ -50,9 +55,7 @@ Result<JsonObject> JsonParser::parse_range(File& file, std::uint64_t offset, std
     if (error == simdjson::SUCCESS) error = parser_.parse(text.data(), text.size(), false).get(root);
 
     if (error == simdjson::MEMALLOC) return refuse(Code::out_of_memory, file.path(), "no memory to parse it");
-    if (error == simdjson::DEPTH_ERROR) {
-        return refuse(Code::over_limit, file.path(), "its JSON nests {} deep or more", limits::json_depth);
-    }
+    if (error == simdjson::DEPTH_ERROR) return nests_too_deep(file);
     if (error != simdjson::SUCCESS) {
         const auto diagnosis = diagnose_json({text.data(), text.size()});
         return refuse(malformed_, file.path(), "expected JSON, but {}",
@@ -60,6 +63,21 @@ Result<JsonObject> JsonParser::parse_range(File& file, std::uint64_t offset, std
     }
     if (const auto object = as<JsonObject>(root)) return *object;
     return refuse(malformed_, file.path(), "expected a JSON object, found {}", described(root));
+}
+
+Result<void> JsonParser::read_guarded(File& file, std::uint64_t offset, std::span<char> text) const {
+    if (text.size() <= (1_MiB).count()) return file.read(offset, text);
+    JsonGuard guard;
+    for (std::size_t done = 0; done < text.size();) {
+        const std::size_t length = std::min((done == 0 ? 64_KiB : 256_KiB).count(), text.size() - done);
+        TRY(file.read(offset + done, text.subspan(done, length)));
+        done += length;
+        const JsonGuard::Finding finding = guard.look_at({text.data(), done});
+        if (finding == JsonGuard::Finding::too_deep) return nests_too_deep(file);
+        if (finding == JsonGuard::Finding::nul)
+            return refuse(malformed_, file.path(), "expected JSON, but it has zero bytes in it");
+    }
+    return {};
 }
 
 Result<std::span<char>> JsonParser::text_buffer(const File& file, std::uint64_t length) {

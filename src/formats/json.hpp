@@ -29,6 +29,7 @@ public:
     [[nodiscard]] std::shared_ptr<const void> take_document();
 
 private:
+    [[nodiscard]] Result<void> read_guarded(File& file, std::uint64_t offset, std::span<char> text) const;
     [[nodiscard]] Result<std::span<char>> text_buffer(const File& file, std::uint64_t length);
 
     Code malformed_;

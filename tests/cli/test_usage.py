@@ -6,7 +6,7 @@ from checkpoints import write_shard
 from program import LOADPROOF, refusal, report, run
 
 
-@pytest.mark.parametrize("command", ["", "estimate", "plan", "verify", "check", "replay", "make"])
+@pytest.mark.parametrize("command", ["", "estimate", "plan", "verify", "check", "replay", "make", "keep", "seeds"])
 def test_help_shows_examples(command):
     assert f"Examples:\n  loadproof {command}" in run(*command.split(), "--help").stdout
 

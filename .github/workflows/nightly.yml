@@ -1,0 +1,48 @@
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 1 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency: nightly
+
+jobs:
+  fuzz:
+    runs-on: ubuntu-24.04
+    container: debian:12
+    timeout-minutes: 350
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v4
+      - name: Fetch the last run's corpus and findings
+        uses: actions/cache/restore@v4
+        with:
+          path: nightly-state
+          key: nightly-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: nightly-${{ matrix.shard }}-
+      - run: fuzz/nightly --time 5h --state nightly-state --shard ${{ matrix.shard }}/4
+      - name: Keep them, also after a finding
+        if: always()
+        uses: actions/cache/save@v4
+        with:
+          path: nightly-state
+          key: nightly-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+      - name: Publish the report
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: nightly-${{ matrix.shard }}
+          # Not the findings' checkpoints: zip would fill in their holes.
+          path: |
+            nightly-state/summary.json
+            nightly-state/junit.xml
+            nightly-state/report.html
+            nightly-state/findings
+            !nightly-state/findings/*/checkpoint/**

@@ -1,0 +1,86 @@
+#include "stored_input.hpp"
+
+#include <algorithm>
+
+#include "runner/finding.hpp"
+#include "runner/stored_case.hpp"
+#include "targets/bodies.hpp"
+
+namespace loadproof::fuzz {
+namespace {
+
+bool is_libfuzzer_name(std::string_view name) {
+    constexpr std::size_t sha1_digits = 40;
+    const std::string_view last = name.substr(name.rfind('-') + 1);
+    return last.size() == sha1_digits && last.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+runner::CaseReport report_of(const Target& target, std::string_view input) {
+    try {
+        const Verdict verdict = target.run(input);
+        if (verdict) return {};
+        laws::Failure failure = verdict.error().failure;
+        failure.detail = fmt::format("{}: {}", verdict.error().law, failure.detail);
+        return runner::CaseReport::of_failure(failure);
+    } catch (const std::exception& error) {
+        return runner::CaseReport::of_failure(
+            {.fault = laws::Fault::crash, .detail = fmt::format("it threw: {}", error.what())});
+    }
+}
+
+cases::CaseFile as_case_file(const LawAndCase& made, const runner::Isolation& isolation) {
+    const std::vector<runner::Property> properties = runner::properties_of({});
+    const runner::Property& property = *std::ranges::find(properties, made.law->name, &runner::Property::name);
+    cases::CaseFile file{.law = property.name, .example = made.example};
+    if (const laws::Outcome outcome = runner::judge_in_isolation(property, made.example, isolation); !outcome) {
+        file.failure = name_of(outcome.error().fault);
+        file.example = runner::investigate(property, made.example, outcome.error(), isolation).example;
+    }
+    file.expected = cases::true_answer(file.example, cases::render(file.example));
+    return file;
+}
+
+}  // namespace
+
+std::vector<const Target*> targets_for(const std::filesystem::path& file) {
+    if (file.extension() == ".json") return {};
+    const Target* named = file.extension() == ".input" ? target_named(file.stem().native()) : nullptr;
+    if (named == nullptr)
+        named = target_named(std::filesystem::absolute(file).lexically_normal().parent_path().filename().native());
+    if (named != nullptr) return {named};
+
+    std::vector<const Target*> targets;
+    for (const Target& target : all_targets()) {
+        if (is_libfuzzer_name(file.filename().native()) && target.kind != Target::Kind::canary)
+            targets.push_back(&target);
+    }
+    return targets;
+}
+
+Result<std::string> read_input(const std::string& path) { return runner::read_small_file(path, (16_MiB).count()); }
+
+runner::Replayed replay_input(std::span<const Target* const> targets, const std::string& input,
+                              const runner::Isolation& isolation) {
+    runner::Replayed replayed{
+        .kind = targets.size() == 1 ? fmt::format("input of {}: {}", targets.front()->name, targets.front()->input)
+                                    : "input of an unknown fuzz target, so given to each"};
+    for (const Target* target : targets) {
+        replayed.properties.push_back(fmt::format("fuzz.{}", target->name));
+        runner::Worker worker(isolation, [&](const runner::Worker::Send& send) { send(report_of(*target, input)); });
+        const auto report = worker.receive();
+        if (const laws::Outcome outcome = report ? report->outcome() : std::unexpected(report.error()); !outcome) {
+            replayed.broken.push_back({.property = replayed.properties.back(), .failure = outcome.error()});
+        }
+    }
+    return replayed;
+}
+
+Result<std::filesystem::path> keep_input(const Target& target, const std::string& input,
+                                         const std::filesystem::path& folder, const runner::Isolation& isolation) {
+    const auto made = target.run == fuzz_laws ? case_from_bytes(input) : std::nullopt;
+    if (made)
+        return runner::keep_in_new_folder(folder, "case.json", cases::case_file_text(as_case_file(*made, isolation)));
+    return runner::keep_in_new_folder(folder, fmt::format("{}.input", target.name), input);
+}
+
+}  // namespace loadproof::fuzz

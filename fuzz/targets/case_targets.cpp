@@ -1,0 +1,62 @@
+#include <bit>
+
+#include "cases/case_file.hpp"
+#include "laws/judge.hpp"
+#include "laws/subject.hpp"
+#include "runner/case_report.hpp"
+#include "targets/bodies.hpp"
+#include "targets/inputs.hpp"
+
+namespace loadproof::fuzz {
+namespace {
+
+Verdict as_verdict(std::string_view law, const laws::Outcome& outcome) {
+    if (outcome) return {};
+    return std::unexpected(BrokenLaw{fmt::format("{} in {}", name_of(outcome.error().fault), law), outcome.error()});
+}
+
+// Large cases are the campaigns' job. Here they would only take the time of a hundred small ones.
+bool is_quick(const cases::Case& example) {
+    const runner::CaseSize size = runner::size_of(example);
+    const cases::GgufModel* gguf = example.gguf();
+    return size.files <= 16 && size.tensors <= 64 && (gguf == nullptr || gguf->vocabulary <= 600);
+}
+
+}  // namespace
+
+Verdict fuzz_case_file(std::string_view input) {
+    const auto file = cases::parse_case_file(input);
+    if (!file) return require(!file.error().empty(), "a rejection has a reason");
+    TRY(require(cases::parse_case_file(cases::case_file_text(*file)) == file, "a case reads back as it was written"));
+    if (!is_quick(file->example)) return {};
+
+    for (const auto& [path, node] : cases::render(file->example).nodes) {
+        TRY(require(!('/' + path + '/').contains("/../") && !path.starts_with('/') && !node.target.contains("/../"),
+                    "a case stays in its folder"));
+    }
+    // Anyone can write a case, so the truth must be right for all that are valid and not only for those we generate.
+    cases::Case in_memory = file->example;
+    in_memory.on_disk = false;
+    return as_verdict("a written case", laws::estimate_is_true({}, in_memory));
+}
+
+std::optional<LawAndCase> case_from_bytes(std::string_view input) {
+    const laws::Law& law = laws::all_laws()[take_number(input, 1) % laws::all_laws().size()];
+    auto example = cases::generate(law.recipe, [&input](std::uint64_t bound) {
+        return take_number(input, (static_cast<std::size_t>(std::bit_width(bound - 1)) + 7) / 8) % bound;
+    });
+    if (!example) return std::nullopt;
+    example->on_disk = false;
+    return LawAndCase{.law = &law, .example = std::move(*example)};
+}
+
+Verdict fuzz_laws(std::string_view input) {
+    const auto made = case_from_bytes(input);
+    if (!made || !is_quick(made->example)) return {};
+    if (made->law->runs_the_loader && made->example.geometry() != nullptr &&
+        runner::size_of(made->example).bytes > 65'536)
+        return {};
+    return as_verdict(made->law->name, made->law->check({}, made->example));
+}
+
+}  // namespace loadproof::fuzz

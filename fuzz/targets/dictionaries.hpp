@@ -1,0 +1,23 @@
+#pragma once
+
+#include "targets/target.hpp"
+
+// The words that each target's format knows, for the fuzzer to splice in.
+namespace loadproof::fuzz {
+
+Inputs index_words();
+Inputs header_words();
+Inputs gguf_words();
+Inputs table_words();
+Inputs case_words();
+Inputs archive_words();
+Inputs pointer_words();
+Inputs name_words();
+Inputs size_words();
+Inputs machine_words();
+Inputs edge_numbers();
+
+// In libFuzzer's format.
+[[nodiscard]] std::string dictionary_text(const Inputs& words);
+
+}  // namespace loadproof::fuzz

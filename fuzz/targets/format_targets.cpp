@@ -1,0 +1,190 @@
+#include <algorithm>
+#include <set>
+
+#include "cases/types.hpp"
+#include "core/text.hpp"
+#include "estimate/estimate.hpp"
+#include "formats/gguf_header.hpp"
+#include "formats/safetensors_header.hpp"
+#include "io/text_file.hpp"
+#include "plan/plan.hpp"
+#include "targets/bodies.hpp"
+#include "targets/inputs.hpp"
+#include "targets/naive.hpp"
+
+namespace loadproof::fuzz {
+namespace {
+
+using cases::Node;
+using cases::Wide;
+
+Verdict is_explained(const Refusal& refusal) {
+    return require(!refusal.file.empty() && refusal.message.starts_with(refusal.file), "a refusal names its file");
+}
+
+Result<SafetensorsIndex> index_in(std::string text) {
+    TextFile file("index.json", std::move(text));
+    return read_safetensors_index(file);
+}
+
+Result<TensorList> tensors_in(Node shard) {
+    FuzzedFile file("a.safetensors", std::move(shard));
+    return SafetensorsReader().read(file);
+}
+
+Verdict lie_in_order_inside(const TensorList& tensors, std::uint64_t file_bytes) {
+    Wide end = 0;
+    for (const Tensor& tensor : tensors) {
+        Wide elements = 1;
+        for (const std::uint64_t dimension : tensor.shape) elements = std::min(elements * dimension, Wide{1} << 63U);
+        TRY(require(elements * tensor.type->block_bytes == Wide{tensor.bytes.count()} * tensor.type->block_elements,
+                    "a tensor's bytes follow from its shape"));
+        TRY(require(tensor.offset >= end, "tensors do not overlap"));
+        end = Wide{tensor.offset} + tensor.bytes.count();
+    }
+    return require(end <= file_bytes, "tensors end inside their file");
+}
+
+Verdict banks_are_sound(const Estimate& estimate) {
+    if (!estimate.banks) return {};
+    const Banks& banks = *estimate.banks;
+    Wide total = 0;
+    for (const BankLayer& layer : banks.layers) {
+        for (const Bank& bank : layer.banks) {
+            total += Wide{bank.stride.count()} * banks.experts;
+            TRY(require(bank.payload > 0_B && bank.payload <= bank.stride && bank.stride.count() % 64 == 0,
+                        "an expert fits its aligned slot"));
+            for (const auto& [bytes, stored] : bank.pieces) {
+                TRY(require(!stored || stored->offset + (Wide{bytes.count()} * banks.experts) <=
+                                           estimate.files[stored->file].bytes.count(),
+                            "experts lie inside their file"));
+            }
+        }
+    }
+    TRY(require(total == banks.total_bytes.count(), "the banks add up"));
+
+    const Result<Plan> plan = plan_launch(estimate, {.device_free = 8_GiB, .host_free = 8_GiB}, {.pin_budget = 1_MiB});
+    return require(plan ? plan->pool("host")->need >= banks.total_bytes : plan.error().code == Code::overflow,
+                   "a plan charges all of the banks");
+}
+
+Result<Estimate> estimate_of(const cases::Image& image, const EstimateRequest& request) {
+    return estimate_model(*fuzzed_source(image), request);
+}
+
+}  // namespace
+
+Verdict fuzz_index(std::string_view input) {
+    const auto index = index_in(std::string(input));
+    if (!index) return is_explained(index.error());
+
+    for (const std::string& path : index->files) {
+        const std::string framed = '/' + path + '/';
+        TRY(require(
+            !framed.contains("//") && !framed.contains("/./") && !framed.contains("/../") && !path.contains('\0'),
+            "an accepted name is plain and stays in its folder"));
+    }
+    TRY(require(std::set(index->files.begin(), index->files.end()).size() == index->files.size(),
+                "each file is there once"));
+    TRY(require(std::set(index->file_of_tensor.begin(), index->file_of_tensor.end()).size() == index->files.size(),
+                "each file has a tensor, and each tensor a file"));
+
+    const auto padded = index_in(std::string(input) + "\r\n");
+    TRY(require(padded && padded->files == index->files, "trailing blanks change nothing"));
+    return require(!index_in(std::string(input) + "{}"), "trailing data is refused");
+}
+
+Verdict fuzz_safetensors_header(std::string_view input) {
+    Node shard = sparse_shard(input);
+    const auto tensors = tensors_in(shard);
+    if (!tensors) return is_explained(tensors.error());
+    TRY(lie_in_order_inside(*tensors, shard.size));
+
+    shard.cut_to(shard.size - 1);
+    const auto shorter = tensors_in(shard);
+    return require(!shorter && shorter.error().code == Code::truncated, "a file that is one byte short is truncated");
+}
+
+Verdict fuzz_gguf(std::string_view input) {
+    cases::Image image;
+    image.add("m.gguf", sparse_file(input));
+    const Result<Estimate> estimate = estimate_of(image, {.file = "m.gguf"});
+    if (!estimate) return is_explained(estimate.error());
+    TRY(require(estimate->tensor_bytes <= estimate->weight_bytes,
+                "no more tensor bytes are claimed than the file holds"));
+    TRY(banks_are_sound(*estimate));
+
+    Node& node = image.nodes.at("m.gguf");
+    FuzzedFile file("m.gguf", node);
+    const GgufHeader header = read_gguf_header(file).value();
+    TRY(lie_in_order_inside(header.tensors, node.size));
+    if (header.tensors.empty()) return {};
+
+    const Tensor& last = header.tensors.end()[-1];
+    node.cut_to(last.offset + last.bytes.count() - 1);
+    return require(!estimate_of(image, {.file = "m.gguf"}), "a file that is one byte short is refused");
+}
+
+Verdict fuzz_table(std::string_view input) {
+    cases::Image image;
+    image.add("t.json", Node::with_text(std::string(input)));
+    const Result<Estimate> estimate = estimate_of(image, {.file = "t.json", .is_table = true});
+    if (!estimate) return is_explained(estimate.error());
+    TRY(banks_are_sound(*estimate));
+    return require(naive_table_bytes(input) == estimate->banks->total_bytes.count(),
+                   "the banks are what a naive reading gives");
+}
+
+Verdict fuzz_index_against_naive(std::string_view input) {
+    const auto ours = index_in(std::string(input));
+    const auto naive = naive_index(input);
+    if (!ours) return require(!naive || is_exotic_json(input), "we accept the index that a naive reading does");
+    TRY(require(naive.has_value(), "a naive reading accepts the index that we do"));
+
+    std::map<std::string, std::string> files_by_tensor;
+    for (std::size_t i = 0; i < ours->file_of_tensor.size(); ++i) {
+        files_by_tensor.emplace(ours->tensors.names()[i], ours->files[ours->file_of_tensor[i]]);
+    }
+    return require(files_by_tensor == *naive, "both read the same weight map");
+}
+
+Verdict fuzz_header_against_naive(std::string_view input) {
+    const Node shard = sparse_shard(input);
+    const auto ours = tensors_in(shard);
+    const auto naive = naive_header(shard.head, shard.size);
+    if (!ours) return require(!naive || is_exotic_json(naive->text), "we accept the header that a naive reading does");
+    TRY(require(naive.has_value(), "a naive reading accepts the header that we do"));
+
+    std::map<std::string, std::uint64_t> bytes_by_tensor;
+    for (const Tensor& tensor : *ours) bytes_by_tensor.emplace(tensor.name, tensor.bytes.count());
+    return require(bytes_by_tensor == naive->bytes_by_tensor, "both read the same tensors");
+}
+
+Verdict fuzz_checkpoint(std::string_view input) {
+    const cases::Image image = unpacked(input);
+    const Result<Estimate> whole = estimate_of(image, {});
+    const Result<Estimate> quick = estimate_of(image, {.depth = Depth::sizes_only});
+    if (!whole) return is_explained(whole.error());
+
+    Wide held = 0;
+    std::set<std::string> counted_files;
+    for (const auto& [path, bytes] : whole->files) {
+        held += image.nodes.at(path).size;
+        TRY(require(counted_files.insert(path).second && bytes.count() == image.nodes.at(path).size,
+                    "each file counts once, whole"));
+    }
+    TRY(require(whole->weight_bytes->count() == held, "weight_bytes is the sum of the files"));
+    TRY(require(whole->tensor_bytes->count() <= held, "no more tensor bytes are claimed than the files hold"));
+    TRY(require(quick ? quick->weight_bytes == whole->weight_bytes : quick.error().code == Code::truncated,
+                "reading no headers gives the same weight_bytes"));
+
+    const auto index = image.nodes.find("model.safetensors.index.json");
+    if (index == image.nodes.end()) return {};
+    const auto map = naive_index(index->second.head);
+    TRY(require(map.has_value(), "a checkpoint with a broken index is refused"));
+    std::set<std::string> named;
+    for (const auto& [tensor, path] : *map) named.insert(path);
+    return require(named.empty() || named == counted_files, "the files are those that the index names");
+}
+
+}  // namespace loadproof::fuzz

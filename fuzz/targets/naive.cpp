@@ -1,0 +1,132 @@
+#include "targets/naive.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include <nlohmann/json.hpp>
+
+#include "cases/model_facts.hpp"
+#include "targets/inputs.hpp"
+
+namespace loadproof::fuzz {
+namespace {
+
+using Json = nlohmann::json;
+using cases::Wide;
+
+// nlohmann takes a NUL for the end of the text.
+Json parsed(std::string_view text) { return text.contains('\0') ? Json() : Json::parse(text, nullptr, false); }
+
+bool is_count(const Json& value) { return value.is_number_unsigned() || (value.is_number_integer() && value == 0); }
+
+bool are_counts(const Json& value) { return value.is_array() && std::all_of(value.begin(), value.end(), is_count); }
+
+std::optional<std::string> naive_path(const std::string& name) {
+    const std::filesystem::path path(name);
+    if (name.empty() || name.contains('\0') || path.is_absolute() || std::ranges::count(path, "..") > 0)
+        return std::nullopt;
+    const std::filesystem::path plain = path.lexically_normal();
+    if (!plain.has_filename() || plain == ".") return std::nullopt;
+    return plain.string();
+}
+
+// Its start and end.
+std::optional<std::pair<std::uint64_t, std::uint64_t>> naive_extent(const Json& entry) {
+    if (!entry.is_object() || !entry.contains("dtype") || !entry.contains("shape") || !entry.contains("data_offsets"))
+        return std::nullopt;
+    const Json& offsets = entry["data_offsets"];
+    if (!entry["dtype"].is_string() || !are_counts(entry["shape"]) || !are_counts(offsets) || offsets.size() != 2)
+        return std::nullopt;
+    const cases::Dtype* dtype = cases::find_type(cases::dtypes, entry["dtype"].get<std::string>());
+    if (dtype == nullptr) return std::nullopt;
+
+    Wide elements = 1;
+    for (const std::uint64_t dimension : entry["shape"]) {
+        elements *= dimension;
+        if (elements > UINT64_MAX) return std::nullopt;
+    }
+    const std::pair<std::uint64_t, std::uint64_t> extent{offsets[0], offsets[1]};
+    if (Wide{extent.first} * 8 + (elements * dtype->bits) != Wide{extent.second} * 8) return std::nullopt;
+    return extent;
+}
+
+Wide naive_matrix(const Json& type, std::uint64_t row, std::uint64_t rows) {
+    for (const cases::GgmlType& known : cases::ggml_types) {
+        std::string name = type.is_string() ? type.get<std::string>() : "";
+        for (char& c : name) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+        if (name == known.name || type == known.id) return cases::matrix_bytes(known.name, row, rows);
+    }
+    return 0;
+}
+
+}  // namespace
+
+std::optional<std::map<std::string, std::string>> naive_index(std::string_view text) {
+    const Json root = parsed(text);
+    std::map<std::string, std::string> files;
+    if (!root.is_object()) return std::nullopt;
+    if (!root.contains("weight_map")) return files;
+    if (!root["weight_map"].is_object() || root["weight_map"].empty()) return std::nullopt;
+    for (const auto& [tensor, name] : root["weight_map"].items()) {
+        const auto path = name.is_string() ? naive_path(name) : std::nullopt;
+        if (!path) return std::nullopt;
+        files[tensor] = *path;
+    }
+    return files;
+}
+
+std::optional<NaiveHeader> naive_header(std::string_view head, std::uint64_t file_bytes) {
+    const std::uint64_t length = take_number(head);
+    if (length > head.size() || head.starts_with("\xEF")) return std::nullopt;  // A header has no byte order mark.
+    NaiveHeader header{.text = std::string(head.substr(0, length))};
+    Json root = parsed(header.text);
+    if (!root.is_object()) return std::nullopt;
+    root.erase("__metadata__");
+
+    std::multiset<std::pair<std::uint64_t, std::uint64_t>> extents;
+    for (const auto& [name, entry] : root.items()) {
+        const auto extent = naive_extent(entry);
+        if (!extent) return std::nullopt;
+        extents.insert(*extent);
+        header.bytes_by_tensor[name] = extent->second - extent->first;
+    }
+    std::uint64_t end = 0;
+    for (const auto& extent : extents) {
+        if (extent.first != std::exchange(end, extent.second)) return std::nullopt;
+    }
+    return Wide{8} + length + end == file_bytes ? std::optional(header) : std::nullopt;
+}
+
+std::optional<std::uint64_t> naive_table_bytes(std::string_view text) {
+    const Json table = parsed(text);
+    if (!table.is_object()) return std::nullopt;
+    const std::uint64_t hidden = table.at("hidden");
+    const std::uint64_t width = table.at("intermediate");
+    Wide gate_up = 0;
+    Wide down = 0;
+    for (const Json& layer : table.at("layers")) {
+        gate_up = std::max(gate_up, naive_matrix(layer.value("gate", Json()), hidden, width) +
+                                        naive_matrix(layer.at("up"), hidden, width));
+        down = std::max(down, naive_matrix(layer.at("down"), width, hidden));
+    }
+    const Wide slot = ((gate_up + 63) / 64 * 64) + ((down + 63) / 64 * 64);
+    const Wide total = slot * table.at("experts").get<std::uint64_t>() * table.at("layers").size();
+    return total < cases::count_limit ? std::optional(static_cast<std::uint64_t>(total)) : std::nullopt;
+}
+
+bool is_exotic_json(std::string_view text) {
+    bool is_exotic = false;
+    std::vector<std::set<std::string>> keys;
+    const auto look = [&](int depth, Json::parse_event_t event, const Json& value) {
+        if (event == Json::parse_event_t::object_start) keys.emplace_back();
+        if (event == Json::parse_event_t::object_end) keys.pop_back();
+        const bool repeats = event == Json::parse_event_t::key && !keys.back().insert(value).second;
+        const bool is_huge = value.is_number_float() && std::abs(value.get<double>()) >= 0x1p63;
+        is_exotic = is_exotic || repeats || is_huge || depth > 60;
+        return true;
+    };
+    return Json::parse(text, look, false).is_discarded() || is_exotic;
+}
+
+}  // namespace loadproof::fuzz

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// The formats read in the most obvious way, with nlohmann/json and the harness's own types. Null is a refusal.
+namespace loadproof::fuzz {
+
+// Each tensor's file. It is empty where there is no weight_map.
+[[nodiscard]] std::optional<std::map<std::string, std::string>> naive_index(std::string_view text);
+
+struct NaiveHeader {
+    std::string text;
+    std::map<std::string, std::uint64_t> bytes_by_tensor;
+};
+
+// `head` is the start of the file.
+[[nodiscard]] std::optional<NaiveHeader> naive_header(std::string_view head, std::uint64_t file_bytes);
+
+// In the uniform layout. It is only asked about tables that we accept.
+[[nodiscard]] std::optional<std::uint64_t> naive_table_bytes(std::string_view text);
+
+// JSON that we refuse on purpose and a lax parser takes: a repeated key, deep nesting, an integer past 64 bits.
+[[nodiscard]] bool is_exotic_json(std::string_view text);
+
+}  // namespace loadproof::fuzz

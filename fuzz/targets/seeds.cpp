@@ -1,0 +1,113 @@
+#include "targets/seeds.hpp"
+
+#include "cases/case_file.hpp"
+#include "cases/model_facts.hpp"
+#include "cases/pattern.hpp"
+#include "runner/generation.hpp"
+#include "targets/inputs.hpp"
+
+namespace loadproof::fuzz {
+namespace {
+
+using cases::Format;
+using cases::Image;
+
+// `input_of(case, image)` gives a seed, or nothing. Every other case is shrunk a little, for short seeds too.
+template <class InputOf>
+Inputs rendered_seeds(std::vector<Format> formats, const InputOf& input_of) {
+    runner::Property source{.name = "seeds",
+                            .recipe = {.formats = std::move(formats), .health = cases::Recipe::Health::either}};
+    for (const auto feature :
+         {cases::Feature::many_shards, cases::Feature::large_index, cases::Feature::link, cases::Feature::split}) {
+        source.recipe.excluded.set(cases::trait_of(feature));
+    }
+    Inputs seeds;
+    for (std::uint64_t index = 0; index < 120; ++index) {
+        cases::Case example = runner::generate_case(source, 1, index).example;
+        if (index % 2 == 1) {
+            example = runner::shrink_case(example, source.recipe, 12, [&example](const cases::Case& simpler) {
+                return simpler.damage == example.damage;
+            });
+        }
+        if (std::string seed = input_of(example, cases::render(example)); !seed.empty())
+            seeds.push_back(std::move(seed));
+    }
+    return seeds;
+}
+
+cases::Node node_at(const Image& image, const std::string& path) {
+    return image.nodes.contains(path) ? image.nodes.at(path) : cases::Node{};
+}
+
+}  // namespace
+
+Inputs index_seeds() {
+    return rendered_seeds({Format::safetensors}, [](auto&, const Image& image) {
+        return node_at(image, std::string(cases::index_name)).head;
+    });
+}
+
+Inputs shard_seeds() {
+    return rendered_seeds({Format::safetensors}, [](const cases::Case& example, const Image& image) {
+        cases::Node shard = node_at(image, image.model_files.at(example.damage ? example.damage->target : 0).path);
+        if (shard.head.starts_with(number_bytes(shard.head.size() - 8))) shard.head.replace(0, 8, number_bytes(0));
+        return as_sparse_input(shard);
+    });
+}
+
+Inputs gguf_seeds() {
+    return rendered_seeds({Format::gguf},
+                          [](auto&, const Image& image) { return as_sparse_input(node_at(image, "model.gguf")); });
+}
+
+Inputs table_seeds() {
+    return rendered_seeds({Format::table},
+                          [](auto&, const Image& image) { return node_at(image, image.named_file).head; });
+}
+
+Inputs case_seeds() {
+    return rendered_seeds(
+        {Format::safetensors, Format::gguf, Format::table}, [](const cases::Case& example, const Image& image) {
+            return cases::case_file_text({.example = example, .expected = cases::true_answer(example, image)});
+        });
+}
+
+Inputs archive_seeds() {
+    return rendered_seeds({Format::safetensors}, [](auto&, const Image& image) { return as_archive(image); });
+}
+
+Inputs pointer_seeds() { return {cases::Node::lfs_pointer_to({.size = 4'792'272'488}).head}; }
+
+Inputs name_seeds() {
+    return {"model-00001-of-00002.safetensors\nmodel-00002-of-00002.safetensors", "m_0-of-1.gguf\nm_1-of-01.gguf",
+            "模型\x1b[0m"};
+}
+
+Inputs size_seeds() { return {"4096", "15GiB", "15 g", "1.5GB", "0.25 TiB", "7PiB"}; }
+
+Inputs machine_seeds() {
+    const auto files = [](std::initializer_list<std::string_view> pieces) {
+        std::string seed = "meminfo\nMemTotal: 9000 kB\nMemAvailable:   8000 kB\n";
+        for (const std::string_view piece : pieces) seed.append(1, '\0').append(piece);
+        return seed;
+    };
+    return {files({}),
+            files({"cgroup\n0::/a/b\n", "mountinfo\n1 0 0:1 / /c rw - cgroup2 none rw\n", "memory.max\n500000\n",
+                   "memory.high\nmax\n", "memory.current\n400000\n",
+                   "memory.stat\nactive_file 10\ninactive_file 20\nfile_dirty 5\n"}),
+            files({"cgroup\n4:cpu,memory:/a\n0::/\n", "mountinfo\n1 0 0:1 /a /c\\040d rw - cgroup none rw,memory\n",
+                   "memory.limit_in_bytes\n500000\n", "memory.usage_in_bytes\n400000\n",
+                   "memory.stat\ntotal_active_file 10\ntotal_inactive_file 20\nhierarchical_memory_limit 450000\n"})};
+}
+
+Inputs choice_seeds() {
+    Inputs seeds;
+    for (std::uint64_t seed = 0; seed < 4 * laws::all_laws().size(); ++seed) {
+        std::string& choices = seeds.emplace_back(number_bytes(seed, 1));
+        for (std::uint64_t word = 0; word < 12; ++word)
+            choices += number_bytes(cases::scrambled((seed * 64) + word + 1));
+    }
+    return seeds;
+}
+
+}  // namespace loadproof::fuzz

@@ -1,0 +1,82 @@
+"""How much is accepted, and how little it takes to refuse the rest."""
+
+import json
+import os
+import resource
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from checkpoints import INDEX, gguf_string, write_raw_shard, write_sparse
+from program import IS_SANITIZED, LOADPROOF, GiB, MiB, refusal, report
+
+pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="ASan changes what memory a process takes")
+
+# A small process runs it, since a child starts out with its parent's peak memory.
+MEASURE = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+
+
+def gguf(tensors, keys, rest=b""):
+    return b"GGUF" + struct.pack("<IQQ", 3, tensors, keys) + rest
+
+
+def key_with(value):
+    return gguf(0, 1, gguf_string("k") + value)
+
+
+HOSTILE = {
+    "index past its limit": (INDEX, b"{", 513 * MiB, "over_limit"),
+    "index of zeros": (INDEX, b"{", 500 * MiB, "malformed_index"),
+    "index nested deep": (INDEX, b'{"a":' + b"[" * 100 + b"]" * 100 + b"}", None, "over_limit"),
+    "long index nested deep": (INDEX, lambda: b'{"a":' + b"[" * 80 * MiB, None, "over_limit"),
+    "long index nested deep late": (INDEX, lambda: b" " * 3 * MiB + b'{"a":' * 16 * MiB, None, "over_limit"),
+    "header past its limit": ("a.safetensors", struct.pack("<Q", 100_000_001) + b"{", GiB, "over_limit"),
+    "header of zeros": ("a.safetensors", struct.pack("<Q", 100_000_000) + b"{", GiB, "malformed_header"),
+    "tensor count": ("a.gguf", gguf(2**62, 0), GiB, "over_limit"),
+    "tensors of zeros": ("a.gguf", gguf(4_000_000, 0), GiB, "malformed_header"),
+    "key count": ("a.gguf", gguf(0, 2**32), GiB, "over_limit"),
+    "key length": ("a.gguf", gguf(0, 1, struct.pack("<Q", GiB)), 2 * GiB, "over_limit"),
+    "string length": ("a.gguf", key_with(struct.pack("<IQ", 8, 4 * GiB)), 8 * GiB, "over_limit"),
+    "array length": ("a.gguf", key_with(struct.pack("<IIQ", 9, 10, 2**61)), GiB, "truncated"),
+    "string count": ("a.gguf", key_with(struct.pack("<IIQ", 9, 8, 2**30)), 16 * GiB, "over_limit"),
+    "part count": ("a-00001-of-9999999999.gguf", gguf(0, 0), None, "over_limit"),
+}
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_hostile_input_is_refused_in_little_memory(name):
+    path, head, size, code = HOSTILE[name]
+    head = head() if callable(head) else head
+    write_sparse(path, head, size or len(head))
+    output = subprocess.check_output([sys.executable, "-Sc", MEASURE, LOADPROOF, "estimate", ".", "--json"], text=True)
+    answer, peak_kib = output.splitlines()
+    assert json.loads(answer)["refusal"]["code"] == code
+    assert int(peak_kib) < 64 * 1024
+
+
+@pytest.mark.parametrize("name", [INDEX, "a.safetensors", "a.gguf"])
+@pytest.mark.parametrize(
+    "make", [os.mkfifo, lambda path: path.symlink_to("/dev/zero"), lambda path: path.symlink_to(path)]
+)
+def test_what_is_not_a_file_is_never_opened(name, make):
+    make(Path(name))
+    assert refusal(".")["code"] == refusal(name)["code"] == "not_a_file"
+
+
+def test_two_million_tensors_in_ten_thousand_shards_with_an_index_of_256_mib():
+    entry = '"{0}.%d":{{"dtype":"U8","shape":[1],"data_offsets":[%d,%d]}}'
+    header = "{{" + ",".join(entry % (i, i, i + 1) for i in range(200)) + "}}"
+    lines = ",".join(f'"{{0}}.{i}":{" " * 112}"{{0}}.safetensors"' for i in range(200))
+    with Path(INDEX).open("w") as index:
+        for shard in range(10_000):
+            write_raw_shard(f"{shard}.safetensors", header.format(shard).encode(), 200)
+            index.write(("," if shard else '{"weight_map":{') + lines.format(shard))
+        index.write("}}")
+    assert Path(INDEX).stat().st_size >= 256 * MiB
+    assert report("estimate", ".")["tensor_bytes"] == 2_000_000
+
+    for most in (64 * MiB, 512 * MiB):
+        limited = refusal(".", preexec_fn=lambda most=most: resource.setrlimit(resource.RLIMIT_AS, (most, most)))
+        assert limited["code"] == "out_of_memory"
