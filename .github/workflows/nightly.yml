@@ -28,6 +28,9 @@ jobs:
           key: nightly-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: nightly-${{ matrix.shard }}-
       - run: fuzz/nightly --time 5h --state nightly-state --shard ${{ matrix.shard }}/4
+      - name: Drop the sparse checkpoints, which an archive would fill in and `loadproof make` can rebuild
+        if: always()
+        run: rm -rf nightly-state/findings/*/checkpoint nightly-state/work
       - name: Keep them, also after a finding
         if: always()
         uses: actions/cache/save@v4
@@ -39,10 +42,8 @@ jobs:
         uses: actions/upload-artifact@v4
         with:
           name: nightly-${{ matrix.shard }}
-          # Not the findings' checkpoints: zip would fill in their holes.
           path: |
             nightly-state/summary.json
             nightly-state/junit.xml
             nightly-state/report.html
             nightly-state/findings
-            !nightly-state/findings/*/checkpoint/**

@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import sys
+import traceback
 from pathlib import Path
 
 from . import children
@@ -64,6 +65,9 @@ def main() -> int:
             Night(state, options, summary).run()
         except (CannotRun, OSError) as error:
             summary.problems.append(str(error))
+        except Exception as error:  # Python's own exit code would say "findings".
+            traceback.print_exc()
+            summary.problems.append(f"the run itself failed: {error!r}")
         summary.is_over = True
         write_reports(state, summary)
     except (CannotRun, OSError) as error:

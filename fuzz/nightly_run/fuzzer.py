@@ -22,6 +22,7 @@ class Fuzzer:
     dictionary: Path
     longest_input: int
     input_timeout: int
+    last_failure_log: str = ""  # The only evidence of a failure that does not happen again.
     inbox_lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -41,10 +42,11 @@ class Fuzzer:
             self.state.corpus(self.name),
         ]
 
-    def try_input(self, path: Path, symbolize: bool = True) -> children.Ended:
-        options = f"symbolize={int(symbolize)}:print_stacktrace=1"
+    def try_input(self, path: Path, in_haste: bool = False) -> children.Ended:
+        options = f"symbolize={int(not in_haste)}:print_stacktrace=1"
         limit = 3 * self.input_timeout + 30
-        return children.run([*self.command, path], limit, {"ASAN_OPTIONS": options, "UBSAN_OPTIONS": options})
+        flags = ["-timeout=1"] if in_haste else []
+        return children.run([*self.command, *flags, path], limit, {"ASAN_OPTIONS": options, "UBSAN_OPTIONS": options})
 
     def fuzz(self, seconds: int, seed: int) -> bool:
         """Stops early at a failure, which leaves an artifact in the inbox. True if it ran its time."""
@@ -67,7 +69,10 @@ class Fuzzer:
             "-entropic_scale_per_exec_time=1",
         ]
         try:
-            return children.run(self._on_the_corpus(*flags), 2 * seconds + 600, on_line=watch).status == 0
+            ended = children.run(self._on_the_corpus(*flags), 2 * seconds + 600, on_line=watch)
+            if ended.status != 0:
+                self.last_failure_log = ended.output
+            return ended.status == 0
         finally:
             self.result.executions += executions
             self.result.seconds = round(self.result.seconds + time.monotonic() - start, 2)

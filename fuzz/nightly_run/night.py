@@ -52,6 +52,7 @@ class Night:
         self.sanitized = self.fuzz_build / "loadproof"
         self.fast = self.sanitized if options.build else ROOT / "build/release/loadproof"
         self.fuzzers: list[Fuzzer] = []
+        self.every_fuzzer: dict[str, Fuzzer] = {}  # Those of other shards too.
         self.lock = threading.Lock()
         summary.seed = options.seed or secrets.randbelow(2**31) + 1
 
@@ -90,14 +91,17 @@ class Night:
         if unknown := set(names) - set(known):
             raise CannotRun(f"there is no target {', '.join(sorted(unknown))}; there are {', '.join(known)}")
 
+        binary = self.fuzz_build / "loadproof_fuzzer"
+        for name, target in known.items():
+            limits = target["longest_input"], self.options.input_timeout
+            self.every_fuzzer[name] = Fuzzer(
+                binary, self.state, TargetResult(name, target["kind"]), seeds / f"{name}.dict", *limits
+            )
+
         number, count = self.options.shard
         for name in list(dict.fromkeys(names))[number - 1 :: count]:
-            result = TargetResult(name, known[name]["kind"])
-            limits = known[name]["longest_input"], self.options.input_timeout
-            self.summary.targets.append(result)
-            self.fuzzers.append(
-                Fuzzer(self.fuzz_build / "loadproof_fuzzer", self.state, result, seeds / f"{name}.dict", *limits)
-            )
+            self.fuzzers.append(self.every_fuzzer[name])
+            self.summary.targets.append(self.every_fuzzer[name].result)
             self.state.add_inputs(name, [*(seeds / name).iterdir(), *(ROOT / "corpus/fuzz" / name).glob("*")])
         if not self.fuzzers:
             raise CannotRun(f"shard {number}/{count} gets none of the {len(names)} targets")
@@ -114,11 +118,10 @@ class Night:
 
     def look_at_earlier_findings(self) -> None:
         """A finding fails every run until it is fixed, whether or not that run would have come upon it."""
-        by_name = {fuzzer.name: fuzzer for fuzzer in self.fuzzers}
         for folder in sorted(path for path in self.state.findings.iterdir() if path.is_dir()):
             facts = facts_of(folder)
-            fuzzer = by_name.get(str(facts.get("target")))
-            if (facts and not fuzzer) or not (facts or (folder / "case.json").exists()):
+            fuzzer = self.every_fuzzer.get(str(facts.get("target")))
+            if not facts and not (folder / "case.json").exists():
                 continue
             if still_fails(folder, self.sanitized, fuzzer):
                 command = shlex.join(replay_command(folder, self.sanitized, fuzzer))
@@ -126,7 +129,10 @@ class Night:
                 self.note(Finding(fuzzer.name if fuzzer else "properties", cause, str(folder), command, is_new=False))
             else:
                 self.summary.fixed.append(str(folder))
-        self.for_each_target(self.triage)  # What a killed run left.
+                if fuzzer:  # One of those that looked like it may have been another bug.
+                    self.state.add_inputs(fuzzer.name, (folder / "alike").glob("*"))
+        for fuzzer in self.every_fuzzer.values():
+            self.triage(fuzzer)  # What a killed run left.
 
     def replay_the_corpus(self) -> None:
         say("replaying the corpus")
@@ -195,3 +201,5 @@ class Night:
             shutil.copytree(folder, draft, dirs_exist_ok=True)
             if fuzzer.merge(draft, "-use_counters=0"):
                 shutil.copytree(draft, folder, dirs_exist_ok=True)
+            else:
+                self.summary.problems.append(f"the corpus of {fuzzer.name} could not be exported")

@@ -18,7 +18,7 @@ def junit(summary: Summary) -> bytes:
     names = ["corpus", "properties", *(target.name for target in summary.targets)]
     failures: dict[str, list[tuple[str, str]]] = {name: [] for name in names}
     for finding in summary.findings:
-        failures[finding.target].append((finding.cause, finding.replay))
+        failures.setdefault(finding.target, []).append((finding.cause, finding.replay))
     failures["finished"] = [(gap, "") for gap in summary.gaps]
 
     root = ElementTree.Element("testsuites")

@@ -21,7 +21,8 @@ class State:
         self.folder = folder.resolve()
         self.folder.mkdir(parents=True, exist_ok=True)
         marker = self.folder / "state.json"
-        if not marker.exists() and any(path.name != "lost+found" for path in self.folder.iterdir()):
+        is_ours = marker.exists() and marker.stat().st_size > 0
+        if not is_ours and any(path.name not in ("lost+found", marker.name) for path in self.folder.iterdir()):
             raise CannotRun(f"{folder} holds other files; name a new or empty folder, or an earlier run's")
 
         # The kernel drops the lock when this process ends, however it ends.

@@ -11,9 +11,11 @@ from pathlib import Path
 from . import children
 from .fuzzer import Fuzzer
 from .results import Finding
+from .state import CannotRun
 
 FINDING_VERSION = 1
 SECONDS_TO_MINIMISE = 20
+MOST_ALIKE = 20
 
 
 def kind_of_failure(log: str) -> str:
@@ -35,8 +37,9 @@ def cause_in(log: str) -> str:
     return f"{kind} in {frame[1]}"
 
 
-def minimised(content: bytes, still_fails: Callable[[bytes], bool]) -> bytes:
-    """Drops ever shorter runs of bytes. libFuzzer's own minimiser would slide to any other failure."""
+def minimised(content: bytes, still_fails: Callable[[bytes], bool]) -> list[bytes]:
+    """Drops ever shorter runs of bytes, and gives each step that still failed, the shortest last."""
+    steps = [content]
     deadline = time.monotonic() + SECONDS_TO_MINIMISE
     length = max(len(content) // 2, 1)
     while length > 0:
@@ -44,12 +47,12 @@ def minimised(content: bytes, still_fails: Callable[[bytes], bool]) -> bytes:
         while start < len(content) and time.monotonic() < deadline:
             shorter = content[:start] + content[start + length :]
             if still_fails(shorter):
-                content = shorter
+                steps.append(content := shorter)
             else:
                 start += length
         if content == before:
             length //= 2
-    return content
+    return steps
 
 
 class Triage:
@@ -83,6 +86,9 @@ class Triage:
             folder = folder.with_name(f"{folder.name}-{artifact.name[-8:]}")
             if is_new := not folder.exists():
                 self._save(artifact, tried, cause, folder)
+        elif len(list(folder.glob("alike/*"))) < MOST_ALIKE:
+            (folder / "alike").mkdir(exist_ok=True)
+            self.state.write(folder / "alike" / artifact.name, artifact.read_bytes())
         command = replay_command(folder, self.loadproof, self.fuzzer)
         return Finding(self.fuzzer.name, cause, str(folder), shlex.join(command), is_new=is_new)
 
@@ -93,15 +99,17 @@ class Triage:
 
         def fails_alike(content: bytes) -> bool:
             candidate.write_bytes(content)
-            ended = self.fuzzer.try_input(candidate, symbolize=False)
+            ended = self.fuzzer.try_input(candidate, in_haste=True)
             return ended.status != 0 and kind_of_failure(ended.output) == kind
 
         original = artifact.read_bytes()
-        candidate.write_bytes(minimised(original, fails_alike) if tried.status != 0 else original)
-        smaller = self.fuzzer.try_input(candidate)
-        if smaller.status == 0 or cause_in(smaller.output) != cause:
-            candidate.write_bytes(original)
-            smaller = tried
+        steps = minimised(original, fails_alike) if tried.status != 0 else [original]
+        # A step may have slid to another crash of the same kind, which only the symbols show.
+        for step in reversed(steps):
+            candidate.write_bytes(step)
+            smaller = self.fuzzer.try_input(candidate) if step != original else tried
+            if smaller.status != 0 and cause_in(smaller.output) == cause:
+                break
 
         # For a target whose bytes only drive the generators, this writes a case.json, which lasts.
         draft = scratch / "finding"
@@ -110,8 +118,9 @@ class Triage:
         )
         draft.mkdir(exist_ok=True)
         candidate.replace(draft / f"{self.fuzzer.name}.input")
-        (draft / "original").write_bytes(original)
-        (draft / "log.txt").write_text(smaller.output)
+        (draft / "original").mkdir()
+        (draft / "original" / f"{self.fuzzer.name}.input").write_bytes(original)
+        (draft / "log.txt").write_text(smaller.output if smaller.status != 0 else self.fuzzer.last_failure_log)
 
         replay = [str(self.loadproof), "replay", str(draft), "--timeout", str(self.fuzzer.input_timeout)]
         needs_libfuzzer = kind in ("out-of-memory", "detected memory leaks") or children.run(replay, 600).status != 1
@@ -123,7 +132,15 @@ class Triage:
 def facts_of(folder: Path) -> dict[str, object]:
     """Empty for a finding of the properties, which is only a case."""
     path = folder / "finding.json"
-    return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    if not path.exists():
+        return {}
+    try:
+        facts = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        facts = {}
+    if facts.get("fuzz_finding") != FINDING_VERSION:
+        raise CannotRun(f"{path} is not a finding of version {FINDING_VERSION}; mend it, or move its folder away")
+    return facts
 
 
 def replay_command(folder: Path, loadproof: Path, fuzzer: Fuzzer | None) -> list[str]:

@@ -34,7 +34,7 @@ double naive_size(const std::string& text) {
 Verdict obeys_the_laws_of_sizes(ParsedSize (*parse)(std::string_view), std::string_view input) {
     const ParsedSize size = parse(input);
     if (input.contains(',')) return require(!size && size.error().contains("comma"), "a comma is refused by name");
-    if (!size) return {};
+    if (!size) return require(parse_digits(input).value_or(Bytes::limit) >= Bytes::limit, "a plain count is a size");
 
     std::string shouted(input);
     for (char& c : shouted) c = static_cast<char>(std::toupper(c));
@@ -76,7 +76,10 @@ Verdict fuzz_machine_text(std::string_view input) {
         return std::unexpected(ENOENT);
     };
     const auto free = host_free_memory(read);
-    if (!free) return {};
+    if (!free) {
+const bool is_plain = !read("/cgroup") && kib_field(read("/meminfo").value_or(""), "MemAvailable");
+return require(!is_plain, "with no cgroup, MemAvailable is enough");
+}
 
     const std::string meminfo = read("/meminfo").value_or("");
     const auto available = kib_field(meminfo, "MemAvailable");
@@ -96,7 +99,9 @@ Verdict fuzz_lfs_pointer(std::string_view input) {
         return read_lfs_pointer(file).value_or(std::nullopt);
     };
     const auto declared = declared_by(input);
-    if (!declared) return {};
+    const std::uint64_t size = std::hash<std::string_view>{}(input) % Bytes::limit;
+TRY(require(declared_by(cases::Node::lfs_pointer_to({.size = size}).head) == Bytes::of(size), "a whole pointer gives its size"));
+if (!declared) return {};
     TRY(require(input.contains(std::to_string(declared->count())), "the size is in the text"));
     for (std::size_t cut = 1; cut < std::min<std::size_t>(input.size(), 24); ++cut) {
         const auto shorter = declared_by(input.substr(0, input.size() - cut));

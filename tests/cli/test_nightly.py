@@ -49,7 +49,7 @@ def test_planted_bugs_are_found_minimised_reported_and_reproduced():
     }
     assert "a comma is refused by name" in Path("state/report.html").read_text()
     assert len(ElementTree.parse("state/junit.xml").findall(".//testcase[@name='canary']/failure")) == 2
-    assert [finding["is_new"] for finding in nightly("canary", 1, exit=1)["findings"]] == [False, False]
+    assert [finding["is_new"] for finding in nightly("size", 1, exit=1)["findings"]] == [False, False]
 
 
 def test_hangs_and_memory_blow_ups_are_findings():
@@ -81,8 +81,8 @@ def test_a_killed_run_is_no_pass_and_loses_nothing():
     # An artifact that a killed run had not yet looked at.
     Path("state/inbox/canary").mkdir()
     Path("state/inbox/canary/crash-" + "1" * 40).write_text("21,5GiB")
-    found = nightly("canary", 1, exit=1)["findings"][0]
-    assert Path(found["path"], "original").read_text() == "21,5GiB"
+    found = nightly("size", 1, exit=1)["findings"][0]
+    assert Path(found["path"], "original/canary.input").read_text() == "21,5GiB"
 
 
 def test_someone_elses_folder_is_left_alone():
