@@ -6,10 +6,11 @@ add_room(fuzz
         targets/format_targets.cpp
         targets/inputs.cpp
         targets/naive.cpp
+        targets/outside_targets.cpp
         targets/seeds.cpp
         targets/target.cpp
         targets/text_targets.cpp
-    PUBLIC loadproof_runner loadproof_machine
+    PUBLIC loadproof_outside loadproof_machine
     PRIVATE nlohmann_json::nlohmann_json)
 
 set(LOADPROOF_FUZZING_ENGINE "" CACHE STRING "What to link for libFuzzer's main, such as -fsanitize=fuzzer")

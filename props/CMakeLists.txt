@@ -1,5 +1,6 @@
 add_room(cases
     SOURCES
+        cases/bounded_json.cpp
         cases/case_file.cpp
         cases/draw_experts.cpp
         cases/draw_launch.cpp
@@ -48,12 +49,28 @@ add_room(runner
         runner/campaign_junit.cpp
         runner/campaign_text.cpp
         runner/case_report.cpp
+        runner/casebook.cpp
         runner/census.cpp
         runner/finding.cpp
         runner/generation.cpp
+        runner/known_failures.cpp
+        runner/orphans.cpp
+        runner/rebuild_script.cpp
         runner/replay.cpp
         runner/save_finding.cpp
         runner/stored_case.cpp
         runner/worker.cpp
     PUBLIC loadproof_laws loadproof_report
-    PRIVATE rapidcheck)
+    PRIVATE rapidcheck nlohmann_json::nlohmann_json)
+
+add_room(outside
+    SOURCES
+        outside/child.cpp
+        outside/lasting.cpp
+        outside/one_shot.cpp
+        outside/properties.cpp
+        outside/protocol.cpp
+        outside/suite.cpp
+        outside/terms.cpp
+    PUBLIC loadproof_runner
+    PRIVATE nlohmann_json::nlohmann_json)

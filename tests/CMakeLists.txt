@@ -41,7 +41,7 @@ function(add_cli_test name)
         SKIP_REGULAR_EXPRESSION "(\n|: )[0-9]+ skipped in [0-9.]+s")
 endfunction()
 
-foreach(name check corpus estimate_gguf estimate_safetensors limits nightly plan real_files usage verify_cuda verify_host)
+foreach(name check corpus estimate_gguf estimate_safetensors judges lasting limits nightly outside plan real_files usage verify_cuda verify_host)
     add_cli_test(${name})
 endforeach()
 

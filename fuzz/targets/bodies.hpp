@@ -16,6 +16,8 @@ Verdict fuzz_size(std::string_view input);
 Verdict fuzz_machine_text(std::string_view input);
 Verdict fuzz_lfs_pointer(std::string_view input);
 Verdict fuzz_names(std::string_view input);
+Verdict fuzz_adapter_line(std::string_view input);
+Verdict fuzz_known_failures(std::string_view input);
 
 Verdict fuzz_index_against_naive(std::string_view input);
 Verdict fuzz_header_against_naive(std::string_view input);

@@ -79,6 +79,11 @@ Inputs machine_words() {
         "MemAvailable:| kB\n|max\n|0::/|:memory:/|/..| - cgroup2 |\\040|9223372036854771712|total_dirty |file_dirty ");
 }
 
+Inputs adapter_words() {
+    return words_of(R"("error"|"unsupported"|"features"|"layout"|"compact"|"version"|inf|nan|%|=)", json_words());
+}
+Inputs known_words() { return words_of(R"("crash"|"fail_open"|"subfolder"|"reason"|"entries")", case_words()); }
+
 Inputs edge_numbers() {
     Inputs numbers;
     for (const unsigned shift : {8U, 16U, 31U, 32U, 53U, 63U}) {

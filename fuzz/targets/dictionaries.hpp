@@ -15,6 +15,8 @@ Inputs pointer_words();
 Inputs name_words();
 Inputs size_words();
 Inputs machine_words();
+Inputs adapter_words();
+Inputs known_words();
 Inputs edge_numbers();
 
 // In libFuzzer's format.

@@ -4,6 +4,7 @@
 #include "cases/model_facts.hpp"
 #include "cases/pattern.hpp"
 #include "runner/generation.hpp"
+#include "runner/known_failures.hpp"
 #include "targets/inputs.hpp"
 
 namespace loadproof::fuzz {
@@ -98,6 +99,25 @@ Inputs machine_seeds() {
             files({"cgroup\n4:cpu,memory:/a\n0::/\n", "mountinfo\n1 0 0:1 /a /c\\040d rw - cgroup none rw,memory\n",
                    "memory.limit_in_bytes\n500000\n", "memory.usage_in_bytes\n400000\n",
                    "memory.stat\ntotal_active_file 10\ntotal_inactive_file 20\nhierarchical_memory_limit 450000\n"})};
+}
+
+Inputs adapter_seeds() {
+    return {
+        R"({"loadproof_adapter": 1, "name": "a", "formats": ["gguf"], "quantities": ["bank_bytes"], "without": ["x*"]})",
+        R"({"id": 1, "bytes": 12, "tensors": {"a": 12}})",
+        R"({"id": 1, "pinned_layers": [1], "pageable_layers": [0, 2]})",
+        R"({"id": 1, "refused": "no"})",
+        "1.5e9",
+        "over=1%,under=4KiB"};
+}
+
+Inputs known_seeds() {
+    return rendered_seeds(
+        {Format::safetensors, Format::gguf, Format::table}, [](const cases::Case& example, const Image& /*image*/) {
+            const runner::Symptom symptom{.causes = cases::traits_of(example) & cases::all_damage_traits()};
+            return runner::known_failures_text(
+                std::array{runner::KnownFailure{.property = "p", .symptom = symptom, .witness = example}});
+        });
 }
 
 Inputs choice_seeds() {

@@ -16,5 +16,7 @@ Inputs name_seeds();
 Inputs size_seeds();
 Inputs machine_seeds();
 Inputs choice_seeds();
+Inputs adapter_seeds();
+Inputs known_seeds();
 
 }  // namespace loadproof::fuzz

@@ -29,6 +29,8 @@ std::span<const Target> all_targets() {
          edge_numbers},
         {"checkpoint", structured, "an index and its shards in one archive", 4096, fuzz_checkpoint, archive_seeds,
          archive_words},
+        {"adapter_line", raw, "a line that an estimator prints", 512, fuzz_adapter_line, adapter_seeds, adapter_words},
+        {"known_failures", raw, "a list of known failures", 1024, fuzz_known_failures, known_seeds, known_words},
         {"canary", canary, "a size, for a parser with planted bugs", 64, fuzz_canary, size_seeds, size_words},
         {"greedy_canary", canary, "a size, for a parser that hangs and hoards", 64, fuzz_greedy_canary, size_seeds,
          size_words},

@@ -1,10 +1,9 @@
 #include "cases/case_file.hpp"
 
-#include <set>
-
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "cases/bounded_json.hpp"
 #include "cases/case_schema.hpp"
 #include "cases/validity.hpp"
 
@@ -142,49 +141,7 @@ void take_model(Json& root, Format format, Case& example, int& models) {
     }
 }
 
-// The DOM finds keys by search and is read by recursion, so both are bounded before it is built.
-class Bounds final : public nlohmann::json_sax<Json> {
-public:
-    bool start_object(std::size_t /*size*/) override { return enter(); }
-    bool start_array(std::size_t /*size*/) override { return enter(); }
-    bool end_object() override { return leave(); }
-    bool end_array() override { return leave(); }
-    bool key(std::string& name) override {
-        if (!keys_.back().insert(name).second) reject("", "repeats the key " + Json(name).dump());
-        if (keys_.back().size() > 64) reject("", "has an object with more than 64 keys");
-        return true;
-    }
-    bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const Json::exception& error) override {
-        const std::string_view what = error.what();
-        reject("", "is not JSON: " + std::string(what.substr(what.find("] ") + 2, 200)));
-    }
-
-    bool null() override { return true; }
-    bool boolean(bool /*value*/) override { return true; }
-    bool number_integer(std::int64_t /*value*/) override { return true; }
-    bool number_unsigned(std::uint64_t /*value*/) override { return true; }
-    bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
-    bool string(std::string& /*value*/) override { return true; }
-    bool binary(binary_t& /*value*/) override { return true; }
-
-private:
-    bool enter() {
-        if (keys_.size() == 16) reject("", "nests too deeply");
-        keys_.emplace_back();
-        return true;
-    }
-    bool leave() {
-        keys_.pop_back();
-        return true;
-    }
-
-    std::vector<std::set<std::string>> keys_;
-};
-
-CaseFile read_case_file(std::string_view text) {
-    Bounds bounds;
-    Json::sax_parse(text, &bounds);
-    Json root = Json::parse(text);
+CaseFile read_case_file(Json& root) {
     std::uint64_t version = 0;
     if (!root.is_object() || !take(root, "", "loadproof_case", version))
         reject("", "has no \"loadproof_case\" version");
@@ -225,11 +182,10 @@ std::string case_file_text(const CaseFile& file) {
 }
 
 std::expected<CaseFile, std::string> parse_case_file(std::string_view text) {
-    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-        return std::unexpected("it is saved as UTF-16, and must be UTF-8");
-    }
+    auto root = parse_bounded_json(text);
+    if (!root) return std::unexpected(root.error());
     try {
-        return read_case_file(text);
+        return read_case_file(*root);
     } catch (const std::invalid_argument& error) {
         return std::unexpected(error.what());
     }

@@ -108,6 +108,10 @@ void number_shards(std::span<Shard> shards, std::size_t first_number) {
     for (std::size_t i = 0; i < shards.size(); ++i) shards[i].path = numbered_name(i, shards.size(), first_number);
 }
 
+std::string part_name(std::size_t part, std::size_t parts) {
+    return parts == 1 ? "model.gguf" : fmt::format("model-{:05}-of-{:05}.gguf", part + 1, parts);
+}
+
 std::size_t target_count(const Case& example, Scope scope) {
     if (format_of(scope) != example.format()) return 0;
     if (scope == Scope::shard) return example.safetensors()->shards.size();

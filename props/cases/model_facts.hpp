@@ -16,6 +16,8 @@ namespace loadproof::cases {
 
 inline constexpr std::string_view index_name = "model.safetensors.index.json";
 
+inline constexpr std::string_view table_name = "table.json";
+
 // From here on a count must be refused as `overflow`.
 inline constexpr std::uint64_t count_limit = std::uint64_t{1} << 53U;
 
@@ -44,6 +46,8 @@ inline constexpr std::uint64_t count_limit = std::uint64_t{1} << 53U;
 // 0 or 1 where the shards are named "model-0000N-of-0000M.safetensors" in order from that number.
 [[nodiscard]] std::optional<std::size_t> first_shard_number(std::span<const Shard> shards);
 void number_shards(std::span<Shard> shards, std::size_t first_number);
+
+[[nodiscard]] std::string part_name(std::size_t part, std::size_t parts);
 
 // How many things the damage could be aimed at.
 [[nodiscard]] std::size_t target_count(const Case& example, Scope scope);

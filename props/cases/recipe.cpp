@@ -89,6 +89,10 @@ bool Recipe::admits(const Case& example) const {
     if (std::ranges::count(formats, example.format()) == 0 || !has_health(example, health)) return false;
     if (size == Size::loadable && example.geometry() != nullptr && !is_loadable(example)) return false;
     if (size != Size::near_limit && bulk_bytes(example) >= count_limit >> 12U) return false;
+    if (size == Size::writable && example.table() == nullptr) {
+        const Wide dense_bytes = example.gguf() != nullptr ? example.gguf()->dense_bytes : 0;
+        if (bulk_bytes(example) + dense_bytes >= Wide{1} << 38U) return false;
+    }
     if (has_index && example.safetensors()->index != Index::weight_map) return false;
     if (has_banks && bank_layers(example).empty()) return false;
     if ((has_launch && !example.launch) || (reads_headers && example.request.sizes_only)) return false;

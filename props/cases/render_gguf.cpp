@@ -1,16 +1,13 @@
 #include <fmt/core.h>
 
 #include "cases/gguf_contents.hpp"
+#include "cases/model_facts.hpp"
 
 namespace loadproof::cases {
 namespace {
 
 using enum DamageKind;
 using Tensors = std::vector<GgufTensor>;
-
-std::string part_name(std::size_t part, std::size_t parts) {
-    return parts == 1 ? "model.gguf" : fmt::format("model-{:05}-of-{:05}.gguf", part + 1, parts);
-}
 
 // Each of these damages adds tensors of its own, so that it needs nothing of the part's.
 void add_damaged_tensors(Tensors& tensors, const Case& example, std::size_t part) {

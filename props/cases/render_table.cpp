@@ -5,7 +5,7 @@
 
 #include "cases/image.hpp"
 #include "cases/json_text.hpp"
-#include "cases/types.hpp"
+#include "cases/model_facts.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -75,7 +75,7 @@ Image render(const TableModel& model, const Case& example) {
     json += fmt::format("\n \"layers\": [\n  {}]}}\n", fmt::join(entries, ",\n  "));
     if (example.has(table_cut_short)) json.resize(json.size() - 3);
 
-    Image image{.named_file = "table.json"};
+    Image image{.named_file = std::string(table_name)};
     image.add(image.named_file, Node::with_text(std::move(json)));
     return image;
 }

@@ -130,6 +130,10 @@ void simplify(const Editor<Shard>& shard, const std::string& stem) {
     }
 }
 
+std::string shard_stem(std::size_t i) {
+    return i < 26 ? std::string(1, static_cast<char>('a' + i)) : fmt::format("s{}-", i);
+}
+
 // Names that match one another can only be made plain together.
 void make_characters_plain(SafetensorsModel& model) {
     for (Shard& shard : model.shards) {
@@ -143,6 +147,11 @@ void make_characters_plain(SafetensorsModel& model) {
 
 void simplify(const Editor<SafetensorsModel>& model) {
     using Model = SafetensorsModel;
+    model.add([](Model& it) { it = {.shards = it.shards}; });
+    model.add([](Model& it) {
+        for (std::size_t i = 0; i < it.shards.size(); ++i)
+            it.shards[i] = {.path = it.shards[i].path, .tensors = {{.name = shard_stem(i) + '0', .shape = {1}}}};
+    });
     const auto first_number = first_shard_number(model.part().shards);
     model.drop_runs(&Model::shards, [first_number](Case& example, std::size_t first, std::size_t end) {
         keep_damage_aimed(example, first, end);
@@ -153,17 +162,15 @@ void simplify(const Editor<SafetensorsModel>& model) {
                 &Model::byte_order_mark);
     if (model.part().index == Index::no_weight_map) model.set(&Model::index, Index::absent);
 
-    const auto stem = [](std::size_t i) {
-        return i < 26 ? std::string(1, static_cast<char>('a' + i)) : fmt::format("s{}-", i);
-    };
-    model.add([stem](Model& it) {
-        for (std::size_t i = 0; i < it.shards.size(); ++i) it.shards[i].path = stem(i) + ".safetensors";
+    model.add([](Model& it) {
+        for (std::size_t i = 0; i < it.shards.size(); ++i) it.shards[i].path = shard_stem(i) + ".safetensors";
     });
     if (first_number == 0) model.add([](Model& it) { number_shards(it.shards, 1); });
     model.add(make_characters_plain);
-    for (std::size_t i = 0; i < model.part().shards.size(); ++i) simplify(model.inside(&Model::shards, i), stem(i));
+    for (std::size_t i = 0; i < model.part().shards.size(); ++i)
+        simplify(model.inside(&Model::shards, i), shard_stem(i));
     for (std::size_t i = 0; i < model.part().strays.size(); ++i) {
-        simplify(model.inside(&Model::strays, i), fmt::format("stray{}", stem(i)));
+        simplify(model.inside(&Model::strays, i), fmt::format("stray{}", shard_stem(i)));
     }
 }
 

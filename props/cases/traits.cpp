@@ -20,10 +20,11 @@ static_assert(first_ggml_type + ggml_types.size() <= Traits().size());
 
 std::vector<Trait> list_traits() {
     using enum Trait::Kind;
+    constexpr auto descriptions = std::to_array<std::string_view>({"only_subfolders", "exact_fit", "denied"});
     std::vector<Trait> traits;
     traits.reserve(Traits().size());
     for (const std::string_view name : feature_names) {
-        traits.push_back({std::string(name), feature, name != "only_subfolders"});
+        traits.push_back({std::string(name), feature, std::ranges::count(descriptions, name) == 0});
     }
     for (const DamageFacts& facts : all_damages) traits.push_back({std::string(facts.name), damage, true});
     for (const Dtype& each : dtypes) traits.push_back({"dtype_" + std::string(each.name), type, each.name != "U8"});
@@ -57,6 +58,8 @@ std::size_t trait_of_dtype(std::string_view name) {
 std::size_t trait_of_ggml_type(std::string_view name) {
     return first_ggml_type + static_cast<std::size_t>(&ggml_type_named(name) - ggml_types.data());
 }
+
+Traits all_damage_traits() { return ~Traits() >> (Traits().size() - all_damages.size()) << first_damage; }
 
 Traits causes_among(Traits traits) {
     for (std::size_t i = 0; i < all_traits().size(); ++i) {

@@ -63,6 +63,8 @@ using Traits = std::bitset<320>;
 [[nodiscard]] std::size_t trait_of_dtype(std::string_view name);
 [[nodiscard]] std::size_t trait_of_ggml_type(std::string_view name);
 
+[[nodiscard]] Traits all_damage_traits();
+
 [[nodiscard]] Traits traits_of(const Case& example);
 
 // Those that can be a cause. Of a case that has been shrunk, they are what its failure needs.

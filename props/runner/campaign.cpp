@@ -16,12 +16,24 @@ using Clock = std::chrono::steady_clock;
 // Past this, more findings only bury the first ones.
 constexpr std::size_t most_findings = 40;
 
+// How far --fail-fast looks past a lesser failure, since undercounts come first.
+constexpr std::uint64_t turns_to_find_an_undercount = 30;
+
+// A subject that hangs on everything would take the whole wait for every case.
+constexpr std::uint64_t most_timeouts = 10;
+
+struct FailedTurn {
+    std::uint64_t turn;
+    Failure failure;
+};
+
 class Campaign {
 public:
     Campaign(std::span<const Property> properties, const CampaignOptions& options)
         : properties_(properties),
           options_(options),
           isolation_{.scratch = scratch_.path(), .patience = options.patience},
+          casebook_(properties, options.known, isolation_),
           workers_(options.jobs) {
         result_.seed = options.seed;
         for (const Property& each : properties)
@@ -31,14 +43,15 @@ public:
     CampaignResult run(const Progress& progress) {
         const Clock::time_point start = Clock::now();
         for (unsigned job = 0; job < options_.jobs; ++job) start_worker(job, 0);
-        for (std::uint64_t turn = 0; exists(turn) && !has_found_enough(); ++turn) {
+        for (std::uint64_t turn = 0; exists(turn) && turn <= last_turn_ && !has_found_enough(); ++turn) {
             if (options_.time && Clock::now() - start >= *options_.time) break;
             take(turn);
             if (progress) progress(result_);
         }
         workers_.clear();
+        if (first_failure_) result_.findings = {investigated(*first_failure_)};
+        result_.known = casebook_.known();
         note_gaps();
-        std::ranges::stable_sort(result_.findings, {}, [](const Finding& finding) { return finding.failure.fault; });
         return std::move(result_);
     }
 
@@ -56,7 +69,8 @@ private:
     }
 
     [[nodiscard]] bool has_found_enough() const {
-        return result_.findings.size() >= (options_.fail_fast ? 1 : most_findings);
+        return result_.findings.size() >= (options_.fail_fast ? 1 : most_findings) ||
+               (timeouts_ >= most_timeouts && !result_.findings.empty());
     }
 
     void start_worker(std::size_t job, std::uint64_t first_turn) {
@@ -87,37 +101,57 @@ private:
 
     void take(std::uint64_t turn) {
         const Property& property = properties_[property_of(turn)];
-        PropertyResult& tally = result_.properties[property_of(turn)];
         const CaseReport report = report_on(turn);
         const Outcome outcome = report.outcome();
 
-        ++tally.cases;
+        ++result_.properties[property_of(turn)].cases;
         ++result_.cases;
         if (property.runs_the_loader && report.size.layers > 0 && copies_experts(property, report))
             ++result_.loader_cases;
         result_.census.add(report);
         if (outcome) return;
 
-        ++tally.failures;
-        if (is_explained(report.fault, report.traits)) return;
-        Finding finding = investigate(property, case_of(turn).example, outcome.error(), isolation_);
-        finding.cases_before = tally.cases;
-        if (!is_explained(report.fault, finding.causes)) result_.findings.push_back(std::move(finding));
+        if (report.fault == Fault::timeout) ++timeouts_;
+        if (const auto entry = casebook_.recognise(property, report.fault, report.traits)) return tally(turn, *entry);
+        if (!options_.fail_fast || !options_.known.empty()) return look_into({turn, outcome.error()});
+        ++result_.properties[property_of(turn)].failures;
+        if (!first_failure_) last_turn_ = turn + turns_to_find_an_undercount;
+        if (!first_failure_ || report.fault < first_failure_->failure.fault) first_failure_ = {turn, outcome.error()};
+        if (report.fault == Fault::undercount || report.fault == Fault::timeout) last_turn_ = turn;
+    }
+
+    Finding investigated(const FailedTurn& failed) const {
+        Finding finding = investigate(properties_[property_of(failed.turn)], case_of(failed.turn).example,
+                                      failed.failure, isolation_);
+        finding.cases_before = index_of(failed.turn) + 1;
+        return finding;
+    }
+
+    void look_into(const FailedTurn& failed) {
+        tally(failed.turn, casebook_.add(investigated(failed)));
+        result_.findings = casebook_.findings();
+    }
+
+    void tally(std::uint64_t turn, Casebook::Entry entry) {
+        PropertyResult& of_property = result_.properties[property_of(turn)];
+        ++(entry == Casebook::Entry::known ? of_property.known_failures : of_property.failures);
     }
 
     static bool copies_experts(const Property& property, const CaseReport& report) {
         return !property.recipe.has_launch || report.traits[cases::trait_of(cases::Feature::host_banks)];
     }
 
-    [[nodiscard]] bool is_explained(Fault fault, const Traits& traits) const {
-        return std::ranges::any_of(result_.findings,
-                                   [&](const Finding& known) { return known.explains(fault, traits); });
-    }
-
     void note_gaps() {
+        for (const auto& [entry, status, hidden] : result_.known) {
+            if (status != KnownResult::Status::fixed && status != KnownResult::Status::changed) continue;
+            result_.gaps.push_back(
+                fmt::format("the known {} in {} [{}] {}: take it off the list", name_of(entry.symptom.fault),
+                            entry.property, listed(cases::names_of(entry.symptom.causes)),
+                            status == KnownResult::Status::fixed ? "is fixed" : "now fails in another way"));
+        }
         if (has_found_enough()) return;
-        for (const PropertyResult& tally : result_.properties) {
-            if (tally.cases == 0) result_.gaps.push_back(tally.name + " ran no case");
+        for (const PropertyResult& each : result_.properties) {
+            if (each.cases == 0) result_.gaps.push_back(each.name + " ran no case");
         }
         if (!options_.must_reach_everything) return;
         if (const auto absent = result_.census.never_occurred(); !absent.empty()) {
@@ -131,8 +165,12 @@ private:
     CampaignOptions options_;
     laws::ScratchFolder scratch_;
     Isolation isolation_;
+    Casebook casebook_;
     std::vector<std::unique_ptr<Worker>> workers_;
     CampaignResult result_;
+    std::optional<FailedTurn> first_failure_;  // With --fail-fast it is shrunk once the workers have stopped.
+    std::uint64_t last_turn_ = UINT64_MAX;
+    std::uint64_t timeouts_ = 0;
 };
 
 }  // namespace

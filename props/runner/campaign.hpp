@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "runner/casebook.hpp"
 #include "runner/census.hpp"
-#include "runner/finding.hpp"
 
 namespace loadproof::runner {
 
@@ -21,6 +21,7 @@ struct CampaignOptions {
     bool fail_fast = false;
     bool must_reach_everything = false;  // Then a trait that never occurs fails the run.
     std::chrono::milliseconds patience = Isolation().patience;
+    std::vector<KnownFailure> known;
 };
 
 struct PropertyResult {
@@ -28,6 +29,7 @@ struct PropertyResult {
     std::string statement;
     std::uint64_t cases = 0;
     std::uint64_t failures = 0;
+    std::uint64_t known_failures = 0;  // Not among the failures.
 };
 
 struct CampaignResult {
@@ -37,6 +39,9 @@ struct CampaignResult {
     std::vector<PropertyResult> properties;
     Census census;
     std::vector<Finding> findings;  // The most harmful first.
+    std::vector<KnownResult> known;
+    std::string estimator;
+    std::vector<std::string> left_out;
     std::vector<std::string> gaps;  // Why a run with no finding still proves too little.
 
     [[nodiscard]] bool passed() const { return findings.empty() && gaps.empty(); }

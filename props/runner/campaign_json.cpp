@@ -35,7 +35,11 @@ void write_finding(JsonWriter& json, const Finding& finding) {
 
 void write_failure(JsonWriter& json, const Failure& failure) {
     json.field("class", name_of(failure.fault)).field("detail", failure.detail);
-    json.field("expected", failure.expected).field("got", failure.got);
+    // What a checkpoint that must be refused is expected to give is no number at all.
+    const bool failed_open = failure.fault == Fault::fail_open;
+    json.field("expected", failed_open ? std::nullopt : failure.expected).field("got", failure.got);
+    if (failed_open && failure.expected)
+        json.field("intact", failure.expected).field("smaller_than_intact", failure.got < failure.expected);
 }
 
 void write_campaign(JsonWriter& json, const CampaignResult& result) {
@@ -45,9 +49,15 @@ void write_campaign(JsonWriter& json, const CampaignResult& result) {
     json.objects("properties", result.properties, [&](const PropertyResult& property) {
         json.field("name", property.name).field("cases", property.cases);
         json.field("held", property.failures == 0 && property.cases > 0).field("failures", property.failures);
+        json.field("known_failures", property.known_failures);
     });
     json.objects("findings", result.findings, [&](const Finding& finding) { write_finding(json, finding); });
-    json.field("gaps", result.gaps);
+    json.objects("known", result.known, [&](const KnownResult& known) {
+        json.field("property", known.entry.property).field("class", name_of(known.entry.symptom.fault));
+        json.field("features", cases::names_of(known.entry.symptom.causes));
+        json.field("status", name_of(known.status)).field("hidden", known.hidden);
+    });
+    json.field("estimator", or_null(result.estimator)).field("without", result.left_out).field("gaps", result.gaps);
     write_occurrences(json, "features", Trait::Kind::feature, result.census);
     write_occurrences(json, "damages", Trait::Kind::damage, result.census);
     write_occurrences(json, "types", Trait::Kind::type, result.census);

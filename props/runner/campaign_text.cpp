@@ -11,10 +11,13 @@ using cases::Trait;
 
 std::string law_lines(const CampaignResult& result) {
     std::string lines;
-    for (const auto& [name, statement, cases, failures] : result.properties) {
-        const std::string_view held = cases == 0 ? "not run" : "held";
-        lines +=
-            fmt::format("{:<7} {:<26}{:>9}  {}\n", failures > 0 ? "BROKEN" : held, name, grouped(cases), statement);
+    std::size_t width = 0;
+    for (const PropertyResult& property : result.properties) width = std::max(width, property.name.size());
+    for (const auto& [name, statement, cases, failures, known_failures] : result.properties) {
+        std::string_view state = cases == 0 ? "not run" : "held";
+        if (known_failures > 0) state = "known";
+        if (failures > 0) state = "BROKEN";
+        lines += fmt::format("{:<7} {:<{}}{:>9}  {}\n", state, name, width, grouped(cases), statement);
     }
     return lines;
 }
@@ -76,6 +79,14 @@ std::string campaign_text(const CampaignResult& result, double seconds) {
             spread_line("layers", census.layers, grouped) + spread_line("bytes", census.bytes, in_units);
     text += '\n' + law_lines(result) + '\n';
     for (const Finding& finding : result.findings) text += finding_lines(finding);
+    for (const auto& [entry, status, hidden] : result.known) {
+        text += fmt::format("known: {} in {} [{}]: {}, and stands for {}\n", name_of(entry.symptom.fault),
+                            printable(entry.property), listed(cases::names_of(entry.symptom.causes)), name_of(status),
+                            counted(hidden, "case"));
+    }
+    if (!result.estimator.empty()) text += fmt::format("estimator: {}\n", printable(result.estimator));
+    if (!result.left_out.empty())
+        text += fmt::format("left out: {}\n", listed(result.left_out, result.left_out.size()));
     for (const std::string& gap : result.gaps) text += fmt::format("gap: {}\n", printable(gap));
 
     const std::string verdict =

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "cases/model_facts.hpp"
+#include "runner/worker.hpp"
 
 namespace loadproof::runner {
 
@@ -56,6 +57,8 @@ CaseReport run_case(const Property& property, const Case& example) {
     try {
         const Outcome outcome = property.judge(example);
         return outcome ? CaseReport{} : CaseReport::of_failure(outcome.error());
+    } catch (const Interrupted& error) {
+        return CaseReport::of_error(error.what());
     } catch (const std::system_error& error) {
         return CaseReport::of_error(error.what());
     } catch (const std::exception& error) {

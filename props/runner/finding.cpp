@@ -1,25 +1,65 @@
 #include "runner/finding.hpp"
 
+#include <algorithm>
+
+#include "io/interrupt.hpp"
 #include "runner/generation.hpp"
 
 namespace loadproof::runner {
 
+bool Symptom::is_within(const Traits& traits) const {
+    const Traits damages = cases::all_damage_traits();
+    if ((causes & ~damages & ~traits).any()) return false;
+    const auto refusal_for = [](const Traits& some) {
+        const auto* found = std::ranges::find_if(cases::all_damages,
+                                                 [&some](auto& facts) { return some[cases::trait_of(facts.kind)]; });
+        return found == cases::all_damages.end() ? std::string_view() : found->refusal;
+    };
+    return (causes & damages).none() || refusal_for(causes) == refusal_for(traits);
+}
+
+bool Symptom::accounts_for(const Symptom& other) const {
+    if (!is_within(other.causes)) return false;
+    // With no causes it would account for everything; and of two with the same causes, the more harmful stands.
+    return fault == other.fault || (causes.any() && (fault < other.fault || !other.is_within(causes)));
+}
+
 Finding investigate(const Property& property, const Case& example, const Failure& failure, const Isolation& isolation) {
-    Finding finding{.property = property.name, .statement = property.statement, .example = example, .failure = failure};
-    const auto still_fails = [&](const Case& candidate) {
-        Outcome outcome = judge_in_isolation(property, candidate, isolation);
+    Finding finding{.property = property.name,
+                    .group = property.group,
+                    .statement = property.statement,
+                    .example = example,
+                    .failure = failure};
+    const auto is_alike = [&](Outcome outcome) {
         if (outcome || outcome.error().fault != failure.fault) return false;
         finding.failure = std::move(outcome.error());
         return true;
     };
+    const auto fails_afresh = [&](const Case& candidate) {
+        return is_alike(judge_in_isolation(property, candidate, isolation));
+    };
 
-    finding.is_confirmed = still_fails(example);
-    if (finding.is_confirmed) {
-        // Each step that keeps a time-out costs the whole wait.
-        const std::uint64_t budget = failure.fault == Fault::timeout ? 40 : 3000;
-        finding.example = shrink_case(example, property.recipe, budget, still_fails);
+    // A subject that is another process already may be slow to start, so it is kept for the search.
+    std::vector<Case> in_vain;
+    const auto still_fails = [&](const Case& candidate) {
+        if (is_interrupted()) throw Interrupted();
+        if (std::ranges::count(in_vain, candidate) > 0) return false;
+        const bool fails =
+            property.asks_another_process ? is_alike(run_case(property, candidate).outcome()) : fails_afresh(candidate);
+        if (!fails) in_vain.push_back(candidate);
+        return fails;
+    };
+
+    // Each step that keeps a time-out costs the whole wait.
+    const std::uint64_t budget = failure.fault == Fault::timeout ? 60 : 3000;
+    finding.example = shrink_case(example, property.recipe, budget, still_fails);
+    finding.is_confirmed = fails_afresh(finding.example);
+    if (!finding.is_confirmed && finding.example != example && fails_afresh(example)) {
+        finding.example = example;
+        finding.is_confirmed = true;
     }
-    finding.causes = cases::causes_among(cases::traits_of(finding.example));
+    // The traits of a case that does not fail by itself say nothing.
+    if (finding.is_confirmed) finding.causes = cases::causes_among(cases::traits_of(finding.example));
     return finding;
 }
 

@@ -22,6 +22,8 @@ struct Property {
     cases::Recipe recipe;
     std::function<Outcome(const Case&)> judge;
     bool runs_the_loader = false;
+    std::string group;  // A finding can stand only for failures in its own group.
+    bool asks_another_process = false;
 };
 
 [[nodiscard]] inline std::vector<Property> properties_of(const laws::Subject& subject) {

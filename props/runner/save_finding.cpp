@@ -3,6 +3,7 @@
 #include "cases/write_image.hpp"
 #include "core/text.hpp"
 #include "report/escape.hpp"
+#include "runner/rebuild_script.hpp"
 #include "runner/stored_case.hpp"
 
 namespace loadproof::runner {
@@ -33,6 +34,10 @@ std::string file_lines(const cases::Image& image) {
     return lines;
 }
 
+constexpr std::string_view rebuilding =
+    "It is in `checkpoint/`, as sparse files. Git and zip fill in their holes, so attach `rebuild.sh` instead:\n"
+    "`sh rebuild.sh FOLDER` makes them again, and needs no loadproof.\n\n";
+
 std::string_view introduction(const Finding& finding) {
     if (finding.origin == Finding::Origin::device) return "This checkpoint showed it, with the launch in case.json:";
     return finding.is_confirmed ? "This is the smallest checkpoint found that shows it:"
@@ -46,10 +51,10 @@ std::string write_up(const Finding& finding, const cases::Image& image) {
         "# {}: {}\n\n"
         "The law `{}` says: {}.\n\n    {}\n\n"
         "{}\n\n{}\n"
-        "To see it again:\n\n    {}\n",
+        "{}To see it again:\n\n    {}\n",
         name_of(finding.failure.fault), causes.empty() ? finding.property : listed(causes, 20), finding.property,
         finding.statement, printable(finding.failure.detail), introduction(finding), file_lines(image),
-        printable(finding.replay_command));
+        cases::can_be_written(image) ? rebuilding : "", printable(finding.replay_command));
 }
 
 }  // namespace
@@ -65,14 +70,17 @@ void save_finding(Finding& finding, const fs::path& out, const ReplayCommand& re
         const fs::path folder = out / (folder_name(finding) + (attempt == 1 ? "" : fmt::format("-{}", attempt)));
         finding.path = folder;
         finding.replay_command = fmt::format("{} {}{}", replay.before, shell_word(finding.path), replay.after);
-        if (read_small_file(folder / "case.json", cases::largest_case_file).value_or("") == text)
-            return;  // Found before.
+        const auto holds = [&folder](const char* name, const std::string& content) {
+            return read_small_file(folder / name, cases::largest_case_file).value_or("") == content;
+        };
+        if (holds("case.json", text) && holds("README.md", write_up(finding, image))) return;  // Found before.
         if (fs::exists(fs::symlink_status(folder)) || !fs::create_directory(folder)) continue;
 
         write_new_file(folder / "README.md", write_up(finding, image));
         if (cases::can_be_written(image)) {
             fs::create_directory(folder / "checkpoint");
             cases::write_image(image, folder / "checkpoint");
+            write_rebuild_script(folder, "checkpoint", std::array{std::pair(std::string(), image)});
         }
         return write_new_file(folder / "case.json", text);  // Last, so that it marks a whole folder.
     }

@@ -72,6 +72,15 @@ Result<cases::CaseFile> read_case_file(const std::string& path) {
          .message = fmt::format("{}: not a case: {}. See docs/cases.md for the format.", path, file.error())});
 }
 
+Result<std::vector<KnownFailure>> read_known_failures(const std::string& path) {
+    auto entries = parse_known_failures(TRY(read_small_file(path, cases::largest_case_file)));
+    if (entries) return std::move(*entries);
+    return Refused({.code = Code::unsupported,
+                    .file = path,
+                    .message = fmt::format("{}: not a list of known failures: {}. See docs/your-estimator.md.", path,
+                                           entries.error())});
+}
+
 Result<cases::CaseFile> read_one_case(const std::string& path) {
     const std::vector<std::string> paths = TRY(case_paths_in(path));
     if (paths.size() > 1) return refuse(Code::ambiguous, path, "it holds {} cases", paths.size());

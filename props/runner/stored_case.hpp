@@ -8,6 +8,7 @@
 
 #include "cases/case_file.hpp"
 #include "core/result.hpp"
+#include "runner/known_failures.hpp"
 
 // Cases in users' folders. Nothing here replaces a file that it did not write.
 namespace loadproof::runner {
@@ -20,6 +21,8 @@ using IsInput = std::function<bool(const std::string& path)>;
 
 [[nodiscard]] Result<std::string> read_small_file(const std::string& path, std::uint64_t most_bytes);
 [[nodiscard]] Result<cases::CaseFile> read_case_file(const std::string& path);
+
+[[nodiscard]] Result<std::vector<KnownFailure>> read_known_failures(const std::string& path);
 
 // For a path that must stand for just one case.
 [[nodiscard]] Result<cases::CaseFile> read_one_case(const std::string& path);

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "io/interrupt.hpp"
+#include "runner/orphans.hpp"
 
 namespace loadproof::runner {
 namespace {
@@ -21,6 +22,7 @@ constexpr int pipe_bytes = 1 << 18;
                                 const std::function<void(const Worker::Send&)>& work) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (::getppid() != parent) ::_exit(1);
+    adopt_orphans();
     ::setenv("TMPDIR", isolation.scratch.c_str(), 1);
 
     const Worker::Send send = [pipe](const CaseReport& report) {
@@ -50,6 +52,7 @@ Worker::Worker(const Isolation& isolation, const std::function<void(const Send&)
     process_ = ::fork();
     if (process_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a worker");
     if (process_ == 0) become_worker(isolation, parent, ends[1], work);
+    claim_child(process_);
 }
 
 Worker::~Worker() { stop(); }
@@ -59,7 +62,8 @@ int Worker::stop() {
     if (process_ <= 0) return status;
     ::kill(process_, SIGKILL);
     uninterrupted([&] { return ::waitpid(process_, &status, 0); });
-    process_ = 0;
+    disclaim_child(std::exchange(process_, 0));
+    end_orphans();
     return status;
 }
 

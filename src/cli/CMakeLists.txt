@@ -12,6 +12,8 @@ add_library(loadproof_cli OBJECT
     replay.cpp
     seeds.cpp
     subject_flags.cpp
+    suite.cpp
+    terms_flags.cpp
     verify.cpp)
 target_link_libraries(loadproof_cli PUBLIC loadproof_verify loadproof_fuzz PRIVATE CLI11::CLI11)
 # A file with definitions of its own stays out of the batches, which suits the slowest to compile.

@@ -9,6 +9,7 @@
 #include "report/text_report.hpp"
 #include "runner/campaign_report.hpp"
 #include "runner/save_finding.hpp"
+#include "runner/stored_case.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::uint64_t default_cases = 2000;
+constexpr std::uint64_t default_cases_for_a_command = 200;
 
 unsigned usable_cores() {
     cpu_set_t cores;
@@ -32,49 +34,70 @@ void replace_file(const std::string& path, std::string_view text) {
     throw std::system_error(errno, std::generic_category(), "cannot write " + path);
 }
 
+std::vector<runner::KnownFailure> failures_left_in(const runner::CampaignResult& result) {
+    using enum runner::KnownResult::Status;
+    std::vector<runner::KnownFailure> entries;
+    for (const runner::KnownResult& known : result.known) {
+        if (known.status == still_fails || known.status == not_run) entries.push_back(known.entry);
+    }
+    for (const runner::Finding& finding : result.findings) {
+        entries.push_back({.property = finding.property,
+                           .symptom = finding.symptom(),
+                           .reason = finding.failure.detail,
+                           .witness = finding.example});
+    }
+    return entries;
+}
+
 class CheckCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
-        return {"check", "Hold the estimator to its laws, on generated checkpoints",
+        return {"check", "Hold our estimator, or yours, to the laws on generated checkpoints",
                 "  loadproof check\n"
                 "  loadproof check --seed 7 --time 600 --junit laws.xml\n"
                 "  loadproof check --only 'banks.*' --cases 20000\n"
-                "  loadproof check --planted own_files_only      # see a bug caught and shrunk"};
+                "  loadproof check --planted own_files_only      # see a bug caught and shrunk\n"
+                "  loadproof check --format safetensors --quantity weight_bytes -- ./estimate {}\n"
+                "  loadproof check --lasting --known known.json -- python3 adapter.py"};
     }
 
     void declare(Flags& flags) override {
         flags.number("--seed", seed_, {0, Bytes::limit - 1}, "One seed and case count give one result (default 1)");
-        flags.number("--cases", cases_, {1, UINT32_MAX}, "Cases for each property (default 2000)");
+        flags.number("--cases", cases_, {1, UINT32_MAX}, "Cases for each property (default 2000; 200 for a command)");
         flags.seconds("--time", time_, "Run this long, or until --cases are done");
         flags.number("--jobs", jobs_, {1, 512}, "Worker processes (default: one for each core)");
         flags.text("--only", "PATTERN", only_, "Only the properties whose names contain this, or match it as a glob");
         flags.text("--out", "DIR", out_, "Where findings are saved (default findings)");
         flags.text("--junit", "FILE", junit_, "Also write a JUnit report");
         flags.toggle("--fail-fast", fail_fast_, "Stop at the first finding, once it is shrunk");
-        subject_.declare_planted(flags);
+        flags.text("--known", "FILE", known_, "Known failures: a new failure fails the run, and so does a fixed one");
+        flags.text("--write-known", "FILE", new_known_, "Write what fails now as a new file of known failures");
+        subject_.declare(flags);
     }
 
     Ending run(Console& console) override {
-        const std::vector<runner::Property> properties = TRY(chosen_properties());
-        const runner::CampaignOptions options{.seed = seed_.value_or(1),
-                                              .cases = time_ ? cases_ : cases_.value_or(default_cases),
-                                              .time = time_,
-                                              .jobs = static_cast<unsigned>(jobs_.value_or(usable_cores())),
-                                              .fail_fast = fail_fast_,
-                                              .must_reach_everything = !cases_ && !time_ && only_.empty()};
         // A run that is cut short must not leave an earlier run's pass behind.
         if (!junit_.empty()) replace_file(junit_, runner::campaign_junit({.gaps = {"the run did not finish"}}));
+        if (std::filesystem::exists(std::filesystem::symlink_status(new_known_)))
+            return usage_error(new_known_ + " exists; --write-known makes a new file");
+        const runner::CampaignOptions options = TRY(campaign_options());
 
         defer_interrupts();
+        const SubjectFlags::Trial trial = TRY(subject_.trial());
+        const std::vector<runner::Property> properties = TRY(chosen_among(trial.properties));
         start_ = Clock::now();
         runner::CampaignResult result =
             runner::run_campaign(properties, options, [&](const runner::CampaignResult& so_far) {
                 console.progress([&] { return progress_line(so_far, options); });
             });
         const double seconds = seconds_so_far();
+        result.estimator = trial.estimator;
+        result.left_out = trial.left_out;
 
         const runner::ReplayCommand replay{.before = console.program() + " replay", .after = subject_.replay_words()};
         for (runner::Finding& finding : result.findings) runner::save_finding(finding, out_, replay);
+        if (!new_known_.empty())
+            runner::write_new_file(new_known_, runner::known_failures_text(failures_left_in(result)));
         if (!junit_.empty()) replace_file(junit_, runner::campaign_junit(result));
         return console.report(
             result.passed() ? Exit::yes : Exit::no, [&] { return runner::campaign_text(result, seconds); },
@@ -82,8 +105,22 @@ public:
     }
 
 private:
-    [[nodiscard]] std::expected<std::vector<runner::Property>, Stop> chosen_properties() const {
-        std::vector<runner::Property> properties = runner::properties_of(subject_.subject());
+    [[nodiscard]] Result<runner::CampaignOptions> campaign_options() const {
+        const bool is_outside = subject_.is_outside();
+        runner::CampaignOptions options{
+            .seed = seed_.value_or(1),
+            .cases = time_ ? cases_ : cases_.value_or(is_outside ? default_cases_for_a_command : default_cases),
+            .time = time_,
+            .jobs = static_cast<unsigned>(jobs_.value_or(usable_cores())),
+            .fail_fast = fail_fast_,
+            .must_reach_everything = !cases_ && !time_ && only_.empty() && !is_outside,
+            .patience = subject_.patience()};
+        if (!known_.empty()) options.known = TRY(runner::read_known_failures(known_));
+        return options;
+    }
+
+    [[nodiscard]] std::expected<std::vector<runner::Property>, Stop> chosen_among(
+        std::vector<runner::Property> properties) const {
         std::vector<std::string> names;
         names.reserve(properties.size());
         for (const runner::Property& property : properties) names.push_back(property.name);
@@ -115,6 +152,8 @@ private:
     std::string only_;
     std::string out_ = "findings";
     std::string junit_;
+    std::string known_;
+    std::string new_known_;
     bool fail_fast_ = false;
     Clock::time_point start_;
 };

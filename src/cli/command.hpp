@@ -37,5 +37,6 @@ public:
 [[nodiscard]] std::unique_ptr<Command> make_command();
 [[nodiscard]] std::unique_ptr<Command> keep_command();
 [[nodiscard]] std::unique_ptr<Command> seeds_command();
+[[nodiscard]] std::unique_ptr<Command> suite_command();
 
 }  // namespace loadproof::cli

@@ -36,13 +36,19 @@ public:
                 std::string help);
     void seconds(std::string name, std::optional<std::chrono::milliseconds>& target, std::string help);
 
+    // The words after "--" are a command of the user's, which no flag parser may look at.
+    void trailing_command(std::optional<std::vector<std::string>>& target) { trailing_command_ = &target; }
+    [[nodiscard]] std::optional<std::vector<std::string>>* trailing_command() const { return trailing_command_; }
+
+    template <class Value>
+    using Choices = std::vector<std::pair<std::string_view, Value>>;
+
     template <class Target, class Value>
-    void choice(const std::string& name, Target& target,
-                std::initializer_list<std::pair<std::string_view, Value>> choices, const std::string& help) {
+    void choice(const std::string& name, Target& target, const Choices<Value>& choices, const std::string& help) {
         std::string words;
         for (const auto& [word, value] : choices) words.append(words.empty() ? "" : "|").append(word);
-        const auto take = [&target, words, all = std::vector(choices)](const std::string& typed) -> Taken {
-            for (const auto& [word, value] : all) {
+        const auto take = [&target, words, choices](const std::string& typed) -> Taken {
+            for (const auto& [word, value] : choices) {
                 if (word != typed) continue;
                 target = value;
                 return {};
@@ -56,6 +62,7 @@ public:
 
 private:
     std::vector<Flag> flags_;
+    std::optional<std::vector<std::string>>* trailing_command_ = nullptr;
 };
 
 }  // namespace loadproof::cli

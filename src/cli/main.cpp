@@ -45,8 +45,8 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
     parser.set_version_flag("--version", "loadproof " LOADPROOF_VERSION);
     parser.get_formatter()->column_width(34);
 
-    const std::array commands{estimate_command(), plan_command(), verify_command(), check_command(),
-                              replay_command(),   make_command(), keep_command(),   seeds_command()};
+    const std::array commands{estimate_command(), plan_command(), verify_command(), check_command(), replay_command(),
+                              make_command(),     keep_command(), seeds_command(),  suite_command()};
     for (const auto& command : commands) {
         const auto [name, summary, examples] = command->help();
         CLI::App* subparser = parser.add_subcommand(std::string(name), std::string(summary));
@@ -54,6 +54,11 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
         Flags flags;
         command->declare(flags);
         for (const Flags::Flag& flag : flags.all()) add_flag(*subparser, flag);
+        if (const auto dashes = std::ranges::find(words, "--");
+            dashes != words.end() && flags.trailing_command() != nullptr && std::ranges::find(words, name) < dashes) {
+            flags.trailing_command()->emplace(dashes + 1, words.end());
+            words.erase(dashes, words.end());
+        }
         subparser->add_flag("--json")->description("Print one JSON object");
     }
 

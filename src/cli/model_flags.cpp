@@ -9,7 +9,7 @@ void ModelFlags::declare(Flags& flags) {
     flags.text("--table", "FILE", table_, "A layer-type table, in place of MODEL");
     flags.toggle("--sizes-only", sizes_only_, "Read no headers; Git LFS pointers count at the size they declare");
     flags.choice("--layout", layout_,
-                 {std::pair<std::string_view, Layout>{"uniform", Layout::uniform}, {"compact", Layout::compact}},
+                 Flags::Choices<Layout>{{"uniform", Layout::uniform}, {"compact", Layout::compact}},
                  "One stride for all layers' banks (default), or each layer's own");
 }
 

@@ -21,11 +21,10 @@ void PlanFlags::declare(Flags& flags) {
     flags.size("--host-memory", machine_.host_free, "The host's free memory (default: probed)");
     flags.size("--host-reserve", host_reserve_, "Host memory to leave free (default 3GiB)");
     flags.size("--pin-budget", options_.pin_budget, "The most host memory to pin (default: the host's room)");
-    flags.choice("--experts", options_.experts,
-                 {std::pair<std::string_view, Experts>{"auto", Experts::automatic},
-                  {"device", Experts::device},
-                  {"host", Experts::host}},
-                 "Where routed experts go; auto takes host banks given a pin budget or too small a device");
+    flags.choice(
+        "--experts", options_.experts,
+        Flags::Choices<Experts>{{"auto", Experts::automatic}, {"device", Experts::device}, {"host", Experts::host}},
+        "Where routed experts go; auto takes host banks given a pin budget or too small a device");
     flags.number("--slots", options_.slots, any_count, "Experts cached on the device (default: one layer's)");
     flags.number("--staging-slots", staging_slots_, any_count, "Pinned rows for pageable layers (default 0)");
 }

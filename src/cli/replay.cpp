@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
 #include "laws/scratch_folder.hpp"
+#include "outside/properties.hpp"
 #include "runner/campaign_report.hpp"
 #include "runner/stored_case.hpp"
 
@@ -16,13 +17,17 @@ using runner::Replayed;
 
 std::string replay_text(const std::vector<Replayed>& all, std::size_t broken_count) {
     std::string text;
+    std::size_t skipped = 0;
     for (const Replayed& one : all) {
-        text += fmt::format("{:<7} {} ({})\n", one.broken.empty() ? "held" : "BROKEN", printable(one.path), one.kind);
+        const std::string_view held = one.properties.empty() ? "skipped" : "held";
+        skipped += one.properties.empty() ? 1U : 0U;
+        text += fmt::format("{:<7} {} ({})\n", one.broken.empty() ? held : "BROKEN", printable(one.path), one.kind);
         for (const auto& [property, failure] : one.broken) {
             text += fmt::format("        {} in {}: {}\n", name_of(failure.fault), property, printable(failure.detail));
         }
     }
-    return text + fmt::format("{} passed, {} failed\n", all.size() - broken_count, broken_count);
+    return text + fmt::format("{} passed, {} failed, {} skipped\n", all.size() - broken_count - skipped, broken_count,
+                              skipped);
 }
 
 void write_replayed(JsonWriter& json, const Replayed& one) {
@@ -40,23 +45,24 @@ public:
     [[nodiscard]] Help help() const override {
         return {"replay", "Run saved cases, findings or fuzz inputs again",
                 "  loadproof replay findings/undercount-subfolder\n"
+                "  loadproof replay findings/undercount-subfolder -- ./estimate {}\n"
                 "  loadproof replay corpus/regressions"};
     }
 
     void declare(Flags& flags) override {
         flags.texts("PATH", "PATH", paths_, "A case, a finding, a fuzz input, or a folder of them");
-        flags.seconds("--timeout", timeout_, "How long one answer may take");
         fuzz_.declare(flags);
-        subject_.declare_planted(flags);
+        subject_.declare(flags);
     }
 
     Ending run(Console& console) override {
         if (paths_.empty()) return usage_error("give the PATH of a case, a finding or a folder of them");
         defer_interrupts();
         const laws::ScratchFolder scratch;
-        const auto is_input = [this](const std::string& path) { return !fuzz_.targets_for(path).empty(); };
-        runner::Isolation isolation{.scratch = scratch.path()};
-        isolation.patience = timeout_.value_or(isolation.patience);
+        const auto is_input = [this](const std::string& path) {
+            return !subject_.is_outside() && !fuzz_.targets_for(path).empty();
+        };
+        const runner::Isolation isolation{.scratch = scratch.path(), .patience = subject_.patience()};
         std::vector<Replayed> all;
         for (const std::string& named : paths_) {
             for (const std::string& path : TRY(runner::case_paths_in(named, is_input))) {
@@ -64,6 +70,9 @@ public:
                 all.back().path = path;
                 console.progress([&] { return counted(all.size(), "case") + " replayed"; });
             }
+        }
+        if (std::ranges::all_of(all, [](const Replayed& one) { return one.properties.empty(); })) {
+            return usage_error("none of these cases is asked of an estimator with this format, quantity and profile");
         }
         const auto broken =
             static_cast<std::size_t>(std::ranges::count_if(all, [](auto& one) { return !one.broken.empty(); }));
@@ -76,18 +85,22 @@ public:
     }
 
 private:
-    [[nodiscard]] Result<Replayed> replay(const std::string& path, const runner::Isolation& isolation) const {
-        if (const auto targets = fuzz_.targets_for(path); !targets.empty())
+    [[nodiscard]] std::expected<Replayed, Stop> replay(const std::string& path, const runner::Isolation& isolation) {
+        if (const auto targets = fuzz_.targets_for(path); !targets.empty() && !subject_.is_outside()) {
             return fuzz::replay_input(targets, TRY(fuzz::read_input(path)), isolation);
+        }
         const cases::CaseFile file = TRY(runner::read_case_file(path));
-        std::vector<runner::Property> properties = runner::properties_of(subject_.subject());
-        properties.insert(properties.begin(), runner::stored_answer_property(subject_.subject(), file));
-        return runner::replay_case(properties, file.example, isolation);
+        const SubjectFlags::Trial trial = TRY(subject_.trial(&file));
+        if (!subject_.is_outside()) return runner::replay_case(trial.properties, file.example, isolation);
+
+        Replayed replayed = runner::replay_case(trial.properties,
+                                                outside::as_asked_outside(file.example, trial.terms.back()), isolation);
+        if (replayed.properties.empty()) replayed.kind = "a case that is not asked of this estimator";
+        return replayed;
     }
 
     SubjectFlags subject_;
     FuzzFlags fuzz_;
-    std::optional<std::chrono::milliseconds> timeout_;
     std::vector<std::string> paths_;
 };
 

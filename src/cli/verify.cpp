@@ -58,11 +58,12 @@ public:
     }
 
     void declare(Flags& flags) override {
-        using Backend = std::pair<std::string_view, gpu::BackendKind>;
         model_.declare(flags);
         launch_.declare(flags);
-        flags.choice("--backend", backend_, {Backend{"cuda", gpu::BackendKind::cuda}, {"host", gpu::BackendKind::host}},
-                     "A GPU (default), or only the host's pools, with mlock");
+        flags.choice(
+            "--backend", backend_,
+            Flags::Choices<gpu::BackendKind>{{"cuda", gpu::BackendKind::cuda}, {"host", gpu::BackendKind::host}},
+            "A GPU (default), or only the host's pools, with mlock");
         flags.number("--generated", generated_, {1, 1'000'000}, "Verify this many generated plans, in place of MODEL");
         flags.number("--seed", seed_, {0, Bytes::limit - 1}, "For --generated (default 1)");
         flags.text("--out", "DIR", out_, "Where a refuted generated plan is saved (default findings)");

@@ -6,7 +6,7 @@ from checkpoints import write_shard
 from program import LOADPROOF, refusal, report, run
 
 
-@pytest.mark.parametrize("command", ["", "estimate", "plan", "verify", "check", "replay", "make", "keep", "seeds"])
+@pytest.mark.parametrize("command", ["", "estimate", "plan", "verify", "check", "replay", "make", "keep", "seeds", "suite"])
 def test_help_shows_examples(command):
     assert f"Examples:\n  loadproof {command}" in run(*command.split(), "--help").stdout
 
@@ -26,6 +26,11 @@ def test_help_shows_examples(command):
         ("check --only nothing", "index.exact"),
         ("verify", "--generated"),
         ("verify a --device none", "--backend host"),
+        ("check --format gguf", "after --"),
+        ("check -- ./estimate", "{}"),
+        ("check --format table --quantity weight_bytes -- x {}", "only bank_bytes"),
+        ("check --without subfolders -- x {}", "matches no feature"),
+        ("check --tolerance 100% -- x {}", "percentage"),
         ("make a", "DIR"),
         ("replay", "PATH"),
     ],

@@ -1,0 +1,52 @@
+"""Serves local folders as the Hub serves repositories, on the loopback interface: a listing, and ranged reads."""
+
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+MOST_BYTES = 2**28
+
+
+class LoopbackHub(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.folder: Path | None = None  # Every repository is this one.
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: LoopbackHub
+
+    def do_GET(self) -> None:
+        path, folder = unquote(urlsplit(self.path).path), self.server.folder
+        files = {str(file.relative_to(folder)): file for file in folder.rglob("*") if file.is_file()} if folder else {}
+        if path.startswith("/api/models/"):
+            listing = [{"type": "file", "path": name, "size": file.stat().st_size} for name, file in files.items()]
+            self.reply(200, json.dumps(listing).encode())
+        elif file := files.get(str(Path(path.partition("/resolve/main/")[2]))):
+            self.send_range(file)
+        else:
+            self.reply(404, b"")
+
+    def send_range(self, path: Path) -> None:
+        wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
+        first, last = (int(wanted[1]), int(wanted[2])) if wanted else (0, MOST_BYTES)
+        if wanted and first >= path.stat().st_size:
+            return self.reply(416, b"")
+        with path.open("rb") as file:
+            file.seek(first)
+            return self.reply(206 if wanted else 200, file.read(min(last + 1 - first, MOST_BYTES)))
+
+    def reply(self, status: int, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass

@@ -1,0 +1,81 @@
+#include "outside/suite.hpp"
+
+#include <map>
+
+#include "cases/case_schema.hpp"
+#include "cases/write_image.hpp"
+#include "outside/properties.hpp"
+#include "report/json_writer.hpp"
+#include "runner/generation.hpp"
+#include "runner/rebuild_script.hpp"
+#include "runner/stored_case.hpp"
+
+namespace loadproof::outside {
+namespace {
+
+using Suite = std::map<std::string, cases::Case>;
+
+bool has_one_right_answer(const cases::Case& example, const Terms& terms) {
+    const Allowed allowed = allowed_for(example, terms);
+    return allowed.may_refuse != allowed.may_count && allowed.other_counts.empty();
+}
+
+void add_plainest_cases(Suite& suite, const Terms& terms, Demand demand) {
+    const auto recipe = recipe_for(terms, demand);
+    if (!recipe) return;
+    const auto wanted = demand == Demand::count ? ~cases::Traits() : cases::all_damage_traits();
+
+    const runner::Property source{.name = "suite", .recipe = *recipe};
+    for (std::uint64_t index = 0; index < 2000; ++index) {
+        const cases::Case example = runner::generate_case(source, 1, index).example;
+        for (const std::string& name : cases::names_of(cases::traits_of(example) & wanted)) {
+            if (suite.contains(name)) continue;
+            const auto shows_it = [trait = *cases::trait_named(name)](const cases::Case& it) {
+                return cases::traits_of(it)[trait];
+            };
+            cases::Case plainest = runner::shrink_case(example, *recipe, 3000, shows_it);
+            if (has_one_right_answer(plainest, terms)) suite.emplace(name, std::move(plainest));
+        }
+    }
+}
+
+std::string expected_json(const Suite& suite, const Terms& terms) {
+    std::string rows;
+    for (const auto& entry : suite) {
+        const std::string& name = entry.first;
+        const cases::Case& example = entry.second;
+        const std::string inside = path_within(example);
+        JsonWriter row;
+        row.value([&] {
+            row.field("name", name)
+                .field("path", fmt::format("checkpoints/{}{}{}", name, inside.empty() ? "" : "/", inside));
+            row.field("refuse", example.damage.has_value());
+            row.field("bytes", example.damage ? std::nullopt : std::optional(allowed_for(example, terms).count));
+        });
+        rows += fmt::format("{}\n  {}", rows.empty() ? "" : ",", row.text());
+    }
+    return fmt::format(
+        R"({{"loadproof_suite": 1, "format": "{}", "quantity": "{}", "layout": "{}", "checkpoints": [{}]}})"
+        "\n",
+        name_of(terms.format), name_of(terms.quantity), name_of(terms.layout), rows);
+}
+
+}  // namespace
+
+Result<std::size_t> write_suite(const Terms& terms, const std::filesystem::path& folder) {
+    TRY(runner::make_empty_folder(folder));
+    Suite suite;
+    add_plainest_cases(suite, terms, Demand::count);
+    add_plainest_cases(suite, terms, Demand::refusal);
+
+    std::vector<std::pair<std::string, cases::Image>> images;
+    for (const auto& [name, example] : suite) {
+        TRY(runner::make_checkpoint(example, folder / "checkpoints" / name));
+        images.emplace_back(name + '/', cases::render(example));
+    }
+    runner::write_rebuild_script(folder, "checkpoints", images);
+    runner::write_new_file(folder / "expected.json", expected_json(suite, terms));
+    return suite.size();
+}
+
+}  // namespace loadproof::outside

@@ -1,0 +1,182 @@
+#include "outside/terms.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "cases/model_facts.hpp"
+#include "cases/truth.hpp"
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+#include "outside/protocol.hpp"
+
+namespace loadproof::outside {
+namespace {
+
+using cases::DamageFacts;
+using cases::DamageKind;
+using cases::Feature;
+using cases::Traits;
+
+template <class Kind>
+Traits traits_from(std::initializer_list<Kind> kinds) {
+    Traits traits;
+    for (const Kind kind : kinds) traits.set(cases::trait_of(kind));
+    return traits;
+}
+
+// Our own flags and limits, and what no file system can show to root.
+Traits never_asked() {
+    using enum Feature;
+    using enum DamageKind;
+    return traits_from({on_disk, sizes_only, lfs_pointer, named_folder, named_index, named_last_file, slots, staging,
+                        limit, unified, no_device, large_pages}) |
+           traits_from({files_below_total_size, two_models_in_folder, index_unreadable, shard_unreadable});
+}
+
+bool is_asked(const DamageFacts& damage, const Terms& terms) {
+    if (cases::format_of(damage.scope) != terms.format) return false;
+    if (terms.profile == Profile::stat_only) {
+        return damage.shows == cases::Shows::by_stat && damage.kind != DamageKind::index_is_a_fifo;
+    }
+    // A model whose metadata contradicts its experts still has an exact size.
+    const bool is_about_banks = (damage.needs == cases::Needs::experts || damage.needs == cases::Needs::known_gates) &&
+                                damage.refusal != "unknown_type";
+    return !is_about_banks || terms.quantity >= Quantity::bank_bytes;
+}
+
+// Damage that an honest loader may not see, or may mend.
+Traits debatable_damage(Profile profile) {
+    using enum DamageKind;
+    const Traits always = traits_from(
+        {index_not_an_object, map_empty, map_twice, tensor_in_two_files, parent_step, no_shards, shard_downloading,
+         part_downloading, shard_trailing_byte, key_with_two_values, nested_array, alignment_not_a_power, name_too_long,
+         five_dimensions, version_1, table_version_2, entry_without_gate, entry_misspelt_key});
+    if (profile == Profile::full) return always;
+    return always | traits_from({index_dangling_link, index_link_loop, index_is_a_folder, numbered_shard_missing,
+                                 absolute_path});
+}
+
+// Healthy, but some honest loaders refuse it.
+Traits refusable_features(const Terms& terms) {
+    using enum Feature;
+    const Traits always = traits_from({byte_order_mark, big_endian, repeated_key});
+    return terms.format == cases::Format::gguf ? always | traits_from({no_last_padding}) : always;
+}
+
+void allow_for_other_files(Allowed& allowed, const cases::SafetensorsModel& model, const Traits& traits,
+                           const Terms& terms) {
+    const auto has = [&traits](Feature feature) { return traits[cases::trait_of(feature)]; };
+    const bool falls_back = model.index != cases::Index::weight_map;
+    // Globs differ over dot files, and not every loader takes ./a for a.
+    if ((falls_back && (has(Feature::hidden_name) || has(Feature::macos_twin))) ||
+        (terms.profile == Profile::stat_only && has(Feature::respelled))) {
+        allowed.may_refuse = allowed.may_count_anything = true;
+    }
+
+    // Some loaders read every file in the folder, and some only the tensors that the index names.
+    std::vector<std::uint64_t> counts{allowed.count};
+    std::uint64_t stale_bytes = 0;
+    for (const cases::Shard& shard : model.shards) {
+        for (const cases::Tensor& tensor : shard.tensors) {
+            if (tensor.listing == cases::Listing::unlisted)
+                stale_bytes += static_cast<std::uint64_t>(cases::bytes_of_one_copy(tensor)) * tensor.copies;
+        }
+    }
+    if (terms.quantity == Quantity::tensor_bytes && stale_bytes > 0) counts.push_back(allowed.count - stale_bytes);
+    for (const cases::Shard& stray : model.strays) {
+        if (cases::is_in_subfolder(stray) || counts.size() > 64) continue;
+        const cases::Image alone = cases::render(
+            {.model = cases::SafetensorsModel{.shards = {stray}, .order = model.order, .escapes = model.escapes}});
+        const std::uint64_t more =
+            terms.quantity == Quantity::weight_bytes ? alone.model_files.front().bytes : alone.tensor_bytes;
+        for (const std::uint64_t count : std::vector(counts)) counts.push_back(count + more);
+    }
+    allowed.other_counts.assign(counts.begin() + 1, counts.end());
+}
+
+}  // namespace
+
+std::expected<void, std::string> Tolerance::add(std::string_view text) {
+    if (text.contains(',') && !text.contains('=')) return std::unexpected(parse_size(text).error());
+    for (const std::string_view part : split(text, ',')) {
+        const std::size_t equals = part.find('=');
+        const std::string_view side = equals == std::string_view::npos ? "" : trimmed(part.substr(0, equals));
+        const std::string_view amount = trimmed(part.substr(equals + 1));
+        if (!side.empty() && side != "over" && side != "under")
+            return std::unexpected(excerpt(side) + " is neither over nor under");
+
+        Margin margin;
+        if (amount.ends_with('%')) {
+            // A count is whole, so a percentage is read in billionths.
+            const auto billionths =
+                read_printed_count(std::string(trimmed(amount.substr(0, amount.size() - 1))) + "e7");
+            if (!billionths || *billionths >= 1'000'000'000)
+                return std::unexpected(excerpt(amount) + " is not a percentage below 100");
+            margin.share = static_cast<double>(*billionths) / 1e9;
+        } else {
+            margin.bytes = TRY(parse_size(amount)).count();
+        }
+        if (side != "over") under = margin;
+        if (side != "under") over = margin;
+    }
+    return {};
+}
+
+bool goes_with(Quantity quantity, cases::Format format, Profile profile) {
+    if (profile == Profile::stat_only)
+        return quantity == Quantity::weight_bytes && format == cases::Format::safetensors;
+    return quantity >= Quantity::bank_bytes ? format != cases::Format::safetensors : format != cases::Format::table;
+}
+
+Traits traits_matching(const std::string& pattern) {
+    Traits traits;
+    for (std::size_t i = 0; i < cases::all_traits().size(); ++i) {
+        traits[i] = ::fnmatch(pattern.c_str(), cases::all_traits()[i].name.c_str(), FNM_CASEFOLD) == 0;
+    }
+    return traits;
+}
+
+std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
+    using Health = cases::Recipe::Health;
+    const bool is_of_banks = terms.quantity >= Quantity::bank_bytes;
+    cases::Recipe recipe{
+        .formats = {terms.format},
+        .health = std::array{Health::healthy, Health::damaged, Health::either}.at(std::to_underlying(demand)),
+        .size = cases::Recipe::Size::writable,
+        .has_banks = is_of_banks,
+        .has_launch = terms.quantity == Quantity::residency,
+        .layout = is_of_banks ? terms.layout : cases::Layout::uniform,
+        .excluded = (terms.without | never_asked()) & ~traits_from({Feature::compact_layout})};
+    if (demand != Demand::either) recipe.excluded |= refusable_features(terms);
+
+    bool has_damage = false;
+    for (const DamageFacts& damage : cases::all_damages) {
+        const std::size_t trait = cases::trait_of(damage.kind);
+        if (!is_asked(damage, terms) || debatable_damage(terms.profile)[trait] != (demand == Demand::either))
+            recipe.excluded.set(trait);
+        has_damage = has_damage || !recipe.excluded[trait];
+    }
+    if (demand != Demand::count && recipe.has_launch) return std::nullopt;
+    return demand == Demand::refusal && !has_damage ? std::nullopt : std::optional(recipe);
+}
+
+Allowed allowed_for(const cases::Case& example, const Terms& terms) {
+    cases::Case intact = example;
+    intact.damage.reset();
+    intact.launch.reset();
+    const std::string_view quantity = name_of(std::min(terms.quantity, Quantity::bank_bytes));
+    Allowed allowed{.count = cases::true_estimate(intact, cases::render(intact)).count(quantity).value_or(0)};
+
+    const Traits traits = cases::traits_of(example);
+    if (example.damage) {
+        allowed.may_refuse = true;
+        allowed.may_count = allowed.may_count_anything = (traits & debatable_damage(terms.profile)).any();
+        return allowed;
+    }
+    allowed.may_refuse = (traits & refusable_features(terms)).any();
+    if (example.safetensors() != nullptr) allow_for_other_files(allowed, *example.safetensors(), traits, terms);
+    return allowed;
+}
+
+}  // namespace loadproof::outside

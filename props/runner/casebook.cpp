@@ -1,0 +1,58 @@
+#include "runner/casebook.hpp"
+
+#include <algorithm>
+
+namespace loadproof::runner {
+
+std::string_view name_of(KnownResult::Status status) {
+    return std::to_array<std::string_view>({"still_fails", "fixed", "changed", "not_run"})
+        .at(std::to_underlying(status));
+}
+
+Casebook::Casebook(std::span<const Property> properties, std::span<const KnownFailure> known,
+                   const Isolation& isolation) {
+    using enum KnownResult::Status;
+    for (const KnownFailure& entry : known) {
+        KnownResult& result = known_.emplace_back(KnownResult{.entry = entry});
+        const auto property = std::ranges::find(properties, entry.property, &Property::name);
+        if (property == properties.end() || !property->recipe.admits(entry.witness)) continue;
+
+        const Outcome outcome = judge_in_isolation(*property, entry.witness, isolation);
+        result.status = outcome ? fixed : changed;
+        if (outcome || outcome.error().fault != entry.symptom.fault) continue;
+        result.status = still_fails;
+        seen_.push_back({.group = property->group, .symptom = entry.symptom, .known = known_.size() - 1});
+    }
+}
+
+Casebook::Entry Casebook::count(const Seen& seen) {
+    if (!seen.known) return Entry::finding;
+    ++known_[*seen.known].hidden;
+    return Entry::known;
+}
+
+std::optional<Casebook::Entry> Casebook::recognise(const Property& property, Fault fault, const Traits& traits) {
+    for (const Seen& seen : seen_) {
+        if (seen.group == property.group && seen.symptom.explains(fault, traits)) return count(seen);
+    }
+    return std::nullopt;
+}
+
+Casebook::Entry Casebook::add(Finding finding) {
+    Seen added{.group = finding.group, .symptom = finding.symptom()};
+    const auto earlier = std::ranges::find_if(
+        seen_, [&](const Seen& seen) { return seen.group == added.group && seen.symptom.accounts_for(added.symptom); });
+    if (earlier != seen_.end()) {
+        added.known = earlier->known;
+    } else {
+        std::erase_if(findings_, [&](const Finding& other) {
+            return other.group == added.group && added.symptom.accounts_for(other.symptom());
+        });
+        const auto fault_of = [](const Finding& each) { return each.failure.fault; };
+        const auto place = std::ranges::upper_bound(findings_, finding.failure.fault, {}, fault_of);
+        findings_.insert(place, std::move(finding));
+    }
+    return count(seen_.emplace_back(std::move(added)));
+}
+
+}  // namespace loadproof::runner

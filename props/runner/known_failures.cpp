@@ -1,0 +1,78 @@
+#include "runner/known_failures.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "cases/bounded_json.hpp"
+#include "cases/case_file.hpp"
+#include "core/text.hpp"
+#include "report/json_writer.hpp"
+
+namespace loadproof::runner {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
+    const auto text_at = [&entry](const char* key) {
+        return entry.is_object() && entry.contains(key) && entry[key].is_string() ? entry[key].get<std::string>() : "";
+    };
+    const auto fault = laws::fault_named(text_at("class"));
+    if (text_at("property").empty() || !fault || !entry.contains("features") || !entry["features"].is_array() ||
+        !entry.contains("witness")) {
+        return std::unexpected(R"(needs a "property", a "class" of failure, a list of "features" and a "witness")");
+    }
+    const auto witness = cases::parse_case_file(entry["witness"].dump());
+    if (!witness) return std::unexpected("has a witness that is not a case: " + witness.error());
+
+    KnownFailure known{.property = text_at("property"),
+                       .symptom = {.fault = *fault},
+                       .reason = text_at("reason"),
+                       .witness = witness->example};
+    for (const Json& feature : entry["features"]) {
+        const auto trait = feature.is_string() ? cases::trait_named(feature.get<std::string>()) : std::nullopt;
+        if (!trait) return std::unexpected("names the unknown feature " + excerpt(feature.dump()));
+        known.symptom.causes.set(*trait);
+    }
+    if (!known.symptom.is_within(cases::traits_of(known.witness)))
+        return std::unexpected("has a feature that its witness lacks");
+    return known;
+}
+
+}  // namespace
+
+std::string known_failures_text(std::span<const KnownFailure> entries) {
+    std::vector<std::string> texts;
+    for (const auto& [property, symptom, reason, witness] : entries) {
+        JsonWriter features;
+        features.value(cases::names_of(symptom.causes));
+        const std::string stored = cases::case_file_text(
+            {.example = witness, .expected = cases::true_answer(witness, cases::render(witness))});
+        texts.push_back(fmt::format(
+            "\n  {{\"property\": {}, \"class\": \"{}\", \"features\": {},\n   \"reason\": {},\n   \"witness\": {}}}",
+            json_string(property), name_of(symptom.fault), features.text(), json_string(reason),
+            fmt::join(split(stored, '\n'), "\n   ")));
+    }
+    return fmt::format("{{\"known_failures\": {}, \"entries\": [{}\n]}}\n", known_failures_version,
+                       fmt::join(texts, ","));
+}
+
+std::expected<std::vector<KnownFailure>, std::string> parse_known_failures(std::string_view text) {
+    const Json root = TRY(cases::parse_bounded_json(text));
+    if (!root.is_object() || !root.contains("known_failures") || !root.contains("entries") ||
+        !root["entries"].is_array()) {
+        return std::unexpected(R"(the file needs a "known_failures" version and a list of "entries")");
+    }
+    if (root["known_failures"] != known_failures_version) {
+        return std::unexpected(fmt::format("this loadproof reads version {} of the format", known_failures_version));
+    }
+    std::vector<KnownFailure> entries;
+    for (const Json& entry : root["entries"]) {
+        auto known = entry_in(entry);
+        if (!known) return std::unexpected(fmt::format("entries[{}] {}", entries.size(), known.error()));
+        entries.push_back(std::move(*known));
+    }
+    return entries;
+}
+
+}  // namespace loadproof::runner

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runner/finding.hpp"
+
+namespace loadproof::runner {
+
+// A fault that its owner knows of. Generated cases have no names, so it is told by its class and features, and its
+// witness shows whether it is still there.
+struct KnownFailure {
+    std::string property;
+    Symptom symptom;
+    std::string reason;
+    Case witness;
+};
+
+inline constexpr std::uint64_t known_failures_version = 1;
+
+[[nodiscard]] std::string known_failures_text(std::span<const KnownFailure> entries);
+[[nodiscard]] std::expected<std::vector<KnownFailure>, std::string> parse_known_failures(std::string_view text);
+
+}  // namespace loadproof::runner
