@@ -31,7 +31,7 @@ void add_plainest_cases(Suite& suite, const Terms& terms, Demand demand) {
         for (const std::string& name : cases::names_of(cases::traits_of(example) & wanted)) {
             if (suite.contains(name)) continue;
             const auto shows_it = [trait = *cases::trait_named(name)](const cases::Case& it) {
-                return cases::traits_of(it)[trait];
+                return cases::traits_of(it).test(trait);
             };
             cases::Case plainest = runner::shrink_case(example, *recipe, 3000, shows_it);
             if (has_one_right_answer(plainest, terms)) suite.emplace(name, std::move(plainest));

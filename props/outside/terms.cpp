@@ -153,7 +153,7 @@ std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
     bool has_damage = false;
     for (const DamageFacts& damage : cases::all_damages) {
         const std::size_t trait = cases::trait_of(damage.kind);
-        if (!is_asked(damage, terms) || debatable_damage(terms.profile)[trait] != (demand == Demand::either))
+        if (!is_asked(damage, terms) || debatable_damage(terms.profile).test(trait) != (demand == Demand::either))
             recipe.excluded.set(trait);
         has_damage = has_damage || !recipe.excluded[trait];
     }
