@@ -21,6 +21,7 @@ add_room(cases
         cases/traits.cpp
         cases/traits_of.cpp
         cases/true_plan.cpp
+        cases/true_report.cpp
         cases/truth.cpp
         cases/validity.cpp
         cases/write_image.cpp
@@ -37,8 +38,12 @@ add_room(laws
         laws/plan_laws.cpp
         laws/planted/bank_bugs.cpp
         laws/planted/file_bugs.cpp
+        laws/planted/load_bugs.cpp
         laws/planted/plan_bugs.cpp
         laws/planted/planted.cpp
+        laws/planted/refusal_bugs.cpp
+        laws/planted/type_bugs.cpp
+        laws/report_laws.cpp
         laws/trial.cpp
     PUBLIC loadproof_cases loadproof_load)
 

@@ -50,3 +50,12 @@ add_room(plan
 add_room(load SOURCES load/expert_reader.cpp load/loader.cpp PUBLIC loadproof_plan)
 
 add_room(report SOURCES report/escape.cpp report/json_report.cpp report/text_report.cpp PUBLIC loadproof_plan)
+
+# For bench/. Interposition keeps one file's functions out of another's, so that a mutant of it can be linked over them.
+if(LOADPROOF_MEASURE)
+    foreach(room core io formats checkpoint estimate machine plan load)
+        target_compile_options(loadproof_${room} PRIVATE
+            -fPIC -fsemantic-interposition -fprofile-instr-generate -fcoverage-mapping -mllvm -runtime-counter-relocation)
+    endforeach()
+    target_link_options(loadproof_core INTERFACE -fprofile-instr-generate -fuse-ld=lld-19)
+endif()

@@ -11,7 +11,9 @@ add_executable(unit_tests
     unit/core_test.cpp
     unit/machine_test.cpp
     unit/planted_test.cpp
-    unit/verdict_test.cpp)
+    unit/verdict_test.cpp
+    unit/wording_test.cpp)
+target_compile_definitions(unit_tests PRIVATE LOADPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE loadproof_no_cuda rapidcheck GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")

@@ -86,7 +86,8 @@ Verdict fuzz_index(std::string_view input) {
     }
     TRY(require(std::set(index->files.begin(), index->files.end()).size() == index->files.size(),
                 "each file is there once"));
-    TRY(require(std::set(index->file_of_tensor.begin(), index->file_of_tensor.end()).size() == index->files.size(),
+    TRY(require(index->tensors_by_file.size() == index->files.size() &&
+                    std::ranges::none_of(index->tensors_by_file, &std::vector<HashedName>::empty),
                 "each file has a tensor, and each tensor a file"));
 
     const auto padded = index_in(std::string(input) + "\r\n");
@@ -142,8 +143,10 @@ Verdict fuzz_index_against_naive(std::string_view input) {
     TRY(require(naive.has_value(), "a naive reading accepts the index that we do"));
 
     std::map<std::string, std::string> files_by_tensor;
-    for (std::size_t i = 0; i < ours->file_of_tensor.size(); ++i) {
-        files_by_tensor.emplace(ours->tensors.names()[i], ours->files[ours->file_of_tensor[i]]);
+    for (std::size_t file = 0; file < ours->files.size(); ++file) {
+        for (const HashedName& tensor : ours->tensors_by_file[file]) {
+            TRY(require(files_by_tensor.emplace(tensor.text, ours->files[file]).second, "each tensor is there once"));
+        }
     }
     return require(files_by_tensor == *naive, "both read the same weight map");
 }

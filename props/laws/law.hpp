@@ -62,5 +62,6 @@ struct Law {
 [[nodiscard]] std::vector<Law> index_laws();
 [[nodiscard]] std::vector<Law> bank_laws();
 [[nodiscard]] std::vector<Law> plan_laws();
+[[nodiscard]] std::vector<Law> report_laws();
 
 }  // namespace loadproof::laws

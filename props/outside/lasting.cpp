@@ -18,7 +18,7 @@ public:
         if (hello) return std::move(*hello);
         throw std::system_error(
             EPROTO, std::generic_category(),
-            fmt::format("{} gave no hello: {}", excerpt(invocation_.command.front()), hello.error().detail));
+            fmt::format("{} gave no hello ({})", excerpt(invocation_.command.front()), hello.error().detail));
     }
 
     std::expected<Reply, laws::Failure> ask(const Question& question) override {

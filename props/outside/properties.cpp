@@ -77,10 +77,10 @@ Outcome failed_open(const Case& example, std::uint64_t got, std::uint64_t intact
     return failure;
 }
 
-Outcome judge_count(Estimator& estimator, const Case& example, const Terms& terms) {
+Outcome judge_count(Estimator& estimator, const Case& example, const Terms& terms, Demand demand) {
     const Allowed allowed = allowed_for(example, terms);
     const Reply reply = TRY(ask_about(estimator, example, terms));
-    if (!reply.count) return allowed.may_refuse ? Outcome() : refused_wrongly(reply);
+    if (!reply.count) return allowed.may_refuse || demand == Demand::either ? Outcome() : refused_wrongly(reply);
     const std::uint64_t got = *reply.count;
     if (!allowed.may_count) return failed_open(example, got, allowed.count);
     if (allowed.may_count_anything) return {};
@@ -157,8 +157,9 @@ std::vector<runner::Property> properties_of(const std::shared_ptr<Estimator>& es
     const auto add = [&](Demand demand, std::string_view name, std::string statement) {
         auto recipe = recipe_for(terms, demand);
         if (!recipe) return;
-        const auto judge = [estimator, terms, is_residency](const Case& example) {
-            return is_residency ? judge_residency(*estimator, example, terms) : judge_count(*estimator, example, terms);
+        const auto judge = [estimator, terms, is_residency, demand](const Case& example) {
+            return is_residency ? judge_residency(*estimator, example, terms)
+                                : judge_count(*estimator, example, terms, demand);
         };
         properties.push_back({.name = fmt::format("{}.{}", group, name),
                               .statement = std::move(statement),
@@ -173,7 +174,7 @@ std::vector<runner::Property> properties_of(const std::shared_ptr<Estimator>& es
         add(Demand::count, "exact", fmt::format("a healthy checkpoint gets its exact {}", name_of(terms.quantity)));
     }
     add(Demand::refusal, "damage_refused", "a damaged checkpoint is refused, and gets no number");
-    add(Demand::either, "either_way", "where honest loaders differ, it answers or refuses, and does not crash");
+    add(Demand::either, "either_way", "where honest loaders differ, it refuses or gives a count that is allowed");
     return properties;
 }
 

@@ -21,8 +21,11 @@ using Read = std::expected<T, std::string>;
 std::optional<Json> message_with(std::string_view line, const char* key) {
     if (!trimmed(line).starts_with('{')) return std::nullopt;
     std::optional<Json> message(std::in_place, Json::parse(line, nullptr, false));
-    if (!message->is_object() || !message->contains(key)) message.reset();
-    return message;
+    if (!message->is_object() || !message->contains(key)) return std::nullopt;
+    // Many languages write a field that is not set as null.
+    for (auto field = message->begin(); field != message->end();)
+        field = field->is_null() ? message->erase(field) : std::next(field);
+    return message->contains(key) ? message : std::nullopt;
 }
 
 std::optional<std::uint64_t> rounded(double number) {

@@ -25,17 +25,8 @@ void add_plainest_cases(Suite& suite, const Terms& terms, Demand demand) {
     if (!recipe) return;
     const auto wanted = demand == Demand::count ? ~cases::Traits() : cases::all_damage_traits();
 
-    const runner::Property source{.name = "suite", .recipe = *recipe};
-    for (std::uint64_t index = 0; index < 2000; ++index) {
-        const cases::Case example = runner::generate_case(source, 1, index).example;
-        for (const std::string& name : cases::names_of(cases::traits_of(example) & wanted)) {
-            if (suite.contains(name)) continue;
-            const auto shows_it = [trait = *cases::trait_named(name)](const cases::Case& it) {
-                return cases::traits_of(it).test(trait);
-            };
-            cases::Case plainest = runner::shrink_case(example, *recipe, 3000, shows_it);
-            if (has_one_right_answer(plainest, terms)) suite.emplace(name, std::move(plainest));
-        }
+    for (auto& [name, example] : runner::plainest_cases(*recipe, wanted)) {
+        if (has_one_right_answer(example, terms)) suite.emplace(name, std::move(example));
     }
 }
 

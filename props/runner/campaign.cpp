@@ -33,7 +33,7 @@ public:
         : properties_(properties),
           options_(options),
           isolation_{.scratch = scratch_.path(), .patience = options.patience},
-          casebook_(properties, options.known, isolation_),
+          casebook_(properties, options.known, options.keeps_a_list, isolation_),
           workers_(options.jobs) {
         result_.seed = options.seed;
         for (const Property& each : properties)
@@ -69,7 +69,8 @@ private:
     }
 
     [[nodiscard]] bool has_found_enough() const {
-        return result_.findings.size() >= (options_.fail_fast ? 1 : most_findings) ||
+        const std::size_t enough = options_.keeps_a_list ? cases::all_traits().size() : most_findings;
+        return result_.findings.size() >= (options_.fail_fast ? 1 : enough) ||
                (timeouts_ >= most_timeouts && !result_.findings.empty());
     }
 
@@ -143,6 +144,10 @@ private:
 
     void note_gaps() {
         for (const auto& [entry, status, hidden] : result_.known) {
+            if (status == KnownResult::Status::not_run && options_.runs_every_property) {
+                result_.gaps.push_back(fmt::format("the known {} in {} is not asked by this run: take it off the list",
+                                                   name_of(entry.symptom.fault), entry.property));
+            }
             if (status != KnownResult::Status::fixed && status != KnownResult::Status::changed) continue;
             result_.gaps.push_back(
                 fmt::format("the known {} in {} [{}] {}: take it off the list", name_of(entry.symptom.fault),

@@ -19,9 +19,11 @@ struct CampaignOptions {
     std::optional<std::chrono::milliseconds> time;
     unsigned jobs = 1;
     bool fail_fast = false;
+    bool runs_every_property = false;    // Then a known failure that matches none fails the run.
     bool must_reach_everything = false;  // Then a trait that never occurs fails the run.
     std::chrono::milliseconds patience = Isolation().patience;
     std::vector<KnownFailure> known;
+    bool keeps_a_list = false;  // Known failures are read or will be written.
 };
 
 struct PropertyResult {

@@ -9,8 +9,9 @@ std::string_view name_of(KnownResult::Status status) {
         .at(std::to_underlying(status));
 }
 
-Casebook::Casebook(std::span<const Property> properties, std::span<const KnownFailure> known,
-                   const Isolation& isolation) {
+Casebook::Casebook(std::span<const Property> properties, std::span<const KnownFailure> known, bool is_strict,
+                   const Isolation& isolation)
+    : is_strict_(is_strict) {
     using enum KnownResult::Status;
     for (const KnownFailure& entry : known) {
         KnownResult& result = known_.emplace_back(KnownResult{.entry = entry});
@@ -31,22 +32,31 @@ Casebook::Entry Casebook::count(const Seen& seen) {
     return Entry::known;
 }
 
+bool Casebook::may_merge(const Symptom& seen, const Symptom& other) const {
+    return !is_strict_ || (seen.fault == other.fault && (seen.causes & ~other.causes).none());
+}
+
 std::optional<Casebook::Entry> Casebook::recognise(const Property& property, Fault fault, const Traits& traits) {
     for (const Seen& seen : seen_) {
-        if (seen.group == property.group && seen.symptom.explains(fault, traits)) return count(seen);
+        if (seen.group == property.group && seen.symptom.explains(fault, traits) &&
+            may_merge(seen.symptom, {fault, traits}))
+            return count(seen);
     }
     return std::nullopt;
 }
 
 Casebook::Entry Casebook::add(Finding finding) {
     Seen added{.group = finding.group, .symptom = finding.symptom()};
-    const auto earlier = std::ranges::find_if(
-        seen_, [&](const Seen& seen) { return seen.group == added.group && seen.symptom.accounts_for(added.symptom); });
+    const auto earlier = std::ranges::find_if(seen_, [&](const Seen& seen) {
+        return seen.group == added.group && seen.symptom.accounts_for(added.symptom) &&
+               may_merge(seen.symptom, added.symptom);
+    });
     if (earlier != seen_.end()) {
         added.known = earlier->known;
     } else {
         std::erase_if(findings_, [&](const Finding& other) {
-            return other.group == added.group && added.symptom.accounts_for(other.symptom());
+            return other.group == added.group && added.symptom.accounts_for(other.symptom()) &&
+                   may_merge(added.symptom, other.symptom());
         });
         const auto fault_of = [](const Finding& each) { return each.failure.fault; };
         const auto place = std::ranges::upper_bound(findings_, finding.failure.fault, {}, fault_of);

@@ -22,8 +22,10 @@ struct KnownResult {
 // Sorts a campaign's failures into faults, so that one fault is one finding, and a known one is none.
 class Casebook {
 public:
-    // Replays each known failure's witness.
-    Casebook(std::span<const Property> properties, std::span<const KnownFailure> known, const Isolation& isolation);
+    // Replays each known failure's witness. A strict casebook merges no two damages or classes, as a list of known
+    // failures needs: there, a merged one would be hidden.
+    Casebook(std::span<const Property> properties, std::span<const KnownFailure> known, bool is_strict,
+             const Isolation& isolation);
 
     enum class Entry : std::uint8_t { known, finding };
 
@@ -43,6 +45,9 @@ private:
     };
 
     Entry count(const Seen& seen);
+    [[nodiscard]] bool may_merge(const Symptom& seen, const Symptom& other) const;
+
+    bool is_strict_;
 
     std::vector<Seen> seen_;
     std::vector<Finding> findings_;

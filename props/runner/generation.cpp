@@ -68,4 +68,21 @@ Case shrink_case(const Case& failing, const cases::Recipe& recipe, std::uint64_t
     return node.value();
 }
 
+std::map<std::string, Case> plainest_cases(const cases::Recipe& recipe, Traits wanted) {
+    const Property source{.name = "plainest", .recipe = recipe};
+    std::map<std::string, Case> plainest;
+    // It stops once a long run of cases has shown nothing new.
+    for (std::uint64_t index = 0, end = 600; index < end; ++index) {
+        const Case example = generate_case(source, 1, index).example;
+        for (const std::string& name : cases::names_of(cases::traits_of(example) & wanted)) {
+            const std::size_t trait = cases::trait_named(name).value();
+            plainest[name] = shrink_case(example, recipe, 3000,
+                                         [trait](const Case& it) { return cases::traits_of(it).test(trait); });
+            wanted.reset(trait);
+            end = index + 600;
+        }
+    }
+    return plainest;
+}
+
 }  // namespace loadproof::runner

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 
 #include "runner/property.hpp"
 
@@ -20,5 +21,8 @@ struct Generated {
 // The plainest case within reach that the recipe admits and that `still_fails`, asking that at most `budget` times.
 [[nodiscard]] Case shrink_case(const Case& failing, const cases::Recipe& recipe, std::uint64_t budget,
                                const std::function<bool(const Case&)>& still_fails);
+
+// For each wanted trait that the recipe gives, the plainest case that has it, by the trait's name.
+[[nodiscard]] std::map<std::string, Case> plainest_cases(const cases::Recipe& recipe, Traits wanted);
 
 }  // namespace loadproof::runner

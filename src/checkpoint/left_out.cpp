@@ -15,7 +15,7 @@ constexpr std::size_t most_entries_looked_at = 2000;
 class Survey {
 public:
     Survey(Source& source, const Checkpoint& checkpoint) : source_(&source), counted_(checkpoint.shards.size()) {
-        for (const Shard& shard : checkpoint.shards) counted_.add(shard.path);
+        for (const Shard& shard : checkpoint.shards) counted_.add(std::string_view(shard.path));
     }
 
     // Gives the subfolders.
@@ -24,7 +24,8 @@ public:
         for (const std::string& name : source_->list(folder).value_or(std::vector<std::string>())) {
             const std::string path = folder.empty() ? name : fmt::format("{}/{}", folder, name);
             const bool is_weights = is_safetensors_name(name) || is_gguf_name(name);
-            if (name.starts_with('.') || counted_.find(path) || (!is_weights && !folder.empty())) continue;
+            if (name.starts_with('.') || counted_.contains(std::string_view(path)) || (!is_weights && !folder.empty()))
+                continue;
             if (++looked_at_ > most_entries_looked_at) break;
             if (is_weights) {
                 note(path);

@@ -7,34 +7,26 @@
 namespace loadproof {
 namespace {
 
-// Each shard must hold every tensor that the index maps to it. What else it holds only earns a warning.
-Result<void> check_against_index(const SafetensorsIndex& index, Checkpoint& checkpoint) {
-    std::vector<bool> is_found(index.file_of_tensor.size());
-    std::vector<std::string> with_others;
-    for (std::size_t file = 0; file < checkpoint.shards.size(); ++file) {
-        bool has_others = false;
-        for (const Tensor& tensor : checkpoint.shards[file].tensors) {
-            const auto number = index.tensors.find(tensor.name);
-            if (number && index.file_of_tensor[*number] == file) {
-                is_found[*number] = true;
-            } else {
-                has_others = true;
-            }
-        }
-        if (has_others) with_others.push_back(index.files[file]);
-    }
-    for (std::size_t number = 0; number < is_found.size(); ++number) {
-        if (is_found[number]) continue;
-        return refuse(Code::mismatch, index.files[index.file_of_tensor[number]],
-                      "{} maps tensor {} to this file, which does not hold it", index.path,
-                      excerpt(index.tensors.names()[number]));
-    }
-    if (!with_others.empty()) {
-        std::ranges::sort(with_others);
-        checkpoint.warnings.push_back(
-            {"stale_tensors", "counted whole, with tensors that the index does not map there: " + listed(with_others)});
+// A shard must hold every tensor that the index maps to it. This runs while its names are still in the cache.
+Result<void> check_against_index(const SafetensorsIndex& index, std::size_t file, const SafetensorsReader& reader) {
+    for (const HashedName& tensor : index.tensors_by_file[file]) {
+        if (reader.holds(tensor)) continue;
+        return refuse(Code::mismatch, index.files[file], "{} maps tensor {} to this file, which does not hold it",
+                      index.path, excerpt(tensor.text));
     }
     return {};
+}
+
+void warn_of_stale_tensors(const SafetensorsIndex& index, Checkpoint& checkpoint) {
+    std::vector<std::string> with_others;
+    for (std::size_t file = 0; file < index.files.size(); ++file) {
+        if (checkpoint.shards[file].tensors.size() > index.tensors_by_file[file].size())
+            with_others.push_back(index.files[file]);
+    }
+    if (with_others.empty()) return;
+    std::ranges::sort(with_others);
+    checkpoint.warnings.push_back(
+        {"stale_tensors", "counted whole, with tensors that the index does not map there: " + listed(with_others)});
 }
 
 Result<void> check_total_size(const SafetensorsIndex& index, Checkpoint& checkpoint) {
@@ -68,12 +60,15 @@ Result<Checkpoint> read_safetensors_checkpoint(Source& source, Selection selecti
     std::uint64_t tensor_count = 0;
     for (const std::string& path : selection.paths) {
         auto [shard, file] = TRY(open_shard(source, path, depth, smallest_safetensors_file));
-        if (depth == Depth::headers) shard.tensors = TRY(reader.read(*file));
+        if (depth == Depth::headers) {
+            shard.tensors = TRY(reader.read(*file));
+            if (selection.index) TRY(check_against_index(*selection.index, checkpoint.shards.size(), reader));
+        }
         TRY(count_tensors(shard, tensor_count));
         checkpoint.shards.push_back(std::move(shard));
     }
     if (selection.index) {
-        if (depth == Depth::headers) TRY(check_against_index(*selection.index, checkpoint));
+        warn_of_stale_tensors(*selection.index, checkpoint);
         TRY(check_total_size(*selection.index, checkpoint));
     }
     std::ranges::sort(checkpoint.shards, {}, &Shard::path);

@@ -6,6 +6,7 @@
 #include "cli/subject_flags.hpp"
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
+#include "laws/planted/planted.hpp"
 #include "report/text_report.hpp"
 #include "runner/campaign_report.hpp"
 #include "runner/save_finding.hpp"
@@ -41,12 +42,25 @@ std::vector<runner::KnownFailure> failures_left_in(const runner::CampaignResult&
         if (known.status == still_fails || known.status == not_run) entries.push_back(known.entry);
     }
     for (const runner::Finding& finding : result.findings) {
+        if (!finding.is_confirmed) continue;  // Its witness would pass.
         entries.push_back({.property = finding.property,
                            .symptom = finding.symptom(),
                            .reason = finding.failure.detail,
                            .witness = finding.example});
     }
     return entries;
+}
+
+Exit list_planted_bugs(Console& console) {
+    std::string text;
+    for (const laws::PlantedBug& bug : laws::planted_bugs()) text += fmt::format("{:<28}{}\n", bug.name, bug.mistake);
+    return console.report(
+        Exit::yes, [&] { return text; },
+        [](JsonWriter& json) {
+            json.objects("planted_bugs", laws::planted_bugs(), [&](const laws::PlantedBug& bug) {
+                json.field("name", bug.name).field("mistake", bug.mistake);
+            });
+        });
 }
 
 class CheckCommand final : public Command {
@@ -72,10 +86,13 @@ public:
         flags.toggle("--fail-fast", fail_fast_, "Stop at the first finding, once it is shrunk");
         flags.text("--known", "FILE", known_, "Known failures: a new failure fails the run, and so does a fixed one");
         flags.text("--write-known", "FILE", new_known_, "Write what fails now as a new file of known failures");
+        flags.toggle("--list-planted", lists_planted_, "List the bugs that --planted takes, and run nothing");
         subject_.declare(flags);
     }
 
     Ending run(Console& console) override {
+        if (lists_planted_) return list_planted_bugs(console);
+
         // A run that is cut short must not leave an earlier run's pass behind.
         if (!junit_.empty()) replace_file(junit_, runner::campaign_junit({.gaps = {"the run did not finish"}}));
         if (std::filesystem::exists(std::filesystem::symlink_status(new_known_)))
@@ -113,8 +130,10 @@ private:
             .time = time_,
             .jobs = static_cast<unsigned>(jobs_.value_or(usable_cores())),
             .fail_fast = fail_fast_,
+            .runs_every_property = only_.empty(),
             .must_reach_everything = !cases_ && !time_ && only_.empty() && !is_outside,
-            .patience = subject_.patience()};
+            .patience = subject_.patience(),
+            .keeps_a_list = !known_.empty() || !new_known_.empty()};
         if (!known_.empty()) options.known = TRY(runner::read_known_failures(known_));
         return options;
     }
@@ -155,6 +174,7 @@ private:
     std::string known_;
     std::string new_known_;
     bool fail_fast_ = false;
+    bool lists_planted_ = false;
     Clock::time_point start_;
 };
 

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <algorithm>
 #include <csignal>
 #include <span>
@@ -112,6 +114,13 @@ int main(int argc, char** argv) {
     // A closed pipe or a file size limit is a failed write, which has its own message and exit code.
     (void)std::signal(SIGPIPE, SIG_IGN);
     (void)std::signal(SIGXFSZ, SIG_IGN);
+
+#ifdef __GLIBC__
+    // Keeps what an index's text took for the tensors that follow. A fresh page costs more than parsing what goes in
+    // it.
+    ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
 
     const std::span arguments(argv, static_cast<std::size_t>(argc));
     cli::Exit exit{};

@@ -16,6 +16,17 @@ void add_choice(Flags& flags, std::string name, std::optional<Enum>& target, std
     flags.choice(name, target, choices, help);
 }
 
+std::expected<void, Stop> check_globs(const outside::Hello& hello) {
+    for (const auto& patterns : {hello.features.value_or(std::vector<std::string>()), hello.without}) {
+        for (const std::string& pattern : patterns) {
+            if (outside::traits_matching(pattern).any()) continue;
+            return usage_error(fmt::format(
+                "the hello's {} matches no feature, damage or type that `loadproof check` lists", excerpt(pattern)));
+        }
+    }
+    return {};
+}
+
 cases::Traits left_out_by(const outside::Hello& hello) {
     cases::Traits traits;
     for (std::size_t i = 0; i < cases::all_traits().size() && hello.features; ++i) {
@@ -66,6 +77,7 @@ std::expected<std::vector<outside::Terms>, Stop> TermsFlags::terms(const outside
     std::vector quantities{
         quantity_.value_or(formats.front() == cases::Format::table ? Quantity::bank_bytes : Quantity::weight_bytes)};
     if (hello != nullptr) {
+        TRY(check_globs(*hello));
         formats = hello->formats;
         quantities = hello->quantities;
         common.layout = layout_.value_or(hello->layout.value_or(common.layout));

@@ -1,15 +1,21 @@
 #pragma once
 
 #include <bit>
-#include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 namespace loadproof {
+
+// A view of a name, hashed once for however many tables it meets.
+struct HashedName {
+    HashedName(std::string_view name)
+        : text(name), hash(static_cast<std::uint32_t>(std::hash<std::string_view>{}(name))) {}
+
+    std::string_view text;
+    std::uint32_t hash;
+};
 
 // Numbers distinct names in the order in which they are added. It views the names, and never grows: an index has
 // hundreds of thousands, and a node-based map would spend longer allocating than the parser spends parsing.
@@ -20,25 +26,25 @@ public:
         bool is_new;
     };
 
-    explicit NameTable(std::size_t most_names = 0) : slots_(std::bit_ceil((2 * most_names) + 1)) {
+    explicit NameTable(std::size_t most_names = 0) : slots_(std::bit_ceil(most_names + (most_names / 2) + 1)) {
         names_.reserve(most_names);
     }
 
-    Added add(std::string_view name) {
-        const std::uint32_t hash = hash_of(name);
-        Slot& slot = slots_[place_of(name, hash)];
+    // A large table is not in the cache. Asking for many slots before adding to any lets the waits overlap.
+    void prefetch(std::span<const HashedName> names) const {
+        for (const HashedName& name : names) __builtin_prefetch(&slots_[name.hash & (slots_.size() - 1)]);
+    }
+
+    Added add(const HashedName& name) {
+        Slot& slot = slots_[place_of(name)];
         if (slot.number != vacant) return {.number = slot.number, .is_new = false};
-        slot = {.hash = hash, .number = static_cast<std::uint32_t>(names_.size())};
-        names_.push_back(name);
+        slot = {.hash = name.hash, .number = static_cast<std::uint32_t>(names_.size())};
+        names_.push_back(name.text);
         return {.number = slot.number, .is_new = true};
     }
 
-    [[nodiscard]] std::optional<std::uint32_t> find(std::string_view name) const {
-        const std::uint32_t number = slots_[place_of(name, hash_of(name))].number;
-        return number == vacant ? std::nullopt : std::optional(number);
-    }
-
-    [[nodiscard]] std::span<const std::string_view> names() const { return names_; }
+    [[nodiscard]] bool contains(const HashedName& name) const { return slots_[place_of(name)].number != vacant; }
+    [[nodiscard]] std::size_t size() const { return names_.size(); }
 
 private:
     static constexpr std::uint32_t vacant = UINT32_MAX;
@@ -48,15 +54,11 @@ private:
         std::uint32_t number = vacant;
     };
 
-    static std::uint32_t hash_of(std::string_view name) {
-        return static_cast<std::uint32_t>(std::hash<std::string_view>{}(name));
-    }
-
-    [[nodiscard]] std::size_t place_of(std::string_view name, std::uint32_t hash) const {
+    [[nodiscard]] std::size_t place_of(const HashedName& name) const {
         const std::size_t mask = slots_.size() - 1;
-        for (std::size_t place = hash & mask;; place = (place + 1) & mask) {
+        for (std::size_t place = name.hash & mask;; place = (place + 1) & mask) {
             const Slot& slot = slots_[place];
-            if (slot.number == vacant || (slot.hash == hash && names_[slot.number] == name)) return place;
+            if (slot.number == vacant || (slot.hash == name.hash && names_[slot.number] == name.text)) return place;
         }
     }
 

@@ -19,9 +19,12 @@ Result<BankSizing> size_safetensors_banks(const Checkpoint& checkpoint) {
     const auto holds_experts = [](const Shard& shard) {
         return std::ranges::any_of(shard.tensors, names_routed_experts, &Tensor::name);
     };
-    const bool has_experts = checkpoint.index
-                                 ? std::ranges::any_of(checkpoint.index->tensors.names(), names_routed_experts)
-                                 : std::ranges::any_of(checkpoint.shards, holds_experts);
+    const bool has_experts =
+        checkpoint.index
+            ? std::ranges::any_of(
+                  checkpoint.index->tensors_by_file,
+                  [](auto& names) { return std::ranges::any_of(names, names_routed_experts, &HashedName::text); })
+            : std::ranges::any_of(checkpoint.shards, holds_experts);
     if (has_experts) return Unsized{"no bank rule covers experts stored as safetensors"};
     return Dense{};
 }

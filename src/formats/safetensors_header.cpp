@@ -139,13 +139,15 @@ Result<TensorList> SafetensorsReader::read(File& file) {
     const std::uint64_t data_start = length_field_bytes + length;
     TensorList tensors;
     tensors.reserve(header.size());
-    NameTable names(header.size());
+    names_ = NameTable(header.size());
+    bool has_metadata = false;
     EntryReader entries(file.path());
     for (const auto [name, entry] : header) {
-        if (!names.add(name).is_new) {
+        const bool is_metadata = name == "__metadata__";
+        if (is_metadata ? std::exchange(has_metadata, true) : !names_.add(name).is_new) {
             return refuse(Code::malformed_header, file.path(), "it lists {} twice", excerpt(name));
         }
-        if (name == "__metadata__") continue;
+        if (is_metadata) continue;
         Tensor tensor = TRY(entries.read(name, entry));
         tensor.offset += data_start;
         tensors.add(tensor);

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/name_table.hpp"
 #include "formats/tensor.hpp"
 #include "io/source.hpp"
 
@@ -20,8 +21,12 @@ public:
     // The file's tensors, which tile its data exactly and end where it ends.
     [[nodiscard]] Result<TensorList> read(File& file);
 
+    // Whether the file that was read last has this tensor.
+    [[nodiscard]] bool holds(const HashedName& tensor) const { return names_.contains(tensor); }
+
 private:
     std::shared_ptr<JsonParser> parser_;
+    NameTable names_;
 };
 
 }  // namespace loadproof

@@ -38,7 +38,10 @@ public:
 
         std::string plain = TRY(plain_spelling(spelling, index_->path));
         const auto [entry, is_new] = numbers_.try_emplace(plain, static_cast<std::uint32_t>(numbers_.size()));
-        if (is_new) index_->files.push_back(std::move(plain));
+        if (is_new) {
+            index_->files.push_back(std::move(plain));
+            index_->tensors_by_file.emplace_back();
+        }
         if (numbers_.size() > limits::shards) {
             return refuse(Code::over_limit, index_->path, "it names more than {} files", grouped(limits::shards));
         }
@@ -61,9 +64,6 @@ Result<void> read_weight_map(JsonValue value, SafetensorsIndex& index) {
     if (map->size() > limits::tensors) {
         return refuse(Code::over_limit, index.path, "it maps more than {} tensors", grouped(limits::tensors));
     }
-    index.tensors = NameTable(map->size());
-    index.file_of_tensor.reserve(map->size());
-
     FileNumbers files(index);
     for (const auto [tensor, target] : *map) {
         const auto spelling = as<std::string_view>(target);
@@ -72,12 +72,31 @@ Result<void> read_weight_map(JsonValue value, SafetensorsIndex& index) {
                           excerpt(tensor), described(target));
         }
         const std::uint32_t file = TRY(files.number_of(*spelling));
-        const auto [number, is_new] = index.tensors.add(tensor);
-        if (is_new) index.file_of_tensor.push_back(file);
-        if (index.file_of_tensor[number] != file) {
-            return refuse(Code::malformed_index, index.path, "tensor {} is mapped to both {} and {}", excerpt(tensor),
-                          excerpt(index.files[index.file_of_tensor[number]]), excerpt(index.files[file]));
+        index.tensors_by_file[file].emplace_back(tensor);
+    }
+    return {};
+}
+
+// A name may be mapped twice, if to one file.
+Result<void> drop_repeats(SafetensorsIndex& index) {
+    std::size_t count = 0;
+    for (const auto& names : index.tensors_by_file) count += names.size();
+    NameTable seen(count);
+    std::vector<std::size_t> ends;  // For each file, the number after its last name's.
+    for (std::vector<HashedName>& names : index.tensors_by_file) {
+        seen.prefetch(names);
+        const std::size_t first = seen.size();
+        for (const HashedName name : names) {
+            const std::size_t number = seen.add(name).number;
+            if (number < first) {
+                const auto earlier = static_cast<std::size_t>(std::ranges::upper_bound(ends, number) - ends.begin());
+                return refuse(Code::malformed_index, index.path, "tensor {} is mapped to both {} and {}",
+                              excerpt(name.text), excerpt(index.files[earlier]), excerpt(index.files[ends.size()]));
+            }
+            names[number - first] = name;
         }
+        names.erase(names.begin() + static_cast<std::ptrdiff_t>(seen.size() - first), names.end());
+        ends.push_back(seen.size());
     }
     return {};
 }
@@ -93,13 +112,11 @@ std::optional<std::uint64_t> total_size_in(JsonValue metadata) {
     return static_cast<std::uint64_t>(*number);
 }
 
-}  // namespace
-
-Result<SafetensorsIndex> read_safetensors_index(File& file) {
+Result<SafetensorsIndex> parse_index(File& file) {
     JsonParser parser(Code::malformed_index);
     const JsonObject root = TRY(parser.parse_file(file, limits::index_bytes));
 
-    SafetensorsIndex index{.path = file.path(), .tensors = NameTable()};
+    SafetensorsIndex index{.path = file.path()};
     for (const auto [key, value] : root) {
         if (key == "metadata") index.total_size = total_size_in(value);
         if (key != "weight_map") continue;
@@ -107,6 +124,14 @@ Result<SafetensorsIndex> read_safetensors_index(File& file) {
         TRY(read_weight_map(value, index));
     }
     index.names_memory = parser.take_document();
+    return index;
+}
+
+}  // namespace
+
+Result<SafetensorsIndex> read_safetensors_index(File& file) {
+    SafetensorsIndex index = TRY(parse_index(file));
+    TRY(drop_repeats(index));  // Now that the parser has given back its memory.
     return index;
 }
 

@@ -15,9 +15,8 @@ namespace loadproof {
 struct SafetensorsIndex {
     std::string path;
     std::vector<std::string> files;  // Distinct, in their plain spelling. Empty only where there is no weight_map.
-    NameTable tensors;
-    std::vector<std::uint32_t> file_of_tensor;
-    std::optional<std::uint64_t> total_size;  // A claim, never an answer.
+    std::vector<std::vector<HashedName>> tensors_by_file;  // No name is there twice.
+    std::optional<std::uint64_t> total_size;               // A claim, never an answer.
     std::shared_ptr<const void> names_memory;
 };
 

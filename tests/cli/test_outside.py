@@ -152,3 +152,16 @@ def test_the_suite_is_right_and_its_script_rebuilds_it(flags, count):
     subprocess.run(["sh", "suite/rebuild.sh", "again"], check=True, env={"PATH": os.defpath})
     assert tree("again") == tree("suite/checkpoints")
     assert subprocess.run(["sh", "suite/rebuild.sh"], capture_output=True).returncode != 0
+
+
+def test_a_known_damage_does_not_hide_another_with_the_same_refusal():
+    def blind_to(*indexes):
+        blind = f"if index.is_file() and index.read_bytes() in {indexes!r}: sys.exit(print(1))\ntry:\n"
+        return ["--", *python(STAT_ONLY.read_text().replace("try:\n", blind)), "{}"]
+
+    flags = ["--profile", "stat-only", "--only", "damage_refused", "--cases", 60]
+    report("check", *flags, "--write-known", "known.json", *blind_to(b""), exit=1)
+    report("check", *flags, "--known", "known.json", *blind_to(b""))
+    cut_short = STAT_ONLY.read_text().replace("    print(error, file=sys.stderr)\n", "    if isinstance(error, json.JSONDecodeError): sys.exit(print(1))\n")
+    worse = report("check", *flags, "--known", "known.json", "--", *python(cut_short), "{}", exit=1)
+    assert {"index_cut_short"} in [set(finding["features"]) for finding in worse["findings"]]

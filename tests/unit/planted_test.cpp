@@ -14,15 +14,22 @@ bool breaks(const Property& property, std::uint64_t index) {
     return run_case(property, generate_case(property, 1, index).example).status == CaseReport::Status::failed;
 }
 
-TEST(PlantedBugs, AreAllCaught) {
+// Counted over all laws, which take turns as in a campaign.
+std::uint64_t cases_to_catch(const laws::PlantedBug& bug, std::uint64_t most) {
+    const std::vector<Property> properties = properties_of(bug.subject);
+    std::uint64_t turn = 0;
+    while (turn < most && !breaks(properties[turn % properties.size()], turn / properties.size())) ++turn;
+    return turn + 1;
+}
+
+TEST(PlantedBugs, AreAllCaughtAndNineInTenQuickly) {
+    std::size_t quick = 0;
     for (const laws::PlantedBug& bug : laws::planted_bugs()) {
-        const std::vector<Property> properties = properties_of(bug.subject);
-        bool is_caught = false;
-        for (std::uint64_t index = 0; index < 500 && !is_caught; ++index) {
-            is_caught = std::ranges::any_of(properties, [index](const Property& each) { return breaks(each, index); });
-        }
-        EXPECT_TRUE(is_caught) << bug.name;
+        const std::uint64_t cases = cases_to_catch(bug, 10'000);
+        EXPECT_LE(cases, 10'000) << bug.name;
+        quick += cases <= 1000 ? 1 : 0;
     }
+    EXPECT_GE(10 * quick, 9 * laws::planted_bugs().size());
 }
 
 // A law that no bug can break proves nothing.

@@ -32,10 +32,42 @@ template <class Stride>
 Subject with_strides(Stride stride_of) {
     return editing_banks([stride_of](Banks& banks) {
         for (BankLayer& layer : banks.layers) {
-            for (Bank& bank : layer.banks) bank.stride = unchecked(stride_of(bank, banks.layout));
+            for (Bank& bank : layer.banks) bank.stride = unchecked(stride_of(bank));
         }
         add_up(banks);
     });
+}
+
+// Every layer is taken to be like the one at that end.
+Subject sizing_all_by(bool the_first) {
+    return editing_banks([the_first](Banks& banks) {
+        const BankLayer model = the_first ? banks.layers.front() : banks.layers.back();
+        for (BankLayer& layer : banks.layers) {
+            for (std::size_t i = 0; i < layer.banks.size(); ++i)
+                layer.banks[i].stride = unchecked((model.banks[i].payload.count() + 63) / 64 * 64);
+        }
+        add_up(banks);
+    });
+}
+
+Subject always_in(Layout layout) {
+    return {.estimate = [layout](Source& source, EstimateRequest request) {
+        request.layout = layout;
+        return estimate_model(source, request);
+    }};
+}
+
+std::uint64_t stride_of_two_ups(const Bank& bank) {
+    return std::max(bank.stride.count(), bank.pieces.size() * bank.pieces.back().expert_bytes.count());
+}
+
+void count_mtp_layers(Estimate& estimate, Source& source, const EstimateRequest& request) {
+    const Result<Checkpoint> checkpoint = read_checkpoint(source, request.file, request.depth);
+    if (!checkpoint || !estimate.banks ||
+        checkpoint->metadata.find(estimate.architecture + ".nextn_predict_layers") == nullptr)
+        return;
+    estimate.banks->layers.push_back(estimate.banks->layers.back());
+    add_up(*estimate.banks);
 }
 
 // Gives banks of no bytes for a table or GGUF that the reference refuses with `code`.
@@ -47,39 +79,6 @@ Subject zero_banks_on(Code code) {
     }};
 }
 
-using Copy = Result<void> (*)(ExpertReader&, const Piece&, const PieceAddress&, std::span<char>);
-
-// The reference loader, with `copy` in place of each copy.
-Subject copying_by(Copy copy) {
-    class Reader final : public ExpertReader {
-    public:
-        Reader(ExpertReader& inner, Copy how) : inner_(&inner), copy_(how) {}
-        Result<void> read(const Piece& piece, const PieceAddress& address, std::span<char> into) override {
-            return copy_(*inner_, piece, address, into);
-        }
-
-    private:
-        ExpertReader* inner_;
-        Copy copy_;
-    };
-    return {.load = [copy](const Estimate& estimate, const Placement& placement, ExpertReader& inner,
-                           Allocator& allocator, const PhaseObserver& phase_done) {
-        Reader reader(inner, copy);
-        return load_model(estimate, placement, reader, allocator, phase_done);
-    }};
-}
-
-Result<void> skip_one(ExpertReader& reader, const Piece& piece, const PieceAddress& at, std::span<char> into) {
-    if (at.layer == 0 && at.component == 1 && at.expert == 1) return {};
-    return reader.read(piece, at, into);
-}
-
-Result<void> one_byte_early(ExpertReader& reader, const Piece& piece, const PieceAddress& at, std::span<char> into) {
-    TRY(reader.read(piece, at, into));
-    if (at.piece == 1) std::ranges::rotate(into, into.begin() + 1);
-    return {};
-}
-
 }  // namespace
 
 std::vector<PlantedBug> planted_bank_bugs() {
@@ -87,7 +86,27 @@ std::vector<PlantedBug> planted_bank_bugs() {
         {"raw_bank_bytes", "sums the experts' tensors and calls that the banks",
          editing_banks([](Banks& banks) { banks.total_bytes = banks.payload_bytes; })},
         {"slots_of_128", "rounds strides up to 128",
-         with_strides([](const Bank& bank, Layout) { return (bank.stride.count() + 127) / 128 * 128; })},
+         with_strides([](const Bank& bank) { return (bank.stride.count() + 127) / 128 * 128; })},
+        {"slots_unaligned", "does not round strides up", with_strides([](const Bank& bank) {
+             return bank.payload.count() + (bank.stride.minus_or_zero(bank.payload).count() / 64 * 64);
+         })},
+        {"gate_sized_as_up", "takes gate to have up's type", with_strides(stride_of_two_ups)},
+        {"first_layer_for_all", "sizes every layer by the first", sizing_all_by(true)},
+        {"last_layer_for_all", "sizes every layer by the last", sizing_all_by(false)},
+        {"always_compact", "gives each layer its own stride in the uniform layout", always_in(Layout::compact)},
+        {"always_uniform", "gives all layers one stride in the compact layout", always_in(Layout::uniform)},
+        {"experts_in_8_bits", "keeps the expert count in a byte", editing_banks([](Banks& banks) {
+             banks.experts = static_cast<std::uint8_t>(banks.experts);
+             add_up(banks);
+         })},
+        {"counts_mtp_layers", "gives MTP blocks banks too", editing_estimates(count_mtp_layers)},
+        {"counts_dense_layers", "gives dense blocks banks too", editing_banks([](Banks& banks) {
+             banks.layers.resize(banks.layers.back().block + 1, BankLayer(banks.layers.back()));
+             add_up(banks);
+         })},
+        {"renumbers_layers", "numbers the MoE layers from zero", editing_banks([](Banks& banks) {
+             for (std::size_t i = 0; i < banks.layers.size(); ++i) banks.layers[i].block = i;
+         })},
         {"compact_rounds_down", "rounds compact strides down", editing_banks([](Banks& banks) {
              if (banks.layout == Layout::compact) banks.total_bytes = unchecked(banks.payload_bytes.count() / 64 * 64);
          })},
@@ -101,8 +120,6 @@ std::vector<PlantedBug> planted_bank_bugs() {
          })},
         {"unknown_type_is_free", "sizes a type that it does not know as zero", zero_banks_on(Code::unknown_type)},
         {"bank_overflow_is_zero", "lets the banks' size wrap", zero_banks_on(Code::overflow)},
-        {"loader_skips_a_copy", "never copies one expert", copying_by(skip_one)},
-        {"loader_wrong_offset", "copies up one byte off its place", copying_by(one_byte_early)},
     };
 }
 

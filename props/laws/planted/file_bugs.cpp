@@ -5,17 +5,12 @@
 #include "core/text.hpp"
 #include "io/text_file.hpp"
 #include "laws/planted/planted.hpp"
+#include "laws/source_proxy.hpp"
 
 namespace loadproof::laws {
 namespace {
 
 using Files = std::vector<ModelFile>;
-
-void add_up_files(Estimate& estimate) {
-    std::uint64_t sum = 0;
-    for (const ModelFile& file : estimate.files) sum += file.bytes.count();
-    estimate.weight_bytes = unchecked(sum);
-}
 
 // `edit(files, source)` changes which files count, or their sizes.
 template <class Edit>
@@ -36,38 +31,55 @@ Subject telling_files_apart_by(Key key) {
     });
 }
 
-Files own_safetensors(Source& source) {
-    Files files;
-    for (const std::string& name : source.list("").value_or(std::vector<std::string>())) {
-        if (is_safetensors_name(name)) files.push_back({name, unchecked(source.stat(name).value_or(Entry()).size)});
-    }
-    return files;
+// Leaves out each file whose path `is_skipped`.
+Subject skipping(bool (*is_skipped)(const std::string&)) {
+    return editing_files([is_skipped](Files& files, Source& /*source*/) {
+        std::erase_if(files, [is_skipped](const ModelFile& file) { return is_skipped(file.path); });
+    });
 }
 
-// Gives the folder's own files where the reference refuses with `code`.
-Subject falling_back_on(Code code) {
-    return {.estimate = [code](Source& source, const EstimateRequest& request) -> Result<Estimate> {
-        Result<Estimate> estimate = estimate_model(source, request);
-        if (estimate || estimate.error().code != code || !request.file.empty()) return estimate;
-        Estimate flat{.format = Format::safetensors, .files = own_safetensors(source)};
-        add_up_files(flat);
-        return flat;
-    }};
+// Also counts the *.safetensors in that folder.
+Subject adding_files_in(const char* folder) {
+    return editing_files([folder](Files& files, Source& source) {
+        for (const ModelFile& file : safetensors_in(source, folder)) {
+            if (std::ranges::count(files, file.path, &ModelFile::path) == 0) files.push_back(file);
+        }
+    });
+}
+
+Subject adding_the_file(const char* path, Format format) {
+    return editing_files(
+        [path](Files& files, Source& source) {
+            if (const auto file = source.open(path)) files.push_back({path, (*file)->size()});
+        },
+        format);
+}
+
+// Keeps each file's size in that type.
+template <class Narrow>
+Subject holding_sizes_in() {
+    return editing_files([](Files& files, Source& /*source*/) {
+        for (ModelFile& file : files)
+            file.bytes = unchecked(static_cast<std::uint64_t>(static_cast<Narrow>(file.bytes.count())));
+    });
+}
+
+void trust_total_size(Estimate& estimate, Source& source, const EstimateRequest& request) {
+    const Result<Checkpoint> checkpoint = read_checkpoint(source, request.file, request.depth);
+    if (checkpoint && checkpoint->index && checkpoint->index->total_size && estimate.tensor_bytes) {
+        estimate.tensor_bytes = unchecked(*checkpoint->index->total_size);
+    }
 }
 
 // Shows the estimator an index whose `from` is misread as `to`, which is as long.
-class MisreadingSource final : public Source {
+class MisreadingSource final : public SourceProxy {
 public:
     MisreadingSource(Source& inner, std::string_view from, std::string_view to)
-        : inner_(&inner), from_(from), to_(to) {}
-
-    [[nodiscard]] std::string name() const override { return inner_->name(); }
-    Result<Entry> stat(const std::string& path) override { return inner_->stat(path); }
-    Result<std::vector<std::string>> list(const std::string& folder) override { return inner_->list(folder); }
+        : SourceProxy(inner), from_(from), to_(to) {}
 
 private:
     Result<std::unique_ptr<File>> open_regular(const std::string& path) override {
-        auto file = TRY(inner_->open(path));
+        auto file = TRY(SourceProxy::open_regular(path));
         if (!is_index_name(path)) return file;
         std::string text = TRY(read_start(*file, file->size().count()));
         for (std::size_t at = text.find(from_); at != std::string::npos; at = text.find(from_, at + 1)) {
@@ -76,7 +88,6 @@ private:
         return std::make_unique<TextFile>(path, std::move(text));
     }
 
-    Source* inner_;
     std::string_view from_;
     std::string_view to_;
 };
@@ -92,30 +103,50 @@ Subject misreading_the_index(std::string_view from, std::string_view to) {
 
 std::vector<PlantedBug> planted_file_bugs() {
     return {
-        {"own_files_only", "leaves out shards in subfolders", editing_files([](Files& files, Source&) {
-             std::erase_if(files, [](const ModelFile& file) { return file.path.contains('/'); });
+        {"own_files_only", "leaves out shards in subfolders",
+         skipping([](const std::string& path) { return path.contains('/'); })},
+        {"skips_dot_files", "leaves out shards whose names start with a dot",
+         skipping([](const std::string& path) { return path.starts_with('.'); })},
+        {"trusts_the_extension", "leaves out indexed shards that are not *.safetensors",
+         skipping([](const std::string& path) { return !path.ends_with(".safetensors"); })},
+        {"ascii_names_only", "loses shards whose names are not ASCII", skipping([](const std::string& path) {
+             return std::ranges::any_of(path, [](unsigned char c) { return c >= 0x80; });
          })},
-        {"counts_unindexed_files", "adds every *.safetensors in the folder",
+        {"shards_count_from_one", "misses shard 00000",
+         skipping([](const std::string& path) { return path.contains("-00000-of-"); })},
+        {"first_page_of_files", "stops after 50 files",
+         editing_files([](Files& files, Source&) { files.resize(std::min<std::size_t>(files.size(), 50)); })},
+        {"counts_unindexed_files", "adds every *.safetensors in the folder", adding_files_in("")},
+        {"counts_the_original", "adds the copy under original/", adding_files_in("original")},
+        {"counts_macos_twins", "adds the ._ files that macOS leaves",
+         adding_the_file("._model.safetensors", Format::safetensors)},
+        {"counts_the_projector", "adds a projector that was not asked for",
+         adding_the_file("mmproj-model-f16.gguf", Format::gguf)},
+        {"trusts_total_size", "takes the index's word for tensor_bytes", editing_estimates(trust_total_size)},
+        {"pointers_at_own_size", "counts a Git LFS pointer at its own few bytes",
          editing_files([](Files& files, Source& source) {
-             for (const ModelFile& file : own_safetensors(source)) {
-                 if (std::ranges::count(files, file.path, &ModelFile::path) == 0) files.push_back(file);
-             }
+             for (ModelFile& file : files) file.bytes = unchecked(source.stat(file.path).value_or(Entry()).size);
+         })},
+        {"ignores_case", "takes names that differ in case for one", telling_files_apart_by([](std::string path) {
+             for (char& c : path) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+             return path;
          })},
         {"base_names", "tells files apart by base name",
          telling_files_apart_by([](const std::string& path) { return path.substr(path.rfind('/') + 1); })},
-        {"file_sizes_in_32_bits", "keeps a file's size in 32 bits", editing_files([](Files& files, Source&) {
-             for (ModelFile& file : files) file.bytes = unchecked(static_cast<std::uint32_t>(file.bytes.count()));
-         })},
+        {"file_sizes_in_32_bits", "keeps a file's size in 32 bits", holding_sizes_in<std::uint32_t>()},
+        {"file_sizes_signed", "keeps a file's size in an int", holding_sizes_in<std::int32_t>()},
+        {"file_sizes_in_floats", "keeps a file's size in a float", holding_sizes_in<float>()},
         {"first_part_only", "counts one part of a split GGUF",
-         editing_files([](Files& files, Source&) { files.resize(1); }, Format::gguf)},
+         editing_files(
+             [](Files& files, Source&) {
+                 for (ModelFile& file : std::span(files).subspan(1)) file.bytes = 0_B;
+             },
+             Format::gguf)},
         {"headers_as_tensors", "gives the files' size as tensor_bytes",
          editing_estimates([](Estimate& estimate, Source&, const EstimateRequest&) {
              if (estimate.tensor_bytes) estimate.tensor_bytes = estimate.weight_bytes;
          })},
         {"dot_is_a_folder", "takes the dot in ./a for a folder's name", misreading_the_index("\"./", "\"_/")},
-        {"broken_index_falls_back", "counts the folder where the index is malformed",
-         falling_back_on(Code::malformed_index)},
-        {"overflow_falls_back", "gives a wrapped sum where it should refuse", falling_back_on(Code::overflow)},
     };
 }
 

@@ -18,7 +18,10 @@ struct PlantedBug {
 [[nodiscard]] const PlantedBug* planted_bug_named(std::string_view name);
 
 [[nodiscard]] std::vector<PlantedBug> planted_file_bugs();
+[[nodiscard]] std::vector<PlantedBug> planted_refusal_bugs();
+[[nodiscard]] std::vector<PlantedBug> planted_type_bugs();
 [[nodiscard]] std::vector<PlantedBug> planted_bank_bugs();
+[[nodiscard]] std::vector<PlantedBug> planted_load_bugs();
 [[nodiscard]] std::vector<PlantedBug> planted_plan_bugs();
 
 // The reference, but `edit(estimate, source, request)` has the last word on every estimate that it gives.
@@ -30,6 +33,9 @@ template <class Edit>
         return estimate;
     }};
 }
+
+[[nodiscard]] std::vector<ModelFile> safetensors_in(Source& source, const std::string& folder);
+void add_up_files(Estimate& estimate);
 
 // Bugs do their arithmetic unchecked.
 [[nodiscard]] inline Bytes unchecked(std::uint64_t count) { return Bytes::of(count % Bytes::limit).value_or(0_B); }

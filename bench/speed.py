@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+"""Times loadproof beside its peers, and rewrites the speed tables of docs/benchmarks.md."""
+
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from common import ROOT, hardware, install, loadproof, peers, publish, report, table
+from workloads import write_kimi, write_qwen
+
+Command = list[str | Path]
+
+
+@dataclass
+class Cost:
+    milliseconds: float
+    mebibytes: float
+
+    def __str__(self) -> str:
+        return f"{self.milliseconds:,.1f} ms, {self.mebibytes:,.1f} MiB"
+
+
+def seconds_of(command: Command) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
+def peak_mebibytes_of(command: Command) -> float:
+    # Not wait4: a child that Python starts inherits Python's peak.
+    return int(subprocess.run(["time", "-f", "%M", *command], capture_output=True, check=True).stderr) / 1024
+
+
+def costs_of(commands: list[Command], rounds: int) -> list[Cost]:
+    """They take turns, so that a noisy moment falls on all alike."""
+    peaks = [peak_mebibytes_of(command) for command in commands]
+    times = zip(*([seconds_of(command) for command in commands] for _ in range(rounds)), strict=True)
+    return [Cost(1000 * statistics.median(each), peak) for each, peak in zip(times, peaks, strict=True)]
+
+
+def compared(name: str, peer_name: str, peer: Command, model: Path, larger: Path, rounds: int) -> list[str]:
+    assert report("estimate", model)["tensor_bytes"], "the headers must be read"
+    estimate: Command = [loadproof(), "estimate", "--json"]
+    ours, theirs, large = costs_of([[*estimate, model], [*peer, model], [*estimate, larger]], rounds)
+    growth = f"{large.milliseconds / ours.milliseconds:.1f}× the time, {large.mebibytes / ours.mebibytes:.1f}× the memory"
+    return [name, str(ours), f"{peer_name}: {theirs}", f"**{theirs.milliseconds / ours.milliseconds:.1f}×**", growth]
+
+
+def estimator_table(folder: Path) -> str:
+    home = peers("peers")
+    ggml, reader = home / "llama.cpp", folder / "ggml_reader"
+    link = [f"-I{ggml}/include", f"-L{ggml}/lib", f"-Wl,-rpath,{ggml}/lib", "-lggml-base"]
+    subprocess.run(["cc", "-O2", ROOT / "bench/peers/ggml_reader.c", "-o", reader, *link], check=True)
+    safe_open: Command = [home / "peers/bin/python", ROOT / "bench/peers/safe_open.py"]
+    kimi = write_kimi(folder / "kimi"), write_kimi(folder / "kimi-10", 10)
+    qwen = write_qwen(folder / "qwen.gguf"), write_qwen(folder / "qwen-10.gguf", 10)
+    rows = [
+        compared("Kimi-K2", "`safe_open`", safe_open, *kimi, rounds=11),
+        compared("Qwen3.5", "ggml", [reader], *qwen, rounds=51),
+    ]
+    return table(("Shape", "loadproof", "Peer", "Faster by", "At ten times the size"), rows)
+
+
+def check_rates() -> str:
+    cases = report("check", "--cases", 4000)["cases"]
+    one, two = costs_of([[loadproof(), "check", "--cases", "4000", "--jobs", jobs] for jobs in "12"], rounds=3)
+    rate, gain = 1000 * cases / one.milliseconds, one.milliseconds / two.milliseconds
+    return f"`check` runs **{rate:,.0f} cases a second** with `--jobs 1`, and {gain:.2f} times that with `--jobs 2`."
+
+
+if __name__ == "__main__":
+    install("bench")
+    with tempfile.TemporaryDirectory() as scratch:
+        publish("benchmarks.md", "speed", f"{estimator_table(Path(scratch))}\n\n{check_rates()} Hardware: {hardware()}.")

@@ -1,0 +1,69 @@
+#include "cases/true_report.hpp"
+
+#include <algorithm>
+
+#include "cases/model_facts.hpp"
+#include "cases/truth.hpp"
+
+namespace loadproof::cases {
+namespace {
+
+bool is_in_plain_sight(const Shard& stray) {
+    const bool is_hidden = stray.path.starts_with('.') || base_name(stray).starts_with('.');
+    return !is_hidden && stray.path.ends_with(".safetensors") && std::ranges::count(stray.path, '/') <= 1;
+}
+
+void add_warnings(TrueWarnings& warnings, const SafetensorsModel& model, const Request& request, const Image& image) {
+    const bool is_indexed = model.index == Index::weight_map;
+    if ((is_indexed || request.named == Named::usual) && std::ranges::any_of(model.strays, is_in_plain_sight)) {
+        warnings.due.insert("files_left_out");
+    }
+    if (std::ranges::count(model.shards, Storage::lfs_pointer, &Shard::storage) > 0)
+        warnings.due.insert("lfs_pointers");
+    if (!is_indexed || request.sizes_only) return;
+
+    for (const Shard& shard : model.shards) {
+        if (std::ranges::count(shard.tensors, Listing::unlisted, &Tensor::listing) > 0)
+            warnings.due.insert("stale_tensors");
+    }
+    if (model.total_size == TotalSize::too_large ||
+        (model.total_size == TotalSize::too_small && image.tensor_bytes > 0)) {
+        warnings.due.insert("total_size_disagrees");
+    }
+}
+
+void add_warnings(TrueWarnings& warnings, const GgufModel& model, const Request& request, const Image& image) {
+    if (model.projector_beside && request.named == Named::folder) warnings.due.insert("files_left_out");
+    if (request.sizes_only) return;
+    if (model.big_endian) warnings.due.insert("big_endian");
+    if (model.repeated_key) warnings.due.insert("repeated_key");
+    const bool has_an_empty_part = model.empty_first_part || image.tensor_count < model.parts;
+    if (!model.last_padding && has_an_empty_part) warnings.allowed.insert("no_padding");
+}
+
+}  // namespace
+
+TrueWarnings true_warnings(const Case& example, const Image& image) {
+    TrueWarnings warnings;
+    if (true_banks_status(example) == "unsized") warnings.due.insert("banks_unsized");
+    if (example.safetensors() != nullptr) add_warnings(warnings, *example.safetensors(), example.request, image);
+    if (example.gguf() != nullptr) add_warnings(warnings, *example.gguf(), example.request, image);
+    return warnings;
+}
+
+std::optional<std::string> damaged_file(const Case& example) {
+    const Damage& damage = *example.damage;
+    switch (damage.facts().scope) {
+        case Scope::index: return std::string(index_name);
+        case Scope::shard:
+            if (damage.kind == DamageKind::file_name_not_a_string) return std::string(index_name);
+            if (damage.facts().refusal == "unsafe_path") return std::nullopt;
+            return example.safetensors()->shards[damage.target].path;
+        case Scope::part: return part_name(damage.target, example.gguf()->parts);
+        case Scope::table:
+        case Scope::entry: return std::string(table_name);
+        default: return std::nullopt;
+    }
+}
+
+}  // namespace loadproof::cases

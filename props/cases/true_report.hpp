@@ -1,0 +1,21 @@
+#pragma once
+
+#include <set>
+
+#include "cases/image.hpp"
+
+// What must be said beside the numbers.
+namespace loadproof::cases {
+
+struct TrueWarnings {
+    std::set<std::string_view> due;
+    std::set<std::string_view> allowed;  // These turn on a header's exact length.
+};
+
+// For a healthy case, and its own image.
+[[nodiscard]] TrueWarnings true_warnings(const Case& example, const Image& image);
+
+// Null where the damage lies in no one file.
+[[nodiscard]] std::optional<std::string> damaged_file(const Case& example);
+
+}  // namespace loadproof::cases

@@ -1,0 +1,120 @@
+// The laws of what is said beside the numbers, and of a source that fails.
+
+#include "cases/pattern.hpp"
+#include "cases/true_report.hpp"
+#include "laws/judge.hpp"
+#include "laws/source_proxy.hpp"
+#include "laws/trial.hpp"
+
+namespace loadproof::laws {
+namespace {
+
+Outcome warns_of_what_is_there(const Subject& subject, const Case& example) {
+    const Trial trial(subject, example);
+    const Estimate estimate = TRY(answered(trial.estimate()));
+    const cases::TrueWarnings truth = cases::true_warnings(example, trial.image());
+    for (const std::string_view code : truth.due) {
+        if (std::ranges::count(estimate.warnings, code, &Warning::code) == 0)
+            return fail(Fault::violation, "it did not warn of {}", code);
+    }
+    for (const auto& [code, message] : estimate.warnings) {
+        if (!truth.due.contains(code) && !truth.allowed.contains(code))
+            return fail(Fault::violation, "it warned of {} without cause: {}", code, message);
+    }
+    return {};
+}
+
+Outcome names_the_damaged_file(const Subject& subject, const Case& example) {
+    const Result<Estimate> estimate = Trial(subject, example).estimate();
+    if (estimate) return fail(Fault::fail_open, "it gave a number where it must refuse");
+    const auto& [code, file, message] = estimate.error();
+    const auto damaged = cases::damaged_file(example);
+    if (message.starts_with(file) && file == damaged.value_or(file)) return {};
+    return fail(Fault::violation, "the refusal should name {}: {}", damaged.value_or(file), message);
+}
+
+// Counts every call to a source and its files, and fails one of them.
+class FailingSource final : public SourceProxy {
+public:
+    FailingSource(Source& inner, std::uint64_t failing_call) : SourceProxy(inner), failing_call_(failing_call) {}
+
+    Result<Entry> stat(const std::string& path) override {
+        TRY(count_call(path));
+        return SourceProxy::stat(path);
+    }
+    Result<std::vector<std::string>> list(const std::string& folder) override {
+        TRY(count_call(folder));
+        return SourceProxy::list(folder);
+    }
+
+    [[nodiscard]] std::uint64_t calls() const { return calls_; }
+
+private:
+    class FailingFile final : public File {
+    public:
+        FailingFile(std::unique_ptr<File> inner, FailingSource& source)
+            : File(inner->path(), inner->size()), inner_(std::move(inner)), source_(&source) {}
+
+        Result<void> read(std::uint64_t offset, std::span<char> into) override {
+            TRY(source_->count_call(path()));
+            return inner_->read(offset, into);
+        }
+
+    private:
+        std::unique_ptr<File> inner_;
+        FailingSource* source_;
+    };
+
+    Result<std::unique_ptr<File>> open_regular(const std::string& path) override {
+        TRY(count_call(path));
+        return std::make_unique<FailingFile>(TRY(SourceProxy::open_regular(path)), *this);
+    }
+
+    Result<void> count_call(const std::string& path) {
+        if (calls_++ != failing_call_) return {};
+        return refuse(Code::io_error, path, "the call was made to fail");
+    }
+
+    std::uint64_t failing_call_;
+    std::uint64_t calls_ = 0;
+};
+
+// tests/faults does this to every system call of a few cases. Here it is a few calls of every kind of case.
+Outcome failed_call_changes_no_number(const Subject& subject, const Case& example) {
+    const Trial trial(subject, example);
+    const EstimateRequest request = request_for(example, trial.image());
+    FailingSource sound(trial.source(), UINT64_MAX);
+    const cases::Answer unfailed = answer_of(subject.estimate(sound, request));
+
+    const std::uint64_t any_call =
+        cases::scrambled(trial.image().tensor_bytes + trial.image().tensor_count) % sound.calls();
+    for (const std::uint64_t call : {std::uint64_t{0}, any_call}) {
+        FailingSource failing(trial.source(), call);
+        const cases::Answer answer = answer_of(subject.estimate(failing, request));
+        if (answer.refusal != "io_error") TRY(judge_whole_answer(unfailed, answer));
+    }
+    return {};
+}
+
+}  // namespace
+
+std::vector<Law> report_laws() {
+    using enum cases::Format;
+    using enum Recipe::Health;
+    return {
+        {"report.warnings",
+         "it warns of what is there, and of nothing else",
+         {.formats = {safetensors, gguf}},
+         warns_of_what_is_there},
+        {"report.names_the_file",
+         "a refusal names the damaged file",
+         {.formats = {safetensors, safetensors, gguf, gguf, table}, .health = damaged},
+         names_the_damaged_file},
+        {"report.failed_call",
+         "a failed stat, listing, open or read gives io_error or changes nothing",
+         {.formats = {safetensors, safetensors, gguf, gguf, table}, .health = either},
+         failed_call_changes_no_number},
+    };
+}
+
+}  // namespace loadproof::laws
