@@ -68,6 +68,7 @@ private:
 
     Result<std::span<char>> fill_bank(std::size_t layer, std::size_t component) {
         const Bank& bank = banks_->layers[layer].banks[component];
+        if (bank.payload > bank.stride) return refuse(Code::mismatch, "", "an expert is larger than its slot");
         const Bytes bytes = TRY(exact(bank.stride * banks_->experts, "", "a bank"));
         const std::span<char> memory = TRY(allocator_->map_host(bytes));
 
