@@ -16,7 +16,7 @@ public:
     using Progress = std::function<void(std::uint64_t bytes_read)>;
 
     ExpertAudit(Source& source, const Estimate& estimate, Progress progress)
-        : stored_(source, estimate.files),
+        : stored_(source, estimate),
           banks_(estimate.banks ? &*estimate.banks : nullptr),
           progress_(std::move(progress)) {}
 

@@ -6,14 +6,18 @@ add_room(cases
         cases/draw_launch.cpp
         cases/draw_limits.cpp
         cases/draw_safetensors.cpp
+        cases/draw_stored_experts.cpp
+        cases/fixed_banks.cpp
         cases/gguf_contents.cpp
         cases/gguf_writer.cpp
         cases/image.cpp
         cases/json_text.cpp
         cases/model_facts.cpp
         cases/recipe.cpp
+        cases/render_experts.cpp
         cases/render_gguf.cpp
         cases/render_index.cpp
+        cases/render_packaging.cpp
         cases/render_safetensors.cpp
         cases/render_shard.cpp
         cases/render_table.cpp
@@ -30,6 +34,7 @@ add_room(cases
 add_room(laws
     SOURCES
         laws/bank_laws.cpp
+        laws/hub_double.cpp
         laws/image_source.cpp
         laws/index_laws.cpp
         laws/judge.cpp
@@ -42,10 +47,12 @@ add_room(laws
         laws/planted/plan_bugs.cpp
         laws/planted/planted.cpp
         laws/planted/refusal_bugs.cpp
+        laws/planted/remote_bugs.cpp
         laws/planted/type_bugs.cpp
+        laws/remote_laws.cpp
         laws/report_laws.cpp
         laws/trial.cpp
-    PUBLIC loadproof_cases loadproof_load)
+    PUBLIC loadproof_cases loadproof_load loadproof_remote)
 
 add_room(runner
     SOURCES

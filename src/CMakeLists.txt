@@ -13,6 +13,7 @@ add_room(formats
         formats/json_guard.cpp
         formats/layer_table.cpp
         formats/lfs_pointer.cpp
+        formats/model_config.cpp
         formats/safetensors_header.cpp
         formats/safetensors_index.cpp
     PUBLIC loadproof_io
@@ -24,8 +25,10 @@ add_room(checkpoint
         checkpoint/file_names.cpp
         checkpoint/gguf_checkpoint.cpp
         checkpoint/gguf_selection.cpp
+        checkpoint/hub_cache.cpp
         checkpoint/left_out.cpp
         checkpoint/model_location.cpp
+        checkpoint/pipeline.cpp
         checkpoint/safetensors_checkpoint.cpp
         checkpoint/selection.cpp
         checkpoint/shard_file.cpp
@@ -33,13 +36,36 @@ add_room(checkpoint
 
 add_room(estimate
     SOURCES
+        estimate/bank_formats.cpp
         estimate/banks.cpp
+        estimate/breakdown.cpp
         estimate/estimate.cpp
+        estimate/expert_checks.cpp
+        estimate/format_detection.cpp
         estimate/gguf_banks.cpp
         estimate/gguf_blocks.cpp
         estimate/safetensors_banks.cpp
+        estimate/stored_experts.cpp
         estimate/table_banks.cpp
+        estimate/tensor_roles.cpp
     PUBLIC loadproof_checkpoint)
+
+# libcurl is opened at run time, so only its header is needed.
+find_path(CURL_HEADER_FOLDER curl/curl.h REQUIRED)
+add_room(remote
+    SOURCES
+        remote/curl_transport.cpp
+        remote/http_client.cpp
+        remote/hub_address.cpp
+        remote/hub_settings.cpp
+        remote/hub_source.cpp
+        remote/locate.cpp
+        remote/remote_source.cpp
+        remote/url.cpp
+        remote/url_source.cpp
+    PUBLIC loadproof_estimate
+    PRIVATE simdjson::simdjson ${CMAKE_DL_LIBS})
+target_include_directories(loadproof_remote SYSTEM PRIVATE ${CURL_HEADER_FOLDER})
 
 add_room(machine SOURCES machine/host_probe.cpp machine/proc_text.cpp PUBLIC loadproof_io)
 
@@ -49,7 +75,7 @@ add_room(plan
 
 add_room(load SOURCES load/expert_reader.cpp load/loader.cpp PUBLIC loadproof_plan)
 
-add_room(report SOURCES report/escape.cpp report/json_report.cpp report/text_report.cpp PUBLIC loadproof_plan)
+add_room(report SOURCES report/colour.cpp report/escape.cpp report/json_report.cpp report/text_report.cpp PUBLIC loadproof_plan)
 
 # For bench/. Interposition keeps one file's functions out of another's, so that a mutant of it can be linked over them.
 if(LOADPROOF_MEASURE)

@@ -52,12 +52,17 @@ Verdict banks_are_sound(const Estimate& estimate) {
     for (const BankLayer& layer : banks.layers) {
         for (const Bank& bank : layer.banks) {
             total += Wide{bank.stride.count()} * banks.experts;
-            TRY(require(bank.payload > 0_B && bank.payload <= bank.stride && bank.stride.count() % 64 == 0,
+            TRY(require(bank.payload > 0_B && bank.payload <= bank.stride &&
+                            (banks.format != "gguf" || bank.stride.count() % 64 == 0),
                         "an expert fits its aligned slot"));
             for (const auto& [bytes, stored] : bank.pieces) {
-                TRY(require(!stored || stored->offset + (Wide{bytes.count()} * banks.experts) <=
-                                           estimate.files[stored->file].bytes.count(),
-                            "experts lie inside their file"));
+                TRY(require(
+                    std::ranges::all_of(stored,
+                                        [&, each = Wide{bytes.count()} * (stored.size() == 1 ? banks.experts : 1)](
+                                            const Piece::Stored& place) {
+                                            return place.offset + each <= estimate.files[place.file].bytes.count();
+                                        }),
+                    "experts lie inside their file"));
             }
         }
     }
@@ -168,6 +173,8 @@ Verdict fuzz_checkpoint(std::string_view input) {
     const Result<Estimate> whole = estimate_of(image, {});
     const Result<Estimate> quick = estimate_of(image, {.depth = Depth::sizes_only});
     if (!whole) return is_explained(whole.error());
+    TRY(banks_are_sound(*whole));
+    if (!whole->folder.empty()) return {};
 
     Wide held = 0;
     std::set<std::string> counted_files;

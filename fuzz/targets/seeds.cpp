@@ -19,7 +19,8 @@ Inputs rendered_seeds(std::vector<Format> formats, const InputOf& input_of) {
     runner::Property source{.name = "seeds",
                             .recipe = {.formats = std::move(formats), .health = cases::Recipe::Health::either}};
     for (const auto feature :
-         {cases::Feature::many_shards, cases::Feature::large_index, cases::Feature::link, cases::Feature::split}) {
+         {cases::Feature::many_shards, cases::Feature::large_index, cases::Feature::link, cases::Feature::large_config,
+          cases::Feature::hub_cache, cases::Feature::pipeline, cases::Feature::split}) {
         source.recipe.excluded.set(cases::trait_of(feature));
     }
     Inputs seeds;

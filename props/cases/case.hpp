@@ -24,6 +24,8 @@ struct Tensor {
     std::uint64_t copies = 1;  // More than one are named NAME.0, NAME.1 and so on.
     Spelling spelling{};
     Listing listing{};
+    // Only while it is rendered: a pattern's key, and how far into that pattern the tensor starts.
+    std::optional<std::pair<std::uint64_t, std::uint64_t>> pattern;
 
     bool operator==(const Tensor&) const = default;
 };
@@ -44,6 +46,38 @@ enum class Index : std::uint8_t { weight_map, absent, no_weight_map };
 enum class TotalSize : std::uint8_t { exact, absent, too_small, too_large, as_float, as_string };
 enum class Order : std::uint8_t { as_listed, reversed, interleaved };
 
+// The last is one that no bank rule covers.
+enum class StoredFormat : std::uint8_t { bf16, fp8_block, q4_0, nvfp4, mxfp4, ds_fp4, awq };
+enum class Mtp : std::uint8_t { none, named, past_the_end };
+
+// Routed experts, whose tensors are dealt into the shards beside those that are listed, and their config.json.
+struct StoredExperts {
+    StoredFormat format{};
+    std::uint64_t hidden = 128;
+    std::uint64_t intermediate = 128;
+    std::uint64_t experts = 1;
+    std::uint64_t layers = 1;
+    std::uint64_t leading_dense = 0;  // So many more come before those,
+    Mtp mtp{};                        // and perhaps one after.
+    bool stacked = false;
+    bool transposed = false;
+    bool ungated = false;
+    bool short_names = false;        // As in Mixtral: w1, w2 and w3.
+    bool first_layer_plain = false;  // In bf16, whatever the others are.
+    bool latent = false;
+    bool nested_config = false;
+    bool quant_file = false;  // Only hf_quant_config.json tells of the quantisation.
+    bool odd_numbers = false;
+    bool misleading_dtype = false;
+    bool large_config = false;
+    bool no_config = false;
+
+    bool operator==(const StoredExperts&) const = default;
+};
+
+enum class Variant : std::uint8_t { none, file, indexed };  // A small fp16 model beside this one.
+enum class Packaging : std::uint8_t { plain, hub_cache, pipeline };
+
 struct SafetensorsModel {
     std::vector<Shard> shards;
     std::vector<Shard> strays;  // Files that lie about and are no part of the model.
@@ -53,6 +87,9 @@ struct SafetensorsModel {
     bool escapes = false;
     bool crlf = false;
     bool byte_order_mark = false;
+    std::optional<StoredExperts> experts;
+    Variant variant{};
+    Packaging packaging{};
 
     bool operator==(const SafetensorsModel&) const = default;
 };
@@ -100,6 +137,8 @@ struct GgufModel {
     bool odd_keys = false;
     bool repeated_key = false;
     bool projector_beside = false;
+    bool helpers_beside = false;  // An importance matrix and an adapter.
+    bool no_tensors = false;
 
     bool operator==(const GgufModel&) const = default;
 };
@@ -124,6 +163,9 @@ struct Request {
     Named named{};
     bool sizes_only = false;
     Layout layout{};
+    bool variant = false;         // Asks for fp16.
+    bool with_companion = false;  // Adds the projector of a GGUF, or an MTP file.
+    std::optional<StoredFormat> bank_format;
 
     bool operator==(const Request&) const = default;
 };
@@ -163,6 +205,9 @@ struct Case {
     [[nodiscard]] const SafetensorsModel* safetensors() const { return std::get_if<SafetensorsModel>(&model); }
     [[nodiscard]] const GgufModel* gguf() const { return std::get_if<GgufModel>(&model); }
     [[nodiscard]] const TableModel* table() const { return std::get_if<TableModel>(&model); }
+    [[nodiscard]] const StoredExperts* stored_experts() const {
+        return safetensors() != nullptr && safetensors()->experts ? &*safetensors()->experts : nullptr;
+    }
     [[nodiscard]] const Geometry* geometry() const {
         if (gguf() != nullptr) return &gguf()->geometry;
         return table() != nullptr ? &table()->geometry : nullptr;

@@ -25,6 +25,12 @@ constexpr auto names_for(Format /*tag*/) { return words("safetensors", "gguf", "
 constexpr auto names_for(Named /*tag*/) { return words("usual", "folder", "index", "last_file"); }
 constexpr auto names_for(Layout /*tag*/) { return words("uniform", "compact"); }
 constexpr auto names_for(Experts /*tag*/) { return words("auto", "device", "host"); }
+constexpr auto names_for(Mtp /*tag*/) { return words("none", "named", "past_the_end"); }
+constexpr auto names_for(Variant /*tag*/) { return words("none", "file", "indexed"); }
+constexpr auto names_for(Packaging /*tag*/) { return words("plain", "hub_cache", "pipeline"); }
+constexpr auto names_for(StoredFormat /*tag*/) {
+    return words("bf16", "fp8_block", "q4_0", "nvfp4", "mxfp4", "ds_fp4", "awq");
+}
 constexpr auto names_for(TotalSize /*tag*/) {
     return words("exact", "absent", "too_small", "too_large", "as_float", "as_string");
 }
@@ -63,12 +69,26 @@ constexpr auto fields_for(const Shard* /*tag*/) {
                       Field{"tensors", &T::tensors, required});
 }
 
+constexpr auto fields_for(const StoredExperts* /*tag*/) {
+    using T = StoredExperts;
+    return std::tuple(Field{"format", &T::format, required}, Field{"hidden", &T::hidden, required},
+                      Field{"intermediate", &T::intermediate, required}, Field{"experts", &T::experts, required},
+                      Field{"layers", &T::layers, required}, Field{"leading_dense", &T::leading_dense},
+                      Field{"mtp", &T::mtp}, Field{"stacked", &T::stacked}, Field{"transposed", &T::transposed},
+                      Field{"ungated", &T::ungated}, Field{"short_names", &T::short_names},
+                      Field{"first_layer_plain", &T::first_layer_plain}, Field{"latent", &T::latent},
+                      Field{"nested_config", &T::nested_config}, Field{"quant_file", &T::quant_file},
+                      Field{"odd_numbers", &T::odd_numbers}, Field{"misleading_dtype", &T::misleading_dtype},
+                      Field{"large_config", &T::large_config}, Field{"no_config", &T::no_config});
+}
+
 constexpr auto fields_for(const SafetensorsModel* /*tag*/) {
     using T = SafetensorsModel;
     return std::tuple(Field{"index", &T::index}, Field{"total_size", &T::total_size}, Field{"order", &T::order},
                       Field{"escapes", &T::escapes}, Field{"crlf", &T::crlf},
                       Field{"byte_order_mark", &T::byte_order_mark}, Field{"shards", &T::shards, required},
-                      Field{"strays", &T::strays});
+                      Field{"strays", &T::strays}, Field{"experts", &T::experts}, Field{"variant", &T::variant},
+                      Field{"packaging", &T::packaging});
 }
 
 constexpr auto fields_for(const Layer* /*tag*/) {
@@ -92,6 +112,7 @@ constexpr auto fields_for(const GgufModel* /*tag*/) {
         Field{"version", &T::version}, Field{"big_endian", &T::big_endian}, Field{"last_padding", &T::last_padding},
         Field{"order", &T::order}, Field{"vocabulary", &T::vocabulary}, Field{"odd_keys", &T::odd_keys},
         Field{"repeated_key", &T::repeated_key}, Field{"projector_beside", &T::projector_beside},
+        Field{"helpers_beside", &T::helpers_beside}, Field{"no_tensors", &T::no_tensors},
         Field{"geometry", &T::geometry, required});
 }
 
@@ -107,7 +128,9 @@ constexpr auto fields_for(const Damage* /*tag*/) {
 
 constexpr auto fields_for(const Request* /*tag*/) {
     using T = Request;
-    return std::tuple(Field{"named", &T::named}, Field{"sizes_only", &T::sizes_only}, Field{"layout", &T::layout});
+    return std::tuple(Field{"named", &T::named}, Field{"sizes_only", &T::sizes_only}, Field{"layout", &T::layout},
+                      Field{"variant", &T::variant}, Field{"with_companion", &T::with_companion},
+                      Field{"bank_format", &T::bank_format});
 }
 
 constexpr auto fields_for(const Launch* /*tag*/) {

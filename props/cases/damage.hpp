@@ -22,6 +22,10 @@ enum class Needs : std::uint8_t {
     experts,
     known_gates,
     two_gated_layers,
+    stored_experts,
+    separate_gates,
+    hub_cache,
+    pipeline,
 };
 
 // The least that an estimator must look at to see the damage.
@@ -33,6 +37,7 @@ enum class Shows : std::uint8_t { by_stat, by_size, in_header };
     X(index_cut_short,             index,  index,              by_stat,   malformed_index)     \
     X(index_empty_file,            index,  index,              by_stat,   malformed_index)     \
     X(index_trailing_data,         index,  index,              by_stat,   malformed_index)     \
+    X(index_in_utf16,          index,  index,              by_stat,   malformed_index)         \
     X(index_not_an_object,         index,  index,              by_stat,   malformed_index)     \
     X(map_null,                    index,  index,              by_stat,   malformed_index)     \
     X(map_empty,                   index,  index,              by_stat,   malformed_index)     \
@@ -46,6 +51,17 @@ enum class Shows : std::uint8_t { by_stat, by_size, in_header };
     X(tensor_in_two_files,         index,  two_indexed_shards, by_stat,   malformed_index)     \
     X(files_below_total_size,      folder, sizes_only,         by_size,   truncated)           \
     X(no_shards,                   folder, no_index,           by_stat,   no_weights)          \
+    X(only_pickle,             folder, no_index,           by_stat,   no_weights)              \
+    X(index_of_another_upload, folder, index,              by_stat,   missing_file)            \
+    X(snapshot_missing,        folder, hub_cache,          by_stat,   missing_file)            \
+    X(component_missing,       folder, pipeline,           by_stat,   missing_file)            \
+    X(component_only_pickle,   folder, pipeline,           by_stat,   no_weights)              \
+    X(config_cut_short,        folder, stored_experts,     in_header, incomplete_metadata)     \
+    X(config_size_infinite,    folder, stored_experts,     in_header, incomplete_metadata)     \
+    X(config_size_wrong,       folder, stored_experts,     in_header, mismatch)                \
+    X(config_experts_wrong,    folder, stored_experts,     in_header, mismatch)                \
+    X(experts_without_down,    folder, stored_experts,     in_header, incomplete_metadata)     \
+    X(experts_without_gates,   folder, separate_gates,     in_header, incomplete_metadata)     \
     X(file_name_not_a_string,      shard,  index,              by_stat,   malformed_index)     \
     X(absolute_path,               shard,  index,              by_stat,   unsafe_path)         \
     X(parent_step,                 shard,  index,              by_stat,   unsafe_path)         \
@@ -101,6 +117,7 @@ enum class Shows : std::uint8_t { by_stat, by_size, in_header };
     X(name_repeated,               part,   nothing,            in_header, malformed_header)    \
     X(five_dimensions,             part,   nothing,            in_header, malformed_header)    \
     X(offset_off_the_rule,         part,   nothing,            in_header, mismatch)            \
+    X(fork_block_size,         part,   nothing,            in_header, mismatch)                \
     X(partial_block,               part,   nothing,            in_header, mismatch)            \
     X(dimensions_wrap,             part,   nothing,            in_header, overflow)            \
     X(experts_of_unknown_type,     block,  experts,            in_header, unknown_type)        \

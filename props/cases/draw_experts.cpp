@@ -79,6 +79,7 @@ void add_other_blocks(Draw& draw, GgufModel& model, Needs needs) {
 void leave_without_banks(Draw& draw, GgufModel& model) {
     if (draw.wants(dense_model, 10)) {
         std::ranges::fill(model.geometry.layers, Layer{});
+        model.no_tensors = draw.wants(no_tensors, 3);
     } else if (draw.wants(legacy_experts, 12)) {
         model.legacy_experts = true;
         model.geometry.experts = std::min<std::uint64_t>(model.geometry.experts, 4);
@@ -98,6 +99,7 @@ void vary_container(Draw& draw, GgufModel& model, Needs needs) {
     model.odd_keys = draw.wants(odd_keys, 4);
     model.repeated_key = draw.wants(repeated_key, 10);
     model.projector_beside = draw.wants(projector_beside, 5);
+    model.helpers_beside = draw.wants(helpers_beside, 5);
 }
 
 }  // namespace

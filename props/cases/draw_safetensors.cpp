@@ -31,12 +31,14 @@ public:
         for (std::uint64_t i = 0; i < count; ++i) model_.shards.push_back(shard(shard_path()));
 
         if (needs == Needs::numbered_set || draw_->wants(numbered, 4)) {
-            number_shards(model_.shards, draw_->wants(numbered_from_zero, 3) ? 0 : 1);
+            number_shards(model_.shards, {.first = draw_->wants(numbered_from_zero, 3) ? 0U : 1U,
+                                          .is_odd = draw_->wants(odd_numbering, 3)});
         }
         if (needs == Needs::sizes_only) model_.shards.front().storage = Storage::file;
         if (draw_->wants(large_index, 60)) add_many_copies();
         if (is_indexed()) vary_listings();
-        if (draw_->wants(expert_names, 10))
+        add_experts_or_surroundings(recipe, needs);
+        if (!model_.experts && draw_->wants(expert_names, 10))
             model_.shards.back().tensors.push_back({.name = "mlp.experts.0.up", .shape = {2}});
         add_strays();
         vary_text();
@@ -48,7 +50,8 @@ private:
 
     Index index_state(const Recipe& recipe, Needs needs) {
         const bool must_fall_back = needs == Needs::no_index || needs == Needs::numbered_set;
-        if (recipe.has_index || (needs != Needs::nothing && !must_fall_back)) return Index::weight_map;
+        if (recipe.has_index || (recipe.has_banks && sizes_only_) || (needs != Needs::nothing && !must_fall_back))
+            return Index::weight_map;
         const std::uint64_t odds = recipe.health == Recipe::Health::any_index_state ? 1 : 6;
         if (draw_->wants(no_weight_map, 2 * odds)) return Index::no_weight_map;
         return must_fall_back || draw_->wants(no_index, odds) ? Index::absent : Index::weight_map;
@@ -122,6 +125,21 @@ private:
         if (is_packed) drawn.shape.back() = (drawn.shape.back() + 3) / 4 * 4;
         if (draw_->wants(empty_tensor, 10)) drawn.shape[draw_->below(drawn.shape.size())] = 0;
         return drawn;
+    }
+
+    void add_experts_or_surroundings(const Recipe& recipe, Needs needs) {
+        const bool needs_experts = recipe.has_banks || needs == Needs::stored_experts || needs == Needs::separate_gates;
+        const bool is_free = needs == Needs::nothing && recipe.health != Recipe::Health::damaged &&
+                             recipe.size != Recipe::Size::near_limit;
+        if (needs_experts || (is_free && draw_->wants(stored_experts, recipe.has_launch ? 1 : 6)))
+            model_.experts = draw_stored_experts(*draw_, recipe, needs, sizes_only_);
+        if (needs == Needs::hub_cache || (needs != Needs::pipeline && draw_->wants(hub_cache, 10)))
+            model_.packaging = Packaging::hub_cache;
+        if (model_.experts) return;
+        if (needs == Needs::pipeline || (needs != Needs::hub_cache && draw_->wants(pipeline, 10)))
+            model_.packaging = Packaging::pipeline;
+        if (is_free && draw_->wants(variant_beside, 5))
+            model_.variant = is_indexed() && draw_->one_in(2) ? Variant::indexed : Variant::file;
     }
 
     void add_many_copies() {

@@ -6,6 +6,7 @@
 namespace loadproof::cases {
 
 [[nodiscard]] SafetensorsModel draw_safetensors(Draw& draw, const Recipe& recipe, Needs needs, bool sizes_only);
+[[nodiscard]] StoredExperts draw_stored_experts(Draw& draw, const Recipe& recipe, Needs needs, bool sizes_only);
 [[nodiscard]] GgufModel draw_gguf(Draw& draw, const Recipe& recipe, Needs needs);
 [[nodiscard]] TableModel draw_table(Draw& draw, const Recipe& recipe, Needs needs);
 

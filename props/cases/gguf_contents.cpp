@@ -132,6 +132,7 @@ void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& ex
 }
 
 std::vector<GgufTensor> model_tensors(const GgufModel& model, const Case& example) {
+    if (model.no_tensors) return {};
     const std::size_t blocks = model.geometry.layers.size();
     std::vector<GgufTensor> tensors{gguf_tensor("token_embd.weight", "F16", {embedding_length(model), 3})};
     BlockTensors block_tensors(model, example, tensors);

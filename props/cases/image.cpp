@@ -29,7 +29,8 @@ void Node::read(std::uint64_t offset, std::span<char> into) const {
         const std::uint64_t start = std::max(offset, stretch.offset);
         const std::uint64_t end = std::min(offset + into.size(), stretch.offset + stretch.bytes);
         if (start >= end) continue;
-        write_pattern(stretch.pattern_key, start - stretch.offset, into.subspan(start - offset, end - start));
+        write_pattern(stretch.pattern_key, stretch.pattern_offset + start - stretch.offset,
+                      into.subspan(start - offset, end - start));
     }
 }
 

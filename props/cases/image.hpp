@@ -18,6 +18,7 @@ struct Node {
         std::uint64_t offset;
         std::uint64_t bytes;
         std::uint64_t pattern_key;
+        std::uint64_t pattern_offset = 0;
     };
 
     Kind kind = Kind::file;

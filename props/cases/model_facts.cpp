@@ -1,15 +1,25 @@
 #include "cases/model_facts.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 #include <fmt/core.h>
 
+#include "cases/stored_experts.hpp"
+
 namespace loadproof::cases {
 namespace {
 
-std::string numbered_name(std::size_t position, std::size_t count, std::size_t first_number) {
-    return fmt::format("model-{:05}-of-{:05}.safetensors", position + first_number, count - 1 + first_number);
+std::string numbered_name(std::size_t position, std::size_t count, Numbering numbering) {
+    if (numbering.is_odd)
+        return fmt::format("model_{}-of-{:06}.safetensors", position + numbering.first, count - 1 + numbering.first);
+    return fmt::format("model-{:05}-of-{:05}.safetensors", position + numbering.first, count - 1 + numbering.first);
+}
+
+// No format takes more than two bytes an element, apart from its scales.
+Wide most_bytes_of(const StoredExperts& experts) {
+    return Wide{6} * experts.hidden * experts.intermediate * experts.experts * experts.layers;
 }
 
 template <class Types>
@@ -48,7 +58,7 @@ Wide bulk_bytes(const Case& example) {
     Wide bytes = 0;
     if (const SafetensorsModel* model = example.safetensors()) {
         for (const Shard& shard : model->shards) bytes += payload_bytes(shard);
-        return bytes;
+        return bytes + (model->experts ? most_bytes_of(*model->experts) : 0);
     }
     const auto& [hidden, intermediate, experts, layers] = *example.geometry();
     for (const Layer& layer : layers) {
@@ -59,12 +69,19 @@ Wide bulk_bytes(const Case& example) {
 }
 
 bool is_loadable(const Case& example) {
+    if (const StoredExperts* experts = example.stored_experts()) return most_bytes_of(*experts) <= Wide{8} << 20U;
     const Geometry* geometry = example.geometry();
     return geometry != nullptr && geometry->experts <= 64 && geometry->layers.size() <= 64 &&
            bulk_bytes(example) <= Wide{8} << 20U;
 }
 
 std::vector<std::size_t> bank_layers(const Case& example) {
+    if (sized_format(example)) {
+        std::vector<std::size_t> numbers(example.stored_experts()->layers);
+        std::iota(numbers.begin(), numbers.end(), example.stored_experts()->leading_dense);
+        return numbers;
+    }
+
     const GgufModel* gguf = example.gguf();
     if (example.geometry() == nullptr || example.request.sizes_only) return {};
     if (gguf != nullptr && (gguf->legacy_experts || gguf->architecture == Architecture::absent)) return {};
@@ -95,17 +112,31 @@ std::string_view base_name(const Shard& shard) {
     return std::string_view(shard.path).substr(shard.path.rfind('/') + 1);
 }
 
-std::optional<std::size_t> first_shard_number(std::span<const Shard> shards) {
-    if (shards.empty() || !shards.front().path.starts_with("model-0000")) return std::nullopt;
-    const std::size_t first_number = shards.front().path.starts_with("model-00000") ? 0 : 1;
+std::optional<Numbering> numbering_of(std::span<const Shard> shards) {
+    if (shards.empty() || !shards.front().path.contains("-of-")) return std::nullopt;
+    const std::string& first = shards.front().path;
+    const Numbering numbering{.first = first.contains("0-of-") ? 0U : 1U, .is_odd = first.starts_with("model_")};
     for (std::size_t i = 0; i < shards.size(); ++i) {
-        if (shards[i].path != numbered_name(i, shards.size(), first_number)) return std::nullopt;
+        if (shards[i].path != numbered_name(i, shards.size(), numbering)) return std::nullopt;
     }
-    return first_number;
+    return numbering;
 }
 
-void number_shards(std::span<Shard> shards, std::size_t first_number) {
-    for (std::size_t i = 0; i < shards.size(); ++i) shards[i].path = numbered_name(i, shards.size(), first_number);
+void number_shards(std::span<Shard> shards, Numbering numbering) {
+    for (std::size_t i = 0; i < shards.size(); ++i) shards[i].path = numbered_name(i, shards.size(), numbering);
+}
+
+std::string variant_file_name(const SafetensorsModel& model) {
+    const std::string_view first = base_name(model.shards.front());
+    const bool is_like_it = model.index != Index::weight_map && !numbering_of(model.shards);
+    return fmt::format("{}.fp16.safetensors", is_like_it ? first.substr(0, first.rfind('.')) : "model");
+}
+
+std::string packaged_path(const Case& example, const std::string& path) {
+    const Packaging packaging = example.safetensors()->packaging;
+    if (packaging == Packaging::plain) return path;
+    if (packaging == Packaging::hub_cache) return fmt::format("snapshots/{}/{}", snapshot_name, path);
+    return fmt::format("unet/{}{}", path == index_name ? "diffusion_pytorch_" : "", path);
 }
 
 std::string part_name(std::size_t part, std::size_t parts) {

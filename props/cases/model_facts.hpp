@@ -17,6 +17,7 @@ namespace loadproof::cases {
 inline constexpr std::string_view index_name = "model.safetensors.index.json";
 
 inline constexpr std::string_view table_name = "table.json";
+inline constexpr std::string_view snapshot_name = "5e5e";
 
 // From here on a count must be refused as `overflow`.
 inline constexpr std::uint64_t count_limit = std::uint64_t{1} << 53U;
@@ -43,10 +44,17 @@ inline constexpr std::uint64_t count_limit = std::uint64_t{1} << 53U;
 [[nodiscard]] bool is_in_subfolder(const Shard& shard);
 [[nodiscard]] std::string_view base_name(const Shard& shard);
 
-// 0 or 1 where the shards are named "model-0000N-of-0000M.safetensors" in order from that number.
-[[nodiscard]] std::optional<std::size_t> first_shard_number(std::span<const Shard> shards);
-void number_shards(std::span<Shard> shards, std::size_t first_number);
+struct Numbering {
+    std::size_t first = 1;
+    bool is_odd = false;  // After an underscore, and of unequal width.
+};
+// Where the shards are named like "model-00001-of-00002.safetensors", in order.
+[[nodiscard]] std::optional<Numbering> numbering_of(std::span<const Shard> shards);
+void number_shards(std::span<Shard> shards, Numbering numbering);
 
+[[nodiscard]] std::string variant_file_name(const SafetensorsModel& model);
+// Where a file of the model lies once that is in a Hub cache or a pipeline.
+[[nodiscard]] std::string packaged_path(const Case& example, const std::string& path);
 [[nodiscard]] std::string part_name(std::size_t part, std::size_t parts);
 
 // How many things the damage could be aimed at.

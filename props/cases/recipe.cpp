@@ -37,19 +37,34 @@ Named draw_named(Draw& draw, const Case& example) {
         return draw.wants(Feature::named_last_file, 3) ? Named::last_file : Named::usual;
     }
     const SafetensorsModel* model = example.safetensors();
-    if (model == nullptr) return Named::usual;
+    if (model == nullptr || model->packaging != Packaging::plain || model->variant != Variant::none)
+        return Named::usual;
     if (model->index != Index::absent && draw.wants(Feature::named_index, 6)) return Named::index;
 
     const std::string& last = model->shards.back().path;
-    const bool stands_for_all = model->index == Index::weight_map || first_shard_number(model->shards);
+    const bool stands_for_all = model->index == Index::weight_map || numbering_of(model->shards);
     const bool is_beside = !last.contains('/') && last.ends_with(".safetensors");
     return stands_for_all && is_beside && draw.wants(Feature::named_last_file, 4) ? Named::last_file : Named::usual;
+}
+
+void draw_choices(Draw& draw, Case& example) {
+    Request& request = example.request;
+    request.named = draw_named(draw, example);
+    if (const GgufModel* model = example.gguf())
+        request.with_companion = model->projector_beside && draw.wants(Feature::with_companion, 2);
+    const SafetensorsModel* model = example.safetensors();
+    if (model == nullptr) return;
+    request.variant = model->variant != Variant::none && draw.wants(Feature::variant_chosen, 2);
+    request.with_companion = model->packaging != Packaging::pipeline && draw.wants(Feature::with_companion, 10);
+    if (model->experts && draw.wants(Feature::bank_format, 5))
+        request.bank_format = static_cast<StoredFormat>(draw.below(6));
 }
 
 void aim_damage(Draw& draw, const DamageFacts& facts, Case& example) {
     const std::vector<std::size_t> blocks = bank_layers(example);
     const bool is_block = facts.scope == Scope::block && !blocks.empty();
     example.damage = {facts.kind, is_block ? draw.one_of(blocks) : draw.below(target_count(example, facts.scope))};
+    if (auto* model = std::get_if<SafetensorsModel>(&example.model)) model->variant = Variant::none;
     if (facts.kind == DamageKind::two_models_in_folder) example.request.named = Named::folder;
 }
 
@@ -59,8 +74,9 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
     const Needs needs = damage != nullptr ? damage->needs : Needs::nothing;
 
     Case example;
-    const bool needs_headers = recipe.reads_headers || recipe.has_banks || recipe.has_launch ||
-                               format == Format::table || (damage != nullptr && damage->shows == Shows::in_header);
+    const bool needs_headers = recipe.reads_headers || (recipe.has_banks && format == Format::gguf) ||
+                               recipe.has_launch || format == Format::table ||
+                               (damage != nullptr && damage->shows == Shows::in_header);
     example.request.sizes_only = needs == Needs::sizes_only || (!needs_headers && draw.wants(Feature::sizes_only, 4));
     switch (format) {
         case Format::safetensors:
@@ -77,7 +93,7 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
     if (damage != nullptr) {
         aim_damage(draw, *damage, example);
     } else {
-        example.request.named = draw_named(draw, example);
+        draw_choices(draw, example);
     }
     example.on_disk = draw.allows(Feature::on_disk) && recipe.size != Recipe::Size::near_limit && draw.one_in(20);
     return example;
@@ -87,7 +103,9 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
 
 bool Recipe::admits(const Case& example) const {
     if (std::ranges::count(formats, example.format()) == 0 || !has_health(example, health)) return false;
-    if (size == Size::loadable && example.geometry() != nullptr && !is_loadable(example)) return false;
+    if (size == Size::loadable && (example.geometry() != nullptr || example.stored_experts() != nullptr) &&
+        !is_loadable(example))
+        return false;
     if (size != Size::near_limit && bulk_bytes(example) >= count_limit >> 12U) return false;
     if (size == Size::writable && example.table() == nullptr) {
         const Wide dense_bytes = example.gguf() != nullptr ? example.gguf()->dense_bytes : 0;

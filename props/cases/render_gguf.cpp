@@ -21,6 +21,9 @@ void add_damaged_tensors(Tensors& tensors, const Case& example, std::size_t part
     add(five_dimensions, "damaged", "F32", {1, 1, 1, 1, 1});
     add(partial_block, "damaged", "Q4_0", {48, 2});
     add(dimensions_wrap, "damaged", "F32", {std::uint64_t{1} << 32U, std::uint64_t{1} << 32U});
+    add(fork_block_size, "damaged", "Q4_0", {4'194'304});
+    if (example.has(fork_block_size, part)) tensors.back().bytes = tensors.back().bytes / 18 * 20;
+    add(fork_block_size, "after", "F32", {1});
     add(offset_off_the_rule, "damaged", "F32", {1});
     if (example.has(offset_off_the_rule, part)) tensors.back().gap_before = example.gguf()->alignment;
     if (example.has(tensor_in_two_parts) && part < 2) tensors.push_back(gguf_tensor("damaged", "F32", {1}));
@@ -79,8 +82,11 @@ Node render_part(const Case& example, std::size_t part, const Tensors& tensors, 
     return example.has(part_is_a_pointer, part) ? Node::lfs_pointer_to(file) : std::move(file);
 }
 
-Node other_model() {
+constexpr std::uint64_t other_model_tensor_bytes = 128;
+
+Node other_model(std::string_view type = "model") {
     GgufWriter writer(false);
+    writer.text("general.type", type);
     writer.text("general.architecture", "clip");
     return writer.finish({}, Tensors{gguf_tensor("v.patch_embd.weight", "F16", {8, 8})}, 32).file;
 }
@@ -102,6 +108,14 @@ Image render(const GgufModel& model, const Case& example) {
         if (example.has(part_downloading, part)) image.add(name + ".aria2", Node::with_text("\1"));
     }
     if (model.projector_beside) image.add("mmproj-model-f16.gguf", other_model());
+    if (example.request.with_companion) {
+        image.model_files.push_back({"mmproj-model-f16.gguf", other_model().size});
+        image.tensor_bytes += other_model_tensor_bytes;
+    }
+    if (model.helpers_beside) {
+        image.add("imatrix.gguf", other_model("imatrix"));
+        image.add("lora.gguf", other_model("adapter"));
+    }
     if (example.has(two_models_in_folder)) image.add("model-Q8_0.gguf", other_model());
 
     if (example.request.named != Named::folder) {

@@ -88,6 +88,11 @@ std::string render_index(const SafetensorsModel& model, const Case& example, con
 
     if (example.has(index_cut_short)) json.resize(json.rfind(':'));
     if (example.has(index_trailing_data)) json += json;
+    if (example.has(index_in_utf16)) {
+        std::string wide = "\xFF\xFE";
+        for (const char c : json) wide += {c, '\0'};
+        return wide;
+    }
     if (model.byte_order_mark) json.insert(0, utf8_mark);
     return json;
 }

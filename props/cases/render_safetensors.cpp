@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cases/model_facts.hpp"
+#include "cases/stored_experts.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -56,9 +57,12 @@ void add_shard(Image& image, const Shard& shard, const SafetensorsModel& model, 
     store(image, shard, std::move(file));
 }
 
-}  // namespace
+std::optional<DamageKind> damage_to_every_shard(const Case& example) {
+    if (example.has(index_of_another_upload)) return shard_missing;
+    return example.has(no_shards) || example.has(only_pickle) ? std::optional(no_shards) : std::nullopt;
+}
 
-Image render(const SafetensorsModel& model, const Case& example) {
+Image render_files(const SafetensorsModel& model, const Case& example) {
     const auto damage_to = [&example](Scope scope, std::size_t target) -> std::optional<DamageKind> {
         const auto& damage = example.damage;
         if (damage && damage->facts().scope == scope && damage->target == target) return damage->kind;
@@ -67,7 +71,8 @@ Image render(const SafetensorsModel& model, const Case& example) {
 
     Image image;
     for (std::size_t i = 0; i < model.shards.size(); ++i) {
-        add_shard(image, model.shards[i], model, example.has(no_shards) ? no_shards : damage_to(Scope::shard, i));
+        add_shard(image, model.shards[i], model,
+                  damage_to_every_shard(example).or_else([&] { return damage_to(Scope::shard, i); }));
     }
     for (const Shard& stray : model.strays) store(image, stray, render_shard(stray, model, std::nullopt));
 
@@ -80,6 +85,15 @@ Image render(const SafetensorsModel& model, const Case& example) {
     }
     if (example.request.named == Named::index) image.named_file = index_name;
     if (example.request.named == Named::last_file) image.named_file = model.shards.back().path;
+    return image;
+}
+
+}  // namespace
+
+Image render(const SafetensorsModel& model, const Case& example) {
+    Image image = model.experts ? render_files(with_experts_dealt(example), example) : render_files(model, example);
+    if (model.experts) add_configs(image, example);
+    add_surroundings(image, example);
     return image;
 }
 

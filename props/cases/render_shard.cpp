@@ -72,10 +72,13 @@ std::string little_endian(std::uint64_t value) {
 Node render_shard(const Shard& shard, const SafetensorsModel& model, std::optional<DamageKind> damage) {
     Header header(model);
     if (shard.header_metadata) header.add_metadata();
+    std::vector<Node::Stretch> stretches;
     for (const Tensor& tensor : shard.tensors) {
         if (damage == tensor_not_in_its_shard && &tensor == &shard.tensors.front()) continue;
         const std::string shape = fmt::format(R"("shape":[{}],)", fmt::join(tensor.shape, ","));
         const auto bytes = static_cast<std::uint64_t>(bytes_of_one_copy(tensor));
+        if (tensor.pattern)
+            stretches.push_back({header.data_bytes(), bytes, tensor.pattern->first, tensor.pattern->second});
         for (std::uint64_t copy = 0; copy < tensor.copies; ++copy) {
             header.add(name_of_copy(tensor, copy), tensor.dtype, shape, bytes);
         }
@@ -87,6 +90,8 @@ Node render_shard(const Shard& shard, const SafetensorsModel& model, std::option
     text.append(shard.header_padding, ' ');
 
     Node file = Node::with_text(little_endian(damage == header_too_long ? 100'000'001 : text.size()) + text);
+    for (Node::Stretch& stretch : stretches) stretch.offset += file.size;
+    file.stretches = std::move(stretches);
     file.size += header.data_bytes();
     if (damage == shard_under_ten_bytes) file.cut_to(9);
     if (damage == shard_cut_in_header) file.cut_to(8 + (text.size() / 2));

@@ -55,6 +55,12 @@ public:
                 [locate = locate_, list, i](Case& c) -> Item& { return (locate(c).*list)[i]; }};
     }
 
+    template <class Inner>
+    [[nodiscard]] Editor<Inner> inside(std::optional<Inner> Part::* field) const {
+        return {*steps_, *(part_->*field),
+                [locate = locate_, field](Case& c) -> Inner& { return (locate(c).*field).value(); }};
+    }
+
     // Removes runs of a list, from all of it down to single items. `mend` then sees the case and the run.
     template <class Item, class Mend>
     void drop_runs(std::vector<Item> Part::* list, const Mend& mend) const {
@@ -145,17 +151,30 @@ void make_characters_plain(SafetensorsModel& model) {
     }
 }
 
+void simplify(const Editor<StoredExperts>& experts) {
+    using T = StoredExperts;
+    experts.add([](T& it) { it = {.format = it.format}; });
+    experts.reset(&T::format, &T::hidden, &T::intermediate, &T::mtp, &T::transposed, &T::stacked, &T::ungated,
+                  &T::short_names, &T::first_layer_plain, &T::latent, &T::nested_config, &T::quant_file,
+                  &T::odd_numbers, &T::misleading_dtype, &T::large_config, &T::no_config);
+    experts.lower(&T::experts, {1, 2});
+    experts.lower(&T::layers, {1, 2});
+    experts.lower(&T::leading_dense, {0, 1});
+}
+
 void simplify(const Editor<SafetensorsModel>& model) {
     using Model = SafetensorsModel;
     model.add([](Model& it) { it = {.shards = it.shards}; });
+    model.reset(&Model::experts, &Model::variant, &Model::packaging);
+    if (model.part().experts) simplify(model.inside(&Model::experts));
     model.add([](Model& it) {
         for (std::size_t i = 0; i < it.shards.size(); ++i)
             it.shards[i] = {.path = it.shards[i].path, .tensors = {{.name = shard_stem(i) + '0', .shape = {1}}}};
     });
-    const auto first_number = first_shard_number(model.part().shards);
-    model.drop_runs(&Model::shards, [first_number](Case& example, std::size_t first, std::size_t end) {
+    const auto numbering = numbering_of(model.part().shards);
+    model.drop_runs(&Model::shards, [numbering](Case& example, std::size_t first, std::size_t end) {
         keep_damage_aimed(example, first, end);
-        if (first_number) number_shards(std::get<Model>(example.model).shards, *first_number);
+        if (numbering) number_shards(std::get<Model>(example.model).shards, *numbering);
     });
     model.drop_runs(&Model::strays);
     model.reset(&Model::index, &Model::total_size, &Model::order, &Model::escapes, &Model::crlf,
@@ -165,7 +184,7 @@ void simplify(const Editor<SafetensorsModel>& model) {
     model.add([](Model& it) {
         for (std::size_t i = 0; i < it.shards.size(); ++i) it.shards[i].path = shard_stem(i) + ".safetensors";
     });
-    if (first_number == 0) model.add([](Model& it) { number_shards(it.shards, 1); });
+    if (numbering) model.add([](Model& it) { number_shards(it.shards, {}); });
     model.add(make_characters_plain);
     for (std::size_t i = 0; i < model.part().shards.size(); ++i)
         simplify(model.inside(&Model::shards, i), shard_stem(i));
@@ -214,7 +233,7 @@ void simplify(const Editor<GgufModel>& model) {
     model.reset(&Model::architecture, &Model::latent, &Model::expert_biases, &Model::shared_experts,
                 &Model::legacy_experts, &Model::empty_first_part, &Model::alignment, &Model::version,
                 &Model::big_endian, &Model::last_padding, &Model::order, &Model::odd_keys, &Model::repeated_key,
-                &Model::projector_beside);
+                &Model::projector_beside, &Model::helpers_beside, &Model::no_tensors);
     model.lower(&Model::parts, {1, 2});
     model.lower(&Model::mtp_layers, {0});
     model.lower(&Model::dense_bytes, {0});
@@ -249,10 +268,11 @@ std::vector<Simplification> simplifications_of(const Case& example) {
     Steps steps;
     const Editor<Case> whole(steps, example, [](Case& it) -> Case& { return it; });
     whole.reset(&Case::on_disk, &Case::damage, &Case::launch);
-    whole.inside(&Case::request).reset(&Request::named, &Request::sizes_only, &Request::layout);
+    whole.inside(&Case::request)
+        .reset(&Request::named, &Request::sizes_only, &Request::layout, &Request::variant, &Request::with_companion,
+               &Request::bank_format);
     if (example.damage) whole.set(&Case::damage, Damage{.kind = example.damage->kind});
-    if (example.launch)
-        simplify(Editor<Launch>(steps, *example.launch, [](Case& it) -> Launch& { return it.launch.value(); }));
+    if (example.launch) simplify(whole.inside(&Case::launch));
     std::visit(
         [&steps]<class Model>(const Model& model) {
             simplify(Editor<Model>(steps, model, [](Case& it) -> Model& { return std::get<Model>(it.model); }));

@@ -23,7 +23,12 @@ namespace loadproof::cases {
     X(escapes) X(crlf) X(link) X(link_chain) X(lfs_pointer) X(unindexed_file) X(unindexed_in_subfolder)               \
     X(macos_twin) X(no_index) X(no_weight_map) X(numbered) X(numbered_from_zero) X(no_total_size)                     \
     X(stale_total_size) X(odd_total_size) X(repeated_entry) X(stale_tensor) X(header_padding) X(header_metadata)      \
-    X(scalar) X(empty_tensor) X(expert_names)                                                                                         \
+    X(scalar) X(empty_tensor) X(expert_names)                                                                         \
+    X(odd_numbering) X(variant_beside) X(variant_chosen) X(with_companion) X(hub_cache) X(pipeline)                   \
+    /* experts in safetensors */                                                                                      \
+    X(stored_experts) X(experts_fp8_block) X(experts_q4_0) X(experts_nvfp4) X(experts_mxfp4) X(experts_ds_fp4)        \
+    X(experts_awq) X(partial_blocks) X(transposed) X(short_expert_names) X(nested_config) X(quant_file)               \
+    X(config_infinity) X(misleading_dtype) X(large_config) X(no_config) X(bank_format)                                \
     /* expert geometry */                                                                                             \
     X(several_layers) X(several_experts) X(mixed_layers) X(gate_unlike_up) X(unaligned_payload) X(ungated)            \
     X(compact_layout)                                                                                                 \
@@ -31,7 +36,7 @@ namespace loadproof::cases {
     X(fused) X(dense_model) X(leading_dense) X(interleaved_dense) X(mtp) X(latent) X(expert_biases)                   \
     X(shared_experts) X(legacy_experts) X(novel_architecture) X(no_architecture) X(split) X(empty_first_part)         \
     X(other_alignment) X(version_2) X(big_endian) X(no_last_padding) X(vocabulary) X(odd_keys) X(repeated_key)        \
-    X(projector_beside) X(dense_weights)                                                                                               \
+    X(projector_beside) X(dense_weights) X(helpers_beside) X(no_tensors)                                              \
     /* tables */                                                                                                      \
     X(type_ids) X(lower_case_types)                                                                                   \
     /* launches */                                                                                                    \
@@ -54,7 +59,7 @@ struct Trait {
     bool can_be_a_cause;  // False for what only describes a case, such as the plainest type.
 };
 
-using Traits = std::bitset<320>;
+using Traits = std::bitset<448>;
 
 [[nodiscard]] const std::vector<Trait>& all_traits();
 [[nodiscard]] std::optional<std::size_t> trait_named(std::string_view name);

@@ -28,6 +28,9 @@ public:
         note(named_index, request.named == Named::index);
         note(named_last_file, request.named == Named::last_file);
         note(compact_layout, request.layout == Layout::compact);
+        note(variant_chosen, request.variant);
+        note(with_companion, request.with_companion);
+        note(bank_format, request.bank_format.has_value());
         if (example_->damage) traits_.set(trait_of(example_->damage->kind));
         std::visit([this](const auto& model) { look_at(model); }, example_->model);
         if (example_->launch) look_at(*example_->launch);
@@ -87,8 +90,34 @@ private:
         note(several_files, shards.size() > 1);
         note(many_shards, shards.size() >= 50);
         note(only_subfolders, std::ranges::all_of(shards, is_in_subfolder));
-        note(numbered, first_shard_number(shards).has_value());
-        note(numbered_from_zero, first_shard_number(shards) == 0);
+        const auto numbering = numbering_of(shards);
+        note(numbered, numbering.has_value());
+        note(numbered_from_zero, numbering && numbering->first == 0);
+        note(odd_numbering, numbering && numbering->is_odd);
+    }
+
+    void look_at(const StoredExperts& experts) {
+        constexpr std::array formats{stored_experts, experts_fp8_block, experts_q4_0, experts_nvfp4,
+                                     experts_mxfp4,  experts_ds_fp4,    experts_awq};
+        note(stored_experts, true);
+        note(formats.at(std::to_underlying(experts.format)), true);
+        note(partial_blocks, experts.hidden % 128 != 0 || experts.intermediate % 128 != 0);
+        note(several_experts, experts.experts > 1);
+        note(several_layers, experts.layers > 1);
+        note(leading_dense, experts.leading_dense > 0);
+        note(mtp, experts.mtp != Mtp::none);
+        note(fused, experts.stacked);
+        note(transposed, experts.transposed);
+        note(ungated, experts.ungated);
+        note(short_expert_names, experts.short_names);
+        note(mixed_layers, experts.first_layer_plain);
+        note(latent, experts.latent);
+        note(nested_config, experts.nested_config);
+        note(quant_file, experts.quant_file);
+        note(config_infinity, experts.odd_numbers);
+        note(misleading_dtype, experts.misleading_dtype);
+        note(large_config, experts.large_config);
+        note(no_config, experts.no_config);
     }
 
     void look_at(const SafetensorsModel& model) {
@@ -107,6 +136,10 @@ private:
         note(reordered, model.order != Order::as_listed);
         note(escapes, model.escapes);
         note(crlf, model.crlf);
+        note(variant_beside, model.variant != Variant::none);
+        note(hub_cache, model.packaging == Packaging::hub_cache);
+        note(pipeline, model.packaging == Packaging::pipeline);
+        if (model.experts) look_at(*model.experts);
         note(byte_order_mark, model.byte_order_mark);
     }
 
@@ -157,6 +190,8 @@ private:
         note(odd_keys, model.odd_keys);
         note(repeated_key, model.repeated_key);
         note(projector_beside, model.projector_beside);
+        note(helpers_beside, model.helpers_beside);
+        note(no_tensors, model.no_tensors);
     }
 
     void look_at(const TableModel& model) {

@@ -73,11 +73,12 @@ void judge(TruePlan& plan, const Launch& launch, const Charges& charges) {
 
 TruePlan with_host_banks(const TrueBanks& banks, const Launch& launch, Figure weight_bytes) {
     const auto pages_of = [&](const TrueLayer& layer) {
-        return in_whole(launch.page, layer.banks[0].stride * banks.experts) +
-               in_whole(launch.page, layer.banks[1].stride * banks.experts);
+        std::uint64_t bytes = 0;
+        for (const TrueBank& bank : layer.banks) bytes += in_whole(launch.page, bank.stride * banks.experts);
+        return bytes;
     };
     Charges charges;
-    if (weight_bytes) charges.add_for_compute(launch, *weight_bytes - banks.payload_bytes);
+    if (weight_bytes) charges.add_for_compute(launch, *weight_bytes - banks.stored_bytes);
     for (const Wide stride : banks.widest_strides) {
         charges.add_for_compute(launch, stride * launch.slots.value_or(banks.experts));
         charges.pinned += in_whole(launch.page, stride * launch.staging_slots);

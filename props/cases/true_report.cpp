@@ -15,6 +15,11 @@ bool is_in_plain_sight(const Shard& stray) {
 
 void add_warnings(TrueWarnings& warnings, const SafetensorsModel& model, const Request& request, const Image& image) {
     const bool is_indexed = model.index == Index::weight_map;
+    if (model.packaging == Packaging::pipeline || model.variant != Variant::none)
+        warnings.allowed.insert("files_left_out");
+    if (request.variant) return;
+    if (model.variant != Variant::none) warnings.due.insert(is_indexed ? "files_left_out" : "several_variants");
+
     if ((is_indexed || request.named == Named::usual) && std::ranges::any_of(model.strays, is_in_plain_sight)) {
         warnings.due.insert("files_left_out");
     }
@@ -33,8 +38,10 @@ void add_warnings(TrueWarnings& warnings, const SafetensorsModel& model, const R
 }
 
 void add_warnings(TrueWarnings& warnings, const GgufModel& model, const Request& request, const Image& image) {
-    if (model.projector_beside && request.named == Named::folder) warnings.due.insert("files_left_out");
+    const bool has_others = (model.projector_beside && !request.with_companion) || model.helpers_beside;
+    if (has_others && request.named == Named::folder) warnings.due.insert("files_left_out");
     if (request.sizes_only) return;
+    if (model.no_tensors) warnings.due.insert("no_tensors");
     if (model.big_endian) warnings.due.insert("big_endian");
     if (model.repeated_key) warnings.due.insert("repeated_key");
     const bool has_an_empty_part = model.empty_first_part || image.tensor_count < model.parts;
@@ -54,11 +61,12 @@ TrueWarnings true_warnings(const Case& example, const Image& image) {
 std::optional<std::string> damaged_file(const Case& example) {
     const Damage& damage = *example.damage;
     switch (damage.facts().scope) {
-        case Scope::index: return std::string(index_name);
+        case Scope::index: return packaged_path(example, std::string(index_name));
         case Scope::shard:
-            if (damage.kind == DamageKind::file_name_not_a_string) return std::string(index_name);
+            if (damage.kind == DamageKind::file_name_not_a_string)
+                return packaged_path(example, std::string(index_name));
             if (damage.facts().refusal == "unsafe_path") return std::nullopt;
-            return example.safetensors()->shards[damage.target].path;
+            return packaged_path(example, example.safetensors()->shards[damage.target].path);
         case Scope::part: return part_name(damage.target, example.gguf()->parts);
         case Scope::table:
         case Scope::entry: return std::string(table_name);

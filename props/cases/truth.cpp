@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cases/model_facts.hpp"
+#include "cases/stored_experts.hpp"
 #include "cases/true_plan.hpp"
 
 namespace loadproof::cases {
@@ -15,6 +16,23 @@ TrueBank own_bank(std::vector<Wide> pieces) {
     return bank;
 }
 
+TrueBanks true_fixed_banks(const Case& example) {
+    TrueBanks truth{.experts = example.stored_experts()->experts};
+    TrueLayer layer;
+    for (const auto& [name, bytes, pieces] : fixed_banks(example)) {
+        truth.components.push_back(name);
+        truth.widest_strides.push_back(bytes);
+        layer.banks.push_back({.pieces = pieces, .payload = bytes, .stride = bytes});
+    }
+    for (const std::size_t block : bank_layers(example)) {
+        layer.block = block;
+        truth.layers.push_back(layer);
+        truth.payload_bytes = truth.total_bytes += truth.bytes_of(layer);
+    }
+    if (!example.request.sizes_only) truth.stored_bytes = banked_tensor_bytes(example);
+    return truth;
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> Answer::count(std::string_view name) const {
@@ -23,7 +41,8 @@ std::optional<std::uint64_t> Answer::count(std::string_view name) const {
 }
 
 TrueBanks true_banks(const Case& example) {
-    TrueBanks truth;
+    if (sized_format(example)) return true_fixed_banks(example);
+    TrueBanks truth{.components = {"gate_up", "down"}, .widest_strides = {0, 0}};
     for (const std::size_t block : bank_layers(example)) {
         const auto& [hidden, intermediate, experts, layers] = *example.geometry();
         const Layer& layer = layers[block];
@@ -35,7 +54,7 @@ TrueBanks true_banks(const Case& example) {
         truth.experts = experts;
         truth.layers.push_back(
             {block, {is_one_tensor ? own_bank({gate + up}) : own_bank({gate, up}), own_bank({down})}});
-        truth.payload_bytes += (gate + up + down) * experts;
+        truth.stored_bytes = truth.payload_bytes += (gate + up + down) * experts;
     }
     for (std::size_t component = 0; component < 2; ++component) {
         Wide& widest = truth.widest_strides.at(component);
@@ -51,9 +70,13 @@ TrueBanks true_banks(const Case& example) {
 std::string_view true_banks_status(const Case& example) {
     if (!bank_layers(example).empty()) return "sized";
     if (const SafetensorsModel* model = example.safetensors()) {
-        const bool has_no_names = example.request.sizes_only && model->index != Index::weight_map;
+        const bool is_variant = example.request.variant;
+        const bool has_one_index =
+            model->packaging != Packaging::pipeline &&
+            (is_variant ? model->variant == Variant::indexed : model->index == Index::weight_map);
+        if (model->experts || (example.request.sizes_only && !has_one_index)) return "unsized";
         const auto holds_experts = [](const Shard& shard) { return std::ranges::any_of(shard.tensors, is_expert); };
-        return has_no_names || std::ranges::any_of(model->shards, holds_experts) ? "unsized" : "dense";
+        return !is_variant && std::ranges::any_of(model->shards, holds_experts) ? "unsized" : "dense";
     }
     const GgufModel& model = *example.gguf();
     const bool is_unknown = example.request.sizes_only || model.architecture == Architecture::absent;
@@ -65,7 +88,7 @@ Answer true_estimate(const Case& example, const Image& image) {
 
     Answer answer;
     bool overflows = false;
-    const auto add = [&](const char* name, Wide value) {
+    const auto add = [&](const std::string& name, Wide value) {
         overflows = overflows || value >= count_limit;
         answer.counts.push_back({name, static_cast<std::uint64_t>(value)});
     };
@@ -82,8 +105,8 @@ Answer true_estimate(const Case& example, const Image& image) {
         add("bank_payload_bytes", banks.payload_bytes);
         add("bank_layers", banks.layers.size());
         add("largest_layer_bytes", largest_layer);
-        add("gate_up_stride", banks.widest_strides[0]);
-        add("down_stride", banks.widest_strides[1]);
+        for (std::size_t i = 0; i < banks.components.size(); ++i)
+            add(banks.components[i] + "_stride", banks.widest_strides[i]);
     }
     return overflows ? Answer{.refusal = "overflow"} : answer;
 }
@@ -98,7 +121,7 @@ Answer true_answer(const Case& example, const Image& image) {
     answer.counts.push_back({"pinned_layers", plan->pinned_layers.size()});
     answer.counts.push_back({"pageable_layers", plan->pageable_layers.size()});
     answer.counts.push_back({"pinned_bytes", plan->pinned_bytes});
-    answer.counts.push_back({"registrations", 2 * plan->pinned_layers.size()});
+    answer.counts.push_back({"registrations", true_banks(example).components.size() * plan->pinned_layers.size()});
     for (const TruePool& pool : plan->pools) {
         answer.counts.push_back({pool.name + "_need_bytes", pool.need});
         if (pool.room) answer.counts.push_back({pool.name + "_room_bytes", *pool.room});

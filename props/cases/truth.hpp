@@ -38,18 +38,22 @@ struct TrueBank {
 
 struct TrueLayer {
     std::uint64_t block = 0;
-    std::array<TrueBank, 2> banks;  // gate_up and down.
+    std::vector<TrueBank> banks;  // One for each component.
 };
 
 struct TrueBanks {
     std::uint64_t experts = 0;
     std::vector<TrueLayer> layers;  // Empty where the banks are not sized.
-    std::array<Wide, 2> widest_strides{};
+    std::vector<std::string> components;
+    std::vector<Wide> widest_strides;
+    Wide stored_bytes = 0;  // What leaves the weights for the banks.
     Wide payload_bytes = 0;
     Wide total_bytes = 0;
 
     [[nodiscard]] Wide bytes_of(const TrueLayer& layer) const {
-        return (layer.banks[0].stride + layer.banks[1].stride) * experts;
+        Wide bytes = 0;
+        for (const TrueBank& bank : layer.banks) bytes += bank.stride * experts;
+        return bytes;
     }
 };
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cases/model_facts.hpp"
+#include "cases/stored_experts.hpp"
 
 #define REQUIRE(condition, rule) \
     if (!(condition)) return std::unexpected(rule)
@@ -26,6 +27,10 @@ bool is_safe_path(std::string_view path) {
     if (path.empty() || path.size() > 800 || path.contains('\0')) return false;
     // These are the names of what rendering adds.
     if (path.contains(".aria2") || path.contains(".json") || path.contains(".safetensors/")) return false;
+    if (path.contains("fp16") || path.starts_with("extras") || path.starts_with("other-") ||
+        path.starts_with("snapshots") || path.contains("README") || path.contains("pytorch_model") ||
+        path.contains(".gguf"))
+        return false;
     if (path.starts_with("blobs") || path == "up" || path.starts_with("up/")) return false;
     return std::ranges::none_of(std::views::split(path, '/'), [](const auto& range) {
         const std::string_view step(range.begin(), range.end());
@@ -52,7 +57,7 @@ Validity check_tensor(const Tensor& tensor) {
     const std::string_view name = tensor.name;
     const std::string_view last_step = name.substr(name.rfind('.') + 1);
     REQUIRE(name.size() <= 200 && !name.starts_with("__") && !name.starts_with("damaged") &&
-                last_step.find_first_not_of("0123456789") != std::string_view::npos,
+                !name.contains("safetensors") && last_step.find_first_not_of("0123456789") != std::string_view::npos,
             "a tensor's name is short, is not reserved, and does not end in a step of digits");
     REQUIRE(is_expert(tensor) ? tensor.listing != Listing::unlisted
                               : !name.contains("experts") && !name.contains("moe") && !name.contains("switch_mlp"),
@@ -88,9 +93,43 @@ Validity check_files(const SafetensorsModel& model) {
     return {};
 }
 
+Validity check_experts(const StoredExperts& experts, const Request& request) {
+    using enum StoredFormat;
+    REQUIRE(std::min({experts.hidden, experts.intermediate, experts.experts, experts.layers}) >= 1 &&
+                std::max(experts.hidden, experts.intermediate) <= 32'768 && experts.experts <= 1024 &&
+                std::max(experts.layers, experts.leading_dense) <= 128,
+            "stored experts have sizes of 1 to 32,768, and there are up to 1,024 of them in up to 128 layers");
+    REQUIRE(!experts.transposed || (experts.stacked && experts.format == bf16),
+            "only stacked bf16 experts are transposed");
+    REQUIRE(!experts.first_layer_plain || (experts.layers > 1 && experts.format != bf16 && experts.format != q4_0),
+            "a plain first layer differs from the others by its tensors' names");
+    REQUIRE(!experts.quant_file || experts.format == nvfp4, "only NVFP4 has hf_quant_config.json");
+    REQUIRE(!experts.misleading_dtype || !request.sizes_only, "only a header contradicts the config's dtype");
+    REQUIRE(request.bank_format != awq, "awq is no bank format");
+    return {};
+}
+
+Validity check_surroundings(const SafetensorsModel& model, const Request& request) {
+    const bool is_plain = model.packaging == Packaging::plain && model.variant == Variant::none;
+    REQUIRE(is_plain || request.named == Named::usual,
+            "a Hub cache, a pipeline and variants are named by their folder");
+    REQUIRE(model.variant != Variant::indexed || model.index == Index::weight_map,
+            "an indexed variant lies beside an indexed model");
+    REQUIRE(!request.variant || model.variant != Variant::none, "a variant that is asked for is there");
+    REQUIRE(model.packaging != Packaging::pipeline || !request.with_companion, "a pipeline has no companion");
+    if (!model.experts) return {};
+    REQUIRE(model.packaging != Packaging::pipeline && model.variant == Variant::none,
+            "stored experts go with no pipeline and no variant");
+    REQUIRE(std::ranges::none_of(model.shards,
+                                 [](const Shard& shard) { return std::ranges::any_of(shard.tensors, is_expert); }),
+            "beside stored experts, no other tensor is named like one");
+    return check_experts(*model.experts, request);
+}
+
 Validity check_model(const SafetensorsModel& model, const Request& request) {
     REQUIRE(!model.shards.empty() && model.shards.size() <= 20'000, "a model has 1 to 20,000 shards");
     if (const Validity valid = check_files(model); !valid) return valid;
+    if (const Validity valid = check_surroundings(model, request); !valid) return valid;
 
     std::set<std::string_view> listed;
     for (const Shard& shard : model.shards) {
@@ -104,7 +143,7 @@ Validity check_model(const SafetensorsModel& model, const Request& request) {
     REQUIRE(model.total_size != TotalSize::too_large || !request.sizes_only,
             "with sizes_only, too large a total_size is the damage files_below_total_size");
 
-    const bool is_numbered = first_shard_number(model.shards).has_value();
+    const bool is_numbered = numbering_of(model.shards).has_value();
     if (model.index != Index::weight_map) {
         REQUIRE(std::ranges::all_of(model.shards, falls_back_to) && std::ranges::none_of(model.strays, falls_back_to),
                 "with no weight map, the shards are exactly the folder's own *.safetensors");
@@ -158,6 +197,8 @@ Validity check_model(const GgufModel& model, const Request& request) {
     REQUIRE(std::has_single_bit(model.alignment) && model.alignment <= 65'536, "alignment is a power of two to 65,536");
     REQUIRE(model.version == 2 || model.version == 3, "the version is 2 or 3");
     REQUIRE(model.vocabulary <= most_rendered_items, "a vocabulary has at most 2,000,000 tokens");
+    REQUIRE(!model.no_tensors || !has_experts(geometry), "a GGUF with no tensors has no experts");
+    REQUIRE(!request.with_companion || model.projector_beside, "a GGUF's companion is its projector");
     REQUIRE(request.named != Named::index, "a GGUF has no index");
     return {};
 }
@@ -165,7 +206,8 @@ Validity check_model(const GgufModel& model, const Request& request) {
 Validity check_model(const TableModel& model, const Request& request) {
     REQUIRE(std::ranges::none_of(model.geometry.layers, [](auto& layer) { return layer.is_dense() || layer.fused; }),
             "a table has no dense or fused layers");
-    REQUIRE(request.named == Named::usual && !request.sizes_only, "a table is named itself, and read whole");
+    REQUIRE(request.named == Named::usual && !request.sizes_only && !request.with_companion,
+            "a table is named itself, and read whole");
     return check_geometry(model.geometry);
 }
 
@@ -178,11 +220,16 @@ bool is_met(Needs needs, const Case& example, std::uint64_t target) {
         case Needs::two_indexed_shards: return is_indexed && safetensors->shards.size() > 1;
         case Needs::no_index: return !is_indexed;
         case Needs::numbered_set:  // Nothing shows that a set once had a shard 0.
-            return !is_indexed && safetensors->shards.size() > 1 && first_shard_number(safetensors->shards) &&
-                   first_shard_number(safetensors->shards).value_or(0) + target > 0;
+            return !is_indexed && safetensors->shards.size() > 1 && numbering_of(safetensors->shards) &&
+                   numbering_of(safetensors->shards)->first + target > 0;
         case Needs::sizes_only:
             return is_indexed && example.request.sizes_only &&
                    std::ranges::any_of(safetensors->shards, [](auto& s) { return s.storage != Storage::lfs_pointer; });
+        case Needs::stored_experts: return sized_format(example).has_value();
+        case Needs::separate_gates:
+            return sized_format(example) && !safetensors->experts->ungated && !safetensors->experts->stacked;
+        case Needs::hub_cache: return safetensors->packaging == Packaging::hub_cache;
+        case Needs::pipeline: return safetensors->packaging == Packaging::pipeline;
         case Needs::split: return example.gguf()->parts > 1;
         case Needs::experts: return !bank_layers(example).empty();
         case Needs::known_gates:
@@ -203,6 +250,9 @@ Validity check_damage(const Case& example, const Damage& damage) {
     REQUIRE(facts.shows != Shows::in_header || !example.request.sizes_only, "sizes_only cannot see this damage");
     REQUIRE(example.request.named == (damage.kind == DamageKind::two_models_in_folder ? Named::folder : Named::usual),
             "a damaged model is named in the usual way, and two models by their folder");
+    REQUIRE(!example.request.bank_format && !example.request.with_companion &&
+                (example.safetensors() == nullptr || example.safetensors()->variant == Variant::none),
+            "a damaged model has no variant, companion or stated bank format");
     REQUIRE(damage.kind != DamageKind::entry_partial_block || example.geometry()->intermediate % 256 != 0,
             "a partial block needs an intermediate size that 256 does not divide");
     REQUIRE(!example.launch && bulk_bytes(example) < ordinary_bytes,
@@ -231,6 +281,8 @@ Validity check_launch(const Case& example, const Launch& launch) {
 }  // namespace
 
 Validity check_validity(const Case& example) {
+    REQUIRE(!example.request.variant || example.safetensors() != nullptr, "only safetensors have variants");
+    REQUIRE(!example.request.bank_format || example.stored_experts() != nullptr, "a bank format needs stored experts");
     Validity valid = std::visit([&](const auto& model) { return check_model(model, example.request); }, example.model);
     if (valid && example.damage) valid = check_damage(example, *example.damage);
     if (valid && example.launch) valid = check_launch(example, *example.launch);

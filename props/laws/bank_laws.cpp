@@ -40,11 +40,11 @@ Outcome exact_layer_by_layer(const Subject& subject, const Case& example) {
 }
 
 // Each slot must start with its own expert's pieces, so two slots cannot have overlapped.
-Outcome holds_every_expert(const LoadedBank& bank, const cases::TrueBanks& truth) {
+Outcome holds_every_expert(const LoadedBank& bank, const cases::TrueBanks& truth, std::size_t alignment) {
     const cases::TrueLayer& layer = truth.layers.at(bank.layer);
     const cases::TrueBank& true_bank = layer.banks.at(bank.component);
     const std::size_t stride = bank.memory.size() / truth.experts;
-    if (bank.memory.size() % truth.experts != 0 || stride % 64 != 0 || stride < true_bank.payload) {
+    if (bank.memory.size() % truth.experts != 0 || stride % alignment != 0 || stride < true_bank.payload) {
         return fail(Fault::violation, "block {} has a bank of {} bytes, which is not {} aligned slots for its experts",
                     layer.block, bank.memory.size(), truth.experts);
     }
@@ -64,8 +64,9 @@ Outcome holds_every_expert(const LoadedBank& bank, const cases::TrueBanks& truth
     return {};
 }
 
-// No stride would serve with 64 bytes less. In the uniform layout a stride has to serve every layer.
-Outcome wastes_no_slot(const LoadedBank& bank, const cases::TrueBanks& truth, cases::Layout layout) {
+// No stride would serve with one step of its alignment less. In the uniform layout a stride has to serve every layer.
+Outcome wastes_no_slot(const LoadedBank& bank, const cases::TrueBanks& truth, cases::Layout layout,
+                       std::size_t alignment) {
     const std::size_t stride = bank.memory.size() / truth.experts;
     cases::Wide served = truth.layers.at(bank.layer).banks.at(bank.component).payload;
     for (const cases::TrueLayer& layer : truth.layers) {
@@ -73,7 +74,8 @@ Outcome wastes_no_slot(const LoadedBank& bank, const cases::TrueBanks& truth, ca
     }
     if (stride < served)
         return fail(Fault::undercount, "a stride of {} bytes does not hold every layer's expert", stride);
-    if (stride >= served + 64) return fail(Fault::overcount, "a stride of {} bytes would serve with 64 less", stride);
+    if (stride >= served + alignment)
+        return fail(Fault::overcount, "a stride of {} bytes would serve with {} less", stride, alignment);
     return {};
 }
 
@@ -92,17 +94,18 @@ Outcome estimate_equals_allocation(const Subject& subject, const Case& example) 
     TRY(judge_count("bank_bytes", handed_out, banks.total_bytes.count()));
 
     const cases::TrueBanks truth = cases::true_banks(example);
-    TRY(judge_count("the number of banks", 2 * truth.layers.size(), loaded.banks.size()));
+    const std::size_t alignment = example.safetensors() != nullptr ? 1 : 64;
+    TRY(judge_count("the number of banks", truth.components.size() * truth.layers.size(), loaded.banks.size()));
     TRY(judge_count("the number of blocks", loaded.banks.size(), ledger.host_blocks().size()));
     for (std::size_t i = 0; i < loaded.banks.size(); ++i) {
         const LoadedBank& bank = loaded.banks[i];
         const std::span<char> block = ledger.host_blocks()[i].memory;
         if (bank.memory.data() != block.data() || bank.memory.size() != block.size() ||
-            (2 * bank.layer) + bank.component != i) {
+            (truth.components.size() * bank.layer) + bank.component != i) {
             return fail(Fault::violation, "bank {} is not the block that was allocated for it", i);
         }
-        TRY(holds_every_expert(bank, truth));
-        TRY(wastes_no_slot(bank, truth, example.request.layout));
+        TRY(holds_every_expert(bank, truth, alignment));
+        TRY(wastes_no_slot(bank, truth, example.request.layout, alignment));
     }
     return {};
 }
@@ -153,11 +156,14 @@ std::vector<Law> bank_laws() {
          estimate_is_true},
         {"banks.exact",
          "each layer's banks follow from its own types",
-         {.formats = {gguf, table}, .has_banks = true},
+         {.formats = {gguf, table, safetensors}, .has_banks = true},
          exact_layer_by_layer},
         {"banks.equal_allocation",
          "a real loader takes just the estimate, and every expert arrives in a slot with no waste",
-         {.formats = {gguf, gguf, table}, .size = loadable, .has_banks = true},
+         {.formats = {gguf, gguf, table, safetensors, safetensors},
+          .size = loadable,
+          .has_banks = true,
+          .reads_headers = true},
          estimate_equals_allocation,
          true},
         {"banks.layouts_in_order",

@@ -70,7 +70,10 @@ Outcome unindexed_files(const Subject& subject, const Case& example) {
 }
 
 Outcome resharding(const Subject& subject, const Case& example) {
-    Case dealt{.model = SafetensorsModel{}, .on_disk = example.on_disk};
+    const SafetensorsModel& model = *example.safetensors();
+    Case dealt{.model = SafetensorsModel{.experts = model.experts, .packaging = model.packaging},
+               .request = {.with_companion = example.request.with_companion},
+               .on_disk = example.on_disk};
     std::vector<Shard>& shards = model_in(dealt).shards;
     const std::size_t shard_count = (example.safetensors()->shards.size() % 5) + 1;
     std::size_t position = 0;
@@ -106,7 +109,9 @@ std::vector<Law> index_laws() {
          unindexed_files},
         {"index.resharding",
          "dealing the tensors into other shards leaves tensor_bytes as it is",
-         {.formats = formats, .reads_headers = true},
+         {.formats = formats,
+          .reads_headers = true,
+          .excluded = cases::Traits().set(cases::trait_of(cases::Feature::variant_beside))},
          resharding},
         {"index.fallback",
          "the folder's own files count only where the index is absent or has no weight_map",

@@ -63,5 +63,6 @@ struct Law {
 [[nodiscard]] std::vector<Law> bank_laws();
 [[nodiscard]] std::vector<Law> plan_laws();
 [[nodiscard]] std::vector<Law> report_laws();
+[[nodiscard]] std::vector<Law> remote_laws();
 
 }  // namespace loadproof::laws

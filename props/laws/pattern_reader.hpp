@@ -5,20 +5,22 @@
 
 namespace loadproof::laws {
 
-// Reads a case's experts. A table has no file, so its experts get the pattern that a file's would hold.
+// Reads a case's experts. A piece that no file holds gets the pattern that it would have there.
 class PatternReader final : public ExpertReader {
 public:
-    PatternReader(Source& source, const Estimate& estimate) : stored_(source, estimate.files) {}
+    PatternReader(Source& source, const Estimate& estimate) : stored_(source, estimate), estimate_(&estimate) {}
 
     [[nodiscard]] Result<void> read(const Piece& piece, const PieceAddress& address, std::span<char> into) override {
-        if (piece.stored) return stored_.read(piece, address, into);
-        const std::uint64_t key = cases::pattern_key(address.layer, address.component, address.piece);
+        if (!piece.stored.empty()) return stored_.read(piece, address, into);
+        const std::uint64_t key =
+            cases::pattern_key(estimate_->banks->layers.at(address.layer).block, address.component, address.piece);
         cases::write_pattern(key, address.expert * piece.expert_bytes.count(), into);
         return {};
     }
 
 private:
     StoredExpertReader stored_;
+    const Estimate* estimate_;
 };
 
 }  // namespace loadproof::laws

@@ -58,13 +58,14 @@ Outcome every_layer_placed_once(const Subject& /*subject*/, const Planned& plann
     TRY(judge_count("the number of layers placed", blocks.size(),
                     placement.pinned_layers.size() + placement.pageable_layers.size()));
 
+    const std::vector<std::string> components = cases::true_banks(planned.trial->example()).components;
     for (const std::size_t block : blocks) {
         const auto pinned = std::ranges::count(placement.pinned_layers, block);
         if (pinned + std::ranges::count(placement.pageable_layers, block) != 1) {
             return fail(Fault::violation, "layer {} is not placed exactly once", block);
         }
         const Memory memory = pinned == 1 ? Memory::pinned : Memory::pageable;
-        for (const char* component : {"gate_up", "down"}) {
+        for (const std::string& component : components) {
             const std::string name = fmt::format("blk.{}.{}", block, component);
             const auto is_it = [&](const Allocation& each) { return each.name == name && each.memory == memory; };
             if (std::ranges::count_if(planned.plan.allocations, is_it) == 1) continue;
@@ -83,8 +84,9 @@ Outcome pinned_within_budget(const Subject& /*subject*/, const Planned& planned)
     const cases::TrueBanks truth = cases::true_banks(planned.trial->example());
     const auto in_pages = [page = planned.launch.page](cases::Wide bytes) { return (bytes + page - 1) / page * page; };
     const auto charge_of = [&](std::size_t i) {
-        const auto& [gate_up, down] = truth.layers.at(i).banks;
-        return in_pages(gate_up.stride * truth.experts) + in_pages(down.stride * truth.experts);
+        cases::Wide charge = 0;
+        for (const cases::TrueBank& bank : truth.layers.at(i).banks) charge += in_pages(bank.stride * truth.experts);
+        return charge;
     };
 
     // The pinned layers must be the middle ones, with the front giving way first.
@@ -193,7 +195,7 @@ Outcome one_byte_less_is_denied(const Subject& subject, const Planned& planned) 
 std::vector<Law> plan_laws() {
     using enum cases::Format;
     const Recipe any{.formats = {gguf, gguf, gguf, table, safetensors}, .has_launch = true};
-    const Recipe with_banks{.formats = {gguf, table}, .has_banks = true, .has_launch = true};
+    const Recipe with_banks{.formats = {gguf, gguf, table, safetensors}, .has_banks = true, .has_launch = true};
     const Recipe loadable{.formats = any.formats, .size = Recipe::Size::loadable, .has_launch = true};
     return {
         {"plan.exact", "each pool's need and room, and the verdict, follow the rules", any, plan_is_true},

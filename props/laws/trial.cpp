@@ -53,10 +53,19 @@ cases::Answer Trial::answer() const {
 }
 
 EstimateRequest request_for(const Case& example, const cases::Image& image) {
-    return {.file = image.named_file,
-            .is_table = example.format() == cases::Format::table,
-            .depth = example.request.sizes_only ? Depth::sizes_only : Depth::headers,
-            .layout = example.request.layout == cases::Layout::compact ? Layout::compact : Layout::uniform};
+    EstimateRequest request{
+        .file = image.named_file,
+        .is_table = example.format() == cases::Format::table,
+        .depth = example.request.sizes_only ? Depth::sizes_only : Depth::headers,
+        .layout = example.request.layout == cases::Layout::compact ? Layout::compact : Layout::uniform,
+        .variant = example.request.variant ? "fp16" : ""};
+    if (const auto format = example.request.bank_format) request.bank_format = static_cast<BankFormat>(*format);
+    if (example.request.with_companion) {
+        request.companions.push_back(example.gguf() != nullptr
+                                         ? Companion{.file = "mmproj-model-f16.gguf"}
+                                         : Companion{.folder = "extras", .file = "mtp.safetensors"});
+    }
+    return request;
 }
 
 Machine machine_for(const cases::Launch& launch) {

@@ -17,7 +17,7 @@ using Suite = std::map<std::string, cases::Case>;
 
 bool has_one_right_answer(const cases::Case& example, const Terms& terms) {
     const Allowed allowed = allowed_for(example, terms);
-    return allowed.may_refuse != allowed.may_count && allowed.other_counts.empty();
+    return allowed.may_refuse != allowed.may_count && allowed.other_counts.empty() && !allowed.may_count_anything;
 }
 
 void add_plainest_cases(Suite& suite, const Terms& terms, Demand demand) {

@@ -30,7 +30,7 @@ Traits never_asked() {
     using enum Feature;
     using enum DamageKind;
     return traits_from({on_disk, sizes_only, lfs_pointer, named_folder, named_index, named_last_file, slots, staging,
-                        limit, unified, no_device, large_pages}) |
+                        limit, unified, no_device, large_pages, variant_chosen, with_companion, bank_format}) |
            traits_from({files_below_total_size, two_models_in_folder, index_unreadable, shard_unreadable});
 }
 
@@ -40,7 +40,9 @@ bool is_asked(const DamageFacts& damage, const Terms& terms) {
         return damage.shows == cases::Shows::by_stat && damage.kind != DamageKind::index_is_a_fifo;
     }
     // A model whose metadata contradicts its experts still has an exact size.
-    const bool is_about_banks = (damage.needs == cases::Needs::experts || damage.needs == cases::Needs::known_gates) &&
+    using enum cases::Needs;
+    const bool is_about_banks = (damage.needs == experts || damage.needs == known_gates ||
+                                 damage.needs == stored_experts || damage.needs == separate_gates) &&
                                 damage.refusal != "unknown_type";
     return !is_about_banks || terms.quantity >= Quantity::bank_bytes;
 }
@@ -48,10 +50,33 @@ bool is_asked(const DamageFacts& damage, const Terms& terms) {
 // Damage that an honest loader may not see, or may mend.
 Traits debatable_damage(Profile profile) {
     using enum DamageKind;
-    const Traits always = traits_from(
-        {index_not_an_object, map_empty, map_twice, tensor_in_two_files, parent_step, no_shards, shard_downloading,
-         part_downloading, shard_trailing_byte, key_with_two_values, nested_array, alignment_not_a_power, name_too_long,
-         five_dimensions, version_1, table_version_2, entry_without_gate, entry_misspelt_key});
+    const Traits always = traits_from({index_not_an_object,
+                                       map_empty,
+                                       map_twice,
+                                       tensor_in_two_files,
+                                       parent_step,
+                                       no_shards,
+                                       only_pickle,
+                                       index_in_utf16,
+                                       snapshot_missing,
+                                       component_missing,
+                                       component_only_pickle,
+                                       config_size_wrong,
+                                       config_experts_wrong,
+                                       experts_without_down,
+                                       experts_without_gates,
+                                       shard_downloading,
+                                       part_downloading,
+                                       shard_trailing_byte,
+                                       key_with_two_values,
+                                       nested_array,
+                                       alignment_not_a_power,
+                                       name_too_long,
+                                       five_dimensions,
+                                       version_1,
+                                       table_version_2,
+                                       entry_without_gate,
+                                       entry_misspelt_key});
     if (profile == Profile::full) return always;
     return always | traits_from({index_dangling_link, index_link_loop, index_is_a_folder, numbered_shard_missing,
                                  absolute_path});
@@ -60,7 +85,7 @@ Traits debatable_damage(Profile profile) {
 // Healthy, but some honest loaders refuse it.
 Traits refusable_features(const Terms& terms) {
     using enum Feature;
-    const Traits always = traits_from({byte_order_mark, big_endian, repeated_key});
+    const Traits always = traits_from({byte_order_mark, big_endian, repeated_key, hub_cache, pipeline, no_tensors});
     return terms.format == cases::Format::gguf ? always | traits_from({no_last_padding}) : always;
 }
 
@@ -73,6 +98,12 @@ void allow_for_other_files(Allowed& allowed, const cases::SafetensorsModel& mode
         (terms.profile == Profile::stat_only && has(Feature::respelled))) {
         allowed.may_refuse = allowed.may_count_anything = true;
     }
+
+    // To a loader that knows only the index rule, a Hub cache is an empty folder, and a pipeline is its loose files.
+    // Some
+    // pick one variant where we count both, and some read one that the index does not name.
+    if (model.packaging != cases::Packaging::plain || model.variant != cases::Variant::none)
+        allowed.may_count_anything = true;
 
     // Some loaders read every file in the folder, and some only the tensors that the index names.
     std::vector<std::uint64_t> counts{allowed.count};
@@ -126,7 +157,7 @@ std::expected<void, std::string> Tolerance::add(std::string_view text) {
 bool goes_with(Quantity quantity, cases::Format format, Profile profile) {
     if (profile == Profile::stat_only)
         return quantity == Quantity::weight_bytes && format == cases::Format::safetensors;
-    return quantity >= Quantity::bank_bytes ? format != cases::Format::safetensors : format != cases::Format::table;
+    return quantity >= Quantity::bank_bytes || format != cases::Format::table;
 }
 
 Traits traits_matching(const std::string& pattern) {
@@ -171,11 +202,13 @@ Allowed allowed_for(const cases::Case& example, const Terms& terms) {
     const Traits traits = cases::traits_of(example);
     if (example.damage) {
         allowed.may_refuse = true;
-        allowed.may_count = allowed.may_count_anything = (traits & debatable_damage(terms.profile)).any();
+        const Traits packaged = traits_from({Feature::hub_cache, Feature::pipeline});
+        allowed.may_count = allowed.may_count_anything = (traits & (debatable_damage(terms.profile) | packaged)).any();
         return allowed;
     }
     allowed.may_refuse = (traits & refusable_features(terms)).any();
     if (example.safetensors() != nullptr) allow_for_other_files(allowed, *example.safetensors(), traits, terms);
+    if (terms.quantity >= Quantity::bank_bytes) allowed.other_counts.clear();
     return allowed;
 }
 

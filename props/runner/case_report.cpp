@@ -15,6 +15,8 @@ CaseSize size_of(const Case& example) {
                   .bytes = static_cast<std::uint64_t>(std::min<cases::Wide>(cases::bulk_bytes(example), UINT64_MAX))};
     if (const cases::SafetensorsModel* model = example.safetensors()) {
         size.files = model->shards.size() + model->strays.size();
+        if (model->experts) size.layers = model->experts->layers;
+        if (model->experts) size.tensors = size.layers * 3 * (model->experts->stacked ? 1 : model->experts->experts);
         for (const auto* files : {&model->shards, &model->strays}) {
             for (const cases::Shard& file : *files) {
                 for (const cases::Tensor& tensor : file.tensors) size.tensors += tensor.copies;

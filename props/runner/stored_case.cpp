@@ -56,10 +56,7 @@ Result<std::string> read_small_file(const std::string& path, std::uint64_t most_
     const Location location = TRY(locate(path));
     if (location.file.empty()) return refuse(Code::not_a_file, path, "expected a file, found a folder");
     const auto file = TRY(location.source->open(location.file));
-    if (file->size().count() > most_bytes) {
-        return refuse(Code::over_limit, path, "it has {} bytes, and the limit is {}", grouped(file->size().count()),
-                      grouped(most_bytes));
-    }
+    TRY(check_size(*file, most_bytes));
     return read_start(*file, most_bytes);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "core/text.hpp"
 
@@ -18,6 +19,14 @@ bool is_macos_twin(std::string_view name) { return name.starts_with("._"); }
 auto set_key(const NumberedName& name) {
     const std::size_t extension = name.after.find_first_not_of(digit_characters, of.size());
     return std::tuple(name.before, name.last, name.after.substr(std::min(extension, name.after.size())));
+}
+
+// "model.fp16.safetensors", for "model.fp16-00001-of-00002.safetensors".
+std::string without_numbers(std::string_view name) {
+    const auto numbered = numbered_name(name);
+    if (!numbered) return std::string(name);
+    return fmt::format("{}{}", numbered->before.substr(0, numbered->before.size() - 1),
+                       std::get<2>(set_key(*numbered)));
 }
 
 Result<void> check_complete(std::span<const NumberedName> sorted_members) {
@@ -42,7 +51,27 @@ bool is_gguf_name(std::string_view name) {
 }
 
 bool is_index_name(std::string_view name) {
-    return name.ends_with(".json") && name.contains(".safetensors.index.") && !is_macos_twin(name);
+    return name.ends_with(".json") && name.contains(".safetensors.") && name.contains(".index.") &&
+           !is_macos_twin(name);
+}
+
+bool is_of_variant(std::string_view name, std::string_view variant) {
+    const std::string plain = without_numbers(name);
+    return plain.contains(fmt::format(".{}.", variant)) || plain.ends_with(fmt::format("-{}.gguf", variant));
+}
+
+std::vector<std::string> rival_variants(std::span<const std::string> safetensors_names) {
+    std::map<std::string, std::set<std::string>> variants_by_stem;
+    for (const std::string& name : safetensors_names) {
+        std::string stem = without_numbers(name);
+        stem.resize(std::min(stem.rfind('.'), stem.size()));
+        const std::size_t dot = std::min(stem.find('.', 1), stem.size());
+        variants_by_stem[stem.substr(0, dot)].insert(stem.substr(std::min(dot + 1, stem.size())));
+    }
+    for (const auto& [stem, variants] : variants_by_stem) {
+        if (variants.size() > 1) return {variants.begin(), variants.end()};
+    }
+    return {};
 }
 
 std::optional<std::string_view> foreign_format_of(std::string_view name) {

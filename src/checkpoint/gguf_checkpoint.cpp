@@ -50,6 +50,8 @@ Result<void> check_parts_together(const Checkpoint& checkpoint, std::uint64_t te
 Result<Checkpoint> read_gguf_checkpoint(Source& source, std::span<const std::string> parts, Depth depth) {
     Checkpoint checkpoint{.format = Format::gguf, .depth = depth};
     std::uint64_t tensor_count = 0;
+    const Source::HeaderEnd unknown_end = [](std::string_view /*start*/) -> std::uint64_t { return 0; };
+    TRY(source.read_ahead(parts, depth == Depth::headers ? unknown_end : nullptr));
     for (std::size_t part = 0; part < parts.size(); ++part) {
         auto [shard, file] = TRY(open_shard(source, parts[part], depth, smallest_gguf_file));
         if (depth == Depth::headers) {

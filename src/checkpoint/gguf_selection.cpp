@@ -18,8 +18,7 @@ Result<bool> is_companion(Source& source, const std::string& name) {
     if (name.contains("mmproj")) return true;
     const auto file = source.open(name);
     const Result<GgufHeader> header = file ? read_gguf_header(**file) : Refused(file.error());
-    if (!header && (header.error().code == Code::io_error || header.error().code == Code::out_of_memory))
-        return Refused(header.error());
+    if (!header && is_transient(header.error().code)) return Refused(header.error());
     if (!header) return false;
     const auto type = header->metadata.text("general.type").value_or(std::nullopt);
     return type == "imatrix" || type == "adapter" || type == "mmproj";
@@ -46,7 +45,9 @@ Result<Selection> select_only_gguf(Source& source, std::span<const std::string> 
         const auto numbered = part_name(name);
         std::string first_part = numbered ? numbered->with_number(1) : name;
         const bool is_new = models.empty() || models.back() != first_part;
-        if (is_new && !TRY(is_companion(source, first_part))) models.push_back(std::move(first_part));
+        // Past two it is ambiguous anyway, and each header may be a long download.
+        if (is_new && (models.size() >= 2 ? !first_part.contains("mmproj") : !TRY(is_companion(source, first_part))))
+            models.push_back(std::move(first_part));
     }
 
     if (models.size() == 1) return select_gguf_parts(models.front());

@@ -5,6 +5,7 @@
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "formats/lfs_pointer.hpp"
+#include "io/subfolder.hpp"
 
 namespace loadproof {
 namespace {
@@ -14,15 +15,15 @@ constexpr std::size_t most_entries_looked_at = 2000;
 
 class Survey {
 public:
-    Survey(Source& source, const Checkpoint& checkpoint) : source_(&source), counted_(checkpoint.shards.size()) {
-        for (const Shard& shard : checkpoint.shards) counted_.add(std::string_view(shard.path));
+    Survey(Source& source, std::span<const std::string_view> counted) : source_(&source), counted_(counted.size()) {
+        for (const std::string_view path : counted) counted_.add(path);
     }
 
     // Gives the subfolders.
     std::vector<std::string> look_in(const std::string& folder) {
         std::vector<std::string> subfolders;
         for (const std::string& name : source_->list(folder).value_or(std::vector<std::string>())) {
-            const std::string path = folder.empty() ? name : fmt::format("{}/{}", folder, name);
+            const std::string path = path_in(folder, name);
             const bool is_weights = is_safetensors_name(name) || is_gguf_name(name);
             if (name.starts_with('.') || counted_.contains(std::string_view(path)) || (!is_weights && !folder.empty()))
                 continue;
@@ -54,11 +55,12 @@ private:
 
 }  // namespace
 
-std::optional<Warning> warn_of_files_left_out(Source& source, const Checkpoint& checkpoint) {
-    Survey survey(source, checkpoint);
+std::optional<Warning> warn_of_files_left_out(Source& source, std::span<const std::string_view> counted) {
+    Survey survey(source, counted);
     for (const std::string& subfolder : survey.look_in("")) survey.look_in(subfolder);
     if (survey.left_out().empty()) return std::nullopt;
-    return Warning{"files_left_out", "not counted, as no part of this model: " + listed(survey.left_out())};
+    return Warning{"files_left_out",
+                   "not counted, as no part of this model: " + listed(survey.left_out()) + "; --with FILE adds one"};
 }
 
 }  // namespace loadproof

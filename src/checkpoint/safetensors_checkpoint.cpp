@@ -1,5 +1,6 @@
 #include "checkpoint/safetensors_checkpoint.hpp"
 
+#include "checkpoint/file_names.hpp"
 #include "checkpoint/shard_file.hpp"
 #include "core/text.hpp"
 #include "formats/safetensors_header.hpp"
@@ -17,11 +18,18 @@ Result<void> check_against_index(const SafetensorsIndex& index, std::size_t file
     return {};
 }
 
-void warn_of_stale_tensors(const SafetensorsIndex& index, Checkpoint& checkpoint) {
+void set_aside_stale_tensors(const SafetensorsIndex& index, Checkpoint& checkpoint) {
     std::vector<std::string> with_others;
     for (std::size_t file = 0; file < index.files.size(); ++file) {
-        if (checkpoint.shards[file].tensors.size() > index.tensors_by_file[file].size())
-            with_others.push_back(index.files[file]);
+        Shard& shard = checkpoint.shards[file];
+        const std::vector<HashedName>& mapped = index.tensors_by_file[file];
+        if (shard.tensors.size() <= mapped.size()) continue;
+        NameTable live(mapped.size());
+        for (const HashedName& name : mapped) live.add(name);
+        shard.stale_tensors = std::ranges::partition(shard.tensors, [&live](const Tensor& tensor) {
+                                  return live.contains(tensor.name);
+                              }).size();
+        with_others.push_back(shard.path);
     }
     if (with_others.empty()) return;
     std::ranges::sort(with_others);
@@ -29,12 +37,38 @@ void warn_of_stale_tensors(const SafetensorsIndex& index, Checkpoint& checkpoint
         {"stale_tensors", "counted whole, with tensors that the index does not map there: " + listed(with_others)});
 }
 
+// A new upload with fewer or more shards can leave the old index behind.
+Refusal with_hint_of_another_set(Refusal refusal, Source& source, const SafetensorsIndex& index) {
+    if (refusal.code != Code::missing_file) return refusal;
+    std::vector<std::string> others = source.list("").value_or(std::vector<std::string>());
+    NameTable indexed(index.files.size());
+    for (const std::string_view path : index.files) indexed.add(path);
+    std::erase_if(others, [&indexed](std::string_view name) {
+        return !is_safetensors_name(name) || indexed.contains(name) ||
+               (!numbered_name(name) && name != "model.safetensors");
+    });
+    if (others.empty() || !check_numbered_sets(others)) return refusal;
+    refusal.message +=
+        fmt::format(" A different complete set is present ({}), so {} may be left over from another upload.",
+                    listed(others, 2), index.path);
+    return refusal;
+}
+
+void warn_of_variants(std::span<const std::string> paths, Checkpoint& checkpoint) {
+    std::vector<std::string> variants = rival_variants(paths);
+    if (variants.empty()) return;
+    std::ranges::replace(variants, std::string(), "the default");
+    checkpoint.warnings.push_back(
+        {"several_variants",
+         fmt::format("all of these variants are counted: {}; --variant picks one", listed(variants))});
+}
+
 Result<void> check_total_size(const SafetensorsIndex& index, Checkpoint& checkpoint) {
     if (!index.total_size) return {};
     const std::uint64_t claimed = *index.total_size;
     const std::uint64_t files = TRY(weight_bytes_of(checkpoint)).count();
     const bool has_headers = checkpoint.depth == Depth::headers;
-    const std::uint64_t found = has_headers ? TRY(tensor_bytes_of(checkpoint)).count() : files;
+    const std::uint64_t found = has_headers ? tensor_bytes_of(checkpoint).count() : files;
 
     // Without headers, this is the only sign of a short file.
     if (!has_headers && files < claimed && !std::ranges::all_of(checkpoint.shards, &Shard::is_lfs_pointer)) {
@@ -58,8 +92,12 @@ Result<Checkpoint> read_safetensors_checkpoint(Source& source, Selection selecti
     Checkpoint checkpoint{.format = Format::safetensors, .depth = depth};
     SafetensorsReader reader;
     std::uint64_t tensor_count = 0;
+    TRY(source.read_ahead(selection.paths, depth == Depth::headers ? safetensors_header_end : nullptr));
     for (const std::string& path : selection.paths) {
-        auto [shard, file] = TRY(open_shard(source, path, depth, smallest_safetensors_file));
+        Result<OpenShard> opened = open_shard(source, path, depth, smallest_safetensors_file);
+        if (!opened && selection.index)
+            return Refused(with_hint_of_another_set(opened.error(), source, *selection.index));
+        auto [shard, file] = TRY(std::move(opened));
         if (depth == Depth::headers) {
             shard.tensors = TRY(reader.read(*file));
             if (selection.index) TRY(check_against_index(*selection.index, checkpoint.shards.size(), reader));
@@ -68,8 +106,10 @@ Result<Checkpoint> read_safetensors_checkpoint(Source& source, Selection selecti
         checkpoint.shards.push_back(std::move(shard));
     }
     if (selection.index) {
-        warn_of_stale_tensors(*selection.index, checkpoint);
+        set_aside_stale_tensors(*selection.index, checkpoint);
         TRY(check_total_size(*selection.index, checkpoint));
+    } else {
+        warn_of_variants(selection.paths, checkpoint);
     }
     std::ranges::sort(checkpoint.shards, {}, &Shard::path);
     checkpoint.index = std::move(selection.index);

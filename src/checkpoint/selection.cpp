@@ -69,9 +69,7 @@ Result<Bytes> bytes_in(Source& source, const Names& names) {
     return exact(total, source.name(), "its files together");
 }
 
-Result<Selection> select_in_folder(Source& source) {
-    if (auto indexed = TRY(select_by_index(source, std::string(standard_index_name)))) return std::move(*indexed);
-    const Names names = TRY(source.list(""));
+Result<Selection> select_among(Source& source, const Names& names) {
     const Names gguf_names = names_where(names, is_gguf_name);
     if (gguf_names.empty()) return select_own_safetensors(source, names);
     if (std::ranges::none_of(names, is_safetensors_name)) return select_only_gguf(source, gguf_names);
@@ -84,6 +82,26 @@ Result<Selection> select_in_folder(Source& source) {
         return refuse(Code::ambiguous, source.name(), "it holds {}, and the larger {}", listed(own.paths), name);
     }
     return own;
+}
+
+Result<Selection> select_in_folder(Source& source) {
+    if (auto indexed = TRY(select_by_index(source, std::string(standard_index_name)))) return std::move(*indexed);
+    return select_among(source, TRY(source.list("")));
+}
+
+// Null where no weights or index here are of that variant.
+Result<std::optional<Selection>> select_variant(Source& source, std::string_view variant) {
+    const Names names = names_where(TRY(source.list("")), [variant](const std::string& name) {
+        return is_of_variant(name, variant) && (is_safetensors_name(name) || is_gguf_name(name) || is_index_name(name));
+    });
+    if (names.empty()) return std::nullopt;
+    const Names indexes = names_where(names, is_index_name);
+    if (indexes.size() > 1)
+        return refuse(Code::ambiguous, source.name(), "the variant has several indexes: {}", listed(indexes));
+    for (const std::string& index_path : indexes) {
+        if (auto indexed = TRY(select_by_index(source, index_path))) return indexed;
+    }
+    return TRY(select_among(source, names));
 }
 
 // A shard stands for the whole model that an index beside it, or its own numbered name, makes it a part of.
@@ -100,10 +118,7 @@ Result<Selection> select_around_shard(Source& source, const std::string& shard) 
     return Selection{.format = Format::safetensors, .paths = std::move(paths)};
 }
 
-}  // namespace
-
-Result<Selection> select_files(Source& source, const std::string& named_file) {
-    if (named_file.empty()) return select_in_folder(source);
+Result<Selection> select_around(Source& source, const std::string& named_file) {
     if (named_file.ends_with(".safetensors")) return select_around_shard(source, named_file);
     if (is_gguf_name(named_file)) return select_gguf_parts(named_file);
 
@@ -122,6 +137,27 @@ Result<Selection> select_files(Source& source, const std::string& named_file) {
         return refuse(Code::no_weights, named_file, "it has no weight_map; a layer-type table goes after --table");
     }
     return select_own_safetensors(source, TRY(source.list("")));
+}
+
+}  // namespace
+
+Result<Selection> select_files(Source& source, const Choice& choice) {
+    const auto& [file, variant] = choice;
+    if (variant.empty()) return file.empty() ? select_in_folder(source) : select_around(source, file);
+    if (!file.empty()) {
+        if (is_of_variant(file, variant)) return select_around(source, file);
+        return refuse(Code::ambiguous, file, "this file was named, but so was the variant {}", excerpt(variant));
+    }
+    if (auto selection = TRY(select_variant(source, variant))) return std::move(*selection);
+    return refuse(Code::no_weights, source.name(), "no weights in this folder have \".{}.\" in their names", variant);
+}
+
+Result<Selection> select_component(Source& source, std::string_view variant) {
+    auto selection = variant.empty() ? std::nullopt : TRY(select_variant(source, variant));
+    for (const std::string_view index_path : {component_index_name, standard_index_name}) {
+        if (!selection) selection = TRY(select_by_index(source, std::string(index_path)));
+    }
+    return selection ? std::move(*selection) : select_own_safetensors(source, TRY(source.list("")));
 }
 
 }  // namespace loadproof

@@ -15,6 +15,9 @@ struct Selection {
     std::optional<SafetensorsIndex> index;
 };
 
-[[nodiscard]] Result<Selection> select_files(Source& source, const std::string& named_file);
+[[nodiscard]] Result<Selection> select_files(Source& source, const Choice& choice);
+
+// For one component of a pipeline. One that lacks the variant has its default files, as in diffusers.
+[[nodiscard]] Result<Selection> select_component(Source& source, std::string_view variant);
 
 }  // namespace loadproof

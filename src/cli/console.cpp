@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "io/descriptor.hpp"
+#include "report/colour.hpp"
 #include "report/json_report.hpp"
 
 namespace loadproof::cli {
@@ -12,10 +13,20 @@ void tell(std::string_view text) {
     [[maybe_unused]] const bool told = write_all(STDERR_FILENO, text);  // There is nowhere left to complain.
 }
 
+bool is_a_screen(int descriptor) {
+    const char* terminal = std::getenv("TERM");
+    return ::isatty(descriptor) == 1 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+bool wants_colour() {
+    const char* no_colour = std::getenv("NO_COLOR");
+    return is_a_screen(STDOUT_FILENO) && (no_colour == nullptr || *no_colour == '\0');
+}
+
 }  // namespace
 
 Console::Console(std::string program, bool wants_json)
-    : program_(std::move(program)), wants_json_(wants_json), is_terminal_(::isatty(STDERR_FILENO) == 1) {}
+    : program_(std::move(program)), wants_json_(wants_json), is_terminal_(is_a_screen(STDERR_FILENO)) {}
 
 Exit Console::print(Exit exit, std::string_view text) {
     clear_progress();
@@ -26,7 +37,8 @@ Exit Console::print(Exit exit, std::string_view text) {
 
 Exit Console::report(Exit exit, const std::function<std::string()>& text,
                      const std::function<void(JsonWriter&)>& fields) {
-    return print(exit, wants_json_ ? json_report(exit == Exit::yes, fields) : text());
+    if (wants_json_) return print(exit, json_report(exit == Exit::yes, fields));
+    return print(exit, wants_colour() ? coloured(text()) : text());
 }
 
 Exit Console::report(const Stop& stop) {
@@ -46,10 +58,10 @@ Exit Console::report(const Stop& stop) {
 void Console::progress(const std::function<std::string()>& line) {
     using namespace std::chrono_literals;
     const auto now = std::chrono::steady_clock::now();
-    if (now - last_progress_ < (is_terminal_ ? 100ms : 5s)) return;
+    if (!is_terminal_ || now - last_progress_ < 100ms) return;
     last_progress_ = now;
-    shows_progress_ = is_terminal_;
-    tell(is_terminal_ ? fmt::format("\r{}\x1b[K", line()) : line() + '\n');
+    shows_progress_ = true;
+    tell(fmt::format("\r{}\x1b[K", line()));
 }
 
 void Console::clear_progress() {

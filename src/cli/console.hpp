@@ -44,7 +44,7 @@ public:
     [[nodiscard]] Exit report(const Stop& stop);
     [[nodiscard]] Exit print(Exit exit, std::string_view text);
 
-    // A line that a terminal overwrites. A log gets one now and then. `line` is only called when it is due.
+    // A line that a terminal overwrites, and that nothing else gets. `line` is only called when it is due.
     void progress(const std::function<std::string()>& line);
 
 private:

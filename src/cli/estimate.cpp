@@ -12,7 +12,9 @@ public:
         return {"estimate", "Size a checkpoint without loading it",
                 "  loadproof estimate models/Qwen3-30B-A3B\n"
                 "  loadproof estimate model-00001-of-00003.gguf --layout compact --json\n"
+                "  loadproof estimate hf:openai/gpt-oss-20b\n"
                 "  loadproof estimate a-clone-without-weights --sizes-only\n"
+                "  loadproof estimate model.gguf --with mmproj-f16.gguf\n"
                 "  loadproof estimate --table layers.json"};
     }
 

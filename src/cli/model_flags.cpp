@@ -1,25 +1,44 @@
 #include "cli/model_flags.hpp"
 
 #include "checkpoint/model_location.hpp"
+#include "remote/locate.hpp"
 
 namespace loadproof::cli {
 
 void ModelFlags::declare(Flags& flags) {
-    flags.text("MODEL", "PATH", model_, "A folder, an index, a .safetensors file or any part of a GGUF");
+    flags.text("MODEL", "PATH", model_,
+               "A folder, an index, a shard or part, hf:owner/name[@revision][/path] or a URL");
     flags.text("--table", "FILE", table_, "A layer-type table, in place of MODEL");
     flags.toggle("--sizes-only", sizes_only_, "Read no headers; Git LFS pointers count at the size they declare");
     flags.choice("--layout", layout_,
                  Flags::Choices<Layout>{{"uniform", Layout::uniform}, {"compact", Layout::compact}},
                  "One stride for all layers' banks (default), or each layer's own");
+    flags.text("--variant", "NAME", variant_, "Only the files with .NAME. in their names, such as fp16");
+    flags.texts("--with", "FILE", companions_, "Add a projector, an adapter or a draft model");
+    Flags::Choices<BankFormat> formats;
+    for (const std::string_view name : bank_format_names)
+        formats.emplace_back(name, static_cast<BankFormat>(formats.size()));
+    flags.choice("--bank-format", bank_format_, formats, "The banks' format for safetensors (default: detected)");
+    flags.seconds("--http-timeout", http_timeout_, "How long a server may stay silent (default 10)");
 }
+
+bool ModelFlags::is_remote() const { return loadproof::is_remote(model_); }
 
 std::expected<EstimatedModel, Stop> ModelFlags::estimate() const {
     if (model_.empty() == table_.empty()) return usage_error("give either MODEL or --table FILE");
-    Location location = TRY(model_.empty() ? locate(table_) : locate_model(model_));
-    const EstimateRequest request{.file = location.file,
-                                  .is_table = !table_.empty(),
-                                  .depth = sizes_only_ ? Depth::sizes_only : Depth::headers,
-                                  .layout = layout_};
+    if (!table_.empty() && (!variant_.empty() || !companions_.empty() || bank_format_))
+        return usage_error("--table cannot go with --variant, --with or --bank-format");
+
+    const auto timeout = http_timeout_.value_or(default_http_timeout);
+    Location location = TRY(model_.empty() ? locate(table_) : locate_anywhere(model_, timeout));
+    EstimateRequest request{.file = location.file,
+                            .is_table = !table_.empty(),
+                            .depth = sizes_only_ ? Depth::sizes_only : Depth::headers,
+                            .layout = layout_,
+                            .variant = variant_,
+                            .bank_format = bank_format_};
+    for (const std::string& typed : companions_)
+        request.companions.push_back(TRY(locate_companion(typed, *location.source, timeout)));
     Estimate estimate = TRY(estimate_model(*location.source, request));
     return EstimatedModel{.source = std::move(location.source), .estimate = std::move(estimate)};
 }

@@ -20,6 +20,7 @@ public:
     void declare(Flags& flags);
 
     [[nodiscard]] bool names_a_model() const { return !model_.empty() || !table_.empty(); }
+    [[nodiscard]] bool is_remote() const;
     [[nodiscard]] std::expected<EstimatedModel, Stop> estimate() const;
 
 private:
@@ -27,6 +28,10 @@ private:
     std::string table_;
     bool sizes_only_ = false;
     Layout layout_ = Layout::uniform;
+    std::string variant_;
+    std::optional<BankFormat> bank_format_;
+    std::vector<std::string> companions_;
+    std::optional<std::chrono::milliseconds> http_timeout_;
 };
 
 }  // namespace loadproof::cli

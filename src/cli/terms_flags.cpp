@@ -97,8 +97,8 @@ std::expected<std::vector<outside::Terms>, Stop> TermsFlags::terms(const outside
     }
     if (!all.empty()) return all;
     return usage_error(
-        fmt::format("nothing can be asked with this format, quantity and profile{}: bank_bytes needs gguf or table, a "
-                    "table has only bank_bytes, and stat-only is for safetensors' weight_bytes",
+        fmt::format("nothing can be asked with this format, quantity and profile{}: a table has only bank_bytes, and "
+                    "stat-only is for safetensors' weight_bytes",
                     hello != nullptr ? " of those in the hello" : ""));
 }
 

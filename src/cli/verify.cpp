@@ -75,6 +75,8 @@ public:
         if (std::ranges::count(std::array{model_.names_a_model(), generated_.has_value(), !case_.empty()}, true) != 1) {
             return usage_error("give one of MODEL, --table FILE, --case CASE and --generated N");
         }
+        if (model_.is_remote())
+            return usage_error("verify reads every expert, so download the model first; plan needs no download");
         gpu::VerifySetup setup{.backend = backend_,
                                .device_number = launch_.device_number(),
                                .stated = TRY(launch_.stated_machine()),

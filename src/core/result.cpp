@@ -38,13 +38,15 @@ static_assert(code_texts.size() == std::to_underlying(Code::out_of_memory) + 1);
 
 std::string_view name_of(Code code) { return code_texts.at(std::to_underlying(code)).name; }
 
+Refused refuse_and_advise(Code code, std::string_view file, std::string_view cause, std::string_view remedy) {
+    return Refused({.code = code,
+                    .file = std::string(file),
+                    .message = fmt::format("{}{}{}. {}", file, file.empty() ? "" : ": ", cause, remedy)});
+}
+
 Refused vrefuse(Code code, std::string_view file, fmt::string_view cause, fmt::format_args arguments) {
-    return Refused({
-        .code = code,
-        .file = std::string(file),
-        .message = fmt::format("{}{}{}. {}", file, file.empty() ? "" : ": ", fmt::vformat(cause, arguments),
-                               code_texts.at(std::to_underlying(code)).remedy),
-    });
+    return refuse_and_advise(code, file, fmt::vformat(cause, arguments),
+                             code_texts.at(std::to_underlying(code)).remedy);
 }
 
 Refused refuse_errno(std::string_view file, std::string_view action) {

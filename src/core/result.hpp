@@ -60,6 +60,13 @@ template <class... Arguments>
     return vrefuse(code, file, cause, fmt::make_format_args(arguments...));
 }
 
+// Where the code's own remedy would not help.
+[[nodiscard, gnu::cold]] Refused refuse_and_advise(Code code, std::string_view file, std::string_view cause,
+                                                   std::string_view remedy);
+
+// Whether it says nothing about the checkpoint, so that another try might not meet it.
+[[nodiscard]] inline bool is_transient(Code code) { return code == Code::io_error || code == Code::out_of_memory; }
+
 // Allocates nothing, so it can be made when nothing can be allocated.
 [[nodiscard]] inline Refused out_of_memory() {
     return Refused({.code = Code::out_of_memory, .message = "out of memory"});

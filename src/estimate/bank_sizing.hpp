@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "checkpoint/checkpoint.hpp"
+#include "estimate/bank_formats.hpp"
 #include "estimate/banks.hpp"
 #include "formats/layer_table.hpp"
 
@@ -17,10 +18,16 @@ struct Unsized {
     std::string reason;
 };
 
+struct BankRule {
+    Layout layout{};
+    std::optional<BankFormat> format;  // In place of the one that is detected.
+};
+
 using BankSizing = std::variant<Dense, Unsized, Banks>;
 
 [[nodiscard]] Result<BankSizing> size_gguf_banks(const Checkpoint& checkpoint, Layout layout);
-[[nodiscard]] Result<BankSizing> size_safetensors_banks(const Checkpoint& checkpoint);
+[[nodiscard]] Result<BankSizing> size_safetensors_banks(const Checkpoint& checkpoint, Source& source,
+                                                        const BankRule& rule);
 [[nodiscard]] Result<Banks> size_table_banks(const LayerTable& table, Layout layout);
 
 }  // namespace loadproof

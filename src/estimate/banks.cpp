@@ -25,6 +25,8 @@ void settle_strides(Banks& banks) {
     }
 }
 
+}  // namespace
+
 Result<void> add_up(Banks& banks, std::string_view path) {
     const auto checked = [path](Tally tally) { return exact(tally, path, "the expert banks"); };
     for (BankLayer& layer : banks.layers) {
@@ -38,8 +40,6 @@ Result<void> add_up(Banks& banks, std::string_view path) {
     return {};
 }
 
-}  // namespace
-
 Result<Banks> lay_out_gguf_banks(std::span<const GgufLayerExperts> layers, std::uint64_t experts, Layout layout,
                                  std::string_view path) {
     Banks banks{
@@ -51,7 +51,7 @@ Result<Banks> lay_out_gguf_banks(std::span<const GgufLayerExperts> layers, std::
     }
     settle_strides(banks);
     TRY(add_up(banks, path));
-    if (layers.front().down.stored) banks.stored_bytes = banks.payload_bytes;
+    if (!layers.front().down.stored.empty()) banks.stored_bytes = banks.payload_bytes;
     return banks;
 }
 

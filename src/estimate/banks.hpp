@@ -14,7 +14,7 @@ namespace loadproof {
 
 enum class Layout : std::uint8_t { uniform, compact };
 
-// A part of every expert's payload. A stored piece is a tensor that stacks the experts one after another.
+// A part of every expert's payload.
 struct Piece {
     struct Stored {
         std::size_t file;  // In the estimate's files.
@@ -22,7 +22,8 @@ struct Piece {
     };
 
     Bytes expert_bytes;
-    std::optional<Stored> stored;  // Null for a table, which has no file.
+    // One place for each expert, or one where they follow each other. None where no file holds these very bytes.
+    std::vector<Stored> stored;
 };
 
 // One layer's `[experts, stride]` bytes for one component. An expert's slot starts with its pieces, in order.
@@ -66,6 +67,9 @@ struct GgufLayerExperts {
 // The geometry that the estimator, the planner and the loader share. `layers` is not empty.
 [[nodiscard]] Result<Banks> lay_out_gguf_banks(std::span<const GgufLayerExperts> layers, std::uint64_t experts,
                                                Layout layout, std::string_view path);
+
+// Fills in the sums, from the strides and payloads.
+[[nodiscard]] Result<void> add_up(Banks& banks, std::string_view path);
 
 [[nodiscard]] std::string_view name_of(Layout layout);
 

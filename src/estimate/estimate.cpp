@@ -1,38 +1,49 @@
 #include "estimate/estimate.hpp"
 
+#include <algorithm>
 #include <array>
-#include <new>
 
+#include "checkpoint/hub_cache.hpp"
+#include "checkpoint/left_out.hpp"
 #include "estimate/bank_sizing.hpp"
 #include "estimate/gguf_blocks.hpp"
+#include "io/subfolder.hpp"
 
 namespace loadproof {
 namespace {
 
 Result<Estimate> estimate_table(Source& source, const EstimateRequest& request) {
     if (request.file.empty()) return refuse(Code::not_a_file, source.name(), "expected a table, found a folder");
-    const auto file = TRY(source.open(request.file));
-    const LayerTable table = TRY(read_layer_table(*file));
+    const LayerTable table = TRY(read_layer_table(*TRY(source.open(request.file))));
     Banks banks = TRY(size_table_banks(table, request.layout));
     return Estimate{.format = Format::table, .banks_status = BanksStatus::sized, .banks = std::move(banks)};
 }
 
-Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& request) {
-    Checkpoint checkpoint = TRY(read_checkpoint(source, request.file, request.depth));
+// `folder` is the checkpoint's, as seen from the model's.
+Result<void> add_weights(Estimate& estimate, const Checkpoint& checkpoint, std::string_view folder) {
+    for (const Shard& shard : checkpoint.shards)
+        estimate.files.push_back({.path = path_in(folder, shard.path), .bytes = shard.bytes});
+    const Tally together = estimate.weight_bytes.value_or(0_B) + TRY(weight_bytes_of(checkpoint));
+    estimate.weight_bytes = TRY(exact(together, checkpoint.shards.back().path, "the files together"));
+    std::ranges::copy(checkpoint.warnings, std::back_inserter(estimate.warnings));
+    if (checkpoint.depth == Depth::sizes_only) return {};
 
-    Estimate estimate{.format = checkpoint.format, .warnings = std::move(checkpoint.warnings)};
-    estimate.architecture = TRY(checkpoint.metadata.text("general.architecture")).value_or("");
-    for (const Shard& shard : checkpoint.shards) estimate.files.push_back({.path = shard.path, .bytes = shard.bytes});
-    estimate.weight_bytes = TRY(weight_bytes_of(checkpoint));
-    if (request.depth == Depth::headers) estimate.tensor_bytes = TRY(tensor_bytes_of(checkpoint));
+    if (!estimate.breakdown) estimate.breakdown = Breakdown();
+    estimate.breakdown->add(checkpoint);
+    estimate.tensor_bytes = estimate.breakdown->all.bytes;
+    return {};
+}
 
-    if (!estimate.architecture.empty()) {
-        if (auto warning = warn_of_bare_blocks(checkpoint, estimate.architecture))
-            estimate.warnings.push_back(*warning);
+Result<void> add_banks(Estimate& estimate, const Checkpoint& checkpoint, Source& source,
+                       const EstimateRequest& request) {
+    if (request.bank_format && checkpoint.format == Format::gguf) {
+        return refuse(Code::unsupported, checkpoint.shards.front().path,
+                      "a GGUF's banks follow from its own types, so it takes no --bank-format");
     }
-
-    BankSizing sizing = TRY(checkpoint.format == Format::gguf ? size_gguf_banks(checkpoint, request.layout)
-                                                              : size_safetensors_banks(checkpoint));
+    BankSizing sizing = TRY(
+        checkpoint.format == Format::gguf
+            ? size_gguf_banks(checkpoint, request.layout)
+            : size_safetensors_banks(checkpoint, source, {.layout = request.layout, .format = request.bank_format}));
     if (auto* banks = std::get_if<Banks>(&sizing)) {
         estimate.banks_status = BanksStatus::sized;
         estimate.banks = std::move(*banks);
@@ -42,6 +53,46 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
     } else {
         estimate.banks_status = BanksStatus::dense;
     }
+    return {};
+}
+
+Result<void> add_companion(Estimate& estimate, Source& model_source, const Companion& companion,
+                           const EstimateRequest& request) {
+    Subfolder beside(model_source, companion.source ? "" : companion.folder);
+    Source& source = companion.source ? *companion.source : beside;
+    const Checkpoint checkpoint =
+        TRY(beside.seen_from_parent(read_checkpoint(source, {.file = companion.file}, request.depth)));
+    const std::string first = path_in(companion.folder, checkpoint.shards.front().path);
+    if (std::ranges::count(estimate.files, first, &ModelFile::path) > 0) {
+        return refuse(Code::ambiguous, first, "it is counted already, so --with cannot add it");
+    }
+    return add_weights(estimate, checkpoint, companion.folder);
+}
+
+Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& request) {
+    const Checkpoint checkpoint =
+        TRY(read_checkpoint(source, {.file = request.file, .variant = request.variant}, request.depth));
+    Estimate estimate{.format = checkpoint.format, .revision = source.revision()};
+    estimate.architecture = TRY(checkpoint.metadata.text("general.architecture")).value_or("");
+    TRY(add_weights(estimate, checkpoint, ""));
+    if (auto warning = warn_of_bare_blocks(checkpoint, estimate.architecture)) estimate.warnings.push_back(*warning);
+    TRY(add_banks(estimate, checkpoint, source, request));
+    for (const Companion& companion : request.companions) TRY(add_companion(estimate, source, companion, request));
+
+    // Where one file was named, what lies around it is no surprise.
+    if (request.file.empty() || checkpoint.index) {
+        std::vector<std::string_view> counted;
+        for (const ModelFile& file : estimate.files) counted.emplace_back(file.path);
+        if (auto warning = warn_of_files_left_out(source, counted)) estimate.warnings.push_back(*warning);
+    }
+    return estimate;
+}
+
+Result<Estimate> estimate_in_its_folder(Source& source, const EstimateRequest& request) {
+    const std::string folder = request.file.empty() ? TRY(model_folder_in(source)) : "";
+    Subfolder own(source, folder);
+    Estimate estimate = TRY(own.seen_from_parent(estimate_checkpoint(own, request)));
+    estimate.folder = folder;
     return estimate;
 }
 
@@ -49,7 +100,7 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
 
 Result<Estimate> estimate_model(Source& source, const EstimateRequest& request) {
     try {
-        return request.is_table ? estimate_table(source, request) : estimate_checkpoint(source, request);
+        return request.is_table ? estimate_table(source, request) : estimate_in_its_folder(source, request);
     } catch (const std::bad_alloc&) {
         return out_of_memory();
     }

@@ -115,7 +115,7 @@ private:
                           excerpt(tensor.name), row, rows, experts_, shape[0], shape[1], shape[2], shape[3]);
         }
         return Piece{.expert_bytes = tensor.bytes.divided_down(experts_),  // Exact: the experts are a dimension.
-                     .stored = Piece::Stored{.file = placed.file, .offset = tensor.offset}};
+                     .stored = {{.file = placed.file, .offset = tensor.offset}}};
     }
 
     template <class Predicate>

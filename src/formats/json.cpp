@@ -35,10 +35,7 @@ Refused nests_too_deep(const File& file) {
 
 Result<JsonObject> JsonParser::parse_file(File& file, std::uint64_t most_bytes) {
     const std::uint64_t size = file.size().count();
-    if (size > most_bytes) {
-        return refuse(Code::over_limit, file.path(), "it has {} bytes, and the limit is {}", grouped(size),
-                      grouped(most_bytes));
-    }
+    TRY(check_size(file, most_bytes));
     const std::string start = TRY(read_start(file, utf8_mark.size()));
     if (looks_like_utf16(start)) return refuse(malformed_, file.path(), "it is saved as UTF-16, and must be UTF-8");
     const std::uint64_t skipped = start == utf8_mark ? utf8_mark.size() : 0;

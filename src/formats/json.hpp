@@ -25,6 +25,9 @@ public:
 
     [[nodiscard]] Result<JsonObject> parse_range(File& file, std::uint64_t offset, std::uint64_t length);
 
+    // The last object, as a value.
+    [[nodiscard]] JsonValue root() const { return parser_.doc.root(); }
+
     // Gives up the last object's memory, which its strings view.
     [[nodiscard]] std::shared_ptr<const void> take_document();
 

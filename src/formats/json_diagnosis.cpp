@@ -12,14 +12,6 @@ namespace {
 constexpr std::string_view blanks = " \t\r\n";
 constexpr std::string_view word_ends = " \t\r\n{}[],:\"";
 
-// The length of the string, bracket or bare word that the text starts with.
-std::size_t token_length(std::string_view text) {
-    if (text.front() != '"') return std::max<std::size_t>(1, std::min(text.find_first_of(word_ends), text.size()));
-    std::size_t end = 1;
-    while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2U : 1U;
-    return std::min(end + 1, text.size());
-}
-
 bool is_stray_word(std::string_view token) {
     if (word_ends.contains(token.front()) || token == "true" || token == "false" || token == "null") return false;
     return token.find_first_not_of("0123456789+-.eE") != std::string_view::npos;
@@ -27,11 +19,18 @@ bool is_stray_word(std::string_view token) {
 
 }  // namespace
 
+std::size_t json_token_length(std::string_view text) {
+    if (text.front() != '"') return std::max<std::size_t>(1, std::min(text.find_first_of(word_ends), text.size()));
+    std::size_t end = 1;
+    while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2U : 1U;
+    return std::min(end + 1, text.size());
+}
+
 std::optional<std::string> diagnose_json(std::string_view text) {
     std::ptrdiff_t depth = 0;
     std::string_view previous;
     for (std::size_t at = text.find_first_not_of(blanks); at != std::string_view::npos;) {
-        const std::string_view token = text.substr(at, token_length(text.substr(at)));
+        const std::string_view token = text.substr(at, json_token_length(text.substr(at)));
         const auto found = [&](std::string_view what) {
             return fmt::format("line {} has {}", 1 + std::ranges::count(text.substr(0, at), '\n'), what);
         };

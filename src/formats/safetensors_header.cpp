@@ -12,6 +12,13 @@ namespace {
 
 constexpr std::uint64_t length_field_bytes = 8;
 
+std::uint64_t declared_length(std::string_view start) {
+    std::uint64_t length = 0;
+    for (std::size_t i = std::min(length_field_bytes, start.size()); i-- > 0;)
+        length = (length << 8U) | static_cast<unsigned char>(start[i]);
+    return length;
+}
+
 Result<std::uint64_t> read_header_length(File& file) {
     const std::uint64_t size = file.size().count();
     if (file.size() < smallest_safetensors_file) {
@@ -19,8 +26,7 @@ Result<std::uint64_t> read_header_length(File& file) {
                       counted(size, "byte"));
     }
     const std::string start = TRY(read_start(file, length_field_bytes + 1));
-    std::uint64_t length = 0;
-    for (std::size_t i = length_field_bytes; i-- > 0;) length = (length << 8U) | static_cast<unsigned char>(start[i]);
+    const std::uint64_t length = declared_length(start);
 
     if (!std::string_view("{ \t\r\n").contains(start.back())) {
         return refuse(Code::malformed_header, file.path(), "expected a safetensors header, but the file starts with {}",
@@ -126,6 +132,11 @@ Result<void> check_tiling(TensorList& tensors, const File& file, std::uint64_t d
 }
 
 }  // namespace
+
+std::uint64_t safetensors_header_end(std::string_view start) {
+    const std::uint64_t length = declared_length(start);
+    return length <= limits::safetensors_header_bytes ? length_field_bytes + length : 0;
+}
 
 SafetensorsReader::SafetensorsReader() : parser_(std::make_shared<JsonParser>(Code::malformed_header)) {}
 

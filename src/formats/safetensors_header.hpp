@@ -13,6 +13,9 @@ class JsonParser;
 // An 8-byte length and "{}".
 inline constexpr Bytes smallest_safetensors_file = 10_B;
 
+// As far as a file's first bytes tell; zero where it will be refused.
+[[nodiscard]] std::uint64_t safetensors_header_end(std::string_view start);
+
 // Reads one shard's header after another, in the same memory.
 class SafetensorsReader {
 public:

@@ -22,12 +22,6 @@ private:
     std::string root_;
 };
 
-// A path as typed, taken apart into the model's folder and the file that was named in it, if any.
-struct Location {
-    std::unique_ptr<Source> source;
-    std::string file;
-};
-
 [[nodiscard]] Result<Location> locate(const std::string& path);
 
 }  // namespace loadproof

@@ -1,5 +1,7 @@
 #include "io/source.hpp"
 
+#include "core/text.hpp"
+
 namespace loadproof {
 
 Result<std::unique_ptr<File>> Source::open(const std::string& path) {
@@ -13,6 +15,12 @@ Result<std::unique_ptr<File>> Source::open(const std::string& path) {
         case special: return refuse(Code::not_a_file, path, "expected a file, found a FIFO, socket or device");
     }
     return open_regular(path);
+}
+
+Result<void> check_size(const File& file, std::uint64_t most_bytes) {
+    if (file.size().count() <= most_bytes) return {};
+    return refuse(Code::over_limit, file.path(), "it has {} bytes, and the limit is {}", grouped(file.size().count()),
+                  grouped(most_bytes));
 }
 
 Result<std::string> read_start(File& file, std::uint64_t length) {

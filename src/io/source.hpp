@@ -41,11 +41,22 @@ public:
     // How messages name the folder itself.
     [[nodiscard]] virtual std::string name() const = 0;
 
+    // The commit that a remote source is pinned to, if any.
+    [[nodiscard]] virtual std::string revision() const { return {}; }
+
     // A failure to look is a refusal, never `absent`.
     [[nodiscard]] virtual Result<Entry> stat(const std::string& path) = 0;
 
     // The names in a folder, sorted.
     [[nodiscard]] virtual Result<std::vector<std::string>> list(const std::string& folder) = 0;
+
+    // Given a file's first bytes, where its header ends; zero where they do not tell.
+    using HeaderEnd = std::uint64_t (*)(std::string_view start);
+    // Says that these files will be opened, and with `header_end` read, so that a slow source can fetch them side by
+    // side.
+    [[nodiscard]] virtual Result<void> read_ahead(std::span<const std::string> /*paths*/, HeaderEnd /*header_end*/) {
+        return {};
+    }
 
     // Refuses anything but a regular file, saying what is there instead.
     [[nodiscard]] Result<std::unique_ptr<File>> open(const std::string& path);
@@ -53,6 +64,15 @@ public:
 private:
     [[nodiscard]] virtual Result<std::unique_ptr<File>> open_regular(const std::string& path) = 0;
 };
+
+// What MODEL names, taken apart into the model's folder and the file that was named in it, if any.
+struct Location {
+    std::unique_ptr<Source> source;
+    std::string file;
+};
+
+// Refuses a file that is longer than its kind may be.
+[[nodiscard]] Result<void> check_size(const File& file, std::uint64_t most_bytes);
 
 // The file's first `length` bytes, or all of a shorter file.
 [[nodiscard]] Result<std::string> read_start(File& file, std::uint64_t length);

@@ -1,12 +1,17 @@
 #include "load/expert_reader.hpp"
 
+#include "io/subfolder.hpp"
+
 namespace loadproof {
 
 Result<void> StoredExpertReader::read(const Piece& piece, const PieceAddress& address, std::span<char> into) {
-    if (!piece.stored) return {};
-    const std::string& path = files_[piece.stored->file].path;
-    if (!open_file_ || open_file_->path() != path) open_file_ = TRY(source_->open(path));
-    return open_file_->read(piece.stored->offset + (address.expert * piece.expert_bytes.count()), into);
+    if (piece.stored.empty()) return {};
+    const bool is_stacked = piece.stored.size() == 1;
+    const auto& [file, offset] = piece.stored.at(is_stacked ? 0 : address.expert);
+    if (!open_file_ || open_number_ != file)
+        open_file_ = TRY(source_->open(path_in(estimate_->folder, estimate_->files.at(file).path)));
+    open_number_ = file;
+    return open_file_->read(offset + (is_stacked ? address.expert * piece.expert_bytes.count() : 0), into);
 }
 
 }  // namespace loadproof

@@ -24,16 +24,17 @@ public:
     [[nodiscard]] virtual Result<void> read(const Piece& piece, const PieceAddress& address, std::span<char> into) = 0;
 };
 
-// Reads experts from the checkpoint's files. A table's pieces have none, and are left as they are.
+// Reads experts from the checkpoint's files. A piece that no file holds is left as it is.
 class StoredExpertReader final : public ExpertReader {
 public:
-    StoredExpertReader(Source& source, std::span<const ModelFile> files) : source_(&source), files_(files) {}
+    StoredExpertReader(Source& source, const Estimate& estimate) : source_(&source), estimate_(&estimate) {}
 
     [[nodiscard]] Result<void> read(const Piece& piece, const PieceAddress& address, std::span<char> into) override;
 
 private:
     Source* source_;
-    std::span<const ModelFile> files_;
+    const Estimate* estimate_;
+    std::size_t open_number_ = 0;
     std::unique_ptr<File> open_file_;
 };
 

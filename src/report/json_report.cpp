@@ -14,6 +14,19 @@ void write_banks(JsonWriter& json, const Banks& banks) {
     json.field("payload_bytes", banks.payload_bytes).field("total_bytes", banks.total_bytes);
 }
 
+void write_breakdown(JsonWriter& json, const Breakdown& breakdown) {
+    const auto write = [&json](std::string_view name, const Share& share) {
+        json.field(name, [&] { json.field("bytes", share.bytes).field("parameters", share.parameters); });
+    };
+    json.field("parameters", breakdown.all.parameters);
+    json.field("by_type", [&] {
+        for (const auto& [type, share] : breakdown.by_type) write(type, share);
+    });
+    json.field("by_role", [&] {
+        for (const auto& [role, share] : breakdown.by_role) write(name_of(role), share);
+    });
+}
+
 }  // namespace
 
 void write_refusal(JsonWriter& json, const Refusal& refusal) {
@@ -26,9 +39,11 @@ void write_refusal(JsonWriter& json, const Refusal& refusal) {
 
 void write_estimate(JsonWriter& json, const Estimate& estimate) {
     json.field("format", name_of(estimate.format)).field("architecture", or_null(estimate.architecture));
+    json.field("revision", or_null(estimate.revision)).field("folder", or_null(estimate.folder));
     json.field("weight_bytes", estimate.weight_bytes).field("tensor_bytes", estimate.tensor_bytes);
     json.objects("files", estimate.files,
                  [&](const ModelFile& file) { json.field("path", file.path).field("bytes", file.bytes); });
+    json.object_or_null("breakdown", estimate.breakdown, write_breakdown);
     json.field("banks_status", name_of(estimate.banks_status));
     json.object_or_null("banks", estimate.banks, write_banks);
     json.field("cache", std::nullopt);

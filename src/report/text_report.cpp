@@ -20,10 +20,38 @@ double ratio(Bytes part, Bytes whole) {
 
 std::string heading(const Estimate& estimate) {
     if (!estimate.weight_bytes) return "layer-type table\n";
-    return fmt::format("{}{}{} · {} · {}\n", printable(estimate.architecture),
+    return fmt::format("{}{}{} · {} · {}{}\n", printable(estimate.architecture),
                        estimate.architecture.empty() ? "" : " · ",
                        estimate.format == Format::gguf ? "GGUF" : "safetensors", counted(estimate.files.size(), "file"),
-                       in_binary_units(*estimate.weight_bytes));
+                       in_binary_units(*estimate.weight_bytes),
+                       estimate.revision.empty() ? "" : " · commit " + estimate.revision.substr(0, 12));
+}
+
+// "34.66 billion", or "4,305".
+std::string in_words(std::uint64_t count) {
+    for (const auto& [unit, word] :
+         {std::pair(1e12, "trillion"), std::pair(1e9, "billion"), std::pair(1e6, "million")}) {
+        if (static_cast<double>(count) >= unit)
+            return fmt::format("{:.2f} {}", static_cast<double>(count) / unit, word);
+    }
+    return grouped(count);
+}
+
+std::string breakdown_lines(const Breakdown& breakdown) {
+    const auto line = [&breakdown](std::string_view name, const Share& share) {
+        return fmt::format("{:<12}{:>11}{:>7.1f}%{:>17}\n", name, in_binary_units(share.bytes),
+                           100 * ratio(share.bytes, breakdown.all.bytes),
+                           share.parameters ? in_words(*share.parameters) : "packed");
+    };
+    std::vector<std::pair<std::string_view, Share>> types(breakdown.by_type.begin(), breakdown.by_type.end());
+    std::ranges::stable_sort(types, std::greater(), [](const auto& type) { return type.second.bytes; });
+
+    std::string lines =
+        fmt::format("\n{:>23}{:>8}{:>17}\n", "size", "share", "parameters") + line("all tensors", breakdown.all) + '\n';
+    for (const auto& [role, share] : breakdown.by_role) lines += line(name_of(role), share);
+    lines += '\n';
+    for (const auto& [type, share] : types) lines += line(type, share);
+    return lines;
 }
 
 std::string banks_line(const Banks& banks) {
@@ -31,11 +59,14 @@ std::string banks_line(const Banks& banks) {
     for (const Component& component : banks.components) {
         strides += fmt::format("{}{}", strides.empty() ? "" : " + ", grouped(component.widest_stride.count()));
     }
-    return fmt::format("banks    {} {} {} × {} × {}({}) B, {:.1f}% over their payload\n",
-                       in_binary_units(banks.total_bytes), banks.layout == Layout::uniform ? "=" : "in",
-                       counted(banks.layers.size(), "layer"), counted(banks.experts, "expert"),
-                       banks.layout == Layout::uniform ? "" : "at most ", strides,
-                       100 * ratio(banks.total_bytes.minus_or_zero(banks.payload_bytes), banks.payload_bytes));
+    return fmt::format(
+        "banks    {} {} {} × {} × {}({}) B, {}\n", in_binary_units(banks.total_bytes),
+        banks.layout == Layout::uniform ? "=" : "in", counted(banks.layers.size(), "layer"),
+        counted(banks.experts, "expert"), banks.layout == Layout::uniform ? "" : "at most ", strides,
+        banks.format == "gguf"
+            ? fmt::format("{:.1f}% over their payload",
+                          100 * ratio(banks.total_bytes.minus_or_zero(banks.payload_bytes), banks.payload_bytes))
+            : fmt::format("as {}", banks.format));
 }
 
 std::string layers_line(const Banks& banks, const Placement& placement) {
@@ -87,6 +118,7 @@ std::string estimate_text(const Estimate& estimate) {
     text += size_line("weights", estimate.weight_bytes);
     text += size_line("tensors", estimate.tensor_bytes);
     if (estimate.banks) text += banks_line(*estimate.banks);
+    if (estimate.breakdown && !estimate.breakdown->by_type.empty()) text += breakdown_lines(*estimate.breakdown);
     return text + warning_lines(estimate);
 }
 

@@ -50,19 +50,12 @@ Subject sizing_all_by(bool the_first) {
     });
 }
 
-Subject always_in(Layout layout) {
-    return {.estimate = [layout](Source& source, EstimateRequest request) {
-        request.layout = layout;
-        return estimate_model(source, request);
-    }};
-}
-
 std::uint64_t stride_of_two_ups(const Bank& bank) {
     return std::max(bank.stride.count(), bank.pieces.size() * bank.pieces.back().expert_bytes.count());
 }
 
 void count_mtp_layers(Estimate& estimate, Source& source, const EstimateRequest& request) {
-    const Result<Checkpoint> checkpoint = read_checkpoint(source, request.file, request.depth);
+    const Result<Checkpoint> checkpoint = read_checkpoint(source, {.file = request.file}, request.depth);
     if (!checkpoint || !estimate.banks ||
         checkpoint->metadata.find(estimate.architecture + ".nextn_predict_layers") == nullptr)
         return;
@@ -93,8 +86,10 @@ std::vector<PlantedBug> planted_bank_bugs() {
         {"gate_sized_as_up", "takes gate to have up's type", with_strides(stride_of_two_ups)},
         {"first_layer_for_all", "sizes every layer by the first", sizing_all_by(true)},
         {"last_layer_for_all", "sizes every layer by the last", sizing_all_by(false)},
-        {"always_compact", "gives each layer its own stride in the uniform layout", always_in(Layout::compact)},
-        {"always_uniform", "gives all layers one stride in the compact layout", always_in(Layout::uniform)},
+        {"always_compact", "gives each layer its own stride in the uniform layout",
+         asking([](EstimateRequest& request) { request.layout = Layout::compact; })},
+        {"always_uniform", "gives all layers one stride in the compact layout",
+         asking([](EstimateRequest& request) { request.layout = Layout::uniform; })},
         {"experts_in_8_bits", "keeps the expert count in a byte", editing_banks([](Banks& banks) {
              banks.experts = static_cast<std::uint8_t>(banks.experts);
              add_up(banks);
@@ -113,10 +108,21 @@ std::vector<PlantedBug> planted_bank_bugs() {
         {"layers_of_first_part", "finds experts only in a split GGUF's first part", editing_banks([](Banks& banks) {
              const auto stored_later = [](const BankLayer& layer) {
                  const auto& stored = layer.banks.front().pieces.front().stored;
-                 return stored && stored->file > 0;
+                 return !stored.empty() && stored.front().file > 0;
              };
              std::erase_if(banks.layers, stored_later);
              add_up(banks);
+         })},
+        {"banks_without_scales", "leaves out the scale banks of a quantised format", editing_banks([](Banks& banks) {
+             for (BankLayer& layer : banks.layers)
+                 layer.banks[1].stride = layer.banks.size() > 2 ? 0_B : layer.banks[1].stride;
+             add_up(banks);
+         })},
+        {"banks_as_stored", "takes the files' bytes for the engine's", editing_banks([](Banks& banks) {
+             if (banks.format != "gguf" && banks.stored_bytes > 0_B) banks.total_bytes = banks.stored_bytes;
+         })},
+        {"format_from_dtype", "takes every safetensors model's experts for bf16", asking([](EstimateRequest& request) {
+             if (request.file.empty() && !request.is_table) request.bank_format = BankFormat::bf16;
          })},
         {"unknown_type_is_free", "sizes a type that it does not know as zero", zero_banks_on(Code::unknown_type)},
         {"bank_overflow_is_zero", "lets the banks' size wrap", zero_banks_on(Code::overflow)},

@@ -65,7 +65,7 @@ Subject holding_sizes_in() {
 }
 
 void trust_total_size(Estimate& estimate, Source& source, const EstimateRequest& request) {
-    const Result<Checkpoint> checkpoint = read_checkpoint(source, request.file, request.depth);
+    const Result<Checkpoint> checkpoint = read_checkpoint(source, {.file = request.file}, request.depth);
     if (checkpoint && checkpoint->index && checkpoint->index->total_size && estimate.tensor_bytes) {
         estimate.tensor_bytes = unchecked(*checkpoint->index->total_size);
     }
@@ -114,6 +114,12 @@ std::vector<PlantedBug> planted_file_bugs() {
          })},
         {"shards_count_from_one", "misses shard 00000",
          skipping([](const std::string& path) { return path.contains("-00000-of-"); })},
+        {"one_component_only", "sizes a pipeline by its largest component",
+         skipping([](const std::string& path) { return path.starts_with("vae/"); })},
+        {"ignores_the_variant", "counts the default files whichever variant is asked for",
+         asking([](EstimateRequest& request) { request.variant.clear(); })},
+        {"ignores_companions", "leaves out what --with adds",
+         asking([](EstimateRequest& request) { request.companions.clear(); })},
         {"first_page_of_files", "stops after 50 files",
          editing_files([](Files& files, Source&) { files.resize(std::min<std::size_t>(files.size(), 50)); })},
         {"counts_unindexed_files", "adds every *.safetensors in the folder", adding_files_in("")},

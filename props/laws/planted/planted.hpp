@@ -23,6 +23,7 @@ struct PlantedBug {
 [[nodiscard]] std::vector<PlantedBug> planted_bank_bugs();
 [[nodiscard]] std::vector<PlantedBug> planted_load_bugs();
 [[nodiscard]] std::vector<PlantedBug> planted_plan_bugs();
+[[nodiscard]] std::vector<PlantedBug> planted_remote_bugs();
 
 // The reference, but `edit(estimate, source, request)` has the last word on every estimate that it gives.
 template <class Edit>
@@ -31,6 +32,14 @@ template <class Edit>
         Result<Estimate> estimate = estimate_model(source, request);
         if (estimate) edit(*estimate, source, request);
         return estimate;
+    }};
+}
+
+// The reference, asked what `edit` has made of the request.
+[[nodiscard]] inline Subject asking(void (*edit)(EstimateRequest&)) {
+    return {.estimate = [edit](Source& source, EstimateRequest request) {
+        edit(request);
+        return estimate_model(source, request);
     }};
 }
 

@@ -5,7 +5,7 @@ namespace loadproof::laws {
 namespace {
 
 void misjudge_tensors(Estimate& estimate, Source& source, const EstimateRequest& request, const ElementType& wrong) {
-    const Result<Checkpoint> checkpoint = read_checkpoint(source, request.file, request.depth);
+    const Result<Checkpoint> checkpoint = read_checkpoint(source, {.file = request.file}, request.depth);
     if (!checkpoint || !estimate.tensor_bytes) return;
     std::uint64_t sum = 0;
     for (const Shard& shard : checkpoint->shards) {

@@ -1,0 +1,73 @@
+#include "checkpoint/pipeline.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "checkpoint/file_names.hpp"
+#include "checkpoint/safetensors_checkpoint.hpp"
+#include "core/text.hpp"
+#include "formats/model_config.hpp"
+#include "io/subfolder.hpp"
+
+namespace loadproof {
+namespace {
+
+// Any other class must have weights, so that a component whose files are gone cannot pass for one with none.
+bool has_no_weights(std::string_view class_name) {
+    constexpr auto kinds =
+        std::to_array<std::string_view>({"Tokenizer", "Scheduler", "Processor", "Extractor", "Guidance"});
+    return class_name.empty() ||
+           std::ranges::any_of(kinds, [class_name](auto kind) { return class_name.contains(kind); });
+}
+
+// Each entry is `"folder": ["library", "Class"]`.
+Result<std::set<std::string>> components_of(Source& source) {
+    const ModelConfig index = TRY(ModelConfig::parse(*TRY(source.open(std::string(pipeline_index_name)))));
+    std::set<std::string> folders;
+    for (const auto& [folder, class_name] : index.texts_in("", "1")) {
+        if (folder.starts_with('_') || has_no_weights(class_name)) continue;
+        if (folder.empty() || folder.starts_with('.') || folder.contains('/') || folder.contains('\0')) {
+            return refuse(Code::unsafe_path, index.path(), "the component {} is not a plain folder name",
+                          excerpt(folder));
+        }
+        folders.insert(folder);
+    }
+    if (folders.empty()) return refuse(Code::no_weights, index.path(), "it names no component that has weights");
+    return folders;
+}
+
+Result<Checkpoint> read_component(Source& component, std::string_view variant, Depth depth) {
+    return read_safetensors_checkpoint(component, TRY(select_component(component, variant)), depth);
+}
+
+}  // namespace
+
+Result<bool> is_pipeline(Source& source) {
+    return TRY(source.stat(std::string(pipeline_index_name))).kind != Entry::Kind::absent &&
+           TRY(source.stat(std::string(standard_index_name))).kind == Entry::Kind::absent;
+}
+
+Result<Checkpoint> read_pipeline(Source& source, std::string_view variant, Depth depth) {
+    Checkpoint pipeline{.format = Format::safetensors, .depth = depth, .is_pipeline = true};
+    for (const std::string& folder : TRY(components_of(source))) {
+        if (TRY(source.stat(folder)).kind != Entry::Kind::folder) {
+            return refuse(Code::missing_file, folder, "{} names this component, and there is no such folder",
+                          pipeline_index_name);
+        }
+        Subfolder component(source, folder);
+        Checkpoint part = TRY(component.seen_from_parent(read_component(component, variant, depth)));
+        for (Shard& shard : part.shards) {
+            shard.path = path_in(folder, shard.path);
+            pipeline.shards.push_back(std::move(shard));
+        }
+        for (const auto& [code, message] : part.warnings)
+            pipeline.warnings.push_back({code, fmt::format("{}: {}", folder, message)});
+    }
+    if (variant.empty() || std::ranges::any_of(pipeline.shards, [variant](const Shard& shard) {
+            return is_of_variant(shard.path, variant);
+        }))
+        return pipeline;
+    return refuse(Code::no_weights, source.name(), "no component has a file of the variant {}", excerpt(variant));
+}
+
+}  // namespace loadproof

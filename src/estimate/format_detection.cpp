@@ -1,0 +1,111 @@
+#include "estimate/format_detection.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace loadproof {
+namespace {
+
+using enum BankFormat;
+
+// What the configs say of the experts.
+struct Declared {
+    std::string method;  // Empty where nothing is quantised.
+    std::optional<BankFormat> format;
+    std::string dtype;
+};
+
+std::optional<BankFormat> modelopt_format(const ModelConfig& config, const std::string& section) {
+    if (config.text(section + "/quant_algo").ends_with("NVFP4")) return nvfp4;
+    auto layers = config.texts_in(section + "/quantized_layers", "quant_algo");
+    std::erase_if(layers, [](const auto& layer) {
+        return !(layer.first + '.').contains(".experts.") || layer.first.starts_with("mtp.");
+    });
+    const bool is_nvfp4 = !layers.empty() && std::ranges::all_of(layers, [](const auto& layer) {
+        return layer.second.ends_with("NVFP4");
+    });
+    return is_nvfp4 ? std::optional(nvfp4) : std::nullopt;
+}
+
+std::optional<BankFormat> format_by_method(const ModelConfig& config, std::string_view method) {
+    const auto has_square_blocks = [&config](const char* key) {
+        return config.counts(key) == std::vector<std::uint64_t>{128, 128};
+    };
+    if (config.text("expert_dtype") == "fp4" || config.text("quantization_config/expert_dtype") == "fp4") return ds_fp4;
+    if (method == "mxfp4") return mxfp4;
+    if (method == "q4_0") return q4_0;
+    if (method == "fp8" && has_square_blocks("quantization_config/weight_block_size")) return fp8_block;
+    if (has_square_blocks("quantization_config/config_groups/group_0/weights/block_structure")) return fp8_block;
+    if (config.text("quantization_config/format") == "nvfp4-pack-quantized") return nvfp4;
+    return modelopt_format(config, "quantization_config");
+}
+
+Result<Declared> declared_in(const ModelConfig& config, Source& source) {
+    Declared declared{.method = config.text("quantization_config/quant_method"), .dtype = config.text("dtype")};
+    if (declared.dtype.empty()) declared.dtype = config.text("torch_dtype");
+    declared.format = format_by_method(config, declared.method);
+    if (declared.format) return declared;
+    if (const auto modelopt = TRY(ModelConfig::read(source, "hf_quant_config.json"))) {
+        declared.method = "modelopt";
+        declared.format = modelopt_format(*modelopt, "quantization");
+    }
+    return declared;
+}
+
+std::optional<BankFormat> format_by_names(const StoredProjection& stored, const Declared& declared) {
+    const auto if_declared = [&declared](BankFormat format) {
+        return declared.format == format ? declared.format : std::nullopt;
+    };
+    if (stored.has(Suffix::unknown) || stored.tensors_of(Part::weight).empty()) return std::nullopt;
+    if (stored.has(Suffix::blocks)) return mxfp4;
+    if (stored.has(Suffix::global_scale)) return declared.method.empty() ? nvfp4 : if_declared(nvfp4);
+    if (!stored.tensors_of(Part::scale).empty()) {
+        if (declared.method.empty() && !declared.format && stored.has(Suffix::inverse_scale)) return fp8_block;
+        return declared.format == ds_fp4 ? ds_fp4 : if_declared(fp8_block);
+    }
+    if (declared.format == q4_0) return q4_0;
+    // With no scales, only a header can show that the experts were left out of a declared quantisation.
+    const bool has_header = stored[Suffix::weight].front().tensor != nullptr;
+    const bool is_half = declared.dtype.empty() || declared.dtype.ends_with("float16");
+    return has_header || (declared.method.empty() && is_half) ? std::optional(bf16) : std::nullopt;
+}
+
+bool is_stored_as(BankFormat format, const ElementType& type) {
+    if (format == bf16) return type.name == "BF16" || type.name == "F16";
+    if (format == fp8_block) return type.name.starts_with("F8_");
+    return type.name == "U8" || type.name == "I8" || type.name == "F4";
+}
+
+Detected format_of(const StoredProjection& stored, const Declared& declared) {
+    const auto format = format_by_names(stored, declared);
+    if (!format)
+        return std::unexpected("are in no known bank format" +
+                               (declared.method.empty() ? "" : ", by the method " + excerpt(declared.method)));
+    const ElementType* checked = nullptr;
+    for (const ExpertTensor& each : stored.tensors_of(Part::weight)) {
+        if (each.tensor == nullptr || std::exchange(checked, each.tensor->type) == each.tensor->type) continue;
+        if (!is_stored_as(*format, *checked))
+            return std::unexpected(fmt::format("are stored as {}, which is not {}", checked->name, name_of(*format)));
+    }
+    return *format;
+}
+
+}  // namespace
+
+Result<Detected> detect_format(const StoredExperts& experts, const ModelConfig& config, Source& source) {
+    const Declared declared = TRY(declared_in(config, source));
+    std::optional<BankFormat> first;
+    for (const auto& [number, layer] : experts.layers) {
+        for (const auto& [projection, stored] : layer) {
+            Detected format = format_of(stored, declared);
+            if (format && *format != first.value_or(*format))
+                format = std::unexpected(fmt::format("are {}, and others are {}", name_of(*format), name_of(*first)));
+            if (!format) return Detected(std::unexpect, fmt::format("layer {}'s experts {}", number, format.error()));
+            first = *format;
+        }
+    }
+    return Detected(first.value());
+}
+
+}  // namespace loadproof

@@ -1,0 +1,143 @@
+#include "formats/model_config.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "formats/json.hpp"
+#include "formats/json_diagnosis.hpp"
+#include "io/text_file.hpp"
+
+namespace loadproof {
+namespace {
+
+// Python writes Infinity, NaN and integers of any length. As strings they parse, and are refused wherever they matter.
+std::string with_odd_numbers_quoted(std::string_view text) {
+    std::string quoted;
+    while (!text.empty()) {
+        const std::string_view token = text.substr(0, json_token_length(text));
+        const std::string_view magnitude = token.substr(token.starts_with('-') ? 1 : 0);
+        const bool is_long =
+            magnitude.size() > 18 && magnitude.find_first_not_of("0123456789") == std::string_view::npos;
+        const std::string_view quote = magnitude == "Infinity" || magnitude == "NaN" || is_long ? "\"" : "";
+        quoted.append(quote).append(token).append(quote);
+        text.remove_prefix(token.size());
+    }
+    return quoted;
+}
+
+// Of a repeated key Python keeps the last.
+std::optional<JsonValue> value_at(JsonValue root, std::string_view key) {
+    std::optional<JsonValue> found = root;
+    for (const std::string_view step : split(key, '/')) {
+        const JsonValue parent = *std::exchange(found, std::nullopt);
+        if (const auto object = as<JsonObject>(parent)) {
+            for (const auto [name, value] : *object) found = name == step ? value : found;
+        } else if (JsonValue item; parent.at(parse_digits(step).value_or(UINT64_MAX)).get(item) == simdjson::SUCCESS) {
+            found = item;
+        }
+        if (!found) break;
+    }
+    return found;
+}
+
+template <class Item, class Stored = Item>
+std::vector<Item> list_of(std::optional<JsonValue> value) {
+    const auto array = value ? as<JsonArray>(*value) : std::nullopt;
+    if (!array) return {};
+    std::vector<Item> items;
+    for (const JsonValue element : *array) {
+        const auto item = as<Stored>(element);
+        if (!item) return {};
+        items.emplace_back(*item);
+    }
+    return items;
+}
+
+std::string text_of(std::optional<JsonValue> value) {
+    return std::string(value ? as<std::string_view>(*value).value_or("") : "");
+}
+
+}  // namespace
+
+struct ModelConfig::Document {
+    JsonParser parser{Code::incomplete_metadata};
+    std::vector<JsonValue> sections;
+
+    [[nodiscard]] std::optional<JsonValue> find(std::string_view key) const {
+        for (const JsonValue section : sections) {
+            if (const auto value = value_at(section, key); value && !value->is_null()) return value;
+        }
+        return std::nullopt;
+    }
+};
+
+Result<std::optional<ModelConfig>> ModelConfig::read(Source& source, std::string_view name) {
+    const std::string path(name);
+    if (TRY(source.stat(path)).kind == Entry::Kind::absent) return std::nullopt;
+    return TRY(parse(*TRY(source.open(path))));
+}
+
+Result<ModelConfig> ModelConfig::parse(File& file) {
+    TRY(check_size(file, limits::config_bytes));
+    TextFile quoted(file.path(), with_odd_numbers_quoted(TRY(read_start(file, limits::config_bytes))));
+    auto document = std::make_shared<Document>();
+    TRY(document->parser.parse_file(quoted, quoted.size().count()));
+    for (const char* key : {"text_config", "language_config", "llm_config", ""}) {
+        if (const auto section = value_at(document->parser.root(), key)) document->sections.push_back(*section);
+    }
+    ModelConfig config;
+    config.path_ = file.path();
+    config.document_ = std::move(document);
+    return config;
+}
+
+bool ModelConfig::mentions(std::string_view key) const {
+    return std::ranges::any_of(document_->sections,
+                               [key](JsonValue section) { return value_at(section, key).has_value(); });
+}
+
+Result<std::optional<std::uint64_t>> ModelConfig::count(Keys keys) const {
+    for (const std::string_view key : keys) {
+        const auto value = document_->find(key);
+        if (!value) continue;
+        if (const auto whole = as<std::uint64_t>(*value)) return whole;
+        // Some models give one for each layer.
+        const auto each = list_of<std::uint64_t>(value);
+        if (each.empty())
+            return refuse(Code::incomplete_metadata, path_, "{} must be a whole number, not {}", key,
+                          described(*value));
+        if (std::ranges::min(each) == std::ranges::max(each)) return each.front();
+        return refuse(Code::unsupported, path_, "{} differs from layer to layer", key);
+    }
+    return std::nullopt;
+}
+
+Result<std::optional<bool>> ModelConfig::flag(std::string_view key) const {
+    const auto value = document_->find(key);
+    if (!value) return std::nullopt;
+    if (const auto truth = as<bool>(*value)) return truth;
+    return refuse(Code::incomplete_metadata, path_, "{} must be true or false, not {}", key, described(*value));
+}
+
+std::string ModelConfig::text(std::string_view key) const { return text_of(document_->find(key)); }
+
+std::vector<std::uint64_t> ModelConfig::counts(std::string_view key) const {
+    return list_of<std::uint64_t>(document_->find(key));
+}
+
+std::vector<std::string> ModelConfig::texts(std::string_view key) const {
+    return list_of<std::string, std::string_view>(document_->find(key));
+}
+
+std::vector<std::pair<std::string, std::string>> ModelConfig::texts_in(std::string_view key,
+                                                                       std::string_view inner) const {
+    const auto value = document_->find(key);
+    const auto members = value ? as<JsonObject>(*value) : std::nullopt;
+    if (!members) return {};
+    std::vector<std::pair<std::string, std::string>> found;
+    for (const auto [name, member] : *members) found.emplace_back(name, text_of(value_at(member, inner)));
+    return found;
+}
+
+}  // namespace loadproof

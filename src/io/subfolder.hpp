@@ -1,0 +1,61 @@
+#pragma once
+
+#include "io/source.hpp"
+
+namespace loadproof {
+
+// "a/b", or just "b" where the folder is "".
+[[nodiscard]] inline std::string path_in(std::string_view folder, std::string_view name) {
+    return fmt::format("{}{}{}", folder, folder.empty() || name.empty() ? "" : "/", name);
+}
+
+[[nodiscard]] inline std::string_view base_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+[[nodiscard]] inline std::string_view folder_of(std::string_view path) {
+    return path.substr(0, path.contains('/') ? path.rfind('/') : 0);
+}
+
+// One folder of another source, as a source of its own.
+class Subfolder final : public Source {
+public:
+    Subfolder(Source& parent, std::string folder) : parent_(&parent), folder_(std::move(folder)) {}
+    Subfolder(std::shared_ptr<Source> parent, std::string folder)
+        : owned_(std::move(parent)), parent_(owned_.get()), folder_(std::move(folder)) {}
+
+    [[nodiscard]] std::string name() const override { return path_in(parent_->name(), folder_); }
+    [[nodiscard]] std::string revision() const override { return parent_->revision(); }
+    [[nodiscard]] Result<Entry> stat(const std::string& path) override { return parent_->stat(path_in(folder_, path)); }
+    [[nodiscard]] Result<std::vector<std::string>> list(const std::string& folder) override {
+        return parent_->list(path_in(folder_, folder));
+    }
+
+    [[nodiscard]] Result<void> read_ahead(std::span<const std::string> paths, HeaderEnd header_end) override {
+        std::vector<std::string> in_parent;
+        for (const std::string& path : paths) in_parent.push_back(path_in(folder_, path));
+        return parent_->read_ahead(in_parent, header_end);
+    }
+
+    // Makes a refusal name its file as the parent would, if it does not already.
+    template <class T>
+    [[nodiscard]] Result<T> seen_from_parent(Result<T> result) const {
+        if (result || folder_.empty()) return result;
+        Refusal& refusal = result.error();
+        if (refusal.file.empty() || refusal.file.starts_with('/') || refusal.file == name() ||
+            (refusal.file + '/').starts_with(folder_ + '/'))
+            return result;
+        refusal.file = path_in(folder_, refusal.file);
+        refusal.message = path_in(folder_, refusal.message);
+        return result;
+    }
+
+private:
+    [[nodiscard]] Result<std::unique_ptr<File>> open_regular(const std::string& path) override {
+        return parent_->open(path_in(folder_, path));
+    }
+
+    std::shared_ptr<Source> owned_;
+    Source* parent_;
+    std::string folder_;
+};
+
+}  // namespace loadproof

@@ -1,0 +1,46 @@
+#include "remote/locate.hpp"
+
+#include <filesystem>
+
+#include "checkpoint/model_location.hpp"
+#include "io/subfolder.hpp"
+
+namespace loadproof {
+
+bool is_remote(std::string_view model) { return model.starts_with("hf:") || Url::parse(model); }
+
+Result<Location> locate_remote(std::string_view model, const std::shared_ptr<Transport>& transport,
+                               const HubSettings& settings) {
+    const HttpClient client(transport, settings);
+    const auto url = Url::parse(model);
+    if (const auto address = url ? HubAddress::of(*url, client.endpoint()) : HubAddress::parse(model))
+        return locate_on_hub(*address, client);
+    if (url) return locate_at(*url, client);
+    return refuse_and_advise(Code::missing_file, model, "it is not the address of a repository",
+                             "Write it as hf:owner/name[@revision][/path].");
+}
+
+Result<Location> locate_anywhere(const std::string& model, std::chrono::milliseconds timeout) {
+    if (!is_remote(model)) return locate_model(model);
+    const HubSettings settings = TRY(HubSettings::from_environment());
+    return locate_remote(model, TRY(open_curl_transport(timeout)), settings);
+}
+
+Result<Companion> locate_companion(const std::string& typed, const Source& model, std::chrono::milliseconds timeout) {
+    Result<Location> location = locate_anywhere(typed, timeout);
+    if (!location && location.error().code == Code::missing_file && !is_remote(typed) && !typed.starts_with('/')) {
+        const std::string plain = std::filesystem::path(typed).lexically_normal();
+        return Companion{.folder = std::string(folder_of(plain)), .file = std::string(base_name_of(plain))};
+    }
+    auto [source, file] = TRY(std::move(location));
+    std::string folder = source->name();
+    if (!is_remote(folder) && !is_remote(model.name())) {
+        std::error_code error;
+        folder = std::filesystem::proximate(folder, model.name(), error);
+    }
+    return Companion{.folder = folder == "." || source->name() == model.name() ? "" : folder,
+                     .file = file,
+                     .source = std::move(source)};
+}
+
+}  // namespace loadproof

@@ -1,0 +1,67 @@
+#include <algorithm>
+
+#include "checkpoint/file_names.hpp"
+#include "core/limits.hpp"
+#include "io/subfolder.hpp"
+#include "remote/locate.hpp"
+#include "remote/remote_source.hpp"
+
+namespace loadproof {
+namespace {
+
+// A folder on any web server. It can be asked for a name, but not for a listing.
+class UrlSource final : public RemoteSource {
+public:
+    UrlSource(const HttpClient& client, Url folder, std::string named_file)
+        : RemoteSource(client), folder_(std::move(folder)), named_file_(std::move(named_file)) {}
+
+    [[nodiscard]] std::string name() const override { return folder_.shown(); }
+
+    Result<Entry> stat(const std::string& path) override {
+        // What is served is not being downloaded, nor a Hub cache.
+        if (path.ends_with(".aria2") || path == "snapshots") return Entry();
+        TRY(probe({&path, 1}));
+        const Known& file = files().at(path);
+        return file.is_absent ? Entry() : Entry{.kind = Entry::Kind::file, .size = *file.size};
+    }
+
+    // Around a shard, these are all the names that could make it part of a larger model.
+    Result<std::vector<std::string>> list(const std::string& folder) override {
+        if (!folder.empty() || !is_safetensors_name(named_file_)) {
+            return refuse_and_advise(Code::unsupported, name(),
+                                     "it has no weight map, and a web server's folder cannot be listed",
+                                     "Give the URL of a file.");
+        }
+        std::vector<std::string> names{named_file_, std::string(standard_index_name)};
+        const auto numbered = numbered_name(named_file_);
+        for (std::uint64_t number = 0; numbered && number <= std::min(numbered->last, limits::shards); ++number) {
+            if (number != numbered->number) names.push_back(numbered->with_number(number));
+        }
+        TRY(probe(names));
+        std::erase_if(names, [this](const std::string& each) { return files().at(each).is_absent; });
+        std::ranges::sort(names);
+        return names;
+    }
+
+private:
+    [[nodiscard]] bool is_listed() const override { return false; }
+    [[nodiscard]] Url url_of(const std::string& path) const override {
+        return {.origin = folder_.origin,
+                .path = fmt::format("{}/{}", folder_.path, percent_encoded(path, "/")),
+                .query = folder_.query};
+    }
+
+    Url folder_;
+    std::string named_file_;
+};
+
+}  // namespace
+
+Location locate_at(const Url& url, const HttpClient& client) {
+    std::string file = percent_decoded(base_name_of(url.path));
+    Url folder = url;
+    folder.path = folder_of(url.path);
+    return {.source = std::make_unique<UrlSource>(client, std::move(folder), file), .file = file};
+}
+
+}  // namespace loadproof
