@@ -7,6 +7,7 @@ option(LOADPROOF_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/toolchain.cmake)
 
 find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)

@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,7 +24,7 @@ from common import ROOT, measure_build, publish, run_in_venv, table
 ROOMS = ("core", "io", "formats", "checkpoint", "estimate", "machine", "plan", "load")
 COMPILE = ["clang++-19", "-std=c++23", "-w", "-fPIC", "-D_GLIBCXX_ASSERTIONS", "-DFMT_SHARED", f"-I{ROOT}/src"]
 COMPILE += ["-DSIMDJSON_THREADS_ENABLED=1", "-ferror-limit=1", "-fpch-instantiate-templates"]
-CLI_TESTS = [ROOT / f"tests/cli/test_{name}.py" for name in ("estimate_gguf", "estimate_safetensors", "plan", "limits")]
+CLI_TESTS = [ROOT / f"tests/cli/test_{name}.py" for name in ("estimate_gguf", "estimate_safetensors", "stored_experts", "plan", "limits")]
 
 
 @dataclass
@@ -80,7 +80,8 @@ class Bench:
         subprocess.run([compiler, *first, *words], cwd=self.build, capture_output=True, check=True)
         return self.scratch / program
 
-    def fails(self, *command: object, most_bytes: int = resource.RLIM_INFINITY) -> bool:
+    def fails(self, command: Sequence[object], cap: int | None) -> bool:
+        most_bytes = cap or resource.RLIM_INFINITY
         with tempfile.TemporaryDirectory() as folder:
             child = subprocess.Popen(
                 [str(word) for word in command],
@@ -92,24 +93,28 @@ class Bench:
                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, most_bytes)),
             )
             try:
-                return child.wait(timeout=180) != 0
+                return child.wait(timeout=90) != 0
             except subprocess.TimeoutExpired:
                 os.killpg(child.pid, signal.SIGKILL)
                 return child.wait() != 0
 
     def killer(self) -> str | None:
-        """What the mutant that was compiled last fails first. The quickest come first."""
+        """What the mutant that was compiled last fails first. Those that kill the most in the least time come first."""
         program = self.linked("loadproof")
-        check = [program, "check", "--fail-fast", "--timeout", 2, "--jobs", 1, "--cases"]
-        if self.fails(*check, 300):
-            return "laws"
-        if self.fails(self.linked("unit_tests"), "--gtest_fail_fast", "--gtest_filter=-*Planted*:*Canary*:Campaign*", most_bytes=2**32):
-            return "tests"
-        if self.fails(program, "replay", "--timeout", 2, ROOT / "corpus"):
-            return "corpus"
-        if self.fails("pytest-3", "-x", "-k", "not two_million", *CLI_TESTS, most_bytes=2**32) or self.fails(self.linked("fault_tests"), "--gtest_fail_fast", most_bytes=2**32):
-            return "tests"
-        return None
+        check = [program, "check", "--fail-fast", "--shrink-steps", 0, "--timeout", 3, "--jobs", 1, "--cases"]
+        unit = ["--gtest_fail_fast", "--gtest_filter=-*Planted*:*Canary*:Campaign*:Wording.OfEach*"]
+        stages: list[tuple[str, Callable[[], Sequence[object]]]] = [
+            ("laws", lambda: [*check, 30]),
+            ("tests", lambda: [self.linked("unit_tests"), *unit]),
+            ("laws", lambda: [*check, 200, "--seed", 2]),
+            ("tests", lambda: ["pytest-3", "-x", "-k", "not two_million", *CLI_TESTS]),
+            ("tests", lambda: [self.scratch / "unit_tests", "--gtest_filter=Wording.OfEach*"]),
+            ("corpus", lambda: [program, "replay", "--timeout", 3, ROOT / "corpus"]),
+            ("tests", lambda: [self.linked("fault_tests"), "--gtest_fail_fast"]),
+        ]
+        # The laws reserve terabytes that they never touch, so only the tests get a cap.
+        caps = {"tests": 2**32}
+        return next((name for name, command in stages if self.fails(command(), caps.get(name))), None)
 
 
 @cache
@@ -138,7 +143,10 @@ def main() -> None:
             # One that compiles to the original's very bytes is no mutant either.
             if original(mutant.path) == (compiled := bench.object_of(mutant.path, mutant.source())) or not compiled:
                 continue
-            end = bench.killer() or "survived"
+            try:
+                end = bench.killer() or "survived"
+            except subprocess.CalledProcessError:  # It does not link.
+                continue
             ends[end] += 1
             print(f"{ends.total()} {end}: {mutant}", flush=True)
 

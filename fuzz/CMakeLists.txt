@@ -7,7 +7,10 @@ add_room(fuzz
         targets/inputs.cpp
         targets/naive.cpp
         targets/outside_targets.cpp
+        targets/remote_targets.cpp
         targets/seeds.cpp
+        targets/sketch.cpp
+        targets/sketch_seeds.cpp
         targets/target.cpp
         targets/text_targets.cpp
     PUBLIC loadproof_outside loadproof_machine

@@ -1,4 +1,4 @@
-add_room(core SOURCES core/result.cpp core/size_text.cpp core/text.cpp PUBLIC fmt::fmt)
+add_room(core SOURCES core/result.cpp core/size_text.cpp core/text.cpp PUBLIC fmt::fmt Threads::Threads)
 
 add_room(io SOURCES io/folder_source.cpp io/interrupt.cpp io/source.cpp PUBLIC loadproof_core)
 
@@ -14,6 +14,7 @@ add_room(formats
         formats/layer_table.cpp
         formats/lfs_pointer.cpp
         formats/model_config.cpp
+        formats/plain_header.cpp
         formats/safetensors_header.cpp
         formats/safetensors_index.cpp
     PUBLIC loadproof_io

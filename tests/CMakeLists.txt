@@ -14,7 +14,7 @@ add_executable(unit_tests
     unit/verdict_test.cpp
     unit/wording_test.cpp)
 target_compile_definitions(unit_tests PRIVATE LOADPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(unit_tests PRIVATE loadproof_no_cuda rapidcheck GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE loadproof_no_cuda loadproof_fuzz rapidcheck GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")
 
@@ -43,7 +43,7 @@ function(add_cli_test name)
         SKIP_REGULAR_EXPRESSION "(\n|: )[0-9]+ skipped in [0-9.]+s")
 endfunction()
 
-foreach(name check corpus estimate_gguf estimate_safetensors judges lasting limits nightly outside plan real_files usage verify_cuda verify_host)
+foreach(name check corpus estimate_gguf estimate_safetensors judges lasting limits nightly outside plan real_files remote stored_experts usage verify_cuda verify_host)
     add_cli_test(${name})
 endforeach()
 

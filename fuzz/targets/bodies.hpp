@@ -16,6 +16,9 @@ Verdict fuzz_size(std::string_view input);
 Verdict fuzz_machine_text(std::string_view input);
 Verdict fuzz_lfs_pointer(std::string_view input);
 Verdict fuzz_names(std::string_view input);
+Verdict fuzz_config(std::string_view input);
+Verdict fuzz_url(std::string_view input);
+Verdict fuzz_server(std::string_view input);
 Verdict fuzz_adapter_line(std::string_view input);
 Verdict fuzz_known_failures(std::string_view input);
 
@@ -24,6 +27,7 @@ Verdict fuzz_header_against_naive(std::string_view input);
 Verdict fuzz_bytes(std::string_view input);
 
 Verdict fuzz_laws(std::string_view input);
+Verdict fuzz_sketch(std::string_view input);
 Verdict fuzz_checkpoint(std::string_view input);
 
 // The size parser with bugs planted in it, to prove that a finding gets all the way to the report.

@@ -106,4 +106,54 @@ std::string dictionary_text(const Inputs& words) {
     return text;
 }
 
+Inputs config_words() {
+    return {"\"hidden_size\":",    "\"text_config\":", "Infinity", "-Infinity", "NaN", "null", "[1,1]",
+            "18446744073709551616"};
+}
+
+Inputs server_words() {
+    return {"hf:",
+            "https://",
+            "//hub",
+            "@",
+            "%2F",
+            "/resolve/",
+            "206 ",
+            "302 ",
+            "404 ",
+            "503 ",
+            "location:",
+            "link:",
+            "etag:",
+            "retry-after:",
+            "ratelimit:;t=",
+            "content-range:bytes ",
+            "x-error-code:GatedRepo\n",
+            "model_index.json",
+            ".gguf",
+            ".safetensors"};
+}
+
+Inputs sketch_words() {
+    return {"\n@ ",
+            "\nk m.",
+            "\nt blk.0.",
+            "\nz ",
+            "\n? with ",
+            "\n? variant ",
+            "\n? sizes_only",
+            "\n? bank_format ",
+            "\n? pin_budget ",
+            "layers.1.experts.",
+            "_blocks",
+            ".scales",
+            ".bias",
+            " Q4_0 ",
+            " U8 ",
+            "4294967296",
+            "9007199254740991",
+            "model.safetensors.index.json",
+            "refs/main"};
+}
+
 }  // namespace loadproof::fuzz

@@ -22,4 +22,8 @@ Inputs edge_numbers();
 // In libFuzzer's format.
 [[nodiscard]] std::string dictionary_text(const Inputs& words);
 
+Inputs config_words();
+Inputs server_words();
+Inputs sketch_words();
+
 }  // namespace loadproof::fuzz

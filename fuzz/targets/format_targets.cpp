@@ -5,12 +5,16 @@
 #include "core/text.hpp"
 #include "estimate/estimate.hpp"
 #include "formats/gguf_header.hpp"
+#include "formats/model_config.hpp"
 #include "formats/safetensors_header.hpp"
 #include "io/text_file.hpp"
+#include "laws/failing_source.hpp"
+#include "laws/trial.hpp"
 #include "plan/plan.hpp"
 #include "targets/bodies.hpp"
 #include "targets/inputs.hpp"
 #include "targets/naive.hpp"
+#include "targets/sketch.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -195,6 +199,45 @@ Verdict fuzz_checkpoint(std::string_view input) {
     std::set<std::string> named;
     for (const auto& [tensor, path] : *map) named.insert(path);
     return require(named.empty() || named == counted_files, "the files are those that the index names");
+}
+
+Verdict fuzz_config(std::string_view input) {
+    TextFile file("config.json", std::string(input));
+    const auto config = ModelConfig::parse(file);
+    if (!config) return is_explained(config.error());
+    const auto hidden = config->count({"hidden_size"});
+    if (!hidden) return is_explained(hidden.error());
+    return require(!*hidden || config->text("hidden_size").empty(), "a count is not also a text");
+}
+
+Verdict fuzz_sketch(std::string_view input) {
+    const auto [image, request, machine, options] = read_sketch(input);
+    const auto source = fuzzed_source(image);
+    laws::FailingSource sound(*source, UINT64_MAX);
+    const Result<Estimate> estimate = estimate_model(sound, request);
+    for (std::uint64_t call = 0; call < std::min<std::uint64_t>(sound.calls(), 32); ++call) {
+        laws::FailingSource failing(*source, call);
+        const cases::Answer answer = laws::answer_of(estimate_model(failing, request));
+        TRY(require(answer.refusal == "io_error" || answer == laws::answer_of(estimate),
+                    "a failed call changes no number"));
+    }
+    if (!estimate)
+        return require(estimate.error().message.starts_with(estimate.error().file), "a refusal names its file");
+    TRY(banks_are_sound(*estimate));
+
+    const Result<Plan> plan = plan_launch(*estimate, machine, options);
+    if (!plan)
+        return require(plan.error().code == Code::overflow || estimate->banks_status == BanksStatus::unsized,
+                       "a sized model has a plan");
+    Wide allocated = 0;
+    Wide needed = 0;
+    for (const Allocation& allocation : plan->allocations) allocated += allocation.bytes.count();
+    for (const Pool& pool : plan->pools) {
+        needed += pool.name == "pinned" ? 0 : pool.need.count();
+        TRY(require(plan->verdict != loadproof::Verdict::fits || pool.need <= pool.room.bytes.value_or(0_B),
+                    "what fits has room"));
+    }
+    return require(allocated <= needed, "every allocation is charged");
 }
 
 }  // namespace loadproof::fuzz

@@ -121,6 +121,31 @@ Inputs known_seeds() {
         });
 }
 
+Inputs config_seeds() {
+    return rendered_seeds({Format::safetensors},
+                          [](auto&, const Image& image) { return node_at(image, "config.json").head; });
+}
+
+Inputs url_seeds() {
+    return {"hf:owner/name@refs/pr/1/a.gguf", "https://user:password@host:1/a%20b?c#d", "//host", "../a", "?cursor=1"};
+}
+
+Inputs server_seeds() {
+    const std::string commit = R"(200 {"sha": "c0"})";
+    Inputs seeds{"hf:o/n|" + commit + R"(|200 link:<?p=2>; rel="next"
+[{"type": "directory"}]|200 [{"type": "file", "path": "a/model.safetensors.index.json", "size": 2}]|302 location://cdn/x
+|200 {})",
+                 "https://hub/o/n/blob/main/m.gguf|429 retry-after:1\n|" + commit +
+                     R"(|200 [{"type": "file", "path": "m.gguf", "lfs": {"size": 24}}]|206 content-range:bytes 0-23/24
+GGUF)",
+                 "http://host/|404 |206 etag:1\ncontent-range:bytes 0-25/26\n"
+                 R"({"weight_map": {"a": "b"}}|416 content-range:bytes */0)"
+                 "\n",
+                 "http://host/a.safetensors|404 |200 content-length:10\n"};
+    for (std::string& seed : seeds) std::ranges::replace(seed, '|', '\0');
+    return seeds;
+}
+
 Inputs choice_seeds() {
     Inputs seeds;
     for (std::uint64_t seed = 0; seed < 4 * laws::all_laws().size(); ++seed) {

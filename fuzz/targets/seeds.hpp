@@ -19,4 +19,8 @@ Inputs choice_seeds();
 Inputs adapter_seeds();
 Inputs known_seeds();
 
+Inputs config_seeds();
+Inputs url_seeds();
+Inputs server_seeds();
+
 }  // namespace loadproof::fuzz

@@ -4,6 +4,7 @@
 #include "targets/bodies.hpp"
 #include "targets/dictionaries.hpp"
 #include "targets/seeds.hpp"
+#include "targets/sketch.hpp"
 
 namespace loadproof::fuzz {
 
@@ -31,6 +32,12 @@ std::span<const Target> all_targets() {
          archive_words},
         {"adapter_line", raw, "a line that an estimator prints", 512, fuzz_adapter_line, adapter_seeds, adapter_words},
         {"known_failures", raw, "a list of known failures", 1024, fuzz_known_failures, known_seeds, known_words},
+        {"config", raw, "a config.json", 1024, fuzz_config, config_seeds, config_words},
+        {"url", raw, "a URL, a Location header or an hf: address", 128, fuzz_url, url_seeds, server_words},
+        {"server", raw, "a remote MODEL, then a server's replies, parted by NULs", 1024, fuzz_server, server_seeds,
+         server_words},
+        {"sketch", structured, "a folder and a launch, one statement a line", 768, fuzz_sketch, sketch_seeds,
+         sketch_words},
         {"canary", canary, "a size, for a parser with planted bugs", 64, fuzz_canary, size_seeds, size_words},
         {"greedy_canary", canary, "a size, for a parser that hangs and hoards", 64, fuzz_greedy_canary, size_seeds,
          size_words},

@@ -28,7 +28,10 @@ public:
     // Each of these adds tensors of its own, so that it needs nothing of the shard's.
     void add_damage(DamageKind damage) {
         const std::string_view two = R"("shape":[2],)";
-        if (damage == tensor_gap) ++data_bytes_;
+        if (damage == tensor_gap) {
+            add("damaged.first", "U8", R"("shape":[999],)", 999);
+            ++data_bytes_;
+        }
         if (damage == tensor_overlap) {
             add("damaged.first", "U8", two, 2);
             --data_bytes_;

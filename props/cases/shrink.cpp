@@ -271,6 +271,15 @@ std::vector<Simplification> simplifications_of(const Case& example) {
     whole.inside(&Case::request)
         .reset(&Request::named, &Request::sizes_only, &Request::layout, &Request::variant, &Request::with_companion,
                &Request::bank_format);
+    // A pipeline or a companion may matter only for lying in a subfolder.
+    if (example.safetensors() != nullptr &&
+        (example.safetensors()->packaging == Packaging::pipeline || example.request.with_companion)) {
+        whole.add([](Case& it) {
+            it.request = {};
+            it.model =
+                SafetensorsModel{.shards = {{.path = "sub/a.safetensors", .tensors = {{.name = "a0", .shape = {1}}}}}};
+        });
+    }
     if (example.damage) whole.set(&Case::damage, Damage{.kind = example.damage->kind});
     if (example.launch) simplify(whole.inside(&Case::launch));
     std::visit(

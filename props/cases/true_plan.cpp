@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "cases/stored_experts.hpp"
 #include "cases/truth.hpp"
 
 namespace loadproof::cases {
@@ -71,6 +72,7 @@ void judge(TruePlan& plan, const Launch& launch, const Charges& charges) {
     if (std::ranges::any_of(plan.pools, &TruePool::is_short)) plan.verdict = "does_not_fit";
 }
 
+// `weight_bytes` is what is left once the experts are gone.
 TruePlan with_host_banks(const TrueBanks& banks, const Launch& launch, Figure weight_bytes) {
     const auto pages_of = [&](const TrueLayer& layer) {
         std::uint64_t bytes = 0;
@@ -78,7 +80,7 @@ TruePlan with_host_banks(const TrueBanks& banks, const Launch& launch, Figure we
         return bytes;
     };
     Charges charges;
-    if (weight_bytes) charges.add_for_compute(launch, *weight_bytes - banks.stored_bytes);
+    if (weight_bytes) charges.add_for_compute(launch, *weight_bytes);
     for (const Wide stride : banks.widest_strides) {
         charges.add_for_compute(launch, stride * launch.slots.value_or(banks.experts));
         charges.pinned += in_whole(launch.page, stride * launch.staging_slots);
@@ -130,6 +132,9 @@ std::optional<TruePlan> true_plan(const Case& example, const Launch& launch, Fig
 
     const bool device_is_short = !launch.unified && resident.pools.front().is_short;
     if (banks.layers.empty() || !(is_asked || (is_automatic && device_is_short))) return resident;
+    if (weight_bytes)
+        *weight_bytes -=
+            static_cast<std::uint64_t>(example.gguf() != nullptr ? banks.payload_bytes : banked_tensor_bytes(example));
     return with_host_banks(banks, launch, weight_bytes);
 }
 

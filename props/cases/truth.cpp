@@ -29,7 +29,7 @@ TrueBanks true_fixed_banks(const Case& example) {
         truth.layers.push_back(layer);
         truth.payload_bytes = truth.total_bytes += truth.bytes_of(layer);
     }
-    if (!example.request.sizes_only) truth.stored_bytes = banked_tensor_bytes(example);
+
     return truth;
 }
 
@@ -54,7 +54,7 @@ TrueBanks true_banks(const Case& example) {
         truth.experts = experts;
         truth.layers.push_back(
             {block, {is_one_tensor ? own_bank({gate + up}) : own_bank({gate, up}), own_bank({down})}});
-        truth.stored_bytes = truth.payload_bytes += (gate + up + down) * experts;
+        truth.payload_bytes += (gate + up + down) * experts;
     }
     for (std::size_t component = 0; component < 2; ++component) {
         Wide& widest = truth.widest_strides.at(component);

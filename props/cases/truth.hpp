@@ -46,7 +46,7 @@ struct TrueBanks {
     std::vector<TrueLayer> layers;  // Empty where the banks are not sized.
     std::vector<std::string> components;
     std::vector<Wide> widest_strides;
-    Wide stored_bytes = 0;  // What leaves the weights for the banks.
+
     Wide payload_bytes = 0;
     Wide total_bytes = 0;
 

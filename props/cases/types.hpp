@@ -71,7 +71,8 @@ inline constexpr auto retired_ggml_ids = std::to_array<std::uint32_t>({4, 5, 31,
 template <class Types>
 [[nodiscard]] constexpr auto find_type(const Types& types, std::string_view name) -> decltype(types.data()) {
     for (const auto& type : types) {
-        if (type.name == name) return &type;
+        // The last letters tell most names apart without a call to memcmp.
+        if (type.name.size() == name.size() && type.name.back() == name.back() && type.name == name) return &type;
     }
     return nullptr;
 }

@@ -1,6 +1,7 @@
 #include "laws/trial.hpp"
 
 #include "cases/write_image.hpp"
+#include "checkpoint/model_location.hpp"
 #include "io/folder_source.hpp"
 #include "laws/image_source.hpp"
 
@@ -30,7 +31,9 @@ Trial::Trial(const Subject& subject, Case example)
     : subject_(&subject), example_(std::move(example)), image_(cases::render(example_)) {
     if (example_.on_disk && cases::can_be_written(image_)) {
         cases::write_image(image_, folder_.emplace().path());
-        source_ = std::make_unique<FolderSource>(folder_->path());
+        // Found as the command line would find it. A named file that is missing is left for the estimate to refuse.
+        Result<Location> location = locate_model(folder_->path() / image_.named_file);
+        source_ = location ? std::move(location->source) : std::make_unique<FolderSource>(folder_->path());
     } else {
         source_ = std::make_unique<ImageSource>(image_);
     }

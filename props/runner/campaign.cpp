@@ -32,7 +32,7 @@ public:
     Campaign(std::span<const Property> properties, const CampaignOptions& options)
         : properties_(properties),
           options_(options),
-          isolation_{.scratch = scratch_.path(), .patience = options.patience},
+          isolation_{.scratch = scratch_.path(), .patience = options.patience, .shrink_steps = options.shrink_steps},
           casebook_(properties, options.known, options.keeps_a_list, isolation_),
           workers_(options.jobs) {
         result_.seed = options.seed;

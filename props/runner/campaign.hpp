@@ -22,6 +22,7 @@ struct CampaignOptions {
     bool runs_every_property = false;    // Then a known failure that matches none fails the run.
     bool must_reach_everything = false;  // Then a trait that never occurs fails the run.
     std::chrono::milliseconds patience = Isolation().patience;
+    std::uint64_t shrink_steps = Isolation().shrink_steps;
     std::vector<KnownFailure> known;
     bool keeps_a_list = false;  // Known failures are read or will be written.
 };

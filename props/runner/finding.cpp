@@ -51,7 +51,8 @@ Finding investigate(const Property& property, const Case& example, const Failure
     };
 
     // Each step that keeps a time-out costs the whole wait.
-    const std::uint64_t budget = failure.fault == Fault::timeout ? 60 : 3000;
+    const std::uint64_t budget =
+        std::min<std::uint64_t>(isolation.shrink_steps, failure.fault == Fault::timeout ? 60 : UINT64_MAX);
     finding.example = shrink_case(example, property.recipe, budget, still_fails);
     finding.is_confirmed = fails_afresh(finding.example);
     if (!finding.is_confirmed && finding.example != example && fails_afresh(example)) {

@@ -20,6 +20,7 @@ struct Interrupted : std::exception {
 struct Isolation {
     std::filesystem::path scratch;  // The worker's TMPDIR, so that even a killed one leaves nothing behind.
     std::chrono::milliseconds patience{60'000};
+    std::uint64_t shrink_steps = 3000;
 };
 
 // A forked process that runs cases. A subject that aborts or hangs there is a finding, and not the end of the run.

@@ -118,7 +118,7 @@ Result<std::vector<std::string>> numbered_set(const NumberedName& member, std::s
         const auto other = numbered_name(name);
         if (other && set_key(*other) == set_key(member)) members.push_back(*other);
     }
-    if (members.empty()) members.push_back(member);
+    if (members.empty()) members.push_back(member);  // The named file itself is missing.
     std::ranges::stable_sort(members, {}, &NumberedName::number);
     TRY(check_complete(members));
 

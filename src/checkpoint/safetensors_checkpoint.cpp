@@ -2,6 +2,7 @@
 
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/shard_file.hpp"
+#include "core/meanwhile.hpp"
 #include "core/text.hpp"
 #include "formats/safetensors_header.hpp"
 
@@ -86,25 +87,46 @@ Result<void> check_total_size(const SafetensorsIndex& index, Checkpoint& checkpo
     return {};
 }
 
-}  // namespace
-
-Result<Checkpoint> read_safetensors_checkpoint(Source& source, Selection selection, Depth depth) {
-    Checkpoint checkpoint{.format = Format::safetensors, .depth = depth};
+Result<std::vector<Shard>> read_shards(Source& source, const Selection& selection, Depth depth, std::size_t first,
+                                       std::size_t end) {
+    std::vector<Shard> shards;
     SafetensorsReader reader;
     std::uint64_t tensor_count = 0;
-    TRY(source.read_ahead(selection.paths, depth == Depth::headers ? safetensors_header_end : nullptr));
-    for (const std::string& path : selection.paths) {
-        Result<OpenShard> opened = open_shard(source, path, depth, smallest_safetensors_file);
+    for (std::size_t number = first; number < end; ++number) {
+        Result<OpenShard> opened = open_shard(source, selection.paths[number], depth, smallest_safetensors_file);
         if (!opened && selection.index)
             return Refused(with_hint_of_another_set(opened.error(), source, *selection.index));
         auto [shard, file] = TRY(std::move(opened));
         if (depth == Depth::headers) {
             shard.tensors = TRY(reader.read(*file));
-            if (selection.index) TRY(check_against_index(*selection.index, checkpoint.shards.size(), reader));
+            if (selection.index) TRY(check_against_index(*selection.index, number, reader));
         }
         TRY(count_tensors(shard, tensor_count));
-        checkpoint.shards.push_back(std::move(shard));
+        shards.push_back(std::move(shard));
     }
+    return shards;
+}
+
+// In two halves, side by side for a large model. The first fault is the same either way.
+Result<std::vector<Shard>> read_all_shards(Source& source, const Selection& selection, Depth depth) {
+    TRY(source.read_ahead(selection.paths, depth == Depth::headers ? safetensors_header_end : nullptr));
+    const std::size_t count = selection.paths.size();
+    const bool is_large = selection.index && selection.index->tensor_count() >= tensors_worth_a_thread;
+    auto second_half = meanwhile(is_large && source.is_thread_safe(),
+                                 [&] { return read_shards(source, selection, depth, count / 2, count); });
+    std::vector<Shard> shards = TRY(read_shards(source, selection, depth, 0, count / 2));
+    std::ranges::move(TRY(second_half.get()), std::back_inserter(shards));
+
+    std::uint64_t tensor_count = 0;
+    for (const Shard& shard : shards) TRY(count_tensors(shard, tensor_count));
+    return shards;
+}
+
+}  // namespace
+
+Result<Checkpoint> read_safetensors_checkpoint(Source& source, Selection selection, Depth depth) {
+    Checkpoint checkpoint{.format = Format::safetensors, .depth = depth};
+    checkpoint.shards = TRY(read_all_shards(source, selection, depth));
     if (selection.index) {
         set_aside_stale_tensors(*selection.index, checkpoint);
         TRY(check_total_size(*selection.index, checkpoint));

@@ -84,6 +84,8 @@ public:
         flags.text("--out", "DIR", out_, "Where findings are saved (default findings)");
         flags.text("--junit", "FILE", junit_, "Also write a JUnit report");
         flags.toggle("--fail-fast", fail_fast_, "Stop at the first finding, once it is shrunk");
+        flags.number("--shrink-steps", shrink_steps_, {0, UINT32_MAX},
+                     "The most tries to shrink one failure (default 3000)");
         flags.text("--known", "FILE", known_, "Known failures: a new failure fails the run, and so does a fixed one");
         flags.text("--write-known", "FILE", new_known_, "Write what fails now as a new file of known failures");
         flags.toggle("--list-planted", lists_planted_, "List the bugs that --planted takes, and run nothing");
@@ -134,6 +136,7 @@ private:
             .must_reach_everything = !cases_ && !time_ && only_.empty() && !is_outside,
             .patience = subject_.patience(),
             .keeps_a_list = !known_.empty() || !new_known_.empty()};
+        options.shrink_steps = shrink_steps_.value_or(options.shrink_steps);
         if (!known_.empty()) options.known = TRY(runner::read_known_failures(known_));
         return options;
     }
@@ -167,6 +170,7 @@ private:
     std::optional<std::uint64_t> seed_;
     std::optional<std::uint64_t> cases_;
     std::optional<std::uint64_t> jobs_;
+    std::optional<std::uint64_t> shrink_steps_;
     std::optional<std::chrono::milliseconds> time_;
     std::string only_;
     std::string out_ = "findings";

@@ -120,6 +120,7 @@ int main(int argc, char** argv) {
     // it.
     ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
     ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    ::mallopt(M_ARENA_MAX, 1);
 #endif
 
     const std::span arguments(argv, static_cast<std::size_t>(argc));

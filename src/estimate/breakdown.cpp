@@ -21,21 +21,31 @@ void add_to(Share& share, const Share& more) {
 }  // namespace
 
 void Breakdown::add(const Checkpoint& checkpoint) {
-    const ElementType* type = nullptr;  // Neighbours mostly share it.
-    Share* of_type = nullptr;
+    // Neighbours mostly have one type and role, so they are added up in runs.
+    const ElementType* type = nullptr;
+    Role role{};
     bool is_packed = false;
+    Share run;
+    const auto end_run = [&] {
+        if (type == nullptr) return;
+        for (Share* sum : {&all, &by_type[type->name], &by_role[role]}) add_to(*sum, run);
+        run = {};
+    };
     for (const Shard& shard : checkpoint.shards) {
         for (const Tensor& tensor : shard.tensors) {
-            if (std::exchange(type, tensor.type) != tensor.type) {
-                of_type = &by_type[type->name];
+            if (const Role own = role_of(tensor.name); own != role || tensor.type != type) {
+                end_run();
+                role = own;
+                type = tensor.type;
                 is_packed = may_be_packed(*type);
             }
             Share share{.bytes = tensor.bytes};
             if (!is_quantisation_scale(tensor.name))
                 share.parameters = is_packed ? std::nullopt : element_count(tensor.shape);
-            for (Share* sum : {&all, of_type, &by_role[role_of(tensor.name)]}) add_to(*sum, share);
+            add_to(run, share);
         }
     }
+    end_run();
 }
 
 }  // namespace loadproof

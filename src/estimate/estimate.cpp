@@ -5,6 +5,7 @@
 
 #include "checkpoint/hub_cache.hpp"
 #include "checkpoint/left_out.hpp"
+#include "core/meanwhile.hpp"
 #include "estimate/bank_sizing.hpp"
 #include "estimate/gguf_blocks.hpp"
 #include "io/subfolder.hpp"
@@ -26,12 +27,14 @@ Result<void> add_weights(Estimate& estimate, const Checkpoint& checkpoint, std::
     const Tally together = estimate.weight_bytes.value_or(0_B) + TRY(weight_bytes_of(checkpoint));
     estimate.weight_bytes = TRY(exact(together, checkpoint.shards.back().path, "the files together"));
     std::ranges::copy(checkpoint.warnings, std::back_inserter(estimate.warnings));
-    if (checkpoint.depth == Depth::sizes_only) return {};
+    return {};
+}
 
+void add_tensors(Estimate& estimate, const Checkpoint& checkpoint) {
+    if (checkpoint.depth == Depth::sizes_only) return;
     if (!estimate.breakdown) estimate.breakdown = Breakdown();
     estimate.breakdown->add(checkpoint);
     estimate.tensor_bytes = estimate.breakdown->all.bytes;
-    return {};
 }
 
 Result<void> add_banks(Estimate& estimate, const Checkpoint& checkpoint, Source& source,
@@ -66,7 +69,9 @@ Result<void> add_companion(Estimate& estimate, Source& model_source, const Compa
     if (std::ranges::count(estimate.files, first, &ModelFile::path) > 0) {
         return refuse(Code::ambiguous, first, "it is counted already, so --with cannot add it");
     }
-    return add_weights(estimate, checkpoint, companion.folder);
+    TRY(add_weights(estimate, checkpoint, companion.folder));
+    add_tensors(estimate, checkpoint);
+    return {};
 }
 
 Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& request) {
@@ -76,7 +81,11 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
     estimate.architecture = TRY(checkpoint.metadata.text("general.architecture")).value_or("");
     TRY(add_weights(estimate, checkpoint, ""));
     if (auto warning = warn_of_bare_blocks(checkpoint, estimate.architecture)) estimate.warnings.push_back(*warning);
+    // The two fill in different fields.
+    const bool is_large = checkpoint.index && checkpoint.index->tensor_count() >= tensors_worth_a_thread;
+    auto tensors = meanwhile(is_large, [&] { add_tensors(estimate, checkpoint); });
     TRY(add_banks(estimate, checkpoint, source, request));
+    tensors.get();
     for (const Companion& companion : request.companions) TRY(add_companion(estimate, source, companion, request));
 
     // Where one file was named, what lies around it is no surprise.

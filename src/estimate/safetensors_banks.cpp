@@ -85,7 +85,8 @@ private:
             if (!std::ranges::all_of(tensors, is_alike)) return {converted};
             together += pieces.emplace_back(piece_in(tensors, stored.is_stacked, geometry_.experts)).expert_bytes;
         }
-        return together.bytes() == stride ? pieces : std::vector{converted};
+        if (together.bytes() != stride) return {converted};
+        return pieces;
     }
 
     [[nodiscard]] Tally stored_bytes_of(const StoredLayer& layer) const {
@@ -112,7 +113,7 @@ Result<BankSizing> size_named_experts(const Checkpoint& checkpoint, StoredExpert
     if (!config) return Unsized{"there is no config.json to give the experts' sizes"};
     const std::uint64_t main_layers = TRY(config->count({"num_hidden_layers"})).value_or(UINT64_MAX);
     stored.layers.erase(stored.layers.lower_bound(main_layers), stored.layers.end());
-    if (stored.layers.empty()) return Dense{};
+    if (stored.layers.empty()) return Unsized{"every expert lies past num_hidden_layers"};
 
     const ExpertGeometry geometry = TRY(geometry_in(*config, stored));
     if (std::min({geometry.hidden, geometry.intermediate, geometry.experts}) == 0) {

@@ -75,8 +75,9 @@ private:
         if (!is_stacked) rest = std::string_view(digits_end, rest.end());
         if (rest.starts_with('.')) rest.remove_prefix(1);
 
-        const auto* projection =
-            std::ranges::find_if(projection_spellings, [rest](auto& each) { return rest.starts_with(each.first); });
+        const auto* projection = std::ranges::find_if(projection_spellings, [rest](auto& each) {
+            return rest.starts_with(each.first.front()) && rest.starts_with(each.first);
+        });
         if (projection == projection_spellings.end()) return false;
         rest.remove_prefix(std::min(rest.size(), projection->first.size() + 1));
         const auto* suffix = std::ranges::find(suffix_spellings, rest, &std::pair<std::string_view, Suffix>::first);

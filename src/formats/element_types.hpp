@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -11,13 +12,17 @@ namespace loadproof {
 // How a tensor's elements are stored: in blocks of so many elements and so many bytes.
 struct ElementType {
     std::string_view name;
-    std::uint32_t block_elements;
+    std::uint32_t block_elements;  // A power of two.
     std::uint32_t block_bytes;
 
-    [[nodiscard]] constexpr bool divides(std::uint64_t elements) const { return elements % block_elements == 0; }
+    [[nodiscard]] constexpr bool divides(std::uint64_t elements) const {
+        return (elements & (block_elements - 1)) == 0;
+    }
 
     // For a count that it divides.
-    constexpr Tally bytes_of(std::uint64_t elements) const { return Tally(elements / block_elements) * block_bytes; }
+    constexpr Tally bytes_of(std::uint64_t elements) const {
+        return Tally(elements >> static_cast<unsigned>(std::countr_zero(block_elements))) * block_bytes;
+    }
 };
 
 // Each gives null for a type that is unknown or retired.

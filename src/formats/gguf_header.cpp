@@ -112,7 +112,7 @@ Result<Bytes> place_tensors(TensorList& tensors, Bytes data_start, Bytes alignme
 Result<void> check_layout(GgufHeader& header, const File& file, std::uint64_t header_end) {
     const std::string& path = file.path();
     const Bytes alignment = TRY(alignment_in(header.metadata, path));
-    const Bytes data_start = TRY(exact(round_up(Tally(header_end), alignment), path, "its header"));
+    const Bytes data_start = round_up(Tally(header_end), alignment).bytes().value();  // Both are below 2^32.
     const Bytes end = TRY(place_tensors(header.tensors, data_start, alignment, path));
 
     if (file.size() < end && !header.tensors.empty()) {

@@ -23,7 +23,8 @@ std::uint64_t bytes_of(GgufValueType type) {
     return widths.at(std::to_underlying(type));
 }
 
-bool is_integer(GgufValueType type) { return type != f32 && type != f64 && type != string && type != array; }
+// For any type but an array.
+bool is_integer(GgufValueType type) { return type != f32 && type != f64 && type != string; }
 
 Result<GgufValueType> read_type(BinaryReader& reader, std::string_view key) {
     const auto id = TRY(reader.number<std::uint32_t>());

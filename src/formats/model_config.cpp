@@ -41,17 +41,14 @@ std::optional<JsonValue> value_at(JsonValue root, std::string_view key) {
     return found;
 }
 
-template <class Item, class Stored = Item>
-std::vector<Item> list_of(std::optional<JsonValue> value) {
+std::vector<std::uint64_t> counts_in(std::optional<JsonValue> value) {
     const auto array = value ? as<JsonArray>(*value) : std::nullopt;
     if (!array) return {};
-    std::vector<Item> items;
-    for (const JsonValue element : *array) {
-        const auto item = as<Stored>(element);
-        if (!item) return {};
-        items.emplace_back(*item);
+    std::vector<std::uint64_t> counts;
+    for (const JsonValue item : *array) {
+        if (item.get(counts.emplace_back()) != simdjson::SUCCESS) return {};
     }
-    return items;
+    return counts;
 }
 
 std::string text_of(std::optional<JsonValue> value) {
@@ -92,18 +89,13 @@ Result<ModelConfig> ModelConfig::parse(File& file) {
     return config;
 }
 
-bool ModelConfig::mentions(std::string_view key) const {
-    return std::ranges::any_of(document_->sections,
-                               [key](JsonValue section) { return value_at(section, key).has_value(); });
-}
-
 Result<std::optional<std::uint64_t>> ModelConfig::count(Keys keys) const {
     for (const std::string_view key : keys) {
         const auto value = document_->find(key);
         if (!value) continue;
         if (const auto whole = as<std::uint64_t>(*value)) return whole;
         // Some models give one for each layer.
-        const auto each = list_of<std::uint64_t>(value);
+        const auto each = counts_in(value);
         if (each.empty())
             return refuse(Code::incomplete_metadata, path_, "{} must be a whole number, not {}", key,
                           described(*value));
@@ -113,22 +105,9 @@ Result<std::optional<std::uint64_t>> ModelConfig::count(Keys keys) const {
     return std::nullopt;
 }
 
-Result<std::optional<bool>> ModelConfig::flag(std::string_view key) const {
-    const auto value = document_->find(key);
-    if (!value) return std::nullopt;
-    if (const auto truth = as<bool>(*value)) return truth;
-    return refuse(Code::incomplete_metadata, path_, "{} must be true or false, not {}", key, described(*value));
-}
-
 std::string ModelConfig::text(std::string_view key) const { return text_of(document_->find(key)); }
 
-std::vector<std::uint64_t> ModelConfig::counts(std::string_view key) const {
-    return list_of<std::uint64_t>(document_->find(key));
-}
-
-std::vector<std::string> ModelConfig::texts(std::string_view key) const {
-    return list_of<std::string, std::string_view>(document_->find(key));
-}
+std::vector<std::uint64_t> ModelConfig::counts(std::string_view key) const { return counts_in(document_->find(key)); }
 
 std::vector<std::pair<std::string, std::string>> ModelConfig::texts_in(std::string_view key,
                                                                        std::string_view inner) const {

@@ -19,17 +19,13 @@ public:
     [[nodiscard]] static Result<ModelConfig> parse(File& file);
 
     [[nodiscard]] const std::string& path() const { return path_; }
-    // Whether the key is there, even as a null.
-    [[nodiscard]] bool mentions(std::string_view key) const;
 
     // The first of the keys that is there. A value of another kind is refused: that is not "absent".
     [[nodiscard]] Result<std::optional<std::uint64_t>> count(Keys keys) const;
-    [[nodiscard]] Result<std::optional<bool>> flag(std::string_view key) const;
 
     // Each is empty unless the value is of that kind throughout.
     [[nodiscard]] std::string text(std::string_view key) const;
     [[nodiscard]] std::vector<std::uint64_t> counts(std::string_view key) const;
-    [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
 
     // For an object of objects or of lists: each member's name, with its text at `inner`, which may be a list's index.
     [[nodiscard]] std::vector<std::pair<std::string, std::string>> texts_in(std::string_view key,

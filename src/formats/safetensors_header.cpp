@@ -6,6 +6,7 @@
 #include "core/name_table.hpp"
 #include "core/text.hpp"
 #include "formats/json.hpp"
+#include "formats/plain_header.hpp"
 
 namespace loadproof {
 namespace {
@@ -43,73 +44,86 @@ Result<std::uint64_t> read_header_length(File& file) {
     return length;
 }
 
-// Reads the entries of one header.
-class EntryReader {
-public:
-    explicit EntryReader(std::string_view path) : path_(path) {}
+Refused malformed_entry(std::string_view path, std::string_view name, std::string_view fault) {
+    return refuse(Code::malformed_header, path, "tensor {} {}", excerpt(name), fault);
+}
 
-    // The offset is still from the start of the data, and the shape lasts until the next call.
-    Result<Tensor> read(std::string_view name, JsonValue entry) {
-        const std::string_view dtype = TRY(read_fields(name, entry));
-        const ElementType* type = safetensors_dtype(dtype);
-        if (type == nullptr) {
+bool read_counts(JsonValue value, std::vector<std::uint64_t>& counts) {
+    counts.clear();
+    const auto array = as<JsonArray>(value);
+    if (!array) return false;
+    for (const JsonValue item : *array) {
+        if (item.get(counts.emplace_back()) != simdjson::SUCCESS) return false;
+    }
+    return true;
+}
+
+Result<HeaderEntry> entry_in(JsonValue json, std::string_view name, std::string_view path) {
+    const auto fields = as<JsonObject>(json);
+    if (!fields) return malformed_entry(path, name, "is " + described(json));
+
+    HeaderEntry entry{.name = name};
+    std::optional<std::string_view> dtype;
+    bool has_shape = false;
+    std::vector<std::uint64_t> offsets;
+    for (const auto [key, value] : *fields) {
+        bool is_valid = true;
+        if (key == "dtype") {
+            is_valid = !std::exchange(dtype, as<std::string_view>(value)) && dtype;
+        } else if (key == "shape") {
+            is_valid = !std::exchange(has_shape, true) && read_counts(value, entry.shape);
+        } else if (key == "data_offsets") {
+            is_valid = offsets.empty() && read_counts(value, offsets) && offsets.size() == 2;
+        }
+        if (!is_valid) return malformed_entry(path, name, fmt::format("has a malformed or repeated {}", key));
+    }
+    if (!dtype || !has_shape || offsets.empty())
+        return malformed_entry(path, name, "lacks its dtype, shape or data_offsets");
+    entry.dtype = *dtype;
+    entry.start = offsets[0];
+    entry.end = offsets[1];
+    return entry;
+}
+
+// Checks each entry of one header, whichever way it was parsed.
+class TensorCollector {
+public:
+    TensorCollector(std::string_view path, std::uint64_t data_start, NameTable& names, std::size_t most_entries)
+        : path_(path), data_start_(data_start), names_(&names) {
+        names = NameTable(most_entries);
+        tensors_.reserve(most_entries);
+    }
+
+    Result<void> add(const HeaderEntry& entry) {
+        const auto& [name, dtype, shape, start, end] = entry;
+        if (!names_->add(name).is_new) return refuse(Code::malformed_header, path_, "it lists {} twice", excerpt(name));
+        if (type_ == nullptr || type_->name != dtype) type_ = safetensors_dtype(dtype);
+        if (type_ == nullptr)
             return refuse(Code::unknown_type, path_, "tensor {} has the unknown dtype {}", excerpt(name),
                           excerpt(dtype));
-        }
-        const auto elements = element_count(shape_);
-        const auto bytes = elements ? type->bytes_of(*elements).bytes() : std::nullopt;
-        if (!elements || !bytes || offsets_[1] >= Bytes::limit) {
+
+        const auto elements = element_count(shape);
+        const auto bytes = elements ? type_->bytes_of(*elements).bytes() : std::nullopt;
+        if (!bytes || end >= Bytes::limit)
             return refuse(Code::overflow, path_, "tensor {} would reach 2^53 bytes or more", excerpt(name));
+        if (!type_->divides(*elements)) return malformed_entry(path_, name, "ends inside a byte");
+        if (start > end || end - start != bytes->count()) {
+            return malformed_entry(path_, name,
+                                   fmt::format("needs {} bytes by its shape, but has data_offsets [{}, {}]",
+                                               grouped(bytes->count()), start, end));
         }
-        if (!type->divides(*elements)) return malformed(name, "ends inside a byte");
-        if (offsets_[0] > offsets_[1] || offsets_[1] - offsets_[0] != bytes->count()) {
-            return malformed(name, fmt::format("needs {} bytes by its shape, but has data_offsets [{}, {}]",
-                                               grouped(bytes->count()), offsets_[0], offsets_[1]));
-        }
-        return Tensor{.name = name, .shape = shape_, .type = type, .offset = offsets_[0], .bytes = *bytes};
+        tensors_.add({.name = name, .shape = shape, .type = type_, .offset = data_start_ + start, .bytes = *bytes});
+        return {};
     }
+
+    TensorList take() { return std::move(tensors_); }
 
 private:
-    // Fills shape_ and offsets_, and gives the dtype.
-    Result<std::string_view> read_fields(std::string_view name, JsonValue entry) {
-        const auto fields = as<JsonObject>(entry);
-        if (!fields) return malformed(name, "is " + described(entry));
-
-        std::optional<std::string_view> dtype;
-        bool has_shape = false;
-        bool has_offsets = false;
-        for (const auto [key, value] : *fields) {
-            bool is_valid = true;
-            if (key == "dtype") {
-                is_valid = !std::exchange(dtype, as<std::string_view>(value)) && dtype;
-            } else if (key == "shape") {
-                is_valid = !std::exchange(has_shape, true) && read_counts(value, shape_);
-            } else if (key == "data_offsets") {
-                is_valid = !std::exchange(has_offsets, true) && read_counts(value, offsets_) && offsets_.size() == 2;
-            }
-            if (!is_valid) return malformed(name, fmt::format("has a malformed or repeated {}", key));
-        }
-        if (!dtype || !has_shape || !has_offsets) return malformed(name, "lacks its dtype, shape or data_offsets");
-        return *dtype;
-    }
-
-    static bool read_counts(JsonValue value, std::vector<std::uint64_t>& counts) {
-        counts.clear();
-        const auto array = as<JsonArray>(value);
-        if (!array) return false;
-        for (const JsonValue item : *array) {
-            if (item.get(counts.emplace_back()) != simdjson::SUCCESS) return false;
-        }
-        return true;
-    }
-
-    [[nodiscard]] Refused malformed(std::string_view name, std::string_view fault) const {
-        return refuse(Code::malformed_header, path_, "tensor {} {}", excerpt(name), fault);
-    }
-
     std::string_view path_;
-    std::vector<std::uint64_t> shape_;
-    std::vector<std::uint64_t> offsets_;
+    std::uint64_t data_start_;
+    NameTable* names_;
+    const ElementType* type_ = nullptr;
+    TensorList tensors_;
 };
 
 Result<void> check_tiling(TensorList& tensors, const File& file, std::uint64_t data_start) {
@@ -142,29 +156,40 @@ SafetensorsReader::SafetensorsReader() : parser_(std::make_shared<JsonParser>(Co
 
 Result<TensorList> SafetensorsReader::read(File& file) {
     const std::uint64_t length = TRY(read_header_length(file));
+    std::optional<TensorList> plain = TRY(read_if_plain(file, length));
+    TensorList tensors = plain ? std::move(*plain) : TRY(read_as_json(file, length));
+    TRY(check_tiling(tensors, file, length_field_bytes + length));
+    return tensors;
+}
+
+Result<std::optional<TensorList>> SafetensorsReader::read_if_plain(File& file, std::uint64_t length) {
+    if (length > (8_MiB).count()) return std::nullopt;  // The JSON parser guards against long junk.
+    text_.resize(length);
+    TRY(file.read(length_field_bytes, text_));
+
+    PlainHeader header(text_);
+    TensorCollector tensors(file.path(), length_field_bytes + length, names_, header.most_entries());
+    for (HeaderEntry entry; header.next(entry) && tensors.add(entry);) {
+        if (header.is_finished()) return tensors.take();
+    }
+    return std::nullopt;
+}
+
+Result<TensorList> SafetensorsReader::read_as_json(File& file, std::uint64_t length) {
     const JsonObject header = TRY(parser_->parse_range(file, length_field_bytes, length));
     if (header.size() > limits::tensors) {
         return refuse(Code::over_limit, file.path(), "it has more than {} tensors", grouped(limits::tensors));
     }
-
-    const std::uint64_t data_start = length_field_bytes + length;
-    TensorList tensors;
-    tensors.reserve(header.size());
-    names_ = NameTable(header.size());
+    TensorCollector tensors(file.path(), length_field_bytes + length, names_, header.size());
     bool has_metadata = false;
-    EntryReader entries(file.path());
     for (const auto [name, entry] : header) {
-        const bool is_metadata = name == "__metadata__";
-        if (is_metadata ? std::exchange(has_metadata, true) : !names_.add(name).is_new) {
+        if (name != "__metadata__") {
+            TRY(tensors.add(TRY(entry_in(entry, name, file.path()))));
+        } else if (std::exchange(has_metadata, true)) {
             return refuse(Code::malformed_header, file.path(), "it lists {} twice", excerpt(name));
         }
-        if (is_metadata) continue;
-        Tensor tensor = TRY(entries.read(name, entry));
-        tensor.offset += data_start;
-        tensors.add(tensor);
     }
-    TRY(check_tiling(tensors, file, data_start));
-    return tensors;
+    return tensors.take();
 }
 
 }  // namespace loadproof

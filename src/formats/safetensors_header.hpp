@@ -28,7 +28,11 @@ public:
     [[nodiscard]] bool holds(const HashedName& tensor) const { return names_.contains(tensor); }
 
 private:
+    [[nodiscard]] Result<std::optional<TensorList>> read_if_plain(File& file, std::uint64_t length);
+    [[nodiscard]] Result<TensorList> read_as_json(File& file, std::uint64_t length);
+
     std::shared_ptr<JsonParser> parser_;
+    std::string text_;
     NameTable names_;
 };
 

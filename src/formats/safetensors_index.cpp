@@ -79,9 +79,7 @@ Result<void> read_weight_map(JsonValue value, SafetensorsIndex& index) {
 
 // A name may be mapped twice, if to one file.
 Result<void> drop_repeats(SafetensorsIndex& index) {
-    std::size_t count = 0;
-    for (const auto& names : index.tensors_by_file) count += names.size();
-    NameTable seen(count);
+    NameTable seen(index.tensor_count());
     std::vector<std::size_t> ends;  // For each file, the number after its last name's.
     for (std::vector<HashedName>& names : index.tensors_by_file) {
         seen.prefetch(names);

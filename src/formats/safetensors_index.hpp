@@ -18,6 +18,12 @@ struct SafetensorsIndex {
     std::vector<std::vector<HashedName>> tensors_by_file;  // No name is there twice.
     std::optional<std::uint64_t> total_size;               // A claim, never an answer.
     std::shared_ptr<const void> names_memory;
+
+    [[nodiscard]] std::size_t tensor_count() const {
+        std::size_t count = 0;
+        for (const auto& names : tensors_by_file) count += names.size();
+        return count;
+    }
 };
 
 [[nodiscard]] Result<SafetensorsIndex> read_safetensors_index(File& file);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <memory_resource>
 #include <optional>
@@ -47,7 +48,7 @@ private:
         if (items.empty()) return {};
         if (!arena_) arena_ = std::make_unique<std::pmr::monotonic_buffer_resource>();
         T* copy = std::pmr::polymorphic_allocator<T>(arena_.get()).allocate(items.size());
-        std::ranges::copy(items, copy);
+        std::memcpy(copy, items.data(), items.size_bytes());
         return {copy, items.size()};
     }
 

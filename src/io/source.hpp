@@ -44,6 +44,9 @@ public:
     // The commit that a remote source is pinned to, if any.
     [[nodiscard]] virtual std::string revision() const { return {}; }
 
+    // Whether several threads may use it at once.
+    [[nodiscard]] virtual bool is_thread_safe() const { return false; }
+
     // A failure to look is a refusal, never `absent`.
     [[nodiscard]] virtual Result<Entry> stat(const std::string& path) = 0;
 

@@ -24,6 +24,7 @@ public:
 
     [[nodiscard]] std::string name() const override { return path_in(parent_->name(), folder_); }
     [[nodiscard]] std::string revision() const override { return parent_->revision(); }
+    [[nodiscard]] bool is_thread_safe() const override { return parent_->is_thread_safe(); }
     [[nodiscard]] Result<Entry> stat(const std::string& path) override { return parent_->stat(path_in(folder_, path)); }
     [[nodiscard]] Result<std::vector<std::string>> list(const std::string& folder) override {
         return parent_->list(path_in(folder_, folder));

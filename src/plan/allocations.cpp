@@ -25,15 +25,14 @@ Result<std::vector<Allocation>> list_allocations(const Estimate& estimate, const
     std::vector<Allocation> allocations;
     const auto add = [&](std::string name, Memory memory, Tally tally) -> Result<void> {
         const Bytes unit = memory == Memory::device ? machine.device_granule : machine.host_page;
-        const Bytes bytes = TRY(exact(tally, "", name));
         const Bytes charged = TRY(exact(round_up(tally, unit), "", name));
-        if (bytes > 0_B) allocations.push_back({std::move(name), memory, bytes, charged});
+        if (charged > 0_B) allocations.push_back({std::move(name), memory, tally.bytes().value(), charged});
         return {};
     };
 
     const Memory compute_memory = placement.has_device ? Memory::device : Memory::pageable;
     TRY(add(estimate.weight_bytes ? "weights" : "experts", compute_memory, resident_bytes(estimate, placement)));
-    if (!placement.has_host_banks || !estimate.banks) return allocations;
+    if (!placement.has_host_banks) return allocations;
 
     const Banks& banks = *estimate.banks;
     for (const auto& [name, stride] : banks.components) {

@@ -42,7 +42,7 @@ Result<Plan> admit(const Estimate& estimate, Placement placement, const Machine&
 
     for (const BankLayer& layer : estimate.banks->layers) {
         if (!is_pinned(plan.placement, layer)) continue;
-        plan.pinned_bytes = TRY(exact(plan.pinned_bytes + layer.bytes, "", "the pinned banks"));
+        plan.pinned_bytes = (plan.pinned_bytes + layer.bytes).bytes().value();  // A part of the banks' total.
         plan.registrations += layer.banks.size();
     }
     return plan;

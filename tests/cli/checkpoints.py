@@ -71,3 +71,10 @@ def write_gguf(path, keys, tensors):
         head += gguf_string(name) + struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, type_id, offset)
         offset += -(-(math.prod(shape) // block_elements * block_bytes) // 32) * 32
     return write_sparse(path, head, -(-len(head) // 32) * 32 + offset)
+
+
+def write_named_experts(folder, layers, projections, suffixes, start="model.layers"):
+    """An index that names one expert in each layer, and a shard that only --sizes-only takes."""
+    names = [f"{start}.{n}.mlp.experts.0.{each}.{end}" for n in layers for each in projections for end in suffixes]
+    write_index(folder, dict.fromkeys(names, "a.safetensors"))
+    write_shard(Path(folder, "a.safetensors"), a=1)

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from checkpoints import INDEX, gguf_string, write_raw_shard, write_sparse
-from program import IS_SANITIZED, LOADPROOF, GiB, MiB, refusal, report
+from checkpoints import INDEX, gguf_string, write_index, write_raw_shard, write_shard, write_sparse
+from program import IS_SANITIZED, LOADPROOF, GiB, MiB, refusal, report, warnings_in
 
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="ASan changes what memory a process takes")
 
@@ -80,3 +80,25 @@ def test_two_million_tensors_in_ten_thousand_shards_with_an_index_of_256_mib():
     for most in (64 * MiB, 512 * MiB):
         limited = refusal(".", preexec_fn=lambda most=most: resource.setrlimit(resource.RLIMIT_AS, (most, most)))
         assert limited["code"] == "out_of_memory"
+
+
+def test_a_crowded_folder_is_not_surveyed_whole():
+    write_shard("a.safetensors", a=1)
+    write_index(".", {"a": "a.safetensors"})
+    for number in range(2100):
+        Path(f"other-{number}.safetensors").touch()
+    assert "and 1994 more" in warnings_in(report("estimate", "."))["files_left_out"]
+
+
+def test_brackets_inside_the_strings_of_a_long_index_are_not_nesting():
+    name = '\\"' + "[{" * 400_000
+    write_index(".", {name: "a.safetensors", "x" * 2**20: "a.safetensors"})
+    write_shard("a.safetensors", **{name: 1, "x" * 2**20: 1})
+    assert report("estimate", ".")["tensor_bytes"] == 2
+
+
+def test_one_tensor_or_shard_too_many():
+    Path(INDEX).write_text('{"weight_map": {' + '"": "a",' * 4_000_000 + '"": "a"}}')
+    assert "more than 4,000,000 tensors" in refusal(".")["message"]
+    write_index(".", {str(number): str(number) for number in range(100_000)})
+    assert "more than 99,999 files" in refusal(".")["message"]

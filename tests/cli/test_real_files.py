@@ -2,10 +2,11 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
-from checkpoints import write_gguf
+from checkpoints import write_gguf, write_named_experts
 from program import refusal, report
 
 if "LOADPROOF_REAL_FILES" in os.environ:
@@ -26,7 +27,7 @@ def test_checkpoint(row):
     for count in {"weight_bytes", "tensor_bytes"} & set(row):
         assert estimate[count] == row[count]
     if "bank_bytes" in row:
-        assert estimate["banks_status"] == "unsized"
+        assert estimate["banks"]["total_bytes"] == row["bank_bytes"]
 
 
 @pytest.mark.parametrize("row", EXPECTED["tensor_tables"], ids=lambda row: row["path"])
@@ -38,3 +39,24 @@ def test_tensor_table(row):
     estimate = report("estimate", "m.gguf")
     assert estimate["tensor_bytes"] == row["tensor_bytes"]
     assert (estimate["banks"]["layers"], estimate["banks"]["total_bytes"]) == (row["bank_layers"], row["bank_bytes"])
+
+
+GATED = ["gate_proj", "up_proj", "down_proj"]
+NVFP4 = ["weight", "weight_scale", "weight_scale_2"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "layers", "projections", "suffixes", "expected"),
+    [
+        # The last of GLM-5's layers is its MTP one.
+        ("config-glm5-fp8", range(3, 79), GATED, ["weight", "weight_scale_inv"], ("fp8_block", 75, 256, 3 * 2048 * 6144 + 4608)),
+        ("config-qwen3.6-nvfp4", range(40), GATED, NVFP4, ("nvfp4", 40, 256, 3 * 512 * 2048 * 9 // 16 + 2 * (1024 + 2048))),
+        ("config-nemotron3-nvfp4", [1, 3], GATED[1:], NVFP4, ("nvfp4", 2, 512, 2 * 2688 * 1024 * 9 // 16 + 2 * (2688 + 1024))),
+    ],
+)
+def test_config(folder, layers, projections, suffixes, expected):
+    write_named_experts("m", layers, projections, suffixes)
+    for config in (REAL / folder).iterdir():
+        shutil.copyfile(config, Path("m", config.name))
+    banks = report("estimate", "m", "--sizes-only")["banks"]
+    assert (banks["format"], banks["layers"], banks["experts"], sum(banks["strides"].values())) == expected

@@ -1,4 +1,5 @@
-// What people read, for the plainest case of each feature and damage. To accept a change, run with LOADPROOF_REWRITE=1.
+// What people read, for the plainest case of each feature and damage, and for each sketch.
+// To accept a change, run with LOADPROOF_REWRITE=1.
 
 #include <fstream>
 #include <set>
@@ -8,9 +9,11 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "laws/image_source.hpp"
 #include "laws/trial.hpp"
 #include "report/text_report.hpp"
 #include "runner/generation.hpp"
+#include "targets/sketch.hpp"
 
 namespace loadproof::runner {
 namespace {
@@ -24,6 +27,18 @@ std::string what_is_said_of(Case example) {
     if (!example.launch) return estimate_text(*estimate);
     const Result<Plan> plan = trial.plan(*estimate, *example.launch);
     return plan ? plan_text(*estimate, *plan) + verdict_text(*plan) : plan.error().message + '\n';
+}
+
+std::string what_is_said_of_sketch(std::string text) {
+    const auto [image, request, machine, options] = fuzz::read_sketch(text);
+    std::ranges::replace(text, '\n', '|');
+    laws::ImageSource source(image);
+    const Result<Estimate> estimate = estimate_model(source, request);
+    const Result<Plan> plan = estimate ? plan_launch(*estimate, machine, options) : Refused(estimate.error());
+    if (!plan) return fmt::format("== {}\n{}: {}\n", text, name_of(plan.error().code), printable(plan.error().message));
+    const bool is_launched = machine.device_free || machine.is_wsl;
+    return fmt::format("== {}\n{}", text,
+                       is_launched ? plan_text(*estimate, *plan) + verdict_text(*plan) : estimate_text(*estimate));
 }
 
 std::string transcript() {
@@ -43,12 +58,21 @@ std::string transcript() {
     return fmt::to_string(fmt::join(entries, ""));
 }
 
-TEST(Wording, IsAsItWasReviewed) {
-    const std::string path = LOADPROOF_SOURCE_DIR "/tests/unit/wording.txt";
-    if (std::getenv("LOADPROOF_REWRITE") != nullptr) std::ofstream(path) << transcript();
+void expect_as_reviewed(std::string_view name, std::string_view said) {
+    const std::string path = fmt::format("{}/tests/unit/wording/{}.txt", LOADPROOF_SOURCE_DIR, name);
+    const std::string lines = fmt::format("{}\n", fmt::join(split(said, '\n'), "\n"));
+    if (std::getenv("LOADPROOF_REWRITE") != nullptr) std::ofstream(path) << lines;
     std::ostringstream reviewed;
     reviewed << std::ifstream(path).rdbuf();
-    EXPECT_EQ(transcript(), reviewed.str());
+    EXPECT_EQ(lines, reviewed.str());
+}
+
+TEST(Wording, OfEachFeatureAndDamage) { expect_as_reviewed("cases", transcript()); }
+
+TEST(Wording, OfTheSketches) {
+    std::string said;
+    for (const std::string& sketch : fuzz::sketch_seeds()) said += what_is_said_of_sketch(sketch);
+    expect_as_reviewed("sketches", said);
 }
 
 }  // namespace

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "cases/image.hpp"
+#include "plan/plan.hpp"
+
+// A folder and a launch, sketched in a few lines. Its files have sound offsets and lengths whatever the lines say, so a
+// fuzzer reaches the rules behind the parsers; and unlike a case, it need not have a right answer.
+//
+//   @ NAME                   starts a file
+//   k KEY 1 2 | k KEY text   a GGUF key
+//   t NAME TYPE DIMENSION…   a tensor
+//   z COUNT                  zeros at the file's end
+//   ? FLAG VALUE             file, table, variant, with, bank_format, sizes_only; or one of plan's
+//
+// Any other line is the file's text.
+namespace loadproof::fuzz {
+
+struct Sketch {
+    cases::Image image;
+    EstimateRequest request;
+    Machine machine;
+    PlanOptions options;
+};
+
+[[nodiscard]] Sketch read_sketch(std::string_view text);
+
+// Written to reach the corners that the generators do not.
+[[nodiscard]] std::vector<std::string> sketch_seeds();
+
+}  // namespace loadproof::fuzz

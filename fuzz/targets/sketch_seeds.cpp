@@ -1,0 +1,144 @@
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "targets/sketch.hpp"
+
+// Each row is one sketch, with a bar for a new line. tests/unit/wording/ has what is said of each.
+namespace loadproof::fuzz {
+namespace {
+
+using Rows = std::initializer_list<std::string_view>;
+
+// clang-format off
+void add_folders(const auto& add) {
+    add("", {
+        "@ a.safetensors|t a I8 4|@ m.gguf",
+        "@ a.safetensors|t a I8 4|@ m.gguf|t a I8 4096",
+        "@ a.safetensors|@ a-1-of-2.safetensors|@ m.gguf",
+        "@ a.safetensors|z 9007199254740000|@ b.safetensors|z 9007199254740000|@ m.gguf",
+        "@ a.safetensors|t a I8 4|@ b.safetensors|? file a.safetensors",
+        "@ a-1-of-2.safetensors|? file a-1-of-2.safetensors",
+        "? file a-1-of-2.safetensors",
+        "@ a.safetensors|@ x.safetensors.index.json|{\"weight_map\": {\"b\": \"b.safetensors\"}}|@ ._x.safetensors.index.json|? file a.safetensors",
+        "@ a.safetensors|@ sub/b.safetensors|@ x.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\", \"b\": \"sub/b.safetensors\"}}",
+        "@ a.safetensors|@ x.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\", \"b\": \"sub/b.safetensors\"}}",
+        "@ a.safetensors|t a I8 4|@ model.safetensors.index.json|{\"metadata\": {\"total_size\": -1.5}, \"weight_map\": {\"a\": \"a.safetensors\"}}",
+        "@ a.safetensors|t a I8 4|@ model.safetensors.index.json|{\"metadata\": {\"total_size\": 1e30}, \"weight_map\": {\"a\": \"a.safetensors\"}}",
+        "@ a.safetensors|t a I8 4|@ model.safetensors.index.json|{\"metadata\": {\"total_size\": 65}, \"weight_map\": {\"a\": \"a.safetensors\"}}",
+        "@ model.safetensors|@ model.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\"}}",
+        "@ b-1-of-2.safetensors|@ model.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\"}}",
+        "@ model.safetensors.index.json|{|z 2000000",
+        "@ model.safetensors.index.json|{|z 600000000",
+        "@ blob-gguf-1|t a I8 4|? file blob-gguf-1",
+        "@ m.bin|PK|? file m.bin", "@ m.txt|text|? file m.txt", "@ m.json|{}|? file m.json", "? table",
+        "@ mmproj.gguf|@ b.gguf|k general.type mmproj",
+        "@ a.gguf|@ b.gguf|@ c.gguf|@ mmproj.gguf",
+        "@ a.gguf|broken", "@ m-1-of-2.gguf", "@ m-00000-of-00001.gguf", "@ m-00001-of-100000.gguf",
+        "@ m.gguf|k split.count 2", "@ m.gguf|k split.count two", "@ m.gguf|k general.architecture 1",
+        "@ m.gguf|t scalar F32|t empty F32 0|z 64", "@ m.gguf|? bank_format 0",
+        "@ m.gguf|t a I8 9007199254740000|t b I8 9007199254740000",
+        "@ m.gguf|t a I8 9007199254740890|t b I8 1",
+        "@ m.gguf|z 9007199254740000|@ n.gguf|z 9007199254740000|? file m.gguf|? with n.gguf",
+        "@ m.gguf|? with m.gguf", "@ m.gguf|? with absent.gguf",
+        "@ M-Q8_0.gguf|t a I8 8|@ M-Q4_0.gguf|? variant Q8_0",
+        "@ m.safetensors|? variant fp16", "@ m.safetensors|? variant fp16|? file m.safetensors",
+        "@ m.fp16.safetensors|? variant fp16|? file m.fp16.safetensors",
+        "@ m.fp16.safetensors|@ a.safetensors.index.fp16.json|{}|? variant fp16",
+        "@ a.safetensors.index.fp16.json|{}|@ b.safetensors.index.fp16.json|{}|? variant fp16",
+        "@ a.safetensors.index.fp16.json|[]|? variant fp16",
+        "@ snapshots/a/m.gguf|@ snapshots/.DS_Store|x", "@ snapshots/a/m.gguf|@ snapshots/b/m.gguf", "@ snapshots/.x|x",
+        "@ snapshots/a/m.gguf|@ own.gguf", "@ snapshots/a/m.gguf|@ own.safetensors", "@ snapshots/a/m.gguf|@ model_index.json|{}",
+        "@ snapshots/a/m.gguf|@ model.safetensors.index.json|{}",
+        "@ model_index.json|{\"../a\": [\"x\", \"Model\"]}", "@ model_index.json|{\"a/b\": [\"x\", \"Model\"]}",
+        "@ model_index.json|{\"\": [\"x\", \"Model\"]}", "@ model_index.json|{\"a\\u0000\": [\"x\", \"Model\"]}",
+        "@ model_index.json|{\"a\": [\"x\", \"Model\"]}|@ a/m.safetensors|? variant fp16|? file model_index.json",
+        "@ model_index.json|{\"a\": [\"x\", \"Model\"]}|@ a/m.safetensors|t layers.0.experts.0.w1 I8 1",
+    });
+    add("@ m-00002-of-00002.gguf|k split.no 1|@ m-00001-of-00002.gguf|", {
+        "k split.no 0", "k split.no 0|k split.count 2", "k split.no 0|k split.count 3", "k split.no zero|k split.count 2", "k split.count 2",
+        "k split.no 0|k split.count 2|k split.tensors.count none",
+    });
+}
+
+void add_gguf_experts(const auto& add) {
+    const std::string model = "@ m.gguf|k general.architecture m|";
+    add(model, {
+        "k m.expert_count two", "k m.expert_count 2", "k m.expert_count 2|k m.block_count one|t a I8 1",
+        "k m.expert_count 2|k m.block_count 16385|t a I8 1", "k m.expert_count 1|k m.block_count 1|t blk.0.a I8 1|t blk.01.a I8 1",
+        "k m.expert_count 2|k m.block_count 1|k m.leading_dense_block_count 1|t blk.0.ffn_up.weight I8 1",
+        "k m.expert_count 2|k m.block_count 2|k m.nextn_predict_layers 1|t blk.0.a I8 1|t blk.1.ffn_gate_inp.weight I8 1",
+    });
+    add(model + "k m.expert_count 2|k m.block_count 1|t blk.0.ffn_down_exps.weight I8 3 5 2|", {
+        "k m.nextn_predict_layers 1", "k m.nextn_predict_layers one", "k m.leading_dense_block_count one", "k m.leading_dense_block_count 1",
+        "t blk.0.ffn_gate_up_exps.weight I8 5 6 2|t blk.0.ffn_up_exps.weight I8 5 3 2",
+        "t blk.0.ffn_gate_up_exps.weight I8 5 6 2|t blk.0.ffn_gate_exps.weight I8 5 3 2",
+        "t blk.0.ffn_gate_up_exps.weight I8 5 3 2", "t blk.0.ffn_up_exps.weight I8 5 4 2",
+        "t blk.0.ffn_gate_exps.weight I8 5 4 2|t blk.0.ffn_up_exps.weight I8 5 3 2",
+    });
+    add(model + "k m.expert_count 2|k m.block_count 1|t blk.0.ffn_down_exps.weight I8 3 5 2|t blk.0.ffn_up_exps.weight I8 5 3 2|", {
+        "k m.embedding_length five", "k m.moe_latent_size five", "k m.expert_feed_forward_length three", "k m.expert_feed_forward_length 3 3",
+        "? wsl|? experts 2|? device 9000000000|? host 9000000000", "? wsl|? pin_budget 1|? unprobed why",
+        "? unified|? device 1|? total 9000000000|? host 9000000000", "? unified|? device 1|? total 268435456|? host 9000000000",
+        "? experts 2|? slots 18446744073709551615", "? experts 2|? staging 18446744073709551615",
+        "? experts 2|? slots 100000000000000", "? experts 2|? slots 100000000000000|? unified", "? experts 2|? slots 100000000000000|? no_device",
+    });
+    add("? table t.json|@ t.json|{\"layer_table\": 1, \"experts\": 1, \"layer_count\": 1, \"intermediate\": 1, ", {
+        "\"hidden\": 9007199254740991, \"layers\": [{\"gate\": \"I8\", \"up\": \"I8\", \"down\": \"I8\"}]}",
+        "\"hidden\": 9007199254740991, \"layers\": [{\"gate\": \"F32\", \"up\": \"I8\", \"down\": \"I8\"}]}",
+        "\"hidden\": 9007199254740991, \"layers\": [{\"up\": \"F32\", \"down\": \"I8\"}]}",
+        "\"hidden\": 9007199254740991, \"layers\": [{\"up\": \"I8\", \"down\": \"F32\"}]}",
+        "\"hidden\": 9007199254740991, \"layers\": [{\"up\": \"I8\", \"down\": \"I8\"}]}",
+        "\"hidden\": 4503599627370495, \"layers\": [{\"up\": \"I8\", \"down\": \"F16\"}]}",
+        "\"hidden\": 4503599627370400, \"layers\": [{\"up\": \"I8\", \"down\": \"I8\"}]}",
+        "\"hidden\": 4503599627370400, \"layers\": [{\"up\": \"I8\", \"down\": \"I8\"}]}|? experts 2",
+        "\"hidden\": 1, \"layers\": {}}",
+    });
+}
+
+void add_stored_experts(const auto& add) {
+    const std::string plain = "@ m.safetensors|t layers.0.experts.0.w3 F16 2 4|t layers.0.experts.0.w2 F16 4 2|";
+    const std::string config = "@ config.json|{\"hidden_size\": 4, \"intermediate_size\": 2, \"num_experts\": 1";
+    add(plain + config, {
+        "}", ", \"hidden_size\": [4, 4]}", ", \"hidden_size\": [4, 8]}", ", \"hidden_size\": [4, \"8\"]}", ", \"hidden_size\": 16777217}",
+        ", \"hidden_size\": null}", ", \"num_experts\": 1.5}", ", \"intermediate_size\": -2}", ", \"num_hidden_layers\": 0}",
+        ", \"num_hidden_layers\": \"one\"}", ", \"hidden_act\": \"silu\", \"mlp_hidden_act\": \"relu2\"}", "}|z 40000000",
+        ", \"quantization_config\": {\"quant_method\": \"awq\"}}", "}|@ hf_quant_config.json|{", "}|@ m.fp16.safetensors",
+        ", \"hidden_size\": 16777216, \"intermediate_size\": 16777216, \"num_experts\": 99, \"expert_dtype\": \"fp4\"}|@ m.safetensors|t layers.0.experts.0.w2.x I8 1|? bank_format 0",
+    });
+    add(config + "}|" + plain, {
+        "t layers.0.experts.1.w3 F16 2 4", "t layers.0.experts.0.w3.weight F16 2 4", "t layers.0.experts.w3 F16 1 2 4",
+        "t layers.0.experts.0.w13 F16 4 4", "t layers.0.experts.0.w1 F32 2 4", "t layers.0.experts.0.w1 F16",
+        "t layers.0.experts.0.other F16 1", "t layers.x.experts.0.w1 F16 1", "t b.layers.1.experts.0.w1 F16 1", "t experts.0.w1 F16 1",
+        "t a.mtp.layers.0.experts.0.w1 F16 1", "t layers.1.switch_mlp.w1 F16 1", "t layers.0.experts.0.w1.bias F16 2",
+        "t layers.0.experts.0.w3.bias F16 2|t layers.0.shared_experts.w1 F16 1|t embed F16 1|t self_attn.q I32 1|t x.weight_scale I16 1|t y U32 1",
+    });
+    const std::string scaled = "@ m.safetensors|t layers.0.experts.w3 F8_E4M3 1 2 4|t layers.0.experts.w2 F8_E4M3 1 4 2|";
+    add(scaled + "t layers.0.experts.w3.weight_scale F32 1 1 1|t layers.0.experts.w2.weight_scale F32 1 1 1|" + config, {
+        "}", ", \"quantization_config\": {\"config_groups\": {\"group_0\": {\"weights\": {\"block_structure\": [128, 128]}}}}}",
+        ", \"quantization_config\": {\"quant_method\": \"fp8\", \"weight_block_size\": [64, 64]}}",
+        ", \"quantization_config\": {\"format\": \"nvfp4-pack-quantized\"}}",
+        ", \"quantization_config\": {\"quantized_layers\": {\"layers.0.experts\": {\"quant_algo\": \"FP8\"}}}}",
+    });
+    add(config + "}|" + scaled, {
+        "t layers.0.experts.w3.scale_inv F32 1 1 1|t layers.0.experts.w2.scale_inv F32 1 1 1",
+        "t layers.0.experts.w3.scale_inv F32|t layers.0.experts.w2.scale_inv F32 1 1 1", "t layers.0.experts.w3.weight_scale_2 F32",
+    });
+    add("@ m.safetensors|t a F16 1|@ config.json|", {"{\"num_experts\": 2}", "{\"num_experts\": 1}", "{"});
+}
+// clang-format on
+
+}  // namespace
+
+std::vector<std::string> sketch_seeds() {
+    std::vector<std::string> seeds;
+    const auto add = [&seeds](const std::string& start, Rows rows) {
+        for (const std::string_view row : rows)
+            std::ranges::replace(seeds.emplace_back(start + std::string(row)), '|', '\n');
+    };
+    add_folders(add);
+    add_gguf_experts(add);
+    add_stored_experts(add);
+    return seeds;
+}
+
+}  // namespace loadproof::fuzz
