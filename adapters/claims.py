@@ -4,6 +4,7 @@
 FILE_SETS = [
     *("index_*", "map_*", "tensor_in_two_*", "file_name_not_a_string", "absolute_path", "parent_step", "no_shards"),
     *("numbered_shard_missing", "tensor_not_in_its_shard", "part_missing", "part_misnumbered", "split_total_wrong"),
+    *("hub_cache", "pipeline", "snapshot_missing", "component_*", "only_pickle"),
 ]
 
 # With no weight map, it looks only for model.safetensors.

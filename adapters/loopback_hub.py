@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -13,8 +14,9 @@ MOST_BYTES = 2**28
 class LoopbackHub(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self) -> None:
+    def __init__(self, latency: float = 0) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
+        self.latency = latency
         self.folder: Path | None = None  # Every repository is this one.
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -24,11 +26,15 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         path, folder = unquote(urlsplit(self.path).path), self.server.folder
-        files = {str(file.relative_to(folder)): file for file in folder.rglob("*") if file.is_file()} if folder else {}
-        if path.startswith("/api/models/"):
-            listing = [{"type": "file", "path": name, "size": file.stat().st_size} for name, file in files.items()]
-            self.reply(200, json.dumps(listing).encode())
-        elif file := files.get(str(Path(path.partition("/resolve/main/")[2]))):
+        time.sleep(self.server.latency)
+        if folder is None or "/../" in path:
+            self.reply(404, b"")
+        elif "/revision/" in path:
+            self.reply(200, b'{"sha": "main"}')
+        elif path.startswith("/api/models/"):
+            sizes = {str(file.relative_to(folder)): file.stat().st_size for file in folder.rglob("*") if file.is_file()}
+            self.reply(200, json.dumps([{"type": "file", "path": name, "size": sizes[name]} for name in sizes]).encode())
+        elif (file := folder / path.partition("/resolve/main/")[2].lstrip("/")).is_file():
             self.send_range(file)
         else:
             self.reply(404, b"")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from common import ROOT, Report, peers, publish, report, table
 
-CASES = 200
+CASES = 100
 MARKS = ROOT / "bench/scoreboard"
 # The group that each is installed with.
 TOOLS = {

@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
 """Times loadproof beside its peers, and rewrites the speed tables of docs/benchmarks.md."""
 
+import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -64,9 +66,21 @@ def estimator_table(folder: Path) -> str:
     return table(("Shape", "loadproof", "Peer", "Faster by", "At ten times the size"), rows)
 
 
+def remote_time(folder: Path) -> str:
+    sys.path.append(str(ROOT / "adapters"))
+    from loopback_hub import LoopbackHub
+
+    hub = LoopbackHub(latency=0.05)
+    hub.folder = folder
+    os.environ |= {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_TOKEN": "unused", "no_proxy": "*"}
+    assert report("estimate", "hf:owner/name")["files"] == report("estimate", folder)["files"]
+    seconds = statistics.median(seconds_of([loadproof(), "estimate", "hf:owner/name"]) for _ in range(5))
+    return f"From a loopback Hub with 50 ms of latency, the Kimi-K2 shape takes **{seconds:.2f} s**."
+
+
 def check_rates() -> str:
-    cases = report("check", "--cases", 4000)["cases"]
-    one, two = costs_of([[loadproof(), "check", "--cases", "4000", "--jobs", jobs] for jobs in "12"], rounds=3)
+    cases = report("check", "--cases", 1000)["cases"]
+    one, two = costs_of([[loadproof(), "check", "--cases", "1000", "--jobs", jobs] for jobs in "12"], rounds=3)
     rate, gain = 1000 * cases / one.milliseconds, one.milliseconds / two.milliseconds
     return f"`check` runs **{rate:,.0f} cases a second** with `--jobs 1`, and {gain:.2f} times that with `--jobs 2`."
 
@@ -74,4 +88,5 @@ def check_rates() -> str:
 if __name__ == "__main__":
     install("bench")
     with tempfile.TemporaryDirectory() as scratch:
-        publish("benchmarks.md", "speed", f"{estimator_table(Path(scratch))}\n\n{check_rates()} Hardware: {hardware()}.")
+        parts = [estimator_table(Path(scratch)), remote_time(Path(scratch, "kimi")), check_rates()]
+        publish("benchmarks.md", "speed", "\n\n".join(parts) + f"\n\nHardware: {hardware()}.")
