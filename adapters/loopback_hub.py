@@ -33,7 +33,9 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(200, b'{"sha": "main"}')
         elif path.startswith("/api/models/"):
             sizes = {str(file.relative_to(folder)): file.stat().st_size for file in folder.rglob("*") if file.is_file()}
-            self.reply(200, json.dumps([{"type": "file", "path": name, "size": sizes[name]} for name in sizes]).encode())
+            self.reply(
+                200, json.dumps([{"type": "file", "path": name, "size": sizes[name]} for name in sizes]).encode()
+            )
         elif (file := folder / path.partition("/resolve/main/")[2].lstrip("/")).is_file():
             self.send_range(file)
         else:

@@ -34,7 +34,9 @@ def report(command: str, *arguments: object, **options: Any) -> Report:
 
 def install(group: str) -> None:
     """Installs a group of scripts/packages.txt."""
-    subprocess.run(["bash", "-c", 'source "$0" && install_packages "$1"', ROOT / "scripts/common.sh", group], check=True)
+    subprocess.run(
+        ["bash", "-c", 'source "$0" && install_packages "$1"', ROOT / "scripts/common.sh", group], check=True
+    )
 
 
 def peers(*groups: str) -> Path:
@@ -45,7 +47,7 @@ def run_in_venv(group: str) -> None:
     """Starts this script again with the Python that has that group, unless it runs there already."""
     venv = peers(group) / group
     if Path(sys.prefix) != venv:
-        os.execv(venv / "bin/python", [venv / "bin/python", "-B", *sys.argv])
+        os.execv(venv / "bin/python", [str(venv / "bin/python"), "-B", *sys.argv])
 
 
 def measure_build(*targets: str) -> Path:

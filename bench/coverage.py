@@ -22,7 +22,9 @@ def exported_profile(program: Path, scratch: Path) -> Any:
         subprocess.run([program, *map(str, words)], env=environment, stdout=subprocess.DEVNULL, check=True)
     merged = scratch / "merged.profdata"
     subprocess.run(["llvm-profdata-19", "merge", "-o", merged, *scratch.glob("*.profraw")], check=True)
-    return json.loads(subprocess.check_output(["llvm-cov-19", "export", program, f"-instr-profile={merged}"]))["data"][0]
+    return json.loads(subprocess.check_output(["llvm-cov-19", "export", program, f"-instr-profile={merged}"]))["data"][
+        0
+    ]
 
 
 def branches_in(file: Any) -> Iterator[tuple[int, str, bool]]:
@@ -49,6 +51,10 @@ if __name__ == "__main__":
             counts[room].update({key: file["summary"]["branches"][key] for key in ("count", "covered")})
         for line, way, is_taken in branches_in(file):
             if not is_taken:
-                print(f"{path.relative_to(ROOT)}:{line}: never {way}: {path.read_text().splitlines()[line - 1].strip()}")
-    rows = [(room, f"{n['covered']:,} of {n['count']:,}", f"{n['covered'] / n['count']:.1%}") for room, n in counts.items()]
+                print(
+                    f"{path.relative_to(ROOT)}:{line}: never {way}: {path.read_text().splitlines()[line - 1].strip()}"
+                )
+    rows = [
+        (room, f"{n['covered']:,} of {n['count']:,}", f"{n['covered'] / n['count']:.1%}") for room, n in counts.items()
+    ]
     publish("benchmarks.md", "coverage", table(("Folder", "Branches", "Covered"), rows))

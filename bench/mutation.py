@@ -24,7 +24,10 @@ from common import ROOT, measure_build, publish, run_in_venv, table
 ROOMS = ("core", "io", "formats", "checkpoint", "estimate", "machine", "plan", "load")
 COMPILE = ["clang++-19", "-std=c++23", "-w", "-fPIC", "-D_GLIBCXX_ASSERTIONS", "-DFMT_SHARED", f"-I{ROOT}/src"]
 COMPILE += ["-DSIMDJSON_THREADS_ENABLED=1", "-ferror-limit=1", "-fpch-instantiate-templates"]
-CLI_TESTS = [ROOT / f"tests/cli/test_{name}.py" for name in ("estimate_gguf", "estimate_safetensors", "stored_experts", "plan", "limits")]
+CLI_TESTS = [
+    ROOT / f"tests/cli/test_{name}.py"
+    for name in ("estimate_gguf", "estimate_safetensors", "stored_experts", "plan", "limits")
+]
 
 
 @dataclass
@@ -52,7 +55,9 @@ def all_mutants() -> Iterator[Mutant]:
     for path in sorted(path for room in ROOMS for path in (ROOT / "src" / room).glob("*.cpp")):
         lines = path.read_text().splitlines(keepends=True)
         with contextlib.redirect_stdout(io.StringIO()):
-            found = mutants_regexp(lines, ["universal.rules", "c_like.rules", "cpp.rules"], ignorePatterns=["^#include"])
+            found = mutants_regexp(
+                lines, ["universal.rules", "c_like.rules", "cpp.rules"], ignorePatterns=["^#include"]
+            )
         # One that changes only a string or a comment is no mutant of the code.
         yield from (Mutant(path, line, text) for line, text, *_ in found if code_of(text) != code_of(lines[line - 1]))
 
@@ -69,14 +74,14 @@ class Bench:
         if not header.exists():
             header.write_text("".join(re.findall(r"^#include .*\n", path.read_text(), re.MULTILINE)))
             subprocess.run([*COMPILE, "-x", "c++-header", header, "-o", f"{header}.pch"], check=True)
-        words = [*COMPILE, "-include-pch", f"{header}.pch", "-x", "c++", "-c", "-", "-o", self.scratch / "mutant.o"]
+        words = [*COMPILE, "-include-pch", f"{header}.pch", "-x", "c++", "-c", "-", "-o", f"{self.scratch}/mutant.o"]
         compiled = subprocess.run(words, input=source, text=True, capture_output=True, check=False)
         return (self.scratch / "mutant.o").read_bytes() if compiled.returncode == 0 else None
 
     def linked(self, program: str) -> Path:
         compiler, *words = link_command(self.build, program)
         words[words.index("-o") + 1] = str(self.scratch / program)
-        first = [self.scratch / "mutant.o", "-Wl,--allow-multiple-definition"]
+        first = [f"{self.scratch}/mutant.o", "-Wl,--allow-multiple-definition"]
         subprocess.run([compiler, *first, *words], cwd=self.build, capture_output=True, check=True)
         return self.scratch / program
 
@@ -86,7 +91,8 @@ class Bench:
             child = subprocess.Popen(
                 [str(word) for word in command],
                 cwd=folder,
-                env=os.environ | {"LOADPROOF_BUILD": str(self.scratch), "LLVM_PROFILE_FILE": os.devnull, "TMPDIR": folder},
+                env=os.environ
+                | {"LOADPROOF_BUILD": str(self.scratch), "LLVM_PROFILE_FILE": os.devnull, "TMPDIR": folder},
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,

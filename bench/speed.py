@@ -47,7 +47,9 @@ def compared(name: str, peer_name: str, peer: Command, model: Path, larger: Path
     assert report("estimate", model)["tensor_bytes"], "the headers must be read"
     estimate: Command = [loadproof(), "estimate", "--json"]
     ours, theirs, large = costs_of([[*estimate, model], [*peer, model], [*estimate, larger]], rounds)
-    growth = f"{large.milliseconds / ours.milliseconds:.1f}× the time, {large.mebibytes / ours.mebibytes:.1f}× the memory"
+    growth = (
+        f"{large.milliseconds / ours.milliseconds:.1f}× the time, {large.mebibytes / ours.mebibytes:.1f}× the memory"
+    )
     return [name, str(ours), f"{peer_name}: {theirs}", f"**{theirs.milliseconds / ours.milliseconds:.1f}×**", growth]
 
 

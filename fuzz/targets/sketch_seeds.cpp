@@ -49,6 +49,7 @@ void add_folders(const auto& add) {
         "@ snapshots/a/m.gguf|@ snapshots/.DS_Store|x", "@ snapshots/a/m.gguf|@ snapshots/b/m.gguf", "@ snapshots/.x|x",
         "@ snapshots/a/m.gguf|@ own.gguf", "@ snapshots/a/m.gguf|@ own.safetensors", "@ snapshots/a/m.gguf|@ model_index.json|{}",
         "@ snapshots/a/m.gguf|@ model.safetensors.index.json|{}",
+        "@ model_index.json|{\"a\": [\"x\", \"AudioTokenizer\"], \"b\": \"odd\", \"c\": [\"x\", \"Tokenizer\"]}|@ a/m.safetensors|@ b/m.safetensors|@ c/vocab.txt|x",
         "@ model_index.json|{\"../a\": [\"x\", \"Model\"]}", "@ model_index.json|{\"a/b\": [\"x\", \"Model\"]}",
         "@ model_index.json|{\"\": [\"x\", \"Model\"]}", "@ model_index.json|{\"a\\u0000\": [\"x\", \"Model\"]}",
         "@ model_index.json|{\"a\": [\"x\", \"Model\"]}|@ a/m.safetensors|? variant fp16|? file model_index.json",
@@ -108,6 +109,7 @@ void add_stored_experts(const auto& add) {
     add(config + "}|" + plain, {
         "t layers.0.experts.1.w3 F16 2 4", "t layers.0.experts.0.w3.weight F16 2 4", "t layers.0.experts.w3 F16 1 2 4",
         "t layers.0.experts.0.w13 F16 4 4", "t layers.0.experts.0.w1 F32 2 4", "t layers.0.experts.0.w1 F16",
+        "t layers.0.experts.0.w1 F32 9 64|? bank_format 0", "t layers.0.experts.7.w1 F32 2 4|? bank_format 0",
         "t layers.0.experts.0.other F16 1", "t layers.x.experts.0.w1 F16 1", "t b.layers.1.experts.0.w1 F16 1", "t experts.0.w1 F16 1",
         "t a.mtp.layers.0.experts.0.w1 F16 1", "t layers.1.switch_mlp.w1 F16 1", "t layers.0.experts.0.w1.bias F16 2",
         "t layers.0.experts.0.w3.bias F16 2|t layers.0.shared_experts.w1 F16 1|t embed F16 1|t self_attn.q I32 1|t x.weight_scale I16 1|t y U32 1",

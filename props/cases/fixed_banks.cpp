@@ -43,8 +43,10 @@ std::optional<StoredFormat> sized_format(const Case& example) {
     if (experts == nullptr || experts->no_config) return std::nullopt;
     if (example.request.sizes_only && example.safetensors()->index != Index::weight_map) return std::nullopt;
     if (example.request.bank_format) return example.request.bank_format;
-    return experts->format == StoredFormat::awq || experts->first_layer_plain ? std::nullopt
-                                                                              : std::optional(experts->format);
+    const bool has_no_scales = example.request.sizes_only && experts->format == StoredFormat::q4_0;
+    return has_no_scales || experts->format == StoredFormat::awq || experts->first_layer_plain
+               ? std::nullopt
+               : std::optional(experts->format);
 }
 
 std::vector<FixedBank> fixed_banks(const Case& example) {

@@ -13,24 +13,33 @@ namespace loadproof {
 namespace {
 
 // Any other class must have weights, so that a component whose files are gone cannot pass for one with none.
-bool has_no_weights(std::string_view class_name) {
+bool may_have_no_weights(std::string_view class_name) {
     constexpr auto kinds =
         std::to_array<std::string_view>({"Tokenizer", "Scheduler", "Processor", "Extractor", "Guidance"});
     return class_name.empty() ||
            std::ranges::any_of(kinds, [class_name](auto kind) { return class_name.contains(kind); });
 }
 
+// An audio tokenizer has them, for one.
+Result<bool> holds_weights(Source& source, const std::string& folder) {
+    if (TRY(source.stat(folder)).kind != Entry::Kind::folder) return false;
+    return std::ranges::any_of(TRY(source.list(folder)), [](const std::string& name) {
+        return is_safetensors_name(name) || is_index_name(name) || foreign_format_of(name);
+    });
+}
+
 // Each entry is `"folder": ["library", "Class"]`.
 Result<std::set<std::string>> components_of(Source& source) {
     const ModelConfig index = TRY(ModelConfig::parse(*TRY(source.open(std::string(pipeline_index_name)))));
+    TRY(source.list(""));  // A source that cannot be listed could not show the components.
     std::set<std::string> folders;
     for (const auto& [folder, class_name] : index.texts_in("", "1")) {
-        if (folder.starts_with('_') || has_no_weights(class_name)) continue;
         if (folder.empty() || folder.starts_with('.') || folder.contains('/') || folder.contains('\0')) {
             return refuse(Code::unsafe_path, index.path(), "the component {} is not a plain folder name",
                           excerpt(folder));
         }
-        folders.insert(folder);
+        if (!folder.starts_with('_') && (!may_have_no_weights(class_name) || TRY(holds_weights(source, folder))))
+            folders.insert(folder);
     }
     if (folders.empty()) return refuse(Code::no_weights, index.path(), "it names no component that has weights");
     return folders;

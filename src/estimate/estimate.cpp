@@ -97,9 +97,13 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
     return estimate;
 }
 
-Result<Estimate> estimate_in_its_folder(Source& source, const EstimateRequest& request) {
+Result<Estimate> estimate_in_its_folder(Source& source, EstimateRequest request) {
     const std::string folder = request.file.empty() ? TRY(model_folder_in(source)) : "";
     Subfolder own(source, folder);
+    for (Companion& companion : request.companions) {
+        if (!companion.source || folder.empty() || !(companion.folder + '/').starts_with(folder + '/')) continue;
+        companion.folder.erase(0, folder.size() + 1);
+    }
     Estimate estimate = TRY(own.seen_from_parent(estimate_checkpoint(own, request)));
     estimate.folder = folder;
     return estimate;

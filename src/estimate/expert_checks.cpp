@@ -86,6 +86,24 @@ public:
         return {};
     }
 
+    // In an unknown format: whatever its packing, no tensor has more elements than its projection, or more experts.
+    [[nodiscard]] Result<void> fits_the_config(Projection projection, const StoredProjection& stored) const {
+        constexpr std::uint64_t slack = 18;  // A row may be padded to a block.
+        const Matrix matrix = geometry_.of(projection);
+        for (const auto& tensors : stored.by_suffix) {
+            for (const auto& [tensor, file, expert] : tensors) {
+                const std::uint64_t elements = tensor == nullptr ? 0 : element_count(tensor->shape).value();
+                if (expert < geometry_.experts &&
+                    elements / (stored.is_stacked ? geometry_.experts : 1) <= matrix.rows * (matrix.columns + slack))
+                    continue;
+                return refuse(Code::mismatch, config_name,
+                              "layer {}'s {} projection has more or larger experts than it gives", number_,
+                              name_of(projection));
+            }
+        }
+        return {};
+    }
+
 private:
     [[nodiscard]] const std::string& whole_model() const {
         return checkpoint_->index ? checkpoint_->index->path : checkpoint_->shards.front().path;
@@ -103,6 +121,7 @@ Result<void> check_stored_layer(const Checkpoint& checkpoint, std::uint64_t numb
     const LayerCheck check(checkpoint, number, geometry);
     TRY(check.has_every_projection(layer));
     for (const auto& [projection, stored] : layer) {
+        if (!stored_as) TRY(check.fits_the_config(projection, stored));
         for (const PartRule& rule : stored_as ? parts_of(*stored_as) : std::vector<PartRule>()) {
             // A global scale is mostly stored as one number, and a bias need not be stored at all.
             if (rule.part == Part::global_scale || (rule.part == Part::bias && !stored.has(Suffix::bias))) continue;

@@ -36,7 +36,12 @@ std::optional<BankFormat> format_by_method(const ModelConfig& config, std::strin
     if (method == "mxfp4") return mxfp4;
     if (method == "q4_0") return q4_0;
     if (method == "fp8" && has_square_blocks("quantization_config/weight_block_size")) return fp8_block;
-    if (has_square_blocks("quantization_config/config_groups/group_0/weights/block_structure")) return fp8_block;
+    const auto groups = config.texts_in("quantization_config/config_groups", "");
+    const auto is_fp8_block = [&](const auto& group) {
+        return has_square_blocks(
+            fmt::format("quantization_config/config_groups/{}/weights/block_structure", group.first).c_str());
+    };
+    if (!groups.empty() && groups.size() <= 64 && std::ranges::all_of(groups, is_fp8_block)) return fp8_block;
     if (config.text("quantization_config/format") == "nvfp4-pack-quantized") return nvfp4;
     return modelopt_format(config, "quantization_config");
 }
@@ -62,12 +67,14 @@ std::optional<BankFormat> format_by_names(const StoredProjection& stored, const 
     if (stored.has(Suffix::global_scale)) return declared.method.empty() ? nvfp4 : if_declared(nvfp4);
     if (!stored.tensors_of(Part::scale).empty()) {
         if (declared.method.empty() && !declared.format && stored.has(Suffix::inverse_scale)) return fp8_block;
-        return declared.format == ds_fp4 ? ds_fp4 : if_declared(fp8_block);
+        if (declared.format == ds_fp4) return stored.has(Suffix::inverse_scale) ? std::nullopt : declared.format;
+        return if_declared(fp8_block);
     }
-    if (declared.format == q4_0) return q4_0;
+
     // With no scales, only a header can show that the experts were left out of a declared quantisation.
     const bool has_header = stored[Suffix::weight].front().tensor != nullptr;
-    const bool is_half = declared.dtype.empty() || declared.dtype.ends_with("float16");
+    if (has_header && declared.format == q4_0) return q4_0;
+    const bool is_half = declared.dtype.ends_with("float16");
     return has_header || (declared.method.empty() && is_half) ? std::optional(bf16) : std::nullopt;
 }
 

@@ -42,6 +42,7 @@ std::map<std::uint64_t, GgufBlock> gguf_blocks(const Checkpoint& checkpoint) {
 }
 
 std::optional<Warning> warn_of_bare_blocks(const Checkpoint& checkpoint, std::string_view architecture) {
+    if (architecture.empty()) return std::nullopt;
     const auto count = [&](std::string_view key) {
         return checkpoint.metadata.count(fmt::format("{}.{}", architecture, key)).value_or(std::nullopt).value_or(0);
     };

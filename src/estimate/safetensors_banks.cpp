@@ -115,6 +115,11 @@ Result<BankSizing> size_named_experts(const Checkpoint& checkpoint, StoredExpert
     stored.layers.erase(stored.layers.lower_bound(main_layers), stored.layers.end());
     if (stored.layers.empty()) return Unsized{"every expert lies past num_hidden_layers"};
 
+    if (std::ranges::none_of(stored.layers, [](const auto& entry) {
+            return entry.second.contains(Projection::up) || entry.second.contains(Projection::gate_up);
+        })) {
+        return Unsized{"no tensor is named like an expert's up projection"};
+    }
     const ExpertGeometry geometry = TRY(geometry_in(*config, stored));
     if (std::min({geometry.hidden, geometry.intermediate, geometry.experts}) == 0) {
         return Unsized{"config.json does not give the experts' count and sizes under any known name"};

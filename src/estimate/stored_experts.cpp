@@ -66,6 +66,7 @@ private:
         stack_ = name.substr(0, layers_at);
         layer_start_ = name.substr(0, experts_at + experts.size());
         layer_ = &found_.layers[*number];
+        endings_.clear();
         return true;
     }
 
@@ -75,21 +76,42 @@ private:
         if (!is_stacked) rest = std::string_view(digits_end, rest.end());
         if (rest.starts_with('.')) rest.remove_prefix(1);
 
-        const auto* projection = std::ranges::find_if(projection_spellings, [rest](auto& each) {
-            return rest.starts_with(each.first.front()) && rest.starts_with(each.first);
+        // A layer has only a few distinct endings, and thousands of names.
+        auto known = std::ranges::find_if(endings_, [&](const Ending& each) {
+            return each.text.size() == rest.size() && each.is_stacked == is_stacked && each.text == rest;
         });
-        if (projection == projection_spellings.end()) return false;
-        rest.remove_prefix(std::min(rest.size(), projection->first.size() + 1));
-        const auto* suffix = std::ranges::find(suffix_spellings, rest, &std::pair<std::string_view, Suffix>::first);
-
-        const auto [entry, is_new] = layer_->try_emplace(projection->second);
-        StoredProjection& stored = entry->second;
-        if (is_new) stored.is_stacked = is_stacked;
-        stored.by_suffix.at(std::to_underlying(suffix == suffix_spellings.end() ? Suffix::unknown : suffix->second))
-            .push_back(placed);
-        return stored.is_stacked == is_stacked;
+        if (known == endings_.end()) {
+            std::vector<ExpertTensor>* list = list_for(rest, is_stacked);
+            if (list == nullptr || endings_.size() == most_endings) return false;
+            known = endings_.insert(known, {.text = rest, .is_stacked = is_stacked, .list = list});
+        }
+        known->list->push_back(placed);
+        return true;
     }
 
+    // Null for an ending that is not understood.
+    std::vector<ExpertTensor>* list_for(std::string_view ending, bool is_stacked) {
+        const auto* projection =
+            std::ranges::find_if(projection_spellings, [ending](auto& each) { return ending.starts_with(each.first); });
+        if (projection == projection_spellings.end()) return nullptr;
+        ending.remove_prefix(std::min(ending.size(), projection->first.size() + 1));
+        const auto* suffix = std::ranges::find(suffix_spellings, ending, &std::pair<std::string_view, Suffix>::first);
+
+        StoredProjection& stored =
+            layer_->try_emplace(projection->second, StoredProjection{.is_stacked = is_stacked}).first->second;
+        if (stored.is_stacked != is_stacked) return nullptr;
+        return &stored.by_suffix.at(
+            std::to_underlying(suffix == suffix_spellings.end() ? Suffix::unknown : suffix->second));
+    }
+
+    struct Ending {
+        std::string_view text;
+        bool is_stacked;
+        std::vector<ExpertTensor>* list;
+    };
+    static constexpr std::size_t most_endings = 64;
+
+    std::vector<Ending> endings_;  // Of the last layer.
     StoredExperts found_;
     std::optional<std::string_view> stack_;
     std::string_view layer_start_;

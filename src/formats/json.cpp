@@ -4,7 +4,6 @@
 #include "core/text.hpp"
 #include "formats/json_diagnosis.hpp"
 #include "formats/json_guard.hpp"
-#include "io/huge_pages.hpp"
 
 namespace loadproof {
 namespace {
@@ -45,14 +44,11 @@ Result<JsonObject> JsonParser::parse_file(File& file, std::uint64_t most_bytes) 
 
 Result<JsonObject> JsonParser::parse_range(File& file, std::uint64_t offset, std::uint64_t length) {
     const std::span<char> text = TRY(text_buffer(file, length));
-    prefer_huge_pages(text.data(), text.size());
     TRY(read_guarded(file, offset, text));
 
     JsonValue root;
     simdjson::error_code error = simdjson::SUCCESS;
     if (parser_.capacity() < text_.size()) error = parser_.allocate(text_.size(), limits::json_depth);
-    if (error == simdjson::SUCCESS && parser_.doc.capacity() < text_.size()) error = parser_.doc.allocate(text_.size());
-    prefer_huge_pages(parser_.doc.string_buf.get(), error == simdjson::SUCCESS ? length : 0);
     if (error == simdjson::SUCCESS) error = parser_.parse(text.data(), text.size(), false).get(root);
 
     if (error == simdjson::MEMALLOC) return refuse(Code::out_of_memory, file.path(), "no memory to parse it");

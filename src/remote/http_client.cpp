@@ -1,6 +1,7 @@
 #include "remote/http_client.hpp"
 
 #include <algorithm>
+#include <ctime>
 
 #include "core/text.hpp"
 
@@ -21,6 +22,10 @@ bool may_pass(int status) { return status == 0 || status == 408 || status == 429
 // From `Retry-After: 120`, or from the Hub's own `RateLimit: "api";r=0;t=55`.
 std::optional<std::uint64_t> seconds_asked_for(const HttpReply& reply) {
     if (const auto seconds = parse_digits(reply.header("retry-after"))) return seconds;
+    if (std::tm date{};
+        ::strptime(std::string(reply.header("retry-after")).c_str(), "%a, %d %b %Y %T GMT", &date) != nullptr) {
+        return std::max<std::time_t>(::timegm(&date) - std::time(nullptr), 0);
+    }
     for (const std::string_view field : split(reply.status == 429 ? reply.header("ratelimit") : "", ';')) {
         if (trimmed(field).starts_with("t=")) return parse_digits(trimmed(field).substr(2));
     }
@@ -109,6 +114,12 @@ Refused HttpClient::refuse_status(const Download& download) const {
     }
     if (status == 404)
         return refuse(Code::missing_file, download.name, "{} is not there (HTTP 404)", download.request.url.shown());
+    if (status == 403) {
+        return refuse_and_advise(Code::io_error, download.name,
+                                 fmt::format("{} is forbidden (HTTP 403), so it cannot be told whether it is there",
+                                             download.request.url.shown()),
+                                 "Allow it; or, where absent files get a 403, give the URL of the index.");
+    }
     return cannot_fetch(download, fmt::format("HTTP {}", status));
 }
 

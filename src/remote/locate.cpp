@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "checkpoint/file_names.hpp"
 #include "checkpoint/model_location.hpp"
 #include "io/subfolder.hpp"
 
@@ -30,7 +31,14 @@ Result<Companion> locate_companion(const std::string& typed, const Source& model
     Result<Location> location = locate_anywhere(typed, timeout);
     if (!location && location.error().code == Code::missing_file && !is_remote(typed) && !typed.starts_with('/')) {
         const std::string plain = std::filesystem::path(typed).lexically_normal();
-        return Companion{.folder = std::string(folder_of(plain)), .file = std::string(base_name_of(plain))};
+        const std::string folder(folder_of(plain));
+        const std::string file(base_name_of(plain));
+        // A web server is asked for the names around a file by a source of that file's own.
+        if (!Url::parse(model.name()) || !is_safetensors_name(file)) return Companion{.folder = folder, .file = file};
+        return Companion{
+            .folder = folder,
+            .file = file,
+            .source = TRY(locate_anywhere(path_in(model.name(), percent_encoded(plain, "/")), timeout)).source};
     }
     auto [source, file] = TRY(std::move(location));
     std::string folder = source->name();

@@ -21,6 +21,6 @@ inline constexpr std::chrono::milliseconds default_http_timeout{10'000};
                                              const HubSettings& settings);
 // Pins the revision to a commit, and lists that.
 [[nodiscard]] Result<Location> locate_on_hub(const HubAddress& address, const HttpClient& client);
-[[nodiscard]] Location locate_at(const Url& url, const HttpClient& client);
+[[nodiscard]] Result<Location> locate_at(const Url& url, const HttpClient& client);
 
 }  // namespace loadproof

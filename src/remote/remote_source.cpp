@@ -18,9 +18,12 @@ struct Extent {
 };
 
 std::optional<Extent> extent_of(const HttpReply& reply, std::optional<std::uint64_t> known_size) {
-    if (reply.status == 200) {
-        const auto size = reply.has_more ? parse_digits(reply.header("content-length")) : reply.body.size();
-        return size || known_size ? std::optional(Extent{.file_bytes = size ? *size : *known_size}) : std::nullopt;
+    if (reply.status == 200 && reply.header("content-range").empty()) {
+        // Where only a closed connection ends the body, one that was cut short looks whole.
+        auto size = parse_digits(reply.header("content-length"));
+        if (!size && !reply.has_more && reply.header("transfer-encoding") == "chunked") size = reply.body.size();
+        if (!size) size = known_size;
+        return size ? std::optional(Extent{.file_bytes = *size}) : std::nullopt;
     }
     // "bytes 0-99/1234", or with 416 "bytes */1234".
     const std::string_view range = reply.header("content-range");

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "checkpoint/file_names.hpp"
+#include "checkpoint/model_location.hpp"
 #include "core/limits.hpp"
 #include "io/subfolder.hpp"
 #include "remote/locate.hpp"
@@ -29,8 +30,8 @@ public:
     Result<std::vector<std::string>> list(const std::string& folder) override {
         if (!folder.empty() || !is_safetensors_name(named_file_)) {
             return refuse_and_advise(Code::unsupported, name(),
-                                     "it has no weight map, and a web server's folder cannot be listed",
-                                     "Give the URL of a file.");
+                                     "this needs a listing of the folder, which a web server does not give",
+                                     "Give the URL of an index or a file.");
         }
         std::vector<std::string> names{named_file_, std::string(standard_index_name)};
         const auto numbered = numbered_name(named_file_);
@@ -57,11 +58,17 @@ private:
 
 }  // namespace
 
-Location locate_at(const Url& url, const HttpClient& client) {
+Result<Location> locate_at(const Url& url, const HttpClient& client) {
+    UrlSource root(client, {.origin = url.origin, .query = url.query}, "");
+    if (const auto above = TRY(indexed_folder_above(root, percent_decoded(url.path.substr(1))))) {
+        const Url folder{
+            .origin = url.origin, .path = above->empty() ? "" : '/' + percent_encoded(*above, "/"), .query = url.query};
+        return Location{.source = std::make_unique<UrlSource>(client, folder, "")};
+    }
     std::string file = percent_decoded(base_name_of(url.path));
     Url folder = url;
     folder.path = folder_of(url.path);
-    return {.source = std::make_unique<UrlSource>(client, std::move(folder), file), .file = file};
+    return Location{.source = std::make_unique<UrlSource>(client, std::move(folder), file), .file = file};
 }
 
 }  // namespace loadproof

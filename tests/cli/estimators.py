@@ -42,7 +42,9 @@ print(table["experts"] * len(layers) * slot(layers))
 """
 
 BUGS = {
-    "own files": STAT_ONLY.read_text().replace("st_size for file in files", "st_size for file in files if file.parent == folder"),
+    "own files": STAT_ONLY.read_text().replace(
+        "st_size for file in files", "st_size for file in files if file.parent == folder"
+    ),
     "raw banks": TABLE.replace("len(layers) * slot(layers)", "sum(map(sum, layers))"),
     "falls back": STAT_ONLY.read_text().replace(
         "    document = json.loads(index.read_bytes()) if index.exists() else {}\n",

@@ -1,4 +1,4 @@
-"""A loopback server that serves the working folder as the Hub serves "owner/name", and under /plain/ as any server does."""
+"""A loopback server that serves repo/ as the Hub serves "owner/name", and under /plain/ as any server does."""
 
 import json
 import re
@@ -46,13 +46,18 @@ class Handler(BaseHTTPRequestHandler):
         name = unquote(url.path.removeprefix(f"/owner/name/resolve/{COMMIT}/"))
         if name.startswith("/"):
             return self.reply(401, X_Error_Code="RepoNotFound")
-        return self.reply(302, Location=f"{hub.files_from.url}/plain/{quote(name)}") if hub.files_from else self.file(name)
+        return (
+            self.reply(302, Location=f"{hub.files_from.url}/plain/{quote(name)}") if hub.files_from else self.file(name)
+        )
 
     def listing(self, first):
         hub = self.server
         files = sorted(path for path in hub.folder.rglob("*") if path.is_file())
         end = first + hub.page_size
-        page = [{"type": "file", "path": str(path.relative_to(hub.folder)), "size": path.stat().st_size} for path in files[first:end]]
+        page = [
+            {"type": "file", "path": str(path.relative_to(hub.folder)), "size": path.stat().st_size}
+            for path in files[first:end]
+        ]
         more = {"Link": f'<{hub.url}{urlsplit(self.path).path}?cursor={end}>; rel="next"'} if end < len(files) else {}
         self.reply(200, json.dumps(page).encode(), **more)
 

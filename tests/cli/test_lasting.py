@@ -28,7 +28,8 @@ def answer(request):
     pinned = min(request["pin_budget"] // layer_bytes, len(layers))
     return {{"pinned_layers": list(range(pinned)), "pageable_layers": list(range(pinned, len(layers)))}}
 
-serve({{"name": "toy", "version": "1", "formats": ["table", "later"], "quantities": ["bank_bytes", "residency"]}}, answer)
+hello = {{"name": "toy", "version": "1", "formats": ["table", "later"], "quantities": ["bank_bytes", "residency"]}}
+serve(hello, answer)
 """
 
 
@@ -37,7 +38,9 @@ def check(engine, *flags, exit):
 
 
 def test_the_example():
-    result = report("check", "--lasting", "--cases", 5, "--", "python3", "-B", ROOT / "adapters/examples/lasting.py", env=ENV)
+    result = report(
+        "check", "--lasting", "--cases", 5, "--", "python3", "-B", ROOT / "adapters/examples/lasting.py", env=ENV
+    )
     assert (result["estimator"], len(result["properties"])) == ("example", 12)
 
 
@@ -48,7 +51,9 @@ def test_it_is_asked_what_its_hello_declares_and_starts_once_for_each_job():
 
 
 def test_features_in_the_hello_are_all_that_it_meets():
-    result = check(ENGINE.replace('"name": "toy"', '"features": ["several_*", "host_banks"]'), "--quantity", "bank_bytes", exit=0)
+    result = check(
+        ENGINE.replace('"name": "toy"', '"features": ["several_*", "host_banks"]'), "--quantity", "bank_bytes", exit=0
+    )
     assert {name for name, count in result["features"].items() if count} == {"several_layers", "several_experts"}
 
 

@@ -10,7 +10,7 @@ import pytest
 from program import ROOT
 
 FUZZ_BUILD = os.environ.get("LOADPROOF_FUZZ_BUILD")
-pytestmark = pytest.mark.skipif(not FUZZ_BUILD, reason="LOADPROOF_FUZZ_BUILD is not set; see scripts/test --fuzz")
+pytestmark = pytest.mark.skipif(not FUZZ_BUILD, reason="LOADPROOF_FUZZ_BUILD is not set; see scripts/test --sanitize")
 
 
 def command(targets, seconds, *flags):

@@ -31,7 +31,9 @@ def findings(*arguments, **options):
     ],
 )
 def test_we_find_nothing_in_ourselves(flags, words):
-    result = report("check", *flags.split(), "--cases", FEW, "--", WRAP, *words.split(), "{}", env={"LOADPROOF": LOADPROOF})
+    result = report(
+        "check", *flags.split(), "--cases", FEW, "--", WRAP, *words.split(), "{}", env={"LOADPROOF": LOADPROOF}
+    )
     assert [law["name"].rpartition(".")[2] for law in result["properties"]] == ["exact", "damage_refused", "either_way"]
 
 
@@ -70,7 +72,10 @@ def test_tolerance_has_two_sides():
     rounds_down = python(STAT_ONLY.read_text().replace("for file in files))\n", "for file in files) // 1024 * 1024)\n"))
     flags = [*PROFILE, "--only", "exact", "--cases", 10]
     report("check", *flags, "--tolerance", "under=1KiB", "--", *rounds_down, "{}")
-    assert findings(*flags, "--tolerance", "over=1KiB", "--fail-fast", "--", *rounds_down, "{}")[0]["class"] == "undercount"
+    assert (
+        findings(*flags, "--tolerance", "over=1KiB", "--fail-fast", "--", *rounds_down, "{}")[0]["class"]
+        == "undercount"
+    )
 
 
 @pytest.mark.parametrize(
@@ -104,7 +109,20 @@ def test_a_command_that_does_not_exist():
 
 def test_the_command_goes_to_no_shell_and_each_case_has_a_fresh_path():
     logger = script('printf "%s\\n" "$1" "$2" >>log; exit 7')
-    run("check", "--only", "either_way", "--cases", 1, "--refusal-exit", 7, "--", logger, "$(x) --json", "--in={}", exit=1)
+    run(
+        "check",
+        "--only",
+        "either_way",
+        "--cases",
+        1,
+        "--refusal-exit",
+        7,
+        "--",
+        logger,
+        "$(x) --json",
+        "--in={}",
+        exit=1,
+    )
     lines = Path("log").read_text().splitlines()
     assert set(lines[::2]) == {"$(x) --json"}
     assert len(set(lines[1::2])) == len(lines[1::2]) > 1
@@ -121,14 +139,20 @@ def test_known_failures_must_be_exact():
     assert (known["status"], known["features"], known["hidden"] > 0) == ("still_fails", ["subfolder"], True)
     assert "is fixed" in report("check", *flags, "--junit", "j.xml", "--", *fixed, "{}", exit=1)["gaps"][0]
     assert ElementTree.parse("j.xml").find("testsuite").get("failures") == "1"
-    assert findings(*flags, "--", *python(BUGS["own files"].replace("sys.exit(3)", "files = []")), "{}")[0]["class"] == "fail_open"
+    assert (
+        findings(*flags, "--", *python(BUGS["own files"].replace("sys.exit(3)", "files = []")), "{}")[0]["class"]
+        == "fail_open"
+    )
 
     Path("known.json").write_text(Path("known.json").read_text().replace('"subfolder"', '"sub"'))
     assert "entries[0] names the unknown feature" in refusal(*flags, "--", *buggy, "{}", command="check")["message"]
 
 
 def test_a_case_that_is_not_asked_is_no_pass():
-    assert "none of these" in run("replay", REGRESSIONS / "broken-index.json", "--without", "index_*", "--", "true", "{}", exit=2).stderr
+    assert (
+        "none of these"
+        in run("replay", REGRESSIONS / "broken-index.json", "--without", "index_*", "--", "true", "{}", exit=2).stderr
+    )
 
 
 def tree(folder):
@@ -162,6 +186,8 @@ def test_a_known_damage_does_not_hide_another_with_the_same_refusal():
     flags = ["--profile", "stat-only", "--only", "damage_refused", "--cases", 60]
     report("check", *flags, "--write-known", "known.json", *blind_to(b""), exit=1)
     report("check", *flags, "--known", "known.json", *blind_to(b""))
-    cut_short = STAT_ONLY.read_text().replace("    print(error, file=sys.stderr)\n", "    if isinstance(error, json.JSONDecodeError): sys.exit(print(1))\n")
+    cut_short = STAT_ONLY.read_text().replace(
+        "    print(error, file=sys.stderr)\n", "    if isinstance(error, json.JSONDecodeError): sys.exit(print(1))\n"
+    )
     worse = report("check", *flags, "--known", "known.json", "--", *python(cut_short), "{}", exit=1)
     assert {"index_cut_short"} in [set(finding["features"]) for finding in worse["findings"]]

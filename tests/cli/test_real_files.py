@@ -49,9 +49,27 @@ NVFP4 = ["weight", "weight_scale", "weight_scale_2"]
     ("folder", "layers", "projections", "suffixes", "expected"),
     [
         # The last of GLM-5's layers is its MTP one.
-        ("config-glm5-fp8", range(3, 79), GATED, ["weight", "weight_scale_inv"], ("fp8_block", 75, 256, 3 * 2048 * 6144 + 4608)),
-        ("config-qwen3.6-nvfp4", range(40), GATED, NVFP4, ("nvfp4", 40, 256, 3 * 512 * 2048 * 9 // 16 + 2 * (1024 + 2048))),
-        ("config-nemotron3-nvfp4", [1, 3], GATED[1:], NVFP4, ("nvfp4", 2, 512, 2 * 2688 * 1024 * 9 // 16 + 2 * (2688 + 1024))),
+        (
+            "config-glm5-fp8",
+            range(3, 79),
+            GATED,
+            ["weight", "weight_scale_inv"],
+            ("fp8_block", 75, 256, 3 * 2048 * 6144 + 4608),
+        ),
+        (
+            "config-qwen3.6-nvfp4",
+            range(40),
+            GATED,
+            NVFP4,
+            ("nvfp4", 40, 256, 3 * 512 * 2048 * 9 // 16 + 2 * (1024 + 2048)),
+        ),
+        (
+            "config-nemotron3-nvfp4",
+            [1, 3],
+            GATED[1:],
+            NVFP4,
+            ("nvfp4", 2, 512, 2 * 2688 * 1024 * 9 // 16 + 2 * (2688 + 1024)),
+        ),
     ],
 )
 def test_config(folder, layers, projections, suffixes, expected):

@@ -15,7 +15,9 @@ MODEL = "hf:owner/name"
 
 @pytest.fixture
 def hub(monkeypatch):
-    for name in [name for name in os.environ if name.startswith(("HF_", "HUGGING_FACE")) or name.lower().endswith("_proxy")]:
+    for name in [
+        name for name in os.environ if name.startswith(("HF_", "HUGGING_FACE")) or name.lower().endswith("_proxy")
+    ]:
         monkeypatch.delenv(name)
     write_shard("repo/a b#.safetensors", a=GiB, **{f"tensor_{i}": 1 for i in range(2000)})
     write_shard("repo/sub/b.safetensors", b=GiB)
@@ -40,7 +42,14 @@ def fail_on(hub, part, times, act):
 @pytest.mark.parametrize("quirk", [{}, {"page_size": 1}, {"ignores_range": True}])
 def test_it_equals_the_download(hub, quirk):
     vars(hub).update(quirk)
-    for model in (MODEL, f"{MODEL}@v1/sub/b.safetensors", f"{hub.url}/owner/name/tree/main", f"{hub.url}/plain/", f"{hub.url}/plain/{INDEX}"):
+    for model in (
+        MODEL,
+        f"{MODEL}@v1/sub/b.safetensors",
+        f"{hub.url}/owner/name/tree/main",
+        f"{hub.url}/plain/",
+        f"{hub.url}/plain/sub/b.safetensors",
+        f"{hub.url}/plain/{INDEX}",
+    ):
         assert counts(model) == counts("repo")
 
 
@@ -96,7 +105,12 @@ def test_the_token_stays_with_the_hub(hub, monkeypatch, is_saved):
         assert {token for _, token in hub.requests} == {"Bearer hf_secret"}
         assert {token for _, token in hub.files_from.requests} == {None}
         hub.files_from.shutdown()
-    fail_on(hub, "resolve", 9, lambda handler: handler.reply(403, b"hf_secret", X_Error_Code="GatedRepo", X_Error_Message="hf_secret"))
+    fail_on(
+        hub,
+        "resolve",
+        9,
+        lambda handler: handler.reply(403, b"hf_secret", X_Error_Code="GatedRepo", X_Error_Message="hf_secret"),
+    )
     result = run("estimate", MODEL, "--json", exit=3)
     assert "gated" in result.stderr
     assert "hf_secret" not in result.stdout + result.stderr
@@ -159,7 +173,23 @@ def test_a_folder_that_cannot_be_listed_is_not_guessed_at(hub):
 
 def test_a_local_run_does_not_load_libcurl(hub):
     def loads_curl(model):
-        traced = subprocess.run([LOADPROOF, "estimate", model], env={**os.environ, "LD_DEBUG": "libs"}, capture_output=True, check=True)
+        traced = subprocess.run(
+            [LOADPROOF, "estimate", model], env={**os.environ, "LD_DEBUG": "libs"}, capture_output=True, check=True
+        )
         return b"libcurl" in traced.stderr
 
     assert (loads_curl("repo"), loads_curl(MODEL)) == (False, True)
+
+
+def test_a_slice_or_a_stump_is_not_taken_for_the_file(hub):
+    write_gguf("repo/m.gguf", {}, [("t", "F32", [2**20])])
+    size = Path("repo/m.gguf").stat().st_size
+    fail_on(hub, "m.gguf", 9, lambda h: h.reply(200, bytes(2**14), Content_Range=f"bytes 0-16383/{size}"))
+    assert report("estimate", f"{hub.url}/plain/m.gguf", "--sizes-only")["weight_bytes"] == size
+
+    def stump(handler):
+        handler.close_connection = True
+        return handler.wfile.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + bytes(5000))
+
+    fail_on(hub, "m.gguf", 9, stump)
+    assert refusal(f"{hub.url}/plain/m.gguf", "--sizes-only")["code"] == "io_error"

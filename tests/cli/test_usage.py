@@ -6,7 +6,9 @@ from checkpoints import write_shard
 from program import LOADPROOF, refusal, report, run
 
 
-@pytest.mark.parametrize("command", ["", "estimate", "plan", "verify", "check", "replay", "make", "keep", "seeds", "suite"])
+@pytest.mark.parametrize(
+    "command", ["", "estimate", "plan", "verify", "check", "replay", "make", "keep", "seeds", "suite"]
+)
 def test_help_shows_examples(command):
     assert f"Examples:\n  loadproof {command}" in run(*command.split(), "--help").stdout
 
