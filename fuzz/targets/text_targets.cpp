@@ -77,9 +77,9 @@ Verdict fuzz_machine_text(std::string_view input) {
     };
     const auto free = host_free_memory(read);
     if (!free) {
-const bool is_plain = !read("/cgroup") && kib_field(read("/meminfo").value_or(""), "MemAvailable");
-return require(!is_plain, "with no cgroup, MemAvailable is enough");
-}
+        const bool is_plain = !read("/cgroup") && kib_field(read("/meminfo").value_or(""), "MemAvailable");
+        return require(!is_plain, "with no cgroup, MemAvailable is enough");
+    }
 
     const std::string meminfo = read("/meminfo").value_or("");
     const auto available = kib_field(meminfo, "MemAvailable");
@@ -100,8 +100,9 @@ Verdict fuzz_lfs_pointer(std::string_view input) {
     };
     const auto declared = declared_by(input);
     const std::uint64_t size = std::hash<std::string_view>{}(input) % Bytes::limit;
-TRY(require(declared_by(cases::Node::lfs_pointer_to({.size = size}).head) == Bytes::of(size), "a whole pointer gives its size"));
-if (!declared) return {};
+    TRY(require(declared_by(cases::Node::lfs_pointer_to({.size = size}).head) == Bytes::of(size),
+                "a whole pointer gives its size"));
+    if (!declared) return {};
     TRY(require(input.contains(std::to_string(declared->count())), "the size is in the text"));
     for (std::size_t cut = 1; cut < std::min<std::size_t>(input.size(), 24); ++cut) {
         const auto shorter = declared_by(input.substr(0, input.size() - cut));

@@ -6,7 +6,7 @@
 namespace loadproof::laws {
 namespace {
 
-constexpr std::string_view hub = "https://hub.invalid";
+constexpr std::string_view hub_origin = "https://hub.invalid";
 constexpr std::string_view commit = "c0ffee";
 
 }  // namespace
@@ -19,20 +19,22 @@ HubDouble::HubDouble(const cases::Image& image, Quirks quirks) : quirks_(quirks)
     }
 }
 
-HubSettings HubDouble::settings() { return {.endpoint = {.origin = std::string(hub)}, .token = "secret"}; }
+HubSettings HubDouble::settings() { return {.endpoint = {.origin = std::string(hub_origin)}, .token = "secret"}; }
 
 std::vector<HttpReply> HubDouble::exchange(std::span<const HttpRequest> requests) {
     std::vector<HttpReply> replies;
+    replies.reserve(requests.size());
     for (const HttpRequest& request : requests) replies.push_back(answer(request));
     return replies;
 }
 
 HttpReply HubDouble::answer(const HttpRequest& request) {
     const auto& [origin, path, query] = request.url;
-    if ((origin == hub) == request.token.empty()) complaint_ = "the token went to another host, or not to the Hub";
+    if ((origin == hub_origin) == request.token.empty())
+        complaint_ = "the token went to another host, or not to the Hub";
     if (quirks_.is_flaky && failed_once_.insert(request.url.text()).second)
         return {.status = path.size() % 2 == 0 ? 503 : 0};
-    if (origin != hub) return file(percent_decoded(path.substr(1)), request);
+    if (origin != hub_origin) return file(percent_decoded(path.substr(1)), request);
 
     if (path == "/api/models/owner/name/revision/main")
         return {.status = 200, .body = fmt::format(R"({{"sha": "{}"}})", commit)};

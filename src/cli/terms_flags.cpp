@@ -10,7 +10,7 @@ using outside::Profile;
 using outside::Quantity;
 
 template <class Enum>
-void add_choice(Flags& flags, std::string name, std::optional<Enum>& target, std::string help) {
+void add_choice(Flags& flags, const std::string& name, std::optional<Enum>& target, const std::string& help) {
     std::vector<std::pair<std::string_view, Enum>> choices;
     for (const std::string_view word : names_for(Enum{})) choices.emplace_back(word, static_cast<Enum>(choices.size()));
     flags.choice(name, target, choices, help);

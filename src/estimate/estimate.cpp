@@ -91,6 +91,7 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
     // Where one file was named, what lies around it is no surprise.
     if (request.file.empty() || checkpoint.index) {
         std::vector<std::string_view> counted;
+        counted.reserve(estimate.files.size());
         for (const ModelFile& file : estimate.files) counted.emplace_back(file.path);
         if (auto warning = warn_of_files_left_out(source, counted)) estimate.warnings.push_back(*warning);
     }

@@ -70,6 +70,7 @@ struct Pending {
 
 Result<void> HttpClient::fetch(std::span<Download> downloads) const {
     std::vector<Pending> pending;
+    pending.reserve(downloads.size());
     for (Download& download : downloads) pending.push_back({.download = &download});
     while (!pending.empty()) {
         std::vector<HttpRequest> requests;

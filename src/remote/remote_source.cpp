@@ -92,7 +92,8 @@ Result<void> RemoteSource::extend(std::span<const Wanted> wanted) {
         const std::uint64_t first = file == files_.end() ? 0 : file->second.start.size();
         const std::uint64_t end = file == files_.end() ? wanted_end : std::min(wanted_end, file->second.size.value());
         if (end <= first) continue;
-        if ((fetched_bytes_ += end - first) > limits::remote_bytes) {
+        fetched_bytes_ += end - first;
+        if (fetched_bytes_ > limits::remote_bytes) {
             return refuse(Code::over_limit, path, "with it the headers to fetch pass {} bytes",
                           grouped(limits::remote_bytes));
         }

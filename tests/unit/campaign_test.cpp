@@ -13,7 +13,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-CampaignResult campaign_of(std::function<Outcome(const Case&)> judge, CampaignOptions options = {.cases = 100}) {
+CampaignResult campaign_of(std::function<Outcome(const Case&)> judge, const CampaignOptions& options = {.cases = 100}) {
     const Property property{
         .name = "toy", .recipe = {.formats = {cases::Format::safetensors}}, .judge = std::move(judge)};
     return run_campaign({&property, 1}, options);

@@ -8,7 +8,7 @@ void misjudge_tensors(Estimate& estimate, Source& source, const EstimateRequest&
     const Result<Checkpoint> checkpoint = read_checkpoint(source, {.file = request.file}, request.depth);
     if (!checkpoint || !estimate.tensor_bytes) return;
     std::uint64_t sum = 0;
-    for (const Shard& shard : checkpoint->shards) {
+    for (const auto& shard : checkpoint->shards) {
         for (const Tensor& tensor : shard.tensors) {
             const ElementType& type = tensor.type->name == wrong.name ? wrong : *tensor.type;
             sum += element_count(tensor.shape).value_or(0) / type.block_elements * type.block_bytes;
