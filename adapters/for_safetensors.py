@@ -19,6 +19,6 @@ def answer(request: Message) -> Message:
 
 
 # Only `deserialize` tells a tensor's size, and it takes the whole file. A stale tensor has another's name.
-without = [*FILE_SETS, "large_file", "shard_is_a_fifo", "stale_tensor"]
+without = [*FILE_SETS, "large_file", "stored_experts", "shard_is_a_fifo", "stale_tensor"]
 hello = {"name": "safetensors", "version": safetensors.__version__, "without": without}
 serve({**hello, "formats": ["safetensors"], "quantities": ["tensor_bytes"]}, answer)

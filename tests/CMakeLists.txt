@@ -47,6 +47,10 @@ foreach(name check corpus estimate_gguf estimate_safetensors judges lasting limi
     add_cli_test(${name})
 endforeach()
 
+# These measure the machine's memory, and the longest should start first.
+set_tests_properties(cli.verify_cuda cli.verify_host PROPERTIES RUN_SERIAL ON)
+set_tests_properties(cli.nightly cli.outside cli.check PROPERTIES COST 100)
+
 add_executable(loadproof_without_cuda $<TARGET_OBJECTS:loadproof_cli>)
 target_link_libraries(loadproof_without_cuda PRIVATE loadproof_no_cuda loadproof_fuzz)
 

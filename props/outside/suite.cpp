@@ -61,8 +61,10 @@ Result<std::size_t> write_suite(const Terms& terms, const std::filesystem::path&
 
     std::vector<std::pair<std::string, cases::Image>> images;
     for (const auto& [name, example] : suite) {
-        TRY(runner::make_checkpoint(example, folder / "checkpoints" / name));
-        images.emplace_back(name + '/', cases::render(example));
+        cases::Image& image = images.emplace_back(name + '/', cases::render(example)).second;
+        for (auto& [path, node] : image.nodes) node.stretches.clear();  // As the script makes them.
+        TRY(runner::make_empty_folder(folder / "checkpoints" / name));
+        cases::write_image(image, folder / "checkpoints" / name);
     }
     runner::write_rebuild_script(folder, "checkpoints", images);
     runner::write_new_file(folder / "expected.json", expected_json(suite, terms));

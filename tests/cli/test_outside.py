@@ -112,7 +112,7 @@ def test_the_command_goes_to_no_shell_and_each_case_has_a_fresh_path():
     run(
         "check",
         "--only",
-        "either_way",
+        "exact",
         "--cases",
         1,
         "--refusal-exit",
