@@ -48,10 +48,13 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(416, b"")
         with path.open("rb") as file:
             file.seek(first)
-            return self.reply(206 if wanted else 200, file.read(min(last + 1 - first, MOST_BYTES)))
+            body = file.read(min(last + 1 - first, MOST_BYTES))
+        return self.reply(206 if wanted else 200, body, f"bytes {first}-{first + len(body) - 1}/{path.stat().st_size}")
 
-    def reply(self, status: int, body: bytes) -> None:
+    def reply(self, status: int, body: bytes, extent: str = "") -> None:
         self.send_response(status)
+        if status == 206:
+            self.send_header("Content-Range", extent)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

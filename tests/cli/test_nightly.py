@@ -79,7 +79,7 @@ def test_a_killed_run_is_no_pass_and_loses_nothing():
     assert before <= set(Path("state/corpus/size").iterdir())
 
     # An artifact that a killed run had not yet looked at.
-    Path("state/inbox/canary").mkdir()
+    Path("state/inbox/canary").mkdir(exist_ok=True)
     Path("state/inbox/canary/crash-" + "1" * 40).write_text("21,5GiB")
     found = nightly("size", 1, exit=1)["findings"][0]
     assert Path(found["path"], "original/canary.input").read_text() == "21,5GiB"

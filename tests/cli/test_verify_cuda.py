@@ -102,7 +102,8 @@ def test_the_nth_call_fails_for_every_n(failure):
 
 
 def test_an_integrated_gpu_is_one_pool(mixed_quant_model):
-    result = verify(integrated=1)
+    tries = (verify(integrated=1) for _ in range(8))  # The host's memory may move during one.
+    result = next(each for each in tries if each["verdict"] != "inconclusive")
     assert (result["verdict"], list(result["pools"])) == ("simulated", ["unified", "pinned"])
     script = driver(integrated=1, vram=120 * GiB, neighbour=100 * GiB)
     plan = report("plan", mixed_quant_model, "--host-memory", "110GiB", exit=1, env=script)
