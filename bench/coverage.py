@@ -12,7 +12,7 @@ from typing import Any
 
 from common import ROOT, measure_build, publish, table
 
-ROOMS = ("core", "io", "formats", "checkpoint", "estimate", "machine", "plan")
+ROOMS = ("core", "io", "formats", "checkpoint", "cache", "estimate", "machine", "plan")
 
 
 def exported_profile(program: Path, scratch: Path) -> Any:

@@ -21,7 +21,7 @@ from pathlib import Path
 
 from common import ROOT, measure_build, publish, run_in_venv, table
 
-ROOMS = ("core", "io", "formats", "checkpoint", "estimate", "machine", "plan", "load")
+ROOMS = ("core", "io", "formats", "checkpoint", "cache", "estimate", "machine", "plan", "load")
 COMPILE = ["clang++-19", "-std=c++23", "-w", "-fPIC", "-D_GLIBCXX_ASSERTIONS", "-DFMT_SHARED", f"-I{ROOT}/src"]
 COMPILE += ["-DSIMDJSON_THREADS_ENABLED=1", "-ferror-limit=1", "-fpch-instantiate-templates"]
 CLI_TESTS = [

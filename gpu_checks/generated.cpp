@@ -27,7 +27,8 @@ Case small_case(std::uint64_t seed, std::uint64_t index, const Machine& machine,
                                  .recipe = {.formats = {cases::Format::gguf},
                                             .size = cases::Recipe::Size::loadable,
                                             .has_banks = true,
-                                            .has_launch = true}};
+                                            .has_launch = true,
+                                            .cache = cases::Recipe::Cache::sometimes}};
     Case example = runner::generate_case(plans, seed, index).example;
     example.on_disk = false;
 
@@ -78,6 +79,7 @@ Result<void> fill_the_host(Case& example, const Machine& machine, const VerifySe
         geometry.layers.push_back({.gate = "Q4_K", .up = "Q4_K", .down = i % 3 == 0 ? "Q6_K" : "Q4_K"});
     example.model = cases::GgufModel{.geometry = geometry};
     example.request = {};
+    example.decoder.reset();
     example.launch->slots = 1;
     example.launch->staging_slots = 0;
     const Bytes most_pinned = setup.backend == BackendKind::host ? lock_limit() : room;

@@ -2,6 +2,8 @@ add_room(cases
     SOURCES
         cases/bounded_json.cpp
         cases/case_file.cpp
+        cases/decoder_validity.cpp
+        cases/draw_decoder.cpp
         cases/draw_experts.cpp
         cases/draw_launch.cpp
         cases/draw_limits.cpp
@@ -12,8 +14,11 @@ add_room(cases
         cases/gguf_writer.cpp
         cases/image.cpp
         cases/json_text.cpp
+        cases/lineages.cpp
         cases/model_facts.cpp
         cases/recipe.cpp
+        cases/render_decoder.cpp
+        cases/render_decoder_config.cpp
         cases/render_experts.cpp
         cases/render_gguf.cpp
         cases/render_index.cpp
@@ -24,6 +29,7 @@ add_room(cases
         cases/shrink.cpp
         cases/traits.cpp
         cases/traits_of.cpp
+        cases/true_cache.cpp
         cases/true_plan.cpp
         cases/true_report.cpp
         cases/truth.cpp
@@ -34,6 +40,7 @@ add_room(cases
 add_room(laws
     SOURCES
         laws/bank_laws.cpp
+        laws/cache_laws.cpp
         laws/hub_double.cpp
         laws/image_source.cpp
         laws/index_laws.cpp
@@ -42,6 +49,7 @@ add_room(laws
         laws/ledger.cpp
         laws/plan_laws.cpp
         laws/planted/bank_bugs.cpp
+        laws/planted/cache_bugs.cpp
         laws/planted/file_bugs.cpp
         laws/planted/load_bugs.cpp
         laws/planted/plan_bugs.cpp
@@ -79,6 +87,7 @@ add_room(outside
     SOURCES
         outside/child.cpp
         outside/lasting.cpp
+        outside/llama_cpp.cpp
         outside/one_shot.cpp
         outside/properties.cpp
         outside/protocol.cpp
@@ -86,3 +95,5 @@ add_room(outside
         outside/terms.cpp
     PUBLIC loadproof_runner
     PRIVATE nlohmann_json::nlohmann_json)
+
+add_subdirectory(judge)

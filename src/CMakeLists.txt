@@ -35,6 +35,16 @@ add_room(checkpoint
         checkpoint/shard_file.cpp
     PUBLIC loadproof_formats)
 
+add_room(cache
+    SOURCES
+        cache/architectures.cpp
+        cache/cache.cpp
+        cache/cache_shape.cpp
+        cache/converted_config.cpp
+        cache/model_keys.cpp
+        cache/model_types.cpp
+    PUBLIC loadproof_formats)
+
 add_room(estimate
     SOURCES
         estimate/bank_formats.cpp
@@ -45,11 +55,12 @@ add_room(estimate
         estimate/format_detection.cpp
         estimate/gguf_banks.cpp
         estimate/gguf_blocks.cpp
+        estimate/model_cache.cpp
         estimate/safetensors_banks.cpp
         estimate/stored_experts.cpp
         estimate/table_banks.cpp
         estimate/tensor_roles.cpp
-    PUBLIC loadproof_checkpoint)
+    PUBLIC loadproof_cache loadproof_checkpoint)
 
 # libcurl is opened at run time, so only its header is needed.
 find_path(CURL_HEADER_FOLDER curl/curl.h REQUIRED)
@@ -71,7 +82,14 @@ target_include_directories(loadproof_remote SYSTEM PRIVATE ${CURL_HEADER_FOLDER}
 add_room(machine SOURCES machine/host_probe.cpp machine/proc_text.cpp PUBLIC loadproof_io)
 
 add_room(plan
-    SOURCES plan/advice.cpp plan/allocations.cpp plan/plan.cpp plan/residency.cpp plan/rooms.cpp
+    SOURCES
+        plan/admission.cpp
+        plan/advice.cpp
+        plan/allocations.cpp
+        plan/plan.cpp
+        plan/residency.cpp
+        plan/rooms.cpp
+        plan/search.cpp
     PUBLIC loadproof_estimate)
 
 add_room(load SOURCES load/expert_reader.cpp load/loader.cpp PUBLIC loadproof_plan)
@@ -80,7 +98,7 @@ add_room(report SOURCES report/colour.cpp report/escape.cpp report/json_report.c
 
 # For bench/. Interposition keeps one file's functions out of another's, so that a mutant of it can be linked over them.
 if(LOADPROOF_MEASURE)
-    foreach(room core io formats checkpoint estimate machine plan load)
+    foreach(room core io formats checkpoint cache estimate machine plan load)
         target_compile_options(loadproof_${room} PRIVATE
             -fPIC -fsemantic-interposition -fprofile-instr-generate -fcoverage-mapping -mllvm -runtime-counter-relocation)
     endforeach()

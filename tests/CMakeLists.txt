@@ -58,6 +58,4 @@ add_test(NAME gpu.checks
     COMMAND ${PROJECT_SOURCE_DIR}/gpu_checks/run-checks
         $<TARGET_FILE:loadproof> ${PROJECT_SOURCE_DIR}/corpus/regressions ${PROJECT_BINARY_DIR}/gpu-record.json)
 # ASan's address layout keeps the real driver from starting.
-string(FIND "${CMAKE_CXX_FLAGS_RELEASE}" "-fsanitize" sanitize_at)
-string(COMPARE NOTEQUAL ${sanitize_at} -1 is_sanitized)
-set_tests_properties(gpu.checks PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON DISABLED ${is_sanitized})
+set_tests_properties(gpu.checks PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON DISABLED ${LOADPROOF_SANITIZED})

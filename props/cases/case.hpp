@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cases/damage.hpp"
+#include "cases/decoder.hpp"
 
 // A case describes a checkpoint, and its right answer follows from the description alone. Nothing in this folder uses
 // src/, so the estimator cannot agree with it by sharing a mistake. Every field's default is its plainest value.
@@ -166,6 +167,7 @@ struct Request {
     bool variant = false;         // Asks for fp16.
     bool with_companion = false;  // Adds the projector of a GGUF, or an MTP file.
     std::optional<StoredFormat> bank_format;
+    std::optional<CacheRequest> cache;
 
     bool operator==(const Request&) const = default;
 };
@@ -192,6 +194,7 @@ struct Launch {
 
 struct Case {
     std::variant<SafetensorsModel, GgufModel, TableModel> model;
+    std::optional<Decoder> decoder;
     std::optional<Damage> damage;
     Request request;
     std::optional<Launch> launch;

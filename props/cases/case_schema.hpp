@@ -25,6 +25,7 @@ constexpr auto names_for(Format /*tag*/) { return words("safetensors", "gguf", "
 constexpr auto names_for(Named /*tag*/) { return words("usual", "folder", "index", "last_file"); }
 constexpr auto names_for(Layout /*tag*/) { return words("uniform", "compact"); }
 constexpr auto names_for(Experts /*tag*/) { return words("auto", "device", "host"); }
+constexpr auto names_for(Mixer /*tag*/) { return words("attention", "sliding", "recurrent", "feed_forward"); }
 constexpr auto names_for(Mtp /*tag*/) { return words("none", "named", "past_the_end"); }
 constexpr auto names_for(Variant /*tag*/) { return words("none", "file", "indexed"); }
 constexpr auto names_for(Packaging /*tag*/) { return words("plain", "hub_cache", "pipeline"); }
@@ -122,6 +123,31 @@ constexpr auto fields_for(const TableModel* /*tag*/) {
                       Field{"geometry", &T::geometry, required});
 }
 
+constexpr auto fields_for(const Block* /*tag*/) {
+    using T = Block;
+    return std::tuple(Field{"mixer", &T::mixer}, Field{"kv_heads", &T::kv_heads});
+}
+
+constexpr auto fields_for(const Decoder* /*tag*/) {
+    using T = Decoder;
+    return std::tuple(
+        Field{"architecture", &T::architecture, required}, Field{"heads", &T::heads}, Field{"head_size", &T::head_size},
+        Field{"key_length", &T::key_length}, Field{"value_length", &T::value_length},
+        Field{"sliding_length", &T::sliding_length}, Field{"window", &T::window}, Field{"period", &T::period},
+        Field{"lists_pattern", &T::lists_pattern}, Field{"mla", &T::mla}, Field{"tail", &T::tail},
+        Field{"conv_kernel", &T::conv_kernel}, Field{"state_size", &T::state_size}, Field{"groups", &T::groups},
+        Field{"trained_context", &T::trained_context}, Field{"lacks_a_key", &T::lacks_a_key},
+        Field{"weight_types", &T::weight_types}, Field{"blocks", &T::blocks, required});
+}
+
+constexpr auto fields_for(const CacheRequest* /*tag*/) {
+    using T = CacheRequest;
+    return std::tuple(Field{"context", &T::context, required}, Field{"parallel", &T::parallel},
+                      Field{"type_k", &T::type_k}, Field{"type_v", &T::type_v}, Field{"ubatch", &T::ubatch},
+                      Field{"kv_unified", &T::kv_unified}, Field{"swa_full", &T::swa_full},
+                      Field{"with_draft", &T::with_draft}, Field{"stated_bytes", &T::stated_bytes});
+}
+
 constexpr auto fields_for(const Damage* /*tag*/) {
     return std::tuple(Field{"kind", &Damage::kind, required}, Field{"target", &Damage::target});
 }
@@ -130,7 +156,7 @@ constexpr auto fields_for(const Request* /*tag*/) {
     using T = Request;
     return std::tuple(Field{"named", &T::named}, Field{"sizes_only", &T::sizes_only}, Field{"layout", &T::layout},
                       Field{"variant", &T::variant}, Field{"with_companion", &T::with_companion},
-                      Field{"bank_format", &T::bank_format});
+                      Field{"bank_format", &T::bank_format}, Field{"cache", &T::cache});
 }
 
 constexpr auto fields_for(const Launch* /*tag*/) {
@@ -145,14 +171,15 @@ constexpr auto fields_for(const Launch* /*tag*/) {
 // The model stands beside these, under the name of its format.
 constexpr auto fields_for(const Case* /*tag*/) {
     using T = Case;
-    return std::tuple(Field{"damage", &T::damage}, Field{"request", &T::request}, Field{"launch", &T::launch},
-                      Field{"on_disk", &T::on_disk});
+    return std::tuple(Field{"decoder", &T::decoder}, Field{"damage", &T::damage}, Field{"request", &T::request},
+                      Field{"launch", &T::launch}, Field{"on_disk", &T::on_disk});
 }
 
 // The case and the expected answer stand beside these.
 constexpr auto fields_for(const CaseFile* /*tag*/) {
     using T = CaseFile;
-    return std::tuple(Field{"about", &T::about}, Field{"law", &T::law}, Field{"failure", &T::failure});
+    return std::tuple(Field{"about", &T::about}, Field{"law", &T::law}, Field{"failure", &T::failure},
+                      Field{"judged_by", &T::judged_by});
 }
 
 template <class T>

@@ -8,17 +8,6 @@ namespace {
 
 using enum Feature;
 
-// Mostly one of the widest blocks that divide the row, or the plain types would crowd out the quantised ones.
-std::string draw_type(Draw& draw, std::uint64_t row) {
-    const std::uint64_t smallest_block = row % 32 == 0 && !draw.one_in(6) ? 32 : 1;
-    std::vector<std::string_view> names;
-    for (const GgmlType& type : ggml_types) {
-        const bool suits = row % type.block_elements == 0 && type.block_elements >= smallest_block;
-        if (suits && draw.allows(trait_of_ggml_type(type.name))) names.push_back(type.name);
-    }
-    return std::string(names.empty() ? "F32" : draw.one_of(names));
-}
-
 void draw_dimensions(Draw& draw, Geometry& geometry, bool is_small) {
     const auto block = [&draw] { return draw.one_of<std::uint64_t>({1, 32, 64, 128, 256, 256}); };
     if (is_small) {  // One dimension has room for any block, and the other stays short.
@@ -103,6 +92,17 @@ void vary_container(Draw& draw, GgufModel& model, Needs needs) {
 }
 
 }  // namespace
+
+// Mostly one of the widest blocks that divide the row, or the plain types would crowd out the quantised ones.
+std::string draw_type(Draw& draw, std::uint64_t row) {
+    const std::uint64_t smallest_block = row % 32 == 0 && !draw.one_in(6) ? 32 : 1;
+    std::vector<std::string_view> names;
+    for (const GgmlType& type : ggml_types) {
+        const bool suits = row % type.block_elements == 0 && type.block_elements >= smallest_block;
+        if (suits && draw.allows(trait_of_ggml_type(type.name))) names.push_back(type.name);
+    }
+    return std::string(names.empty() ? "F32" : draw.one_of(names));
+}
 
 GgufModel draw_gguf(Draw& draw, const Recipe& recipe, Needs needs) {
     GgufModel model{.geometry = draw_geometry(draw, recipe, needs)};

@@ -10,6 +10,12 @@ namespace loadproof::cases {
 [[nodiscard]] GgufModel draw_gguf(Draw& draw, const Recipe& recipe, Needs needs);
 [[nodiscard]] TableModel draw_table(Draw& draw, const Recipe& recipe, Needs needs);
 
+// A ggml type that suits a row of this length.
+[[nodiscard]] std::string draw_type(Draw& draw, std::uint64_t row);
+
+// Gives a checkpoint a decoder and asks for its cache, making plain whatever stands in the way.
+void add_decoder(Draw& draw, const Recipe& recipe, Case& example);
+
 // Sizes are drawn around what the model needs, where verdicts turn.
 [[nodiscard]] Launch draw_launch(Draw& draw, const Case& example);
 

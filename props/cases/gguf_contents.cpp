@@ -4,6 +4,7 @@
 
 #include "cases/model_facts.hpp"
 #include "cases/pattern.hpp"
+#include "cases/render_decoder.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -109,7 +110,7 @@ private:
 
 void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& example) {
     const Geometry& geometry = model.geometry;
-    const std::string_view architecture = architecture_name(model);
+    const std::string_view architecture = example.decoder ? example.decoder->architecture : architecture_name(model);
     const auto count = [&](std::string_view key, std::uint64_t value) {
         writer.count(fmt::format("{}.{}", architecture, key), value);
     };
@@ -120,23 +121,30 @@ void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& ex
     for (int i = 0; i < 2 && model.repeated_key; ++i) writer.text("general.name", "twice");
     if (model.vocabulary > 0) writer.tokens("tokenizer.ggml.tokens", model.vocabulary);
 
-    if (!example.has(no_block_count)) count("block_count", geometry.layers.size());
-    if (model.mtp_layers > 0) count("nextn_predict_layers", model.mtp_layers);
-    count("embedding_length", embedding_length(model) + one_if(hidden_size_wrong));
+    if (example.decoder) {
+        write_decoder_keys(writer, *example.decoder);
+    } else {
+        if (!example.has(no_block_count)) count("block_count", geometry.layers.size());
+        if (model.mtp_layers > 0) count("nextn_predict_layers", model.mtp_layers);
+        count("embedding_length", embedding_length(model) + one_if(hidden_size_wrong));
+    }
     if (!has_experts(geometry)) return;
 
     if (!example.has(no_expert_count)) count("expert_count", geometry.experts + one_if(expert_count_wrong));
     count("expert_feed_forward_length", geometry.intermediate + one_if(expert_width_wrong));
-    if (model.latent) count("moe_latent_size", geometry.hidden + one_if(hidden_size_wrong));
+    if (model.latent || example.decoder) count("moe_latent_size", geometry.hidden + one_if(hidden_size_wrong));
     if (const std::size_t dense = leading_dense_layers(geometry); dense > 0) count("leading_dense_block_count", dense);
 }
 
 std::vector<GgufTensor> model_tensors(const GgufModel& model, const Case& example) {
     if (model.no_tensors) return {};
+    if (example.decoder && !example.decoder->weight_types.empty()) return whole_llama(*example.decoder);
     const std::size_t blocks = model.geometry.layers.size();
     std::vector<GgufTensor> tensors{gguf_tensor("token_embd.weight", "F16", {embedding_length(model), 3})};
     BlockTensors block_tensors(model, example, tensors);
     for (std::size_t block = 0; block < blocks; ++block) block_tensors.add_block(block);
+    for (std::size_t block = blocks; example.decoder && block < example.decoder->blocks.size(); ++block)
+        tensors.push_back(gguf_tensor(fmt::format("blk.{}.ffn_up.weight", block), "F32", {1}));
     if (model.dense_bytes > 0) tensors.push_back(gguf_tensor("output.weight", "I8", {model.dense_bytes}));
     if (example.has(block_count_too_small)) {
         tensors.push_back(gguf_tensor(fmt::format("blk.{}.attn_norm.weight", blocks), "F32", {1}));

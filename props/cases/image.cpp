@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cases/pattern.hpp"
+#include "cases/render_decoder.hpp"
 
 namespace loadproof::cases {
 
@@ -42,7 +43,11 @@ void Image::add(const std::string& path, Node node) {
 }
 
 Image render(const Case& example) {
-    return std::visit([&](const auto& model) { return render(model, example); }, example.model);
+    Image image = std::visit([&](const auto& model) { return render(model, example); }, example.model);
+    if (!example.decoder) return image;
+    if (example.safetensors() != nullptr) image.add("config.json", Node::with_text(decoder_config(*example.decoder)));
+    if (example.request.cache->with_draft) add_draft_model(image);
+    return image;
 }
 
 }  // namespace loadproof::cases

@@ -4,6 +4,7 @@
 
 #include "cases/generators.hpp"
 #include "cases/model_facts.hpp"
+#include "cases/true_cache.hpp"
 #include "cases/validity.hpp"
 
 namespace loadproof::cases {
@@ -19,6 +20,14 @@ bool has_health(const Case& example, Health health) {
         case Health::any_index_state: return !example.damage || example.damage->facts().scope == Scope::index;
     }
     return false;
+}
+
+bool has_wanted_decoder(const Case& example, const Recipe& recipe) {
+    if (!example.decoder) return recipe.cache <= Recipe::Cache::sometimes;
+    return recipe.cache != Recipe::Cache::never &&
+           (recipe.cache == Recipe::Cache::any || true_cache(example).refusal.empty()) &&
+           (recipe.architecture.empty() || recipe.architecture == example.decoder->architecture) &&
+           (!recipe.has_all_tensors || !example.decoder->weight_types.empty());
 }
 
 const DamageFacts* draw_damage_kind(Draw& draw, const Recipe& recipe, Format format) {
@@ -95,6 +104,10 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
     } else {
         draw_choices(draw, example);
     }
+    const bool may_have_cache =
+        recipe.cache == Recipe::Cache::sometimes && example.table() == nullptr && example.stored_experts() == nullptr;
+    if (recipe.cache >= Recipe::Cache::sized || (may_have_cache && draw.wants(Feature::cache, 2)))
+        add_decoder(draw, recipe, example);
     example.on_disk = draw.allows(Feature::on_disk) && recipe.size != Recipe::Size::near_limit && draw.one_in(20);
     return example;
 }
@@ -114,6 +127,7 @@ bool Recipe::admits(const Case& example) const {
     if (has_index && example.safetensors()->index != Index::weight_map) return false;
     if (has_banks && bank_layers(example).empty()) return false;
     if ((has_launch && !example.launch) || (reads_headers && example.request.sizes_only)) return false;
+    if (!has_wanted_decoder(example, *this)) return false;
     if (layout && example.request.layout != *layout) return false;
     return excluded.none() || (traits_of(example) & excluded).none();
 }

@@ -13,6 +13,9 @@ struct Recipe {
     enum class Health : std::uint8_t { healthy, damaged, either, any_index_state };
     enum class Size : std::uint8_t { ordinary, writable, loadable, near_limit };
 
+    // With the last, the cache may be one that must be refused.
+    enum class Cache : std::uint8_t { never, sometimes, sized, any };
+
     std::vector<Format> formats;
     Health health{};
     Size size{};
@@ -20,6 +23,9 @@ struct Recipe {
     bool has_banks = false;
     bool has_launch = false;
     bool reads_headers = false;
+    Cache cache{};
+    std::string architecture;  // Of the decoder; empty for any.
+    bool has_all_tensors = false;
     std::optional<Layout> layout;
     Traits excluded;
 

@@ -250,6 +250,30 @@ void simplify(const Editor<TableModel>& model) {
     simplify(model.inside(&TableModel::geometry));
 }
 
+void simplify(const Editor<Decoder>& decoder) {
+    using T = Decoder;
+    decoder.add([](T& it) { it = {.blocks = {Block{}}, .weight_types = it.weight_types}; });
+    decoder.reset(&T::tail, &T::period, &T::lists_pattern, &T::window, &T::lacks_a_key, &T::conv_kernel, &T::state_size,
+                  &T::groups, &T::trained_context);
+    decoder.drop_runs(&T::blocks);
+    decoder.drop_runs(&T::weight_types);
+    decoder.add([](T& it) { it.key_length = it.value_length = std::nullopt; });
+    decoder.add([](T& it) {
+        it.heads = it.groups = 1;
+        for (Block& block : it.blocks) block.kv_heads = 1;
+    });
+    decoder.reset(&T::head_size, &T::architecture);
+}
+
+void simplify(const Editor<CacheRequest>& asked) {
+    using T = CacheRequest;
+    asked.add([](T& it) { it = {}; });
+    asked.reset(&T::type_k, &T::type_v, &T::ubatch, &T::kv_unified, &T::swa_full, &T::with_draft, &T::stated_bytes,
+                &T::context);
+    asked.lower(&T::parallel, {1, 2});
+    if (asked.part().context > 512) asked.lower(&T::context, {});
+}
+
 void simplify(const Editor<Launch>& launch) {
     constexpr std::uint64_t plenty = std::uint64_t{1} << 48U;
     launch.reset(&Launch::limit, &Launch::slots, &Launch::unified, &Launch::no_device, &Launch::page, &Launch::reserve,
@@ -279,6 +303,14 @@ std::vector<Simplification> simplifications_of(const Case& example) {
             it.model =
                 SafetensorsModel{.shards = {{.path = "sub/a.safetensors", .tensors = {{.name = "a0", .shape = {1}}}}}};
         });
+    }
+    if (example.decoder) {
+        whole.add([](Case& it) {
+            it.decoder.reset();
+            it.request.cache.reset();
+        });
+        simplify(whole.inside(&Case::request).inside(&Request::cache));
+        simplify(whole.inside(&Case::decoder));
     }
     if (example.damage) whole.set(&Case::damage, Damage{.kind = example.damage->kind});
     if (example.launch) simplify(whole.inside(&Case::launch));

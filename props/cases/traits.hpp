@@ -39,6 +39,10 @@ namespace loadproof::cases {
     X(projector_beside) X(dense_weights) X(helpers_beside) X(no_tensors)                                              \
     /* tables */                                                                                                      \
     X(type_ids) X(lower_case_types)                                                                                   \
+    /* caches */                                                                                                      \
+    X(cache) X(grouped_heads) X(per_layer_heads) X(stated_head_length) X(sliding_window) X(mla) X(recurrent_state)    \
+    X(uncached_tail) X(several_sequences) X(quantised_cache) X(kv_unified) X(swa_full) X(trained_context)             \
+    X(draft_model) X(stated_cache) X(rejected_cache) X(unproven_architecture) X(missing_cache_key) X(odd_cache_type)  \
     /* launches */                                                                                                    \
     X(host_banks) X(pin_budget) X(partly_pinned) X(slots) X(staging) X(limit) X(unified) X(no_device)                 \
     X(unknown_memory) X(large_pages) X(exact_fit) X(denied)

@@ -4,6 +4,7 @@
 
 #include "cases/model_facts.hpp"
 #include "cases/traits.hpp"
+#include "cases/true_cache.hpp"
 #include "cases/true_plan.hpp"
 #include "cases/truth.hpp"
 
@@ -33,6 +34,7 @@ public:
         note(bank_format, request.bank_format.has_value());
         if (example_->damage) traits_.set(trait_of(example_->damage->kind));
         std::visit([this](const auto& model) { look_at(model); }, example_->model);
+        if (example_->decoder) look_at(*example_->decoder, *request.cache);
         if (example_->launch) look_at(*example_->launch);
         return traits_;
     }
@@ -199,6 +201,32 @@ private:
         note(type_ids, model.spelling == TypeSpelling::ids || model.spelling == TypeSpelling::mixed);
         note(lower_case_types, model.spelling == TypeSpelling::lower_case || model.spelling == TypeSpelling::mixed);
         note(byte_order_mark, model.byte_order_mark);
+    }
+
+    void look_at(const Decoder& decoder, const CacheRequest& asked) {
+        const bool is_proven = lineage_of(decoder.architecture) != nullptr;
+        note(cache, true);
+        note(unproven_architecture, !is_proven);
+        note(missing_cache_key, decoder.lacks_a_key);
+        for (std::size_t layer = 0; layer < decoder.blocks.size() && is_proven; ++layer) {
+            note(grouped_heads, decoder.blocks[layer].kv_heads < decoder.heads && !decoder.mla);
+            note(per_layer_heads, decoder.blocks[layer].kv_heads != decoder.blocks.front().kv_heads);
+            note(sliding_window, true_mixer(decoder, layer) == Mixer::sliding);
+        }
+        note(stated_head_length, decoder.key_length.has_value());
+        note(mla, decoder.mla);
+        note(recurrent_state, is_proven && lineage_of(decoder.architecture)->recurrence != Recurrence::none);
+        note(uncached_tail, decoder.tail > 0);
+        note(several_sequences, asked.parallel > 1);
+        note(quantised_cache, asked.type_k.contains('Q') || asked.type_v.contains('Q'));
+        note(kv_unified, asked.kv_unified);
+        note(swa_full, asked.swa_full);
+        note(trained_context, asked.context == 0);
+        note(draft_model, asked.with_draft);
+        note(stated_cache, asked.stated_bytes.has_value());
+        note(odd_cache_type, asked.type_k == "Q4_K" || asked.type_v == "Q4_K");
+        note(rejected_cache,
+             is_proven && !example_->request.sizes_only && true_cache(*example_).refusal == "unsupported");
     }
 
     void look_at(const Launch& launch) {

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "cases/stored_experts.hpp"
+#include "cases/true_cache.hpp"
 #include "cases/truth.hpp"
 
 namespace loadproof::cases {
@@ -73,13 +74,12 @@ void judge(TruePlan& plan, const Launch& launch, const Charges& charges) {
 }
 
 // `weight_bytes` is what is left once the experts are gone.
-TruePlan with_host_banks(const TrueBanks& banks, const Launch& launch, Figure weight_bytes) {
+TruePlan with_host_banks(const TrueBanks& banks, const Launch& launch, Charges charges, Figure weight_bytes) {
     const auto pages_of = [&](const TrueLayer& layer) {
         std::uint64_t bytes = 0;
         for (const TrueBank& bank : layer.banks) bytes += in_whole(launch.page, bank.stride * banks.experts);
         return bytes;
     };
-    Charges charges;
     if (weight_bytes) charges.add_for_compute(launch, *weight_bytes);
     for (const Wide stride : banks.widest_strides) {
         charges.add_for_compute(launch, stride * launch.slots.value_or(banks.experts));
@@ -125,7 +125,11 @@ std::optional<TruePlan> true_plan(const Case& example, const Launch& launch, Fig
     const bool is_asked = launch.experts == Experts::host || (is_automatic && launch.pin_budget);
     if (is_asked && true_banks_status(example) == "unsized") return std::nullopt;
 
-    Charges charges;
+    const TrueCache cache = true_cache(example);
+    Charges for_cache;
+    for_cache.add_for_compute(launch, cache.kv_bytes);
+    for_cache.add_for_compute(launch, cache.state_bytes);
+    Charges charges = for_cache;
     charges.add_for_compute(launch, weight_bytes ? *weight_bytes : banks.total_bytes);
     TruePlan resident;
     judge(resident, launch, charges);
@@ -135,7 +139,7 @@ std::optional<TruePlan> true_plan(const Case& example, const Launch& launch, Fig
     if (weight_bytes)
         *weight_bytes -=
             static_cast<std::uint64_t>(example.gguf() != nullptr ? banks.payload_bytes : banked_tensor_bytes(example));
-    return with_host_banks(banks, launch, weight_bytes);
+    return with_host_banks(banks, launch, for_cache, weight_bytes);
 }
 
 }  // namespace loadproof::cases

@@ -4,6 +4,7 @@
 
 #include "cases/model_facts.hpp"
 #include "cases/stored_experts.hpp"
+#include "cases/true_cache.hpp"
 #include "cases/true_plan.hpp"
 
 namespace loadproof::cases {
@@ -107,6 +108,13 @@ Answer true_estimate(const Case& example, const Image& image) {
         add("largest_layer_bytes", largest_layer);
         for (std::size_t i = 0; i < banks.components.size(); ++i)
             add(banks.components[i] + "_stride", banks.widest_strides[i]);
+    }
+    if (example.request.cache) {
+        const TrueCache cache = true_cache(example);
+        if (!cache.refusal.empty()) return {.refusal = std::string(cache.refusal)};
+        add("cache_bytes", cache.kv_bytes + cache.state_bytes);
+        add("kv_bytes", cache.kv_bytes);
+        add("state_bytes", cache.state_bytes);
     }
     return overflows ? Answer{.refusal = "overflow"} : answer;
 }

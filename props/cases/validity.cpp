@@ -8,13 +8,8 @@
 #include "cases/model_facts.hpp"
 #include "cases/stored_experts.hpp"
 
-#define REQUIRE(condition, rule) \
-    if (!(condition)) return std::unexpected(rule)
-
 namespace loadproof::cases {
 namespace {
-
-using Validity = std::expected<void, std::string_view>;
 
 constexpr std::uint64_t largest_number = std::uint64_t{1} << 56U;
 constexpr std::uint64_t largest_dimension = std::uint64_t{1} << 24U;
@@ -284,6 +279,7 @@ Validity check_validity(const Case& example) {
     REQUIRE(!example.request.variant || example.safetensors() != nullptr, "only safetensors have variants");
     REQUIRE(!example.request.bank_format || example.stored_experts() != nullptr, "a bank format needs stored experts");
     Validity valid = std::visit([&](const auto& model) { return check_model(model, example.request); }, example.model);
+    if (valid && (example.decoder || example.request.cache)) valid = check_decoder(example);
     if (valid && example.damage) valid = check_damage(example, *example.damage);
     if (valid && example.launch) valid = check_launch(example, *example.launch);
     return valid;

@@ -62,6 +62,7 @@ struct Law {
 [[nodiscard]] std::vector<Law> index_laws();
 [[nodiscard]] std::vector<Law> bank_laws();
 [[nodiscard]] std::vector<Law> plan_laws();
+[[nodiscard]] std::vector<Law> cache_laws();
 [[nodiscard]] std::vector<Law> report_laws();
 [[nodiscard]] std::vector<Law> remote_laws();
 

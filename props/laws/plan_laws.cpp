@@ -194,9 +194,11 @@ Outcome one_byte_less_is_denied(const Subject& subject, const Planned& planned) 
 
 std::vector<Law> plan_laws() {
     using enum cases::Format;
-    const Recipe any{.formats = {gguf, gguf, gguf, table, safetensors}, .has_launch = true};
+    const Recipe any{
+        .formats = {gguf, gguf, gguf, table, safetensors}, .has_launch = true, .cache = Recipe::Cache::sometimes};
     const Recipe with_banks{.formats = {gguf, gguf, table, safetensors}, .has_banks = true, .has_launch = true};
-    const Recipe loadable{.formats = any.formats, .size = Recipe::Size::loadable, .has_launch = true};
+    const Recipe loadable{
+        .formats = any.formats, .size = Recipe::Size::loadable, .has_launch = true, .cache = any.cache};
     return {
         {"plan.exact", "each pool's need and room, and the verdict, follow the rules", any, plan_is_true},
         {"plan.placed_once", "every layer is placed once", with_banks, given_a_plan<every_layer_placed_once>},

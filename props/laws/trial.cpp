@@ -23,6 +23,18 @@ void add_plan(cases::Answer& answer, const Plan& plan) {
     }
 }
 
+void ask_for_cache(EstimateRequest& request, const cases::CacheRequest& asked) {
+    request.cache = {.context = asked.context,
+                     .parallel = asked.parallel,
+                     .key_type = asked.type_k,
+                     .value_type = asked.type_v,
+                     .ubatch_size = asked.ubatch,
+                     .kv_unified = asked.kv_unified,
+                     .swa_full = asked.swa_full};
+    request.stated_cache = stated(asked.stated_bytes);
+    if (asked.with_draft) request.companions.push_back({.folder = "extras", .file = "draft.gguf"});
+}
+
 cases::Answer refused(const Refusal& refusal) { return {.refusal = std::string(name_of(refusal.code))}; }
 
 }  // namespace
@@ -68,6 +80,7 @@ EstimateRequest request_for(const Case& example, const cases::Image& image) {
                                          ? Companion{.file = "mmproj-model-f16.gguf"}
                                          : Companion{.folder = "extras", .file = "mtp.safetensors"});
     }
+    if (example.request.cache) ask_for_cache(request, *example.request.cache);
     return request;
 }
 
@@ -108,6 +121,11 @@ cases::Answer answer_of(const Result<Estimate>& estimate) {
         answer.counts.push_back({"bank_layers", banks->layers.size()});
         add("largest_layer_bytes", largest_layer);
         for (const auto& [name, stride] : banks->components) add(fmt::format("{}_stride", name), stride);
+    }
+    if (const auto& cache = estimate->cache) {
+        add("cache_bytes", cache->total_bytes);
+        add("kv_bytes", cache->kv_bytes);
+        add("state_bytes", cache->state_bytes);
     }
     return answer;
 }

@@ -145,6 +145,7 @@ std::string path_within(const Case& example) {
 
 Case as_asked_outside(Case example, const Terms& terms) {
     example.on_disk = false;
+    example.decoder.reset();
     example.request = {.layout = terms.quantity >= Quantity::bank_bytes ? terms.layout : cases::Layout::uniform};
     if (terms.quantity != Quantity::residency) example.launch.reset();
     return example;

@@ -10,7 +10,8 @@ Property stored_answer_property(const laws::Subject& subject, const cases::CaseF
             .statement = "the answer is the one that the case file expects",
             .recipe = {.formats = {file.example.format()},
                        .health = cases::Recipe::Health::either,
-                       .size = cases::Recipe::Size::near_limit},
+                       .size = cases::Recipe::Size::near_limit,
+                       .cache = file.example.decoder ? cases::Recipe::Cache::any : cases::Recipe::Cache::never},
             .judge = [subject, expected = file.expected](const Case& example) {
                 return laws::judge_answer(expected, laws::Trial(subject, example).answer());
             }};

@@ -1,4 +1,5 @@
 add_library(loadproof_cli OBJECT
+    cache_flags.cpp
     check.cpp
     console.cpp
     estimate.cpp

@@ -71,6 +71,7 @@ public:
                 "  loadproof check --seed 7 --time 600 --junit laws.xml\n"
                 "  loadproof check --only 'banks.*' --cases 20000\n"
                 "  loadproof check --planted own_files_only      # see a bug caught and shrunk\n"
+                "  loadproof check --judge build/release/llama_cpp_judge\n"
                 "  loadproof check --format safetensors --quantity weight_bytes -- ./estimate {}\n"
                 "  loadproof check --lasting --known known.json -- python3 adapter.py"};
     }
@@ -125,7 +126,7 @@ public:
 
 private:
     [[nodiscard]] Result<runner::CampaignOptions> campaign_options() const {
-        const bool is_outside = subject_.is_outside();
+        const bool is_outside = subject_.asks_another_process();
         runner::CampaignOptions options{
             .seed = seed_.value_or(1),
             .cases = time_ ? cases_ : cases_.value_or(is_outside ? default_cases_for_a_command : default_cases),

@@ -12,6 +12,7 @@ public:
         return {"estimate", "Size a checkpoint without loading it",
                 "  loadproof estimate models/Qwen3-30B-A3B\n"
                 "  loadproof estimate model-00001-of-00003.gguf --layout compact --json\n"
+                "  loadproof estimate model.gguf --context 32768 --parallel 4 --cache-type-k q8_0\n"
                 "  loadproof estimate hf:openai/gpt-oss-20b\n"
                 "  loadproof estimate a-clone-without-weights --sizes-only\n"
                 "  loadproof estimate model.gguf --with mmproj-f16.gguf\n"
@@ -21,6 +22,8 @@ public:
     void declare(Flags& flags) override { model_.declare(flags); }
 
     Ending run(Console& console) override {
+        if (model_.cache().grow() != Grow::nothing)
+            return usage_error("what fits depends on a machine: --context max and --parallel auto go with plan");
         const Estimate estimate = TRY(model_.estimate()).estimate;
         return console.report(
             Exit::yes, [&] { return estimate_text(estimate); },

@@ -20,6 +20,7 @@ void ModelFlags::declare(Flags& flags) {
         formats.emplace_back(name, static_cast<BankFormat>(formats.size()));
     flags.choice("--bank-format", bank_format_, formats, "The banks' format for safetensors (default: detected)");
     flags.seconds("--http-timeout", http_timeout_, "How long a server may stay silent (default 10)");
+    cache_.declare(flags);
 }
 
 bool ModelFlags::is_remote() const { return loadproof::is_remote(model_); }
@@ -29,14 +30,16 @@ std::expected<EstimatedModel, Stop> ModelFlags::estimate() const {
     if (!table_.empty() && (!variant_.empty() || !companions_.empty() || bank_format_))
         return usage_error("--table cannot go with --variant, --with or --bank-format");
 
-    const auto timeout = http_timeout_.value_or(default_http_timeout);
-    Location location = TRY(model_.empty() ? locate(table_) : locate_anywhere(model_, timeout));
-    EstimateRequest request{.file = location.file,
-                            .is_table = !table_.empty(),
+    EstimateRequest request{.is_table = !table_.empty(),
                             .depth = sizes_only_ ? Depth::sizes_only : Depth::headers,
                             .layout = layout_,
                             .variant = variant_,
                             .bank_format = bank_format_};
+    TRY(cache_.add_to(request));
+
+    const auto timeout = http_timeout_.value_or(default_http_timeout);
+    Location location = TRY(model_.empty() ? locate(table_) : locate_anywhere(model_, timeout));
+    request.file = location.file;
     for (const std::string& typed : companions_)
         request.companions.push_back(TRY(locate_companion(typed, *location.source, timeout)));
     Estimate estimate = TRY(estimate_model(*location.source, request));

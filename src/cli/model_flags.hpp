@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "cli/cache_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
 #include "estimate/estimate.hpp"
@@ -21,6 +22,7 @@ public:
 
     [[nodiscard]] bool names_a_model() const { return !model_.empty() || !table_.empty(); }
     [[nodiscard]] bool is_remote() const;
+    [[nodiscard]] const CacheFlags& cache() const { return cache_; }
     [[nodiscard]] std::expected<EstimatedModel, Stop> estimate() const;
 
 private:
@@ -31,6 +33,7 @@ private:
     std::string variant_;
     std::optional<BankFormat> bank_format_;
     std::vector<std::string> companions_;
+    CacheFlags cache_;
     std::optional<std::chrono::milliseconds> http_timeout_;
 };
 

@@ -19,6 +19,8 @@ public:
         return {"plan", "Place a model on a machine, and admit or deny the launch",
                 "  loadproof plan model.gguf\n"
                 "  loadproof plan model.gguf --device-memory 24GiB --host-memory 64GiB\n"
+                "  loadproof plan model.gguf --context max\n"
+                "  loadproof plan model.gguf --parallel auto --sequence-context 8192\n"
                 "  loadproof plan model.gguf --pin-budget 15GiB --device-memory 8GiB --host-memory 32GiB\n"
                 "  loadproof plan models/Llama-3.1-8B --device none --host-memory 32GB --json"};
     }
@@ -32,7 +34,7 @@ public:
         const Machine stated = TRY(launch_.stated_machine());
         const Estimate estimate = TRY(model_.estimate()).estimate;
         const Machine machine = gpu::complete_by_probing(stated, launch_.device_number());
-        const Plan plan = TRY(plan_launch(estimate, machine, launch_.options()));
+        const Plan plan = TRY(plan_launch(estimate, machine, launch_.options({.grow = model_.cache().grow()})));
         return console.report(
             exit_for(plan.verdict), [&] { return plan_text(estimate, plan) + '\n' + verdict_text(plan); },
             [&](JsonWriter& json) { write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan); });

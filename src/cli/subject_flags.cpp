@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "laws/planted/planted.hpp"
+#include "outside/llama_cpp.hpp"
 #include "outside/properties.hpp"
 #include "runner/orphans.hpp"
 #include "runner/replay.hpp"
@@ -24,6 +25,7 @@ void SubjectFlags::declare_planted(Flags& flags) {
 
 void SubjectFlags::declare(Flags& flags) {
     declare_planted(flags);
+    flags.text("--judge", "PROGRAM", judge_, "Compare with llama.cpp, through this llama_cpp_judge");
     flags.trailing_command(command_);
     terms_.declare(flags);
     const auto take_tolerance = [this](const std::string& typed) {
@@ -45,7 +47,7 @@ outside::Invocation SubjectFlags::invocation() const {
 
 std::chrono::milliseconds SubjectFlags::patience() const {
     const std::chrono::milliseconds own = runner::Isolation().patience;
-    return is_outside() ? own + (3 * invocation().time_to_start()) : timeout_.value_or(own);
+    return asks_another_process() ? own + (3 * invocation().time_to_start()) : timeout_.value_or(own);
 }
 
 std::expected<void, Stop> SubjectFlags::check_usage() const {
@@ -54,7 +56,7 @@ std::expected<void, Stop> SubjectFlags::check_usage() const {
         return usage_error("these flags describe another estimator: give its command after --, as in -- ./estimate {}");
     }
     if (command_->empty()) return usage_error("give the estimator's command after --");
-    if (!planted_.empty()) return usage_error("--planted cannot go with a command");
+    if (!planted_.empty() || !judge_.empty()) return usage_error("--planted and --judge cannot go with a command");
     const bool takes_a_path =
         std::ranges::any_of(*command_, [](const std::string& word) { return word.contains("{}"); });
     if (takes_a_path || is_lasting_) return {};
@@ -64,6 +66,10 @@ std::expected<void, Stop> SubjectFlags::check_usage() const {
 
 std::expected<SubjectFlags::Trial, Stop> SubjectFlags::trial(const cases::CaseFile* stored) {
     TRY(check_usage());
+    if (!judge_.empty()) {
+        runner::adopt_orphans();
+        return Trial{.properties = outside::judged_properties(subject_, std::make_shared<outside::LlamaCpp>(judge_))};
+    }
     if (!command_) {
         Trial own{.properties = runner::properties_of(subject_)};
         if (stored != nullptr)
@@ -88,6 +94,7 @@ std::expected<SubjectFlags::Trial, Stop> SubjectFlags::trial(const cases::CaseFi
 
 std::string SubjectFlags::replay_words() const {
     std::string words = planted_.empty() ? terms_.replay_words() : " --planted " + planted_;
+    if (!judge_.empty()) words += " --judge " + shell_word(judge_);
     for (const std::string& margin : tolerance_words_) words += " --tolerance " + shell_word(margin);
     if (refusal_exit_) words += fmt::format(" --refusal-exit {}", *refusal_exit_);
     if (timeout_) words += fmt::format(" --timeout {}", std::chrono::duration<double>(*timeout_).count());

@@ -26,6 +26,7 @@ public:
 
     [[nodiscard]] const laws::Subject& subject() const { return subject_; }
     [[nodiscard]] bool is_outside() const { return command_.has_value(); }
+    [[nodiscard]] bool asks_another_process() const { return is_outside() || !judge_.empty(); }
 
     // How long a worker may take over one case.
     [[nodiscard]] std::chrono::milliseconds patience() const;
@@ -42,6 +43,7 @@ private:
 
     laws::Subject subject_;
     std::string planted_;
+    std::string judge_;
 
     TermsFlags terms_;
     std::optional<std::vector<std::string>> command_;

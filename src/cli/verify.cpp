@@ -75,12 +75,14 @@ public:
         if (std::ranges::count(std::array{model_.names_a_model(), generated_.has_value(), !case_.empty()}, true) != 1) {
             return usage_error("give one of MODEL, --table FILE, --case CASE and --generated N");
         }
+        if (!model_.names_a_model() && model_.cache().is_any_given())
+            return usage_error("the cache's flags go with MODEL or --table");
         if (model_.is_remote())
             return usage_error("verify reads every expert, so download the model first; plan needs no download");
         gpu::VerifySetup setup{.backend = backend_,
                                .device_number = launch_.device_number(),
                                .stated = TRY(launch_.stated_machine()),
-                               .options = launch_.options(),
+                               .options = launch_.options({.grow = model_.cache().grow()}),
                                .subject = subject_.subject(),
                                .show = [&console](const auto& line) { console.progress(line); }};
         if (!setup.stated.has_device && (backend_ == gpu::BackendKind::cuda || generated_)) {

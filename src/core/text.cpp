@@ -36,6 +36,10 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     return pieces;
 }
 
+bool has_word(std::string_view words, std::string_view word) {
+    return words.contains(word) && std::ranges::count(split(words, ' '), word) > 0;
+}
+
 std::string grouped(std::uint64_t number) {
     std::string digits = std::to_string(number);
     for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');

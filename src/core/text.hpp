@@ -19,6 +19,9 @@ namespace loadproof {
 // The pieces between separators, without the empty ones.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 
+// Whether it is one of these words, which have spaces between them.
+[[nodiscard]] bool has_word(std::string_view words, std::string_view word);
+
 // 1234567 as "1,234,567".
 [[nodiscard]] std::string grouped(std::uint64_t number);
 

@@ -8,14 +8,18 @@
 #include "core/meanwhile.hpp"
 #include "estimate/bank_sizing.hpp"
 #include "estimate/gguf_blocks.hpp"
+#include "estimate/model_cache.hpp"
 #include "io/subfolder.hpp"
 
 namespace loadproof {
 namespace {
 
+bool needs_a_cache_rule(const EstimateRequest& request) { return request.cache && !request.stated_cache; }
+
 Result<Estimate> estimate_table(Source& source, const EstimateRequest& request) {
     if (request.file.empty()) return refuse(Code::not_a_file, source.name(), "expected a table, found a folder");
     const LayerTable table = TRY(read_layer_table(*TRY(source.open(request.file))));
+    if (needs_a_cache_rule(request)) return refuse_unproven(request.file, "a table says nothing of a cache");
     Banks banks = TRY(size_table_banks(table, request.layout));
     return Estimate{.format = Format::table, .banks_status = BanksStatus::sized, .banks = std::move(banks)};
 }
@@ -71,6 +75,10 @@ Result<void> add_companion(Estimate& estimate, Source& model_source, const Compa
     }
     TRY(add_weights(estimate, checkpoint, companion.folder));
     add_tensors(estimate, checkpoint);
+    if (needs_a_cache_rule(request) &&
+        TRY(beside.seen_from_parent(is_draft_model(checkpoint, source, !companion.folder.empty())))) {
+        estimate.cache_shapes.push_back(TRY(beside.seen_from_parent(read_cache_shape(checkpoint, source))));
+    }
     return {};
 }
 
@@ -86,6 +94,7 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
     auto tensors = meanwhile(is_large, [&] { add_tensors(estimate, checkpoint); });
     TRY(add_banks(estimate, checkpoint, source, request));
     tensors.get();
+    if (needs_a_cache_rule(request)) estimate.cache_shapes.push_back(TRY(read_cache_shape(checkpoint, source)));
     for (const Companion& companion : request.companions) TRY(add_companion(estimate, source, companion, request));
 
     // Where one file was named, what lies around it is no surprise.
@@ -114,7 +123,12 @@ Result<Estimate> estimate_in_its_folder(Source& source, EstimateRequest request)
 
 Result<Estimate> estimate_model(Source& source, const EstimateRequest& request) {
     try {
-        return request.is_table ? estimate_table(source, request) : estimate_in_its_folder(source, request);
+        Estimate estimate =
+            TRY(request.is_table ? estimate_table(source, request) : estimate_in_its_folder(source, request));
+        if (const auto stated = request.stated_cache)
+            estimate.cache = Cache{.kv_bytes = *stated, .total_bytes = *stated};
+        if (needs_a_cache_rule(request)) estimate.cache = TRY(size_cache(estimate.cache_shapes, *request.cache));
+        return estimate;
     } catch (const std::bad_alloc&) {
         return out_of_memory();
     }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cache/cache.hpp"
 #include "checkpoint/checkpoint.hpp"
 #include "estimate/bank_formats.hpp"
 #include "estimate/banks.hpp"
@@ -27,6 +28,8 @@ struct EstimateRequest {
     std::string variant;
     std::optional<BankFormat> bank_format;
     std::vector<Companion> companions;
+    std::optional<CacheSettings> cache;
+    std::optional<Bytes> stated_cache;  // In place of what any rule would give.
 };
 
 struct ModelFile {
@@ -49,6 +52,8 @@ struct Estimate {
     std::optional<Breakdown> breakdown;  // Likewise.
     BanksStatus banks_status{};
     std::optional<Banks> banks;  // Null unless sized.
+    std::optional<Cache> cache;
+    std::vector<CacheShape> cache_shapes;  // The model's and its draft models', where a rule sized the cache.
     std::vector<Warning> warnings;
 };
 

@@ -9,7 +9,7 @@ namespace loadproof {
 namespace {
 
 using enum GgufValueType;
-using Content = decltype(GgufMetadata::Value::content);
+using Content = GgufMetadata::Content;
 
 // Longer strings are templates and licences, and longer lists are vocabularies.
 constexpr std::uint64_t longest_kept_string = 256;
@@ -109,8 +109,7 @@ Result<bool> stored_alike(File& file, const GgufMetadata::Value& first, const Gg
 
 Result<GgufMetadata> GgufMetadata::read(File& file, BinaryReader& reader, std::uint64_t key_count,
                                         std::vector<Warning>& warnings) {
-    GgufMetadata metadata;
-    metadata.path_ = file.path();
+    GgufMetadata metadata(file.path());
     std::uint64_t kept_bytes = 0;
     std::vector<std::string> repeated;
     for (std::uint64_t i = 0; i < key_count; ++i) {

@@ -18,18 +18,26 @@ enum class GgufValueType : std::uint8_t { u8, i8, u16, i16, u32, i32, f32, boole
 class GgufMetadata {
 public:
     using Counts = std::vector<std::uint64_t>;
+    using Content = std::variant<std::monostate, std::uint64_t, Counts, std::string>;  // Monostate: skipped.
 
     struct Value {
         GgufValueType type{};
-        std::variant<std::monostate, std::uint64_t, Counts, std::string> content;  // Monostate: skipped.
-        std::uint64_t start = 0;                                                   // Where the file holds it.
+        Content content;
+        std::uint64_t start = 0;  // Where the file holds it.
         std::uint64_t end = 0;
     };
+
+    GgufMetadata() = default;
+    explicit GgufMetadata(std::string path) : path_(std::move(path)) {}
 
     // Reads `key_count` entries. A key that is repeated with the same value gets a warning.
     [[nodiscard]] static Result<GgufMetadata> read(File& file, BinaryReader& reader, std::uint64_t key_count,
                                                    std::vector<Warning>& warnings);
 
+    // For keys that no file holds.
+    void set(const std::string& key, Content content) { values_[key] = {.content = std::move(content)}; }
+
+    [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] const Value* find(std::string_view key) const;
 
     // Each gives null for an absent key, and refuses a value of another kind: that is not "absent".

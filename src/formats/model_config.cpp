@@ -107,6 +107,15 @@ Result<std::optional<std::uint64_t>> ModelConfig::count(Keys keys) const {
 
 std::string ModelConfig::text(std::string_view key) const { return text_of(document_->find(key)); }
 
+std::vector<std::string> ModelConfig::texts(std::string_view key) const {
+    const auto value = document_->find(key);
+    const auto array = value ? as<JsonArray>(*value) : std::nullopt;
+    if (!array) return {};
+    std::vector<std::string> found;
+    for (const JsonValue item : *array) found.push_back(text_of(item));
+    return found;
+}
+
 std::vector<std::uint64_t> ModelConfig::counts(std::string_view key) const { return counts_in(document_->find(key)); }
 
 std::vector<std::pair<std::string, std::string>> ModelConfig::texts_in(std::string_view key,

@@ -23,8 +23,9 @@ public:
     // The first of the keys that is there. A value of another kind is refused: that is not "absent".
     [[nodiscard]] Result<std::optional<std::uint64_t>> count(Keys keys) const;
 
-    // Each is empty unless the value is of that kind throughout.
+    // Each is empty for a value of another kind.
     [[nodiscard]] std::string text(std::string_view key) const;
+    [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
     [[nodiscard]] std::vector<std::uint64_t> counts(std::string_view key) const;
 
     // For an object of objects or of lists: each member's name, with its text at `inner`, which may be a list's index.

@@ -16,7 +16,7 @@ public:
 
     Result<void> run(LoadPhase phase) {
         switch (phase) {
-            case LoadPhase::weights: return allocate_weights_and_slots();
+            case LoadPhase::weights: return allocate_what_is_resident();
             case LoadPhase::pinned_banks: TRY(map_staging()); return fill_banks(Memory::pinned);
             case LoadPhase::registration: return pin_what_is_mapped();
             case LoadPhase::pageable_banks: return fill_banks(Memory::pageable);
@@ -27,8 +27,12 @@ public:
     Loaded take_loaded() { return std::move(loaded_); }
 
 private:
-    Result<void> allocate_weights_and_slots() {
+    Result<void> allocate_what_is_resident() {
         TRY(allocate_for_compute(resident_bytes(*estimate_, *placement_)));
+        if (const auto& cache = placement_->cache) {
+            TRY(allocate_for_compute(cache->kv_bytes));
+            TRY(allocate_for_compute(cache->state_bytes));
+        }
         for (const Component& component : banks_->components) {
             const Bytes bytes = TRY(exact(component.widest_stride * placement_->slots, "", "the slot cache"));
             if (const auto block = TRY(allocate_for_compute(bytes))) loaded_.slot_caches.push_back(*block);

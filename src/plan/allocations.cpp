@@ -32,6 +32,10 @@ Result<std::vector<Allocation>> list_allocations(const Estimate& estimate, const
 
     const Memory compute_memory = placement.has_device ? Memory::device : Memory::pageable;
     TRY(add(estimate.weight_bytes ? "weights" : "experts", compute_memory, resident_bytes(estimate, placement)));
+    if (placement.cache) {
+        TRY(add("kv_cache", compute_memory, placement.cache->kv_bytes));
+        TRY(add("recurrent_state", compute_memory, placement.cache->state_bytes));
+    }
     if (!placement.has_host_banks) return allocations;
 
     const Banks& banks = *estimate.banks;

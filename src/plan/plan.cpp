@@ -2,72 +2,24 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "plan/admission.hpp"
 #include "plan/advice.hpp"
-#include "plan/allocations.hpp"
-#include "plan/residency.hpp"
-#include "plan/rooms.hpp"
+#include "plan/search.hpp"
 
 namespace loadproof {
-namespace {
-
-Result<std::vector<Pool>> charge_pools(std::span<const Allocation> allocations, const Rooms& rooms, bool is_unified) {
-    const Tally device = charged_in(Memory::device, allocations);
-    const Tally pinned = charged_in(Memory::pinned, allocations);
-    const Tally host = pinned + charged_in(Memory::pageable, allocations);
-
-    std::vector<Pool> pools;
-    const auto add = [&pools](std::string_view name, Tally tally, const Room& room) -> Result<void> {
-        const Bytes need = TRY(exact(tally, "", fmt::format("the {} memory", name)));
-        pools.push_back({.name = name, .need = need, .room = room});
-        return {};
-    };
-    if (is_unified) {
-        TRY(add("unified", device + host, rooms.device));
-    } else {
-        TRY(add("device", device, rooms.device));
-        TRY(add("host", host, rooms.host));
-    }
-    TRY(add("pinned", pinned, rooms.pinned));
-    return pools;
-}
-
-Result<Plan> admit(const Estimate& estimate, Placement placement, const Machine& machine, const Rooms& rooms) {
-    Plan plan{.placement = std::move(placement)};
-    plan.allocations = TRY(list_allocations(estimate, plan.placement, machine));
-    plan.pools = TRY(charge_pools(plan.allocations, rooms, machine.is_unified));
-    for (const Pool& pool : plan.pools) plan.verdict = std::max(plan.verdict, pool.verdict());
-    plan.advice = advice_on(plan, machine);
-    if (!estimate.banks) return plan;
-
-    for (const BankLayer& layer : estimate.banks->layers) {
-        if (!is_pinned(plan.placement, layer)) continue;
-        plan.pinned_bytes = (plan.pinned_bytes + layer.bytes).bytes().value();  // A part of the banks' total.
-        plan.registrations += layer.banks.size();
-    }
-    return plan;
-}
-
-}  // namespace
 
 Result<Plan> plan_launch(const Estimate& estimate, const Machine& machine, const PlanOptions& options) {
-    const Rooms rooms = rooms_of(machine, options);
-    const bool is_automatic = options.experts == Experts::automatic;
-    const bool wants_host_banks = options.experts == Experts::host || (is_automatic && options.pin_budget);
-    if (wants_host_banks && estimate.banks_status == BanksStatus::unsized) {
-        return refuse(Code::unsupported, estimate.files.front().path,
-                      "host banks were asked for, but this model's banks are unsized; --experts device needs none");
+    Plan plan = TRY(place_and_admit(estimate, estimate.cache, machine, options));
+    if (options.grow != Grow::nothing) {
+        if (estimate.cache_shapes.empty())
+            return refuse_and_advise(Code::unsupported, "", "only a cache that was sized can grow", "Give a context.");
+        plan = TRY(grown(std::move(plan), estimate, machine, options));
     }
-
-    if (!wants_host_banks || !estimate.banks) {
-        Plan resident = TRY(admit(estimate, {.has_device = machine.has_device}, machine, rooms));
-        // In one shared pool, moving the experts frees nothing.
-        const Pool* device = resident.pool("device");
-        const bool device_is_too_small = device != nullptr && device->verdict() == Verdict::does_not_fit;
-        if (!is_automatic || !estimate.banks || !device_is_too_small) return resident;
-    }
-    Placement offloaded = TRY(place_in_host_banks(*estimate.banks, machine, options, rooms.pinned.bytes));
-    return admit(estimate, std::move(offloaded), machine, rooms);
+    if (plan.verdict == Verdict::does_not_fit) plan.remedies = remedies_for(plan, estimate, machine, options);
+    plan.advice = advice_on(plan, machine);
+    return plan;
 }
 
 Verdict Pool::verdict() const {

@@ -13,6 +13,9 @@ namespace loadproof {
 
 enum class Experts : std::uint8_t { automatic, device, host };
 
+// What is made as large as fits. The estimate's cache is the smallest launch: one step, or one sequence.
+enum class Grow : std::uint8_t { nothing, context, parallel };
+
 struct PlanOptions {
     std::optional<Bytes> reserve;
     std::optional<Bytes> limit;
@@ -21,6 +24,7 @@ struct PlanOptions {
     Experts experts = Experts::automatic;
     std::optional<std::uint64_t> slots;
     std::uint64_t staging_slots = 0;
+    Grow grow{};
 };
 
 // The planner's decisions. With the estimate, this is all that a loader needs.
@@ -31,6 +35,7 @@ struct Placement {
     std::vector<std::uint64_t> pageable_layers;
     std::uint64_t slots = 0;
     std::uint64_t staging_slots = 0;
+    std::optional<Cache> cache;  // The estimate's, unless it has grown.
 };
 
 enum class Memory : std::uint8_t { device, pinned, pageable };
@@ -58,6 +63,12 @@ struct Pool {
     [[nodiscard]] Bytes shortfall() const { return need.minus_or_zero(room.at_most.value_or(need)); }
 };
 
+// A change that would make a denied launch fit.
+struct Remedy {
+    std::string_view change;
+    std::string flags;
+};
+
 struct Plan {
     Verdict verdict{};
     Placement placement;
@@ -65,6 +76,8 @@ struct Plan {
     std::uint64_t registrations = 0;
     std::vector<Pool> pools;  // Device, host and pinned; or unified and pinned.
     std::vector<Allocation> allocations;
+    Bytes reserve;  // Kept free beside the weights, for compute buffers and the engine's own context.
+    std::vector<Remedy> remedies;
     std::vector<std::string> advice;
 
     [[nodiscard]] const Pool* pool(std::string_view name) const;

@@ -14,6 +14,15 @@ void write_banks(JsonWriter& json, const Banks& banks) {
     json.field("payload_bytes", banks.payload_bytes).field("total_bytes", banks.total_bytes);
 }
 
+void write_cache(JsonWriter& json, const Cache& cache) {
+    json.field("rule", cache.rule()).field("kv_bytes", cache.kv_bytes);
+    json.field("state_bytes", cache.state_bytes).field("total_bytes", cache.total_bytes);
+}
+
+void write_launch(JsonWriter& json, const CacheSettings& settings) {
+    json.field("context", settings.context).field("parallel", settings.parallel);
+}
+
 void write_breakdown(JsonWriter& json, const Breakdown& breakdown) {
     const auto write = [&json](std::string_view name, const Share& share) {
         json.field(name, [&] { json.field("bytes", share.bytes).field("parameters", share.parameters); });
@@ -46,7 +55,7 @@ void write_estimate(JsonWriter& json, const Estimate& estimate) {
     json.object_or_null("breakdown", estimate.breakdown, write_breakdown);
     json.field("banks_status", name_of(estimate.banks_status));
     json.object_or_null("banks", estimate.banks, write_banks);
-    json.field("cache", std::nullopt);
+    json.object_or_null("cache", estimate.cache, write_cache);
     json.objects("warnings", estimate.warnings,
                  [&](const Warning& warning) { json.field("code", warning.code).field("message", warning.message); });
 }
@@ -60,7 +69,10 @@ void write_pools(JsonWriter& json, const Plan& plan) {
 }
 
 void write_plan(JsonWriter& json, const Estimate& estimate, const Plan& plan) {
-    json.field("estimate", [&] { write_estimate(json, estimate); });
+    Estimate as_launched = estimate;
+    as_launched.cache = plan.placement.cache;
+    json.field("estimate", [&] { write_estimate(json, as_launched); });
+    json.object_or_null("launch", as_launched.cache ? as_launched.cache->settings : std::nullopt, write_launch);
     json.field("residency", [&] {
         json.field("host_banks", plan.placement.has_host_banks);
         json.field("pinned_layers", plan.placement.pinned_layers);
@@ -68,6 +80,14 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const Plan& plan) {
         json.field("pinned_bytes", plan.pinned_bytes).field("registrations", plan.registrations);
     });
     write_pools(json, plan);
+    json.field("reserve_bytes", plan.reserve);
+    json.field("shortfall_bytes", [&] {
+        for (const Pool& pool : plan.pools) {
+            if (pool.shortfall() > 0_B) json.field(pool.name, pool.shortfall());
+        }
+    });
+    json.objects("would_fit", plan.remedies,
+                 [&](const Remedy& remedy) { json.field("change", remedy.change).field("flags", remedy.flags); });
     json.field("advice", plan.advice);
     json.objects("allocations", plan.allocations, [&](const Allocation& allocation) {
         json.field("name", allocation.name).field("pool", name_of(allocation.memory));

@@ -69,6 +69,20 @@ std::string banks_line(const Banks& banks) {
             : fmt::format("as {}", banks.format));
 }
 
+std::string cache_lines(const Cache& cache) {
+    const std::string size =
+        fmt::format("cache    {} = {} B", in_binary_units(cache.total_bytes), grouped(cache.total_bytes.count()));
+    if (!cache.settings) return size + ", as stated\n";
+    const CacheSettings& settings = *cache.settings;
+    std::string lines = fmt::format("{} for {} in {}\n         ", size, counted(settings.context, "token"),
+                                    counted(settings.parallel, "sequence"));
+    if (cache.kv_bytes > 0_B)
+        lines +=
+            fmt::format("{} of KV as {}/{}, ", in_binary_units(cache.kv_bytes), settings.key_type, settings.value_type);
+    if (cache.state_bytes > 0_B) lines += fmt::format("{} of recurrent state, ", in_binary_units(cache.state_bytes));
+    return lines + "by llama.cpp's rule\n";
+}
+
 std::string layers_line(const Banks& banks, const Placement& placement) {
     if (!placement.has_host_banks) return "layers   with the other weights, so no banks are allocated\n";
     constexpr std::size_t most_cells = 64;
@@ -118,13 +132,21 @@ std::string estimate_text(const Estimate& estimate) {
     text += size_line("weights", estimate.weight_bytes);
     text += size_line("tensors", estimate.tensor_bytes);
     if (estimate.banks) text += banks_line(*estimate.banks);
+    if (estimate.cache) text += cache_lines(*estimate.cache);
     if (estimate.breakdown && !estimate.breakdown->by_type.empty()) text += breakdown_lines(*estimate.breakdown);
     return text + warning_lines(estimate);
 }
 
 std::string plan_text(const Estimate& estimate, const Plan& plan) {
     std::string text = heading(estimate) + '\n';
-    if (estimate.banks) text += banks_line(*estimate.banks) + layers_line(*estimate.banks, plan.placement) + '\n';
+    if (estimate.banks) text += banks_line(*estimate.banks) + layers_line(*estimate.banks, plan.placement);
+    if (plan.placement.cache) {
+        text += cache_lines(*plan.placement.cache);
+        text +=
+            fmt::format("reserve  {} is left for compute buffers and the engine's own context, which are not sized\n",
+                        in_binary_units(plan.reserve));
+    }
+    if (estimate.banks || plan.placement.cache) text += '\n';
     text += fmt::format("{:>18} {:>10}\n", "need", "room");
     for (const Pool& pool : plan.pools) {
         if (pool.need > 0_B) text += pool_line(pool);
@@ -149,6 +171,7 @@ std::string verdict_reason(const Plan& plan) {
 std::string advice_text(const Plan& plan) {
     std::string text;
     for (const std::string& line : plan.advice) text += fmt::format("note: {}\n", printable(line));
+    for (const Remedy& remedy : plan.remedies) text += fmt::format("note: it would fit with {}\n", remedy.flags);
     return text;
 }
 

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// The part of a case that a cache follows from.
+namespace loadproof::cases {
+
+// What a block is, in the architectures whose files say so for each one.
+enum class Mixer : std::uint8_t { attention, sliding, recurrent, feed_forward };
+
+struct Block {
+    Mixer mixer{};
+    std::uint64_t kv_heads = 1;
+
+    bool operator==(const Block&) const = default;
+};
+
+// A field that is set is written whatever the architecture, since llama.cpp must be matched in what it ignores, too.
+struct Decoder {
+    std::string architecture = "llama";
+    std::vector<Block> blocks;
+    std::uint64_t heads = 1;
+    std::uint64_t head_size = 32;  // The embedding is so many for each head.
+    std::optional<std::uint64_t> key_length;
+    std::optional<std::uint64_t> value_length;
+    std::optional<std::uint64_t> sliding_length;  // Of both, in sliding layers.
+    std::optional<std::uint64_t> window;
+    std::optional<std::uint64_t> period;  // Of the full layers among the sliding or the recurrent ones.
+    bool lists_pattern = false;           // In place of the period, which leaves llama.cpp its default.
+    bool mla = false;
+    std::uint64_t tail = 0;  // MTP blocks, or blocks that share the cache of earlier ones.
+    std::uint64_t conv_kernel = 4;
+    std::uint64_t state_size = 32;
+    std::uint64_t groups = 1;
+    std::uint64_t trained_context = 4096;
+    bool lacks_a_key = false;
+    std::vector<std::string> weight_types;  // If any, the GGUF has every tensor, and its matrices take these in turn.
+
+    [[nodiscard]] std::uint64_t embedding() const { return heads * head_size; }
+    bool operator==(const Decoder&) const = default;
+};
+
+struct CacheRequest {
+    std::uint64_t context = 256;
+    std::uint64_t parallel = 1;
+    std::string type_k = "F16";
+    std::string type_v = "F16";
+    std::uint64_t ubatch = 512;
+    bool kv_unified = false;
+    bool swa_full = false;
+    bool with_draft = false;
+    std::optional<std::uint64_t> stated_bytes;
+
+    bool operator==(const CacheRequest&) const = default;
+};
+
+// What `with_draft` adds.
+[[nodiscard]] inline Decoder draft_decoder() { return {.blocks = {Block{}, Block{}}, .heads = 2, .head_size = 64}; }
+
+}  // namespace loadproof::cases

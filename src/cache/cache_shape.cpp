@@ -1,0 +1,155 @@
+#include "cache/cache_shape.hpp"
+
+#include "cache/architectures.hpp"
+#include "cache/model_keys.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace loadproof {
+namespace {
+
+using PerLayer = GgufMetadata::Counts;
+
+// Zero where nothing slides.
+Result<std::uint64_t> window_of(const ModelKeys& keys, const Sliding& rule) {
+    constexpr std::string_view key = "attention.sliding_window";
+    if (rule.window == Window::ignored || rule.only_with_layers.value_or(keys.layers()) != keys.layers()) return 0;
+    if (rule.window == Window::required) return keys.required(key);
+    if (rule.window == Window::with_default) return keys.required(key, rule.cells);
+    const std::uint64_t stated = TRY(keys.count(key, rule.window == Window::fixed_unless_zero ? 1 : 0));
+    return stated == 0 || rule.window == Window::optional ? stated : rule.cells;
+}
+
+Result<PerLayer> sliding_layers(const ModelKeys& keys, const Sliding& rule) {
+    constexpr std::string_view key = "attention.sliding_window_pattern";
+    if (rule.pattern == Pattern::listed) return keys.per_layer(key);
+    PerLayer slides(keys.layers(), 1);
+    if (rule.pattern == Pattern::all) return slides;
+    // Converters write a list for some of these, and llama.cpp takes no notice of it.
+    const std::uint64_t period = keys.is_list(key) ? rule.period : TRY(keys.count(key, rule.period));
+    if (period == 0) return slides;
+    const std::uint64_t first_full = rule.pattern == Pattern::all_but_each_first ? 0 : period - 1;
+    for (std::uint64_t layer = first_full; layer < slides.size(); layer += period) slides[layer] = 0;
+    return slides;
+}
+
+// How many layers, from the first, may have a cache of their own.
+Result<std::uint64_t> layers_before(Tail tail, const ModelKeys& keys) {
+    if (tail == Tail::none) return keys.layers();
+    if (tail == Tail::past_twenty) return std::min<std::uint64_t>(keys.layers(), 20);
+    const std::string_view key = tail == Tail::mtp ? "nextn_predict_layers" : "attention.shared_kv_layers";
+    const std::uint64_t without = TRY(keys.count(key, 0));
+    if (without < keys.layers()) return keys.layers() - without;
+    return refuse(Code::mismatch, keys.path(), "its {} is {}, of {}", key, without, counted(keys.layers(), "layer"));
+}
+
+struct LayerKind {
+    bool attends = false;
+    bool is_recurrent = false;
+};
+
+Result<std::vector<LayerKind>> layer_kinds(const ModelKeys& keys, Mix mix, const PerLayer& kv_heads) {
+    const std::uint64_t interval = mix == Mix::by_interval ? TRY(keys.required("full_attention_interval", 4)) : 0;
+    const PerLayer feed_forward =
+        mix == Mix::by_feed_forward ? TRY(keys.per_layer("feed_forward_length", 0)) : PerLayer(keys.layers());
+    std::vector<LayerKind> kinds(keys.layers());
+    for (std::size_t layer = 0; layer < kinds.size(); ++layer) {
+        if (feed_forward[layer] > 0) continue;
+        bool attends = mix != Mix::recurrent;
+        if (mix == Mix::by_kv_heads || mix == Mix::by_feed_forward) attends = kv_heads[layer] > 0;
+        if (mix == Mix::by_interval) attends = (layer + 1) % interval == 0;
+        kinds[layer] = {.attends = attends, .is_recurrent = !attends || mix == Mix::both};
+    }
+    return kinds;
+}
+
+// In elements: the convolution's, and the state proper.
+Result<std::pair<Tally, Tally>> state_elements(const ModelKeys& keys, StateRule rule, std::uint64_t heads) {
+    const Tally embedding(TRY(keys.required("embedding_length")));
+    if (rule == StateRule::rwkv) {
+        return std::pair(embedding * TRY(keys.count("token_shift_count", 2)),
+                         embedding * TRY(keys.required("wkv.head_size")));
+    }
+    if (rule == StateRule::short_convolution)
+        return std::pair(embedding * (TRY(keys.required("shortconv.l_cache")) - 1), Tally());
+
+    const std::uint64_t past_steps = TRY(keys.required("ssm.conv_kernel")) - 1;
+    if (rule == StateRule::kda) {
+        const std::uint64_t head = TRY(keys.required("kda.head_dim"));
+        return std::pair(Tally(heads) * head * 3 * past_steps, Tally(heads) * head * head);
+    }
+    const Tally inner(TRY(keys.required("ssm.inner_size")));
+    const std::uint64_t state = TRY(keys.required("ssm.state_size"));
+    const std::uint64_t groups = rule == StateRule::mamba ? 0 : TRY(keys.count("ssm.group_count"));
+    return std::pair((inner + (Tally(state) * 2 * groups)) * past_steps, inner * state);
+}
+
+// The first layer's head count decides for all. Without heads there, llama.cpp does not read the lengths.
+Result<HeadGroup> head_sizes(const ModelKeys& keys, std::uint64_t first_heads, bool is_sliding) {
+    HeadGroup group;
+    if (first_heads > 0) {
+        const std::uint64_t share = TRY(keys.required("embedding_length")) / first_heads;
+        group.key_length = TRY(keys.count("attention.key_length", share));
+        group.value_length = TRY(keys.count("attention.value_length", share));
+    }
+    if (is_sliding) {
+        group.key_length = TRY(keys.count("attention.key_length_swa", group.key_length));
+        group.value_length = TRY(keys.count("attention.value_length_swa", group.value_length));
+    }
+    return group;
+}
+
+Result<void> add_layers(CacheShape& shape, const ModelKeys& keys, const Family& family) {
+    const PerLayer heads =
+        TRY(keys.per_layer("attention.head_count", family.mix == Mix::recurrent ? std::optional(0U) : std::nullopt));
+    const PerLayer kv_heads =
+        keys.has("attention.head_count_kv") ? TRY(keys.per_layer("attention.head_count_kv")) : heads;
+    const PerLayer slides = shape.window > 0 ? TRY(sliding_layers(keys, family.sliding)) : PerLayer(keys.layers());
+    const std::vector<LayerKind> kinds = TRY(layer_kinds(keys, family.mix, kv_heads));
+    const std::uint64_t cached_layers = TRY(layers_before(family.tail, keys));
+
+    for (std::size_t layer = 0; layer < keys.layers(); ++layer) {
+        const bool is_sliding = slides[layer] > 0 && kinds[layer].attends;
+        std::optional<HeadGroup>& group = is_sliding ? shape.sliding : shape.full;
+        if (!group) group = TRY(head_sizes(keys, heads.front(), is_sliding));
+        if (layer >= cached_layers) continue;
+        if (kinds[layer].is_recurrent) ++shape.recurrent_layers;
+        if (!kinds[layer].attends) continue;
+        if (std::min(group->key_length, group->value_length) == 0)
+            return refuse(Code::incomplete_metadata, keys.path(), "layer {} attends, with heads of no length", layer);
+        group->cached_heads += kv_heads[layer];
+    }
+    if (family.state == StateRule::none) return {};
+    const auto [convolution, recurrent] = TRY(state_elements(keys, family.state, heads.front()));
+    shape.convolution_state = TRY(exact(convolution * sizeof(float), keys.path(), "a layer's state"));
+    shape.recurrent_state = TRY(exact(recurrent * sizeof(float), keys.path(), "a layer's state"));
+    return {};
+}
+
+}  // namespace
+
+Result<CacheShape> cache_shape_of(const GgufMetadata& metadata) {
+    const auto architecture = TRY(metadata.text("general.architecture"));
+    if (!architecture) return refuse_unproven(metadata.path(), "it has no general.architecture");
+    const Family* family = family_of(*architecture);
+    if (family == nullptr)
+        return refuse_unproven(metadata.path(),
+                               "no cache rule is proven for the architecture " + excerpt(*architecture));
+
+    const ModelKeys keys = TRY(ModelKeys::of(metadata, *architecture));
+    CacheShape shape{.path = metadata.path(), .has_flash_attention = family->has_flash_attention};
+    shape.trained_context = TRY(keys.count("context_length", 0));
+    shape.window = TRY(window_of(keys, family->sliding));
+    if (family->may_have_mla) {
+        const std::uint64_t key_length = TRY(keys.count("attention.key_length_mla", 0));
+        shape.caches_values = std::min(key_length, TRY(keys.count("attention.value_length_mla", 0))) == 0;
+    }
+    TRY(add_layers(shape, keys, *family));
+    return shape;
+}
+
+Refused refuse_unproven(std::string_view path, std::string_view cause) {
+    return refuse_and_advise(Code::unsupported, path, cause, "State the cache's size with --cache-bytes.");
+}
+
+}  // namespace loadproof

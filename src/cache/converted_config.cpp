@@ -1,0 +1,213 @@
+#include "cache/converted_config.hpp"
+
+#include <algorithm>
+
+#include "cache/cache_shape.hpp"
+#include "cache/model_types.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace loadproof {
+namespace {
+
+// The converter's figure for models that have no positions to run out of.
+constexpr std::uint64_t unbounded_context = 1U << 20U;
+
+constexpr std::string_view attention_words = "* attention full_attention sliding_attention chunked_attention";
+constexpr std::string_view recurrent_words = "M mamba linear_attention conv";
+constexpr std::string_view feed_forward_words = "E - moe mlp";
+
+class Converter {
+public:
+    Converter(const ModelConfig& config, const ModelType& type) : config_(&config), type_(&type), keys_(config.path()) {
+        keys_.set("general.architecture", std::string(type.architecture));
+        for (const char letter : config.text("hybrid_override_pattern")) layer_types_.emplace_back(1, letter);
+        if (layer_types_.empty()) layer_types_ = config.texts("layers_block_type");
+        if (layer_types_.empty()) layer_types_ = config.texts("layer_types");
+    }
+
+    Result<GgufMetadata> convert() {
+        const bool is_recurrent = type_->dialect == Dialect::mamba || type_->dialect == Dialect::mamba2;
+        // num_hidden_layers leaves the MTP layers out already.
+        layers_ = TRY(given({"num_hidden_layers"}, layer_types_.empty() ? Fallback() : layer_types_.size()));
+        set("block_count", layers_);
+        TRY(copy("embedding_length", {"hidden_size"}));
+        TRY(copy("context_length", {"max_position_embeddings"}, is_recurrent ? unbounded_context : 0));
+        if (!is_recurrent) TRY(convert_heads());
+        TRY(convert_dialect());
+        return std::move(keys_);
+    }
+
+private:
+    using Fallback = std::optional<std::uint64_t>;
+
+    Result<void> convert_heads() {
+        // Gemma 3's configs leave out whatever has its default.
+        const bool is_terse = type_->dialect == Dialect::gemma3;
+        const std::uint64_t heads = TRY(given({"num_attention_heads"}, is_terse ? Fallback(8) : Fallback()));
+        const Fallback own = type_->may_omit_kv_heads ? Fallback(heads) : Fallback();
+        kv_heads_ = TRY(given({"num_key_value_heads"}, is_terse ? 4 : own));
+        set("attention.head_count", heads);
+        set("attention.head_count_kv", kv_heads_);
+        if (const std::uint64_t length = TRY(given({"head_dim", "attention_head_dim"}, type_->head_dim)); length > 0)
+            set_head_length("", length);
+        return {};
+    }
+
+    Result<void> convert_dialect() {
+        switch (type_->dialect) {
+            case Dialect::plain: return {};
+            case Dialect::windowed: return copy("attention.sliding_window", {"sliding_window"});
+            case Dialect::gemma3: return convert_gemma3();
+            case Dialect::gemma4: return convert_gemma4();
+            case Dialect::llama4: return convert_llama4();
+            case Dialect::mla: return convert_mla();
+            case Dialect::delta_net: return convert_delta_net();
+            case Dialect::mamba:
+            case Dialect::mamba2: return convert_mamba();
+            case Dialect::nemotron_h: return convert_nemotron_h();
+            case Dialect::granite_hybrid: TRY(convert_mixed_layers()); [[fallthrough]];
+            case Dialect::falcon_h1: return convert_mamba();
+            case Dialect::lfm2: TRY(convert_mixed_layers()); return copy("shortconv.l_cache", {"conv_L_cache"});
+        }
+        std::unreachable();
+    }
+
+    Result<void> convert_gemma3() {
+        TRY(copy("context_length", {"max_position_embeddings"}, 131'072));
+        if (TRY(given({"sliding_window_pattern"}, 0)) == 1) return {};
+        return copy("attention.sliding_window", {"sliding_window"}, 4096);
+    }
+
+    Result<void> convert_gemma4() {
+        TRY(check_layer_types());
+        set_head_length("_swa", TRY(given({"head_dim"}, type_->head_dim)));
+        set_head_length("", TRY(given({"global_head_dim"})));
+        set("attention.sliding_window_pattern", by_layer("sliding_attention", 1, 0));
+        set("attention.head_count_kv",
+            by_layer("sliding_attention", kv_heads_, TRY(given({"num_global_key_value_heads"}, kv_heads_))));
+        TRY(copy("attention.shared_kv_layers", {"num_kv_shared_layers"}, 0));
+        return copy("attention.sliding_window", {"sliding_window"});
+    }
+
+    Result<void> convert_llama4() {
+        const auto full_layers = static_cast<std::uint64_t>(std::ranges::count(layer_types_, "full_attention"));
+        if (full_layers == layers_) set("attention.sliding_window", std::uint64_t{0});
+        return {};
+    }
+
+    Result<void> convert_mla() {
+        const std::uint64_t rank = TRY(given({"kv_lora_rank"}));
+        set("attention.head_count_kv", std::uint64_t{1});
+        set("attention.key_length", rank + TRY(given({"qk_rope_head_dim"})));
+        set("attention.value_length", rank);
+        TRY(copy("attention.key_length_mla", {"qk_nope_head_dim"}));
+        return copy("attention.value_length_mla", {"v_head_dim"});
+    }
+
+    Result<void> convert_delta_net() {
+        const std::uint64_t interval = TRY(given({"full_attention_interval"}, 4));
+        for (std::size_t layer = 0; layer < layer_types_.size() && interval > 0; ++layer) {
+            if (has_word(attention_words, layer_types_[layer]) == ((layer + 1) % interval == 0)) continue;
+            return refuse_unproven(config_->path(), "its layer_types do not follow full_attention_interval");
+        }
+        set("full_attention_interval", interval);
+        set("ssm.inner_size", TRY(given({"linear_value_head_dim"})) * TRY(given({"linear_num_value_heads"})));
+        TRY(copy("ssm.conv_kernel", {"linear_conv_kernel_dim"}));
+        TRY(copy("ssm.state_size", {"linear_key_head_dim"}));
+        return copy("ssm.group_count", {"linear_num_key_heads"});
+    }
+
+    Result<void> convert_nemotron_h() {
+        TRY(convert_mixed_layers());
+        set("feed_forward_length", by_layer(feed_forward_words, 1, 0));
+        return convert_ssm(TRY(given({"mamba_num_heads"})) * TRY(given({"mamba_head_dim"})));
+    }
+
+    Result<void> convert_mamba() {
+        if (const auto stated = TRY(config_->count({"mamba_d_ssm"}))) return convert_ssm(*stated);
+        return convert_ssm(TRY(given({"mamba_expand", "expand"})) * TRY(given({"hidden_size"})));
+    }
+
+    Result<void> convert_ssm(std::uint64_t inner_size) {
+        set("ssm.inner_size", inner_size);
+        TRY(copy("ssm.conv_kernel", {"conv_kernel", "mamba_d_conv"}));
+        TRY(copy("ssm.state_size", {"state_size", "ssm_state_size", "mamba_d_state"}));
+        if (type_->dialect == Dialect::mamba) return {};
+        return copy("ssm.group_count", {"n_groups", "mamba_n_groups"});
+    }
+
+    Result<void> convert_mixed_layers() {
+        TRY(check_layer_types());
+        set("attention.head_count_kv", by_layer(attention_words, kv_heads_, 0));
+        return {};
+    }
+
+    [[nodiscard]] Result<void> check_layer_types() const {
+        if (layer_types_.size() != layers_) {
+            return refuse(Code::incomplete_metadata, config_->path(), "it gives the types of {}, but there are {}",
+                          counted(layer_types_.size(), "layer"), layers_);
+        }
+        for (const std::string& type : layer_types_) {
+            if (!has_word(attention_words, type) && !has_word(recurrent_words, type) &&
+                !has_word(feed_forward_words, type))
+                return refuse_unproven(config_->path(), "no cache rule covers a layer of the type " + excerpt(type));
+        }
+        return {};
+    }
+
+    [[nodiscard]] GgufMetadata::Counts by_layer(std::string_view types, std::uint64_t theirs,
+                                                std::uint64_t others) const {
+        GgufMetadata::Counts counts(layer_types_.size());
+        std::ranges::transform(layer_types_, counts.begin(),
+                               [&](const std::string& type) { return has_word(types, type) ? theirs : others; });
+        return counts;
+    }
+
+    // Small enough for two to be multiplied.
+    [[nodiscard]] Result<std::uint64_t> given(ModelConfig::Keys names, Fallback fallback = {}) const {
+        const auto stated = TRY(config_->count(names));
+        if (!stated && !fallback) {
+            return refuse(Code::incomplete_metadata, config_->path(), "its cache cannot be sized without {}",
+                          *names.begin());
+        }
+        if (stated.value_or(0) > UINT32_MAX)
+            return refuse(Code::over_limit, config_->path(), "its {} does not fit 32 bits", *names.begin());
+        return stated ? *stated : *fallback;
+    }
+
+    Result<void> copy(std::string_view key, ModelConfig::Keys names, Fallback fallback = {}) {
+        set(key, TRY(given(names, fallback)));
+        return {};
+    }
+
+    void set_head_length(std::string_view suffix, std::uint64_t length) {
+        set(fmt::format("attention.key_length{}", suffix), length);
+        set(fmt::format("attention.value_length{}", suffix), length);
+    }
+
+    void set(std::string_view key, GgufMetadata::Content content) {
+        keys_.set(fmt::format("{}.{}", type_->architecture, key), std::move(content));
+    }
+
+    const ModelConfig* config_;
+    const ModelType* type_;
+    GgufMetadata keys_;
+    std::vector<std::string> layer_types_;
+    std::uint64_t layers_ = 0;
+    std::uint64_t kv_heads_ = 0;
+};
+
+}  // namespace
+
+Result<GgufMetadata> converted_config(const ModelConfig& config) {
+    const std::string name = config.text("model_type");
+    const ModelType* type = model_type_named(name);
+    if (type == nullptr)
+        return refuse_unproven(config.path(), "no cache rule is proven for the model_type " + excerpt(name));
+    if (!config.texts_in("per_layer_config", "").empty())
+        return refuse_unproven(config.path(), "no cache rule covers its per_layer_config");
+    return Converter(config, *type).convert();
+}
+
+}  // namespace loadproof

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "plan/plan.hpp"
+
+// Finding the launch that fits.
+namespace loadproof {
+
+// Grows a plan that fits as far as `options.grow` asks, and moves nothing to make room.
+[[nodiscard]] Result<Plan> grown(Plan smallest, const Estimate& estimate, const Machine& machine,
+                                 const PlanOptions& options);
+
+// For a denied plan: each change that would fit by itself.
+[[nodiscard]] std::vector<Remedy> remedies_for(const Plan& denied, const Estimate& estimate, const Machine& machine,
+                                               const PlanOptions& options);
+
+}  // namespace loadproof
