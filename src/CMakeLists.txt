@@ -15,6 +15,7 @@ add_room(formats
         formats/lfs_pointer.cpp
         formats/model_config.cpp
         formats/plain_header.cpp
+        formats/plain_index.cpp
         formats/safetensors_header.cpp
         formats/safetensors_index.cpp
     PUBLIC loadproof_io

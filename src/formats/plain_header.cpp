@@ -3,40 +3,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/vectorised.hpp"
+
 namespace loadproof {
-namespace {
-
-struct Survey {
-    bool is_plain = true;
-    std::size_t objects = 0;
-};
-
-// In blocks of a fixed length with narrow sums, which compilers turn into vector code.
-Survey survey_of(std::string_view text) {
-    constexpr std::size_t block = 128;
-    const auto is_odd = [](char c) { return static_cast<unsigned char>(c - ' ') > '~' - ' ' || c == '\\'; };
-    Survey survey;
-    for (; text.size() >= block; text.remove_prefix(block)) {
-        std::uint8_t odd = 0;
-        std::uint8_t objects = 0;
-        for (std::size_t i = 0; i < block; ++i) {
-            odd = static_cast<std::uint8_t>(odd + is_odd(text[i]));
-            objects = static_cast<std::uint8_t>(objects + (text[i] == '{'));
-        }
-        survey.is_plain = survey.is_plain && odd == 0;
-        survey.objects += objects;
-    }
-    return {.is_plain = survey.is_plain && std::ranges::none_of(text, is_odd),
-            .objects = survey.objects + static_cast<std::size_t>(std::ranges::count(text, '{'))};
-}
-
-}  // namespace
 
 PlainHeader::PlainHeader(std::string_view text) : rest_(text.substr(0, text.find_last_not_of(' ') + 1)) {
-    const Survey survey = survey_of(rest_);
+    const bool is_plain = count_quickly(rest_, [](char c) { return !is_plain_character(c); }) == 0;
     constexpr std::size_t shortest_entry = 48;
-    most_entries_ = std::min(survey.objects, rest_.size() / shortest_entry);
-    if (!survey.is_plain || !take("{") || (take(R"("__metadata__":{)") && !take_metadata())) rest_ = {};
+    most_entries_ = std::min(count_quickly(rest_, [](char c) { return c == '{'; }), rest_.size() / shortest_entry);
+    if (!is_plain || !take("{") || (take(R"("__metadata__":{)") && !take_metadata())) rest_ = {};
 }
 
 bool PlainHeader::next(HeaderEntry& entry) {

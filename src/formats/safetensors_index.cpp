@@ -1,10 +1,13 @@
 #include "formats/safetensors_index.hpp"
 
+#include <memory_resource>
 #include <unordered_map>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/json.hpp"
+#include "formats/plain_index.hpp"
+#include "io/text_file.hpp"
 
 namespace loadproof {
 namespace {
@@ -45,14 +48,14 @@ public:
         if (numbers_.size() > limits::shards) {
             return refuse(Code::over_limit, index_->path, "it names more than {} files", grouped(limits::shards));
         }
-        last_ = {spelling, entry->second};
+        last_.emplace(spelling, entry->second);
         return entry->second;
     }
 
 private:
     SafetensorsIndex* index_;
     std::unordered_map<std::string, std::uint32_t> numbers_;
-    std::optional<std::pair<std::string_view, std::uint32_t>> last_;
+    std::optional<std::pair<std::string, std::uint32_t>> last_;
 };
 
 Result<void> read_weight_map(JsonValue value, SafetensorsIndex& index) {
@@ -110,6 +113,34 @@ std::optional<std::uint64_t> total_size_in(JsonValue metadata) {
     return static_cast<std::uint64_t>(*number);
 }
 
+// Null where it is not plain, or where anything is wrong with it: the JSON parser says what.
+Result<std::optional<SafetensorsIndex>> scan_index(File& file) {
+    TRY(check_size(file, limits::index_bytes));
+    std::optional<PlainIndex> plain = TRY(PlainIndex::open(file));
+    if (!plain) return std::nullopt;
+
+    SafetensorsIndex index{.path = file.path()};
+    const auto names = std::make_shared<std::pmr::monotonic_buffer_resource>();
+    FileNumbers files(index);
+    for (std::uint64_t count = 0; const auto entry = TRY(plain->next()); ++count) {
+        const auto number = files.number_of(entry->file);
+        if (!number || count == limits::tensors) return std::nullopt;
+        char* name = static_cast<char*>(names->allocate(entry->tensor.size() + 1, 1));
+        index.tensors_by_file[*number].emplace_back(
+            std::string_view(name, entry->tensor.copy(name, std::string_view::npos)));
+    }
+    index.names_memory = names;
+
+    TextFile around(file.path(), plain->all_but_the_map().value_or(""));
+    JsonParser parser(Code::malformed_index);
+    const auto root = parser.parse_file(around, limits::index_bytes);
+    if (!root || (*root)["weight_map"].error() != simdjson::SUCCESS) return std::nullopt;
+    for (const auto [key, value] : *root) {
+        if (key == "metadata") index.total_size = total_size_in(value);
+    }
+    return index;
+}
+
 Result<SafetensorsIndex> parse_index(File& file) {
     JsonParser parser(Code::malformed_index);
     const JsonObject root = TRY(parser.parse_file(file, limits::index_bytes));
@@ -128,7 +159,8 @@ Result<SafetensorsIndex> parse_index(File& file) {
 }  // namespace
 
 Result<SafetensorsIndex> read_safetensors_index(File& file) {
-    SafetensorsIndex index = TRY(parse_index(file));
+    std::optional<SafetensorsIndex> scanned = TRY(scan_index(file));
+    SafetensorsIndex index = scanned ? std::move(*scanned) : TRY(parse_index(file));
     TRY(drop_repeats(index));  // Now that the parser has given back its memory.
     return index;
 }
