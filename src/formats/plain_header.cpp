@@ -14,17 +14,44 @@ PlainHeader::PlainHeader(std::string_view text) : rest_(text.substr(0, text.find
     if (!is_plain || !take("{") || (take(R"("__metadata__":{)") && !take_metadata())) rest_ = {};
 }
 
-bool PlainHeader::next(HeaderEntry& entry) {
-    if (!take_string(entry.name) || entry.name == "__metadata__" || !take(R"(:{"dtype":)") ||
-        !take_string(entry.dtype) || !take(R"(,"shape":[)") || !take_shape(entry.shape) ||
-        !take(R"(,"data_offsets":[)") || !take_number(entry.start) || !take(",") || !take_number(entry.end)) {
+[[gnu::flatten]] bool PlainHeader::next(HeaderEntry& entry) {
+    if (!take_string(entry.name) || entry.name == "__metadata__" || !take_kind(entry) || !take_offsets(entry))
         return false;
-    }
     is_finished_ = rest_ == "]}}";
     return is_finished_ || take("]},");
 }
 
-[[gnu::always_inline]] inline bool PlainHeader::take(std::string_view expected) {
+bool PlainHeader::take_kind(HeaderEntry& entry) {
+    // Neighbours mostly are of one or two kinds, which need not be read again.
+    if (kinds_[0].text.empty() || !take(kinds_[0].text)) {
+        std::swap(kinds_[0], kinds_[1]);
+        Kind& kind = kinds_[0];
+        if (kind.text.empty() || !take(kind.text)) {
+            const std::string_view start = rest_;
+            if (!take(R"(:{"dtype":)") || !take_string(kind.dtype) || !take(R"(,"shape":[)") ||
+                !take_shape(kind.shape) || !take(R"(,"data_offsets":[)")) {
+                return false;
+            }
+            kind.text = start.substr(0, start.size() - rest_.size());
+        }
+    }
+    entry.dtype = kinds_[0].dtype;
+    entry.shape = kinds_[0].shape;
+    return true;
+}
+
+bool PlainHeader::take_offsets(HeaderEntry& entry) {
+    // A tensor mostly starts where the last one ended.
+    entry.start = last_end_;
+    if (!(take(last_end_text_) || take_number(entry.start)) || !take(",")) return false;
+    const std::string_view start = rest_;
+    if (!take_number(entry.end)) return false;
+    last_end_ = entry.end;
+    last_end_text_ = start.substr(0, start.size() - rest_.size());
+    return true;
+}
+
+bool PlainHeader::take(std::string_view expected) {
     // Not starts_with: this way the length is a constant, and no call is made.
     if (rest_.size() < expected.size() || std::memcmp(rest_.data(), expected.data(), expected.size()) != 0)
         return false;

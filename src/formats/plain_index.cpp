@@ -12,9 +12,12 @@ constexpr std::string_view map_key = R"("weight_map")";
 constexpr std::size_t piece_bytes = 65'536;
 constexpr std::size_t longest_entry = 4096;
 
-// Takes blanks, and then the character.
+void take_blanks(std::string_view& text) {
+    while (text.starts_with(' ') || text.starts_with('\n')) text.remove_prefix(1);
+}
+
 bool take_mark(std::string_view& text, char mark) {
-    while (!text.empty() && (text.front() == ' ' || text.front() == '\n')) text.remove_prefix(1);
+    if (!text.starts_with(mark)) take_blanks(text);
     if (!text.starts_with(mark)) return false;
     text.remove_prefix(1);
     return true;
@@ -46,9 +49,17 @@ Result<std::optional<PlainIndex::Entry>> PlainIndex::next() {
     if (rest().size() < longest_entry) TRY(read_more());
     std::string_view text = rest();
     Entry entry;
-    if (!is_plain_ || !take_quoted(text, entry.tensor) || !take_mark(text, ':') || !take_quoted(text, entry.file))
-        return std::nullopt;
-    has_ended_ = !take_mark(text, ',');
+    if (!is_plain_ || !take_quoted(text, entry.tensor)) return std::nullopt;
+
+    if (!last_ending_.empty() && text.starts_with(last_ending_)) {  // Neighbours mostly share a file.
+        text.remove_prefix(last_ending_.size());
+    } else {
+        const std::string_view ending = text;
+        if (!take_mark(text, ':') || !take_quoted(text, entry.file.emplace())) return std::nullopt;
+        has_ended_ = !take_mark(text, ',');
+        take_blanks(text);
+        last_ending_ = ending.substr(0, ending.size() - text.size());
+    }
     taken_ = piece_.size() - text.size();
     return entry;
 }

@@ -16,7 +16,7 @@ public:
     // Both views last until the next entry is asked for.
     struct Entry {
         std::string_view tensor;
-        std::string_view file;
+        std::optional<std::string_view> file;  // Null where it is the last entry's.
     };
 
     // Null where the map does not start early and plainly.
@@ -38,6 +38,7 @@ private:
     std::uint64_t bytes_read_ = 0;
     std::string before_map_;
     std::string piece_;
+    std::string last_ending_;  // What followed the last tensor's name, up to the next one.
     std::size_t taken_ = 0;
     bool is_plain_ = true;
     bool has_ended_ = false;

@@ -58,7 +58,9 @@ bool read_counts(JsonValue value, std::vector<std::uint64_t>& counts) {
     return true;
 }
 
-Result<HeaderEntry> entry_in(JsonValue json, std::string_view name, std::string_view path) {
+// The entry views `shape`.
+Result<HeaderEntry> entry_in(JsonValue json, std::string_view name, std::string_view path,
+                             std::vector<std::uint64_t>& shape) {
     const auto fields = as<JsonObject>(json);
     if (!fields) return malformed_entry(path, name, "is " + described(json));
 
@@ -71,7 +73,7 @@ Result<HeaderEntry> entry_in(JsonValue json, std::string_view name, std::string_
         if (key == "dtype") {
             is_valid = !std::exchange(dtype, as<std::string_view>(value)) && dtype;
         } else if (key == "shape") {
-            is_valid = !std::exchange(has_shape, true) && read_counts(value, entry.shape);
+            is_valid = !std::exchange(has_shape, true) && read_counts(value, shape);
         } else if (key == "data_offsets") {
             is_valid = offsets.empty() && read_counts(value, offsets) && offsets.size() == 2;
         }
@@ -80,6 +82,7 @@ Result<HeaderEntry> entry_in(JsonValue json, std::string_view name, std::string_
     if (!dtype || !has_shape || offsets.empty())
         return malformed_entry(path, name, "lacks its dtype, shape or data_offsets");
     entry.dtype = *dtype;
+    entry.shape = shape;
     entry.start = offsets[0];
     entry.end = offsets[1];
     return entry;
@@ -182,9 +185,10 @@ Result<TensorList> SafetensorsReader::read_as_json(File& file, std::uint64_t len
     }
     TensorCollector tensors(file.path(), length_field_bytes + length, names_, header.size());
     bool has_metadata = false;
+    std::vector<std::uint64_t> shape;
     for (const auto [name, entry] : header) {
         if (name != "__metadata__") {
-            TRY(tensors.add(TRY(entry_in(entry, name, file.path()))));
+            TRY(tensors.add(TRY(entry_in(entry, name, file.path(), shape))));
         } else if (std::exchange(has_metadata, true)) {
             return refuse(Code::malformed_header, file.path(), "it lists {} twice", excerpt(name));
         }

@@ -80,24 +80,53 @@ Result<void> read_weight_map(JsonValue value, SafetensorsIndex& index) {
     return {};
 }
 
+// Which names may have a twin, going by their hashes. Few do, and a table of all of them would not fit the cache.
+class TwinFilter {
+public:
+    explicit TwinFilter(const SafetensorsIndex& index) : is_shared_(std::bit_ceil(16 * index.tensor_count())) {
+        std::vector<bool> is_taken(is_shared_.size());
+        for (const std::vector<HashedName>& names : index.tensors_by_file) {
+            for (const HashedName& name : names) {
+                if (is_taken[place_of(name)]) {
+                    is_shared_[place_of(name)] = true;
+                    most_suspects_ += 2;
+                }
+                is_taken[place_of(name)] = true;
+            }
+        }
+    }
+
+    [[nodiscard]] bool suspects(const HashedName& name) const { return is_shared_[place_of(name)]; }
+    [[nodiscard]] std::size_t most_suspects() const { return most_suspects_; }
+
+private:
+    [[nodiscard]] std::size_t place_of(const HashedName& name) const {
+        return std::rotr(name.hash, 8) & (is_shared_.size() - 1);
+    }
+
+    std::vector<bool> is_shared_;
+    std::size_t most_suspects_ = 0;
+};
+
 // A name may be mapped twice, if to one file.
 Result<void> drop_repeats(SafetensorsIndex& index) {
-    NameTable seen(index.tensor_count());
-    std::vector<std::size_t> ends;  // For each file, the number after its last name's.
-    for (std::vector<HashedName>& names : index.tensors_by_file) {
-        seen.prefetch(names);
-        const std::size_t first = seen.size();
+    const TwinFilter filter(index);
+    NameTable seen(filter.most_suspects());
+    std::vector<std::size_t> seen_in;  // For each of those, its file.
+    for (std::size_t file = 0; file < index.files.size(); ++file) {
+        std::vector<HashedName>& names = index.tensors_by_file[file];
+        auto kept_end = names.begin();
         for (const HashedName name : names) {
-            const std::size_t number = seen.add(name).number;
-            if (number < first) {
-                const auto earlier = static_cast<std::size_t>(std::ranges::upper_bound(ends, number) - ends.begin());
+            const auto [number, is_new] = filter.suspects(name) ? seen.add(name) : NameTable::Added{.is_new = true};
+            seen_in.resize(seen.size(), file);
+            if (is_new) {
+                *kept_end++ = name;
+            } else if (seen_in[number] != file) {
                 return refuse(Code::malformed_index, index.path, "tensor {} is mapped to both {} and {}",
-                              excerpt(name.text), excerpt(index.files[earlier]), excerpt(index.files[ends.size()]));
+                              excerpt(name.text), excerpt(index.files[seen_in[number]]), excerpt(index.files[file]));
             }
-            names[number - first] = name;
         }
-        names.erase(names.begin() + static_cast<std::ptrdiff_t>(seen.size() - first), names.end());
-        ends.push_back(seen.size());
+        names.erase(kept_end, names.end());
     }
     return {};
 }
@@ -122,8 +151,9 @@ Result<std::optional<SafetensorsIndex>> scan_index(File& file) {
     SafetensorsIndex index{.path = file.path()};
     const auto names = std::make_shared<std::pmr::monotonic_buffer_resource>();
     FileNumbers files(index);
+    Result<std::uint32_t> number;
     for (std::uint64_t count = 0; const auto entry = TRY(plain->next()); ++count) {
-        const auto number = files.number_of(entry->file);
+        if (entry->file) number = files.number_of(*entry->file);
         if (!number || count == limits::tensors) return std::nullopt;
         char* name = static_cast<char*>(names->allocate(entry->tensor.size() + 1, 1));
         index.tensors_by_file[*number].emplace_back(
