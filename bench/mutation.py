@@ -26,7 +26,7 @@ COMPILE = ["clang++-19", "-std=c++23", "-w", "-fPIC", "-D_GLIBCXX_ASSERTIONS", "
 COMPILE += ["-DSIMDJSON_THREADS_ENABLED=1", "-ferror-limit=1", "-fpch-instantiate-templates"]
 CLI_TESTS = [
     ROOT / f"tests/cli/test_{name}.py"
-    for name in ("estimate_gguf", "estimate_safetensors", "stored_experts", "plan", "limits")
+    for name in ("estimate_gguf", "estimate_safetensors", "stored_experts", "cache", "plan", "limits")
 ]
 
 
@@ -78,6 +78,12 @@ class Bench:
         compiled = subprocess.run(words, input=source, text=True, capture_output=True, check=False)
         return (self.scratch / "mutant.o").read_bytes() if compiled.returncode == 0 else None
 
+    def is_equivalent(self, mutant: Mutant) -> bool:
+        """Whether the optimiser makes the same code of it as of the original, which proves that no test could fail."""
+        words = [*COMPILE, "-O2", "-x", "c++", "-c", "-", "-o", "-"]
+        sources = mutant.path.read_text(), mutant.source()
+        return len({subprocess.check_output(words, input=source.encode()) for source in sources}) == 1
+
     def linked(self, program: str) -> Path:
         compiler, *words = link_command(self.build, program)
         words[words.index("-o") + 1] = str(self.scratch / program)
@@ -108,12 +114,12 @@ class Bench:
         """What the mutant that was compiled last fails first. Those that kill the most in the least time come first."""
         program = self.linked("loadproof")
         check = [program, "check", "--fail-fast", "--shrink-steps", 0, "--timeout", 3, "--jobs", 1, "--cases"]
-        unit = ["--gtest_fail_fast", "--gtest_filter=-*Planted*:*Canary*:Campaign*:Wording.OfEach*"]
+        unit = ["--gtest_fail_fast", "--gtest_filter=-*Planted*:*Canary*:Campaign*:Kept*:Wording.OfEach*"]
         stages: list[tuple[str, Callable[[], Sequence[object]]]] = [
             ("laws", lambda: [*check, 30]),
             ("tests", lambda: [self.linked("unit_tests"), *unit]),
             ("laws", lambda: [*check, 200, "--seed", 2]),
-            ("tests", lambda: ["pytest-3", "-x", "-k", "not two_million", *CLI_TESTS]),
+            ("tests", lambda: ["pytest-3", "-x", "-k", "not two_million and not verify", *CLI_TESTS]),
             ("tests", lambda: [self.scratch / "unit_tests", "--gtest_filter=Wording.OfEach*"]),
             ("corpus", lambda: [program, "replay", "--timeout", 3, ROOT / "corpus"]),
             ("tests", lambda: [self.linked("fault_tests"), "--gtest_fail_fast"]),
@@ -150,15 +156,16 @@ def main() -> None:
             if original(mutant.path) == (compiled := bench.object_of(mutant.path, mutant.source())) or not compiled:
                 continue
             try:
-                end = bench.killer() or "survived"
+                end = bench.killer() or ("equivalent" if bench.is_equivalent(mutant) else "survived")
             except subprocess.CalledProcessError:  # It does not link.
                 continue
             ends[end] += 1
             print(f"{ends.total()} {end}: {mutant}", flush=True)
 
-    score = f"**{1 - ends['survived'] / ends.total():.1%}**"
-    heading = ("Seed", "Mutants", "Killed by laws", "By the corpus", "By tests", "Survived", "Score")
-    row = (options.seed, ends.total(), ends["laws"], ends["corpus"], ends["tests"], ends["survived"], score)
+    killed = ends["laws"] + ends["corpus"] + ends["tests"]
+    heading = ("Seed", "Mutants", "Killed by laws", "By the corpus", "By tests", "Equivalent", "Survived", "Score")
+    counts = (ends[end] for end in ("laws", "corpus", "tests", "equivalent", "survived"))
+    row = (options.seed, ends.total(), *counts, f"**{killed / ends.total():.1%}**")
     publish("benchmarks.md", "mutation", table(heading, [row]))
 
 

@@ -9,6 +9,8 @@ add_executable(unit_tests
     unit/campaign_test.cpp
     unit/cases_test.cpp
     unit/core_test.cpp
+    unit/formats_test.cpp
+    unit/judge_test.cpp
     unit/machine_test.cpp
     unit/planted_test.cpp
     unit/verdict_test.cpp
@@ -28,6 +30,7 @@ endforeach()
 gtest_discover_tests(fault_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
 add_test(NAME corpus.regressions COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/regressions)
+add_test(NAME corpus.llama_cpp COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/llama.cpp-9222)
 add_test(NAME corpus.fuzz COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/fuzz)
 
 # The command line is tested from outside, as its users meet it. A file whose tests all skip shows as skipped.
@@ -43,7 +46,7 @@ function(add_cli_test name)
         SKIP_REGULAR_EXPRESSION "(\n|: )[0-9]+ skipped in [0-9.]+s")
 endfunction()
 
-foreach(name check corpus estimate_gguf estimate_safetensors judges lasting limits nightly outside plan real_files remote stored_experts usage verify_cuda verify_host)
+foreach(name cache check corpus estimate_gguf estimate_safetensors judges lasting limits nightly outside plan real_files remote stored_experts usage verify_cuda verify_host)
     add_cli_test(${name})
 endforeach()
 

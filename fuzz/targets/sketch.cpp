@@ -82,6 +82,13 @@ void take_flag(Sketch& sketch, std::string_view flag, const std::string& value) 
     if (flag == "table") request.is_table = true;
     if (flag == "variant") request.variant = value;
     if (flag == "with" && request.companions.size() < 2) request.companions.push_back({.file = value});
+    if (flag == "with_folder" && request.companions.size() < 2) request.companions.push_back({.folder = value});
+    if (flag == "context") request.cache = {.context = number};
+    if (flag == "parallel" && request.cache) request.cache->parallel = number;
+    if (flag == "ubatch" && request.cache) request.cache->ubatch_size = number;
+    if (flag == "type_k" && request.cache) request.cache->key_type = value;
+    if (flag == "cache_bytes") request.stated_cache = Bytes::of(number);
+    if (flag == "grow") options.grow = static_cast<Grow>(number % 3);
     if (flag == "bank_format") request.bank_format = static_cast<BankFormat>(number % bank_format_names.size());
     if (flag == "sizes_only") request.depth = Depth::sizes_only;
     if (flag == "device") machine.device_free = Bytes::of(number);

@@ -10,7 +10,7 @@
 //   k KEY 1 2 | k KEY text   a GGUF key
 //   t NAME TYPE DIMENSION…   a tensor
 //   z COUNT                  zeros at the file's end
-//   ? FLAG VALUE             file, table, variant, with, bank_format, sizes_only; or one of plan's
+//   ? FLAG VALUE             file, table, variant, with, bank_format, sizes_only; or one of the cache's or plan's
 //
 // Any other line is the file's text.
 namespace loadproof::fuzz {

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "core/text.hpp"
 #include "targets/sketch.hpp"
 
@@ -127,6 +129,91 @@ void add_stored_experts(const auto& add) {
     });
     add("@ m.safetensors|t a F16 1|@ config.json|", {"{\"num_experts\": 2}", "{\"num_experts\": 1}", "{"});
 }
+
+void add_corners(const auto& add) {
+    add("@ m.", {"pt|x", "pth|x", "ckpt|x", "onnx|x", "h5|x", "msgpack|x", "npz|x", "bin.index.json|x", "txt|AAAA|? file m.txt"});
+    add("@ a.safetensors|t a I8 4|@ model.safetensors.index.json|", {
+        "{\"metadata\": {\"total_size\": 65}, \"weight_map\": {\"a\": \"a.safetensors\"}}|? sizes_only",
+        "{\"weight_map\": {\"a\": {}}}", "{\"weight_map\": [true, false, null, nothing]}",
+        "{\"metadata\": {\"weight_map\": {\"b\": \"b.safetensors\"}}}", "{\"weight_map\": {\"a\": \"a.safetensors\"}} x",
+    });
+    add("@ m.safetensors|t ", {"a.experts.0.w1 I8 1", "a.e I8 1", "layers.0.experts.0.w3 I8 1|t layers.1.experts.0.w1 I8 1"});
+    add("@ config.json|{\"hidden_size\": 32, \"intermediate_size\": 32, \"num_experts\": 1", {
+        "}|@ m.safetensors|t layers.0.experts.0.w1 F16 32 32|t layers.1.experts.0.w3 F16 32 32",
+        ", \"quantization_config\": {\"quant_method\": \"mxfp4\"}}|@ m.safetensors|t layers.0.experts.w3 U8 1 32 16|t layers.0.experts.w3.scales U8 1 32 1|t layers.0.experts.w2 U8 1 32 16|t layers.0.experts.w2.scales U8 1 32 1",
+    });
+    add("@ m.gguf|k general.architecture m|k m.expert_count 2|k m.block_count 2|t blk.1.ffn_down_exps.weight I8 3 5 2|t blk.1.ffn_up_exps.weight I8 5 3 2|t blk.0.ffn_down_exps.weight I8 3 5 2|", {
+        "t blk.0.ffn_gate_up_exps.weight I8 5 6 2", "t blk.0.ffn_up_exps.weight I8 5 3 2|t blk.0.ffn_gate_exps.weight I8 5 3 2",
+    });
+}
+
+// Each of the keys in turn takes each of the values. An empty one leaves it out.
+void add_spoilt(const auto& add, const std::string& start, std::string_view keys, Rows values, const auto& written) {
+    const std::vector<std::string_view> all = split(keys, ',');
+    for (const std::string_view spoilt : all) {
+        for (const std::string_view value : values) {
+            std::string text = start;
+            for (const std::string_view key : all) {
+                const std::string_view name = key.substr(0, key.find(' '));
+                if (key != spoilt || !value.empty()) text += written(name, key == spoilt ? value : key.substr(name.size() + 1));
+            }
+            add(text, {""});
+        }
+    }
+}
+
+void add_cache_keys(const auto& add) {
+    const auto model = [&add](std::string_view architecture, std::string_view sound, std::string_view keys, Rows values) {
+        const auto key = [architecture](std::string_view name, std::string_view value) { return fmt::format("|k {}.{} {}", architecture, name, value); };
+        std::string start = fmt::format("? context 0|@ m.gguf|t a I8 1|k general.architecture {}", architecture);
+        for (const std::string_view each : split(sound, ',')) start += fmt::format("|k {}.{}", architecture, each);
+        add_spoilt(add, start, keys, values, key);
+    };
+    const std::string plain = "block_count 2,context_length 512,embedding_length 64,attention.head_count 2";
+    model("llama", "", plain + ",attention.head_count_kv 1", {"", "x", "0", "1 1 1", "4294967295", "4294967296"});
+    model("gemma4", plain, "attention.sliding_window 8,attention.sliding_window_pattern 1 0,attention.shared_kv_layers 1,attention.key_length_swa 32,attention.value_length_swa 32", {"", "2", "x"});
+    model("gemma3", plain, "attention.sliding_window 8,attention.sliding_window_pattern 2,attention.key_length 32,attention.value_length 32", {"x"});
+    model("deepseek2", plain, "attention.key_length_mla 8,attention.value_length_mla 8", {"", "x"});
+    model("qwen35", plain, "full_attention_interval 2,ssm.conv_kernel 4,ssm.inner_size 4294967295,ssm.state_size 8,ssm.group_count 1", {"", "0", "4294967295"});
+    model("nemotron_h", plain, "feed_forward_length 0 1", {"x"});
+    model("kimi-linear", plain + ",attention.head_count_kv 0 1,ssm.conv_kernel 4", "kda.head_dim 8", {"4294967295"});
+    model("rwkv7", "block_count 1,context_length 512", "embedding_length 64,token_shift_count 2,wkv.head_size 8", {"", "x"});
+    add("@ m.gguf|t a I8 1|k general.architecture llama|k llama.block_count 1|k llama.embedding_length 32|k llama.attention.head_count 1|", {
+        "? context 1|? parallel 0", "? context 1|? parallel 256", "? context 1|? ubatch 0", "? context 1|? ubatch 4294967295", "? context 1|? ubatch 4294967296",
+        "? context 4294967040", "? context 4294967041", "? context 1|? type_k none", "? context 256|? grow 1|? device 2000000000",
+        "? cache_bytes 1|? grow 1", "? context 4294967040|? grow 2|? device 4000000000000", "k llama.context_length 4294967295|? context 256|? parallel 2|? grow 1|? device 4000000000000",
+        "? context 1|@ a.gguf|k general.type adapter|? with a.gguf|? file m.gguf", "? context 1|@ a.gguf|k general.architecture clip|? with a.gguf|? file m.gguf",
+        "? context 1|@ a.gguf|k general.type 1|? with a.gguf|? file m.gguf", "? context 1|@ a.gguf|k general.architecture 1|? with a.gguf|? file m.gguf",
+        "? context 1|@ a.gguf|? with a.gguf|? file m.gguf", "? context 1|@ d/m.safetensors|? with_folder d|? file m.gguf",
+        "? context 1|@ d/m.safetensors|@ d/config.json|{}|? with_folder d|? file m.gguf",
+    });
+    add("? context 1|@ ", {
+        "m.safetensors", "m.safetensors|@ config.json|{", "model_index.json|{\"a\": [\"x\", \"Model\"]}|@ a/m.safetensors",
+        "t.json|{\"layer_table\": 1, \"hidden\": 1, \"intermediate\": 1, \"experts\": 1, \"layer_count\": 1, \"layers\": [{\"up\": 0, \"down\": 0}]}|? table t.json",
+    });
+}
+
+void add_cache_configs(const auto& add) {
+    const auto model = [&add](std::string_view type, std::string_view sound, std::string_view keys, Rows values) {
+        const auto field = [](std::string_view name, std::string_view value) { return fmt::format(", \"{}\": {}", name, value); };
+        std::string start = fmt::format("? context 0|@ m.safetensors|@ config.json|{{\"model_type\": \"{}\"", type);
+        for (const std::string_view each : split(sound, ',')) start += field(each.substr(0, each.find(' ')), each.substr(each.find(' ') + 1));
+        add_spoilt([&add](const std::string& text, Rows) { add(text, {"}"}); }, start, keys, values, field);
+    };
+    const std::string sizes = "num_hidden_layers 1,hidden_size 64,max_position_embeddings 512";
+    const std::string plain = sizes + ",num_attention_heads 2,num_key_value_heads 1";
+    model("qwen3", "", plain + ",head_dim 32", {"", "true", "4294967296"});
+    model("llama", sizes + ",num_attention_heads 2", "per_layer_config 1", {"{\"0\": {}}", "{}"});
+    model("gemma3_text", "num_hidden_layers 6,hidden_size 64", "sliding_window_pattern 6", {"", "true"});
+    model("gemma4_text", plain + ",sliding_window 8", "layer_types [\"full_attention\"],global_head_dim 64,num_global_key_value_heads 2,num_kv_shared_layers 0", {"", "true"});
+    model("deepseek_v3", plain, "kv_lora_rank 32,qk_rope_head_dim 32,qk_nope_head_dim 8,v_head_dim 8", {""});
+    model("qwen3_next", plain, "full_attention_interval 4,linear_value_head_dim 8,linear_num_value_heads 2,linear_conv_kernel_dim 4,linear_key_head_dim 8,linear_num_key_heads 1", {"true", "0"});
+    model("qwen3_next", plain, "layer_types 1", {"[\"full_attention\"]"});
+    model("nemotron_h", plain, "hybrid_override_pattern \"M\",mamba_num_heads 2,mamba_head_dim 8,conv_kernel 4,ssm_state_size 8,n_groups 1", {"", "\"?\""});
+    model("mamba", "num_hidden_layers 1,hidden_size 64,conv_kernel 4,state_size 8", "expand 2,mamba_d_ssm null", {"", "true"});
+    model("lfm2", plain, "conv_L_cache 3", {""});
+    model("granitemoehybrid", plain, "layer_types 1", {"1"});
+}
 // clang-format on
 
 }  // namespace
@@ -140,6 +227,9 @@ std::vector<std::string> sketch_seeds() {
     add_folders(add);
     add_gguf_experts(add);
     add_stored_experts(add);
+    add_corners(add);
+    add_cache_keys(add);
+    add_cache_configs(add);
     return seeds;
 }
 

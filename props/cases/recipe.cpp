@@ -108,7 +108,8 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
         recipe.cache == Recipe::Cache::sometimes && example.table() == nullptr && example.stored_experts() == nullptr;
     if (recipe.cache >= Recipe::Cache::sized || (may_have_cache && draw.wants(Feature::cache, 2)))
         add_decoder(draw, recipe, example);
-    example.on_disk = draw.allows(Feature::on_disk) && recipe.size != Recipe::Size::near_limit && draw.one_in(20);
+    example.on_disk = draw.allows(Feature::on_disk) && recipe.size != Recipe::Size::near_limit && draw.one_in(20) &&
+                      !recipe.is_in_memory;
     return example;
 }
 

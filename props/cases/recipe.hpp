@@ -23,6 +23,7 @@ struct Recipe {
     bool has_banks = false;
     bool has_launch = false;
     bool reads_headers = false;
+    bool is_in_memory = false;
     Cache cache{};
     std::string architecture;  // Of the decoder; empty for any.
     bool has_all_tensors = false;

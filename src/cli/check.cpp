@@ -84,6 +84,7 @@ public:
         flags.text("--only", "PATTERN", only_, "Only the properties whose names contain this, or match it as a glob");
         flags.text("--out", "DIR", out_, "Where findings are saved (default findings)");
         flags.text("--junit", "FILE", junit_, "Also write a JUnit report");
+        flags.toggle("--in-memory", is_in_memory_, "Write none of our own laws' cases to disk");
         flags.toggle("--fail-fast", fail_fast_, "Stop at the first finding, once it is shrunk");
         flags.number("--shrink-steps", shrink_steps_, {0, UINT32_MAX},
                      "The most tries to shrink one failure (default 3000)");
@@ -134,7 +135,7 @@ private:
             .jobs = static_cast<unsigned>(jobs_.value_or(usable_cores())),
             .fail_fast = fail_fast_,
             .runs_every_property = only_.empty(),
-            .must_reach_everything = !cases_ && !time_ && only_.empty() && !is_outside,
+            .must_reach_everything = !cases_ && !time_ && only_.empty() && !is_outside && !is_in_memory_,
             .patience = subject_.patience(),
             .keeps_a_list = !known_.empty() || !new_known_.empty()};
         options.shrink_steps = shrink_steps_.value_or(options.shrink_steps);
@@ -148,6 +149,7 @@ private:
         names.reserve(properties.size());
         for (const runner::Property& property : properties) names.push_back(property.name);
 
+        for (runner::Property& property : properties) property.recipe.is_in_memory = is_in_memory_;
         std::erase_if(properties, [this](const runner::Property& property) { return !matches(only_, property.name); });
         if (!properties.empty()) return properties;
         return usage_error(fmt::format("--only {} matches none of {}", excerpt(only_), listed(names, names.size())));
@@ -179,6 +181,7 @@ private:
     std::string known_;
     std::string new_known_;
     bool fail_fast_ = false;
+    bool is_in_memory_ = false;
     bool lists_planted_ = false;
     Clock::time_point start_;
 };

@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from checkpoints import INDEX, write_index, write_raw_shard, write_shard
+from checkpoints import INDEX, write_index, write_raw_shard, write_shard, write_sparse
 from program import refusal, report, run, warnings_in
 
 
@@ -133,3 +133,18 @@ def test_an_index_of_another_name_can_show_that_the_folder_is_not_all(total):
     assert refusal("m")["code"] == "ambiguous"
     Path("m/tensors/b.safetensors").unlink()
     assert refusal("m")["code"] == "missing_file"
+
+
+def test_a_companion_in_a_hub_cache_is_listed_from_the_snapshot():
+    for path in ("model.safetensors", "extras/mtp.safetensors"):
+        write_shard(Path("cache/snapshots/5e5e", path), a=1)
+    Path("cache/refs").mkdir()
+    Path("cache/refs/main").write_text("5e5e")
+    files = report("estimate", "cache", "--with", "cache/snapshots/5e5e/extras/mtp.safetensors")["files"]
+    assert [file["path"] for file in files] == ["model.safetensors", "extras/mtp.safetensors"]
+
+
+def test_only_a_shard_is_looked_up_in_the_index_above_it():
+    write_index("model", {"a": "sub/notes.txt"})
+    write_sparse("model/sub/notes.txt", b"text", 4)
+    assert refusal("model/sub/notes.txt")["code"] == "unsupported"

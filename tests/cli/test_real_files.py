@@ -78,3 +78,17 @@ def test_config(folder, layers, projections, suffixes, expected):
         shutil.copyfile(config, Path("m", config.name))
     banks = report("estimate", "m", "--sizes-only")["banks"]
     assert (banks["format"], banks["layers"], banks["experts"], sum(banks["strides"].values())) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "cache_bytes"),
+    [
+        ("config-qwen3.6-nvfp4", 149749760),  # As llama.cpp allocates for Qwen3.5-35B-A3B, whose geometry it has.
+        ("config-glm5-fp8", 78 * (512 + 64) * 2 * 4096),
+        ("config-nemotron3-nvfp4", 8 * 2 * 2 * 128 * 2 * 4096 + 40 * 4 * (3 * (8192 + 2 * 8 * 128) + 8192 * 128)),
+    ],
+)
+def test_real_configs_give_their_cache(name, cache_bytes):
+    write_shard("model/a.safetensors", a=1)
+    Path("model/config.json").symlink_to(REAL / name / "config.json")
+    assert report("estimate", "model", "--context", 4096)["cache"]["total_bytes"] == cache_bytes

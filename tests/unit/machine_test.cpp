@@ -54,6 +54,12 @@ private:
     };
 };
 
+TEST(Plan, HasNoPoolButItsOwn) {
+    const Plan plan{.pools = {{.name = "unified"}}};
+    EXPECT_EQ(plan.pool("unified"), plan.pools.data());
+    EXPECT_EQ(plan.pool("device"), nullptr);
+}
+
 TEST_F(FakeHost, WithNoLimitHasWhatIsAvailable) { EXPECT_EQ(free(), 34_GiB); }
 
 TEST_F(FakeHost, InAContainerHasItsLimit) {
@@ -83,6 +89,15 @@ TEST_F(FakeHost, UnderCgroupV1) {
     set("/v 1/pod/app/memory.limit_in_bytes", "9223372036854771712\n");
     EXPECT_EQ(free(), 34_GiB);
     limit_v1("/v 1/pod", 4_GiB, 3_GiB, 1_GiB);
+    EXPECT_EQ(free(), 2_GiB);
+}
+
+TEST_F(FakeHost, UnderCgroupV1LooksOnlyAtTheMemoryController) {
+    use_v1("/");
+    set("/proc/self/mountinfo",
+        "1 0 0:1 / /cpu rw - cgroup cgroup rw,cpu\n2 0 0:2 / /t rw - tmpfs t rw,memory\n3 0 0:3 / /m rw - cgroup "
+        "cgroup rw,memory\n");
+    limit_v1("/m/pod/app", 2_GiB, 0_B);
     EXPECT_EQ(free(), 2_GiB);
 }
 

@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "laws/image_source.hpp"
 #include "laws/trial.hpp"
+#include "report/escape.hpp"
 #include "report/text_report.hpp"
 #include "runner/generation.hpp"
 #include "targets/sketch.hpp"

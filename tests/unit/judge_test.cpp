@@ -1,0 +1,77 @@
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+#include <gtest/gtest.h>
+
+#include "cache/architectures.hpp"
+#include "cache/model_types.hpp"
+#include "cases/lineages.hpp"
+#include "core/text.hpp"
+#include "outside/llama_cpp.hpp"
+#include "runner/generation.hpp"
+#include "runner/stored_case.hpp"
+
+namespace loadproof::outside {
+namespace {
+
+constexpr std::string_view kept_answers = LOADPROOF_SOURCE_DIR "/corpus/llama.cpp-9222";
+constexpr std::size_t kept_for_each = 3;
+
+std::string kept_path(std::string_view architecture, std::size_t number) {
+    return fmt::format("{}/{}-{}.json", kept_answers, architecture, number);
+}
+
+TEST(Architectures, AreEachJudgedAndDocumented) {
+    std::multiset<std::string_view> sized;
+    std::multiset<std::string_view> judged;
+    for (const Family& family : all_families())
+        std::ranges::copy(split(family.architectures, ' '), std::inserter(sized, sized.end()));
+    for (const cases::Lineage& lineage : cases::all_lineages())
+        std::ranges::copy(lineage.names(), std::inserter(judged, judged.end()));
+    EXPECT_EQ(sized, judged);
+
+    const std::string manual = runner::read_small_file(LOADPROOF_SOURCE_DIR "/docs/cache.md", 1U << 20U).value();
+    for (const std::string_view name : sized) {
+        EXPECT_TRUE(manual.contains(fmt::format("`{}`", name))) << name;
+        EXPECT_EQ(runner::read_case_file(kept_path(name, kept_for_each)).value().judged_by, "llama.cpp 9222");
+    }
+    for (const ModelType& type : all_model_types()) {
+        EXPECT_TRUE(sized.contains(type.architecture)) << type.architecture;
+        for (const std::string_view name : split(type.names, ' '))
+            EXPECT_TRUE(manual.contains(fmt::format("`{}`", name))) << name;
+    }
+}
+
+// The first short cases that llama.cpp starts with, each with a plain file around its decoder.
+void keep_answers(LlamaCpp& judge, const runner::Property& property) {
+    for (std::uint64_t index = 0, kept = 0; kept < kept_for_each; ++index) {
+        cases::Case example = runner::generate_case(property, 1, index).example;
+        example.model = cases::GgufModel{.geometry = {.hidden = 1, .intermediate = 1, .experts = 1, .layers = {{}}}};
+        example.request = {.cache = example.request.cache};
+        const LlamaCpp::Ruling ruling = judge.cache_bytes(example);
+        if (!ruling || example.decoder->blocks.size() < 4) continue;
+        std::ofstream(kept_path(property.recipe.architecture, ++kept)) << cases::case_file_text(
+            {.judged_by = "llama.cpp 9222", .example = example, .expected = {.counts = {{"cache_bytes", *ruling}}}});
+    }
+}
+
+// With LOADPROOF_REWRITE=1 it asks for them afresh.
+TEST(KeptAnswers, AreLlamaCppsOwn) {
+    const std::filesystem::path program =
+        std::filesystem::read_symlink("/proc/self/exe").replace_filename("llama_cpp_judge");
+    if (!std::filesystem::exists(program)) GTEST_SKIP() << "llama.cpp is not installed; see scripts/install-peers";
+    const auto judge = std::make_shared<LlamaCpp>(program);
+    for (const runner::Property& property : judged_properties({}, judge)) {
+        if (std::getenv("LOADPROOF_REWRITE") != nullptr && !property.recipe.has_all_tensors)
+            keep_answers(*judge, property);
+    }
+    const std::vector<std::string> paths = runner::case_paths_in(std::string(kept_answers)).value();
+    for (const std::string& path : paths) {
+        const cases::CaseFile file = runner::read_case_file(path).value();
+        EXPECT_EQ(judge->cache_bytes(file.example).value_or(0), file.expected.count("cache_bytes")) << path;
+    }
+}
+
+}  // namespace
+}  // namespace loadproof::outside
