@@ -23,7 +23,7 @@ endif()
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 reports these falsely inside std::string and std::optional.
-    add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overread -Wno-subobject-linkage)
+    add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overread $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 else()
     # libstdc++ 12's stable_sort calls what it has deprecated itself.
     add_compile_options(-Wno-deprecated-declarations)

@@ -35,7 +35,7 @@ target_include_directories(loadproof_cuda SYSTEM PRIVATE ${CUDA_HEADER_FOLDER})
 target_link_libraries(loadproof_cuda PUBLIC loadproof_verify ${CMAKE_DL_LIBS})
 
 # Each is a folder to put on LD_LIBRARY_PATH.
-if(LOADPROOF_TESTS)
+if(LOADPROOF_TESTS OR CMAKE_CROSSCOMPILING)
     foreach(name double old_double)
         add_library(${name} SHARED double/card.cpp double/entry_points.cpp)
         target_include_directories(${name} SYSTEM PRIVATE ${CUDA_HEADER_FOLDER})
@@ -44,7 +44,7 @@ if(LOADPROOF_TESTS)
     endforeach()
     target_compile_definitions(old_double PRIVATE DOUBLE_OF_AN_OLD_DRIVER)
 
-    if(EXISTS ${CUDA_HEADER_FOLDER}/../lib64/stubs/libcuda.so)
+    if(NOT CMAKE_CROSSCOMPILING AND EXISTS ${CUDA_HEADER_FOLDER}/../lib64/stubs/libcuda.so)
         file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/drivers/stub)
         file(CREATE_LINK ${CUDA_HEADER_FOLDER}/../lib64/stubs/libcuda.so ${PROJECT_BINARY_DIR}/drivers/stub/libcuda.so.1 SYMBOLIC)
     endif()

@@ -4,6 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 say() { echo "loadproof: $*" >&2; }
+conda_advice="with conda: conda env create --file environment.yml && conda activate loadproof"
 
 # Installs whichever packages of the named groups in scripts/packages.txt are missing.
 install_packages() {
@@ -13,9 +14,12 @@ install_packages() {
         if [[ " $* " == *" $group "* ]]; then wanted+=($packages); fi
     done < <(grep '^[a-z]' "$root/scripts/packages.txt")
 
+    if [[ ${CONDA_DEFAULT_ENV:-} == loadproof ]]; then return; fi # The environment of environment.yml has it all.
     if ! command -v apt-get >/dev/null; then
-        say "there is no apt here, so nothing is installed. This needs what Debian calls: ${wanted[*]}"
-        return
+        if command -v cmake >/dev/null && command -v ninja >/dev/null; then return; fi
+        say "there is no apt here, and no cmake or ninja. Install what Debian calls: ${wanted[*]}"
+        say "$conda_advice"
+        exit 4
     fi
     for package in "${wanted[@]}"; do
         [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
@@ -46,7 +50,10 @@ build() {
             say "building in build/$preset; the first time takes a few minutes"
         fi
         if [[ ! -f $folder/build.ninja || $# == 0 ]]; then
-            log=$(cmake --preset "$preset" ${CI:+-DLOADPROOF_WERROR=ON} 2>&1) || { echo "$log" && exit 1; }
+            log=$(cmake --preset "$preset" ${CI:+-DLOADPROOF_WERROR=ON} 2>&1) || {
+                echo "$log" && say "something is missing; scripts/packages.txt lists what is needed. Or, $conda_advice"
+                exit 1
+            }
         fi
         # Ninja's default of two jobs more than there are cores only slows a small machine down.
         cmake --build --preset "$preset" --parallel "$(nproc)" ${1:+--target "$@"} | { grep -vx 'ninja: no work to do.' || true; }

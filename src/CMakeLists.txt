@@ -1,3 +1,10 @@
+# These rooms go into the C libraries too, where none of their names may show. A mutant, though, must be able to replace one.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT LOADPROOF_MEASURE)
+    set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+endif()
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+
 add_room(core SOURCES core/result.cpp core/size_text.cpp core/text.cpp PUBLIC fmt::fmt Threads::Threads)
 
 add_room(io SOURCES io/folder_source.cpp io/interrupt.cpp io/source.cpp PUBLIC loadproof_core)
@@ -96,6 +103,8 @@ add_room(plan
 add_room(load SOURCES load/expert_reader.cpp load/loader.cpp PUBLIC loadproof_plan)
 
 add_room(report SOURCES report/colour.cpp report/escape.cpp report/json_report.cpp report/text_report.cpp PUBLIC loadproof_plan)
+
+add_subdirectory(capi)
 
 # For bench/. Interposition keeps one file's functions out of another's, so that a mutant of it can be linked over them.
 if(LOADPROOF_MEASURE)

@@ -29,6 +29,18 @@ foreach(call open stat lstat fstat opendir readdir pread)
 endforeach()
 gtest_discover_tests(fault_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
+add_executable(capi_tests capi/c_subject.cpp capi/capi_test.cpp)
+target_link_libraries(capi_tests PRIVATE loadproof::loadproof loadproof_runner GTest::gtest_main)
+gtest_discover_tests(capi_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+
+if(TARGET loadproof_static)
+    foreach(kind shared static)
+        add_executable(admit_${kind} ${PROJECT_SOURCE_DIR}/examples/admit.c)
+        set_target_properties(admit_${kind} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF UNITY_BUILD OFF)
+        target_link_libraries(admit_${kind} PRIVATE loadproof_${kind})
+    endforeach()
+endif()
+
 add_test(NAME corpus.regressions COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/regressions)
 add_test(NAME corpus.llama_cpp COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/llama.cpp-9222)
 add_test(NAME corpus.fuzz COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/fuzz)
@@ -46,7 +58,7 @@ function(add_cli_test name)
         SKIP_REGULAR_EXPRESSION "(\n|: )[0-9]+ skipped in [0-9.]+s")
 endfunction()
 
-foreach(name cache check corpus estimate_gguf estimate_safetensors judges lasting limits nightly outside plan real_files remote stored_experts usage verify_cuda verify_host)
+foreach(name cache check corpus docs estimate_gguf estimate_safetensors judges lasting library limits nightly outside plan real_files remote stored_experts usage verify_cuda verify_host)
     add_cli_test(${name})
 endforeach()
 

@@ -49,6 +49,10 @@ Validity check_habits(const Decoder& it, const Lineage& lineage) {
     REQUIRE(lineage.recurrence != Recurrence::mamba2 || inner_size_of(it) % it.state_size == 0,
             "Mamba-2's state size divides its inner size");
     REQUIRE(it.sliding_length.has_value() == lineage.has(shares_tail), "only gemma4 has a sliding length");
+    // With a quantised cache, llama.cpp crashes on the first of these, and lets the second past its own check.
+    REQUIRE(!it.sliding_length || (*it.sliding_length % 64 == 0) == (it.key_length.value_or(it.head_size) % 64 == 0),
+            "64 divides both of gemma4's head lengths or neither");
+    REQUIRE(!lineage.has(no_flash_attention) || it.head_size % 32 == 0, "32 divides grok's head size");
     const bool is_zero_a_window = lineage.has(needs_window | slides_unasked) && !lineage.has(fixed_window);
     REQUIRE(it.window ? *it.window > 0 || !is_zero_a_window : !lineage.has(needs_window),
             "an architecture that needs a window has one");

@@ -2,7 +2,7 @@
 #include <cctype>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cases/generators.hpp"
 #include "cases/model_facts.hpp"

@@ -1,6 +1,6 @@
 #include "cases/gguf_contents.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cases/model_facts.hpp"
 #include "cases/pattern.hpp"

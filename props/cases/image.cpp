@@ -1,6 +1,6 @@
 #include "cases/image.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cases/pattern.hpp"
 #include "cases/render_decoder.hpp"

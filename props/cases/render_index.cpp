@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cases/json_text.hpp"
 #include "cases/model_facts.hpp"

@@ -1,6 +1,6 @@
 #include "cases/render_safetensors.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cases/model_facts.hpp"
 #include "cases/stored_experts.hpp"

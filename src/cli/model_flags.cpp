@@ -1,7 +1,6 @@
 #include "cli/model_flags.hpp"
 
 #include "checkpoint/model_location.hpp"
-#include "remote/locate.hpp"
 
 namespace loadproof::cli {
 
@@ -37,13 +36,9 @@ std::expected<EstimatedModel, Stop> ModelFlags::estimate() const {
                             .bank_format = bank_format_};
     TRY(cache_.add_to(request));
 
-    const auto timeout = http_timeout_.value_or(default_http_timeout);
-    Location location = TRY(model_.empty() ? locate(table_) : locate_anywhere(model_, timeout));
-    request.file = location.file;
-    for (const std::string& typed : companions_)
-        request.companions.push_back(TRY(locate_companion(typed, *location.source, timeout)));
-    Estimate estimate = TRY(estimate_model(*location.source, request));
-    return EstimatedModel{.source = std::move(location.source), .estimate = std::move(estimate)};
+    ModelQuery query{.model = request.is_table ? table_ : model_, .companions = companions_, .request = request};
+    query.http_timeout = http_timeout_.value_or(query.http_timeout);
+    return TRY(estimate_anywhere(query));
 }
 
 }  // namespace loadproof::cli

@@ -6,14 +6,9 @@
 #include "cli/cache_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
-#include "estimate/estimate.hpp"
+#include "remote/locate.hpp"
 
 namespace loadproof::cli {
-
-struct EstimatedModel {
-    std::unique_ptr<Source> source;
-    Estimate estimate;
-};
 
 // The flags that say which model is meant and how to size it.
 class ModelFlags {

@@ -16,12 +16,10 @@ namespace {
 
 bool needs_a_cache_rule(const EstimateRequest& request) { return request.cache && !request.stated_cache; }
 
-Result<Estimate> estimate_table(Source& source, const EstimateRequest& request) {
-    if (request.file.empty()) return refuse(Code::not_a_file, source.name(), "expected a table, found a folder");
-    const LayerTable table = TRY(read_layer_table(*TRY(source.open(request.file))));
-    if (needs_a_cache_rule(request)) return refuse_unproven(request.file, "a table says nothing of a cache");
-    Banks banks = TRY(size_table_banks(table, request.layout));
-    return Estimate{.format = Format::table, .banks_status = BanksStatus::sized, .banks = std::move(banks)};
+Result<Estimate> with_its_cache(Estimate estimate, const EstimateRequest& request) {
+    if (const auto stated = request.stated_cache) estimate.cache = Cache{.kv_bytes = *stated, .total_bytes = *stated};
+    if (needs_a_cache_rule(request)) estimate.cache = TRY(size_cache(estimate.cache_shapes, *request.cache));
+    return estimate;
 }
 
 // `folder` is the checkpoint's, as seen from the model's.
@@ -123,15 +121,21 @@ Result<Estimate> estimate_in_its_folder(Source& source, EstimateRequest request)
 
 Result<Estimate> estimate_model(Source& source, const EstimateRequest& request) {
     try {
-        Estimate estimate =
-            TRY(request.is_table ? estimate_table(source, request) : estimate_in_its_folder(source, request));
-        if (const auto stated = request.stated_cache)
-            estimate.cache = Cache{.kv_bytes = *stated, .total_bytes = *stated};
-        if (needs_a_cache_rule(request)) estimate.cache = TRY(size_cache(estimate.cache_shapes, *request.cache));
-        return estimate;
+        if (!request.is_table) return with_its_cache(TRY(estimate_in_its_folder(source, request)), request);
+        if (request.file.empty()) return refuse(Code::not_a_file, source.name(), "expected a table, found a folder");
+        return estimate_table(*TRY(source.open(request.file)), request);
     } catch (const std::bad_alloc&) {
         return out_of_memory();
     }
+}
+
+Result<Estimate> estimate_table(File& file, const EstimateRequest& request) {
+    if (!request.companions.empty())
+        return refuse(Code::unsupported, file.path(), "a table cannot go with other files");
+    if (needs_a_cache_rule(request)) return refuse_unproven(file.path(), "a table says nothing of a cache");
+    Banks banks = TRY(size_table_banks(TRY(read_layer_table(file)), request.layout));
+    return with_its_cache({.format = Format::table, .banks_status = BanksStatus::sized, .banks = std::move(banks)},
+                          request);
 }
 
 std::string_view name_of(Format format) {

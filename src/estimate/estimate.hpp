@@ -59,6 +59,9 @@ struct Estimate {
 
 [[nodiscard]] Result<Estimate> estimate_model(Source& source, const EstimateRequest& request);
 
+// For a layer-type table that lies in no folder.
+[[nodiscard]] Result<Estimate> estimate_table(File& file, const EstimateRequest& request);
+
 [[nodiscard]] std::string_view name_of(Format format);
 [[nodiscard]] std::string_view name_of(BanksStatus status);
 

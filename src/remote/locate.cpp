@@ -4,22 +4,11 @@
 
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/model_location.hpp"
+#include "io/folder_source.hpp"
 #include "io/subfolder.hpp"
 
 namespace loadproof {
-
-bool is_remote(std::string_view model) { return model.starts_with("hf:") || Url::parse(model); }
-
-Result<Location> locate_remote(std::string_view model, const std::shared_ptr<Transport>& transport,
-                               const HubSettings& settings) {
-    const HttpClient client(transport, settings);
-    const auto url = Url::parse(model);
-    if (const auto address = url ? HubAddress::of(*url, client.endpoint()) : HubAddress::parse(model))
-        return locate_on_hub(*address, client);
-    if (url) return locate_at(*url, client);
-    return refuse_and_advise(Code::missing_file, model, "it is not the address of a repository",
-                             "Write it as hf:owner/name[@revision][/path].");
-}
+namespace {
 
 Result<Location> locate_anywhere(const std::string& model, std::chrono::milliseconds timeout) {
     if (!is_remote(model)) return locate_model(model);
@@ -49,6 +38,32 @@ Result<Companion> locate_companion(const std::string& typed, const Source& model
     return Companion{.folder = folder == "." || source->name() == model.name() ? "" : folder,
                      .file = file,
                      .source = std::move(source)};
+}
+
+}  // namespace
+
+bool is_remote(std::string_view model) { return model.starts_with("hf:") || Url::parse(model); }
+
+Result<Location> locate_remote(std::string_view model, const std::shared_ptr<Transport>& transport,
+                               const HubSettings& settings) {
+    const HttpClient client(transport, settings);
+    const auto url = Url::parse(model);
+    if (const auto address = url ? HubAddress::of(*url, client.endpoint()) : HubAddress::parse(model))
+        return locate_on_hub(*address, client);
+    if (url) return locate_at(*url, client);
+    return refuse_and_advise(Code::missing_file, model, "it is not the address of a repository",
+                             "Write it as hf:owner/name[@revision][/path].");
+}
+
+Result<EstimatedModel> estimate_anywhere(const ModelQuery& query) {
+    Location location =
+        TRY(query.request.is_table ? locate(query.model) : locate_anywhere(query.model, query.http_timeout));
+    EstimateRequest request = query.request;
+    request.file = location.file;
+    for (const std::string& typed : query.companions)
+        request.companions.push_back(TRY(locate_companion(typed, *location.source, query.http_timeout)));
+    Estimate estimate = TRY(estimate_model(*location.source, request));
+    return EstimatedModel{.source = std::move(location.source), .estimate = std::move(estimate)};
 }
 
 }  // namespace loadproof

@@ -6,16 +6,24 @@
 
 namespace loadproof {
 
-inline constexpr std::chrono::milliseconds default_http_timeout{10'000};
+// A model as a user names it.
+struct ModelQuery {
+    std::string model;
+    std::vector<std::string> companions;  // One that leads nowhere from here is taken to start from the model's folder.
+    EstimateRequest request;              // Its file and companions follow from those.
+    std::chrono::milliseconds http_timeout{10'000};
+};
+
+struct EstimatedModel {
+    std::unique_ptr<Source> source;
+    Estimate estimate;
+};
+
+// For any MODEL, local or not.
+[[nodiscard]] Result<EstimatedModel> estimate_anywhere(const ModelQuery& query);
 
 // Whether MODEL is hf:… or a URL.
 [[nodiscard]] bool is_remote(std::string_view model);
-
-// For any MODEL, local or not.
-[[nodiscard]] Result<Location> locate_anywhere(const std::string& model, std::chrono::milliseconds timeout);
-// For what follows --with. A path that leads nowhere from here is taken to start from the model's folder.
-[[nodiscard]] Result<Companion> locate_companion(const std::string& typed, const Source& model,
-                                                 std::chrono::milliseconds timeout);
 
 [[nodiscard]] Result<Location> locate_remote(std::string_view model, const std::shared_ptr<Transport>& transport,
                                              const HubSettings& settings);

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace loadproof {
 namespace {

@@ -19,10 +19,7 @@ public:
     // fields.
     template <class T>
     JsonWriter& field(std::string_view key, const T& content) {
-        separate();
-        text_ += json_string(key);
-        text_ += ": ";
-        needs_comma_ = false;
+        start_field(key);
         value(content);
         return *this;
     }
@@ -30,7 +27,11 @@ public:
     // An array with an object for each item, whose fields `write(item)` writes.
     template <std::ranges::range Items, class Write>
     JsonWriter& objects(std::string_view key, const Items& items, const Write& write) {
-        return field(key, items | std::views::transform([&](const auto& item) { return [&] { write(item); }; }));
+        start_field(key);
+        enclosed('[', ']', [&] {
+            for (const auto& item : items) value([&] { write(item); });
+        });
+        return *this;
     }
 
     // Null, or an object whose fields `write(json, item)` writes.
@@ -65,6 +66,12 @@ public:
     [[nodiscard]] const std::string& text() const { return text_; }
 
 private:
+    void start_field(std::string_view key) {
+        token(json_string(key));
+        text_ += ": ";
+        needs_comma_ = false;
+    }
+
     void separate() {
         if (needs_comma_) text_ += ", ";
     }

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from checkpoints import write_gguf, write_named_experts
+from checkpoints import write_gguf, write_named_experts, write_shard
 from program import refusal, report
 
 if "LOADPROOF_REAL_FILES" in os.environ:

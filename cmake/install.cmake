@@ -1,0 +1,67 @@
+include(CMakePackageConfigHelpers)
+
+set(packaging ${PROJECT_SOURCE_DIR}/packaging)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/loadproof)
+# The tarball keeps its copies of fmt and simdjson here. Elsewhere there is no such folder.
+set(bundle_folder ${CMAKE_INSTALL_LIBDIR}/loadproof)
+
+install(FILES src/capi/include/loadproof.h TYPE INCLUDE)
+set_property(TARGET loadproof_shared APPEND PROPERTY INSTALL_RPATH $ORIGIN/loadproof)
+install(TARGETS loadproof_shared EXPORT loadproof-shared)
+install(EXPORT loadproof-shared NAMESPACE loadproof:: DESTINATION ${package_folder})
+if(TARGET loadproof_static)
+    install(TARGETS loadproof_static EXPORT loadproof-static)
+    install(EXPORT loadproof-static NAMESPACE loadproof:: DESTINATION ${package_folder})
+endif()
+write_basic_package_version_file(loadproof-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${packaging}/loadproof-config.cmake ${PROJECT_BINARY_DIR}/loadproof-config-version.cmake
+    DESTINATION ${package_folder})
+
+# It finds the prefix from where it lies, so a tarball can be unpacked anywhere.
+file(RELATIVE_PATH up_to_prefix /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+configure_file(${packaging}/loadproof.pc.in loadproof.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/loadproof.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES LICENSE README.md packaging/THIRD-PARTY.md TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+
+foreach(package libfmt-dev libsimdjson-dev nlohmann-json3-dev libcli11-dev librapidcheck-dev)
+    install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package} OPTIONAL)
+endforeach()
+
+if(NOT LOADPROOF_PROGRAM)
+    return()
+endif()
+
+set_property(TARGET loadproof APPEND PROPERTY INSTALL_RPATH $ORIGIN/../${bundle_folder})
+install(TARGETS loadproof)
+install(FILES ${packaging}/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME loadproof)
+install(DIRECTORY adapters corpus/regressions DESTINATION ${CMAKE_INSTALL_DATADIR}/loadproof
+    USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+
+# The flags come from the program's own help, so a build that cannot run it has no man page.
+if(NOT CMAKE_CROSSCOMPILING AND NOT LOADPROOF_SANITIZED AND NOT LOADPROOF_MEASURE)
+    add_custom_command(OUTPUT loadproof.1
+        COMMAND ${packaging}/write-man-page $<TARGET_FILE:loadproof> ${PROJECT_BINARY_DIR}/loadproof.1
+        DEPENDS loadproof ${packaging}/write-man-page)
+    add_custom_target(man_page ALL DEPENDS loadproof.1)
+    install(FILES ${PROJECT_BINARY_DIR}/loadproof.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+
+foreach(library fmt::fmt simdjson::simdjson)
+    get_target_property(type ${library} TYPE)
+    if(type STREQUAL SHARED_LIBRARY)
+        install(IMPORTED_RUNTIME_ARTIFACTS ${library} LIBRARY DESTINATION ${bundle_folder} COMPONENT bundled EXCLUDE_FROM_ALL)
+    endif()
+endforeach()
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PROJECT_CONFIG_FILE ${packaging}/cpack-options.cmake)
+set(CPACK_PACKAGE_FILE_NAME loadproof-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_CONTACT "The loadproof project")
+set(CPACK_PACKAGE_DESCRIPTION "A reference estimator that is exact or refuses, its C library, and its test harness.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libsimdjson-dev")
+include(CPack)

@@ -1,0 +1,148 @@
+#include "capi/arguments.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include <fmt/ranges.h>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "machine/host_probe.hpp"
+#include "report/json_writer.hpp"
+
+namespace loadproof::capi {
+namespace {
+
+// An older caller's struct is shorter, and the rest takes its defaults. A newer one's is longer, and must ask for
+// nothing that we would ignore.
+template <class Struct>
+Struct as_we_know_it(const Struct* passed) {
+    Struct known{};
+    if (passed == nullptr) return known;
+    constexpr std::size_t longest = 4096;
+    if (passed->struct_size < sizeof passed->struct_size || passed->struct_size > longest)
+        throw InvalidArgument("struct_size must be set to the struct's size");
+    const std::string_view bytes(std::bit_cast<const char*>(passed), passed->struct_size);
+    if (bytes.find_first_not_of('\0', sizeof known) != std::string_view::npos)
+        throw InvalidArgument("a field is set that this loadproof does not have");
+    std::memcpy(&known, passed, std::min(bytes.size(), sizeof known));
+    return known;
+}
+
+std::optional<std::uint64_t> count_from(loadproof_count count) {
+    return count.is_set ? std::optional(count.value) : std::nullopt;
+}
+
+std::optional<Bytes> bytes_from(loadproof_count count) {
+    if (count.is_set && !Bytes::of(count.value)) throw InvalidArgument("a size must be below 2^53 bytes");
+    return count_from(count).and_then(Bytes::of);
+}
+
+Bytes unit_from(loadproof_count count, Bytes otherwise) {
+    const Bytes unit = bytes_from(count).value_or(otherwise);
+    if (!std::has_single_bit(unit.count())) throw InvalidArgument("a page or a granule must be a power of two");
+    return unit;
+}
+
+// The words are in the order of the enumeration, and a null one is the first.
+template <class Enum>
+Enum choice_from(const char* word, std::span<const std::string_view> words) {
+    const auto found = word == nullptr ? words.begin() : std::ranges::find(words, word);
+    if (found == words.end())
+        throw InvalidArgument(fmt::format("{} is not one of {}", excerpt(word), fmt::join(words, ", ")));
+    return static_cast<Enum>(found - words.begin());
+}
+
+std::optional<CacheSettings> cache_from(const loadproof_estimate_options& options) {
+    if (!options.context.is_set) {
+        const bool has_settings = options.parallel.is_set || options.ubatch_size.is_set ||
+                                  options.cache_type_k != nullptr || options.cache_type_v != nullptr ||
+                                  options.kv_unified || options.swa_full;
+        if (has_settings && !options.cache_bytes.is_set)
+            throw InvalidArgument("the cache's settings need a context, or no cache would be counted");
+        return std::nullopt;
+    }
+    CacheSettings settings{
+        .context = options.context.value, .kv_unified = options.kv_unified, .swa_full = options.swa_full};
+    settings.parallel = count_from(options.parallel).value_or(settings.parallel);
+    settings.ubatch_size = count_from(options.ubatch_size).value_or(settings.ubatch_size);
+    if (options.cache_type_k != nullptr) settings.key_type = options.cache_type_k;
+    if (options.cache_type_v != nullptr) settings.value_type = options.cache_type_v;
+    return settings;
+}
+
+Machine machine_from(const loadproof_plan_options& options) {
+    Machine machine = options.no_probing ? Machine() : probe_host();
+    machine.has_device = !options.no_device;
+    machine.is_unified = options.unified;
+    machine.device_free = bytes_from(options.device_free);
+    machine.device_total = options.device_total.is_set ? bytes_from(options.device_total) : machine.device_free;
+    machine.device_granule = unit_from(options.device_granule, machine.device_granule);
+    machine.host_page = unit_from(options.host_page, machine.host_page);
+    if (options.host_free.is_set) machine.host_free = bytes_from(options.host_free);
+    if (!machine.has_device && (machine.device_total || machine.is_unified))
+        throw InvalidArgument("no_device cannot go with a device's memory, or with unified");
+    return machine;
+}
+
+}  // namespace
+
+ModelQuery query_from(const loadproof_estimate_options* options) {
+    constexpr auto layouts = std::to_array<std::string_view>({"uniform", "compact"});
+    const loadproof_estimate_options known = as_we_know_it(options);
+    ModelQuery query{.request = {.is_table = known.is_table,
+                                 .depth = known.sizes_only ? Depth::sizes_only : Depth::headers,
+                                 .layout = choice_from<Layout>(known.layout, layouts),
+                                 .variant = known.variant == nullptr ? "" : known.variant,
+                                 .cache = cache_from(known),
+                                 .stated_cache = bytes_from(known.cache_bytes)}};
+    if (known.bank_format != nullptr)
+        query.request.bank_format = choice_from<BankFormat>(known.bank_format, bank_format_names);
+
+    if (const auto timeout = count_from(known.http_timeout_ms)) {
+        if (*timeout == 0 || *timeout > UINT32_MAX)
+            throw InvalidArgument("http_timeout_ms must be above zero and fit 32 bits");
+        query.http_timeout = std::chrono::milliseconds(*timeout);
+    }
+    const std::span with(known.with, known.with == nullptr ? 0 : known.with_count);
+    if (with.size() < known.with_count || std::ranges::count(with, nullptr) > 0)
+        throw InvalidArgument("with must hold with_count paths");
+    query.companions.assign(with.begin(), with.end());
+    return query;
+}
+
+std::string table_text_from(const loadproof_table* table) {
+    const loadproof_table known = as_we_know_it(table);
+    if (known.up_types == nullptr || known.down_types == nullptr || known.layer_count > limits::layers)
+        throw InvalidArgument(
+            fmt::format("a table needs up_types and down_types, for at most {} layers", grouped(limits::layers)));
+    JsonWriter json;
+    json.value([&] {
+        json.field("layer_table", 1).field("hidden", known.hidden).field("intermediate", known.intermediate);
+        json.field("experts", known.experts).field("layer_count", known.layer_count);
+        json.objects("layers", std::views::iota(std::size_t{0}, known.layer_count), [&](std::size_t layer) {
+            const auto type_in = [&](const std::int32_t* types) { return std::span(types, known.layer_count)[layer]; };
+            if (known.gate_types != nullptr) json.field("gate", type_in(known.gate_types));
+            json.field("up", type_in(known.up_types)).field("down", type_in(known.down_types));
+        });
+    });
+    return json.text();
+}
+
+std::pair<Machine, PlanOptions> launch_from(const loadproof_plan_options* options) {
+    constexpr auto places = std::to_array<std::string_view>({"auto", "device", "host"});
+    constexpr auto growths = std::to_array<std::string_view>({"nothing", "context", "parallel"});
+    const loadproof_plan_options known = as_we_know_it(options);
+    PlanOptions plan{.reserve = bytes_from(known.reserve),
+                     .limit = bytes_from(known.limit),
+                     .pin_budget = bytes_from(known.pin_budget),
+                     .experts = choice_from<Experts>(known.experts, places),
+                     .slots = count_from(known.slots),
+                     .staging_slots = known.staging_slots,
+                     .grow = choice_from<Grow>(known.grow, growths)};
+    plan.host_reserve = bytes_from(known.host_reserve).value_or(plan.host_reserve);
+    return {machine_from(known), plan};
+}
+
+}  // namespace loadproof::capi

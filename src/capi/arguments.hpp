@@ -1,0 +1,27 @@
+#pragma once
+
+#include <loadproof.h>
+
+#include <stdexcept>
+
+#include "plan/plan.hpp"
+#include "remote/locate.hpp"
+
+// What a C caller passes, in our own terms.
+namespace loadproof::capi {
+
+// A mistake of the caller's. It is thrown, since it says nothing about a checkpoint.
+class InvalidArgument : public std::invalid_argument {
+public:
+    using std::invalid_argument::invalid_argument;
+};
+
+// Its model is left empty.
+[[nodiscard]] ModelQuery query_from(const loadproof_estimate_options* options);
+
+// As JSON, so that it meets every check that a table in a file does.
+[[nodiscard]] std::string table_text_from(const loadproof_table* table);
+
+[[nodiscard]] std::pair<Machine, PlanOptions> launch_from(const loadproof_plan_options* options);
+
+}  // namespace loadproof::capi

@@ -1,0 +1,104 @@
+#include <loadproof.h>
+
+#include "capi/arguments.hpp"
+#include "capi/results.hpp"
+#include "io/text_file.hpp"
+
+namespace loadproof::capi {
+namespace {
+
+// It needs no memory, and is never freed.
+constexpr loadproof_refusal no_memory{
+    .struct_size = sizeof(loadproof_refusal), .code = "out_of_memory", .file = "", .message = "out of memory"};
+
+const loadproof_refusal* new_refusal(std::string_view code, std::string_view file, std::string_view message) noexcept
+    try {
+    return std::make_unique<OwnedRefusal>(code, file, message).release();
+} catch (...) {
+    return &no_memory;
+}
+
+// The border: `make` gives a Result of a unique_ptr, and whatever it throws stops here.
+template <class Struct, class Make>
+const loadproof_refusal* hand_over(const Struct** result, const Make& make) noexcept try {
+    if (result == nullptr) throw InvalidArgument("there is nowhere to put the result");
+    *result = nullptr;
+    auto made = make();
+    if (!made) return new_refusal(name_of(made.error().code), made.error().file, made.error().message);
+    *result = made->release();
+    return nullptr;
+} catch (const std::bad_alloc&) {
+    return &no_memory;
+} catch (const InvalidArgument& error) {
+    return new_refusal("invalid_argument", "", error.what());
+} catch (const std::exception& error) {
+    return new_refusal("internal_error", "", error.what());
+} catch (...) {
+    return new_refusal("internal_error", "", "an unknown exception");
+}
+
+// Every struct that a caller can hold was made as the start of its Owned.
+template <class Owned, class Struct>
+const Owned* owner_of(const Struct* handed_over) {
+    return static_cast<const Owned*>(handed_over);
+}
+
+template <class Owned, class Struct>
+void take_back(const Struct* handed_over) {
+    const std::unique_ptr<const Owned> owner(owner_of<Owned>(handed_over));
+}
+
+using MadeEstimate = Result<std::unique_ptr<OwnedEstimate>>;
+
+MadeEstimate of_path(const char* model, const loadproof_estimate_options* options) {
+    if (model == nullptr || *model == '\0') throw InvalidArgument("the model's path is null or empty");
+    ModelQuery query = query_from(options);
+    query.model = model;
+    return std::make_unique<OwnedEstimate>(TRY(estimate_anywhere(query)).estimate);
+}
+
+MadeEstimate of_table(const loadproof_table* table, const loadproof_estimate_options* options) {
+    const ModelQuery query = query_from(options);
+    if (!query.companions.empty()) throw InvalidArgument("a table cannot go with other files");
+    TextFile file("the table", table_text_from(table));
+    return std::make_unique<OwnedEstimate>(TRY(estimate_table(file, query.request)));
+}
+
+Result<std::unique_ptr<OwnedPlan>> of_launch(const loadproof_estimate* estimate,
+                                             const loadproof_plan_options* options) {
+    if (estimate == nullptr) throw InvalidArgument("the estimate is null");
+    const Estimate& ours = owner_of<OwnedEstimate>(estimate)->estimate;
+    const auto [machine, plan_options] = launch_from(options);
+    return std::make_unique<OwnedPlan>(ours, TRY(plan_launch(ours, machine, plan_options)));
+}
+
+}  // namespace
+}  // namespace loadproof::capi
+
+namespace capi = loadproof::capi;
+
+const char* loadproof_version() { return LOADPROOF_VERSION; }
+
+const loadproof_refusal* loadproof_estimate_path(const char* model, const loadproof_estimate_options* options,
+                                                 const loadproof_estimate** estimate) {
+    return capi::hand_over(estimate, [&] { return capi::of_path(model, options); });
+}
+
+const loadproof_refusal* loadproof_estimate_table(const loadproof_table* table,
+                                                  const loadproof_estimate_options* options,
+                                                  const loadproof_estimate** estimate) {
+    return capi::hand_over(estimate, [&] { return capi::of_table(table, options); });
+}
+
+const loadproof_refusal* loadproof_plan_launch(const loadproof_estimate* estimate,
+                                               const loadproof_plan_options* options, const loadproof_plan** plan) {
+    return capi::hand_over(plan, [&] { return capi::of_launch(estimate, options); });
+}
+
+void loadproof_free_refusal(const loadproof_refusal* refusal) {
+    if (refusal != &capi::no_memory) capi::take_back<capi::OwnedRefusal>(refusal);
+}
+
+void loadproof_free_estimate(const loadproof_estimate* estimate) { capi::take_back<capi::OwnedEstimate>(estimate); }
+
+void loadproof_free_plan(const loadproof_plan* plan) { capi::take_back<capi::OwnedPlan>(plan); }

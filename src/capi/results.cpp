@@ -1,0 +1,118 @@
+#include "capi/results.hpp"
+
+#include <functional>
+
+#include "report/json_report.hpp"
+#include "report/text_report.hpp"
+
+namespace loadproof::capi {
+namespace {
+
+loadproof_count as_count(std::optional<Bytes> bytes) {
+    return {.is_set = bytes.has_value(), .value = bytes.value_or(0_B).count()};
+}
+
+const loadproof_cache* kept_cache(Keeper& keeper, const std::optional<Cache>& cache) {
+    if (!cache) return nullptr;
+    loadproof_cache made{.struct_size = sizeof made,
+                         .kv_bytes = cache->kv_bytes.count(),
+                         .state_bytes = cache->state_bytes.count(),
+                         .total_bytes = cache->total_bytes.count()};
+    if (cache->settings) {
+        made.context = {.is_set = true, .value = cache->settings->context};
+        made.parallel = {.is_set = true, .value = cache->settings->parallel};
+    }
+    return keeper.keep(made);
+}
+
+const loadproof_banks* kept_banks(Keeper& keeper, const std::optional<Banks>& banks) {
+    if (!banks) return nullptr;
+    std::vector<std::uint64_t> strides;
+    for (const BankLayer& layer : banks->layers) {
+        for (const Bank& bank : layer.banks) strides.push_back(bank.stride.count());
+    }
+    return keeper.keep(loadproof_banks{
+        .struct_size = sizeof(loadproof_banks),
+        .format = keeper.text(banks->format),
+        .experts = banks->experts,
+        .payload_bytes = banks->payload_bytes.count(),
+        .total_bytes = banks->total_bytes.count(),
+        .component_count = banks->components.size(),
+        .components = keeper.list(banks->components, [&](const Component& each) { return keeper.text(each.name); }),
+        .layer_count = banks->layers.size(),
+        .layer_numbers = keeper.list(banks->layers, [](const BankLayer& layer) { return layer.block; }),
+        .layer_bytes = keeper.list(banks->layers, [](const BankLayer& layer) { return layer.bytes.count(); }),
+        .strides = keeper.keep(std::move(strides))->data()});
+}
+
+const loadproof_pool* kept_pool(Keeper& keeper, const Pool& pool) {
+    return keeper.keep(loadproof_pool{.struct_size = sizeof(loadproof_pool),
+                                      .name = keeper.text(pool.name),
+                                      .need_bytes = pool.need.count(),
+                                      .room_bytes = as_count(pool.room.bytes),
+                                      .shortfall_bytes = pool.shortfall().count()});
+}
+
+const loadproof_allocation* kept_allocation(Keeper& keeper, const Allocation& allocation) {
+    return keeper.keep(loadproof_allocation{.struct_size = sizeof(loadproof_allocation),
+                                            .name = keeper.text(allocation.name),
+                                            .pool = keeper.text(name_of(allocation.memory)),
+                                            .bytes = allocation.bytes.count(),
+                                            .charged_bytes = allocation.charged_bytes.count()});
+}
+
+}  // namespace
+
+OwnedRefusal::OwnedRefusal(std::string_view its_code, std::string_view its_file, std::string_view its_message)
+    : loadproof_refusal{.struct_size = sizeof(loadproof_refusal)} {
+    code = keeper.text(its_code);
+    file = keeper.text(its_file);
+    message = keeper.text(its_message);
+}
+
+OwnedEstimate::OwnedEstimate(Estimate made)
+    : loadproof_estimate{.struct_size = sizeof(loadproof_estimate)}, estimate(std::move(made)) {
+    format = keeper.text(name_of(estimate.format));
+    weight_bytes = as_count(estimate.weight_bytes);
+    tensor_bytes = as_count(estimate.tensor_bytes);
+    banks_status = keeper.text(name_of(estimate.banks_status));
+    banks = kept_banks(keeper, estimate.banks);
+    cache = kept_cache(keeper, estimate.cache);
+
+    file_count = estimate.files.size();
+    file_paths = keeper.list(estimate.files, [](const ModelFile& file) { return file.path.c_str(); });
+    file_bytes = keeper.list(estimate.files, [](const ModelFile& file) { return file.bytes.count(); });
+    warning_count = estimate.warnings.size();
+    warning_codes =
+        keeper.list(estimate.warnings, [this](const Warning& warning) { return keeper.text(warning.code); });
+    warning_messages = keeper.list(estimate.warnings, [](const Warning& warning) { return warning.message.c_str(); });
+    json = keeper.text(json_report(true, [this](JsonWriter& writer) { write_estimate(writer, estimate); }));
+}
+
+OwnedPlan::OwnedPlan(const Estimate& estimate, const Plan& plan)
+    : loadproof_plan{.struct_size = sizeof(loadproof_plan)} {
+    fits = plan.verdict == Verdict::fits;
+    verdict = keeper.text(name_of(plan.verdict));
+    pool_count = plan.pools.size();
+    pools = keeper.list(plan.pools, [this](const Pool& pool) { return kept_pool(keeper, pool); });
+    allocation_count = plan.allocations.size();
+    allocations =
+        keeper.list(plan.allocations, [this](const Allocation& each) { return kept_allocation(keeper, each); });
+
+    has_host_banks = plan.placement.has_host_banks;
+    pinned_layer_count = plan.placement.pinned_layers.size();
+    pinned_layers = keeper.keep(plan.placement.pinned_layers)->data();
+    pageable_layer_count = plan.placement.pageable_layers.size();
+    pageable_layers = keeper.keep(plan.placement.pageable_layers)->data();
+    pinned_bytes = plan.pinned_bytes.count();
+    registrations = plan.registrations;
+
+    cache = kept_cache(keeper, plan.placement.cache);
+    would_fit_count = plan.remedies.size();
+    would_fit = keeper.list(plan.remedies, [this](const Remedy& remedy) { return keeper.text(remedy.flags); });
+    text = keeper.text(plan_text(estimate, plan) + '\n' + verdict_text(plan));
+    json = keeper.text(
+        json_report(fits, [&](JsonWriter& writer) { write_plan(writer.field("verdict", verdict), estimate, plan); }));
+}
+
+}  // namespace loadproof::capi

@@ -1,0 +1,197 @@
+#include "c_subject.hpp"
+
+#include "cases/model_facts.hpp"
+#include "checkpoint/file_names.hpp"
+#include "formats/layer_table.hpp"
+#include "io/folder_source.hpp"
+#include "io/subfolder.hpp"
+#include "laws/planted/planted.hpp"
+
+namespace loadproof::laws {
+namespace {
+
+loadproof_count passed(std::optional<std::uint64_t> count) {
+    return {.is_set = count.has_value(), .value = count.value_or(0)};
+}
+loadproof_count passed(std::optional<Bytes> bytes) { return passed(bytes.transform(&Bytes::count)); }
+std::optional<Bytes> received(loadproof_count count) { return count.is_set ? Bytes::of(count.value) : std::nullopt; }
+
+template <class Enum>
+Enum named(std::string_view name) {
+    Enum value{};
+    while (name_of(value) != name) value = static_cast<Enum>(std::to_underlying(value) + 1);
+    return value;
+}
+
+Refused received(const loadproof_refusal* refusal) {
+    Refused refused({.code = named<Code>(refusal->code), .file = refusal->file, .message = refusal->message});
+    loadproof_free_refusal(refusal);
+    return refused;
+}
+
+void receive(std::optional<Cache>& cache, const loadproof_cache* theirs) {
+    if (theirs == nullptr) return cache.reset();
+    cache = {.kv_bytes = unchecked(theirs->kv_bytes),
+             .state_bytes = unchecked(theirs->state_bytes),
+             .total_bytes = unchecked(theirs->total_bytes)};
+    if (theirs->context.is_set)
+        cache->settings = {.context = theirs->context.value, .parallel = theirs->parallel.value};
+}
+
+void receive(std::optional<Banks>& banks, const loadproof_banks* theirs) {
+    if (theirs == nullptr) return banks.reset();
+    banks.value().experts = theirs->experts;
+    banks->payload_bytes = unchecked(theirs->payload_bytes);
+    banks->total_bytes = unchecked(theirs->total_bytes);
+    banks->layers.resize(theirs->layer_count);
+    const std::span strides(theirs->strides, theirs->layer_count * theirs->component_count);
+    for (std::size_t i = 0; i < strides.size(); ++i) {
+        const std::size_t number = i / theirs->component_count;
+        BankLayer& layer = banks->layers[number];
+        layer.block = std::span(theirs->layer_numbers, theirs->layer_count)[number];
+        layer.bytes = unchecked(std::span(theirs->layer_bytes, theirs->layer_count)[number]);
+        layer.banks.at(i % theirs->component_count).stride = unchecked(strides[i]);
+    }
+}
+
+// A sound table is passed bare, and a damaged one as its file.
+const loadproof_refusal* ask_of_table(const LayerTable& table, const loadproof_estimate_options& options,
+                                      const loadproof_estimate** estimate) {
+    std::array<std::vector<std::int32_t>, 3> ids;
+    for (const auto& [gate, up, down] : table.layers) {
+        for (std::size_t role = 0; const ElementType* type : {gate, up, down}) {
+            if (type != nullptr) ids.at(role).push_back(static_cast<std::int32_t>(type - ggml_type(0)));
+            ++role;
+        }
+    }
+    const loadproof_table bare{.struct_size = sizeof bare,
+                               .hidden = table.hidden,
+                               .intermediate = table.intermediate,
+                               .experts = table.experts,
+                               .layer_count = table.layers.size(),
+                               .gate_types = ids[0].empty() ? nullptr : ids[0].data(),
+                               .up_types = ids[1].data(),
+                               .down_types = ids[2].data()};
+    return loadproof_estimate_table(&bare, &options, estimate);
+}
+
+const loadproof_refusal* ask(Source& source, const EstimateRequest& request, const loadproof_estimate** estimate) {
+    std::vector<std::string> paths(request.companions.size());
+    std::vector<const char*> with(paths.size());
+    std::ranges::transform(request.companions, paths.begin(),
+                           [](const Companion& each) { return path_in(each.folder, each.file); });
+    std::ranges::transform(paths, with.begin(), &std::string::c_str);
+    loadproof_estimate_options options{.struct_size = sizeof options,
+                                       .sizes_only = request.depth == Depth::sizes_only,
+                                       .is_table = request.is_table,
+                                       .layout = request.layout == Layout::compact ? "compact" : nullptr,
+                                       .variant = request.variant.c_str(),
+                                       .with = with.data(),
+                                       .with_count = with.size(),
+                                       .cache_bytes = passed(request.stated_cache)};
+    const std::string format(request.bank_format ? name_of(*request.bank_format) : "");
+    if (request.bank_format) options.bank_format = format.c_str();
+    if (const auto& cache = request.cache) {
+        options.context = passed(cache->context);
+        options.parallel = passed(cache->parallel);
+        options.ubatch_size = passed(cache->ubatch_size);
+        options.cache_type_k = cache->key_type.c_str();
+        options.cache_type_v = cache->value_type.c_str();
+        options.kv_unified = cache->kv_unified;
+        options.swa_full = cache->swa_full;
+    }
+    if (request.is_table) {
+        if (const auto table = read_layer_table(*source.open(request.file).value()))
+            return ask_of_table(*table, options, estimate);
+    }
+    return loadproof_estimate_path((source.name() + '/' + request.file).c_str(), &options, estimate);
+}
+
+Result<Estimate> estimate_in_c(HeldEstimate& held, Source& source, const EstimateRequest& request) {
+    const loadproof_estimate* theirs = nullptr;
+    if (const loadproof_refusal* refusal = ask(source, request, &theirs)) return received(refusal);
+    held = HeldEstimate(theirs, loadproof_free_estimate);
+
+    Estimate estimate = estimate_model(source, request).value_or(Estimate());
+    estimate.weight_bytes = received(theirs->weight_bytes);
+    estimate.tensor_bytes = received(theirs->tensor_bytes);
+    estimate.banks_status = named<BanksStatus>(theirs->banks_status);
+    receive(estimate.banks, theirs->banks);
+    receive(estimate.cache, theirs->cache);
+    estimate.files.clear();
+    for (std::size_t i = 0; const char* path : std::span(theirs->file_paths, theirs->file_count))
+        estimate.files.push_back(
+            {.path = path, .bytes = unchecked(std::span(theirs->file_bytes, theirs->file_count)[i++])});
+    estimate.warnings.clear();
+    for (const char* code : std::span(theirs->warning_codes, theirs->warning_count))
+        estimate.warnings.push_back({.code = code});
+    return estimate;
+}
+
+Plan received(const loadproof_plan& theirs, const Machine& machine, const Estimate& estimate,
+              const PlanOptions& options) {
+    const std::span pinned(theirs.pinned_layers, theirs.pinned_layer_count);
+    const std::span pageable(theirs.pageable_layers, theirs.pageable_layer_count);
+    Plan plan{.verdict = theirs.fits ? Verdict::fits : std::max(Verdict::undecided, named<Verdict>(theirs.verdict)),
+              .placement = {.has_device = machine.has_device,
+                            .has_host_banks = theirs.has_host_banks,
+                            .pinned_layers = {pinned.begin(), pinned.end()},
+                            .pageable_layers = {pageable.begin(), pageable.end()}},
+              .pinned_bytes = unchecked(theirs.pinned_bytes),
+              .registrations = theirs.registrations};
+    if (theirs.has_host_banks) {
+        plan.placement.slots = options.slots.value_or(estimate.banks->experts);
+        plan.placement.staging_slots = options.staging_slots;
+    }
+    receive(plan.placement.cache, theirs.cache);
+    for (const loadproof_pool* pool : std::span(theirs.pools, theirs.pool_count)) {
+        constexpr auto names = std::to_array<std::string_view>({"device", "host", "unified", "pinned"});
+        plan.pools.push_back({.name = *std::ranges::find(names, pool->name),
+                              .need = unchecked(pool->need_bytes),
+                              .room = {.bytes = received(pool->room_bytes)}});
+    }
+    for (const loadproof_allocation* each : std::span(theirs.allocations, theirs.allocation_count))
+        plan.allocations.push_back(
+            {each->name, named<Memory>(each->pool), unchecked(each->bytes), unchecked(each->charged_bytes)});
+    for (const char* flags : std::span(theirs.would_fit, theirs.would_fit_count))
+        plan.remedies.push_back({.flags = flags});
+    return plan;
+}
+
+Result<Plan> plan_in_c(const HeldEstimate& held, const Estimate& estimate, const Machine& machine,
+                       const PlanOptions& options) {
+    const loadproof_plan_options launch{
+        .struct_size = sizeof launch,
+        .device_free = passed(machine.device_free),
+        .no_device = !machine.has_device,
+        .unified = machine.is_unified,
+        .no_probing = true,
+        .host_free = passed(machine.host_free),
+        .host_page = passed(machine.host_page),
+        .reserve = passed(options.reserve),
+        .limit = passed(options.limit),
+        .host_reserve = passed(options.host_reserve),
+        .pin_budget = passed(options.pin_budget),
+        .experts = std::array{"auto", "device", "host"}.at(std::to_underlying(options.experts)),
+        .slots = passed(options.slots),
+        .staging_slots = options.staging_slots,
+        .grow = std::array{"nothing", "context", "parallel"}.at(std::to_underlying(options.grow))};
+    const loadproof_plan* theirs = nullptr;
+    if (const loadproof_refusal* refusal = loadproof_plan_launch(held.get(), &launch, &theirs))
+        return received(refusal);
+    const std::shared_ptr<const loadproof_plan> owner(theirs, loadproof_free_plan);
+    return received(*theirs, machine, estimate, options);
+}
+
+}  // namespace
+
+Subject through_the_c_api() {
+    // A law plans the estimate that it made last.
+    const auto last = std::make_shared<HeldEstimate>();
+    return {.estimate = [last](Source& source,
+                               const EstimateRequest& request) { return estimate_in_c(*last, source, request); },
+            .plan = [last](const Estimate& estimate, const Machine& machine,
+                           const PlanOptions& options) { return plan_in_c(*last, estimate, machine, options); }};
+}
+
+}  // namespace loadproof::laws

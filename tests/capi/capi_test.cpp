@@ -1,0 +1,126 @@
+#include <thread>
+
+#include <gtest/gtest.h>
+
+#include "c_subject.hpp"
+#include "cases/write_image.hpp"
+#include "runner/generation.hpp"
+
+namespace loadproof::laws {
+namespace {
+
+TEST(CApi, KeepsTheLaws) {
+    for (const runner::Property& property : runner::properties_of(through_the_c_api())) {
+        // These two put a source of their own in a folder's place.
+        if (property.name == "report.failed_call" || property.name == "remote.equals_local") continue;
+        int tried = 0;
+        for (std::uint64_t index = 0; index < 100; ++index) {
+            Case example = runner::generate_case(property, 1, index).example;
+            example.on_disk = true;
+            if (!cases::can_be_written(cases::render(example))) continue;
+            const Outcome outcome = property.judge(example);
+            EXPECT_TRUE(outcome) << property.name << ", case " << index << ": " << outcome.error().detail;
+            ++tried;
+        }
+        EXPECT_GT(tried, property.recipe.size == Recipe::Size::near_limit ? -1 : 50) << property.name;
+    }
+}
+
+constexpr std::array<std::int32_t, 2> q4_k{12, 12};
+constexpr loadproof_table small_table{.struct_size = sizeof(loadproof_table),
+                                      .hidden = 256,
+                                      .intermediate = 256,
+                                      .experts = 2,
+                                      .layer_count = 2,
+                                      .up_types = q4_k.data(),
+                                      .down_types = q4_k.data()};
+
+std::string code_of(const loadproof_refusal* refusal) {
+    std::string code = refusal == nullptr ? "" : refusal->code;
+    loadproof_free_refusal(refusal);
+    return code;
+}
+
+std::string estimating(const loadproof_table* table, const loadproof_estimate_options& options) {
+    const loadproof_estimate* estimate = nullptr;
+    std::string code = code_of(loadproof_estimate_table(table, &options, &estimate));
+    EXPECT_EQ(estimate == nullptr, !code.empty());
+    loadproof_free_estimate(estimate);
+    return code;
+}
+
+HeldEstimate small_estimate() {
+    const loadproof_estimate* estimate = nullptr;
+    EXPECT_EQ(code_of(loadproof_estimate_table(&small_table, nullptr, &estimate)), "");
+    return {estimate, loadproof_free_estimate};
+}
+
+TEST(CApi, RefusesTheCallersMistakes) {
+    using Options = loadproof_estimate_options;
+    constexpr std::size_t size = sizeof(Options);
+    for (const Options& options :
+         {Options{}, Options{.struct_size = size, .layout = "wide"}, Options{.struct_size = size, .with_count = 1},
+          Options{.struct_size = size, .http_timeout_ms = {true, 0}}, Options{.struct_size = size, .swa_full = true},
+          Options{.struct_size = size, .cache_bytes = {true, UINT64_MAX}}}) {
+        EXPECT_EQ(estimating(&small_table, options), "invalid_argument");
+    }
+    EXPECT_EQ(estimating(nullptr, {.struct_size = size}), "invalid_argument");
+    const loadproof_estimate* estimate = nullptr;
+    EXPECT_EQ(code_of(loadproof_estimate_path(nullptr, nullptr, &estimate)), "invalid_argument");
+    EXPECT_EQ(code_of(loadproof_estimate_path("model", nullptr, nullptr)), "invalid_argument");
+
+    using Launch = loadproof_plan_options;
+    const loadproof_plan* plan = nullptr;
+    EXPECT_EQ(code_of(loadproof_plan_launch(nullptr, nullptr, &plan)), "invalid_argument");
+    for (const Launch& launch : {Launch{.struct_size = sizeof(Launch), .host_page = {true, 0}},
+                                 Launch{.struct_size = sizeof(Launch), .no_device = true, .unified = true}}) {
+        EXPECT_EQ(code_of(loadproof_plan_launch(small_estimate().get(), &launch, &plan)), "invalid_argument");
+    }
+}
+
+TEST(CApi, TakesTheStructsOfOlderAndNewerCallers) {
+    EXPECT_EQ(
+        estimating(&small_table, {.struct_size = offsetof(loadproof_estimate_options, layout), .layout = "not passed"}),
+        "");
+    struct {
+        loadproof_estimate_options known;
+        std::uint64_t newer;
+    } grown{.known = {.struct_size = sizeof grown}};
+    EXPECT_EQ(estimating(&small_table, grown.known), "");
+    grown.newer = 1;
+    EXPECT_EQ(estimating(&small_table, grown.known), "invalid_argument");
+}
+
+// What a release has promised. A new field goes after these.
+TEST(CApi, KeepsItsLayout) {
+    EXPECT_EQ(offsetof(loadproof_estimate_options, cache_bytes), 144);
+    EXPECT_EQ(offsetof(loadproof_table, down_types), 56);
+    EXPECT_EQ(offsetof(loadproof_plan_options, grow), 192);
+    EXPECT_EQ(offsetof(loadproof_refusal, message), 24);
+    EXPECT_EQ(offsetof(loadproof_banks, strides), 80);
+    EXPECT_EQ(offsetof(loadproof_cache, parallel), 48);
+    EXPECT_EQ(offsetof(loadproof_estimate, json), 120);
+    EXPECT_EQ(offsetof(loadproof_pool, shortfall_bytes), 40);
+    EXPECT_EQ(offsetof(loadproof_allocation, charged_bytes), 32);
+    EXPECT_EQ(offsetof(loadproof_plan, json), 144);
+}
+
+TEST(CApi, ServesManyThreadsAtOnce) {
+    const HeldEstimate shared = small_estimate();
+    const auto planned = [](const HeldEstimate& estimate) {
+        const loadproof_plan_options launch{.struct_size = sizeof launch, .host_free = {true, 1}, .experts = "host"};
+        const loadproof_plan* plan = nullptr;
+        EXPECT_EQ(code_of(loadproof_plan_launch(estimate.get(), &launch, &plan)), "");
+        return std::string(std::shared_ptr<const loadproof_plan>(plan, loadproof_free_plan)->json);
+    };
+    const std::string alone = planned(shared);
+    std::array<std::jthread, 8> threads;
+    for (std::jthread& thread : threads) {
+        thread = std::jthread([&] {
+            for (int i = 0; i < 100; ++i) EXPECT_EQ(planned(i % 2 == 0 ? shared : small_estimate()), alone);
+        });
+    }
+}
+
+}  // namespace
+}  // namespace loadproof::laws
