@@ -210,8 +210,11 @@ void add_cache_configs(const auto& add) {
     model("qwen3_next", plain, "full_attention_interval 4,linear_value_head_dim 8,linear_num_value_heads 2,linear_conv_kernel_dim 4,linear_key_head_dim 8,linear_num_key_heads 1", {"true", "0"});
     model("qwen3_next", plain, "layer_types 1", {"[\"full_attention\"]"});
     model("nemotron_h", plain, "hybrid_override_pattern \"M\",mamba_num_heads 2,mamba_head_dim 8,conv_kernel 4,ssm_state_size 8,n_groups 1", {"", "\"?\""});
-    model("mamba", "num_hidden_layers 1,hidden_size 64,conv_kernel 4,state_size 8", "expand 2,mamba_d_ssm null", {"", "true"});
-    model("lfm2", plain, "conv_L_cache 3", {""});
+    model("mamba", "num_hidden_layers 1,hidden_size 64,conv_kernel 4,state_size 8", "intermediate_size 2", {"", "true"});
+    model("falcon_h1", plain, "mamba_expand 2,mamba_d_ssm null", {"", "true"});
+    model("cohere", plain, "model_max_length 256", {"", "256", "true"});
+    model("llama4_text", plain, "no_rope_layers 1", {"", "[0]", "[1]"});
+    model("lfm2", plain + ",conv_L_cache 3", "full_attn_idxs 1", {"", "[0]", "[1]"});
     model("granitemoehybrid", plain, "layer_types 1", {"1"});
 }
 // clang-format on

@@ -1,6 +1,7 @@
 #include "cases/case_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "cases/bounded_json.hpp"

@@ -92,6 +92,9 @@ Validity check_config(const Decoder& it, const Lineage& lineage, const Safetenso
     REQUIRE(!model_type_of(it.architecture).empty() && !model.experts && model.packaging == Packaging::plain &&
                 model.variant == Variant::none && it.weight_types.empty(),
             "a decoder in safetensors has a known model type, no stored experts and nothing around it");
+    REQUIRE(
+        !lineage.has(lists_recurrent) || lineage.recurrence != Recurrence::mamba2 || it.trained_context == 1U << 20U,
+        "the converter gives a Mamba-2 hybrid a context of 2^20");
     const auto has_first_heads = [&it](const Block& block) { return block.kv_heads == it.blocks.front().kv_heads; };
     REQUIRE((!it.period || lineage.has(attends_by_period)) && (it.tail == 0 || lineage.has(shares_tail)) &&
                 it.window != 0U && (it.window ? !lineage.has(all_slide) : it.architecture != "gemma2") &&

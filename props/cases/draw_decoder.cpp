@@ -85,6 +85,7 @@ void keep_to_a_config(Decoder& decoder, const Lineage& lineage) {
     if (lineage.has(all_slide) || decoder.window == 0U) decoder.window.reset();
     if (decoder.architecture == "gemma2") decoder.window = decoder.window.value_or(4096);
     if (lineage.has(never_attends)) decoder.head_size = 32;
+    if (lineage.has(lists_recurrent) && lineage.recurrence == Recurrence::mamba2) decoder.trained_context = 1U << 20U;
     decoder.lists_pattern = false;
     for (Block& block : decoder.blocks) block.kv_heads = decoder.blocks.front().kv_heads;
 }

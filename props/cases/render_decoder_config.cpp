@@ -30,7 +30,7 @@ void add_state_fields(ConfigFields& fields, const Decoder& it, const Lineage& li
                        {"expand", 3}});
     } else if (lineage.has(never_attends)) {
         fields.insert(
-            {{"conv_kernel", it.conv_kernel}, {"state_size", it.state_size}, {"n_groups", it.groups}, {"expand", 2}});
+            {{"conv_kernel", it.conv_kernel}, {"state_size", it.state_size}, {"n_groups", it.groups}, {"expand", 16}});
     } else {
         fields.insert(
             {{"mamba_d_conv", it.conv_kernel}, {"mamba_d_state", it.state_size}, {"mamba_n_groups", it.groups}});

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cases/json_text.hpp"
 #include "cases/model_facts.hpp"

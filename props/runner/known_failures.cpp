@@ -1,6 +1,7 @@
 #include "runner/known_failures.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "cases/bounded_json.hpp"

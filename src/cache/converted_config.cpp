@@ -33,6 +33,8 @@ public:
         set("block_count", layers_);
         TRY(copy("embedding_length", {"hidden_size"}));
         TRY(copy("context_length", {"max_position_embeddings"}, is_recurrent ? unbounded_context : 0));
+        if (type_->architecture == "command-r")
+            TRY(copy("context_length", {"model_max_length", "max_position_embeddings"}, 0));
         if (!is_recurrent) TRY(convert_heads());
         TRY(convert_dialect());
         return std::move(keys_);
@@ -49,7 +51,8 @@ private:
         kv_heads_ = TRY(given({"num_key_value_heads"}, is_terse ? 4 : own));
         set("attention.head_count", heads);
         set("attention.head_count_kv", kv_heads_);
-        if (const std::uint64_t length = TRY(given({"head_dim", "attention_head_dim"}, type_->head_dim)); length > 0)
+        const std::string_view older_name = type_->dialect == Dialect::nemotron_h ? "attention_head_dim" : "head_dim";
+        if (const std::uint64_t length = TRY(given({"head_dim", older_name}, type_->head_dim)); length > 0)
             set_head_length("", length);
         return {};
     }
@@ -64,11 +67,12 @@ private:
             case Dialect::mla: return convert_mla();
             case Dialect::delta_net: return convert_delta_net();
             case Dialect::mamba:
-            case Dialect::mamba2: return convert_mamba();
+            case Dialect::mamba2:
+                return convert_ssm(TRY(given({"intermediate_size"}, 2 * TRY(given({"hidden_size"})))));
             case Dialect::nemotron_h: return convert_nemotron_h();
-            case Dialect::granite_hybrid: TRY(convert_mixed_layers()); [[fallthrough]];
-            case Dialect::falcon_h1: return convert_mamba();
-            case Dialect::lfm2: TRY(convert_mixed_layers()); return copy("shortconv.l_cache", {"conv_L_cache"});
+            case Dialect::granite_hybrid: TRY(convert_mamba_hybrid()); [[fallthrough]];
+            case Dialect::falcon_h1: return convert_expanded_mamba();
+            case Dialect::lfm2: return convert_lfm2();
         }
         std::unreachable();
     }
@@ -91,8 +95,10 @@ private:
     }
 
     Result<void> convert_llama4() {
-        const auto full_layers = static_cast<std::uint64_t>(std::ranges::count(layer_types_, "full_attention"));
-        if (full_layers == layers_) set("attention.sliding_window", std::uint64_t{0});
+        // Despite its name, no_rope_layers has a one for each layer with RoPE, and those are the chunked ones.
+        const auto is_chunked =
+            layer_types_.empty() ? config_->counts("no_rope_layers") : by_layer("full_attention", 0, 1);
+        if (!is_chunked.empty() && std::ranges::max(is_chunked) == 0) set("attention.sliding_window", std::uint64_t{0});
         return {};
     }
 
@@ -119,14 +125,14 @@ private:
     }
 
     Result<void> convert_nemotron_h() {
-        TRY(convert_mixed_layers());
+        TRY(convert_mamba_hybrid());
         set("feed_forward_length", by_layer(feed_forward_words, 1, 0));
         return convert_ssm(TRY(given({"mamba_num_heads"})) * TRY(given({"mamba_head_dim"})));
     }
 
-    Result<void> convert_mamba() {
+    Result<void> convert_expanded_mamba() {
         if (const auto stated = TRY(config_->count({"mamba_d_ssm"}))) return convert_ssm(*stated);
-        return convert_ssm(TRY(given({"mamba_expand", "expand"})) * TRY(given({"hidden_size"})));
+        return convert_ssm(TRY(given({"mamba_expand"})) * TRY(given({"hidden_size"})));
     }
 
     Result<void> convert_ssm(std::uint64_t inner_size) {
@@ -137,6 +143,20 @@ private:
         return copy("ssm.group_count", {"n_groups", "mamba_n_groups"});
     }
 
+    Result<void> convert_lfm2() {
+        if (const auto attending = config_->counts("full_attn_idxs"); layer_types_.empty() && !attending.empty()) {
+            for (std::uint64_t layer = 0; layer < std::min(layers_, limits::layers); ++layer)
+                layer_types_.emplace_back(std::ranges::count(attending, layer) > 0 ? "attention" : "conv");
+        }
+        TRY(convert_mixed_layers());
+        return copy("shortconv.l_cache", {"conv_L_cache"});
+    }
+
+    Result<void> convert_mamba_hybrid() {
+        if (std::ranges::count(by_layer(recurrent_words, 1, 0), 1) > 0) set("context_length", unbounded_context);
+        return convert_mixed_layers();
+    }
+
     Result<void> convert_mixed_layers() {
         TRY(check_layer_types());
         set("attention.head_count_kv", by_layer(attention_words, kv_heads_, 0));
@@ -145,7 +165,7 @@ private:
 
     [[nodiscard]] Result<void> check_layer_types() const {
         if (layer_types_.size() != layers_) {
-            return refuse(Code::incomplete_metadata, config_->path(), "it gives the types of {}, but there are {}",
+            return refuse(Code::incomplete_metadata, config_->path(), "its layer_types give {}, but there are {}",
                           counted(layer_types_.size(), "layer"), layers_);
         }
         for (const std::string& type : layer_types_) {

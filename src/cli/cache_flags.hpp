@@ -14,6 +14,9 @@ public:
     // Fills in the request's cache. One that is to grow starts at its smallest.
     [[nodiscard]] std::expected<void, Stop> add_to(EstimateRequest& request) const;
     [[nodiscard]] Grow grow() const;
+    [[nodiscard]] PlanOptions plan_options() const {
+        return {.grow = grow(), .advises_by_sequence = sequence_context_.has_value()};
+    }
     [[nodiscard]] bool is_any_given() const { return has_length() || stated_bytes_ || has_settings(); }
 
 private:

@@ -34,7 +34,7 @@ public:
         const Machine stated = TRY(launch_.stated_machine());
         const Estimate estimate = TRY(model_.estimate()).estimate;
         const Machine machine = gpu::complete_by_probing(stated, launch_.device_number());
-        const Plan plan = TRY(plan_launch(estimate, machine, launch_.options({.grow = model_.cache().grow()})));
+        const Plan plan = TRY(plan_launch(estimate, machine, launch_.options(model_.cache().plan_options())));
         return console.report(
             exit_for(plan.verdict), [&] { return plan_text(estimate, plan) + '\n' + verdict_text(plan); },
             [&](JsonWriter& json) { write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan); });

@@ -82,7 +82,7 @@ public:
         gpu::VerifySetup setup{.backend = backend_,
                                .device_number = launch_.device_number(),
                                .stated = TRY(launch_.stated_machine()),
-                               .options = launch_.options({.grow = model_.cache().grow()}),
+                               .options = launch_.options(model_.cache().plan_options()),
                                .subject = subject_.subject(),
                                .show = [&console](const auto& line) { console.progress(line); }};
         if (!setup.stated.has_device && (backend_ == gpu::BackendKind::cuda || generated_)) {

@@ -73,9 +73,16 @@ Result<void> add_companion(Estimate& estimate, Source& model_source, const Compa
     }
     TRY(add_weights(estimate, checkpoint, companion.folder));
     add_tensors(estimate, checkpoint);
-    if (needs_a_cache_rule(request) &&
-        TRY(beside.seen_from_parent(is_draft_model(checkpoint, source, !companion.folder.empty())))) {
+    if (!needs_a_cache_rule(request)) return {};
+
+    // A config.json beside the model's own safetensors is the model's.
+    const bool may_own_the_config = !companion.folder.empty() || estimate.format == Format::gguf;
+    if (TRY(beside.seen_from_parent(is_draft_model(checkpoint, source, may_own_the_config)))) {
         estimate.cache_shapes.push_back(TRY(beside.seen_from_parent(read_cache_shape(checkpoint, source))));
+    } else if (checkpoint.format == Format::safetensors) {
+        estimate.warnings.push_back(
+            {"no_draft_cache",
+             first + " has no config.json of its own, so it is taken for an adapter and gets no cache"});
     }
     return {};
 }

@@ -16,12 +16,12 @@ Result<CacheShape> read_cache_shape(const Checkpoint& checkpoint, Source& source
     return cache_shape_of(TRY(converted_config(*config)));
 }
 
-Result<bool> is_draft_model(const Checkpoint& checkpoint, Source& source, bool has_own_folder) {
+Result<bool> is_draft_model(const Checkpoint& checkpoint, Source& source, bool may_own_the_config) {
     if (checkpoint.format == Format::gguf) {
         return TRY(checkpoint.metadata.text("general.type")).value_or("model") == "model" &&
                TRY(checkpoint.metadata.text("general.architecture")) != "clip";
     }
-    return has_own_folder && TRY(source.stat(std::string(config_name))).kind != Entry::Kind::absent;
+    return may_own_the_config && TRY(source.stat(std::string(config_name))).kind != Entry::Kind::absent;
 }
 
 }  // namespace loadproof

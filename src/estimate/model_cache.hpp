@@ -9,6 +9,6 @@ namespace loadproof {
 [[nodiscard]] Result<CacheShape> read_cache_shape(const Checkpoint& checkpoint, Source& source);
 
 // Whether what --with added runs by itself, with a cache of its own. A projector or an adapter does not.
-[[nodiscard]] Result<bool> is_draft_model(const Checkpoint& checkpoint, Source& source, bool has_own_folder);
+[[nodiscard]] Result<bool> is_draft_model(const Checkpoint& checkpoint, Source& source, bool may_own_the_config);
 
 }  // namespace loadproof

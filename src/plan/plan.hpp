@@ -25,6 +25,7 @@ struct PlanOptions {
     std::optional<std::uint64_t> slots;
     std::uint64_t staging_slots = 0;
     Grow grow{};
+    bool advises_by_sequence = false;  // A shorter context is then advised as --sequence-context.
 };
 
 // The planner's decisions. With the estimate, this is all that a loader needs.

@@ -45,7 +45,10 @@ void add_smaller_caches(std::vector<Remedy>& remedies, const CacheSettings& deni
     });
     if (shorter) {
         const std::uint64_t context = shorter->placement.cache->settings->context;
-        remedies.push_back({.change = "shorter_context", .flags = fmt::format("--context {}", context)});
+        remedies.push_back({.change = "shorter_context",
+                            .flags = options.advises_by_sequence
+                                         ? fmt::format("--sequence-context {}", context / denied.parallel)
+                                         : fmt::format("--context {}", context)});
     }
 
     CacheSettings quantised = denied;

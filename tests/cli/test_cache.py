@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from checkpoints import write_gguf, write_shard
-from program import BUILD, GiB, MiB, refusal, report, run
+from program import BUILD, GiB, MiB, refusal, report, run, warnings_in
 
 JUDGE = BUILD / "llama_cpp_judge"
 needs_the_judge = pytest.mark.skipif(not JUDGE.exists(), reason="llama.cpp is not installed; see scripts/install-peers")
@@ -135,6 +135,8 @@ def test_a_denial_says_by_how_much_and_what_would_fit():
     ]
     text = run("plan", *machine, "--context", 16384, exit=1).stdout
     assert "it would fit with --context 16128" in text and "compute buffers" in text
+    by_sequence = report("plan", *machine, "--parallel", 4, "--sequence-context", 4096, exit=1)["would_fit"][0]
+    assert by_sequence["flags"] == "--sequence-context 3840"
 
 
 def test_verify_allocates_the_cache():
@@ -150,6 +152,29 @@ def test_a_draft_in_safetensors_has_a_cache_and_an_adapter_has_none():
         Path(folder, "adapter_config.json" if folder == "adapter" else "config.json").write_text(json.dumps(config))
     assert cache_bytes("model", "--context", 256, "--with", "adapter") == 131072
     assert cache_bytes("model", "--context", 256, "--with", "draft") == 2 * 131072
+    assert "no_draft_cache" in warnings_in(report("estimate", "model", "--context", 256, "--with", "adapter"))
+    beside = [write_model(path="draft/model.gguf"), "--context", 256]
+    assert cache_bytes(*beside, "--with", "draft/a.safetensors") == cache_bytes(*beside) + 131072
+
+
+SMALL = {"num_hidden_layers": 4, "hidden_size": 64, "num_attention_heads": 2, "num_key_value_heads": 1, "head_dim": 32}
+MAMBA = {"conv_kernel": 4, "state_size": 16, "expand": 16}
+
+
+@pytest.mark.parametrize(
+    ("config", "context", "expected"),
+    [
+        ({"model_type": "cohere", "max_position_embeddings": 256, "model_max_length": 1024}, 0, 4 * 128 * 1024),
+        ({"model_type": "falcon_mamba", "intermediate_size": 96, **MAMBA}, 256, 4 * 4 * 96 * (3 + 16)),
+        ({"model_type": "lfm2", "full_attn_idxs": [2], "conv_L_cache": 3}, 256, 128 * 256 + 3 * 4 * 2 * 64),
+        ({"model_type": "llama4_text", "no_rope_layers": [0, 0, 0, 0]}, 16384, 4 * 128 * 16384),
+        ({"model_type": "llama4_text", "no_rope_layers": []}, 16384, 128 * (16384 + 3 * (8192 + 512))),
+    ],
+)
+def test_older_spellings_of_a_config(config, context, expected):
+    write_shard("model/a.safetensors", a=1)
+    Path("model/config.json").write_text(json.dumps(SMALL | config))
+    assert cache_bytes("model", "--context", context) == expected
 
 
 @needs_the_judge

@@ -1,1 +1,80 @@
-def test_x(): pass
+"""Runs the commands in the README and the manual, and follows their links."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from checkpoints import write_gguf
+from program import BUILD, REGRESSIONS, ROOT, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+# What would take long, or reach another host, gets a stand-in. The flags are left as they are.
+STAND_INS = {
+    r"hf:\S+|https://\S+": "model.gguf",
+    r"STATE/findings/\S+": "findings/undercount-subfolder",
+    r"loadproof check": "loadproof check --cases 2",
+    r"build/release": str(BUILD),
+    r"scripts/run": "loadproof",
+}
+
+
+def blocks_of(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def shell(command):
+    for pattern, stand_in in STAND_INS.items():
+        command = re.sub(pattern, stand_in, command)
+    environment = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}
+    return subprocess.run(command, shell=True, capture_output=True, text=True, timeout=300, env=environment)
+
+
+def set_the_scene():
+    Path("adapters").symlink_to(ROOT / "adapters")
+    shutil.copytree(REGRESSIONS, "corpus/regressions")
+    Path("findings/undercount-subfolder").mkdir(parents=True)
+    shutil.copy(REGRESSIONS / "shard-in-subfolder.json", "findings/undercount-subfolder/case.json")
+    sizes = {"block_count": 1, "context_length": 8192, "embedding_length": 32, "attention.head_count": 1}
+    keys = {"general.architecture": "llama"} | {f"llama.{key}": size for key, size in sizes.items()}
+    write_gguf("model.gguf", keys, [("output_norm.weight", "F32", [32])])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands(page):
+    set_the_scene()
+    for line in "".join(blocks_of(page, "sh")).splitlines():
+        words = line.split(" #")[0].split()
+        if "loadproof" not in words[:2]:  # It builds, installs or runs for hours, and has a trial of its own.
+            assert not words[0].startswith(("scripts/", "fuzz/", ".ci/")) or os.access(ROOT / words[0], os.X_OK), line
+        elif "--judge" not in words or (BUILD / "llama_cpp_judge").exists():
+            # Here a plan or a verification may well lack a GPU, or anything to allocate.
+            result = shell(line)
+            assert result.returncode in ((0, 4) if {"verify", "plan"} & set(words) else (0,)), line + result.stderr
+
+
+def test_the_readme_shows_real_output():
+    set_the_scene()
+    (session,) = blocks_of(ROOT / "README.md", "console")
+    for step in session.split("$ ")[1:]:
+        command, _, output = step.partition("\n")
+        assert shell(command).stdout == output
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for path, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings]
+
+
+def test_every_flag_is_in_the_manual():
+    manual = "".join(page.read_text() for page in PAGES)
+    for command in re.findall(r"^  ([a-z]+)  ", run("--help").stdout, re.MULTILINE):
+        flags = re.findall(r"^  (--[a-z-]+)", run(command, "--help").stdout, re.MULTILINE)
+        assert [flag for flag in flags if flag not in manual] == [], command
