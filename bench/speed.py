@@ -82,9 +82,11 @@ def remote_time(folder: Path) -> str:
 
 def check_rates() -> str:
     cases = report("check", "--cases", 1000)["cases"]
-    one, two = costs_of([[loadproof(), "check", "--in-memory", "--cases", "1000", "--jobs", jobs] for jobs in "12"], rounds=3)
+    one, two = costs_of(
+        [[loadproof(), "check", "--in-memory", "--cases", "1000", "--jobs", jobs] for jobs in "12"], rounds=3
+    )
     rate, gain = 1000 * cases / one.milliseconds, one.milliseconds / two.milliseconds
-    return f"`check --in-memory` runs **{rate:,.0f} cases a second** with `--jobs 1`, and {gain:.2f} times that with `--jobs 2`."
+    return f"`check --in-memory` runs **{rate:,.0f} cases a second** on one core, and {gain:.2f} times that on two."
 
 
 if __name__ == "__main__":

@@ -1,21 +1,24 @@
-/* An engine's admission check: admit MODEL DEVICE_GIB HOST_GIB */
+/* An engine's admission check: admit MODEL CONTEXT DEVICE_GIB HOST_GIB */
 #include <inttypes.h>
 #include <loadproof.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static loadproof_count gibibytes(const char* text) {
-    return (loadproof_count){.is_set = true, .value = (uint64_t)strtoull(text, NULL, 10) << 30U};
+static const uint64_t gibibyte = UINT64_C(1) << 30U;
+
+static loadproof_count count(const char* text, uint64_t unit) {
+    return (loadproof_count){.is_set = true, .value = (uint64_t)strtoull(text, NULL, 10) * unit};
 }
 
 int main(int argc, char** argv) {
-    if (argc != 4) return 2;
+    if (argc != 5) return 2;
+    const loadproof_estimate_options launch = {.struct_size = sizeof launch, .context = count(argv[2], 1)};
     const loadproof_plan_options machine = {
-        .struct_size = sizeof machine, .device_free = gibibytes(argv[2]), .host_free = gibibytes(argv[3])};
+        .struct_size = sizeof machine, .device_free = count(argv[3], gibibyte), .host_free = count(argv[4], gibibyte)};
 
     const loadproof_estimate* estimate = NULL;
     const loadproof_plan* plan = NULL;
-    const loadproof_refusal* refusal = loadproof_estimate_path(argv[1], NULL, &estimate);
+    const loadproof_refusal* refusal = loadproof_estimate_path(argv[1], &launch, &estimate);
     if (!refusal) refusal = loadproof_plan_launch(estimate, &machine, &plan);
 
     int status = 3;

@@ -8,7 +8,7 @@ from ctypes import CDLL, POINTER, Structure, byref, c_bool, c_char_p, c_int32, c
 Q4_K, Q6_K = 12, 14
 
 
-# Structs grow only at their end, so a caller declares no more than it uses.
+# Structs grow only at their end. Of one that the library hands out, a caller declares no more than it uses.
 class Count(Structure):
     _fields_ = (("is_set", c_bool), ("value", c_uint64))
 

@@ -83,9 +83,11 @@ add_room(remote
         remote/remote_source.cpp
         remote/url.cpp
         remote/url_source.cpp
-    PUBLIC loadproof_estimate
+    PUBLIC loadproof_checkpoint
     PRIVATE simdjson::simdjson ${CMAKE_DL_LIBS})
 target_include_directories(loadproof_remote SYSTEM PRIVATE ${CURL_HEADER_FOLDER})
+
+add_room(query SOURCES query/model_query.cpp PUBLIC loadproof_estimate loadproof_remote)
 
 add_room(machine SOURCES machine/host_probe.cpp machine/proc_text.cpp PUBLIC loadproof_io)
 

@@ -67,7 +67,7 @@ set_tests_properties(cli.verify_cuda cli.verify_host PROPERTIES RUN_SERIAL ON)
 set_tests_properties(cli.nightly cli.outside cli.check PROPERTIES COST 100)
 
 add_executable(loadproof_without_cuda $<TARGET_OBJECTS:loadproof_cli>)
-target_link_libraries(loadproof_without_cuda PRIVATE loadproof_no_cuda loadproof_fuzz)
+target_link_libraries(loadproof_without_cuda PRIVATE loadproof_no_cuda loadproof_fuzz loadproof_query)
 
 add_test(NAME gpu.checks
     COMMAND ${PROJECT_SOURCE_DIR}/gpu_checks/run-checks

@@ -181,7 +181,7 @@ void add_cache_keys(const auto& add) {
     add("@ m.gguf|t a I8 1|k general.architecture llama|k llama.block_count 1|k llama.embedding_length 32|k llama.attention.head_count 1|", {
         "? context 1|? parallel 0", "? context 1|? parallel 256", "? context 1|? ubatch 0", "? context 1|? ubatch 4294967295", "? context 1|? ubatch 4294967296",
         "? context 4294967040", "? context 4294967041", "? context 1|? type_k none", "? context 256|? grow 1|? device 2000000000",
-        "? cache_bytes 1|? grow 1", "? context 4294967040|? grow 2|? device 4000000000000", "k llama.context_length 4294967295|? context 256|? parallel 2|? grow 1|? device 4000000000000",
+        "? cache_bytes 1|? grow 1", "? grow 1", "? context 512|? grow 1", "? context 1|? parallel 2|? grow 2", "? context 4294967040|? grow 2|? device 4000000000000", "k llama.context_length 4294967295|? context 256|? parallel 2|? grow 1|? device 4000000000000",
         "? context 1|@ a.gguf|k general.type adapter|? with a.gguf|? file m.gguf", "? context 1|@ a.gguf|k general.architecture clip|? with a.gguf|? file m.gguf",
         "? context 1|@ a.gguf|k general.type 1|? with a.gguf|? file m.gguf", "? context 1|@ a.gguf|k general.architecture 1|? with a.gguf|? file m.gguf",
         "? context 1|@ a.gguf|? with a.gguf|? file m.gguf", "? context 1|@ d/m.safetensors|? with_folder d|? file m.gguf",

@@ -120,8 +120,8 @@ Result<void> add_layers(CacheShape& shape, const ModelKeys& keys, const Family& 
         group->cached_heads += kv_heads[layer];
     }
     if (std::ranges::max(kv_heads) == 0 && shape.recurrent_layers == 0)
-return refuse(Code::incomplete_metadata, keys.path(), "no layer has KV heads or a recurrent state");
-if (family.state == StateRule::none) return {};
+        return refuse(Code::incomplete_metadata, keys.path(), "no layer has KV heads or a recurrent state");
+    if (family.state == StateRule::none) return {};
     const auto [convolution, recurrent] = TRY(state_elements(keys, family.state, heads.front()));
     shape.convolution_state = TRY(exact(convolution * sizeof(float), keys.path(), "a layer's state"));
     shape.recurrent_state = TRY(exact(recurrent * sizeof(float), keys.path(), "a layer's state"));

@@ -39,7 +39,7 @@ Result<GgufMetadata::Counts> ModelKeys::per_layer(std::string_view key, Fallback
         return refuse(Code::mismatch, path(), "{} lists {}, but there are {}", excerpt(full_name(key)),
                       counted(listed->size(), "layer"), layers_);
     }
-    TRY(in_32_bits(key, std::ranges::max(*listed)));
+    if (const auto largest = in_32_bits(key, std::ranges::max(*listed)); !largest) return Refused(largest.error());
     return *listed;
 }
 

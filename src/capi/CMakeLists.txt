@@ -1,4 +1,4 @@
-add_room(capi SOURCES arguments.cpp entry_points.cpp results.cpp PUBLIC loadproof_machine loadproof_remote loadproof_report)
+add_room(capi SOURCES arguments.cpp entry_points.cpp results.cpp PUBLIC loadproof_machine loadproof_query loadproof_report)
 target_include_directories(loadproof_capi PUBLIC include)
 target_compile_definitions(loadproof_capi PRIVATE LOADPROOF_VERSION="${PROJECT_VERSION}")
 
@@ -23,7 +23,7 @@ if(LOADPROOF_SANITIZED OR LOADPROOF_MEASURE)
 endif()
 
 # The static library is one object in which only the C API is global, so that no name of ours can meet an engine's.
-set(rooms capi remote report plan estimate cache checkpoint formats machine io core)
+set(rooms capi query remote report plan estimate cache checkpoint formats machine io core)
 list(TRANSFORM rooms REPLACE ".+" "$<TARGET_FILE:loadproof_\\0>" OUTPUT_VARIABLE archives)
 list(TRANSFORM rooms PREPEND loadproof_)
 add_custom_command(OUTPUT loadproof.o

@@ -14,14 +14,20 @@
 namespace loadproof::capi {
 namespace {
 
+// Where each struct ended in the first release.
+constexpr std::size_t first_estimate_options =
+    offsetof(loadproof_estimate_options, cache_bytes) + sizeof(loadproof_count);
+constexpr std::size_t first_table = offsetof(loadproof_table, down_types) + sizeof(void*);
+constexpr std::size_t first_plan_options = offsetof(loadproof_plan_options, grow) + sizeof(void*);
+
 // An older caller's struct is shorter, and the rest takes its defaults. A newer one's is longer, and must ask for
 // nothing that we would ignore.
 template <class Struct>
-Struct as_we_know_it(const Struct* passed) {
+Struct as_we_know_it(const Struct* passed, std::size_t first_released_size) {
     Struct known{};
     if (passed == nullptr) return known;
     constexpr std::size_t longest = 4096;
-    if (passed->struct_size < sizeof passed->struct_size || passed->struct_size > longest)
+    if (passed->struct_size < first_released_size || passed->struct_size > longest)
         throw InvalidArgument("struct_size must be set to the struct's size");
     const std::string_view bytes(std::bit_cast<const char*>(passed), passed->struct_size);
     if (bytes.find_first_not_of('\0', sizeof known) != std::string_view::npos)
@@ -31,6 +37,7 @@ Struct as_we_know_it(const Struct* passed) {
 }
 
 std::optional<std::uint64_t> count_from(loadproof_count count) {
+    if (!count.is_set && count.value != 0) throw InvalidArgument("a count has a value, but is_set is false");
     return count.is_set ? std::optional(count.value) : std::nullopt;
 }
 
@@ -55,8 +62,8 @@ Enum choice_from(const char* word, std::span<const std::string_view> words) {
 }
 
 std::optional<CacheSettings> cache_from(const loadproof_estimate_options& options) {
-    if (!options.context.is_set) {
-        const bool has_settings = options.parallel.is_set || options.ubatch_size.is_set ||
+    if (!count_from(options.context)) {
+        const bool has_settings = count_from(options.parallel) || count_from(options.ubatch_size) ||
                                   options.cache_type_k != nullptr || options.cache_type_v != nullptr ||
                                   options.kv_unified || options.swa_full;
         if (has_settings && !options.cache_bytes.is_set)
@@ -73,14 +80,15 @@ std::optional<CacheSettings> cache_from(const loadproof_estimate_options& option
 }
 
 Machine machine_from(const loadproof_plan_options& options) {
-    Machine machine = options.no_probing ? Machine() : probe_host();
+    Machine machine = probe_host();
     machine.has_device = !options.no_device;
     machine.is_unified = options.unified;
     machine.device_free = bytes_from(options.device_free);
-    machine.device_total = options.device_total.is_set ? bytes_from(options.device_total) : machine.device_free;
+    machine.device_total = count_from(options.device_total) ? bytes_from(options.device_total) : machine.device_free;
+    if (machine.device_free > machine.device_total) throw InvalidArgument("device_free is more than device_total");
     machine.device_granule = unit_from(options.device_granule, machine.device_granule);
     machine.host_page = unit_from(options.host_page, machine.host_page);
-    if (options.host_free.is_set) machine.host_free = bytes_from(options.host_free);
+    if (count_from(options.host_free) || options.no_probing) machine.host_free = bytes_from(options.host_free);
     if (!machine.has_device && (machine.device_total || machine.is_unified))
         throw InvalidArgument("no_device cannot go with a device's memory, or with unified");
     return machine;
@@ -90,7 +98,7 @@ Machine machine_from(const loadproof_plan_options& options) {
 
 ModelQuery query_from(const loadproof_estimate_options* options) {
     constexpr auto layouts = std::to_array<std::string_view>({"uniform", "compact"});
-    const loadproof_estimate_options known = as_we_know_it(options);
+    const loadproof_estimate_options known = as_we_know_it(options, first_estimate_options);
     ModelQuery query{.request = {.is_table = known.is_table,
                                  .depth = known.sizes_only ? Depth::sizes_only : Depth::headers,
                                  .layout = choice_from<Layout>(known.layout, layouts),
@@ -105,15 +113,15 @@ ModelQuery query_from(const loadproof_estimate_options* options) {
             throw InvalidArgument("http_timeout_ms must be above zero and fit 32 bits");
         query.http_timeout = std::chrono::milliseconds(*timeout);
     }
-    const std::span with(known.with, known.with == nullptr ? 0 : known.with_count);
-    if (with.size() < known.with_count || std::ranges::count(with, nullptr) > 0)
-        throw InvalidArgument("with must hold with_count paths");
+    const std::span with(known.companions, known.companions == nullptr ? 0 : known.companion_count);
+    if (with.size() < known.companion_count || std::ranges::count(with, nullptr) > 0)
+        throw InvalidArgument("companions must hold companion_count paths");
     query.companions.assign(with.begin(), with.end());
     return query;
 }
 
 std::string table_text_from(const loadproof_table* table) {
-    const loadproof_table known = as_we_know_it(table);
+    const loadproof_table known = as_we_know_it(table, first_table);
     if (known.up_types == nullptr || known.down_types == nullptr || known.layer_count > limits::layers)
         throw InvalidArgument(
             fmt::format("a table needs up_types and down_types, for at most {} layers", grouped(limits::layers)));
@@ -133,7 +141,7 @@ std::string table_text_from(const loadproof_table* table) {
 std::pair<Machine, PlanOptions> launch_from(const loadproof_plan_options* options) {
     constexpr auto places = std::to_array<std::string_view>({"auto", "device", "host"});
     constexpr auto growths = std::to_array<std::string_view>({"nothing", "context", "parallel"});
-    const loadproof_plan_options known = as_we_know_it(options);
+    const loadproof_plan_options known = as_we_know_it(options, first_plan_options);
     PlanOptions plan{.reserve = bytes_from(known.reserve),
                      .limit = bytes_from(known.limit),
                      .pin_budget = bytes_from(known.pin_budget),
@@ -142,6 +150,7 @@ std::pair<Machine, PlanOptions> launch_from(const loadproof_plan_options* option
                      .staging_slots = known.staging_slots,
                      .grow = choice_from<Grow>(known.grow, growths)};
     plan.host_reserve = bytes_from(known.host_reserve).value_or(plan.host_reserve);
+
     return {machine_from(known), plan};
 }
 

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "plan/plan.hpp"
-#include "remote/locate.hpp"
+#include "query/model_query.hpp"
 
 // What a C caller passes, in our own terms.
 namespace loadproof::capi {

@@ -109,7 +109,9 @@ OwnedPlan::OwnedPlan(const Estimate& estimate, const Plan& plan)
 
     cache = kept_cache(keeper, plan.placement.cache);
     would_fit_count = plan.remedies.size();
-    would_fit = keeper.list(plan.remedies, [this](const Remedy& remedy) { return keeper.text(remedy.flags); });
+    would_fit_changes = keeper.list(plan.remedies, [this](const Remedy& remedy) { return keeper.text(remedy.change); });
+    reserve_bytes = plan.reserve.count();
+    would_fit_flags = keeper.list(plan.remedies, [this](const Remedy& remedy) { return keeper.text(remedy.flags); });
     text = keeper.text(plan_text(estimate, plan) + '\n' + verdict_text(plan));
     json = keeper.text(
         json_report(fits, [&](JsonWriter& writer) { write_plan(writer.field("verdict", verdict), estimate, plan); }));

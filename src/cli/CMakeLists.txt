@@ -16,9 +16,9 @@ add_library(loadproof_cli OBJECT
     suite.cpp
     terms_flags.cpp
     verify.cpp)
-target_link_libraries(loadproof_cli PUBLIC loadproof_verify loadproof_fuzz PRIVATE CLI11::CLI11)
+target_link_libraries(loadproof_cli PUBLIC loadproof_query loadproof_verify loadproof_fuzz PRIVATE CLI11::CLI11)
 # A file with definitions of its own stays out of the batches, which suits the slowest to compile.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS LOADPROOF_VERSION="${PROJECT_VERSION}")
 
 add_executable(loadproof $<TARGET_OBJECTS:loadproof_cli>)
-target_link_libraries(loadproof PRIVATE loadproof_cuda loadproof_fuzz)
+target_link_libraries(loadproof PRIVATE loadproof_cuda loadproof_fuzz loadproof_query)

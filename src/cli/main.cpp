@@ -116,8 +116,7 @@ int main(int argc, char** argv) {
     (void)std::signal(SIGXFSZ, SIG_IGN);
 
 #ifdef __GLIBC__
-    // Keeps what an index's text took for the tensors that follow. A fresh page costs more than parsing what goes in
-    // it.
+    // Keeps freed memory for what is read next. A fresh page costs more than parsing what goes in it.
     ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
     ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
     ::mallopt(M_ARENA_MAX, 1);

@@ -1,6 +1,7 @@
 #include "cli/model_flags.hpp"
 
 #include "checkpoint/model_location.hpp"
+#include "remote/locate.hpp"
 
 namespace loadproof::cli {
 

@@ -6,7 +6,7 @@
 #include "cli/cache_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
-#include "remote/locate.hpp"
+#include "query/model_query.hpp"
 
 namespace loadproof::cli {
 

@@ -57,7 +57,7 @@ using Refused = std::unexpected<Refusal>;
 template <class... Arguments>
 [[nodiscard]] Refused refuse(Code code, std::string_view file, fmt::format_string<const Arguments&...> cause,
                              const Arguments&... arguments) {
-    #if FMT_VERSION >= 100000
+#if FMT_VERSION >= 100000
     return vrefuse(code, file, cause.get(), fmt::make_format_args(arguments...));
 #else
     return vrefuse(code, file, cause, fmt::make_format_args(arguments...));

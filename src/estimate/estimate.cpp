@@ -137,8 +137,8 @@ Result<Estimate> estimate_model(Source& source, const EstimateRequest& request) 
 }
 
 Result<Estimate> estimate_table(File& file, const EstimateRequest& request) {
-    if (!request.companions.empty())
-        return refuse(Code::unsupported, file.path(), "a table cannot go with other files");
+    if (!request.companions.empty() || !request.variant.empty() || request.bank_format)
+        return refuse(Code::unsupported, file.path(), "a table takes no companion, variant or bank format");
     if (needs_a_cache_rule(request)) return refuse_unproven(file.path(), "a table says nothing of a cache");
     Banks banks = TRY(size_table_banks(TRY(read_layer_table(file)), request.layout));
     return with_its_cache({.format = Format::table, .banks_status = BanksStatus::sized, .banks = std::move(banks)},

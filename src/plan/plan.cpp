@@ -13,8 +13,6 @@ namespace loadproof {
 Result<Plan> plan_launch(const Estimate& estimate, const Machine& machine, const PlanOptions& options) {
     Plan plan = TRY(place_and_admit(estimate, estimate.cache, machine, options));
     if (options.grow != Grow::nothing) {
-        if (estimate.cache_shapes.empty())
-            return refuse_and_advise(Code::unsupported, "", "only a cache that was sized can grow", "Give a context.");
         plan = TRY(grown(std::move(plan), estimate, machine, options));
     }
     if (plan.verdict == Verdict::does_not_fit) plan.remedies = remedies_for(plan, estimate, machine, options);

@@ -26,6 +26,12 @@ std::optional<Plan> last_that_fits(std::uint64_t most, const std::function<Resul
     return best;
 }
 
+// From any other, the answer could be less than the caller asked for, and still say that it fits.
+bool is_the_smallest(const std::optional<Cache>& cache, Grow grow) {
+    if (!cache || !cache->settings) return false;
+    return grow == Grow::parallel ? cache->settings->parallel == 1 : cache->settings->context == context_step;
+}
+
 // Empty where the type is no wider than q8_0 already.
 std::string narrowing(std::string_view flag, std::string& type) {
     if (ggml_type(type)->block_elements > 1) return "";
@@ -60,6 +66,10 @@ void add_smaller_caches(std::vector<Remedy>& remedies, const CacheSettings& deni
 }  // namespace
 
 Result<Plan> grown(Plan smallest, const Estimate& estimate, const Machine& machine, const PlanOptions& options) {
+    if (!is_the_smallest(smallest.placement.cache, options.grow)) {
+        return refuse_and_advise(Code::unsupported, "", "a launch grows only from its smallest cache",
+                                 "Estimate a context of 256, or one sequence.");
+    }
     const CacheSettings start = smallest.placement.cache->settings.value();
     const bool adds_sequences = options.grow == Grow::parallel;
     const std::uint64_t step = adds_sequences ? start.context : context_step;

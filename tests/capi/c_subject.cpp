@@ -86,8 +86,8 @@ const loadproof_refusal* ask(Source& source, const EstimateRequest& request, con
                                        .is_table = request.is_table,
                                        .layout = request.layout == Layout::compact ? "compact" : nullptr,
                                        .variant = request.variant.c_str(),
-                                       .with = with.data(),
-                                       .with_count = with.size(),
+                                       .companions = with.data(),
+                                       .companion_count = with.size(),
                                        .cache_bytes = passed(request.stated_cache)};
     const std::string format(request.bank_format ? name_of(*request.bank_format) : "");
     if (request.bank_format) options.bank_format = format.c_str();
@@ -153,7 +153,7 @@ Plan received(const loadproof_plan& theirs, const Machine& machine, const Estima
     for (const loadproof_allocation* each : std::span(theirs.allocations, theirs.allocation_count))
         plan.allocations.push_back(
             {each->name, named<Memory>(each->pool), unchecked(each->bytes), unchecked(each->charged_bytes)});
-    for (const char* flags : std::span(theirs.would_fit, theirs.would_fit_count))
+    for (const char* flags : std::span(theirs.would_fit_flags, theirs.would_fit_count))
         plan.remedies.push_back({.flags = flags});
     return plan;
 }

@@ -59,12 +59,14 @@ TEST(CApi, RefusesTheCallersMistakes) {
     using Options = loadproof_estimate_options;
     constexpr std::size_t size = sizeof(Options);
     for (const Options& options :
-         {Options{}, Options{.struct_size = size, .layout = "wide"}, Options{.struct_size = size, .with_count = 1},
+         {Options{}, Options{.struct_size = size, .layout = "wide"}, Options{.struct_size = size, .companion_count = 1},
+          Options{.struct_size = size - 1}, Options{.struct_size = size, .context = {false, 4096}},
           Options{.struct_size = size, .http_timeout_ms = {true, 0}}, Options{.struct_size = size, .swa_full = true},
           Options{.struct_size = size, .cache_bytes = {true, UINT64_MAX}}}) {
         EXPECT_EQ(estimating(&small_table, options), "invalid_argument");
     }
     EXPECT_EQ(estimating(nullptr, {.struct_size = size}), "invalid_argument");
+    EXPECT_EQ(estimating(&small_table, {.struct_size = size, .bank_format = "bf16"}), "unsupported");
     const loadproof_estimate* estimate = nullptr;
     EXPECT_EQ(code_of(loadproof_estimate_path(nullptr, nullptr, &estimate)), "invalid_argument");
     EXPECT_EQ(code_of(loadproof_estimate_path("model", nullptr, nullptr)), "invalid_argument");
@@ -72,16 +74,15 @@ TEST(CApi, RefusesTheCallersMistakes) {
     using Launch = loadproof_plan_options;
     const loadproof_plan* plan = nullptr;
     EXPECT_EQ(code_of(loadproof_plan_launch(nullptr, nullptr, &plan)), "invalid_argument");
-    for (const Launch& launch : {Launch{.struct_size = sizeof(Launch), .host_page = {true, 0}},
-                                 Launch{.struct_size = sizeof(Launch), .no_device = true, .unified = true}}) {
+    for (const Launch& launch :
+         {Launch{.struct_size = sizeof(Launch), .host_page = {true, 0}},
+          Launch{.struct_size = sizeof(Launch), .no_device = true, .unified = true},
+          Launch{.struct_size = sizeof(Launch), .device_free = {true, 2}, .device_total = {true, 1}}}) {
         EXPECT_EQ(code_of(loadproof_plan_launch(small_estimate().get(), &launch, &plan)), "invalid_argument");
     }
 }
 
-TEST(CApi, TakesTheStructsOfOlderAndNewerCallers) {
-    EXPECT_EQ(
-        estimating(&small_table, {.struct_size = offsetof(loadproof_estimate_options, layout), .layout = "not passed"}),
-        "");
+TEST(CApi, TakesTheStructsOfNewerCallers) {
     struct {
         loadproof_estimate_options known;
         std::uint64_t newer;
@@ -102,7 +103,7 @@ TEST(CApi, KeepsItsLayout) {
     EXPECT_EQ(offsetof(loadproof_estimate, json), 120);
     EXPECT_EQ(offsetof(loadproof_pool, shortfall_bytes), 40);
     EXPECT_EQ(offsetof(loadproof_allocation, charged_bytes), 32);
-    EXPECT_EQ(offsetof(loadproof_plan, json), 144);
+    EXPECT_EQ(offsetof(loadproof_plan, json), 160);
 }
 
 TEST(CApi, ServesManyThreadsAtOnce) {

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from program import BUILD, IS_SANITIZED, LOADPROOF, ROOT, run
+from program import BUILD, IS_SANITIZED, LOADPROOF, REGRESSIONS, ROOT, run
 
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="a sanitized library needs a sanitized caller")
 
@@ -30,10 +30,11 @@ def test_nothing_of_the_harness_is_linked():
 
 
 @pytest.mark.parametrize("program", ["admit_shared", "admit_static"])
-def test_the_c_example(program, mixed_quant_model):
-    assert output_of(BUILD / program, mixed_quant_model, 8, 32).endswith("pinned needs 20887633920 bytes\nfits\n")
-    assert output_of(BUILD / program, mixed_quant_model, 8, 16, exit=1).endswith("does_not_fit\n")
-    assert output_of(BUILD / program, "nowhere", 8, 32, exit=3) == "refused: missing_file\n"
+def test_the_c_example(program):
+    model = run("make", REGRESSIONS / "hybrid-moe.json", "model").stdout.strip()
+    assert output_of(BUILD / program, model, 4096, 8, 32).endswith("pinned needs 20887633920 bytes\nfits\n")
+    assert output_of(BUILD / program, model, 262144, 6, 32, exit=1).endswith("does_not_fit\n")
+    assert output_of(BUILD / program, "nowhere", 4096, 8, 32, exit=3) == "refused: missing_file\n"
 
 
 def test_the_python_example():

@@ -77,7 +77,7 @@ def test_two_million_tensors_in_ten_thousand_shards_with_an_index_of_256_mib():
     assert Path(INDEX).stat().st_size >= 256 * MiB
     assert report("estimate", ".")["tensor_bytes"] == 2_000_000
 
-    for most in (64 * MiB, 512 * MiB):
+    for most in (64 * MiB, 192 * MiB):
         limited = refusal(".", preexec_fn=lambda most=most: resource.setrlimit(resource.RLIMIT_AS, (most, most)))
         assert limited["code"] == "out_of_memory"
 

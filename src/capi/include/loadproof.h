@@ -21,7 +21,8 @@ extern "C" {
 #define LOADPROOF_API __attribute__((visibility("default")))
 #define LOADPROOF_CALL LOADPROOF_API __attribute__((warn_unused_result))
 
-/* A count that may be absent. Passed in, that asks for the default; handed out, it is unknown, which is not zero. */
+/* A count that may be absent. Passed in, that asks for the default, and its value must be zero. Handed out, it is
+ * unknown, which is not zero. Sizes are in bytes. */
 typedef struct loadproof_count {
     bool is_set;
     uint64_t value;
@@ -37,15 +38,16 @@ typedef struct loadproof_refusal {
 typedef struct loadproof_estimate_options {
     size_t struct_size;
     bool sizes_only;
-    bool is_table;           /* The path is that of a layer-type table in JSON. */
-    const char* layout;      /* "uniform" or "compact" */
-    const char* variant;     /* Such as "fp16" */
-    const char* bank_format; /* Such as "nvfp4", in place of the one that is detected */
-    const char* const* with; /* Projectors, adapters and draft models */
-    size_t with_count;
+    bool is_table;                 /* The path is that of a layer-type table in JSON. */
+    const char* layout;            /* "uniform" or "compact" */
+    const char* variant;           /* Such as "fp16" */
+    const char* bank_format;       /* Such as "nvfp4", in place of the one that is detected */
+    const char* const* companions; /* As --with: projectors, adapters and draft models */
+    size_t companion_count;
     loadproof_count http_timeout_ms;
 
-    /* The cache is sized where the context is set. The rest are llama.cpp's settings. */
+    /* No cache is counted unless the context is set. That is in tokens over all sequences, and a set zero is the
+     * trained context. The rest are llama.cpp's settings. */
     loadproof_count context;
     loadproof_count parallel;
     loadproof_count ubatch_size;
@@ -117,20 +119,20 @@ typedef struct loadproof_plan_options {
     loadproof_count device_granule;
     bool no_device;
     bool unified;
-    bool no_probing; /* What is not stated about the host is then unknown, and its page is 4 KiB. */
+    bool no_probing; /* The host's free memory is then unknown unless it is stated. */
     loadproof_count host_free;
     loadproof_count host_page;
 
-    loadproof_count reserve;
-    loadproof_count limit;
-    loadproof_count host_reserve;
-    loadproof_count pin_budget;
-    const char* experts; /* "auto", "device" or "host" */
+    loadproof_count reserve;      /* By default 1 GiB or 1/32 of the total, if that is more; unified, 4 GiB or 1/10 */
+    loadproof_count limit;        /* A cap on the device's room */
+    loadproof_count host_reserve; /* By default 3 GiB */
+    loadproof_count pin_budget;   /* By default the host's room */
+    const char* experts;          /* "auto"; "device", with the other weights; or "host", in banks */
     loadproof_count slots;
     uint64_t staging_slots;
 
     /* "context" for the largest that fits, from an estimate with a context of 256. "parallel" for the most sequences,
-     * from an estimate of one. */
+     * from an estimate of one. Launch with what the plan's cache then says. */
     const char* grow;
 } loadproof_plan_options;
 
@@ -167,8 +169,10 @@ typedef struct loadproof_plan {
     uint64_t registrations;
     const loadproof_cache* cache; /* The estimate's, or what it has grown to */
     size_t would_fit_count;
-    const char* const* would_fit; /* For a denial: flags that would each make it fit */
-    const char* text;             /* All that `loadproof plan` prints, safe for a terminal */
+    const char* const* would_fit_changes; /* For a denial: what would each make it fit, such as "shorter_context" */
+    const char* const* would_fit_flags;   /* The same as flags, such as "--context 8192" */
+    uint64_t reserve_bytes;               /* Left for compute buffers and the engine's own context */
+    const char* text;                     /* All that `loadproof plan` prints, safe for a terminal */
     const char* json;
 } loadproof_plan;
 

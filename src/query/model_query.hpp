@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+
+#include "estimate/estimate.hpp"
+
+namespace loadproof {
+
+// A model as a user names it.
+struct ModelQuery {
+    std::string model;
+    std::vector<std::string> companions;  // One that leads nowhere from here is taken to start from the model's folder.
+    EstimateRequest request;              // Its file and companions follow from those.
+    std::chrono::milliseconds http_timeout{10'000};
+};
+
+struct EstimatedModel {
+    std::unique_ptr<Source> source;
+    Estimate estimate;
+};
+
+// For any MODEL, local or not.
+[[nodiscard]] Result<EstimatedModel> estimate_anywhere(const ModelQuery& query);
+
+}  // namespace loadproof
