@@ -17,7 +17,9 @@ else:
     EXPECTED = {"checkpoints": [], "tensor_tables": []}
 
 
-@pytest.mark.parametrize("row", EXPECTED["checkpoints"], ids=lambda row: " ".join([row["path"], *row["flags"]]))
+@pytest.mark.parametrize(
+    "row", EXPECTED["checkpoints"], ids=[" ".join([row["path"], *row["flags"]]) for row in EXPECTED["checkpoints"]]
+)
 def test_checkpoint(row):
     arguments = [REAL / row["path"], *row["flags"]]
     if "refusal" in row:
@@ -30,7 +32,7 @@ def test_checkpoint(row):
         assert estimate["banks"]["total_bytes"] == row["bank_bytes"]
 
 
-@pytest.mark.parametrize("row", EXPECTED["tensor_tables"], ids=lambda row: row["path"])
+@pytest.mark.parametrize("row", EXPECTED["tensor_tables"], ids=[row["path"] for row in EXPECTED["tensor_tables"]])
 def test_tensor_table(row):
     tensors = json.loads((REAL / row["path"]).read_text())["tensors"]
     keys = {f"moe.{key}": row[key] for key in ("block_count", "nextn_predict_layers", "expert_count") if key in row}
