@@ -70,3 +70,15 @@ def test_a_tables_experts_are_charged_wherever_they_go():
 def test_host_banks_need_sized_banks():
     write_gguf("m.gguf", {}, [("t", "F32", [1])])
     assert refusal("m.gguf", "--experts", "host", *MACHINE, command="plan")["code"] == "unsupported"
+
+
+def test_page_tables_take_eight_bytes_for_each_pinned_page(mixed_quant_model):
+    flags = ["--pin-budget", "15GiB", "--device-memory", "8GiB", "--host-memory", "32GiB"]
+    last = report("plan", mixed_quant_model, *flags)["allocations"][-1]
+    assert (last["name"], last["bytes"]) == ("page_tables", 15665725440 // 4096 * 8)
+
+
+def test_a_table_that_gives_a_key_twice_is_refused(tmp_path):
+    sizes = '"hidden": 1, "hidden": 2, "intermediate": 1, "experts": 1, "layer_count": 1'
+    (tmp_path / "table.json").write_text(f'{{"layer_table": 1, {sizes}, "layers": [{{"up": 0, "down": 0}}]}}')
+    assert '"hidden" twice' in refusal("--table", "table.json")["message"]
