@@ -8,7 +8,7 @@ cd "$SRC/loadproof"
 cmake -S . -B "$WORK/build" -G Ninja -DLOADPROOF_TESTS=OFF -DLOADPROOF_CUDA=OFF \
     -DCMAKE_CXX_COMPILER="$CXX" -DCMAKE_CXX_FLAGS="$CXXFLAGS -stdlib=libstdc++" \
     -DLOADPROOF_FUZZING_ENGINE="$LIB_FUZZING_ENGINE" -DCMAKE_BUILD_RPATH='$ORIGIN/lib'
-cmake --build "$WORK/build" --parallel "$(nproc)"
+cmake --build "$WORK/build" --parallel "$(nproc)" --target loadproof loadproof_fuzzer
 
 # The image that runs the targets has none of our packages.
 mkdir -p "$OUT/lib"

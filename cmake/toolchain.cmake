@@ -5,7 +5,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-string(FIND "${CMAKE_CXX_FLAGS_RELEASE}" "-fsanitize" sanitize_at)
+string(FIND "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" "-fsanitize" sanitize_at)
 string(COMPARE NOTEQUAL ${sanitize_at} -1 LOADPROOF_SANITIZED)
 
 # Most of a small file's time goes to the standard headers, in the compiler and more so in clang-tidy. So a room's files

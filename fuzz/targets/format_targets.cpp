@@ -225,7 +225,12 @@ Verdict fuzz_sketch(std::string_view input) {
         return require(estimate.error().message.starts_with(estimate.error().file), "a refusal names its file");
     TRY(banks_are_sound(*estimate));
 
-    const Result<Plan> plan = plan_launch(*estimate, machine, options);
+    Result<Plan> plan = plan_launch(*estimate, machine, options);
+    if (!plan && options.grow != Grow::nothing) {  // It may lack what growing needs.
+        PlanOptions fixed = options;
+        fixed.grow = Grow::nothing;
+        plan = plan_launch(*estimate, machine, fixed);
+    }
     if (!plan)
         return require(plan.error().code == Code::overflow || estimate->banks_status == BanksStatus::unsized,
                        "a sized model has a plan");
