@@ -95,6 +95,9 @@ private:
     }
 
     Result<void> convert_llama4() {
+        if (!layer_types_.empty()) TRY(check_layer_types());
+        if (config_->counts("no_rope_layers").size() != config_->texts("no_rope_layers").size())
+            return refuse(Code::incomplete_metadata, config_->path(), "no_rope_layers must list whole numbers");
         // Despite its name, no_rope_layers has a one for each layer with RoPE, and those are the chunked ones.
         const auto is_chunked =
             layer_types_.empty() ? config_->counts("no_rope_layers") : by_layer("full_attention", 0, 1);

@@ -177,6 +177,13 @@ def test_older_spellings_of_a_config(config, context, expected):
     assert cache_bytes("model", "--context", context) == expected
 
 
+@pytest.mark.parametrize("junk", [{"no_rope_layers": [False] * 4}, {"layer_types": ["full_attention", 1, "x", None]}])
+def test_layers_that_cannot_be_read_are_not_taken_for_chunked(junk):
+    write_shard("model/a.safetensors", a=1)
+    Path("model/config.json").write_text(json.dumps(SMALL | junk | {"model_type": "llama4_text"}))
+    refusal("model", "--context", 32768)
+
+
 @needs_the_judge
 def test_llama_cpp_agrees_on_every_architecture():
     assert len(report("check", "--judge", JUDGE, "--cases", 20)["properties"]) > 100
