@@ -3,6 +3,8 @@ add_room(fuzz
         stored_input.cpp
         targets/case_targets.cpp
         targets/dictionaries.cpp
+        targets/disk_seeds.cpp
+        targets/disk_target.cpp
         targets/format_targets.cpp
         targets/inputs.cpp
         targets/naive.cpp
@@ -13,7 +15,7 @@ add_room(fuzz
         targets/sketch_seeds.cpp
         targets/target.cpp
         targets/text_targets.cpp
-    PUBLIC loadproof_outside loadproof_machine
+    PUBLIC loadproof_outside loadproof_machine loadproof_query
     PRIVATE nlohmann_json::nlohmann_json)
 
 set(LOADPROOF_FUZZING_ENGINE "" CACHE STRING "What to link for libFuzzer's main, such as -fsanitize=fuzzer")

@@ -7,7 +7,9 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
 
 add_room(core SOURCES core/result.cpp core/size_text.cpp core/text.cpp PUBLIC fmt::fmt Threads::Threads)
 
-add_room(io SOURCES io/folder_source.cpp io/interrupt.cpp io/source.cpp PUBLIC loadproof_core)
+add_room(io
+    SOURCES io/descriptor.cpp io/folder_source.cpp io/interrupt.cpp io/source.cpp io/subfolder.cpp io/text_file.cpp
+    PUBLIC loadproof_core)
 
 add_room(formats
     SOURCES

@@ -9,9 +9,12 @@ add_executable(unit_tests
     unit/campaign_test.cpp
     unit/cases_test.cpp
     unit/core_test.cpp
+    unit/corpus_answers_test.cpp
+    unit/edges_test.cpp
     unit/formats_test.cpp
     unit/judge_test.cpp
     unit/machine_test.cpp
+    unit/names_test.cpp
     unit/planted_test.cpp
     unit/verdict_test.cpp
     unit/wording_test.cpp)

@@ -28,6 +28,7 @@ Verdict fuzz_bytes(std::string_view input);
 
 Verdict fuzz_laws(std::string_view input);
 Verdict fuzz_sketch(std::string_view input);
+Verdict fuzz_disk(std::string_view input);
 Verdict fuzz_checkpoint(std::string_view input);
 
 // The size parser with bugs planted in it, to prove that a finding gets all the way to the report.

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <set>
 
+#include <nlohmann/json.hpp>
+
 #include "cases/types.hpp"
 #include "core/text.hpp"
 #include "estimate/estimate.hpp"
@@ -11,6 +13,8 @@
 #include "laws/failing_source.hpp"
 #include "laws/trial.hpp"
 #include "plan/plan.hpp"
+#include "report/json_report.hpp"
+#include "report/text_report.hpp"
 #include "targets/bodies.hpp"
 #include "targets/inputs.hpp"
 #include "targets/naive.hpp"
@@ -75,6 +79,13 @@ Verdict banks_are_sound(const Estimate& estimate) {
     const Result<Plan> plan = plan_launch(estimate, {.device_free = 8_GiB, .host_free = 8_GiB}, {.pin_budget = 1_MiB});
     return require(plan ? plan->pool("host")->need >= banks.total_bytes : plan.error().code == Code::overflow,
                    "a plan charges all of the banks");
+}
+
+Verdict is_reported_safely(const Estimate& estimate, const Plan& plan) {
+    const std::string json = json_report(true, [&](JsonWriter& writer) { write_plan(writer, estimate, plan); });
+    const auto is_control = [](char c) { return c != '\n' && static_cast<std::uint8_t>(c) < ' '; };
+    return require(nlohmann::json::accept(json) && std::ranges::none_of(plan_text(estimate, plan), is_control),
+                   "text from a checkpoint stays text in a report");
 }
 
 Result<Estimate> estimate_of(const cases::Image& image, const EstimateRequest& request) {
@@ -242,7 +253,8 @@ Verdict fuzz_sketch(std::string_view input) {
         TRY(require(plan->verdict != loadproof::Verdict::fits || pool.need <= pool.room.bytes.value_or(0_B),
                     "what fits has room"));
     }
-    return require(allocated <= needed, "every allocation is charged");
+    TRY(require(allocated <= needed, "every allocation is charged"));
+    return is_reported_safely(*estimate, *plan);
 }
 
 }  // namespace loadproof::fuzz

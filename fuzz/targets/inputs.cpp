@@ -1,5 +1,7 @@
 #include "targets/inputs.hpp"
 
+#include <cerrno>
+
 #include "core/text.hpp"
 #include "laws/image_source.hpp"
 
@@ -93,6 +95,20 @@ std::string as_archive(const cases::Image& image) {
                      : fmt::format("{}{} text\n{}", member_mark, path, node.head);
     }
     return archive;
+}
+
+ReadSystemFile system_files_in(std::string_view input) {
+    return [input](const std::string& path) -> SystemText {
+        const std::string title = path.substr(path.rfind('/') + 1) + '\n';
+        for (const std::string_view piece : split(input, '\0')) {
+            if (!piece.starts_with(title)) continue;
+            const std::string_view text = piece.substr(title.size());
+            if (text.starts_with('!'))
+                return std::unexpected(static_cast<int>(parse_digits(text.substr(1, 2)).value_or(EIO)));
+            return std::string(text);
+        }
+        return std::unexpected(ENOENT);
+    };
 }
 
 FuzzedFile::FuzzedFile(std::string path, Node node)

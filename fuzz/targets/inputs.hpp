@@ -7,6 +7,7 @@
 
 #include "cases/image.hpp"
 #include "io/source.hpp"
+#include "machine/host_probe.hpp"
 
 // How a fuzzer's few bytes stand for files that may be terabytes long. Corpora are stored in these forms.
 namespace loadproof::fuzz {
@@ -25,6 +26,9 @@ namespace loadproof::fuzz {
 // Each member is "\n@@ NAME ZEROS\n" and its text. A shard's text is its header, without the length.
 [[nodiscard]] cases::Image unpacked(std::string_view archive);
 [[nodiscard]] std::string as_archive(const cases::Image& image);
+
+// Each piece between NULs is a file's base name on one line, and then its text. "!ERRNO" makes reading it fail.
+[[nodiscard]] ReadSystemFile system_files_in(std::string_view input);
 
 // A file that fails rather than be read far into its zeros, where a fuzzer would only lose time.
 class FuzzedFile final : public File {

@@ -38,7 +38,7 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> naive_extent(const Json& 
     const Json& offsets = entry["data_offsets"];
     if (!entry["dtype"].is_string() || !are_counts(entry["shape"]) || !are_counts(offsets) || offsets.size() != 2)
         return std::nullopt;
-    const cases::Dtype* dtype = cases::find_type(cases::dtypes, entry["dtype"].get<std::string>());
+    const cases::Dtype* dtype = cases::find_type<cases::dtypes>(entry["dtype"].get<std::string>());
     if (dtype == nullptr) return std::nullopt;
 
     Wide elements = 1;

@@ -94,6 +94,10 @@ Inputs machine_seeds() {
         return seed;
     };
     return {files({}),
+            files({"cgroup\n!13", ".\n"}),
+            files({"osrelease\n5.15-microsoft\n"}),
+            files({"osrelease\n4.4-Microsoft\n"}),
+            files({".\n!20"}),
             files({"cgroup\n0::/a/b\n", "mountinfo\n1 0 0:1 / /c rw - cgroup2 none rw\n", "memory.max\n500000\n",
                    "memory.high\nmax\n", "memory.current\n400000\n",
                    "memory.stat\nactive_file 10\ninactive_file 20\nfile_dirty 5\n"}),

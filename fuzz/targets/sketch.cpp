@@ -1,5 +1,7 @@
 #include "targets/sketch.hpp"
 
+#include <algorithm>
+
 #include <fmt/ranges.h>
 
 #include "cases/gguf_writer.hpp"
@@ -47,17 +49,19 @@ public:
 private:
     void add_key(std::string_view key, Words values) {
         if (!parse_digits(values[0])) return keys_.text(key, values[0]);
-        values.size() == 1 ? keys_.count(key, numbers_in(values)[0])
-                           : keys_.numbers(key, cases::GgufWriter::u32, numbers_in(values));
+        const bool is_wide = std::ranges::max(numbers_in(values)) > UINT32_MAX;
+        values.size() == 1
+            ? keys_.count(key, numbers_in(values)[0])
+            : keys_.numbers(key, is_wide ? cases::GgufWriter::u64 : cases::GgufWriter::u32, numbers_in(values));
     }
 
     void add_tensor(std::string_view name, std::string_view type, const std::vector<std::uint64_t>& shape) {
-        if (cases::find_type(cases::ggml_types, type) != nullptr) {
+        if (cases::find_type<cases::ggml_types>(type) != nullptr) {
             tensors_.push_back(
                 cases::gguf_tensor(std::string(name), type, shape.empty() ? std::vector<std::uint64_t>{1} : shape));
             tensors_.back().shape = shape;
         }
-        const cases::Dtype* dtype = cases::find_type(cases::dtypes, type);
+        const cases::Dtype* dtype = cases::find_type<cases::dtypes>(type);
         if (dtype == nullptr) return;
         const std::uint64_t start =
             std::exchange(data_bytes_, data_bytes_ + (element_count(shape).value_or(0) * dtype->bits / 8));
@@ -89,6 +93,7 @@ void take_flag(Sketch& sketch, std::string_view flag, const std::string& value) 
     if (flag == "type_k" && request.cache) request.cache->key_type = value;
     if (flag == "cache_bytes") request.stated_cache = Bytes::of(number);
     if (flag == "grow") options.grow = static_cast<Grow>(number % 3);
+    if (flag == "by_sequence") options.advises_by_sequence = true;
     if (flag == "bank_format") request.bank_format = static_cast<BankFormat>(number % bank_format_names.size());
     if (flag == "sizes_only") request.depth = Depth::sizes_only;
     if (flag == "device") machine.device_free = Bytes::of(number);
@@ -105,6 +110,23 @@ void take_flag(Sketch& sketch, std::string_view flag, const std::string& value) 
 }
 
 }  // namespace
+
+std::string with_repeats(std::string_view text) {
+    std::string whole;
+    for (std::string_view line : split(text, '\n')) {
+        const std::size_t count_end = line.find(' ', 2);
+        if (!line.starts_with("* ") || count_end == std::string_view::npos) {
+            whole.append(line).append("\n");
+            continue;
+        }
+        const std::uint64_t count = parse_digits(line.substr(2, count_end - 2)).value_or(0);
+        for (std::uint64_t copy = 0; copy < count && whole.size() < (2_MiB).count(); ++copy) {
+            for (const char c : line.substr(count_end + 1)) c == '#' ? whole += std::to_string(copy) : whole += c;
+            whole += '\n';
+        }
+    }
+    return whole;
+}
 
 Sketch read_sketch(std::string_view text) {
     Sketch sketch;

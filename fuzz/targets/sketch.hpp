@@ -24,7 +24,11 @@ struct Sketch {
 
 [[nodiscard]] Sketch read_sketch(std::string_view text);
 
+// Writes out each line "* COUNT TEXT" so many times, with its number in place of each #, up to a few mebibytes.
+[[nodiscard]] std::string with_repeats(std::string_view text);
+
 // Written to reach the corners that the generators do not.
 [[nodiscard]] std::vector<std::string> sketch_seeds();
+[[nodiscard]] std::vector<std::string> disk_seeds();
 
 }  // namespace loadproof::fuzz

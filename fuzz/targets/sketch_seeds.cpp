@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 
 #include <fmt/format.h>
 
@@ -147,6 +148,80 @@ void add_corners(const auto& add) {
     });
 }
 
+void add_file_edges(const auto& add) {
+    add("", {
+        "@ a.gguf|GGUF|@ b.gguf|GGUF123|@ c.gguf", "@ a.gguf|GGUF\3|z 5", "@ a.gguf|GGUF|@ b.gguf", "@ m.gguf|t a I8 1|z 62", "@ m.gguf|t a I8 32|z 31", "@ m.gguf|t a I8 32|z 32",
+         "@ m.gguf|t a I8 2 3 5 7",
+        "@ m.gguf|k split.count 1", "@ m.gguf|k split.count 0", "@ m-00001-of-99999.gguf", "@ m-000001-of-000002.gguf", "@ m.gguf|@ ._m.gguf|x",
+        "@ m.gguf|@ b.gguf|k general.type a", "@ m.gguf|@ b.gguf|k general.type z", "@ m.gguf|@ d/n.gguf|? with d",
+        "@ a.safetensors|z 22|@ m.gguf|? sizes_only", "@ a.safetensors|z 21|@ m.gguf|? sizes_only",
+        "@ m.safetensors|@ .d/a.gguf|@ d/e/b.gguf|@ d/c.gguf|@ d/.e.gguf|@ e/c.gguf",
+        "@ m.fp16.txt|x|@ m.fp16.safetensors|? variant fp16",
+        "@ a.safetensors|t a I8 1|@ b.safetensors|t b I8 1|@ c.safetensors|t c I8 1|@ model.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\", \"b\": \"b.safetensors\"}}|@ a.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\"}}|? file a.safetensors",
+        "@ a.safetensors|t a I8 1|@ a.safetensors.index.json|{}|@ z.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\", \"b\": \"b.safetensors\"}}|@ n.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\"}}|@ b.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\", \"c\": \"c.safetensors\"}}|? file a.safetensors",
+        "@ a.safetensors|@ a.safetensors.index.json|{}|@ b.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\"}}|@ c.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\", \"b\": \"b\"}}",
+        "@ a.safetensors|@ x.safetensors.index.json|{}|? file x.safetensors.index.json",
+        "@ snapshots/a/m.gguf|@ snapshots/b/m.gguf|t a I8 1|@ refs/main|b", "@ snapshots/a/m.gguf|@ refs/main|c",
+    });
+    add("@ a/m.safetensors|@ model_index.json|{\"a\": [\"x\", \"Model\"], \"_b\": [\"x\", \"Model\"], \"b\": [\"x\", \"Tokenizer\"]}|@ b/", {
+        "m.bin|x", "model.safetensors.index.json|{}",
+    });
+    add("@ a.safetensors|t a I8 4|@ model.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\"}, ", {
+        "\"metadata\": {\"total_size\": 0.0}}", "\"metadata\": {\"total_size\": -0.5}}", "\"metadata\": {\"total_size\": 1.8446744073709552e19}}",
+        "\"metadata\": {\"total_size\": 66}}|? sizes_only", "\"a\": {\"total_size\": 1}, \"z\": {\"total_size\": 1}}", "\"b\": \"weight_map\"}",
+        "\"b\": [1, 2,]}", "\"b\": [1 2]}", "\"b\": 1e999}", "\"b\": \"\\x\"}", "\"b\": \"", "# note|}", "\"b\": [{}, [], true, false, null, -1.5e+3 1]}",
+    });
+    add("? table t.json|@ t.json|{\"layer_table\": 1, \"experts\": 1, \"layer_count\": 1, \"intermediate\": 1, \"hidden\": 1, \"layers\": [{\"up\": 0, ", {
+        "\"a\": 0}]}", "\"down\": 0, \"e\": 0}]}", "\"down\": 0, \"z\": 0}]}", "\"down\": -1}]}", "\"down\": \"\"}]}", "\"down\": 0}]}|? with a",
+        "\"down\": 0}]}|? variant a", "\"down\": 0}]}|? bank_format 0",
+    });
+}
+
+void add_expert_edges(const auto& add) {
+    const std::string config = "@ config.json|{\"hidden_size\": 4, \"intermediate_size\": 2, \"num_experts\": 2}|@ m.safetensors|";
+    add(config + "t layers.0.experts.0.w2 F16 4 2|t layers.0.experts.1.w2 F16 4 2|t layers.0.experts.0.w3 F16 2 4|t layers.0.experts.", {
+        "0.w3.weight F16 2 4", "1.w3 BF16 2 4", "1.w3 BF16 4 2", "1.w3 F16 2 5", "1.w3 F32 2 22|? bank_format 0", "1.w3 F32 45|? bank_format 0",
+        "2.w3 F32 2 4|? bank_format 0", "1.w3 F16 2 4|t layers.0.experts.0.w13 F16 4 4|t layers.0.experts.0.w1 F16 2 4", "1.w3 F16 2 4|? bank_format 2",
+        "1.w3 F16 2 4|t layers.0.experts.other F16 1|t layers.0.experts.another F16 1",
+    });
+    add(config + "t layers.0.experts.w2 F16 2 4 2|t layers.0.experts.", {
+        "w3 F16 3 2 4", "w3 F16 1 2 4", "w3 F16 2 4", "w3 F32 2 2 22|? bank_format 0", "w3 F32 2 45|? bank_format 0", "w1 F16 2 2 4", "w13 F16 2 4 4|t layers.0.experts.w1 F16 2 2 4",
+    });
+    const std::string packed = "t layers.0.experts.0.w#.blocks U8 32 16|t layers.0.experts.1.w#.blocks U8 32 16|t layers.0.experts.0.w#.scales U8 32 1|";
+    std::string both = "@ config.json|{\"hidden_size\": 32, \"intermediate_size\": 32, \"num_experts\": 2}|@ m.safetensors|";
+    for (const char projection : {'2', '3'}) std::ranges::replace_copy(packed, std::back_inserter(both), '#', projection);
+    add(both + "t layers.0.experts.1.w2.scales U8 32 1|t layers.0.experts.1.w3.scales ", {
+        "U8 32 1", "F32 32 1", "U8 32 1|t layers.0.experts.0.w2.bias F32 32|t layers.0.experts.1.w2.bias F32 32",
+    });
+    add("? sizes_only|@ a|z 99|@ model.safetensors.index.json|{\"weight_map\": {\"layers.0.experts.w3\": \"a\", \"layers.0.experts.w2\": \"a\"}}|@ config.json|{\"hidden_size\": 16777216, \"intermediate_size\": 1, \"num_experts\": 1", {
+        "}", ", \"torch_dtype\": \"float16\"}", ", \"dtype\": \"float32\", \"torch_dtype\": \"float16\"}", ", \"dtype\": \"float16\", \"quantization_config\": {\"quant_method\": \"q4_0\"}}",
+        ", \"dtype\": \"float16\", \"hidden_act\": \"gelu\"}", ", \"dtype\": \"float16\", \"hidden_act\": \"swish\"}", ", \"dtype\": \"float16\", \"intermediate_size\": 0}",
+    });
+    add("@ m.gguf|k general.architecture m|k m.expert_count 2|t blk.0.ffn_norm.weight I8 1|k m.block_count ", {
+        "1", "16384", "2|t blk.1.ffn_up.weight I8 1|k m.leading_dense_block_count 2", "1|t blk.0.ffn_up.0.weight I8 1", "1|t blk.0.ffn_gate.0.weight I8 1",
+        "1|t blk.0.ffn_down.0.weight I8 1", "1|t blk.0.ffn_up.x.weight I8 1|t blk.0.ffn_up.0.bias I8 1|t blk.0.ffn_up.0.zero I8 1|t blk.0.ffn_up.0.weight.a I8 1|t blk.0.a.0.weight I8 1|t enc.1.a I8 1|t blk.1 I8 1|t blk.x.a I8 1",
+        "1|t blk.0.ffn_down_exps.weight I8 0 5 2|t blk.0.ffn_up_exps.weight I8 5 0 2",
+    });
+}
+
+void add_cache_edges(const auto& add) {
+    const std::string llama = "@ m.gguf|t a I8 1|k general.architecture llama|k llama.embedding_length 32|k llama.attention.head_count 1|k llama.block_count ";
+    add("? context 1|" + llama, {
+        "16384", "16385", "2|k llama.attention.head_count_kv 1 4294967296", "1|k llama.attention.head_count_kv 4294967295|k llama.attention.key_length 4294967295",
+        "1|k llama.attention.key_length 0", "1|k llama.attention.value_length 0", "1|? parallel 257", "1|? cache_bytes 9007199254740991",
+        "1|? context 65536|? parallel 2|? by_sequence|? device 1080100000|? host 9000000000",
+    });
+    const std::string sizes = "\"num_hidden_layers\": 1, \"hidden_size\": 64, \"num_attention_heads\": 2, \"num_key_value_heads\": 1";
+    add("? context 1|@ m.safetensors|@ config.json|{" + sizes + ", \"model_type\": ", {
+        "\"llama\"}|@ a/b.safetensors|? with_folder a", "\"llama\"}|@ b.safetensors|? file m.safetensors|? with b.safetensors",
+        "\"llama\", \"head_dim\": 4294967295}", "\"qwen3\", \"head_dim\": null, \"num_attention_heads\": 0}",
+        "\"gemma3_text\", \"use_bidirectional_attention\": true}", "\"gemma3_text\", \"use_bidirectional_attention\": false}",
+        "\"qwen3_next\", \"layer_types\": [\"full_attention\"], \"full_attention_interval\": 0}",
+        "\"qwen3_next\", \"layer_types\": [\"linear_attention\", \"full_attention\"]}",
+        "\"llama4_text\", \"no_rope_layers\": [true]}", "\"llama4_text\", \"layer_types\": [\"odd\"]}",
+    });
+}
+
 // Each of the keys in turn takes each of the values. An empty one leaves it out.
 void add_spoilt(const auto& add, const std::string& start, std::string_view keys, Rows values, const auto& written) {
     const std::vector<std::string_view> all = split(keys, ',');
@@ -176,7 +251,7 @@ void add_cache_keys(const auto& add) {
     model("deepseek2", plain, "attention.key_length_mla 8,attention.value_length_mla 8", {"", "x"});
     model("qwen35", plain, "full_attention_interval 2,ssm.conv_kernel 4,ssm.inner_size 4294967295,ssm.state_size 8,ssm.group_count 1", {"", "0", "4294967295"});
     model("nemotron_h", plain, "feed_forward_length 0 1", {"x"});
-    model("kimi-linear", plain + ",attention.head_count_kv 0 1,ssm.conv_kernel 4", "kda.head_dim 8", {"4294967295"});
+    model("kimi-linear", plain + ",attention.head_count_kv 0 1,ssm.conv_kernel 4", "kda.head_dim 8", {"", "4294967295"});
     model("rwkv7", "block_count 1,context_length 512", "embedding_length 64,token_shift_count 2,wkv.head_size 8", {"", "x"});
     add("@ m.gguf|t a I8 1|k general.architecture llama|k llama.block_count 1|k llama.embedding_length 32|k llama.attention.head_count 1|", {
         "? context 1|? parallel 0", "? context 1|? parallel 256", "? context 1|? ubatch 0", "? context 1|? ubatch 4294967295", "? context 1|? ubatch 4294967296",
@@ -231,6 +306,9 @@ std::vector<std::string> sketch_seeds() {
     add_gguf_experts(add);
     add_stored_experts(add);
     add_corners(add);
+    add_file_edges(add);
+    add_expert_edges(add);
+    add_cache_edges(add);
     add_cache_keys(add);
     add_cache_configs(add);
     return seeds;

@@ -38,6 +38,8 @@ std::span<const Target> all_targets() {
          server_words},
         {"sketch", structured, "a folder and a launch, one statement a line", 768, fuzz_sketch, sketch_seeds,
          sketch_words},
+        {"disk", structured, "a sketch with repeated lines, for a real folder", 512, fuzz_disk, disk_seeds,
+         sketch_words},
         {"canary", canary, "a size, for a parser with planted bugs", 64, fuzz_canary, size_seeds, size_words},
         {"greedy_canary", canary, "a size, for a parser that hangs and hoards", 64, fuzz_greedy_canary, size_seeds,
          size_words},

@@ -67,17 +67,14 @@ Verdict fuzz_canary(std::string_view input) { return obeys_the_laws_of_sizes(par
 Verdict fuzz_greedy_canary(std::string_view input) { return obeys_the_laws_of_sizes(parse_size_greedily, input); }
 
 Verdict fuzz_machine_text(std::string_view input) {
-    // Each piece is a file's base name on one line, and then its text.
-    const auto read = [input](const std::string& path) -> SystemText {
-        const std::string title = path.substr(path.rfind('/') + 1) + '\n';
-        for (const std::string_view piece : split(input, '\0')) {
-            if (piece.starts_with(title)) return std::string(piece.substr(title.size()));
-        }
-        return std::unexpected(ENOENT);
-    };
-    const auto free = host_free_memory(read);
+    const ReadSystemFile read = system_files_in(input);
+    const Machine machine = probe_host(read);
+    TRY(require(!machine.is_wsl || input.contains("icrosoft") || input.contains('!'), "WSL is not taken for granted"));
+    const std::optional<Bytes> free = machine.host_free;
+    TRY(require(free.has_value() == machine.host_unknown_because.empty(), "an unknown figure has its reason"));
     if (!free) {
-        const bool is_plain = !read("/cgroup") && kib_field(read("/meminfo").value_or(""), "MemAvailable");
+        const bool is_plain =
+            read("/cgroup") == std::unexpected(ENOENT) && kib_field(read("/meminfo").value_or(""), "MemAvailable");
         return require(!is_plain, "with no cgroup, MemAvailable is enough");
     }
 

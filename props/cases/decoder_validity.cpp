@@ -20,7 +20,7 @@ Validity check_sizes(const Decoder& it, const CacheRequest& asked) {
                 std::min(it.trained_context, asked.ubatch) >= 1 &&
                 asked.stated_bytes.value_or(0) < std::uint64_t{1} << 46U,
             "lengths are at most 2^22, and a stated cache is below 2^46");
-    const auto is_a_type = [](const std::string& name) { return find_type(ggml_types, name) != nullptr; };
+    const auto is_a_type = [](const std::string& name) { return find_type<ggml_types>(name) != nullptr; };
     REQUIRE(is_a_type(asked.type_k) && is_a_type(asked.type_v) && std::ranges::all_of(it.weight_types, is_a_type),
             "cache and weight types are upper-case ggml types");
     REQUIRE(it.heads % it.groups == 0 && it.conv_kernel > 1,

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "cases/generators.hpp"
+#include "cases/joined.hpp"
 #include "cases/model_facts.hpp"
 
 namespace loadproof::cases {
@@ -109,7 +110,7 @@ private:
     }
 
     Tensor tensor() {
-        Tensor drawn{.name = fmt::format("layers.{}.{}", tensor_count_++, word("weight"))};
+        Tensor drawn{.name = joined("layers.", tensor_count_++, ".", word("weight"))};
         const Dtype& dtype = draw_->one_of(dtypes);
         if (draw_->allows(trait_of_dtype(dtype.name))) drawn.dtype = dtype.name;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cases/joined.hpp"
 #include "cases/model_facts.hpp"
 #include "cases/pattern.hpp"
 #include "cases/render_decoder.hpp"
@@ -89,12 +90,12 @@ private:
                 add(fmt::format("ffn_{}.{}.weight", role, e), type, {row, rows});
             return;
         }
-        add(fmt::format("ffn_{}_exps.weight", role), type, {row, rows, experts});
+        add(joined("ffn_", role, "_exps.weight"), type, {row, rows, experts});
         if (is_patterned_) tensors_->back().pattern_key = key;
     }
 
     void add(std::string_view name, std::string_view type, std::vector<std::uint64_t> shape) {
-        tensors_->push_back(gguf_tensor(fmt::format("blk.{}.{}", block_, name), type, std::move(shape)));
+        tensors_->push_back(gguf_tensor(joined("blk.", block_, ".", name), type, std::move(shape)));
     }
 
     [[nodiscard]] bool damaged(DamageKind kind) const { return example_->has(kind, block_); }
@@ -112,7 +113,7 @@ void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& ex
     const Geometry& geometry = model.geometry;
     const std::string_view architecture = example.decoder ? example.decoder->architecture : architecture_name(model);
     const auto count = [&](std::string_view key, std::uint64_t value) {
-        writer.count(fmt::format("{}.{}", architecture, key), value);
+        writer.count(joined(architecture, ".", key), value);
     };
     const auto one_if = [&example](DamageKind kind) -> std::uint64_t { return example.has(kind) ? 1 : 0; };
 

@@ -1,5 +1,7 @@
 #include "cases/gguf_writer.hpp"
 
+#include <bit>
+
 #include "cases/model_facts.hpp"
 
 namespace loadproof::cases {
@@ -27,10 +29,9 @@ GgufTensor gguf_tensor(std::string name, std::string_view type, std::vector<std:
 }
 
 void GgufWriter::put(std::string& out, std::uint64_t value, unsigned bytes) const {
-    std::array<char, sizeof value> ordered{};
-    for (unsigned i = 0; i < bytes; ++i)
-        ordered.at(big_endian_ ? bytes - 1 - i : i) = static_cast<char>(value >> (8 * i));
-    out.append(ordered.data(), bytes);
+    const bool is_native = big_endian_ == (std::endian::native == std::endian::big);
+    const auto ordered = std::bit_cast<std::array<char, sizeof value>>(is_native ? value : std::byteswap(value));
+    out.append(&ordered.at(big_endian_ ? ordered.size() - bytes : 0), bytes);
 }
 
 void GgufWriter::put_string(std::string& out, std::string_view value) const {

@@ -22,17 +22,16 @@ Wide most_bytes_of(const StoredExperts& experts) {
     return Wide{6} * experts.hidden * experts.intermediate * experts.experts * experts.layers;
 }
 
-template <class Types>
-const auto& known_type(const Types& types, std::string_view name) {
-    const auto* type = find_type(types, name);
+template <class Type>
+const Type& known_type(const Type* type, std::string_view name) {
     if (type == nullptr) throw std::invalid_argument(fmt::format("a case names the unknown type {}", name));
     return *type;
 }
 
 }  // namespace
 
-const Dtype& dtype_named(std::string_view name) { return known_type(dtypes, name); }
-const GgmlType& ggml_type_named(std::string_view name) { return known_type(ggml_types, name); }
+const Dtype& dtype_named(std::string_view name) { return known_type(find_type<dtypes>(name), name); }
+const GgmlType& ggml_type_named(std::string_view name) { return known_type(find_type<ggml_types>(name), name); }
 
 Wide element_count(const Tensor& tensor) {
     Wide elements = 1;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "cases/joined.hpp"
 #include "cases/model_facts.hpp"
 #include "cases/pattern.hpp"
 #include "cases/stored_experts.hpp"
@@ -88,7 +89,7 @@ private:
                 tensors_.push_back(tensor);
             }
             for (std::uint64_t expert = 0; expert < experts_.experts && !experts_.stacked; ++expert) {
-                tensor.name = fmt::format("{}{}.{}.{}", start_, expert, projection, suffix);
+                tensor.name = joined(start_, expert, ".", projection, ".", suffix);
                 if (tensor.pattern)
                     tensor.pattern->second = expert * static_cast<std::uint64_t>(bytes_of_one_copy(tensor));
                 tensors_.push_back(tensor);

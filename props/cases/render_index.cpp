@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "cases/joined.hpp"
 #include "cases/json_text.hpp"
 #include "cases/model_facts.hpp"
 #include "cases/render_safetensors.hpp"
@@ -32,9 +33,11 @@ std::string map_value(const SafetensorsModel& model, const Case& example, std::s
     if (example.has(map_not_an_object)) return '[' + file_value(example, 0, Spelling::plain) + ']';
 
     std::vector<std::string> entries;
+    std::string key;
     const auto add = [&](const std::string& tensor, const std::string& file) {
-        append_json_string(entries.emplace_back(), tensor, model.escapes);
-        entries.back().append(": ").append(file);
+        key.clear();
+        append_json_string(key, tensor, model.escapes);
+        entries.push_back(joined(newline, "    ", key, ": ", file));
     };
     for (std::size_t shard = 0; shard < model.shards.size(); ++shard) {
         for (const Tensor& tensor : model.shards[shard].tensors) {
@@ -48,7 +51,8 @@ std::string map_value(const SafetensorsModel& model, const Case& example, std::s
 
     std::string json = "{";
     for (const std::size_t position : positions_in(model.order, entries.size())) {
-        json.append(json.size() > 1 ? "," : "").append(newline).append("    ").append(entries[position]);
+        if (json.size() > 1) json += ',';
+        json += entries[position];
     }
     return json.append(newline).append("  }");
 }

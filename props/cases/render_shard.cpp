@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "cases/joined.hpp"
 #include "cases/json_text.hpp"
 #include "cases/model_facts.hpp"
 #include "cases/render_safetensors.hpp"
@@ -16,11 +17,10 @@ public:
 
     // An entry whose data follows the last one's.
     void add(std::string_view name, std::string_view dtype, std::string_view shape, std::uint64_t bytes) {
-        std::string entry;
-        append_json_string(entry, name, model_->escapes);
-        fmt::format_to(std::back_inserter(entry), R"(:{{"dtype":"{}",{}"data_offsets":[{},{}]}})", dtype, shape,
-                       data_bytes_, data_bytes_ + bytes);
-        entries_.push_back(std::move(entry));
+        quoted_name_.clear();
+        append_json_string(quoted_name_, name, model_->escapes);
+        entries_.push_back(joined(quoted_name_, R"(:{"dtype":")", dtype, R"(",)", shape, R"("data_offsets":[)",
+                                  data_bytes_, ",", data_bytes_ + bytes, "]}"));
         data_bytes_ += bytes;
     }
 
@@ -62,8 +62,15 @@ public:
 private:
     const SafetensorsModel* model_;
     std::vector<std::string> entries_;
+    std::string quoted_name_;  // Kept for its memory.
     std::uint64_t data_bytes_ = 0;
 };
+
+std::string shape_field(std::span<const std::uint64_t> shape) {
+    std::string dimensions;
+    for (const std::uint64_t dimension : shape) dimensions += joined(dimensions.empty() ? "" : ",", dimension);
+    return joined(R"("shape":[)", dimensions, "],");
+}
 
 std::string little_endian(std::uint64_t value) {
     std::string bytes;
@@ -79,7 +86,7 @@ Node render_shard(const Shard& shard, const SafetensorsModel& model, std::option
     std::vector<Node::Stretch> stretches;
     for (const Tensor& tensor : shard.tensors) {
         if (damage == tensor_not_in_its_shard && &tensor == &shard.tensors.front()) continue;
-        const std::string shape = fmt::format(R"("shape":[{}],)", fmt::join(tensor.shape, ","));
+        const std::string shape = shape_field(tensor.shape);
         const auto bytes = static_cast<std::uint64_t>(bytes_of_one_copy(tensor));
         if (tensor.pattern)
             stretches.push_back({header.data_bytes(), bytes, tensor.pattern->first, tensor.pattern->second});

@@ -67,14 +67,30 @@ inline constexpr auto ggml_types = std::to_array<GgmlType>({
 
 inline constexpr auto retired_ggml_ids = std::to_array<std::uint32_t>({4, 5, 31, 32, 33, 36, 37, 38});
 
-// Null where there is no such type.
-template <class Types>
-[[nodiscard]] constexpr auto find_type(const Types& types, std::string_view name) -> decltype(types.data()) {
-    for (const auto& type : types) {
-        // The last letters tell most names apart without a call to memcmp.
-        if (type.name.size() == name.size() && type.name.back() == name.back() && type.name == name) return &type;
+[[nodiscard]] constexpr std::uint8_t slot_of_type(std::string_view name) {
+    unsigned slot = 0;
+    for (const char c : name) slot = (slot * 37) + static_cast<unsigned char>(c);
+    return static_cast<std::uint8_t>(slot);
+}
+
+// Where each name hashes to, or the next free slot. Every tensor of every case is looked up several times.
+template <const auto& Types>
+inline constexpr auto type_slots = [] {
+    std::array<decltype(Types.data()), 256> slots{};
+    for (const auto& type : Types) {
+        std::uint8_t slot = slot_of_type(type.name);
+        while (slots.at(slot) != nullptr) ++slot;
+        slots.at(slot) = &type;
     }
-    return nullptr;
+    return slots;
+}();
+
+// Null where there is no such type.
+template <const auto& Types>
+[[nodiscard]] constexpr auto find_type(std::string_view name) {
+    std::uint8_t slot = slot_of_type(name);
+    while (type_slots<Types>.at(slot) != nullptr && type_slots<Types>.at(slot)->name != name) ++slot;
+    return type_slots<Types>.at(slot);
 }
 
 // For a name that a valid case uses.

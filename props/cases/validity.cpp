@@ -38,7 +38,7 @@ bool falls_back_to(const Shard& shard) {
 }
 
 Validity check_tensor(const Tensor& tensor) {
-    const Dtype* dtype = find_type(dtypes, tensor.dtype);
+    const Dtype* dtype = find_type<dtypes>(tensor.dtype);
     REQUIRE(dtype != nullptr, "a tensor's dtype must be a safetensors dtype");
     REQUIRE(tensor.copies >= 1 && tensor.copies <= most_rendered_items, "a tensor has 1 to 2,000,000 copies");
     REQUIRE(tensor.shape.size() <= 8, "a shape has at most 8 dimensions");
@@ -69,12 +69,14 @@ Validity check_files(const SafetensorsModel& model) {
             REQUIRE(is_safe_path(file.path), "a path must be plain, relative, and not a reserved name");
             REQUIRE(paths.insert(file.path).second, "no two files have one path");
             REQUIRE(!file.tensors.empty() && file.header_padding <= 4096, "a file has tensors, and little padding");
-            std::set<std::string_view> names;
+            std::vector<std::string_view> names;
             for (const Tensor& tensor : file.tensors) {
                 if (const Validity valid = check_tensor(tensor); !valid) return valid;
-                REQUIRE(names.insert(tensor.name).second, "a file holds each name once");
+                names.emplace_back(tensor.name);
                 tensor_count += tensor.copies;
             }
+            std::ranges::sort(names);
+            REQUIRE(std::ranges::adjacent_find(names) == names.end(), "a file holds each name once");
             REQUIRE(tensor_count <= most_rendered_items, "a case has at most 2,000,000 tensors");
             bytes += payload_bytes(file);
         }
@@ -161,7 +163,7 @@ Validity check_geometry(const Geometry& geometry) {
     REQUIRE(!geometry.layers.empty() && geometry.layers.size() <= 1024, "there are 1 to 1,024 layers");
 
     const auto fits = [](const std::string& name, std::uint64_t row) {
-        const GgmlType* type = find_type(ggml_types, name);
+        const GgmlType* type = find_type<ggml_types>(name);
         return type != nullptr && row % type->block_elements == 0;
     };
     const bool gated = is_gated(geometry);

@@ -31,8 +31,10 @@ public:
         // num_hidden_layers leaves the MTP layers out already.
         layers_ = TRY(given({"num_hidden_layers"}, layer_types_.empty() ? Fallback() : layer_types_.size()));
         set("block_count", layers_);
-        TRY(copy("embedding_length", {"hidden_size"}));
-        TRY(copy("context_length", {"max_position_embeddings"}, is_recurrent ? unbounded_context : 0));
+        hidden_ = TRY(given({"hidden_size"}));
+        set("embedding_length", hidden_);
+        const std::uint64_t usual_context = type_->dialect == Dialect::gemma3 ? 131'072 : 0;
+        TRY(copy("context_length", {"max_position_embeddings"}, is_recurrent ? unbounded_context : usual_context));
         if (type_->architecture == "command-r")
             TRY(copy("context_length", {"model_max_length", "max_position_embeddings"}, 0));
         if (!is_recurrent) TRY(convert_heads());
@@ -52,8 +54,10 @@ private:
         set("attention.head_count", heads);
         set("attention.head_count_kv", kv_heads_);
         const std::string_view older_name = type_->dialect == Dialect::nemotron_h ? "attention_head_dim" : "head_dim";
-        if (const std::uint64_t length = TRY(given({"head_dim", older_name}, type_->head_dim)); length > 0)
-            set_head_length("", length);
+        // The type's default stands in only for a key that is left out. A null asks for an even share.
+        const bool is_shared_out = heads > 0 && config_->says("head_dim", "null");
+        head_length_ = TRY(given({"head_dim", older_name}, is_shared_out ? hidden_ / heads : type_->head_dim));
+        if (head_length_ > 0) set_head_length("", head_length_);
         return {};
     }
 
@@ -67,8 +71,7 @@ private:
             case Dialect::mla: return convert_mla();
             case Dialect::delta_net: return convert_delta_net();
             case Dialect::mamba:
-            case Dialect::mamba2:
-                return convert_ssm(TRY(given({"intermediate_size"}, 2 * TRY(given({"hidden_size"})))));
+            case Dialect::mamba2: return convert_ssm(TRY(given({"intermediate_size"}, 2 * hidden_)));
             case Dialect::nemotron_h: return convert_nemotron_h();
             case Dialect::granite_hybrid: TRY(convert_mamba_hybrid()); [[fallthrough]];
             case Dialect::falcon_h1: return convert_expanded_mamba();
@@ -78,14 +81,15 @@ private:
     }
 
     Result<void> convert_gemma3() {
-        TRY(copy("context_length", {"max_position_embeddings"}, 131'072));
+        if (config_->says("use_bidirectional_attention", "true"))
+            return refuse_unproven(config_->path(), "no cache rule covers bidirectional attention");
         if (TRY(given({"sliding_window_pattern"}, 0)) == 1) return {};
         return copy("attention.sliding_window", {"sliding_window"}, 4096);
     }
 
     Result<void> convert_gemma4() {
         TRY(check_layer_types());
-        set_head_length("_swa", TRY(given({"head_dim"}, type_->head_dim)));
+        set_head_length("_swa", head_length_);
         set_head_length("", TRY(given({"global_head_dim"})));
         set("attention.sliding_window_pattern", by_layer("sliding_attention", 1, 0));
         set("attention.head_count_kv",
@@ -135,7 +139,7 @@ private:
 
     Result<void> convert_expanded_mamba() {
         if (const auto stated = TRY(config_->count({"mamba_d_ssm"}))) return convert_ssm(*stated);
-        return convert_ssm(TRY(given({"mamba_expand"})) * TRY(given({"hidden_size"})));
+        return convert_ssm(TRY(given({"mamba_expand"})) * hidden_);
     }
 
     Result<void> convert_ssm(std::uint64_t inner_size) {
@@ -218,7 +222,9 @@ private:
     GgufMetadata keys_;
     std::vector<std::string> layer_types_;
     std::uint64_t layers_ = 0;
+    std::uint64_t hidden_ = 0;
     std::uint64_t kv_heads_ = 0;
+    std::uint64_t head_length_ = 0;
 };
 
 }  // namespace

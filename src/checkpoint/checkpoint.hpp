@@ -42,7 +42,8 @@ struct Checkpoint {
     bool is_pipeline = false;
     std::vector<Shard> shards;
     std::optional<SafetensorsIndex> index;
-    GgufMetadata metadata;  // The first part's.
+    GgufMetadata metadata;                    // The first part's.
+    std::optional<std::string> architecture;  // As that gives it.
     std::vector<Warning> warnings;
 };
 

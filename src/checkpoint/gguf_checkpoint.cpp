@@ -66,6 +66,7 @@ Result<Checkpoint> read_gguf_checkpoint(Source& source, std::span<const std::str
     }
     if (depth == Depth::sizes_only) return checkpoint;
 
+    checkpoint.architecture = TRY(checkpoint.metadata.text("general.architecture"));
     if (parts.size() > 1) TRY(check_parts_together(checkpoint, tensor_count));
     if (tensor_count == 0) checkpoint.warnings.push_back({"no_tensors", parts.front() + " holds no tensors"});
     return checkpoint;

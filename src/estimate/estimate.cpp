@@ -91,7 +91,7 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
     const Checkpoint checkpoint =
         TRY(read_checkpoint(source, {.file = request.file, .variant = request.variant}, request.depth));
     Estimate estimate{.format = checkpoint.format, .revision = source.revision()};
-    estimate.architecture = TRY(checkpoint.metadata.text("general.architecture")).value_or("");
+    estimate.architecture = checkpoint.architecture.value_or("");
     TRY(add_weights(estimate, checkpoint, ""));
     if (auto warning = warn_of_bare_blocks(checkpoint, estimate.architecture)) estimate.warnings.push_back(*warning);
     // The two fill in different fields.
@@ -116,8 +116,9 @@ Result<Estimate> estimate_in_its_folder(Source& source, EstimateRequest request)
     const std::string folder = request.file.empty() ? TRY(model_folder_in(source)) : "";
     Subfolder own(source, folder);
     for (Companion& companion : request.companions) {
-        if (!companion.source || folder.empty() || !(companion.folder + '/').starts_with(folder + '/')) continue;
-        companion.folder.erase(0, folder.size() + 1);
+        // Only here can it be told whether a name in the model's folder is a file's or a folder's.
+        const std::string path = path_in(companion.folder, companion.file);
+        if (!companion.source && TRY(own.stat(path)).kind == Entry::Kind::folder) companion = {.folder = path};
     }
     Estimate estimate = TRY(own.seen_from_parent(estimate_checkpoint(own, request)));
     estimate.folder = folder;

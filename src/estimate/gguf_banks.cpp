@@ -123,7 +123,7 @@ private:
         return std::ranges::any_of(blocks_, predicate, &Blocks::value_type::second);
     }
 
-    [[nodiscard]] std::string key(std::string_view name) const { return fmt::format("{}.{}", architecture_, name); }
+    [[nodiscard]] std::string key(std::string_view name) const { return architecture_ + '.' + std::string(name); }
 
     [[nodiscard]] Result<std::optional<std::uint64_t>> count(std::string_view name) const {
         return checkpoint_->metadata.count(key(name));
@@ -149,14 +149,13 @@ private:
 
 Result<BankSizing> size_gguf_banks(const Checkpoint& checkpoint, Layout layout) {
     if (checkpoint.depth == Depth::sizes_only) return Unsized{"the GGUF header was not read"};
-    auto architecture = TRY(checkpoint.metadata.text("general.architecture"));
-    if (!architecture) return Unsized{"the GGUF has no general.architecture"};
+    if (!checkpoint.architecture) return Unsized{"the GGUF has no general.architecture"};
 
     Blocks blocks = gguf_blocks(checkpoint);
     if (std::ranges::any_of(blocks, &GgufBlock::has_legacy_experts, &Blocks::value_type::second)) {
         return Unsized{"the GGUF has the legacy layout, with tensors for each expert; convert it again"};
     }
-    return ExpertFinder(checkpoint, std::move(*architecture), std::move(blocks)).size_banks(layout);
+    return ExpertFinder(checkpoint, *checkpoint.architecture, std::move(blocks)).size_banks(layout);
 }
 
 }  // namespace loadproof

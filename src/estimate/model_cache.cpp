@@ -19,7 +19,7 @@ Result<CacheShape> read_cache_shape(const Checkpoint& checkpoint, Source& source
 Result<bool> is_draft_model(const Checkpoint& checkpoint, Source& source, bool may_own_the_config) {
     if (checkpoint.format == Format::gguf) {
         return TRY(checkpoint.metadata.text("general.type")).value_or("model") == "model" &&
-               TRY(checkpoint.metadata.text("general.architecture")) != "clip";
+               checkpoint.architecture != "clip";
     }
     return may_own_the_config && TRY(source.stat(std::string(config_name))).kind != Entry::Kind::absent;
 }

@@ -50,11 +50,12 @@ public:
         Banks banks{.format = name_of(format_), .layout = layout, .experts = geometry_.experts};
         for (const auto& [number, layer] : stored.layers) {
             banks.layers.push_back({.block = number});
-            banks.stored_bytes = TRY(exact(banks.stored_bytes + stored_bytes_of(layer), config_name, "the experts"));
+            banks.stored_bytes = (banks.stored_bytes + stored_bytes_of(layer)).bytes().value();  // A part of the files.
         }
         for (const Projection projection : {Projection::gate_up, Projection::down}) {
             for (const PartRule& rule : parts_of(format_)) {
-                const Bytes stride = TRY(exact(rule.bytes(geometry_.of(projection)), config_name, "one expert"));
+                // At most 2^25 rows of 2^24 elements, of two bytes.
+                const Bytes stride = rule.bytes(geometry_.of(projection)).bytes().value();
                 banks.components.push_back({.name = projection == Projection::down ? rule.down_name : rule.gate_up_name,
                                             .widest_stride = stride});
                 for (BankLayer& layer : banks.layers) {

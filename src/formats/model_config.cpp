@@ -105,6 +105,13 @@ Result<std::optional<std::uint64_t>> ModelConfig::count(Keys keys) const {
     return std::nullopt;
 }
 
+bool ModelConfig::says(std::string_view key, std::string_view literal) const {
+    for (const JsonValue section : document_->sections) {
+        if (const auto value = value_at(section, key)) return described(*value) == literal;
+    }
+    return false;
+}
+
 std::string ModelConfig::text(std::string_view key) const { return text_of(document_->find(key)); }
 
 std::vector<std::string> ModelConfig::texts(std::string_view key) const {

@@ -20,9 +20,7 @@ public:
         std::swap(number_, other.number_);
         return *this;
     }
-    ~Descriptor() {
-        if (number_ >= 0) ::close(number_);
-    }
+    ~Descriptor();
 
     [[nodiscard]] int number() const { return number_; }
     explicit operator bool() const { return number_ >= 0; }

@@ -5,15 +5,10 @@
 namespace loadproof {
 
 // "a/b", or just "b" where the folder is "".
-[[nodiscard]] inline std::string path_in(std::string_view folder, std::string_view name) {
-    return fmt::format("{}{}{}", folder, folder.empty() || name.empty() ? "" : "/", name);
-}
+[[nodiscard]] std::string path_in(std::string_view folder, std::string_view name);
 
-[[nodiscard]] inline std::string_view base_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-[[nodiscard]] inline std::string_view folder_of(std::string_view path) {
-    return path.substr(0, path.contains('/') ? path.rfind('/') : 0);
-}
+[[nodiscard]] std::string_view base_name_of(std::string_view path);
+[[nodiscard]] std::string_view folder_of(std::string_view path);
 
 // One folder of another source, as a source of its own.
 class Subfolder final : public Source {

@@ -12,13 +12,7 @@ public:
     TextFile(std::string path, std::string text)
         : File(std::move(path), Bytes::of(text.size()).value_or(0_B)), text_(std::move(text)) {}
 
-    [[nodiscard]] Result<void> read(std::uint64_t offset, std::span<char> into) override {
-        if (offset > text_.size() || into.size() > text_.size() - offset) {
-            return refuse(Code::truncated, path(), "a read went past its end");
-        }
-        if (!into.empty()) text_.copy(into.data(), into.size(), offset);
-        return {};
-    }
+    [[nodiscard]] Result<void> read(std::uint64_t offset, std::span<char> into) override;
 
 private:
     std::string text_;

@@ -110,10 +110,10 @@ bool is_wsl(const ReadSystemFile& read) {
            (!below_gpu_device && below_gpu_device.error() == ENOTDIR);
 }
 
-Machine probe_host() {
-    Machine machine{.is_wsl = is_wsl()};
+Machine probe_host(const ReadSystemFile& read) {
+    Machine machine{.is_wsl = is_wsl(read)};
     machine.host_page = Bytes::of(static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE))).value_or(64_KiB);
-    if (const Reading free = host_free_memory()) {
+    if (const Reading free = host_free_memory(read)) {
         machine.host_free = *free;
     } else {
         machine.host_unknown_because = free.error();

@@ -22,6 +22,6 @@ using ReadSystemFile = std::function<SystemText(const std::string& path)>;
 [[nodiscard]] bool is_wsl(const ReadSystemFile& read = read_system_file);
 
 // The host's side of this machine, with the device unknown.
-[[nodiscard]] Machine probe_host();
+[[nodiscard]] Machine probe_host(const ReadSystemFile& read = read_system_file);
 
 }  // namespace loadproof

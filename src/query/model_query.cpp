@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "checkpoint/file_names.hpp"
+#include "checkpoint/hub_cache.hpp"
 #include "checkpoint/model_location.hpp"
 #include "io/folder_source.hpp"
 #include "io/subfolder.hpp"
@@ -17,7 +18,8 @@ Result<Location> locate_anywhere(const std::string& model, std::chrono::millisec
     return locate_remote(model, TRY(open_curl_transport(timeout)), settings);
 }
 
-Result<Companion> locate_companion(const std::string& typed, const Source& model, std::chrono::milliseconds timeout) {
+Result<Companion> locate_companion(const std::string& typed, const Location& named, std::chrono::milliseconds timeout) {
+    Source& model = *named.source;
     Result<Location> location = locate_anywhere(typed, timeout);
     if (!location && location.error().code == Code::missing_file && !is_remote(typed) && !typed.starts_with('/')) {
         const std::string plain = std::filesystem::path(typed).lexically_normal();
@@ -32,11 +34,13 @@ Result<Companion> locate_companion(const std::string& typed, const Source& model
     }
     auto [source, file] = TRY(std::move(location));
     std::string folder = source->name();
-    if (!is_remote(folder) && !is_remote(model.name())) {
+    std::string own_folder = model.name();
+    if (!is_remote(folder) && !is_remote(own_folder)) {
+        if (named.file.empty()) own_folder = path_in(own_folder, TRY(model_folder_in(model)));
         std::error_code error;
-        folder = std::filesystem::proximate(folder, model.name(), error);
+        folder = std::filesystem::proximate(folder, own_folder, error);
     }
-    return Companion{.folder = folder == "." || source->name() == model.name() ? "" : folder,
+    return Companion{.folder = folder == "." || source->name() == own_folder ? "" : folder,
                      .file = file,
                      .source = std::move(source)};
 }
@@ -49,7 +53,7 @@ Result<EstimatedModel> estimate_anywhere(const ModelQuery& query) {
     EstimateRequest request = query.request;
     request.file = location.file;
     for (const std::string& typed : query.companions)
-        request.companions.push_back(TRY(locate_companion(typed, *location.source, query.http_timeout)));
+        request.companions.push_back(TRY(locate_companion(typed, location, query.http_timeout)));
     Estimate estimate = TRY(estimate_model(*location.source, request));
     return EstimatedModel{.source = std::move(location.source), .estimate = std::move(estimate)};
 }

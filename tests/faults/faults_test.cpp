@@ -102,6 +102,8 @@ TEST_P(EveryNth, GivesTheSameAnswerOrRefuses) {
 INSTANTIATE_TEST_SUITE_P(Faults, EveryNth,
                          testing::Values(NamedFault{"open", {Call::open, Effect::fail, EMFILE}},
                                          NamedFault{"stat", {Call::stat, Effect::fail, EACCES}},
+                                         NamedFault{"stale_stat", {Call::stat, Effect::fail, ESTALE}},
+                                         NamedFault{"denied_stat", {Call::stat, Effect::fail, EPERM}},
                                          NamedFault{"list", {Call::list, Effect::fail, EIO}},
                                          NamedFault{"list_without_memory", {Call::list, Effect::fail, ENOMEM}},
                                          NamedFault{"read", {Call::read, Effect::fail, EIO}},

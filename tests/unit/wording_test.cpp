@@ -14,6 +14,7 @@
 #include "report/escape.hpp"
 #include "report/text_report.hpp"
 #include "runner/generation.hpp"
+#include "snapshot.hpp"
 #include "targets/sketch.hpp"
 
 namespace loadproof::runner {
@@ -30,16 +31,28 @@ std::string what_is_said_of(Case example) {
     return plan ? plan_text(*estimate, *plan) + verdict_text(*plan) : plan.error().message + '\n';
 }
 
+// No report shows it, but the loader goes by it.
+std::string what_must_be_converted(const Estimate& estimate) {
+    if (!estimate.banks || estimate.format != Format::safetensors) return "";
+    std::vector<std::string_view> names;
+    for (std::size_t i = 0; i < estimate.banks->components.size(); ++i) {
+        if (estimate.banks->layers.front().banks[i].pieces.front().stored.empty())
+            names.push_back(estimate.banks->components[i].name);
+    }
+    return fmt::format("converted in loading: {}\n", names);
+}
+
 std::string what_is_said_of_sketch(std::string text) {
-    const auto [image, request, machine, options] = fuzz::read_sketch(text);
+    const auto [image, request, machine, options] = fuzz::read_sketch(fuzz::with_repeats(text));
     std::ranges::replace(text, '\n', '|');
     laws::ImageSource source(image);
     const Result<Estimate> estimate = estimate_model(source, request);
     const Result<Plan> plan = estimate ? plan_launch(*estimate, machine, options) : Refused(estimate.error());
     if (!plan) return fmt::format("== {}\n{}: {}\n", text, name_of(plan.error().code), printable(plan.error().message));
     const bool is_launched = machine.device_free || machine.is_wsl;
-    return fmt::format("== {}\n{}", text,
-                       is_launched ? plan_text(*estimate, *plan) + verdict_text(*plan) : estimate_text(*estimate));
+    return fmt::format("== {}\n{}{}", text,
+                       is_launched ? plan_text(*estimate, *plan) + verdict_text(*plan) : estimate_text(*estimate),
+                       what_must_be_converted(*estimate));
 }
 
 std::string transcript() {
@@ -59,21 +72,16 @@ std::string transcript() {
     return fmt::to_string(fmt::join(entries, ""));
 }
 
-void expect_as_reviewed(std::string_view name, std::string_view said) {
-    const std::string path = fmt::format("{}/tests/unit/wording/{}.txt", LOADPROOF_SOURCE_DIR, name);
-    const std::string lines = fmt::format("{}\n", fmt::join(split(said, '\n'), "\n"));
-    if (std::getenv("LOADPROOF_REWRITE") != nullptr) std::ofstream(path) << lines;
-    std::ostringstream reviewed;
-    reviewed << std::ifstream(path).rdbuf();
-    EXPECT_EQ(lines, reviewed.str());
-}
-
-TEST(Wording, OfEachFeatureAndDamage) { expect_as_reviewed("cases", transcript()); }
+TEST(Wording, OfEachFeatureAndDamage) { expect_as_kept("cases", transcript()); }
 
 TEST(Wording, OfTheSketches) {
     std::string said;
     for (const std::string& sketch : fuzz::sketch_seeds()) said += what_is_said_of_sketch(sketch);
-    expect_as_reviewed("sketches", said);
+    for (const std::string& sketch : fuzz::disk_seeds()) {
+        // The others mean something only with a real path.
+        if (sketch.contains("\n* ") && !sketch.contains("? table")) said += what_is_said_of_sketch(sketch);
+    }
+    expect_as_kept("sketches", said);
 }
 
 }  // namespace

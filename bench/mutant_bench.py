@@ -1,0 +1,124 @@
+"""Compiles one mutant, and finds what kills it."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shlex
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from common import ROOT
+from mutants import Mutant
+
+COMPILE = ["clang++-19", "-std=c++23", "-w", "-fPIC", "-D_GLIBCXX_ASSERTIONS", "-DFMT_SHARED", f"-I{ROOT}/src"]
+COMPILE += ["-DSIMDJSON_THREADS_ENABLED=1", "-ferror-limit=1", "-fpch-instantiate-templates"]
+CLI_TESTS = [
+    ROOT / f"tests/cli/test_{name}.py"
+    for name in ("estimate_gguf", "estimate_safetensors", "stored_experts", "cache", "plan", "limits")
+]
+
+
+@cache
+def link_command(build: Path, program: str) -> list[str]:
+    last = subprocess.check_output(["ninja", "-C", build, "-t", "commands", program], text=True).splitlines()[-1]
+    return shlex.split(last.split("&&")[1])
+
+
+class Bench:
+    """Links one mutated file over the originals in the measure build."""
+
+    def __init__(self, build: Path, headers: Path, scratch: Path) -> None:
+        self.build, self.headers, self.scratch = build, headers, scratch
+        (scratch / "CMakeCache.txt").touch()
+
+    def end_of(self, mutant: Mutant) -> str | None:
+        """None for what is no mutant: it does not compile or link, or it compiles to the original's very bytes."""
+        self.prepare(mutant.file)
+        compiled = self.compile(mutant.file, mutant.source())
+        if not compiled or compiled == self.kept(mutant.file, "digest").read_text():
+            return None
+        # A function whose signature has changed would lie unused beside the original.
+        if not set(self.kept(mutant.file, "symbols").read_text().split()) <= set(self.symbols().split()):
+            return None
+        try:
+            return self.killer() or "survived"
+        except subprocess.CalledProcessError:
+            return None
+
+    def kept(self, path: Path, kind: str) -> Path:
+        return self.headers / f"{path.parent.name}-{path.stem}.{kind}"
+
+    def prepare(self, path: Path) -> None:
+        """Precompiles the file's headers, and notes what the original compiles to."""
+        with self.kept(path, "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if (header := self.kept(path, "hpp")).exists():
+                return
+            header.write_text("".join(re.findall(r"^#include .*\n", path.read_text(), re.MULTILINE)))
+            subprocess.run([*COMPILE, "-x", "c++-header", header, "-o", self.kept(path, "pch")], check=True)
+            self.kept(path, "digest").write_text(self.compile(path, path.read_text()))
+            self.kept(path, "symbols").write_text(self.symbols())
+
+    def compile(self, path: Path, source: str) -> str:
+        """Gives the object's digest, or nothing."""
+        target = self.scratch / "mutant.o"
+        words = [*COMPILE, "-include-pch", str(self.kept(path, "pch")), "-x", "c++", "-c", "-", "-o", str(target)]
+        compiled = subprocess.run(words, input=source, text=True, capture_output=True, check=False)
+        return hashlib.sha256(target.read_bytes()).hexdigest() if compiled.returncode == 0 else ""
+
+    def symbols(self) -> str:
+        listing = subprocess.check_output(["nm", "--portability", self.scratch / "mutant.o"], text=True)
+        return " ".join(re.findall(r"^(\S+) T ", listing, re.MULTILINE))
+
+    def optimises_alike(self, mutant: Mutant) -> bool:
+        """Whether the optimiser makes the same code of it as of the original, which proves that no test could fail."""
+        words = [*COMPILE, "-O2", "-x", "c++", "-c", "-", "-o", "-"]
+        sources = mutant.file.read_text(), mutant.source()
+        return len({subprocess.check_output(words, input=source.encode()) for source in sources}) == 1
+
+    def linked(self, program: str) -> Path:
+        compiler, *words = link_command(self.build, program)
+        words[words.index("-o") + 1] = str(self.scratch / program)
+        first = [f"{self.scratch}/mutant.o", "-Wl,--allow-multiple-definition"]
+        subprocess.run([compiler, *first, *words], cwd=self.build, capture_output=True, check=True)
+        return self.scratch / program
+
+    def fails(self, command: Sequence[object], cap: int | None) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            child = subprocess.Popen(
+                ["prlimit", f"--data={cap or 'unlimited'}", *map(str, command)],
+                cwd=folder,
+                env=os.environ
+                | {"LOADPROOF_BUILD": str(self.scratch), "LLVM_PROFILE_FILE": os.devnull, "TMPDIR": folder},
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            try:
+                return child.wait(timeout=90) != 0
+            except subprocess.TimeoutExpired:
+                os.killpg(child.pid, signal.SIGKILL)
+                return child.wait() != 0
+
+    def killer(self) -> str | None:
+        """What the mutant that was compiled last fails first. Those that kill the most in the least time come first."""
+        program = self.linked("loadproof")
+        check = [program, "check", "--fail-fast", "--shrink-steps", 0, "--timeout", 3, "--jobs", 1, "--cases"]
+        unit = ["--gtest_fail_fast", "--gtest_filter=-*Planted*:*Canary*:Campaign*:Kept*:Wording.OfEach*"]
+        stages: list[tuple[str, Callable[[], Sequence[object]]]] = [
+            ("laws", lambda: [*check, 30]),
+            ("tests", lambda: [self.linked("unit_tests"), *unit]),
+            ("laws", lambda: [*check, 200, "--seed", 2]),
+            ("tests", lambda: ["pytest-3", "-x", "-k", "not two_million and not verify", *CLI_TESTS]),
+            ("tests", lambda: [self.scratch / "unit_tests", "--gtest_filter=Wording.OfEach*"]),
+            ("corpus", lambda: [program, "replay", "--timeout", 3, ROOT / "corpus"]),
+            ("tests", lambda: [self.linked("fault_tests"), "--gtest_fail_fast"]),
+        ]
+        # The laws reserve terabytes that they never touch, so only the tests get a cap.
+        caps = {"tests": 2**32}
+        return next((name for name, command in stages if self.fails(command(), caps.get(name))), None)

@@ -1,0 +1,97 @@
+// A sketch on a real file system, sized as the command line would size it.
+#include <algorithm>
+#include <filesystem>
+
+#include "cases/write_image.hpp"
+#include "core/text.hpp"
+#include "io/folder_source.hpp"
+#include "laws/image_source.hpp"
+#include "laws/scratch_folder.hpp"
+#include "laws/trial.hpp"
+#include "machine/host_probe.hpp"
+#include "query/model_query.hpp"
+#include "targets/bodies.hpp"
+#include "targets/sketch.hpp"
+
+namespace loadproof::fuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Nothing is written, or looked for, outside the scratch folder.
+bool stays_inside(std::string_view path) { return !path.contains("..") && !path.contains('\0'); }
+
+bool suits_a_disk(const Sketch& sketch) {
+    const auto& nodes = sketch.image.nodes;
+    const auto is_writable = [&nodes](const auto& entry) {
+        const auto& [path, node] = entry;
+        const auto below = nodes.lower_bound(path + '/');
+        const bool holds_others = below != nodes.end() && below->first.starts_with(path + '/');
+        return stays_inside(path) && path.size() < 200 && !('/' + path + '/').contains("/./") &&
+               (!holds_others || node.kind == cases::Node::Kind::folder) && node.size <= (64_MiB).count();
+    };
+    const auto is_inside = [](const Companion& each) { return stays_inside(each.folder + '/' + each.file); };
+    return nodes.size() <= 2500 && std::ranges::all_of(nodes, is_writable) && stays_inside(sketch.request.file) &&
+           std::ranges::all_of(sketch.request.companions, is_inside);
+}
+
+Verdict is_sized_truly(const Sketch& sketch, const fs::path& folder) {
+    const EstimateRequest& request = sketch.request;
+    ModelQuery query{.model = fmt::format("{}/{}", folder.native(), request.file), .request = request};
+    for (const Companion& companion : std::exchange(query.request.companions, {}))
+        query.companions.push_back(fmt::format("{}/{}{}", folder.native(), companion.folder, companion.file));
+    const Result<EstimatedModel> sized = estimate_anywhere(query);
+
+    if (request.file.empty() && request.companions.empty()) {
+        laws::ImageSource memory(sketch.image);
+        TRY(require(laws::answer_of(sized ? Result<Estimate>(sized->estimate) : Refused(sized.error())) ==
+                        laws::answer_of(estimate_model(memory, request)),
+                    "a folder on disk is sized as it is in memory"));
+    }
+    if (!sized) return {};
+    for (const auto& [path, bytes] : sized->estimate.files) {
+        std::error_code error;
+        const std::uintmax_t size =
+            fs::file_size(fs::path(sized->source->name()) / sized->estimate.folder / path, error);
+        TRY(require(!error && (size == bytes.count() || request.depth == Depth::sizes_only),
+                    "each file that is counted is where the estimate says, at that size"));
+    }
+    return {};
+}
+
+// It spoils the file.
+Verdict is_read_truly(const fs::path& folder, const std::string& path, const cases::Node& node) {
+    FolderSource source(folder);
+    const std::string whole_path = folder / path;
+    if (node.kind == cases::Node::Kind::folder)
+        return require(!source.open(path) && !read_system_file(whole_path), "a folder cannot be read");
+
+    const Result<Entry> below = source.stat(path + "/a");
+    TRY(require(
+        !source.list(path) && below && below->kind == Entry::Kind::absent && !read_system_file(whole_path + "/a"),
+        "a file holds no files"));
+    const SystemText text = read_system_file(whole_path);
+    TRY(require(text && text->size() == node.size && text->starts_with(node.head), "a file reads as it was written"));
+
+    const Result<std::unique_ptr<File>> file = source.open(path);
+    TRY(require(file.has_value(), "a file can be opened"));
+    fs::resize_file(whole_path, node.size / 2);
+    const Result<std::string> start = read_start(**file, node.size);
+    return require(node.size == 0 || (!start && start.error().code == Code::truncated),
+                   "a file that shrinks is truncated");
+}
+
+}  // namespace
+
+Verdict fuzz_disk(std::string_view input) {
+    const Sketch sketch = read_sketch(with_repeats(input));
+    if (!suits_a_disk(sketch)) return {};
+    const laws::ScratchFolder scratch;
+    cases::write_image(sketch.image, scratch.path());
+
+    TRY(is_sized_truly(sketch, scratch.path()));
+    for (const auto& [path, node] : sketch.image.nodes) TRY(is_read_truly(scratch.path(), path, node));
+    return {};
+}
+
+}  // namespace loadproof::fuzz

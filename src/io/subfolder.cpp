@@ -1,0 +1,16 @@
+#include "io/subfolder.hpp"
+
+namespace loadproof {
+
+std::string path_in(std::string_view folder, std::string_view name) {
+    std::string path(folder);
+    if (!folder.empty() && !name.empty()) path += '/';
+    path += name;
+    return path;
+}
+
+std::string_view base_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string_view folder_of(std::string_view path) { return path.substr(0, path.contains('/') ? path.rfind('/') : 0); }
+
+}  // namespace loadproof

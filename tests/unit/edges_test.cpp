@@ -1,0 +1,211 @@
+// The last input that is accepted, and the first that is not.
+#include <gtest/gtest.h>
+
+#include "cases/gguf_writer.hpp"
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+#include "formats/gguf_header.hpp"
+#include "formats/lfs_pointer.hpp"
+#include "formats/model_config.hpp"
+#include "formats/safetensors_header.hpp"
+#include "io/text_file.hpp"
+#include "laws/image_source.hpp"
+#include "machine/proc_text.hpp"
+#include "plan/advice.hpp"
+#include "targets/inputs.hpp"
+
+namespace loadproof {
+namespace {
+
+using cases::GgufWriter;
+
+Result<GgufHeader> header_with(const std::function<void(GgufWriter&)>& write,
+                               std::vector<cases::GgufTensor> tensors = {}) {
+    GgufWriter writer(false);
+    write(writer);
+    const cases::Image image{.nodes = {{"m", writer.finish({}, tensors, 32).file}}};
+    return read_gguf_header(*laws::ImageSource(image).open("m").value());
+}
+
+template <class T>
+std::string_view end_of(const Result<T>& result) {
+    return result ? "read" : name_of(result.error().code);
+}
+
+TEST(GgufEdges, ACountIsAnyIntegerButANegativeOne) {
+    using enum GgufWriter::Type;
+    for (const auto& [unsigned_type, signed_type, bits] :
+         {std::tuple(u8, i8, 8U), {u16, i16, 16U}, {u32, i32, 32U}, {u64, i64, 64U}}) {
+        const std::uint64_t top = std::uint64_t{1} << (bits - 1);
+        const GgufMetadata keys = header_with([&](GgufWriter& writer) {
+                                      writer.number("unsigned", unsigned_type, top);
+                                      writer.number("largest", signed_type, top - 1);
+                                      writer.number("negative", signed_type, top);
+                                      writer.numbers("list", signed_type, std::array{top - 1, top});
+                                      writer.number("real", bits == 64 ? f64 : f32, 1);
+                                  })
+                                      .value()
+                                      .metadata;
+        EXPECT_EQ(keys.count("unsigned"), top);
+        EXPECT_EQ(keys.count("largest"), top - 1);
+        for (const char* key : {"negative", "list", "real"}) EXPECT_FALSE(keys.count_for_layer(key, 0)) << key << bits;
+    }
+}
+
+TEST(GgufEdges, OnlyShortStringsAndListsAreKept) {
+    const GgufMetadata keys = header_with([](GgufWriter& writer) {
+                                  writer.text("short", std::string(256, 'a'));
+                                  writer.text("long", std::string(257, 'a'));
+                                  writer.numbers("layers", GgufWriter::u8, std::vector<std::uint64_t>(16'384, 7));
+                                  writer.numbers("more", GgufWriter::u8, std::vector<std::uint64_t>(16'385, 7));
+                                  writer.numbers("tokenizer.types", GgufWriter::u8, std::vector<std::uint64_t>(1, 7));
+                                  writer.number("real", GgufWriter::f32, 0);
+                              })
+                                  .value()
+                                  .metadata;
+    EXPECT_EQ(keys.text("short"), std::string(256, 'a'));
+    EXPECT_FALSE(keys.text("long"));
+    EXPECT_FALSE(keys.text("real"));
+    EXPECT_EQ(keys.count_for_layer("layers", 16'383), 7);
+    EXPECT_EQ(end_of(keys.count_for_layer("layers", 16'384)), "mismatch");
+    EXPECT_FALSE(keys.count_for_layer("more", 0));
+    EXPECT_FALSE(keys.count_for_layer("tokenizer.types", 0));
+}
+
+TEST(GgufEdges, ARepeatedKeyMustAgreeInEveryByte) {
+    const std::string text(140'000, 'a');
+    const auto end_with = [&text](const std::string& second) {
+        return end_of(header_with([&](GgufWriter& writer) {
+            writer.text("k", text);
+            writer.text("k", second);
+            writer.count("after", 1);
+        }));
+    };
+    EXPECT_EQ(end_with(text), "read");
+    EXPECT_EQ(end_with(text + 'a'), "malformed_header");
+    EXPECT_EQ(end_with(text.substr(1)), "malformed_header");
+    // The type and the length come first, so the second step starts at 65,524.
+    for (const std::size_t place : {0U, 65'523U, 65'524U, 139'999U}) {
+        for (const char* other : {"A", "b"})
+            EXPECT_EQ(end_with(std::string(text).replace(place, 1, other)), "malformed_header") << place;
+    }
+}
+
+TEST(GgufEdges, KeysAndTensorsHaveTheirLimits) {
+    const auto with_key = [](std::size_t length) {
+        return end_of(header_with([length](GgufWriter& writer) { writer.count(std::string(length, 'k'), 1); }));
+    };
+    EXPECT_EQ(with_key(0), "malformed_header");
+    EXPECT_EQ(with_key(131'072), "read");
+    EXPECT_EQ(with_key(131'073), "over_limit");
+
+    const auto with_keys = [](int count) {
+        return end_of(header_with([count](GgufWriter& writer) {
+            for (int i = 0; i < count; ++i) writer.number("k", GgufWriter::u8, 0);
+        }));
+    };
+    EXPECT_EQ(with_keys(65'536), "read");
+    EXPECT_EQ(with_keys(65'537), "over_limit");
+
+    const auto with_tensor = [](std::size_t name_length, std::vector<std::uint64_t> shape) {
+        return end_of(header_with([](GgufWriter&) {},
+                                  {cases::gguf_tensor(std::string(name_length, 'n'), "I8", std::move(shape))}));
+    };
+    EXPECT_EQ(with_tensor(63, {2, 3, 5, 7}), "read");
+    EXPECT_EQ(with_tensor(1, {0, INT64_MAX}), "read");
+    EXPECT_EQ(with_tensor(1, {0, std::uint64_t{INT64_MAX} + 1}), "malformed_header");
+}
+
+TEST(SafetensorsEdges, AHeaderEndsAfterItsLengthUnlessThatIsRefused) {
+    EXPECT_EQ(safetensors_header_end(fuzz::number_bytes(100'000'000) + "{"), 100'000'008);
+    EXPECT_EQ(safetensors_header_end(fuzz::number_bytes(100'000'001) + "{"), 0);
+    EXPECT_EQ(safetensors_header_end(fuzz::number_bytes(258, 2)), 266);
+}
+
+TEST(PointerEdges, APointerHasOneSizeAndAtMostAKibibyte) {
+    const auto declared = [](std::string_view lines, std::size_t length = 0) {
+        std::string text = "version https://git-lfs\n" + std::string(lines);
+        text.resize(std::max(text.size(), length), '\n');
+        TextFile file("p", text);
+        return read_lfs_pointer(file);
+    };
+    EXPECT_EQ(declared("size 7\n", 1024), 7_B);
+    EXPECT_EQ(declared("size 7\n", 1025), std::nullopt);
+    for (const char* lines : {"", "size 7", "size \n", "size 7\nsize 7\n", "size x7\n", "size 7x\n"})
+        EXPECT_EQ(end_of(declared(lines)), "lfs_pointer") << lines;
+    EXPECT_EQ(end_of(declared("size 99999999999999999999\n")), "overflow");
+}
+
+TEST(ConfigEdges, ANumberOfNineteenDigitsIsText) {
+    TextFile file(
+        "c",
+        R"({"a": 999999999999999999, "b": 1000000000000000000, "c": -1000000000000000000, "d": 0.00000000000000000001, "e": [[7, 8]], "f": NaN})");
+    const ModelConfig config = ModelConfig::parse(file).value();
+    EXPECT_EQ(config.count({"a"}), 999'999'999'999'999'999);
+    EXPECT_EQ(config.text("b") + config.text("c") + config.text("d") + config.text("f"),
+              "1000000000000000000-1000000000000000000NaN");
+    EXPECT_EQ(config.count({"e/0/1"}), 8);
+    EXPECT_EQ(config.count({"e/x", "e/1", "a/0"}), std::nullopt);
+}
+
+TEST(TextEdges, IsCutAndFoldedJustWhereItShouldBe) {
+    EXPECT_EQ(excerpt(std::string(160, 'a')), '"' + std::string(160, 'a') + '"');
+    EXPECT_EQ(excerpt('b' + std::string(160, 'a')), "\"b" + std::string(159, 'a') + "…\"");
+    const std::vector<std::string> items{"a", "b", "c"};
+    EXPECT_EQ(listed(items, 3) + "; " + listed(items, 2), "a, b, c; a, b and 1 more");
+    EXPECT_EQ(counted(0, "a") + counted(1, "a") + counted(2, "a"), "0 as1 a2 as");
+    EXPECT_TRUE(equal_ignoring_case("AZ", "az"));
+    EXPECT_FALSE(equal_ignoring_case("@", "`") || equal_ignoring_case("[", "{"));
+    EXPECT_EQ(in_binary_units(1_KiB) + in_binary_units(1023_KiB) + in_binary_units(1_MiB),
+              "1.00 KiB1023.00 KiB1.00 MiB");
+
+    TextFile file("t", "abc");
+    std::string two(2, ' ');
+    EXPECT_EQ(end_of(file.read(1, two)), "read");
+    EXPECT_EQ(two, "bc");
+    for (const std::uint64_t offset : {2U, 9U}) EXPECT_EQ(end_of(file.read(offset, two)), "truncated");
+    EXPECT_EQ(end_of(check_size(file, 3)), "read");
+    EXPECT_EQ(end_of(check_size(file, 2)), "over_limit");
+}
+
+TEST(MountEdges, OnlyWholeLinesAndWholeEscapesCount) {
+    const auto folders = [](std::string_view lines, std::string path = "/a") {
+        return fmt::to_string(fmt::join(cgroup_folders(lines, {.path = std::move(path)}), ","));
+    };
+    EXPECT_EQ(folders(R"(1 0 0:1 / /\134\089x101\04 - cgroup2 none rw)"), R"(/\\089x101\04/a,/\\089x101\04)");
+    for (const char* line :
+         {"1 0 0:1 / - cgroup2 none rw", "1 0 0:1 / /m - cgroup2 none", "1 0 0:1 /b /m - cgroup2 none rw",
+          "1 0 0:1 / /m - cgroup none memory", "1 0 0:1 / /m - tmpfs none rw"})
+        EXPECT_EQ(folders(line), "") << line;
+    EXPECT_EQ(folders("1 0 0:1 / /m - cgroup2 none rw", "/../a"), "");
+    EXPECT_EQ(folders("?\n1 0 0:1 /b /k - cgroup2 n rw\n1 0 0:1 /a /l - cgroup2 n rw\n1 0 0:1 / /m - cgroup2 n rw\n1 0 "
+                      "0:1 / /n - cgroup2 n rw"),
+              "/m/a,/m");
+    EXPECT_TRUE(memory_cgroup_in("0::/a\n1:memory:/b\n0::/c\n2:cpu:/d\n")->path == "/b");
+}
+
+TEST(AdviceEdges, SaysOnlyWhatBearsOnTheVerdict) {
+    const auto advice_count = [](Verdict verdict, const Machine& machine, Bytes pinned = 0_B) {
+        return advice_on({.verdict = verdict, .pools = {{.name = "pinned", .need = pinned}}}, machine).size();
+    };
+    using enum Verdict;
+    const Machine unprobed{.is_wsl = true, .device_unknown_because = "a", .host_unknown_because = "b"};
+    EXPECT_EQ(advice_count(undecided, unprobed, 1_B), 3);
+    EXPECT_EQ(advice_count(undecided, unprobed), 2);
+    EXPECT_EQ(advice_count(fits, unprobed, 1_B) + advice_count(does_not_fit, unprobed, 1_B), 0);
+    EXPECT_EQ(advice_count(undecided, {}, 1_B), 0);
+    EXPECT_EQ(advice_count(
+                  undecided,
+                  {.device_free = 0_B, .host_free = 0_B, .device_unknown_because = "a", .host_unknown_because = "b"}),
+              0);
+
+    Machine crowded{.device_free = 0_B, .device_total = 1_GiB, .host_free = 256_MiB, .is_unified = true};
+    EXPECT_EQ(advice_count(does_not_fit, crowded), 1);
+    EXPECT_EQ(advice_count(fits, crowded) + advice_count(undecided, crowded), 0);
+    crowded.device_free = 1_B;
+    EXPECT_EQ(advice_count(does_not_fit, crowded), 0);
+    EXPECT_EQ(advice_count(does_not_fit, {.device_free = 0_B, .device_total = 1_GiB, .host_free = 1_GiB}), 0);
+}
+
+}  // namespace
+}  // namespace loadproof
