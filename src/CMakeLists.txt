@@ -111,10 +111,12 @@ add_room(report SOURCES report/colour.cpp report/escape.cpp report/json_report.c
 add_subdirectory(capi)
 
 # For bench/. Interposition keeps one file's functions out of another's, so that a mutant of it can be linked over them.
+# Workers share the counters, and a branch is counted as a difference of two: one lost count would hide or invent it.
 if(LOADPROOF_MEASURE)
     foreach(room core io formats checkpoint cache estimate machine plan load)
         target_compile_options(loadproof_${room} PRIVATE
-            -fPIC -fsemantic-interposition -fprofile-instr-generate -fcoverage-mapping -mllvm -runtime-counter-relocation)
+            -fPIC -fsemantic-interposition -fprofile-instr-generate -fprofile-update=atomic -fcoverage-mapping
+            -mllvm -runtime-counter-relocation)
     endforeach()
     target_link_options(loadproof_core INTERFACE -fprofile-instr-generate -fuse-ld=lld-19)
 endif()

@@ -96,6 +96,7 @@ void take_flag(Sketch& sketch, std::string_view flag, const std::string& value) 
     if (flag == "by_sequence") options.advises_by_sequence = true;
     if (flag == "bank_format") request.bank_format = static_cast<BankFormat>(number % bank_format_names.size());
     if (flag == "sizes_only") request.depth = Depth::sizes_only;
+    if (flag == "compact") request.layout = Layout::compact;
     if (flag == "device") machine.device_free = Bytes::of(number);
     if (flag == "total") machine.device_total = Bytes::of(number);
     if (flag == "host") machine.host_free = Bytes::of(number);

@@ -85,6 +85,7 @@ void add_gguf_experts(const auto& add) {
         "? unified|? device 1|? total 9000000000|? host 9000000000", "? unified|? device 1|? total 268435456|? host 9000000000",
         "? experts 2|? slots 18446744073709551615", "? experts 2|? staging 18446744073709551615",
         "? experts 2|? slots 100000000000000", "? experts 2|? slots 100000000000000|? unified", "? experts 2|? slots 100000000000000|? no_device",
+        "? experts 2|? staging 100000000000000", "? compact",
     });
     add("? table t.json|@ t.json|{\"layer_table\": 1, \"experts\": 1, \"layer_count\": 1, \"intermediate\": 1, ", {
         "\"hidden\": 9007199254740991, \"layers\": [{\"gate\": \"I8\", \"up\": \"I8\", \"down\": \"I8\"}]}",
@@ -121,6 +122,7 @@ void add_stored_experts(const auto& add) {
     add(scaled + "t layers.0.experts.w3.weight_scale F32 1 1 1|t layers.0.experts.w2.weight_scale F32 1 1 1|" + config, {
         "}", ", \"quantization_config\": {\"config_groups\": {\"group_0\": {\"weights\": {\"block_structure\": [128, 128]}}}}}",
         ", \"quantization_config\": {\"quant_method\": \"fp8\", \"weight_block_size\": [64, 64]}}",
+        ", \"quantization_config\": {\"config_groups\": {\"group_0\": {}}}}",
         ", \"quantization_config\": {\"format\": \"nvfp4-pack-quantized\"}}",
         ", \"quantization_config\": {\"quantized_layers\": {\"layers.0.experts\": {\"quant_algo\": \"FP8\"}}}}",
     });
@@ -135,7 +137,7 @@ void add_corners(const auto& add) {
     add("@ m.", {"pt|x", "pth|x", "ckpt|x", "onnx|x", "h5|x", "msgpack|x", "npz|x", "bin.index.json|x", "txt|AAAA|? file m.txt"});
     add("@ a.safetensors|t a I8 4|@ model.safetensors.index.json|", {
         "{\"metadata\": {\"total_size\": 65}, \"weight_map\": {\"a\": \"a.safetensors\"}}|? sizes_only",
-        "{\"weight_map\": {\"a\": {}}}", "{\"weight_map\": [true, false, null, nothing]}",
+        "{\"weight_map\" {}}", "{\"weight_map\": {\"a|\": \"a\"}}", "{\"weight_map\": {\"a\": {}}}", "{\"weight_map\": [true, false, null, nothing]}",
         "{\"metadata\": {\"weight_map\": {\"b\": \"b.safetensors\"}}}", "{\"weight_map\": {\"a\": \"a.safetensors\"}} x",
     });
     add("@ m.safetensors|t ", {"a.experts.0.w1 I8 1", "a.e I8 1", "layers.0.experts.0.w3 I8 1|t layers.1.experts.0.w1 I8 1"});
@@ -152,7 +154,7 @@ void add_file_edges(const auto& add) {
     add("", {
         "@ a.gguf|GGUF|@ b.gguf|GGUF123|@ c.gguf", "@ a.gguf|GGUF\3|z 5", "@ a.gguf|GGUF|@ b.gguf", "@ m.gguf|t a I8 1|z 62", "@ m.gguf|t a I8 32|z 31", "@ m.gguf|t a I8 32|z 32",
          "@ m.gguf|t a I8 2 3 5 7",
-        "@ m.gguf|k split.count 1", "@ m.gguf|k split.count 0", "@ m-00001-of-99999.gguf", "@ m-000001-of-000002.gguf", "@ m.gguf|@ ._m.gguf|x",
+        "@ m.gguf|k general.alignment x", "@ m.gguf|k split.count 1", "@ m.gguf|k split.count 0", "@ m-00001-of-99999.gguf", "@ m-000001-of-000002.gguf", "@ m.gguf|@ ._m.gguf|x",
         "@ m.gguf|@ b.gguf|k general.type a", "@ m.gguf|@ b.gguf|k general.type z", "@ m.gguf|@ d/n.gguf|? with d",
         "@ a.safetensors|z 22|@ m.gguf|? sizes_only", "@ a.safetensors|z 21|@ m.gguf|? sizes_only",
         "@ m.safetensors|@ .d/a.gguf|@ d/e/b.gguf|@ d/c.gguf|@ d/.e.gguf|@ e/c.gguf",
@@ -193,6 +195,12 @@ void add_expert_edges(const auto& add) {
     add(both + "t layers.0.experts.1.w2.scales U8 32 1|t layers.0.experts.1.w3.scales ", {
         "U8 32 1", "F32 32 1", "U8 32 1|t layers.0.experts.0.w2.bias F32 32|t layers.0.experts.1.w2.bias F32 32",
     });
+    add("@ config.json|{\"hidden_size\": 32, \"intermediate_size\": 32, \"num_experts\": 1, \"expert_dtype\": \"fp4\"}|@ m.safetensors|t layers.0.experts.w2 F4 1 32 32|t layers.0.experts.w3 F4 1 32 32|t layers.0.experts.w2.scale U8 1 32 1|t layers.0.experts.w3.", {
+        "scale U8 1 32 1", "scale_inv U8 1 32 1",
+    });
+    add("@ m.gguf|k general.architecture m|k m.expert_count 2|k m.block_count 3|t blk.0.a I8 1|t blk.1.a I8 1|t blk.2.ffn_down_exps.weight I8 3 5 2|t blk.2.ffn_up_exps.weight I8 5 3 2|k m.expert_feed_forward_length ", {
+        "9 9", "9 9 3",
+    });
     add("? sizes_only|@ a|z 99|@ model.safetensors.index.json|{\"weight_map\": {\"layers.0.experts.w3\": \"a\", \"layers.0.experts.w2\": \"a\"}}|@ config.json|{\"hidden_size\": 16777216, \"intermediate_size\": 1, \"num_experts\": 1", {
         "}", ", \"torch_dtype\": \"float16\"}", ", \"dtype\": \"float32\", \"torch_dtype\": \"float16\"}", ", \"dtype\": \"float16\", \"quantization_config\": {\"quant_method\": \"q4_0\"}}",
         ", \"dtype\": \"float16\", \"hidden_act\": \"gelu\"}", ", \"dtype\": \"float16\", \"hidden_act\": \"swish\"}", ", \"dtype\": \"float16\", \"intermediate_size\": 0}",
@@ -214,7 +222,7 @@ void add_cache_edges(const auto& add) {
     const std::string sizes = "\"num_hidden_layers\": 1, \"hidden_size\": 64, \"num_attention_heads\": 2, \"num_key_value_heads\": 1";
     add("? context 1|@ m.safetensors|@ config.json|{" + sizes + ", \"model_type\": ", {
         "\"llama\"}|@ a/b.safetensors|? with_folder a", "\"llama\"}|@ b.safetensors|? file m.safetensors|? with b.safetensors",
-        "\"llama\", \"head_dim\": 4294967295}", "\"qwen3\", \"head_dim\": null, \"num_attention_heads\": 0}",
+        "\"llama\", \"head_dim\": 4294967295}", "\"qwen3\", \"head_dim\": null}", "\"qwen3\", \"head_dim\": null, \"num_attention_heads\": 0}",
         "\"gemma3_text\", \"use_bidirectional_attention\": true}", "\"gemma3_text\", \"use_bidirectional_attention\": false}",
         "\"qwen3_next\", \"layer_types\": [\"full_attention\"], \"full_attention_interval\": 0}",
         "\"qwen3_next\", \"layer_types\": [\"linear_attention\", \"full_attention\"]}",

@@ -123,7 +123,7 @@ private:
 const std::vector<ExpertTensor>& StoredProjection::tensors_of(Part part) const {
     if (part == Part::weight) return (*this)[has(Suffix::blocks) ? Suffix::blocks : Suffix::weight];
     if (part == Part::scale) return (*this)[has(Suffix::inverse_scale) ? Suffix::inverse_scale : Suffix::scale];
-    return (*this)[part == Part::bias ? Suffix::bias : Suffix::global_scale];
+    return (*this)[Suffix::bias];
 }
 
 StoredExperts find_stored_experts(const Checkpoint& checkpoint) {

@@ -28,6 +28,7 @@ struct StoredProjection {
         return by_suffix.at(std::to_underlying(suffix));
     }
     [[nodiscard]] bool has(Suffix suffix) const { return !(*this)[suffix].empty(); }
+    // For any part but the global scale, which is never taken as it is stored.
     [[nodiscard]] const std::vector<ExpertTensor>& tensors_of(Part part) const;
 };
 

@@ -25,11 +25,7 @@ public:
         return parent_->list(path_in(folder_, folder));
     }
 
-    [[nodiscard]] Result<void> read_ahead(std::span<const std::string> paths, HeaderEnd header_end) override {
-        std::vector<std::string> in_parent;
-        for (const std::string& path : paths) in_parent.push_back(path_in(folder_, path));
-        return parent_->read_ahead(in_parent, header_end);
-    }
+    [[nodiscard]] Result<void> read_ahead(std::span<const std::string> paths, HeaderEnd header_end) override;
 
     // Makes a refusal name its file as the parent would, if it does not already.
     template <class T>
