@@ -47,8 +47,10 @@ class Bench:
             return None
         try:
             return self.killer() or "survived"
-        except subprocess.CalledProcessError:
-            return None
+        except subprocess.CalledProcessError as failure:
+            if b"undefined symbol" in failure.stderr:
+                return None
+            raise
 
     def kept(self, path: Path, kind: str) -> Path:
         return self.headers / f"{path.parent.name}-{path.stem}.{kind}"
@@ -100,7 +102,7 @@ class Bench:
                 start_new_session=True,
             )
             try:
-                return child.wait(timeout=90) != 0
+                return child.wait(timeout=60) != 0
             except subprocess.TimeoutExpired:
                 os.killpg(child.pid, signal.SIGKILL)
                 return child.wait() != 0
@@ -121,4 +123,9 @@ class Bench:
         ]
         # The laws reserve terabytes that they never touch, so only the tests get a cap.
         caps = {"tests": 2**32}
-        return next((name for name, command in stages if self.fails(command(), caps.get(name))), None)
+        for name, command in stages:
+            words = command()
+            # Twice, so that a busy moment cannot pass for a hang.
+            if self.fails(words, caps.get(name)) and self.fails(words, caps.get(name)):
+                return name
+        return None

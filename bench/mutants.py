@@ -41,8 +41,8 @@ class Mutant:
         return f"  - {self.original}\n  + {' '.join(self.text.split())}"
 
 
-def code_of(line: str) -> str:
-    return "".join(re.sub(r'"(\\.|[^"\\])*"', '""', line).split("//")[0].split())
+def code_of(text: str) -> str:
+    return re.sub(r"//.*|\s", "", re.sub(r'"(\\.|[^"\\])*"', '""', text))
 
 
 def all_mutants() -> Iterator[Mutant]:

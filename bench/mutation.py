@@ -67,7 +67,9 @@ def main() -> None:
     parser.add_argument("--mutants", type=int, default=200, help="how many that compile")
     parser.add_argument("--jobs", type=int, default=CORES)
     then = parser.add_mutually_exclusive_group()
-    then.add_argument("--relabel", action="store_true", help="score this seed's last run by today's list of equivalents")
+    then.add_argument(
+        "--relabel", action="store_true", help="score this seed's last run by today's list of equivalents"
+    )
     then.add_argument("--survivors", action="store_true", help="try its survivors on today's tests, and score nothing")
     options = parser.parse_args()
 
@@ -82,8 +84,12 @@ def main() -> None:
     if not options.survivors:
         publish("benchmarks.md", "mutation", scores(options.seed, Counter(labelled(*each) for each in ends)))
         return
-    left = [moved for mutant, end in ends if labelled(mutant, end) == "survived" and (moved := mutant.moved())]
-    if left and [mutant for mutant, end in shown(ends_of(left, options.jobs)) if end == "survived"]:
+    left = {mutant: mutant.moved() for mutant, end in ends if labelled(mutant, end) == "survived"}
+    present = [moved for moved in left.values() if moved]
+    retried = dict(shown(ends_of(present, options.jobs))) if present else {}
+    for mutant in (mutant for mutant, moved in left.items() if moved not in retried):
+        print(f"not tried, since it no longer applies: {mutant.path}:{mutant.line}\n{mutant.change()}")
+    if "survived" in retried.values():
         sys.exit("some still survive")
 
 

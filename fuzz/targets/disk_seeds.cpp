@@ -16,7 +16,7 @@ std::vector<std::string> disk_seeds() {
         indexed + index + R"({"weight_map": {"t": "other.safetensors"}})",
         indexed + index + "{", indexed + "@ model.safetensors.index.json/a",
         "@ m.gguf|? file absent.gguf", "@ m.gguf|? file m.gguf/a", "@ m.gguf|? file " + std::string(300, 'n'),
-        "@ m.gguf|@ d/m.gguf|t a I8 1|? with_folder d",
+        "@ m.gguf|@ d/m.gguf|t a I8 1|? with_folder d", "@ snapshots/a",
         "@ snapshots/a/m.gguf|@ snapshots/a/d/m.gguf|@ other/m.gguf|? with snapshots/a/d/m.gguf|? with other/m.gguf",
         "@ m.gguf|* 2000 @ #.txt|@ z/a.gguf", "@ m.gguf|* 1998 @ #.txt|@ z/a.gguf",
         "@ a.safetensors|* 10000 t t# I8 1|@ b.safetensors|t b I8 1|" + index + R"({"weight_map": {|* 10000 "t#": "a.safetensors",|"b": "b.safetensors"}})",

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Nothing is written, or looked for, outside the scratch folder.
+// Nothing is written outside the scratch folder. Only an index above a named shard is looked for there.
 bool stays_inside(std::string_view path) { return !path.contains("..") && !path.contains('\0'); }
 
 bool suits_a_disk(const Sketch& sketch) {
@@ -28,11 +28,13 @@ bool suits_a_disk(const Sketch& sketch) {
         const auto below = nodes.lower_bound(path + '/');
         const bool holds_others = below != nodes.end() && below->first.starts_with(path + '/');
         return stays_inside(path) && path.size() < 200 && !('/' + path + '/').contains("/./") &&
-               (!holds_others || node.kind == cases::Node::Kind::folder) && node.size <= (64_MiB).count();
+               (!holds_others || node.kind == cases::Node::Kind::folder);
     };
     const auto is_inside = [](const Companion& each) { return stays_inside(each.folder + '/' + each.file); };
-    return nodes.size() <= 2500 && std::ranges::all_of(nodes, is_writable) && stays_inside(sketch.request.file) &&
-           std::ranges::all_of(sketch.request.companions, is_inside);
+    Tally bytes;
+    for (const auto& [path, node] : nodes) bytes += Tally(node.size);
+    return nodes.size() <= 2500 && bytes.bytes().value_or(1_GiB) <= 16_MiB && std::ranges::all_of(nodes, is_writable) &&
+           stays_inside(sketch.request.file) && std::ranges::all_of(sketch.request.companions, is_inside);
 }
 
 Verdict is_sized_truly(const Sketch& sketch, const fs::path& folder) {
@@ -84,7 +86,9 @@ Verdict is_read_truly(const fs::path& folder, const std::string& path, const cas
 }  // namespace
 
 Verdict fuzz_disk(std::string_view input) {
-    const Sketch sketch = read_sketch(with_repeats(input));
+    const std::string text = with_repeats(input);
+    if (std::ranges::count(text, '/') > 2500) return {};  // Each may be a folder.
+    const Sketch sketch = read_sketch(text);
     if (!suits_a_disk(sketch)) return {};
     const laws::ScratchFolder scratch;
     cases::write_image(sketch.image, scratch.path());

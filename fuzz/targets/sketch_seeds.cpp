@@ -140,10 +140,11 @@ void add_corners(const auto& add) {
         "{\"weight_map\" {}}", "{\"weight_map\": {\"a|\": \"a\"}}", "{\"weight_map\": {\"a\": {}}}", "{\"weight_map\": [true, false, null, nothing]}",
         "{\"metadata\": {\"weight_map\": {\"b\": \"b.safetensors\"}}}", "{\"weight_map\": {\"a\": \"a.safetensors\"}} x",
     });
-    add("@ m.safetensors|t ", {"a.experts.0.w1 I8 1", "a.e I8 1", "layers.0.experts.0.w3 I8 1|t layers.1.experts.0.w1 I8 1"});
+    add("@ m.safetensors|t ", {"a.experts.0.w1 I8 1", "abcdef0.experts.0.w3 I8 1", "a.e I8 1", "layers.0.experts.0.w3 I8 1|t layers.1.experts.0.w1 I8 1"});
     add("@ config.json|{\"hidden_size\": 32, \"intermediate_size\": 32, \"num_experts\": 1", {
         "}|@ m.safetensors|t layers.0.experts.0.w1 F16 32 32|t layers.1.experts.0.w3 F16 32 32",
         ", \"quantization_config\": {\"quant_method\": \"mxfp4\"}}|@ m.safetensors|t layers.0.experts.w3 U8 1 32 16|t layers.0.experts.w3.scales U8 1 32 1|t layers.0.experts.w2 U8 1 32 16|t layers.0.experts.w2.scales U8 1 32 1",
+        ", \"quantization_config\": {\"quant_method\": \"mxfp4\"}}|@ hf_quant_config.json|{|@ m.safetensors|t layers.0.experts.w3.blocks U8 1 32 16|t layers.0.experts.w3.scales U8 1 32 1|t layers.0.experts.w2.blocks U8 1 32 16|t layers.0.experts.w2.scales U8 1 32 1",
     });
     add("@ m.gguf|k general.architecture m|k m.expert_count 2|k m.block_count 2|t blk.1.ffn_down_exps.weight I8 3 5 2|t blk.1.ffn_up_exps.weight I8 5 3 2|t blk.0.ffn_down_exps.weight I8 3 5 2|", {
         "t blk.0.ffn_gate_up_exps.weight I8 5 6 2", "t blk.0.ffn_up_exps.weight I8 5 3 2|t blk.0.ffn_gate_exps.weight I8 5 3 2",
@@ -220,6 +221,9 @@ void add_cache_edges(const auto& add) {
         "1|? context 65536|? parallel 2|? by_sequence|? device 1080100000|? host 9000000000",
     });
     const std::string sizes = "\"num_hidden_layers\": 1, \"hidden_size\": 64, \"num_attention_heads\": 2, \"num_key_value_heads\": 1";
+    add("? context 1|@ m.safetensors|@ config.json|{\"text_config\": {\"model_type\": \"qwen3\", " + sizes, {
+        "}, \"head_dim\": null}", ", \"head_dim\": null}, \"head_dim\": 8}",
+    });
     add("? context 1|@ m.safetensors|@ config.json|{" + sizes + ", \"model_type\": ", {
         "\"llama\"}|@ a/b.safetensors|? with_folder a", "\"llama\"}|@ b.safetensors|? file m.safetensors|? with b.safetensors",
         "\"llama\", \"head_dim\": 4294967295}", "\"qwen3\", \"head_dim\": null}", "\"qwen3\", \"head_dim\": null, \"num_attention_heads\": 0}",

@@ -48,6 +48,8 @@ Result<Entry> ImageSource::stat(const std::string& path) {
 }
 
 Result<std::vector<std::string>> ImageSource::list(const std::string& folder) {
+    if (TRY(stat(folder)).kind == Entry::Kind::file)
+        return refuse(Code::io_error, folder, "cannot list it: Not a directory");
     const std::string prefix = folder.empty() ? "" : folder + '/';
     std::vector<std::string> names;
     for (auto it = image_->nodes.lower_bound(prefix); it != image_->nodes.end() && it->first.starts_with(prefix);

@@ -55,8 +55,9 @@ private:
         set("attention.head_count_kv", kv_heads_);
         const std::string_view older_name = type_->dialect == Dialect::nemotron_h ? "attention_head_dim" : "head_dim";
         // The type's default stands in only for a key that is left out. A null asks for an even share.
-        const bool is_shared_out = heads > 0 && config_->says("head_dim", "null");
-        head_length_ = TRY(given({"head_dim", older_name}, is_shared_out ? hidden_ / heads : type_->head_dim));
+        const bool is_shared_out =
+            heads > 0 && type_->dialect != Dialect::nemotron_h && config_->says("head_dim", "null");
+        head_length_ = is_shared_out ? hidden_ / heads : TRY(given({"head_dim", older_name}, type_->head_dim));
         if (head_length_ > 0) set_head_length("", head_length_);
         return {};
     }

@@ -106,10 +106,8 @@ Result<std::optional<std::uint64_t>> ModelConfig::count(Keys keys) const {
 }
 
 bool ModelConfig::says(std::string_view key, std::string_view literal) const {
-    for (const JsonValue section : document_->sections) {
-        if (const auto value = value_at(section, key)) return described(*value) == literal;
-    }
-    return false;
+    const auto value = value_at(*std::ranges::find_if(document_->sections, &JsonValue::is_object), key);
+    return value && described(*value) == literal;
 }
 
 std::string ModelConfig::text(std::string_view key) const { return text_of(document_->find(key)); }

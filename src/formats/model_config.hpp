@@ -23,7 +23,7 @@ public:
     // The first of the keys that is there. A value of another kind is refused: that is not "absent".
     [[nodiscard]] Result<std::optional<std::uint64_t>> count(Keys keys) const;
 
-    // Whether the key is written out with "true", "false" or "null".
+    // Whether the text model's own section has the key, with "true", "false" or "null".
     [[nodiscard]] bool says(std::string_view key, std::string_view literal) const;
 
     // Each is empty for a value of another kind.

@@ -18,31 +18,42 @@ Result<Location> locate_anywhere(const std::string& model, std::chrono::millisec
     return locate_remote(model, TRY(open_curl_transport(timeout)), settings);
 }
 
-Result<Companion> locate_companion(const std::string& typed, const Location& named, std::chrono::milliseconds timeout) {
-    Source& model = *named.source;
-    Result<Location> location = locate_anywhere(typed, timeout);
-    if (!location && location.error().code == Code::missing_file && !is_remote(typed) && !typed.starts_with('/')) {
-        const std::string plain = std::filesystem::path(typed).lexically_normal();
-        const std::string folder(folder_of(plain));
-        const std::string file(base_name_of(plain));
-        // A web server is asked for the names around a file by a source of that file's own.
-        if (!Url::parse(model.name()) || !is_safetensors_name(file)) return Companion{.folder = folder, .file = file};
-        return Companion{
-            .folder = folder,
-            .file = file,
-            .source = TRY(locate_anywhere(path_in(model.name(), percent_encoded(plain, "/")), timeout)).source};
+// In a Hub cache, the snapshot.
+Result<std::string> own_folder_of(const Location& local) {
+    return path_in(local.source->name(), local.file.empty() ? TRY(model_folder_in(*local.source)) : "");
+}
+
+Result<Companion> inside_remote_model(const std::string& typed, const Source& model,
+                                      std::chrono::milliseconds timeout) {
+    const std::string plain = std::filesystem::path(typed).lexically_normal();
+    Companion companion{.folder = std::string(folder_of(plain)), .file = std::string(base_name_of(plain))};
+    // A web server is asked for the names around a file by a source of that file's own.
+    if (Url::parse(model.name()) && is_safetensors_name(companion.file))
+        companion.source = TRY(locate_anywhere(path_in(model.name(), percent_encoded(plain, "/")), timeout)).source;
+    return companion;
+}
+
+Result<Companion> locate_companion(const std::string& typed, const Location& model, std::chrono::milliseconds timeout) {
+    const bool is_model_local = !is_remote(model.source->name());
+    const std::string model_folder = is_model_local ? TRY(own_folder_of(model)) : model.source->name();
+
+    Result<Location> found = locate_anywhere(typed, timeout);
+    if (!found && found.error().code == Code::missing_file && !is_remote(typed) && !typed.starts_with('/')) {
+        if (!is_model_local) return inside_remote_model(typed, *model.source, timeout);
+        found = locate_model(path_in(model_folder, typed));
     }
-    auto [source, file] = TRY(std::move(location));
-    std::string folder = source->name();
-    std::string own_folder = model.name();
-    if (!is_remote(folder) && !is_remote(own_folder)) {
-        if (named.file.empty()) own_folder = path_in(own_folder, TRY(model_folder_in(model)));
+    Location location = TRY(std::move(found));
+
+    std::string folder = location.source->name();
+    if (!is_remote(folder)) {
+        folder = TRY(own_folder_of(location));
+        location.source = std::make_unique<FolderSource>(folder);
+        // With links resolved, so that a file has one name however it was reached.
         std::error_code error;
-        folder = std::filesystem::proximate(folder, own_folder, error);
+        if (is_model_local) folder = std::filesystem::proximate(folder, model_folder, error);
     }
-    return Companion{.folder = folder == "." || source->name() == own_folder ? "" : folder,
-                     .file = file,
-                     .source = std::move(source)};
+    const bool is_beside = folder == "." || location.source->name() == model_folder;
+    return Companion{.folder = is_beside ? "" : folder, .file = location.file, .source = std::move(location.source)};
 }
 
 }  // namespace

@@ -140,11 +140,37 @@ def test_a_companion_in_a_hub_cache_is_listed_from_the_snapshot():
         write_shard(Path("cache/snapshots/5e5e", path), a=1)
     Path("cache/refs").mkdir()
     Path("cache/refs/main").write_text("5e5e")
-    files = report("estimate", "cache", "--with", "cache/snapshots/5e5e/extras/mtp.safetensors")["files"]
-    assert [file["path"] for file in files] == ["model.safetensors", "extras/mtp.safetensors"]
+    write_shard("draft/a.safetensors", a=1)
+    for typed, path in {
+        "cache/snapshots/5e5e/extras/mtp.safetensors": "extras/mtp.safetensors",
+        "extras": "extras/mtp.safetensors",
+        "draft": "../../../draft/a.safetensors",
+    }.items():
+        files = report("estimate", "cache", "--with", typed)["files"]
+        assert [file["path"] for file in files] == ["model.safetensors", path]
 
 
 def test_only_a_shard_is_looked_up_in_the_index_above_it():
     write_index("model", {"a": "sub/notes.txt"})
     write_sparse("model/sub/notes.txt", b"text", 4)
     assert refusal("model/sub/notes.txt")["code"] == "unsupported"
+
+
+def test_a_companion_is_the_same_from_the_models_folder(total):
+    write_index("m/draft", {"a": "sub/a.safetensors", "b": "sub/b.safetensors"})
+    both = total + write_shard("m/draft/sub/a.safetensors", a=1) + write_shard("m/draft/sub/b.safetensors", b=2)
+    for typed in ("m/draft/sub/a.safetensors", "draft/sub/a.safetensors", "draft", "../m/draft"):
+        assert report("estimate", "m", "--with", typed)["weight_bytes"] == both
+
+
+def test_no_spelling_counts_the_model_twice(total):
+    Path("m/self").symlink_to(".")
+    for typed in ("m", "../m", "../m/a.safetensors", "self"):
+        assert refusal("m", "--with", typed)["code"] == "ambiguous"
+    assert refusal("m", "--with", "nothing/..")["code"] == "missing_file"
+
+
+def test_a_hub_cache_can_be_a_companion(total):
+    draft = write_shard("cache/snapshots/5e5e/model.safetensors", a=1)
+    assert report("estimate", "m", "--with", "cache")["weight_bytes"] == total + draft
+    assert refusal("cache", "--with", "cache")["code"] == "ambiguous"

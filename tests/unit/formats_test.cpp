@@ -101,6 +101,12 @@ TEST(JsonGuard, FindsDepthWhereverItStarts) {
     }
 }
 
+TEST(JsonGuard, TakesSiblingsForNoDepth) {
+    std::string text = "[";
+    for (int i = 0; i < 100; ++i) text += "{}, [], ";
+    EXPECT_EQ(JsonGuard().look_at(text), JsonGuard::Finding::none);
+}
+
 TEST(GgufKeys, MayTakeSixteenMebibytesAndNoMore) {
     cases::GgufWriter writer(false);
     for (int i = 0; i < 128; ++i) writer.count(fmt::format("{:131072}", i), 0);
