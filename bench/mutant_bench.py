@@ -102,7 +102,7 @@ class Bench:
                 start_new_session=True,
             )
             try:
-                return child.wait(timeout=60) != 0
+                return child.wait(timeout=150) != 0
             except subprocess.TimeoutExpired:
                 os.killpg(child.pid, signal.SIGKILL)
                 return child.wait() != 0
@@ -120,6 +120,7 @@ class Bench:
             ("tests", lambda: [self.scratch / "unit_tests", "--gtest_filter=Wording.OfEach*"]),
             ("corpus", lambda: [program, "replay", "--timeout", 3, ROOT / "corpus"]),
             ("tests", lambda: [self.linked("fault_tests"), "--gtest_fail_fast"]),
+            ("laws", lambda: [*check, 2000, "--seed", 3]),
         ]
         # The laws reserve terabytes that they never touch, so only the tests get a cap.
         caps = {"tests": 2**32}

@@ -8,6 +8,10 @@ namespace loadproof::fuzz {
 std::vector<std::string> disk_seeds() {
     const std::string index = "@ model.safetensors.index.json|";
     const std::string indexed = "@ a/b/m.safetensors|t t I8 1|? file a/b/m.safetensors|";
+    const std::string fp4 =
+        R"(@ config.json|{"num_experts": 2, "hidden_size": 32, "intermediate_size": 32, "expert_dtype": "fp4"}|@ m.safetensors|)"
+        "* 2 t layers.0.experts.#.w2 U8 32 16|* 2 t layers.0.experts.#.w2.scale U8 32 1|* 2 t "
+        "layers.0.experts.#.w3.scale U8 32 1|";
     const std::string table =
         R"(? table t.json|@ t.json|{"layer_table": 1, "hidden": 1, "intermediate": 1, "experts": 1, )";
     // clang-format off
@@ -23,7 +27,9 @@ std::vector<std::string> disk_seeds() {
         index + R"({"weight_map": {"é": "a",|* 9000 "t#": "a",|"b": "a"}})",
         index + R"({"weight_map": {"a": "a"},|* 9000 "key#": 1,|"b": 1})",
         index + R"({"weight_map": {|* 99999 "#": "#",|"b": "b"}})",
-        index + "{|z 2000000",
+        index + "{|z 2000000", "@ m.gguf|* 30 @ #.gguf",
+        fp4 + "t layers.0.experts.0.w3 U8 32 16|t layers.0.experts.1.w3 F4 32 16",
+        fp4 + "t layers.0.experts.0.w3 F4 32 32|t layers.0.experts.1.w3 U8 32 32",
         index + R"({"a": "\"[",|"b":|* 600000 [)",
         index + R"({"a": [|* 400000 1,|* 100 [)",
         table + R"("layer_count": 16384, "layers": [|* 16383 {"up": 0, "down": 0},|{"up": 0, "down": 0}]})",

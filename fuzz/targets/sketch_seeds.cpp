@@ -159,6 +159,13 @@ void add_file_edges(const auto& add) {
         "@ m.gguf|@ b.gguf|k general.type a", "@ m.gguf|@ b.gguf|k general.type z", "@ m.gguf|@ d/n.gguf|? with d",
         "@ a.safetensors|z 22|@ m.gguf|? sizes_only", "@ a.safetensors|z 21|@ m.gguf|? sizes_only",
         "@ m.safetensors|@ .d/a.gguf|@ d/e/b.gguf|@ d/c.gguf|@ d/.e.gguf|@ e/c.gguf",
+        "@ m.safetensors|t a F4 9007199254740990|t b F16 1", "@ m.safetensors|t a F4 9007199254740990|t b F16 2", "@ m.safetensors|t a F16 1|t b U8 1|t c F16 1",
+        "@ m.gguf|k general.architecture m|k m.block_count 3|k m.nextn_predict_layers 1|t blk.1.a I8 1", "@ m.gguf|k general.architecture m|k m.block_count 3|t blk.10.a I8 1|t blk.01.a I8 1",
+        "@ m.gguf|k general.architecture nemotron_h|k nemotron_h.block_count 1|k nemotron_h.expert_count 2|k nemotron_h.leading_dense_block_count 1|t blk.0.a I8 1",
+        "@ b-1-of-3.safetensors|@ b-2-of-3.safetensors|@ b-3-of-3.safetensors|@ c.safetensors|@ d-1-of-2.txt|x|@ model.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\"}}",
+        "@ model.safetensors|@ a.safetensors/b|@ model.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\"}}",
+        "@ model.safetensors.index.json|{|\"a\": 1,|\"b\": a_word_of_over_twenty_letters}", "@ model.safetensors.index.json|{} // note",
+        "@ m.safetensors|@ d/p.gguf|version https://git-lfs|size 2048|@ d/q.gguf/a|@ d/r.txt|x",
         "@ m.fp16.txt|x|@ m.fp16.safetensors|? variant fp16",
         "@ a.safetensors|t a I8 1|@ b.safetensors|t b I8 1|@ c.safetensors|t c I8 1|@ model.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\", \"b\": \"b.safetensors\"}}|@ a.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\"}}|? file a.safetensors",
         "@ a.safetensors|t a I8 1|@ a.safetensors.index.json|{}|@ z.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\", \"b\": \"b.safetensors\"}}|@ n.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\"}}|@ b.safetensors.index.json|{\"weight_map\": {\"a\": \"a.safetensors\", \"c\": \"c.safetensors\"}}|? file a.safetensors",
@@ -223,6 +230,15 @@ void add_cache_edges(const auto& add) {
     const std::string sizes = "\"num_hidden_layers\": 1, \"hidden_size\": 64, \"num_attention_heads\": 2, \"num_key_value_heads\": 1";
     add("? context 1|@ m.safetensors|@ config.json|{\"text_config\": {\"model_type\": \"qwen3\", " + sizes, {
         "}, \"head_dim\": null}", ", \"head_dim\": null}, \"head_dim\": 8}",
+    });
+    add("? context 16384|@ m.safetensors|@ config.json|{" + sizes + ", \"model_type\": ", {
+        "\"llama4_text\", \"layer_types\": [\"full_attention\"]}", "\"llama4_text\", \"layer_types\": [\"chunked_attention\"], \"no_rope_layers\": [0]}",
+        "\"llama4_text\", \"no_rope_layers\": [0]}", "\"llama4_text\", \"no_rope_layers\": [0, 1]}", "\"llama4_text\"}",
+        "\"gemma3_text\"}", "\"gemma3_text\"}|? ubatch 513", "\"gemma3_text\", \"sliding_window_pattern\": 2}", "\"gemma3_text\", \"num_attention_heads\": null, \"head_dim\": null}",
+        "\"gemma4_text\", \"layer_types\": [\"sliding_attention\"], \"global_head_dim\": 1, \"sliding_window\": 1}",
+        "\"gemma4_text\", \"layer_types\": [\"full_attention\", \"full_attention\"]}", "\"llama\", \"head_dim\": 1}",
+        "\"nemotron_h\", \"num_hidden_layers\": null, \"hybrid_override_pattern\": \"*M-\", \"layer_types\": [\"odd\"], \"attention_head_dim\": 3, \"mamba_num_heads\": 1, \"mamba_head_dim\": 8, \"conv_kernel\": 2, \"mamba_d_conv\": 9, \"state_size\": 8, \"ssm_state_size\": 99, \"mamba_d_state\": 999, \"n_groups\": 1, \"mamba_n_groups\": 9}",
+        "\"lfm2\", \"conv_L_cache\": 3, \"layer_types\": [\"conv\"], \"full_attn_idxs\": [0]}", "\"llama\", \"attention_head_dim\": 3}",
     });
     add("? context 1|@ m.safetensors|@ config.json|{" + sizes + ", \"model_type\": ", {
         "\"llama\"}|@ a/b.safetensors|? with_folder a", "\"llama\"}|@ b.safetensors|? file m.safetensors|? with b.safetensors",

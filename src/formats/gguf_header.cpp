@@ -22,7 +22,7 @@ Result<void> read_signature(BinaryReader& reader, std::vector<Warning>& warnings
     }
     reader.set_byte_order(std::endian::little);
     auto version = TRY(reader.number<std::uint32_t>());
-    if (version != 0 && (version & 0xFFFFU) == 0) {
+    if ((version & 0xFFFFU) == 0) {
         version = std::byteswap(version);
         reader.set_byte_order(std::endian::big);
         warnings.push_back({"big_endian", reader.path() + " is big-endian, and loads only on a big-endian machine"});

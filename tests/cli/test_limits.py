@@ -102,3 +102,24 @@ def test_one_tensor_or_shard_too_many():
     assert "more than 4,000,000 tensors" in refusal(".")["message"]
     write_index(".", {str(number): str(number) for number in range(100_000)})
     assert "more than 99,999 files" in refusal(".")["message"]
+
+
+def test_the_shards_together_hold_four_million_tensors_and_no_more():
+    entries = ",".join(f'"{i}":{{"dtype":"U8","shape":[0],"data_offsets":[0,0]}}' for i in range(1_000_000))
+    write_raw_shard("million", ("{" + entries + "}").encode(), 0)
+    for number in range(4):
+        write_shard(f"a{number}.safetensors")
+        os.link("million", f"b{number}.safetensors")
+    assert report("estimate", ".")["tensor_bytes"] == 0
+    write_shard("a0.safetensors", one_more=1)
+    assert refusal(".")["code"] == "over_limit"
+
+
+def test_a_folder_holds_half_a_million_entries_and_no_more():
+    write_shard("a.safetensors", a=1)
+    for number in range(499_999):
+        # Links are quicker to make than files, but a file can have only so many.
+        os.link(str(number - number % 50_000), str(number)) if number % 50_000 else Path(str(number)).touch()
+    assert report("estimate", ".")["tensor_bytes"] == 1
+    Path("one-more").touch()
+    assert refusal(".")["code"] == "over_limit"

@@ -2,12 +2,14 @@
 #include <gtest/gtest.h>
 
 #include "cases/gguf_writer.hpp"
+#include "checkpoint/selection.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "formats/gguf_header.hpp"
 #include "formats/lfs_pointer.hpp"
 #include "formats/model_config.hpp"
 #include "formats/safetensors_header.hpp"
+#include "formats/safetensors_index.hpp"
 #include "io/text_file.hpp"
 #include "laws/image_source.hpp"
 #include "machine/proc_text.hpp"
@@ -70,6 +72,103 @@ TEST(GgufEdges, OnlyShortStringsAndListsAreKept) {
     EXPECT_EQ(end_of(keys.count_for_layer("layers", 16'384)), "mismatch");
     EXPECT_FALSE(keys.count_for_layer("more", 0));
     EXPECT_FALSE(keys.count_for_layer("tokenizer.types", 0));
+}
+
+TEST(GgufEdges, WhatIsSkippedIsSkippedWhole) {
+    using enum GgufWriter::Type;
+    for (const auto type : {u8, i8, u16, i16, u32, i32, f32, boolean, u64, i64, f64}) {
+        const auto header = header_with([type](GgufWriter& writer) {
+            writer.numbers("tokenizer.a", type, std::array<std::uint64_t, 3>{1, 1, 1});
+            writer.count("after", 7);
+        });
+        EXPECT_EQ(header.value().metadata.count("after"), 7) << +type;
+    }
+}
+
+TEST(GgufEdges, ADeclaredCountMayReachItsLimit) {
+    using fuzz::number_bytes;
+    const auto end_after = [](std::uint64_t tensors, const std::string& value) {
+        const std::string head =
+            "GGUF" + number_bytes(3, 4) + number_bytes(tensors) + number_bytes(1) + number_bytes(1) + 'k' + value;
+        const cases::Image image{.nodes = {{"m", {.head = head, .size = tensors > 0 ? 99 : (2_GiB).count()}}}};
+        return end_of(read_gguf_header(*laws::ImageSource(image).open("m").value()));
+    };
+    EXPECT_EQ(end_after(4'000'000, ""), "truncated");
+    EXPECT_EQ(end_after(4'000'001, ""), "over_limit");
+
+    const std::string strings = number_bytes(GgufWriter::array, 4) + number_bytes(GgufWriter::string, 4);
+    EXPECT_EQ(end_after(1, strings + number_bytes(16'777'216)), "truncated");
+    EXPECT_EQ(end_after(1, strings + number_bytes(16'777'217)), "over_limit");
+
+    const std::string text = number_bytes(GgufWriter::string, 4);
+    const std::uint64_t fills_the_header = (1_GiB).count() - 45;
+    EXPECT_EQ(end_after(0, text + number_bytes(fills_the_header)), "read");
+    EXPECT_EQ(end_after(0, text + number_bytes(fills_the_header + 1)), "over_limit");
+}
+
+TEST(GgufEdges, AVersionIsSwappedOnlyIfItsLowHalfIsZero) {
+    for (const auto& [stored, shown] :
+         {std::pair(0U, 0U), {0x0400'0000U, 4U}, {0x1'0000U, 256U}, {0x1'0001U, 0x1'0001U}, {0x8000U, 0x8000U}}) {
+        TextFile file("m", "GGUF" + fuzz::number_bytes(stored, 4));
+        EXPECT_TRUE(read_gguf_header(file).error().message.contains(fmt::format("version {};", shown))) << stored;
+    }
+}
+
+// What reading a file costs, which no answer shows.
+class MeteredFile final : public File {
+public:
+    explicit MeteredFile(cases::Node node) : File("f", Bytes::of(node.size).value()), node_(std::move(node)) {}
+
+    Result<void> read(std::uint64_t offset, std::span<char> into) override {
+        ++reads;
+        bytes += into.size();
+        node_.read(offset, into);
+        return {};
+    }
+
+    std::uint64_t reads = 0;
+    std::uint64_t bytes = 0;
+
+private:
+    cases::Node node_;
+};
+
+TEST(Reading, APlainHeaderOrIndexTakesOnePass) {
+    std::string header = R"({"__metadata__":{"a":"b"})";
+    std::string index = R"({"metadata": {"total_size": 0}, "weight_map": {"": "a")";
+    for (int i = 0; i < 9000; ++i) {
+        header += fmt::format(R"(,"t{}":{{"dtype":"U8","shape":[0,{}],"data_offsets":[0,0]}})", i, i % 3);
+        index += fmt::format(",\n  \"t{}\": \"{}\"", i, i / 100);
+    }
+    MeteredFile shard(cases::Node::with_text(fuzz::number_bytes(header.size() + 1) + header + '}'));
+    EXPECT_EQ(SafetensorsReader().read(shard).value().size(), 9000);
+    EXPECT_EQ(shard.bytes, shard.size().count() + 1);
+
+    MeteredFile map(cases::Node::with_text(index + "}}"));
+    EXPECT_EQ(read_safetensors_index(map).value().tensor_count(), 9001);
+    EXPECT_EQ(map.bytes, map.size().count());
+    EXPECT_EQ(map.reads, map.size().divided_up(65'536).count());
+}
+
+TEST(Reading, AGgufHeaderTakesAWindowThatDoublesUpTo128Kibibytes) {
+    for (const std::uint64_t tokens : {1U, 100'000U}) {
+        GgufWriter writer(false);
+        writer.tokens("tokens", tokens);
+        MeteredFile file(writer.finish({}, std::array{cases::gguf_tensor("a", "I8", {1U << 30U})}, 32).file);
+        const std::uint64_t header_bytes = read_gguf_header(file).value().tensors.begin()->offset;
+
+        EXPECT_LE(file.reads, 7 + (header_bytes / 131'072));
+        EXPECT_LE(file.bytes, header_bytes + std::clamp<std::uint64_t>(header_bytes, 4096, 131'072));
+    }
+}
+
+TEST(FolderEdges, HoldsAtMost99999Shards) {
+    cases::Image image;
+    for (int i = 0; i < 99'999; ++i) image.add(fmt::format("{}.safetensors", i), {});
+    laws::ImageSource source(image);
+    EXPECT_EQ(end_of(select_files(source, {})), "read");
+    image.add("a.safetensors", {});
+    EXPECT_EQ(end_of(select_files(source, {})), "over_limit");
 }
 
 TEST(GgufEdges, ARepeatedKeyMustAgreeInEveryByte) {

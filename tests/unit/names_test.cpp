@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "cache/architectures.hpp"
 #include "cache/model_types.hpp"
 #include "checkpoint/file_names.hpp"
 #include "core/text.hpp"
@@ -167,6 +168,39 @@ TEST(Components, OfSomeClassesNeedNoWeights) {
                 .has_value();
         },
         "T5TokenizerFast DDIMScheduler ImageProcessor FeatureExtractor Guidance", "Model");
+}
+
+// The judge's kept answers prove the rules. This shows each default, which few of its cases happen to leave out.
+TEST(Wording, OfTheArchitectures) {
+    constexpr std::string_view keys =
+        "embedding_length 8,attention.head_count 2,ssm.conv_kernel 4,ssm.inner_size 24,ssm.state_size 8,"
+        "ssm.group_count 3,wkv.head_size 8,shortconv.l_cache 9,kda.head_dim 8,nextn_predict_layers "
+        "1,attention.shared_kv_layers 2,"
+        "attention.key_length_mla 1,attention.value_length_mla 1";
+    std::string said =
+        "== bytes of cache in 64 layers: as it is; with a window; with a window of 0; with a window in 65 layers; with "
+        "no KV heads\n";
+    for (const Family& family : all_families()) {
+        const std::string_view name = split(family.architectures, ' ').front();
+        said += fmt::format("{}:", name);
+        for (const std::string_view more :
+             {"block_count 64", "block_count 64,attention.sliding_window 1",
+              "block_count 64,attention.sliding_window 0", "block_count 65,attention.sliding_window 1",
+              "block_count 64,attention.head_count_kv 0"}) {
+            // A window that is one cell off would otherwise be lost in the rounding.
+            for (const int ubatch : {256, 257}) {
+                std::string text =
+                    fmt::format("? context 16384|? ubatch {}|@ m.gguf|k general.architecture {}", ubatch, name);
+                for (const std::string_view list : {keys, more}) {
+                    for (const std::string_view key : split(list, ',')) text += fmt::format("|k {}.{}", name, key);
+                }
+                const auto estimate = sketched(text);
+                said += estimate ? fmt::format(" {}", estimate->cache->total_bytes.count()) : " refused";
+            }
+        }
+        said += '\n';
+    }
+    expect_as_kept("architectures", said);
 }
 
 // One config has every key that any type reads, apart from those that are tried with and without.
