@@ -5,13 +5,12 @@ import hashlib
 import os
 import re
 import shlex
-import signal
 import subprocess
-import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
+from bounded import fails_within_bounds
 from common import ROOT
 from mutants import Mutant
 
@@ -90,22 +89,8 @@ class Bench:
         subprocess.run([compiler, *first, *words], cwd=self.build, capture_output=True, check=True)
         return self.scratch / program
 
-    def fails(self, command: Sequence[object], cap: int | None) -> bool:
-        with tempfile.TemporaryDirectory() as folder:
-            child = subprocess.Popen(
-                ["prlimit", f"--data={cap or 'unlimited'}", *map(str, command)],
-                cwd=folder,
-                env=os.environ
-                | {"LOADPROOF_BUILD": str(self.scratch), "LLVM_PROFILE_FILE": os.devnull, "TMPDIR": folder},
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-            try:
-                return child.wait(timeout=150) != 0
-            except subprocess.TimeoutExpired:
-                os.killpg(child.pid, signal.SIGKILL)
-                return child.wait() != 0
+    def fails(self, command: Sequence[object]) -> bool:
+        return fails_within_bounds(command, {"LOADPROOF_BUILD": str(self.scratch), "LLVM_PROFILE_FILE": os.devnull})
 
     def killer(self) -> str | None:
         """What the mutant that was compiled last fails first. Those that kill the most in the least time come first."""
@@ -122,11 +107,9 @@ class Bench:
             ("tests", lambda: [self.linked("fault_tests"), "--gtest_fail_fast"]),
             ("laws", lambda: [*check, 2000, "--seed", 3]),
         ]
-        # The laws reserve terabytes that they never touch, so only the tests get a cap.
-        caps = {"tests": 2**32}
         for name, command in stages:
             words = command()
             # Twice, so that a busy moment cannot pass for a hang.
-            if self.fails(words, caps.get(name)) and self.fails(words, caps.get(name)):
+            if self.fails(words) and self.fails(words):
                 return name
         return None
