@@ -82,8 +82,6 @@ private:
     }
 
     Result<void> convert_gemma3() {
-        if (config_->says("use_bidirectional_attention", "true"))
-            return refuse_unproven(config_->path(), "no cache rule covers bidirectional attention");
         if (TRY(given({"sliding_window_pattern"}, 0)) == 1) return {};
         return copy("attention.sliding_window", {"sliding_window"}, 4096);
     }
@@ -228,6 +226,13 @@ private:
     std::uint64_t head_length_ = 0;
 };
 
+// That halves a Gemma's window. Gemma 4's "vision" is only for an image's tokens, and leaves the window alone.
+bool is_bidirectional(const ModelConfig& config, Dialect dialect) {
+    constexpr std::string_view key = "use_bidirectional_attention";
+    if (!config.has(key) || config.says(key, "false")) return false;
+    return dialect == Dialect::gemma3 || (dialect == Dialect::gemma4 && config.text(key) != "vision");
+}
+
 }  // namespace
 
 Result<GgufMetadata> converted_config(const ModelConfig& config) {
@@ -237,6 +242,8 @@ Result<GgufMetadata> converted_config(const ModelConfig& config) {
         return refuse_unproven(config.path(), "no cache rule is proven for the model_type " + excerpt(name));
     if (!config.texts_in("per_layer_config", "").empty())
         return refuse_unproven(config.path(), "no cache rule covers its per_layer_config");
+    if (is_bidirectional(config, type->dialect))
+        return refuse_unproven(config.path(), "no cache rule covers bidirectional attention");
     return Converter(config, *type).convert();
 }
 

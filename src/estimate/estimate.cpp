@@ -28,7 +28,8 @@ Result<void> add_weights(Estimate& estimate, const Checkpoint& checkpoint, std::
         estimate.files.push_back({.path = path_in(folder, shard.path), .bytes = shard.bytes});
     const Tally together = estimate.weight_bytes.value_or(0_B) + TRY(weight_bytes_of(checkpoint));
     estimate.weight_bytes = TRY(exact(together, checkpoint.shards.back().path, "the files together"));
-    std::ranges::copy(checkpoint.warnings, std::back_inserter(estimate.warnings));
+    for (const auto& [code, message] : checkpoint.warnings)
+        estimate.warnings.push_back({code, folder.empty() ? message : fmt::format("{}: {}", folder, message)});
     return {};
 }
 

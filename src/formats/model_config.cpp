@@ -89,6 +89,8 @@ Result<ModelConfig> ModelConfig::parse(File& file) {
     return config;
 }
 
+bool ModelConfig::has(std::string_view key) const { return document_->find(key).has_value(); }
+
 Result<std::optional<std::uint64_t>> ModelConfig::count(Keys keys) const {
     for (const std::string_view key : keys) {
         const auto value = document_->find(key);

@@ -20,6 +20,8 @@ public:
 
     [[nodiscard]] const std::string& path() const { return path_; }
 
+    [[nodiscard]] bool has(std::string_view key) const;
+
     // The first of the keys that is there. A value of another kind is refused: that is not "absent".
     [[nodiscard]] Result<std::optional<std::uint64_t>> count(Keys keys) const;
 

@@ -140,13 +140,10 @@ std::string estimate_text(const Estimate& estimate) {
 std::string plan_text(const Estimate& estimate, const Plan& plan) {
     std::string text = heading(estimate) + '\n';
     if (estimate.banks) text += banks_line(*estimate.banks) + layers_line(*estimate.banks, plan.placement);
-    if (plan.placement.cache) {
-        text += cache_lines(*plan.placement.cache);
-        text +=
-            fmt::format("reserve  {} is left for compute buffers and the engine's own context, which are not sized\n",
+    text += plan.placement.cache ? cache_lines(*plan.placement.cache)
+                                 : "cache    is not counted without --context or --cache-bytes\n";
+    text += fmt::format("reserve  {} is left for compute buffers and the engine's own context, which are not sized\n\n",
                         in_binary_units(plan.reserve));
-    }
-    if (estimate.banks || plan.placement.cache) text += '\n';
     text += fmt::format("{:>18} {:>10}\n", "need", "room");
     for (const Pool& pool : plan.pools) {
         if (pool.need > 0_B) text += pool_line(pool);

@@ -163,6 +163,13 @@ def test_a_companion_is_the_same_from_the_models_folder(total):
         assert report("estimate", "m", "--with", typed)["weight_bytes"] == both
 
 
+def test_a_warning_about_a_companion_names_its_folder(total):
+    write_index("m/draft", {"a": "a.safetensors"})
+    write_shard("m/draft/a.safetensors", a=1, stale=1)
+    (warning,) = report("estimate", "m", "--with", "draft")["warnings"]
+    assert (warning["code"], warning["message"].split(": ")[0]) == ("stale_tensors", "draft")
+
+
 def test_no_spelling_counts_the_model_twice(total):
     Path("m/self").symlink_to(".")
     for typed in ("m", "../m", "../m/a.safetensors", "self"):

@@ -23,6 +23,8 @@ def test_the_text_for_people(mixed_quant_model):
     assert run("plan", mixed_quant_model, "--pin-budget", "15GiB", *MACHINE).stdout.splitlines()[2:] == [
         "banks    19.45 GiB = 40 layers × 256 experts × (1,179,648 + 860,160) B, 7.1% over their payload",
         "layers   ░░░░░██████████████████████████████░░░░░  30 pinned, 10 pageable",
+        "cache    is not counted without --context or --cache-bytes",
+        "reserve  1.00 GiB is left for compute buffers and the engine's own context, which are not sized",
         "",
         "              need       room",
         "device  610.00 MiB   7.00 GiB  ██░░░░░░░░░░░░░░░░░░",
