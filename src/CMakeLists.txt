@@ -5,7 +5,9 @@ if(NOT LOADPROOF_MEASURE)
 endif()
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
 
-add_room(core SOURCES core/result.cpp core/size_text.cpp core/text.cpp PUBLIC fmt::fmt Threads::Threads)
+add_room(core
+    SOURCES core/arena.cpp core/result.cpp core/size_text.cpp core/text.cpp
+    PUBLIC fmt::fmt Threads::Threads)
 
 add_room(io
     SOURCES io/descriptor.cpp io/folder_source.cpp io/interrupt.cpp io/source.cpp io/subfolder.cpp io/text_file.cpp

@@ -39,7 +39,7 @@ public:
         bool is_new;
     };
 
-    explicit NameTable(std::size_t most_names = 0) : slots_(std::bit_ceil(most_names + (most_names / 2) + 1)) {
+    explicit NameTable(std::size_t most_names = 0) : slots_(std::bit_ceil((2 * most_names) + 1)) {
         names_.reserve(most_names);
     }
 

@@ -14,6 +14,7 @@ template <class Predicate>
     std::size_t count = 0;
     for (; text.size() >= block; text.remove_prefix(block)) {
         std::uint8_t sum = 0;
+#pragma GCC unroll 8
         for (std::size_t i = 0; i < block; ++i) sum = static_cast<std::uint8_t>(sum + holds(text[i]));
         count += sum;
     }

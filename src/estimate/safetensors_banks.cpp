@@ -48,28 +48,41 @@ public:
 
     [[nodiscard]] Result<Banks> lay_out(const StoredExperts& stored, Layout layout) const {
         Banks banks{.format = name_of(format_), .layout = layout, .experts = geometry_.experts};
-        for (const auto& [number, layer] : stored.layers) {
-            banks.layers.push_back({.block = number});
-            banks.stored_bytes = (banks.stored_bytes + stored_bytes_of(layer)).bytes().value();  // A part of the files.
-        }
-        for (const Projection projection : {Projection::gate_up, Projection::down}) {
-            for (const PartRule& rule : parts_of(format_)) {
-                // At most 2^25 rows of 2^24 elements, of two bytes.
-                const Bytes stride = rule.bytes(geometry_.of(projection)).bytes().value();
+        const std::vector<PartRule> rules = parts_of(format_);
+        for (const Projection projection : bank_projections) {
+            for (const PartRule& rule : rules) {
                 banks.components.push_back({.name = projection == Projection::down ? rule.down_name : rule.gate_up_name,
-                                            .widest_stride = stride});
-                for (BankLayer& layer : banks.layers) {
-                    layer.banks.push_back({.pieces = pieces_of(stored.layers.at(layer.block), projection, rule, stride),
-                                           .payload = stride,
-                                           .stride = stride});
-                }
+                                            .widest_stride = stride_of(projection, rule)});
             }
+        }
+        for (const auto& [number, layer] : stored.layers) {
+            banks.layers.push_back({.block = number, .banks = banks_of(layer, rules)});
+            banks.stored_bytes = (banks.stored_bytes + stored_bytes_of(layer)).bytes().value();  // A part of the files.
         }
         TRY(add_up(banks, config_name));
         return banks;
     }
 
 private:
+    static constexpr std::array bank_projections{Projection::gate_up, Projection::down};
+
+    // At most 2^25 rows of 2^24 elements, of two bytes.
+    [[nodiscard]] Bytes stride_of(Projection projection, const PartRule& rule) const {
+        return rule.bytes(geometry_.of(projection)).bytes().value();
+    }
+
+    [[nodiscard]] std::vector<Bank> banks_of(const StoredLayer& layer, std::span<const PartRule> rules) const {
+        std::vector<Bank> banks;
+        for (const Projection projection : bank_projections) {
+            for (const PartRule& rule : rules) {
+                const Bytes stride = stride_of(projection, rule);
+                banks.push_back(
+                    {.pieces = pieces_of(layer, projection, rule, stride), .payload = stride, .stride = stride});
+            }
+        }
+        return banks;
+    }
+
     // What an engine has to convert as it loads has no place in the files.
     [[nodiscard]] std::vector<Piece> pieces_of(const StoredLayer& layer, Projection bank, const PartRule& rule,
                                                Bytes stride) const {

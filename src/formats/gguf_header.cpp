@@ -49,7 +49,7 @@ Result<Bytes> alignment_in(const GgufMetadata& metadata, std::string_view path) 
 }
 
 // The offset is still from the start of the data.
-Result<void> read_tensor(BinaryReader& reader, TensorList& tensors) {
+Result<void> read_tensor(BinaryReader& reader, TensorListBuilder& tensors) {
     const std::string& path = reader.path();
     const auto name_length = TRY(reader.number<std::uint64_t>());
     if (name_length > longest_tensor_name) {
@@ -142,11 +142,13 @@ Result<GgufHeader> read_gguf_header(File& file) {
     header.metadata = TRY(GgufMetadata::read(file, reader, key_count, header.warnings));
 
     TRY(reader.expect(tensor_count, smallest_tensor_entry));
+    TensorListBuilder tensors;
     for (std::uint64_t i = 0; i < tensor_count; ++i) {
-        TRY(read_tensor(reader, header.tensors));
+        TRY(read_tensor(reader, tensors));
         // A zeroed region reads as millions of nameless tensors: stop at the second.
-        if (i > 0 && header.tensors.end()[-1].name == header.tensors.end()[-2].name) break;
+        if (i > 0 && tensors.added()[i].name == tensors.added()[i - 1].name) break;
     }
+    header.tensors = tensors.list();
     TRY(check_layout(header, file, reader.position()));
     return header;
 }

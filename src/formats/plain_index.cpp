@@ -44,24 +44,24 @@ Result<std::optional<PlainIndex>> PlainIndex::open(File& file) {
     return index;
 }
 
-Result<std::optional<PlainIndex::Entry>> PlainIndex::next() {
-    if (has_ended_) return std::nullopt;
+[[gnu::flatten]] Result<bool> PlainIndex::next(Entry& entry) {
+    if (has_ended_) return false;
     if (rest().size() < longest_entry) TRY(read_more());
     std::string_view text = rest();
-    Entry entry;
-    if (!is_plain_ || !take_quoted(text, entry.tensor)) return std::nullopt;
+    if (!is_plain_ || !take_quoted(text, entry.tensor)) return false;
 
     if (!last_ending_.empty() && text.starts_with(last_ending_)) {  // Neighbours mostly share a file.
         text.remove_prefix(last_ending_.size());
+        entry.file.reset();
     } else {
         const std::string_view ending = text;
-        if (!take_mark(text, ':') || !take_quoted(text, entry.file.emplace())) return std::nullopt;
+        if (!take_mark(text, ':') || !take_quoted(text, entry.file.emplace())) return false;
         has_ended_ = !take_mark(text, ',');
         take_blanks(text);
         last_ending_ = ending.substr(0, ending.size() - text.size());
     }
     taken_ = piece_.size() - text.size();
-    return entry;
+    return true;
 }
 
 std::optional<std::string> PlainIndex::all_but_the_map() const {

@@ -22,8 +22,8 @@ public:
     // Null where the map does not start early and plainly.
     [[nodiscard]] static Result<std::optional<PlainIndex>> open(File& file);
 
-    // Null at the map's end, and where it stops short of that.
-    [[nodiscard]] Result<std::optional<Entry>> next();
+    // False at the map's end, and where it stops short of that.
+    [[nodiscard]] Result<bool> next(Entry& entry);
 
     // Once the map has ended: the whole text with that left empty, if no other key in it could be the weight map.
     [[nodiscard]] std::optional<std::string> all_but_the_map() const;

@@ -91,13 +91,14 @@ Result<HeaderEntry> entry_in(JsonValue json, std::string_view name, std::string_
 // Checks each entry of one header, whichever way it was parsed.
 class TensorCollector {
 public:
-    TensorCollector(std::string_view path, std::uint64_t data_start, NameTable& names, std::size_t most_entries)
-        : path_(path), data_start_(data_start), names_(&names) {
+    TensorCollector(std::string_view path, std::uint64_t data_start, NameTable& names, TensorListBuilder& tensors,
+                    std::size_t most_entries)
+        : path_(path), data_start_(data_start), names_(&names), tensors_(&tensors) {
         names = NameTable(most_entries);
-        tensors_.reserve(most_entries);
+        tensors.start_over();
     }
 
-    Result<void> add(const HeaderEntry& entry) {
+    [[gnu::flatten]] Result<void> add(const HeaderEntry& entry) {
         const auto& [name, dtype, shape, start, end] = entry;
         if (!names_->add(name).is_new) return refuse(Code::malformed_header, path_, "it lists {} twice", excerpt(name));
         if (type_ == nullptr || type_->name != dtype) type_ = safetensors_dtype(dtype);
@@ -115,18 +116,16 @@ public:
                                    fmt::format("needs {} bytes by its shape, but has data_offsets [{}, {}]",
                                                grouped(bytes->count()), start, end));
         }
-        tensors_.add({.name = name, .shape = shape, .type = type_, .offset = data_start_ + start, .bytes = *bytes});
+        tensors_->add({.name = name, .shape = shape, .type = type_, .offset = data_start_ + start, .bytes = *bytes});
         return {};
     }
-
-    TensorList take() { return std::move(tensors_); }
 
 private:
     std::string_view path_;
     std::uint64_t data_start_;
     NameTable* names_;
+    TensorListBuilder* tensors_;
     const ElementType* type_ = nullptr;
-    TensorList tensors_;
 };
 
 Result<void> check_tiling(TensorList& tensors, const File& file, std::uint64_t data_start) {
@@ -171,9 +170,9 @@ Result<std::optional<TensorList>> SafetensorsReader::read_if_plain(File& file, s
     TRY(file.read(length_field_bytes, text_));
 
     PlainHeader header(text_);
-    TensorCollector tensors(file.path(), length_field_bytes + length, names_, header.most_entries());
+    TensorCollector tensors(file.path(), length_field_bytes + length, names_, tensors_, header.most_entries());
     for (HeaderEntry entry; header.next(entry) && tensors.add(entry);) {
-        if (header.is_finished()) return tensors.take();
+        if (header.is_finished()) return tensors_.list();
     }
     return std::nullopt;
 }
@@ -183,7 +182,7 @@ Result<TensorList> SafetensorsReader::read_as_json(File& file, std::uint64_t len
     if (header.size() > limits::tensors) {
         return refuse(Code::over_limit, file.path(), "it has more than {} tensors", grouped(limits::tensors));
     }
-    TensorCollector tensors(file.path(), length_field_bytes + length, names_, header.size());
+    TensorCollector tensors(file.path(), length_field_bytes + length, names_, tensors_, header.size());
     bool has_metadata = false;
     std::vector<std::uint64_t> shape;
     for (const auto [name, entry] : header) {
@@ -193,7 +192,7 @@ Result<TensorList> SafetensorsReader::read_as_json(File& file, std::uint64_t len
             return refuse(Code::malformed_header, file.path(), "it lists {} twice", excerpt(name));
         }
     }
-    return tensors.take();
+    return tensors_.list();
 }
 
 }  // namespace loadproof

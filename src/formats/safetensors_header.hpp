@@ -34,6 +34,7 @@ private:
     std::shared_ptr<JsonParser> parser_;
     std::string text_;
     NameTable names_;
+    TensorListBuilder tensors_;
 };
 
 }  // namespace loadproof

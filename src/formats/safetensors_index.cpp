@@ -1,8 +1,8 @@
 #include "formats/safetensors_index.hpp"
 
-#include <memory_resource>
 #include <unordered_map>
 
+#include "core/arena.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/json.hpp"
@@ -149,15 +149,16 @@ Result<std::optional<SafetensorsIndex>> scan_index(File& file) {
     if (!plain) return std::nullopt;
 
     SafetensorsIndex index{.path = file.path()};
-    const auto names = std::make_shared<std::pmr::monotonic_buffer_resource>();
+    const auto names = std::make_shared<Arena>();
     FileNumbers files(index);
     Result<std::uint32_t> number;
-    for (std::uint64_t count = 0; const auto entry = TRY(plain->next()); ++count) {
-        if (entry->file) number = files.number_of(*entry->file);
+    PlainIndex::Entry entry;
+    for (std::uint64_t count = 0; TRY(plain->next(entry)); ++count) {
+        if (entry.file) number = files.number_of(*entry.file);
         if (!number || count == limits::tensors) return std::nullopt;
-        char* name = static_cast<char*>(names->allocate(entry->tensor.size() + 1, 1));
-        index.tensors_by_file[*number].emplace_back(
-            std::string_view(name, entry->tensor.copy(name, std::string_view::npos)));
+        // Hashed where it lies, since reading a fresh copy has to wait for the writing.
+        HashedName& name = index.tensors_by_file[*number].emplace_back(entry.tensor);
+        name.text = names->keep(name.text);
     }
     index.names_memory = names;
 

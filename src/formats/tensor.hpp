@@ -1,15 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
-#include <cstring>
 #include <memory>
-#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "core/arena.hpp"
 #include "core/bytes.hpp"
 #include "formats/element_types.hpp"
 
@@ -23,37 +23,51 @@ struct Tensor {
     Bytes bytes;
 };
 
-// One file's tensors, with the memory behind their names and shapes.
+// One file's tensors, with a share in the memory behind them.
 class TensorList {
 public:
-    void reserve(std::size_t count) { tensors_.reserve(count); }
+    TensorList() = default;
+    TensorList(std::span<Tensor> tensors, std::shared_ptr<const Arena> memory)
+        : tensors_(tensors), memory_(std::move(memory)) {}
 
-    // Copies the name and the shape.
-    void add(Tensor tensor) {
-        tensor.name = std::string_view(kept(std::span(tensor.name)).data(), tensor.name.size());
-        tensor.shape = kept(tensor.shape);
-        tensors_.push_back(tensor);
-    }
-
-    [[nodiscard]] auto begin() { return tensors_.begin(); }
-    [[nodiscard]] auto end() { return tensors_.end(); }
-    [[nodiscard]] auto begin() const { return tensors_.begin(); }
-    [[nodiscard]] auto end() const { return tensors_.end(); }
+    [[nodiscard]] Tensor* begin() { return tensors_.data(); }
+    [[nodiscard]] Tensor* end() { return begin() + size(); }
+    [[nodiscard]] const Tensor* begin() const { return tensors_.data(); }
+    [[nodiscard]] const Tensor* end() const { return begin() + size(); }
     [[nodiscard]] std::size_t size() const { return tensors_.size(); }
     [[nodiscard]] bool empty() const { return tensors_.empty(); }
 
 private:
-    template <class T>
-    std::span<const T> kept(std::span<const T> items) {
-        if (items.empty()) return {};
-        if (!arena_) arena_ = std::make_unique<std::pmr::monotonic_buffer_resource>();
-        T* copy = std::pmr::polymorphic_allocator<T>(arena_.get()).allocate(items.size());
-        std::memcpy(copy, items.data(), items.size_bytes());
-        return {copy, items.size()};
+    std::span<Tensor> tensors_;
+    std::shared_ptr<const Arena> memory_;
+};
+
+// Makes one list after another, in one arena.
+class TensorListBuilder {
+public:
+    // Copies the name and the shape.
+    void add(const Tensor& tensor) {
+        added_.emplace_back(arena_->keep(tensor.name), kept_once(tensor.shape), tensor.type, tensor.offset,
+                            tensor.bytes);
     }
 
-    std::unique_ptr<std::pmr::monotonic_buffer_resource> arena_;
-    std::vector<Tensor> tensors_;
+    [[nodiscard]] std::span<const Tensor> added() const { return added_; }
+    [[nodiscard]] TensorList list() { return {arena_->keep(added()), arena_}; }
+    void start_over() { added_.clear(); }
+
+private:
+    // Neighbours mostly have one of two shapes.
+    std::span<const std::uint64_t> kept_once(std::span<const std::uint64_t> shape) {
+        if (!std::ranges::equal(shapes_[0], shape)) {
+            std::swap(shapes_[0], shapes_[1]);
+            if (!std::ranges::equal(shapes_[0], shape)) shapes_[0] = arena_->keep(shape);
+        }
+        return shapes_[0];
+    }
+
+    std::shared_ptr<Arena> arena_ = std::make_shared<Arena>();
+    std::array<std::span<const std::uint64_t>, 2> shapes_;
+    std::vector<Tensor> added_;
 };
 
 // Null where the product overflows.

@@ -2,6 +2,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "cases/types.hpp"
+#include "core/arena.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "report/escape.hpp"
@@ -80,6 +81,24 @@ TEST(Escape, KeepsTextAndShowsTheRest) {
     EXPECT_EQ(xml_text("<a&'>"), "&#60;a&#38;&#39;&#62;");
     EXPECT_EQ(shell_word("it's $(x)"), R"x('it'\''s $(x)')x");
     EXPECT_EQ(shell_word("findings/a-1"), "findings/a-1");
+}
+
+TEST(Arena, KeepsEveryCopyWholeAndAligned) {
+    Arena arena;
+    std::vector<std::pair<std::string_view, std::span<const std::uint64_t>>> kept;
+    // From nothing to more than a huge page, and small again.
+    const auto lengths = std::to_array<std::size_t>({0, 1, 113, 7, 1024, 5000, 3, 40'000, 300'001, 2'100'000, 9});
+    for (const std::size_t length : lengths) {
+        const std::vector<std::uint64_t> numbers(length, length);
+        const std::string_view text = arena.keep(std::string(length, 'x'));
+        kept.emplace_back(text, arena.keep(std::span(numbers)));
+    }
+    for (std::size_t i = 0; i < kept.size(); ++i) {
+        const auto [text, numbers] = kept[i];
+        EXPECT_TRUE(text == std::string(lengths.at(i), 'x')) << i;
+        EXPECT_TRUE(std::ranges::equal(numbers, std::vector<std::uint64_t>(lengths.at(i), lengths.at(i)))) << i;
+        EXPECT_EQ(std::bit_cast<std::uintptr_t>(numbers.data()) % alignof(std::uint64_t), 0) << i;
+    }
 }
 
 }  // namespace

@@ -62,8 +62,8 @@ std::optional<std::string> scanned(const std::string& text) {
     auto index = PlainIndex::open(file).value();
     if (!index) return std::nullopt;
     std::string entries;
-    while (const auto entry = index->next().value())
-        entries += fmt::format("{}={} ", entry->tensor, entry->file.value_or("same"));
+    for (PlainIndex::Entry entry; index->next(entry).value();)
+        entries += fmt::format("{}={} ", entry.tensor, entry.file.value_or("same"));
     return index->all_but_the_map().transform([&entries](const std::string& rest) { return entries + rest; });
 }
 
