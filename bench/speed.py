@@ -62,7 +62,7 @@ def estimator_table(folder: Path) -> str:
     kimi = write_kimi(folder / "kimi"), write_kimi(folder / "kimi-10", 10)
     qwen = write_qwen(folder / "qwen.gguf"), write_qwen(folder / "qwen-10.gguf", 10)
     rows = [
-        compared("Kimi-K2", "`safe_open`", safe_open, *kimi, rounds=11),
+        compared("Kimi-K2", "`safe_open`", safe_open, *kimi, rounds=21),
         compared("Qwen3.5", "ggml", [reader], *qwen, rounds=51),
     ]
     return table(("Shape", "loadproof", "Peer", "Faster by", "At ten times the size"), rows)
@@ -83,7 +83,7 @@ def remote_time(folder: Path) -> str:
 def check_rates() -> str:
     cases = report("check", "--cases", 1000)["cases"]
     one, two = costs_of(
-        [[loadproof(), "check", "--in-memory", "--cases", "1000", "--jobs", jobs] for jobs in "12"], rounds=3
+        [[loadproof(), "check", "--in-memory", "--cases", "1000", "--jobs", jobs] for jobs in "12"], rounds=15
     )
     rate, gain = 1000 * cases / one.milliseconds, one.milliseconds / two.milliseconds
     return f"`check --in-memory` runs **{rate:,.0f} cases a second** on one core, and {gain:.2f} times that on two."
