@@ -82,11 +82,14 @@ def remote_time(folder: Path) -> str:
 
 def check_rates() -> str:
     cases = report("check", "--cases", 1000)["cases"]
-    one, two = costs_of(
-        [[loadproof(), "check", "--in-memory", "--cases", "1000", "--jobs", jobs] for jobs in "12"], rounds=15
+    check: Command = [loadproof(), "check", "--in-memory", "--cases", "1000", "--jobs"]
+    # The control: cores that share a host slow each other down, whatever runs on them.
+    side_by_side: Command = ["sh", "-c", '"$@" & "$@" && wait $!', "sh", *check, "1"]
+    one, two, apart = (cost.milliseconds for cost in costs_of([[*check, "1"], [*check, "2"], side_by_side], rounds=15))
+    return (
+        f"`check --in-memory` runs **{1000 * cases / one:,.0f} cases a second** on one core, and {one / two:.2f} times "
+        f"that on two.\nTwo separate runs side by side reach {2 * one / apart:.2f} times."
     )
-    rate, gain = 1000 * cases / one.milliseconds, one.milliseconds / two.milliseconds
-    return f"`check --in-memory` runs **{rate:,.0f} cases a second** on one core, and {gain:.2f} times that on two."
 
 
 if __name__ == "__main__":
