@@ -239,6 +239,7 @@ void add_cache_edges(const auto& add) {
         "\"gemma4_text\", \"layer_types\": [\"full_attention\", \"full_attention\"]}", "\"llama\", \"head_dim\": 1}",
         "\"nemotron_h\", \"num_hidden_layers\": null, \"hybrid_override_pattern\": \"*M-\", \"layer_types\": [\"odd\"], \"attention_head_dim\": 3, \"mamba_num_heads\": 1, \"mamba_head_dim\": 8, \"conv_kernel\": 2, \"mamba_d_conv\": 9, \"state_size\": 8, \"ssm_state_size\": 99, \"mamba_d_state\": 999, \"n_groups\": 1, \"mamba_n_groups\": 9}",
         "\"lfm2\", \"conv_L_cache\": 3, \"layer_types\": [\"conv\"], \"full_attn_idxs\": [0]}", "\"llama\", \"attention_head_dim\": 3}",
+        "\"lfm2\", \"conv_L_cache\": 3, \"layer_types\": [\"full_attention\"], \"attention_head_dim\": 3}",
     });
     add("? context 1|@ m.safetensors|@ config.json|{" + sizes + ", \"model_type\": ", {
         "\"llama\"}|@ a/b.safetensors|? with_folder a", "\"llama\"}|@ b.safetensors|? file m.safetensors|? with b.safetensors",

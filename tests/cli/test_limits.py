@@ -82,6 +82,14 @@ def test_two_million_tensors_in_ten_thousand_shards_with_an_index_of_256_mib():
         assert limited["code"] == "out_of_memory"
 
 
+def test_a_crowd_of_other_files_in_a_subfolder_hides_no_weights():
+    write_shard("a.safetensors", a=1)
+    write_shard("samples/z.safetensors", z=1)
+    for number in range(2100):
+        Path(f"samples/{number}.png").touch()
+    assert "samples/z.safetensors" in warnings_in(report("estimate", "."))["files_left_out"]
+
+
 def test_a_crowded_folder_is_not_surveyed_whole():
     write_shard("a.safetensors", a=1)
     write_index(".", {"a": "a.safetensors"})

@@ -62,6 +62,12 @@ bool may_refuse_with(const Fault& fault, Code code) {
     return fault.effect == Effect::fail && code == (fault.error == ENOMEM ? Code::out_of_memory : Code::io_error);
 }
 
+bool says_what_failed(const Refusal& refusal) {
+    return std::ranges::any_of(std::array{"open", "read", "list", "look at"}, [&refusal](const char* action) {
+        return refusal.message.contains(fmt::format(": cannot {} it: ", action));
+    });
+}
+
 // Gives how many faults were injected.
 std::uint64_t sweep(const cases::Case& example, const Fault& fault) {
     Written written(example);
@@ -75,6 +81,9 @@ std::uint64_t sweep(const cases::Case& example, const Fault& fault) {
         const cases::Answer answer = laws::answer_of(estimate);
         EXPECT_TRUE(answer == undisturbed || (!estimate && may_refuse_with(fault, estimate.error().code)))
             << "call " << nth << " gave " << (estimate ? "another number" : estimate.error().message);
+        if (answer != undisturbed && !estimate && estimate.error().code == Code::io_error) {
+            EXPECT_TRUE(says_what_failed(estimate.error())) << estimate.error().message;
+        }
         if (fault.effect == Effect::shrink_file) written.rewrite();
     }
 }

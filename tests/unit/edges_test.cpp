@@ -1,4 +1,6 @@
 // The last input that is accepted, and the first that is not.
+#include <filesystem>
+
 #include <gtest/gtest.h>
 
 #include "cases/gguf_writer.hpp"
@@ -10,6 +12,7 @@
 #include "formats/model_config.hpp"
 #include "formats/safetensors_header.hpp"
 #include "formats/safetensors_index.hpp"
+#include "io/folder_source.hpp"
 #include "io/text_file.hpp"
 #include "laws/image_source.hpp"
 #include "machine/proc_text.hpp"
@@ -304,6 +307,17 @@ TEST(AdviceEdges, SaysOnlyWhatBearsOnTheVerdict) {
     crowded.device_free = 1_B;
     EXPECT_EQ(advice_count(does_not_fit, crowded), 0);
     EXPECT_EQ(advice_count(does_not_fit, {.device_free = 0_B, .device_total = 1_GiB, .host_free = 1_GiB}), 0);
+}
+
+TEST(FolderEdges, AFileAtTheRootHasTheRootForItsFolder) {
+    for (const auto& entry : std::filesystem::directory_iterator("/")) {
+        if (std::error_code unreadable; !entry.is_regular_file(unreadable)) continue;
+        const Location location = locate(entry.path()).value();
+        EXPECT_EQ(location.source->name(), "/");
+        EXPECT_EQ(location.file, entry.path().filename());
+        return;
+    }
+    GTEST_SKIP() << "there is no file in /";
 }
 
 }  // namespace
