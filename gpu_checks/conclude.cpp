@@ -166,6 +166,13 @@ private:
 
 Bytes host_margin(Bytes host_free) { return (256_MiB + host_free.divided_up(100)).bytes().value_or(host_free); }
 
+Bytes host_free_to_plan_for(Bytes host_free, const Machine& machine, const PlanOptions& options, BackendKind backend) {
+    const Bytes reserve = machine.is_unified ? device_reserve(machine, options) : options.host_reserve;
+    const Bytes usable = host_free.minus_or_zero(host_margin(host_free).minus_or_zero(reserve));
+    if (backend == BackendKind::host || machine.is_unified) return usable;
+    return usable.minus_or_zero(pinning_overhead(std::min(options.pin_budget.value_or(usable), usable)));
+}
+
 void conclude(Verification& verification) {
     if (Held held = Rules(verification).apply(); !held) {
         verification.conclusion = held.error().conclusion;

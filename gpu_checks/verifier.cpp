@@ -66,10 +66,7 @@ Machine Verifier::machine_within(const Machine& stated, const PlanOptions& optio
     machine.device_free = within(stated.device_free, real_.device_free);
     machine.device_total = within(stated.device_total, real_.device_total);
 
-    if (real_.host_free) {
-        const Bytes reserve = machine.is_unified ? device_reserve(machine, options) : options.host_reserve;
-        machine.host_free = real_.host_free->minus_or_zero(host_margin(*real_.host_free).minus_or_zero(reserve));
-    }
+    if (real_.host_free) machine.host_free = host_free_to_plan_for(*real_.host_free, machine, options, kind_);
     machine.host_free = within(stated.host_free, machine.host_free);
     if (machine.is_unified && kind_ == BackendKind::host && !machine.device_free)
         machine.device_free = machine.host_free;

@@ -1,10 +1,27 @@
 #include "plan/advice.hpp"
 
 #include "core/size_text.hpp"
+#include "plan/allocations.hpp"
 
 namespace loadproof {
+namespace {
+
+std::vector<std::string> advice_on_pinning(const Plan& plan, const Machine& machine) {
+    const Pool* host = plan.pool("host");
+    if (host == nullptr || !machine.has_device) return {};
+    const Bytes overhead = pinning_overhead(plan.pools.back().need);
+    const Bytes spare = host->room.bytes.value_or(0_B).minus_or_zero(host->need);
+    if (overhead <= spare) return {};
+    return {
+        fmt::format("pinning can cost the host {} more than is charged, and it has {} to spare: "
+                    "--host-reserve must cover the rest",
+                    in_binary_units(overhead), in_binary_units(spare))};
+}
+
+}  // namespace
 
 std::vector<std::string> advice_on(const Plan& plan, const Machine& machine) {
+    if (plan.verdict == Verdict::fits) return advice_on_pinning(plan, machine);
     std::vector<std::string> advice;
     if (plan.verdict == Verdict::undecided) {
         if (!machine.device_free && !machine.device_unknown_because.empty()) {

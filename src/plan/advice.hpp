@@ -7,7 +7,7 @@
 
 namespace loadproof {
 
-// For a plan that is not admitted: why a room is unknown, and what would help.
+// Why a room is unknown, what would help a plan that is denied, and what could still sink one that fits.
 [[nodiscard]] std::vector<std::string> advice_on(const Plan& plan, const Machine& machine);
 
 }  // namespace loadproof

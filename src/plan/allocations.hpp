@@ -17,4 +17,8 @@ namespace loadproof {
 
 [[nodiscard]] Tally charged_in(Memory memory, std::span<const Allocation> allocations);
 
+// What the driver and the kernel may take of the host for their own books. It is measured and not derived, so it is
+// not charged.
+[[nodiscard]] inline Bytes pinning_overhead(Bytes pinned) { return pinned.divided_down(32); }
+
 }  // namespace loadproof

@@ -84,3 +84,20 @@ def test_a_table_that_gives_a_key_twice_is_refused(tmp_path):
     sizes = '"hidden": 1, "hidden": 2, "intermediate": 1, "experts": 1, "layer_count": 1'
     (tmp_path / "table.json").write_text(f'{{"layer_table": 1, {sizes}, "layers": [{{"up": 0, "down": 0}}]}}')
     assert '"hidden" twice' in refusal("--table", "table.json")["message"]
+
+
+def test_a_host_with_too_little_to_spare_for_pinning_is_warned_of(mixed_quant_model):
+    def advice(spare, *device):
+        host = ("--host-memory", 20_887_633_920 + spare, "--host-reserve", 0)
+        return report("plan", mixed_quant_model, "--pin-budget", "15GiB", *host, *device)["advice"]
+
+    overhead = 15_665_725_440 // 32
+    assert advice(overhead, "--device-memory", "8GiB") == []
+    (line,) = advice(overhead - 1, "--device-memory", "8GiB")
+    assert line.startswith("pinning can cost the host 466.88 MiB more than is charged")
+    assert advice(639_631_360, "--device", "none") == []
+
+
+def test_the_device_is_charged_what_an_h100_took(mixed_quant_model):
+    plan = report("plan", mixed_quant_model, "--pin-budget", "15GiB", *MACHINE)
+    assert 0 <= plan["pools"]["device"]["need_bytes"] - 637_534_208 <= 2 * 2**20

@@ -83,5 +83,19 @@ TEST_F(Observed, MemoryStillHeldAfterwardsIsNoPass) {
     EXPECT_EQ(conclusion(), "inconclusive");
 }
 
+// Beside an H100, a plan that pinned 65,510,473,728 bytes cost the host 1.93 GB more than its charge.
+TEST(HostToPlanFor, LeavesWhatPinningCostsBesideTheReserve) {
+    const Bytes free = 134'456'279'040_B;
+    const auto held_back = [&](const PlanOptions& options, BackendKind backend) {
+        return free.minus_or_zero(host_free_to_plan_for(free, {}, options, backend));
+    };
+    const Bytes for_that_plan = held_back({.pin_budget = 65'510'473'728_B}, BackendKind::cuda);
+    EXPECT_TRUE(for_that_plan >= 1'930'000'000_B && for_that_plan < 2_GiB);
+    EXPECT_TRUE(held_back({}, BackendKind::cuda) >= 3'860'000'000_B);
+    EXPECT_TRUE(held_back({.pin_budget = 0_B}, BackendKind::cuda) == 0_B);
+    EXPECT_TRUE(held_back({}, BackendKind::host) == 0_B);
+    EXPECT_TRUE(held_back({.host_reserve = 0_B}, BackendKind::host) == host_margin(free));
+}
+
 }  // namespace
 }  // namespace loadproof::gpu
