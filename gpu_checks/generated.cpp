@@ -65,7 +65,7 @@ Result<void> fill_the_device(Case& example, const Machine& machine) {
 }
 
 // Takes as many experts as the host has room for, each about a 256th of it over all layers.
-Result<void> fill_the_host(Case& example, const Machine& machine, const VerifySetup& setup) {
+Result<void> fill_the_host(Case& example, Machine machine, const Verifier& verifier, const VerifySetup& setup) {
     const Rooms rooms = rooms_of(machine, laws::options_for(*example.launch));
     const Bytes room = rooms.host.bytes.value_or(0_B);
     constexpr std::uint64_t layers = 16;
@@ -85,6 +85,9 @@ Result<void> fill_the_host(Case& example, const Machine& machine, const VerifySe
     const Bytes most_pinned = setup.backend == BackendKind::host ? lock_limit() : room;
     example.launch->pin_budget =
         std::min({setup.options.pin_budget.value_or(room.divided_down(2)), most_pinned, room}).count();
+    // Less is held back for pinning, now that the budget is known.
+    machine = verifier.machine_within(setup.stated, laws::options_for(*example.launch));
+    example.launch->host_memory = count_of(machine.host_free);
 
     std::uint64_t& experts = gguf_in(example).geometry.experts;
     for (std::uint64_t step = 2048; step > 0; step /= 2) {
@@ -128,7 +131,7 @@ Result<VerifiedCase> verify_generated(std::uint64_t seed, std::uint64_t index, c
     std::string_view edge = "none";
     if (index % 50 == 4) {
         edge = "host";
-        TRY(fill_the_host(example, machine, setup));
+        TRY(fill_the_host(example, machine, verifier, setup));
     } else if (index % 3 == 1 && setup.backend == BackendKind::cuda) {
         edge = "device";
         TRY(fill_the_device(example, machine));

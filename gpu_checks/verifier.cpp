@@ -82,6 +82,8 @@ Result<Verification> Verifier::verify(Source& source, const Estimate& estimate, 
         options.experts = Experts::host;
     verification.options = options;
     verification.plan = TRY(subject.plan(estimate, verification.machine, options));
+    // All that can be said of a plan that fits is what pinning costs, and that is held back already.
+    if (verification.plan.verdict == Verdict::fits) verification.plan.advice.clear();
     if (backend_ && backend_->device() != nullptr) verification.device = backend_->device()->facts();
     note_what_is_not_as_stated(verification, stated);
     if (!may_allocate(verification)) return verification;

@@ -52,10 +52,11 @@ Result<Checkpoint> read_gguf_checkpoint(Source& source, std::span<const std::str
     std::uint64_t tensor_count = 0;
     const Source::HeaderEnd unknown_end = [](std::string_view /*start*/) -> std::uint64_t { return 0; };
     TRY(source.read_ahead(parts, depth == Depth::headers ? unknown_end : nullptr));
+    TensorListBuilder tensors;
     for (std::size_t part = 0; part < parts.size(); ++part) {
         auto [shard, file] = TRY(open_shard(source, parts[part], depth, smallest_gguf_file));
         if (depth == Depth::headers) {
-            GgufHeader header = TRY(read_gguf_header(*file));
+            GgufHeader header = TRY(read_gguf_header(*file, tensors));
             TRY(check_part_number(header.metadata, shard.path, part, parts.size()));
             shard.tensors = std::move(header.tensors);
             if (part == 0) checkpoint.metadata = std::move(header.metadata);

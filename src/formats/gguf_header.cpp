@@ -131,7 +131,7 @@ Result<void> check_layout(GgufHeader& header, const File& file, std::uint64_t he
 
 }  // namespace
 
-Result<GgufHeader> read_gguf_header(File& file) {
+Result<GgufHeader> read_gguf_header(File& file, TensorListBuilder& tensors) {
     GgufHeader header;
     BinaryReader reader(file, limits::gguf_header_bytes);
     TRY(read_signature(reader, header.warnings));
@@ -142,7 +142,7 @@ Result<GgufHeader> read_gguf_header(File& file) {
     header.metadata = TRY(GgufMetadata::read(file, reader, key_count, header.warnings));
 
     TRY(reader.expect(tensor_count, smallest_tensor_entry));
-    TensorListBuilder tensors;
+    tensors.start_over();
     for (std::uint64_t i = 0; i < tensor_count; ++i) {
         TRY(read_tensor(reader, tensors));
         // A zeroed region reads as millions of nameless tensors: stop at the second.

@@ -20,6 +20,12 @@ struct GgufHeader {
     std::vector<Warning> warnings;
 };
 
-[[nodiscard]] Result<GgufHeader> read_gguf_header(File& file);
+// The parts of one model share a builder, and so its memory.
+[[nodiscard]] Result<GgufHeader> read_gguf_header(File& file, TensorListBuilder& tensors);
+
+[[nodiscard]] inline Result<GgufHeader> read_gguf_header(File& file) {
+    TensorListBuilder tensors;
+    return read_gguf_header(file, tensors);
+}
 
 }  // namespace loadproof

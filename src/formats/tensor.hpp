@@ -29,13 +29,18 @@ public:
     TensorList() = default;
     TensorList(std::span<Tensor> tensors, std::shared_ptr<const Arena> memory)
         : tensors_(tensors), memory_(std::move(memory)) {}
+    TensorList(const TensorList&) = delete;
+    TensorList(TensorList&&) = default;
+    TensorList& operator=(const TensorList&) = delete;
+    TensorList& operator=(TensorList&&) = default;
+    ~TensorList() = default;
 
     [[nodiscard]] Tensor* begin() { return tensors_.data(); }
     [[nodiscard]] Tensor* end() { return begin() + size(); }
     [[nodiscard]] const Tensor* begin() const { return tensors_.data(); }
     [[nodiscard]] const Tensor* end() const { return begin() + size(); }
-    [[nodiscard]] std::size_t size() const { return tensors_.size(); }
-    [[nodiscard]] bool empty() const { return tensors_.empty(); }
+    [[nodiscard]] std::size_t size() const { return memory_ ? tensors_.size() : 0; }
+    [[nodiscard]] bool empty() const { return size() == 0; }
 
 private:
     std::span<Tensor> tensors_;

@@ -17,7 +17,7 @@ namespace loadproof {
 
 [[nodiscard]] Tally charged_in(Memory memory, std::span<const Allocation> allocations);
 
-// What the driver and the kernel may take of the host for their own books. It is measured and not derived, so it is
+// What the driver and the kernel may take of the host for their own books. It rests on one reading, so it is
 // not charged.
 [[nodiscard]] inline Bytes pinning_overhead(Bytes pinned) { return pinned.divided_down(32); }
 

@@ -173,7 +173,7 @@ std::string advice_text(const Plan& plan) {
 }
 
 std::string verdict_text(const Plan& plan) {
-    if (plan.verdict == Verdict::fits) return "fits\n";
+    if (plan.verdict == Verdict::fits) return advice_text(plan) + "fits\n";
     return fmt::format("{}{}: {}\n", advice_text(plan),
                        plan.verdict == Verdict::undecided ? "undecided" : "does not fit", verdict_reason(plan));
 }

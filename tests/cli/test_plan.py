@@ -89,7 +89,10 @@ def test_a_table_that_gives_a_key_twice_is_refused(tmp_path):
 def test_a_host_with_too_little_to_spare_for_pinning_is_warned_of(mixed_quant_model):
     def advice(spare, *device):
         host = ("--host-memory", 20_887_633_920 + spare, "--host-reserve", 0)
-        return report("plan", mixed_quant_model, "--pin-budget", "15GiB", *host, *device)["advice"]
+        command = ("plan", mixed_quant_model, "--pin-budget", "15GiB", *host, *device)
+        lines = report(*command)["advice"]
+        assert run(*command).stdout.split("\n\n")[-1].splitlines() == [*(f"note: {line}" for line in lines), "fits"]
+        return lines
 
     overhead = 15_665_725_440 // 32
     assert advice(overhead, "--device-memory", "8GiB") == []
