@@ -9,13 +9,19 @@ import sys
 from pathlib import Path
 
 import pytest
-from checkpoints import INDEX, gguf_string, write_index, write_raw_shard, write_shard, write_sparse
+from checkpoints import INDEX, gguf_string, write_gguf, write_index, write_raw_shard, write_shard, write_sparse
 from program import IS_SANITIZED, LOADPROOF, GiB, MiB, refusal, report, warnings_in
 
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="ASan changes what memory a process takes")
 
 # A small process runs it, since a child starts out with its parent's peak memory.
 MEASURE = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+
+
+def estimate_and_peak_bytes(model):
+    command = [sys.executable, "-Sc", MEASURE, LOADPROOF, "estimate", model, "--json"]
+    answer, peak_kib = subprocess.check_output(command, text=True).splitlines()
+    return json.loads(answer), int(peak_kib) * 1024
 
 
 def gguf(tensors, keys, rest=b""):
@@ -50,10 +56,20 @@ def test_hostile_input_is_refused_in_little_memory(name):
     path, head, size, code = HOSTILE[name]
     head = head() if callable(head) else head
     write_sparse(path, head, size or len(head))
-    output = subprocess.check_output([sys.executable, "-Sc", MEASURE, LOADPROOF, "estimate", ".", "--json"], text=True)
-    answer, peak_kib = output.splitlines()
-    assert json.loads(answer)["refusal"]["code"] == code
-    assert int(peak_kib) < 64 * 1024
+    answer, peak = estimate_and_peak_bytes(".")
+    assert answer["refusal"]["code"] == code
+    assert peak < 64 * MiB
+
+
+def test_the_parts_of_a_split_gguf_do_not_each_take_a_huge_page():
+    parts, each = 100, 2500
+    for part in range(parts):
+        keys = {"split.no": part, "split.count": parts, "split.tensors.count": parts * each}
+        tensors = [(f"{part}.{number}.".ljust(63, "x"), "F32", [8]) for number in range(each)]
+        write_gguf(f"a-{part + 1:05}-of-{parts:05}.gguf", keys, tensors)
+    answer, peak = estimate_and_peak_bytes(".")
+    assert answer["tensor_bytes"] == parts * each * 32
+    assert peak < parts * MiB
 
 
 @pytest.mark.parametrize("name", [INDEX, "a.safetensors", "a.gguf"])
