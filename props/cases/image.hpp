@@ -50,6 +50,7 @@ struct Image {
     // What was written as part of the model. These mean nothing for a damaged case.
     std::vector<ModelFile> model_files;
     std::uint64_t tensor_bytes = 0;
+    std::uint64_t indexed_bytes = 0;  // Of those, the index's: a pipeline has other components too.
     std::uint64_t tensor_count = 0;
 
     // Adds the folders on the way, too.

@@ -61,7 +61,7 @@ std::string metadata_value(const SafetensorsModel& model, const Case& example, c
     std::uint64_t file_bytes = 0;
     for (const Image::ModelFile& file : image.model_files) file_bytes += file.bytes;
 
-    const std::uint64_t exact = image.tensor_bytes;
+    const std::uint64_t exact = image.indexed_bytes;
     switch (example.has(files_below_total_size) ? TotalSize::too_large : model.total_size) {
         case TotalSize::exact: return fmt::format(R"({{"total_size": {}}})", exact);
         case TotalSize::absent: return R"({"total_parameters": 1})";

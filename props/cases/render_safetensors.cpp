@@ -78,6 +78,7 @@ Image render_files(const SafetensorsModel& model, const Case& example) {
 
     if (model.index != Index::absent) {
         const std::string path(index_name);
+        image.indexed_bytes = image.tensor_bytes;
         Node index = Node::with_text(render_index(model, example, image));
         const auto damage = damage_to(Scope::index, 0);
         auto other = damage ? stand_in(*damage, path, index) : std::nullopt;

@@ -32,7 +32,7 @@ void add_warnings(TrueWarnings& warnings, const SafetensorsModel& model, const R
             warnings.due.insert("stale_tensors");
     }
     if (model.total_size == TotalSize::too_large ||
-        (model.total_size == TotalSize::too_small && image.tensor_bytes > 0)) {
+        (model.total_size == TotalSize::too_small && image.indexed_bytes > 0)) {
         warnings.due.insert("total_size_disagrees");
     }
 }
