@@ -88,6 +88,13 @@ Verdict is_reported_safely(const Estimate& estimate, const Plan& plan) {
                    "text from a checkpoint stays text in a report");
 }
 
+// Without dtypes it takes the config's word for the experts' format, and so checks some that headers leave unsized.
+bool may_refuse_without_headers(const Estimate& whole, Code code) {
+    using enum Code;
+    const bool is_about_experts = code == incomplete_metadata || code == mismatch || code == overflow;
+    return code == truncated || (is_about_experts && whole.banks_status == BanksStatus::unsized);
+}
+
 Result<Estimate> estimate_of(const cases::Image& image, const EstimateRequest& request) {
     return estimate_model(*fuzzed_source(image), request);
 }
@@ -200,8 +207,9 @@ Verdict fuzz_checkpoint(std::string_view input) {
     }
     TRY(require(whole->weight_bytes->count() == held, "weight_bytes is the sum of the files"));
     TRY(require(whole->tensor_bytes->count() <= held, "no more tensor bytes are claimed than the files hold"));
-    TRY(require(quick ? quick->weight_bytes == whole->weight_bytes : quick.error().code == Code::truncated,
-                "reading no headers gives the same weight_bytes"));
+    TRY(require(
+        quick ? quick->weight_bytes == whole->weight_bytes : may_refuse_without_headers(*whole, quick.error().code),
+        "reading no headers gives the same weight_bytes"));
 
     const auto index = image.nodes.find("model.safetensors.index.json");
     if (index == image.nodes.end()) return {};

@@ -8,8 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from checkpoints import write_named_experts, write_raw_shard
-from program import LOADPROOF, report
+from checkpoints import write_index, write_named_experts, write_raw_shard, write_shard
+from program import LOADPROOF, refusal, report
 
 CONFIG = {
     "hidden_size": 2048,
@@ -62,6 +62,15 @@ def test_names_alone_are_enough():
     ):
         Path("m/config.json").write_text(json.dumps(CONFIG | doubt))
         assert report("estimate", "m", "--sizes-only")["banks_status"] == "unsized"
+
+
+def test_without_headers_the_config_is_believed_and_the_experts_are_held_to_it():
+    experts = {f"model.layers.0.mlp.experts.0.{name}_proj.weight": 1 for name in ("gate", "up")}
+    write_shard("m/a.safetensors", **experts)
+    write_index("m", dict.fromkeys(experts, "a.safetensors"))
+    Path("m/config.json").write_text(json.dumps(CONFIG))
+    assert report("estimate", "m")["banks_status"] == "unsized"
+    assert "no down projection" in refusal("m", "--sizes-only")["message"]
 
 
 def test_the_breakdown(model):
