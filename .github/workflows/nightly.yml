@@ -11,6 +11,21 @@ permissions:
 concurrency: nightly
 
 jobs:
+  # What .ci/run skips on a slow machine.
+  slow-tests:
+    runs-on: ubuntu-24.04
+    container: debian:12
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [scripts/test --sanitize, scripts/test-packages]
+    steps:
+      - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git
+      - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory '*'
+      - run: ${{ matrix.script }}
+
   fuzz:
     runs-on: ubuntu-24.04
     container: debian:12
