@@ -25,6 +25,7 @@ add_room(formats
         formats/layer_table.cpp
         formats/lfs_pointer.cpp
         formats/model_config.cpp
+        formats/module_list.cpp
         formats/plain_header.cpp
         formats/plain_index.cpp
         formats/safetensors_header.cpp
@@ -35,12 +36,17 @@ add_room(formats
 add_room(checkpoint
     SOURCES
         checkpoint/checkpoint.cpp
+        checkpoint/copies.cpp
+        checkpoint/downloads.cpp
         checkpoint/file_names.cpp
         checkpoint/gguf_checkpoint.cpp
         checkpoint/gguf_selection.cpp
         checkpoint/hub_cache.cpp
         checkpoint/left_out.cpp
         checkpoint/model_location.cpp
+        checkpoint/modules.cpp
+        checkpoint/numbered_names.cpp
+        checkpoint/other_weights.cpp
         checkpoint/pipeline.cpp
         checkpoint/safetensors_checkpoint.cpp
         checkpoint/selection.cpp
@@ -59,14 +65,17 @@ add_room(cache
 
 add_room(estimate
     SOURCES
+        estimate/adapters.cpp
         estimate/bank_formats.cpp
         estimate/banks.cpp
         estimate/breakdown.cpp
+        estimate/conversions.cpp
         estimate/estimate.cpp
         estimate/expert_checks.cpp
         estimate/format_detection.cpp
         estimate/gguf_banks.cpp
         estimate/gguf_blocks.cpp
+        estimate/missing_layers.cpp
         estimate/model_cache.cpp
         estimate/safetensors_banks.cpp
         estimate/stored_experts.cpp
@@ -85,6 +94,7 @@ add_room(remote
         remote/hub_source.cpp
         remote/locate.cpp
         remote/remote_source.cpp
+        remote/retry.cpp
         remote/url.cpp
         remote/url_source.cpp
     PUBLIC loadproof_checkpoint

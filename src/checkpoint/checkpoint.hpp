@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/gguf_metadata.hpp"
+#include "formats/model_config.hpp"
 #include "formats/safetensors_index.hpp"
 #include "formats/tensor.hpp"
 #include "io/source.hpp"
@@ -33,6 +34,9 @@ struct Shard {
 struct Choice {
     std::string file;  // Empty for the folder's only one.
     std::string variant;
+
+    // Other than the default one.
+    [[nodiscard]] bool wants_a_variant() const;
 };
 
 // The files that make a model, checked against each other.
@@ -42,9 +46,29 @@ struct Checkpoint {
     bool is_pipeline = false;
     std::vector<Shard> shards;
     std::optional<SafetensorsIndex> index;
+    // Of safetensors. One that is broken is refused only where a number depends on it.
+    Result<std::optional<ModelConfig>> config;
     GgufMetadata metadata;                    // The first part's.
     std::optional<std::string> architecture;  // As that gives it.
     std::vector<Warning> warnings;
+
+    // Null where there is none, or it is broken.
+    [[nodiscard]] const ModelConfig* usable_config() const { return config && *config ? &**config : nullptr; }
+
+    // Calls `visit(name)` for each tensor that is known: by the headers, or where those were not read by the index.
+    template <class Visit>
+    void for_each_tensor_name(const Visit& visit) const {
+        for (const Shard& shard : shards) {
+            for (const Tensor& tensor : shard.live_tensors()) visit(tensor.name);
+        }
+        if (depth == Depth::headers || !index) return;
+        for (const auto& names : index->tensors_by_file) {
+            for (const HashedName& name : names) visit(name.text);
+        }
+    }
+
+    // Takes in the files and the warnings of a component that lies in that folder.
+    void add_component(std::string_view folder, Checkpoint component);
 };
 
 [[nodiscard]] Result<Checkpoint> read_checkpoint(Source& source, const Choice& choice, Depth depth);

@@ -5,39 +5,33 @@
 #include <map>
 #include <set>
 
+#include "checkpoint/numbered_names.hpp"
 #include "core/text.hpp"
 
 namespace loadproof {
 namespace {
 
-constexpr std::string_view digit_characters = "0123456789";
-constexpr std::string_view of = "-of-";
-
 bool is_macos_twin(std::string_view name) { return name.starts_with("._"); }
 
-// What the members of a set have in common. Their numbers may differ in width, the last one too.
-auto set_key(const NumberedName& name) {
-    const std::size_t extension = name.after.find_first_not_of(digit_characters, of.size());
-    return std::tuple(name.before, name.last, name.after.substr(std::min(extension, name.after.size())));
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool is_training_state(std::string_view lower_name) {
+    return contains_any(lower_name, "optimizer optim_states scheduler scaler rng_state random_states training_args");
 }
 
-// "model.fp16.safetensors", for "model.fp16-00001-of-00002.safetensors".
-std::string without_numbers(std::string_view name) {
-    const auto numbered = numbered_name(name);
-    if (!numbered) return std::string(name);
-    return fmt::format("{}{}", numbered->before.substr(0, numbered->before.size() - 1),
-                       std::get<2>(set_key(*numbered)));
+// All that lies between the stem and the extension.
+std::string dotted_part_of(std::string_view name) {
+    std::string plain = without_numbers(name);
+    plain.resize(std::min(plain.rfind('.'), plain.size()));
+    return plain.substr(std::min(stem_of(name).size() + 1, plain.size()));
 }
 
-Result<void> check_complete(std::span<const NumberedName> sorted_members) {
-    const NumberedName& any = sorted_members.front();
-    std::uint64_t next = 1;
-    for (const NumberedName& member : sorted_members) {
-        if (member.number == next) ++next;
-    }
-    if (next > any.last) return {};
-    return refuse(Code::missing_file, any.with_number(next), "it is missing from the numbered set that {} belongs to",
-                  any.with_number(any.number));
+// The dot in "qwen2.5-7b.safetensors" is a version's, and the one in "model.8bit.safetensors" is not.
+bool names_a_variant(std::string_view name) {
+    if (is_index_name(name)) return name != stem_of(name) + ".safetensors.index.json";
+    const std::string dotted = lower_case(dotted_part_of(name));
+    const std::string_view last_step = std::string_view(dotted).substr(dotted.rfind('.') + 1);
+    return !last_step.empty() && (!is_digit(last_step.front()) || last_step.ends_with("bit"));
 }
 
 }  // namespace
@@ -55,87 +49,81 @@ bool is_index_name(std::string_view name) {
            !is_macos_twin(name);
 }
 
-bool is_of_variant(std::string_view name, std::string_view variant) {
-    const std::string plain = without_numbers(name);
-    return plain.contains(fmt::format(".{}.", variant)) || plain.ends_with(fmt::format("-{}.gguf", variant));
-}
-
-std::vector<std::string> rival_variants(std::span<const std::string> safetensors_names) {
-    std::map<std::string, std::set<std::string>> variants_by_stem;
-    for (const std::string& name : safetensors_names) {
-        std::string stem = without_numbers(name);
-        stem.resize(std::min(stem.rfind('.'), stem.size()));
-        const std::size_t dot = std::min(stem.find('.', 1), stem.size());
-        variants_by_stem[stem.substr(0, dot)].insert(stem.substr(std::min(dot + 1, stem.size())));
-    }
-    for (const auto& [stem, variants] : variants_by_stem) {
-        if (variants.size() > 1) return {variants.begin(), variants.end()};
-    }
-    return {};
-}
-
 std::optional<std::string_view> foreign_format_of(std::string_view name) {
     constexpr auto formats = std::to_array<std::pair<std::string_view, std::string_view>>({
-        {".bin", "PyTorch pickle"},
-        {".bin.index.json", "PyTorch pickle"},
-        {".pt", "PyTorch pickle"},
-        {".pth", "PyTorch pickle"},
-        {".ckpt", "PyTorch pickle"},
-        {".onnx", "ONNX"},
-        {".h5", "HDF5"},
+        {".bin .pt .pth .ckpt .pkl .distcp", "PyTorch pickle"},
+        {".onnx .onnx_data", "ONNX"},
+        {".h5 .keras", "HDF5"},
+        {".pb .tflite", "TensorFlow"},
         {".msgpack", "Flax"},
         {".npz", "NumPy"},
+        {".nemo", "NeMo"},
+        {".ot", "rust-bert"},
+        {".pdparams", "Paddle"},
+        {".engine", "TensorRT"},
+        {".ggml", "GGML"},
+        {".llamafile", "llamafile"},
     });
-    for (const auto& [extension, format] : formats) {
-        if (name.ends_with(extension)) return format;
+    const std::string lower = lower_case(name);
+    if (is_macos_twin(name) || is_training_state(lower)) return std::nullopt;
+    if (is_piece_of_a_gguf(name)) return "a piece of a GGUF";
+    if (lower.ends_with(".bin.index.json")) return "PyTorch pickle";
+    if (lower.ends_with(".onnx.data")) return "ONNX";
+
+    const std::string_view extension = std::string_view(lower).substr(std::min(lower.rfind('.'), lower.size()));
+    if (extension == ".safetensors" && !is_safetensors_name(name)) return "safetensors under a name in upper case";
+    for (const auto& [extensions, format] : formats) {
+        if (has_word(extensions, extension)) return format;
     }
     return std::nullopt;
 }
 
-std::string NumberedName::with_number(std::uint64_t other) const {
-    return fmt::format("{}{:0{}}{}", before, other, digits, after);
+bool is_weights_name(std::string_view name) {
+    return is_safetensors_name(name) || is_gguf_name(name) || is_index_name(name) || foreign_format_of(name);
 }
 
-std::optional<NumberedName> numbered_name(std::string_view name) {
-    const std::size_t middle = name.rfind(of);
-    if (middle == std::string_view::npos) return std::nullopt;
-    const std::size_t start = name.substr(0, middle).find_last_not_of(digit_characters) + 1;  // npos + 1 is 0.
-    const std::string_view rest = name.substr(middle + of.size());
-
-    const auto number = parse_digits(name.substr(start, middle - start));
-    const auto last = parse_digits(rest.substr(0, rest.find_first_not_of(digit_characters)));
-    if (!number || !last || *number > *last) return std::nullopt;
-    return NumberedName{.before = name.substr(0, start),
-                        .after = name.substr(middle),
-                        .number = *number,
-                        .last = *last,
-                        .digits = middle - start};
+bool is_piece_of_a_gguf(std::string_view name) {
+    const std::string lower = lower_case(name);
+    return lower.contains(".gguf-split-") || (lower.contains(".gguf.part") && is_digit(lower.back()));
 }
 
-Result<std::vector<std::string>> numbered_set(const NumberedName& member, std::span<const std::string> names) {
-    std::vector<NumberedName> members;
-    for (const std::string& name : names) {
-        const auto other = numbered_name(name);
-        if (other && set_key(*other) == set_key(member)) members.push_back(*other);
-    }
-    if (members.empty()) members.push_back(member);  // The named file itself is missing.
-    std::ranges::stable_sort(members, {}, &NumberedName::number);
-    TRY(check_complete(members));
-
-    std::vector<std::string> set;
-    set.reserve(members.size());
-    for (const NumberedName& each : members) set.push_back(each.with_number(each.number));
-    return set;
+bool is_conventional_name(std::string_view name) {
+    return name == single_file_name || name == "diffusion_pytorch_model.safetensors" || numbered_name(name);
 }
 
-Result<void> check_numbered_sets(std::span<const std::string> names) {
-    std::map<decltype(set_key({})), std::vector<NumberedName>> sets;
-    for (const std::string& name : names) {
-        if (const auto member = numbered_name(name)) sets[set_key(*member)].push_back(*member);
-    }
-    for (auto& [key, members] : sets) {
-        std::ranges::sort(members, {}, &NumberedName::number);
-        TRY(check_complete(members));
+bool is_consolidated_name(std::string_view name) { return stem_of(name) == "consolidated"; }
+
+bool is_of_one_rank(std::string_view name) {
+    // Each word is followed by the rank's number, or as in "model0-mp8" by how many there are.
+    std::string words = '-' + lower_case(name);
+    std::ranges::replace_if(words, [](char c) { return c == '_' || c == '.'; }, '-');
+    std::ranges::replace_if(words, is_digit, '0');
+    return contains_any(words, "rank0 rank-0 -tp0 -tp-0 -mp0 -mp-0 -pp0 -pp-0 -ep0 -ep-0");
+}
+
+std::string stem_of(std::string_view name) {
+    const std::string plain = without_numbers(name);
+    return plain.substr(0, plain.find('.', 1));
+}
+
+bool is_default(std::string_view variant) { return equal_ignoring_case(variant, default_variant); }
+
+bool is_of_variant(std::string_view name, std::string_view variant) {
+    if (is_default(variant)) return !names_a_variant(name);
+    const std::string wanted = lower_case(variant);
+    const std::string plain = lower_case(without_numbers(name));
+    return plain.contains(fmt::format(".{}.", wanted)) || plain.ends_with(fmt::format("-{}.gguf", wanted));
+}
+
+bool are_rival_variants(std::string_view left, std::string_view right) {
+    return stem_of(left) == stem_of(right) && dotted_part_of(left) != dotted_part_of(right);
+}
+
+std::vector<std::string> rival_variants(std::span<const std::string> safetensors_names) {
+    std::map<std::string, std::set<std::string>> variants_by_stem;
+    for (const std::string& name : safetensors_names) variants_by_stem[stem_of(name)].insert(dotted_part_of(name));
+    for (const auto& [stem, variants] : variants_by_stem) {
+        if (variants.size() > 1) return {variants.begin(), variants.end()};
     }
     return {};
 }

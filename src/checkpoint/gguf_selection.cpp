@@ -1,17 +1,17 @@
 #include "checkpoint/gguf_selection.hpp"
 
+#include <algorithm>
+#include <map>
+#include <set>
+
 #include "checkpoint/file_names.hpp"
+#include "checkpoint/numbered_names.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/gguf_header.hpp"
 
 namespace loadproof {
 namespace {
-
-std::optional<NumberedName> part_name(std::string_view name) {
-    const auto numbered = numbered_name(name);
-    return numbered && numbered->digits == 5 && numbered->number > 0 ? numbered : std::nullopt;
-}
 
 // Models have "imatrix" in their names too, so the header decides. A file that is broken may be the model.
 Result<bool> is_companion(Source& source, const std::string& name) {
@@ -26,31 +26,39 @@ Result<bool> is_companion(Source& source, const std::string& name) {
 
 }  // namespace
 
-Result<Selection> select_gguf_parts(const std::string& part) {
-    const auto numbered = part_name(part);
+Result<Selection> select_gguf_parts(Source& source, const std::string& part) {
+    const auto numbered = numbered_name(part);
     if (!numbered) return Selection{.format = Format::gguf, .paths = {part}};
     if (numbered->last > limits::shards) {
         return refuse(Code::over_limit, part, "its name claims more than {} parts", grouped(limits::shards));
     }
-    Selection selection{.format = Format::gguf};
-    for (std::uint64_t number = 1; number <= numbered->last; ++number) {
-        selection.paths.push_back(numbered->with_number(number));
+    // The other parts are usually spelt as this one is. A listing shows those that are not, and a part 0.
+    std::map<std::uint64_t, std::string> parts{{numbered->number, part}};
+    const std::string set_name = numbered->set_name();
+    for (const std::string& name : source.can_list() ? TRY(source.list("")) : std::vector<std::string>()) {
+        if (set_name_of(name) != set_name) continue;
+        const std::uint64_t number = numbered_name(name).value_or(*numbered).number;
+        if (!parts.contains(number) || name == numbered->with_number(number)) parts[number] = name;
     }
+    for (std::uint64_t number = 1; number <= numbered->last; ++number)
+        parts.try_emplace(number, numbered->with_number(number));
+
+    Selection selection{.format = Format::gguf};
+    for (auto& [number, name] : parts) selection.paths.push_back(std::move(name));
     return selection;
 }
 
 Result<Selection> select_only_gguf(Source& source, std::span<const std::string> gguf_names) {
+    std::set<std::string> seen;
     std::vector<std::string> models;
     for (const std::string& name : gguf_names) {
-        const auto numbered = part_name(name);
-        std::string first_part = numbered ? numbered->with_number(1) : name;
-        const bool is_new = models.empty() || models.back() != first_part;
+        if (!seen.insert(set_name_of(name)).second) continue;
         // Past two it is ambiguous anyway, and each header may be a long download.
-        if (is_new && (models.size() >= 2 ? !first_part.contains("mmproj") : !TRY(is_companion(source, first_part))))
-            models.push_back(std::move(first_part));
+        const bool is_a_model = models.size() >= 2 ? !name.contains("mmproj") : !TRY(is_companion(source, name));
+        if (is_a_model) models.push_back(name);
     }
 
-    if (models.size() == 1) return select_gguf_parts(models.front());
+    if (models.size() == 1) return select_gguf_parts(source, models.front());
     if (models.empty()) {
         return refuse(Code::no_weights, source.name(),
                       "it holds only what goes with a model ({}), and the model may be in a subfolder",

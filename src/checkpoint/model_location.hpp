@@ -4,7 +4,17 @@
 
 namespace loadproof {
 
-// As `locate`, but a shard in a subfolder stands for the model whose index, in a folder above, names it.
+// Where a model is in a larger source: its folder, and the file that stands for it there, if one does.
+struct ModelPlace {
+    std::string folder;
+    std::string file;
+};
+
+// A shard in a subfolder stands for the model whose index, in a folder above, names it. A link stands for what it leads
+// to, with that file's neighbours.
+[[nodiscard]] Result<ModelPlace> place_of_model(Source& root, const std::string& path);
+
+// The same for a path on this machine.
 [[nodiscard]] Result<Location> locate_model(const std::string& path);
 
 // For a shard at `path` in `root`: the nearest folder above its own whose index names it.

@@ -20,14 +20,6 @@ bool may_have_no_weights(std::string_view class_name) {
            std::ranges::any_of(kinds, [class_name](auto kind) { return class_name.contains(kind); });
 }
 
-// An audio tokenizer has them, for one.
-Result<bool> holds_weights(Source& source, const std::string& folder) {
-    if (TRY(source.stat(folder)).kind != Entry::Kind::folder) return false;
-    return std::ranges::any_of(TRY(source.list(folder)), [](const std::string& name) {
-        return is_safetensors_name(name) || is_index_name(name) || foreign_format_of(name);
-    });
-}
-
 // Each entry is `"folder": ["library", "Class"]`.
 Result<std::set<std::string>> components_of(Source& source) {
     const ModelConfig index = TRY(ModelConfig::parse(*TRY(source.open(std::string(pipeline_index_name)))));
@@ -38,6 +30,7 @@ Result<std::set<std::string>> components_of(Source& source) {
             return refuse(Code::unsafe_path, index.path(), "the component {} is not a plain folder name",
                           excerpt(folder));
         }
+        // An audio tokenizer has weights, whatever its class is called.
         if (!folder.starts_with('_') && (!may_have_no_weights(class_name) || TRY(holds_weights(source, folder))))
             folders.insert(folder);
     }
@@ -45,35 +38,37 @@ Result<std::set<std::string>> components_of(Source& source) {
     return folders;
 }
 
-Result<Checkpoint> read_component(Source& component, std::string_view variant, Depth depth) {
+Result<Checkpoint> read_own_files(Source& component, std::string_view variant, Depth depth) {
     return read_safetensors_checkpoint(component, TRY(select_component(component, variant)), depth);
 }
 
 }  // namespace
 
+Result<bool> holds_weights(Source& source, const std::string& folder) {
+    if (TRY(source.stat(folder)).kind != Entry::Kind::folder) return false;
+    return std::ranges::any_of(TRY(source.list(folder)), [](const std::string& name) {
+        return is_safetensors_name(name) || is_index_name(name) || foreign_format_of(name);
+    });
+}
+
+Result<Checkpoint> read_component(Source& source, const std::string& folder, std::string_view named_in,
+                                  std::string_view variant, Depth depth) {
+    if (TRY(source.stat(folder)).kind != Entry::Kind::folder)
+        return refuse(Code::missing_file, folder, "{} names this component, and there is no such folder", named_in);
+    Subfolder component(source, folder);
+    return component.seen_from_parent(read_own_files(component, variant, depth));
+}
+
 Result<bool> is_pipeline(Source& source) {
-    return TRY(source.stat(std::string(pipeline_index_name))).kind != Entry::Kind::absent &&
-           TRY(source.stat(std::string(standard_index_name))).kind == Entry::Kind::absent;
+    return TRY(source.has(pipeline_index_name)) && !TRY(source.has(standard_index_name));
 }
 
 Result<Checkpoint> read_pipeline(Source& source, std::string_view variant, Depth depth) {
     Checkpoint pipeline{.format = Format::safetensors, .depth = depth, .is_pipeline = true};
-    for (const std::string& folder : TRY(components_of(source))) {
-        if (TRY(source.stat(folder)).kind != Entry::Kind::folder) {
-            return refuse(Code::missing_file, folder, "{} names this component, and there is no such folder",
-                          pipeline_index_name);
-        }
-        Subfolder component(source, folder);
-        Checkpoint part = TRY(component.seen_from_parent(read_component(component, variant, depth)));
-        for (Shard& shard : part.shards) {
-            shard.path = path_in(folder, shard.path);
-            pipeline.shards.push_back(std::move(shard));
-        }
-        for (const auto& [code, message] : part.warnings)
-            pipeline.warnings.push_back({code, fmt::format("{}: {}", folder, message)});
-    }
+    for (const std::string& folder : TRY(components_of(source)))
+        pipeline.add_component(folder, TRY(read_component(source, folder, pipeline_index_name, variant, depth)));
     if (variant.empty() || std::ranges::any_of(pipeline.shards, [variant](const Shard& shard) {
-            return is_of_variant(shard.path, variant);
+            return is_of_variant(base_name_of(shard.path), variant);
         }))
         return pipeline;
     return refuse(Code::no_weights, source.name(), "no component has a file of the variant {}", excerpt(variant));

@@ -4,6 +4,13 @@
 
 namespace loadproof {
 
+// In safetensors, or in a format that cannot be sized.
+[[nodiscard]] Result<bool> holds_weights(Source& source, const std::string& folder);
+
+// One folder that the file `named_in` makes part of the model, by the index rule.
+[[nodiscard]] Result<Checkpoint> read_component(Source& source, const std::string& folder, std::string_view named_in,
+                                                std::string_view variant, Depth depth);
+
 // Whether the folder is a diffusers pipeline, and has no index of its own that would say otherwise.
 [[nodiscard]] Result<bool> is_pipeline(Source& source);
 

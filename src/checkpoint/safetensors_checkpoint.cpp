@@ -1,6 +1,8 @@
 #include "checkpoint/safetensors_checkpoint.hpp"
 
+#include "checkpoint/copies.hpp"
 #include "checkpoint/file_names.hpp"
+#include "checkpoint/numbered_names.hpp"
 #include "checkpoint/shard_file.hpp"
 #include "core/meanwhile.hpp"
 #include "core/text.hpp"
@@ -46,7 +48,7 @@ Refusal with_hint_of_another_set(Refusal refusal, Source& source, const Safetens
     for (const std::string_view path : index.files) indexed.add(path);
     std::erase_if(others, [&indexed](std::string_view name) {
         return !is_safetensors_name(name) || indexed.contains(name) ||
-               (!numbered_name(name) && name != "model.safetensors");
+               (!numbered_name(name) && name != single_file_name);
     });
     if (others.empty() || !check_numbered_sets(others)) return refusal;
     refusal.message +=
@@ -55,7 +57,9 @@ Refusal with_hint_of_another_set(Refusal refusal, Source& source, const Safetens
     return refusal;
 }
 
-void warn_of_variants(std::span<const std::string> paths, Checkpoint& checkpoint) {
+void warn_of_variants(Checkpoint& checkpoint) {
+    std::vector<std::string> paths(checkpoint.shards.size());
+    std::ranges::transform(checkpoint.shards, paths.begin(), &Shard::path);
     std::vector<std::string> variants = rival_variants(paths);
     if (variants.empty()) return;
     std::ranges::replace(variants, std::string(), "the default");
@@ -131,7 +135,8 @@ Result<Checkpoint> read_safetensors_checkpoint(Source& source, Selection selecti
         set_aside_stale_tensors(*selection.index, checkpoint);
         TRY(check_total_size(*selection.index, checkpoint));
     } else {
-        warn_of_variants(selection.paths, checkpoint);
+        TRY(leave_out_copies(checkpoint));
+        warn_of_variants(checkpoint);
     }
     std::ranges::sort(checkpoint.shards, {}, &Shard::path);
     checkpoint.index = std::move(selection.index);

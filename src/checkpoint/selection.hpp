@@ -17,6 +17,9 @@ struct Selection {
 
 [[nodiscard]] Result<Selection> select_files(Source& source, const Choice& choice);
 
+// The files that a config's transformers_weights names, if it names any.
+[[nodiscard]] Result<std::optional<Selection>> select_as_configured(Source& source, const ModelConfig& config);
+
 // For one component of a pipeline. One that lacks the variant has its default files, as in diffusers.
 [[nodiscard]] Result<Selection> select_component(Source& source, std::string_view variant);
 

@@ -6,6 +6,11 @@
 #include <fmt/format.h>
 
 namespace loadproof {
+namespace {
+
+char lower_letter(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+}  // namespace
 
 std::optional<std::uint64_t> parse_digits(std::string_view text) {
     std::uint64_t value = 0;
@@ -15,8 +20,13 @@ std::optional<std::uint64_t> parse_digits(std::string_view text) {
 }
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
-    const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
-    return std::ranges::equal(left, right, {}, lower, lower);
+    return std::ranges::equal(left, right, {}, lower_letter, lower_letter);
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    std::ranges::transform(lower, lower.begin(), lower_letter);
+    return lower;
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -38,6 +48,10 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 bool has_word(std::string_view words, std::string_view word) {
     return words.contains(word) && std::ranges::count(split(words, ' '), word) > 0;
+}
+
+bool contains_any(std::string_view text, std::string_view words) {
+    return std::ranges::any_of(split(words, ' '), [text](std::string_view word) { return text.contains(word); });
 }
 
 std::string grouped(std::uint64_t number) {

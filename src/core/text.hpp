@@ -14,6 +14,7 @@ namespace loadproof {
 [[nodiscard]] std::optional<std::uint64_t> parse_digits(std::string_view text);
 
 [[nodiscard]] bool equal_ignoring_case(std::string_view left, std::string_view right);
+[[nodiscard]] std::string lower_case(std::string_view text);  // Of ASCII letters only.
 [[nodiscard]] std::string_view trimmed(std::string_view text);
 
 // The pieces between separators, without the empty ones.
@@ -21,6 +22,9 @@ namespace loadproof {
 
 // Whether it is one of these words, which have spaces between them.
 [[nodiscard]] bool has_word(std::string_view words, std::string_view word);
+
+// Whether one of these words, which have spaces between them, is anywhere in the text.
+[[nodiscard]] bool contains_any(std::string_view text, std::string_view words);
 
 // 1234567 as "1,234,567".
 [[nodiscard]] std::string grouped(std::uint64_t number);

@@ -30,7 +30,7 @@ std::vector<PartRule> parts_of(BankFormat format) {
         case BankFormat::nvfp4:
             return {{weight,       "gate_up_packed", "down_packed", {1, 2},     1},
                     {scale,        "gate_up_scale",  "down_scale",  {1, 16},    1},
-                    {global_scale, "gate_up_global", "down_global", {1, 0},     2}};
+                    {global_scale, "gate_up_global", "down_global", {1, 0},     4}};
         case BankFormat::mxfp4:
             return {{weight,       "gate_up_blocks", "down_blocks", {1, 2},     1},
                     {scale,        "gate_up_scales", "down_scales", {1, 32},    1},

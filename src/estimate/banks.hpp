@@ -55,6 +55,7 @@ struct Banks {
     Bytes payload_bytes;
     Bytes total_bytes;
     Bytes stored_bytes;  // What the tensors that went to banks take in the checkpoint.
+    Bytes widened_by;    // What a stated format adds to the weights, where the experts stay among them.
 };
 
 // One GGUF layer's experts: what both a file and a table come down to.

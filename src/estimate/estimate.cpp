@@ -3,11 +3,16 @@
 #include <algorithm>
 #include <array>
 
+#include "checkpoint/file_names.hpp"
 #include "checkpoint/hub_cache.hpp"
 #include "checkpoint/left_out.hpp"
+#include "core/doubt.hpp"
 #include "core/meanwhile.hpp"
+#include "estimate/adapters.hpp"
 #include "estimate/bank_sizing.hpp"
+#include "estimate/conversions.hpp"
 #include "estimate/gguf_blocks.hpp"
+#include "estimate/missing_layers.hpp"
 #include "estimate/model_cache.hpp"
 #include "io/subfolder.hpp"
 
@@ -22,14 +27,19 @@ Result<Estimate> with_its_cache(Estimate estimate, const EstimateRequest& reques
     return estimate;
 }
 
-// `folder` is the checkpoint's, as seen from the model's.
+// `folder` is that of the checkpoint that it is about, as seen from the model's.
+void add_warning(Estimate& estimate, const std::optional<Warning>& warning, std::string_view folder = "") {
+    if (!warning) return;
+    const auto& [code, message] = *warning;
+    estimate.warnings.push_back({code, folder.empty() ? message : fmt::format("{}: {}", folder, message)});
+}
+
 Result<void> add_weights(Estimate& estimate, const Checkpoint& checkpoint, std::string_view folder) {
     for (const Shard& shard : checkpoint.shards)
         estimate.files.push_back({.path = path_in(folder, shard.path), .bytes = shard.bytes});
     const Tally together = estimate.weight_bytes.value_or(0_B) + TRY(weight_bytes_of(checkpoint));
     estimate.weight_bytes = TRY(exact(together, checkpoint.shards.back().path, "the files together"));
-    for (const auto& [code, message] : checkpoint.warnings)
-        estimate.warnings.push_back({code, folder.empty() ? message : fmt::format("{}: {}", folder, message)});
+    for (const Warning& warning : checkpoint.warnings) add_warning(estimate, warning, folder);
     return {};
 }
 
@@ -56,35 +66,80 @@ Result<void> add_banks(Estimate& estimate, const Checkpoint& checkpoint, Source&
     } else if (const auto* unsized = std::get_if<Unsized>(&sizing)) {
         estimate.banks_status = BanksStatus::unsized;
         estimate.warnings.push_back({"banks_unsized", "expert banks are not sized: " + unsized->reason});
+        if (!request.bank_format) return {};
+        add_warning(estimate, warning_of(Doubt::widened_at_load,
+                                         "--bank-format converts the experts, and what they then take is not counted"));
     } else {
         estimate.banks_status = BanksStatus::dense;
+        if (request.bank_format)
+            estimate.warnings.push_back({"flag_unused", "--bank-format changes nothing in a model with no experts"});
     }
     return {};
 }
 
-Result<void> add_companion(Estimate& estimate, Source& model_source, const Companion& companion,
+// For a model or a draft. An adapter has neither layers nor a cache of its own.
+Result<void> add_what_running_takes(Estimate& estimate, const Checkpoint& checkpoint, Source& source,
+                                    std::string_view folder, const EstimateRequest& request) {
+    const auto config = config_or_params(checkpoint, source);
+    if (!config && is_transient(config.error().code)) return Refused(config.error());
+    if (!config) {
+        add_warning(estimate, Warning{"config_unread", "the tensors are not held to " + config.error().message},
+                    folder);
+    } else if (*config) {
+        add_warning(estimate, doubt_of_missing_layers(checkpoint, **config), folder);
+        add_warning(estimate, doubt_of_widening(checkpoint, **config), folder);
+    }
+    if (!needs_a_cache_rule(request)) return {};
+    estimate.cache_shapes.push_back(TRY(read_cache_shape(checkpoint, source)));
+    if (checkpoint.format == Format::safetensors)
+        add_warning(estimate, TRY(doubt_of_another_engine(checkpoint, source)), folder);
+    return {};
+}
+
+// Gives whether it runs by itself, as a draft model or an adapter's base does.
+Result<bool> add_companion(Estimate& estimate, Source& source, const Companion& companion,
                            const EstimateRequest& request) {
-    Subfolder beside(model_source, companion.source ? "" : companion.folder);
-    Source& source = companion.source ? *companion.source : beside;
-    const Checkpoint checkpoint =
-        TRY(beside.seen_from_parent(read_checkpoint(source, {.file = companion.file}, request.depth)));
+    const Checkpoint checkpoint = TRY(read_checkpoint(source, {.file = companion.file}, request.depth));
     const std::string first = path_in(companion.folder, checkpoint.shards.front().path);
     if (std::ranges::count(estimate.files, first, &ModelFile::path) > 0) {
         return refuse(Code::ambiguous, first, "it is counted already, so --with cannot add it");
     }
     TRY(add_weights(estimate, checkpoint, companion.folder));
     add_tensors(estimate, checkpoint);
-    if (!needs_a_cache_rule(request)) return {};
 
     // A config.json beside the model's own safetensors is the model's.
     const bool may_own_the_config = !companion.folder.empty() || estimate.format == Format::gguf;
-    if (TRY(beside.seen_from_parent(is_draft_model(checkpoint, source, may_own_the_config)))) {
-        estimate.cache_shapes.push_back(TRY(beside.seen_from_parent(read_cache_shape(checkpoint, source))));
-    } else if (checkpoint.format == Format::safetensors) {
+    if (TRY(is_draft_model(checkpoint, source, may_own_the_config))) {
+        TRY(add_what_running_takes(estimate, checkpoint, source, companion.folder, request));
+        return true;
+    }
+    if (checkpoint.format == Format::gguf || TRY(is_adapter(checkpoint, source))) return false;
+    if (needs_a_cache_rule(request)) {
         estimate.warnings.push_back(
             {"no_draft_cache",
              first + " has no config.json of its own, so it is taken for an adapter and gets no cache"});
     }
+    return is_conventional_name(checkpoint.shards.front().path);
+}
+
+// Gives whether any of them runs by itself.
+Result<bool> add_companions(Estimate& estimate, Source& model_source, const EstimateRequest& request) {
+    bool has_a_model = false;
+    for (const Companion& companion : request.companions) {
+        Subfolder beside(model_source, companion.source ? "" : companion.folder);
+        Source& source = companion.source ? *companion.source : beside;
+        has_a_model |= TRY(beside.seen_from_parent(add_companion(estimate, source, companion, request)));
+    }
+    return has_a_model;
+}
+
+// The base may be given with --with. It then has the cache, unless only the adapter's folder describes it.
+Result<void> add_around_adapter(Estimate& estimate, const Checkpoint& adapter, Source& source,
+                                const EstimateRequest& request) {
+    const bool has_its_base = TRY(add_companions(estimate, source, request));
+    if (!has_its_base) add_warning(estimate, doubt_of_lone_adapter(adapter, source));
+    if (needs_a_cache_rule(request) && estimate.cache_shapes.empty())
+        estimate.cache_shapes.push_back(TRY(read_cache_shape(adapter, source)));
     return {};
 }
 
@@ -94,21 +149,29 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
     Estimate estimate{.format = checkpoint.format, .revision = source.revision()};
     estimate.architecture = checkpoint.architecture.value_or("");
     TRY(add_weights(estimate, checkpoint, ""));
-    if (auto warning = warn_of_bare_blocks(checkpoint, estimate.architecture)) estimate.warnings.push_back(*warning);
+    add_warning(estimate, warn_of_bare_blocks(checkpoint));
     // The two fill in different fields.
     const bool is_large = checkpoint.index && checkpoint.index->tensor_count() >= tensors_worth_a_thread;
     auto tensors = meanwhile(is_large, [&] { add_tensors(estimate, checkpoint); });
     TRY(add_banks(estimate, checkpoint, source, request));
     tensors.get();
-    if (needs_a_cache_rule(request)) estimate.cache_shapes.push_back(TRY(read_cache_shape(checkpoint, source)));
-    for (const Companion& companion : request.companions) TRY(add_companion(estimate, source, companion, request));
+
+    if (TRY(is_adapter(checkpoint, source))) {
+        TRY(add_around_adapter(estimate, checkpoint, source, request));
+    } else {
+        add_warning(estimate, doubt_of_missing_blocks(checkpoint));
+        TRY(add_what_running_takes(estimate, checkpoint, source, "", request));
+        TRY(add_companions(estimate, source, request));
+    }
+    if (request.stated_cache)
+        add_warning(estimate, warn_of_small_stated_cache(checkpoint, source, request.cache, *request.stated_cache));
 
     // Where one file was named, what lies around it is no surprise.
     if (request.file.empty() || checkpoint.index) {
         std::vector<std::string_view> counted;
         counted.reserve(estimate.files.size());
         for (const ModelFile& file : estimate.files) counted.emplace_back(file.path);
-        if (auto warning = warn_of_files_left_out(source, counted)) estimate.warnings.push_back(*warning);
+        add_warning(estimate, warn_of_files_left_out(source, counted));
     }
     return estimate;
 }
@@ -145,6 +208,15 @@ Result<Estimate> estimate_table(File& file, const EstimateRequest& request) {
     Banks banks = TRY(size_table_banks(TRY(read_layer_table(file)), request.layout));
     return with_its_cache({.format = Format::table, .banks_status = BanksStatus::sized, .banks = std::move(banks)},
                           request);
+}
+
+std::vector<Doubt> Estimate::doubts() const {
+    std::vector<Doubt> found;
+    for (const Warning& warning : warnings) {
+        const auto doubt = doubt_named(warning.code);
+        if (doubt && std::ranges::count(found, *doubt) == 0) found.push_back(*doubt);
+    }
+    return found;
 }
 
 std::string_view name_of(Format format) {

@@ -7,6 +7,7 @@
 
 #include "cache/cache.hpp"
 #include "checkpoint/checkpoint.hpp"
+#include "core/doubt.hpp"
 #include "estimate/bank_formats.hpp"
 #include "estimate/banks.hpp"
 #include "estimate/breakdown.hpp"
@@ -55,6 +56,9 @@ struct Estimate {
     std::optional<Cache> cache;
     std::vector<CacheShape> cache_shapes;  // The model's and its draft models', where a rule sized the cache.
     std::vector<Warning> warnings;
+
+    // Those among the warnings, each once.
+    [[nodiscard]] std::vector<Doubt> doubts() const;
 };
 
 [[nodiscard]] Result<Estimate> estimate_model(Source& source, const EstimateRequest& request);

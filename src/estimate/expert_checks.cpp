@@ -25,6 +25,24 @@ bool has_shape(std::span<const std::uint64_t> shape, Matrix expected, bool is_st
     return is_stacked && std::ranges::equal(shape, std::array{expected.columns, expected.rows});
 }
 
+bool is_in_several_files(const std::vector<ExpertTensor>& tensors) {
+    const auto is_a_second_slice = [&tensors](const ExpertTensor& each) {
+        return each.file != tensors.front().file && each.tensor->name == tensors.front().tensor->name;
+    };
+    return std::ranges::any_of(tensors, is_a_second_slice);
+}
+
+// Such as [experts * rows, columns] or [experts, 2, rows, columns]. A stack that lacks some experts is no such thing.
+bool is_stacked_otherwise(const Tensor& tensor, Matrix projection, std::uint64_t experts) {
+    const bool has_three_axes = tensor.shape.size() == 3;
+    if (has_three_axes && tensor.shape.front() == experts) return false;
+    const auto elements = element_count(tensor.shape);
+    const auto wanted = element_count(std::array{experts, projection.rows, projection.columns});
+    if (!elements || !wanted) return false;
+    const bool may_pack_two_to_a_byte = tensor.type->name == "U8" && !has_three_axes;
+    return *elements == *wanted || (may_pack_two_to_a_byte && *elements == *wanted / 2);
+}
+
 class LayerCheck {
 public:
     LayerCheck(const Checkpoint& checkpoint, std::uint64_t number, const ExpertGeometry& geometry)
@@ -115,6 +133,24 @@ private:
 };
 
 }  // namespace
+
+std::optional<std::string> unknown_way_of_storing(const Checkpoint& checkpoint, const StoredExperts& stored,
+                                                  const ExpertGeometry& geometry) {
+    if (checkpoint.depth == Depth::sizes_only) return std::nullopt;
+    for (const auto& [number, layer] : stored.layers) {
+        for (const auto& [projection, parts] : layer) {
+            const std::vector<ExpertTensor>& weights = parts[Suffix::weight];
+            // An index maps each name to one file.
+            if (!checkpoint.index && is_in_several_files(parts.tensors_of(Part::weight)))
+                return fmt::format("layer {}'s experts are stored as a slice for each rank", number);
+            if (!parts.is_stacked || weights.empty()) continue;
+            const Tensor& stack = *weights.front().tensor;
+            if (is_stacked_otherwise(stack, geometry.of(projection), geometry.experts))
+                return fmt::format("no bank rule covers {}, which is stacked as {}", excerpt(stack.name), stack.shape);
+        }
+    }
+    return std::nullopt;
+}
 
 Result<void> check_stored_layer(const Checkpoint& checkpoint, std::uint64_t number, const StoredLayer& layer,
                                 const ExpertGeometry& geometry, std::optional<BankFormat> stored_as) {

@@ -18,6 +18,11 @@ struct ExpertGeometry {
     }
 };
 
+// Why no rule can read these experts, if they are whole but stored in a way that none knows.
+[[nodiscard]] std::optional<std::string> unknown_way_of_storing(const Checkpoint& checkpoint,
+                                                                const StoredExperts& stored,
+                                                                const ExpertGeometry& geometry);
+
 // Holds one layer to the config, as far as headers were read and the stored format is known. That is by shapes and not
 // by bytes, since a file's scales are seldom of the engine's type.
 [[nodiscard]] Result<void> check_stored_layer(const Checkpoint& checkpoint, std::uint64_t number,

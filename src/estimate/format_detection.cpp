@@ -28,20 +28,54 @@ std::optional<BankFormat> modelopt_format(const ModelConfig& config, const std::
     return is_nvfp4 ? std::optional(nvfp4) : std::nullopt;
 }
 
-std::optional<BankFormat> format_by_method(const ModelConfig& config, std::string_view method) {
-    const auto has_square_blocks = [&config](const char* key) {
-        return config.counts(key) == std::vector<std::uint64_t>{128, 128};
+// A scheme of compressed-tensors, and the modules that it is for.
+struct QuantisationGroup {
+    std::optional<BankFormat> format;
+    bool names_experts = false;
+};
+
+bool has_square_blocks(const ModelConfig& config, std::string_view key) {
+    return config.counts(key) == std::vector<std::uint64_t>{128, 128};
+}
+
+QuantisationGroup group_at(const ModelConfig& config, const std::string& section) {
+    const auto is_for_experts = [](const std::string& target) {
+        return target.contains("experts") && !target.contains("shared_expert");
     };
+    QuantisationGroup group{.names_experts = std::ranges::any_of(config.texts(section + "/targets"), is_for_experts)};
+    if (has_square_blocks(config, section + "/weights/block_structure")) group.format = fp8_block;
+    // Only NVFP4 has a scale for each group and one for the tensor.
+    if (config.text(section + "/format") == "nvfp4-pack-quantized") group.format = nvfp4;
+    if (config.text(section + "/weights/strategy") == "tensor_group") group.format = nvfp4;
+    return group;
+}
+
+// The format of the groups that name the experts or, where none does, of all of them.
+std::optional<BankFormat> format_by_groups(const ModelConfig& config) {
+    constexpr std::size_t most_groups = 64;
+    const std::string section = "quantization_config/config_groups";
+    const auto names = config.texts_in(section, "");
+    if (names.empty() || names.size() > most_groups) return std::nullopt;
+
+    std::vector<QuantisationGroup> groups;
+    groups.reserve(names.size());
+    for (const auto& [name, unused] : names) groups.push_back(group_at(config, fmt::format("{}/{}", section, name)));
+    if (std::ranges::any_of(groups, &QuantisationGroup::names_experts))
+        std::erase_if(groups, [](const QuantisationGroup& group) { return !group.names_experts; });
+
+    // The tensors' names tell NVFP4 from any other scheme, but not FP8 in blocks from FP8 by rows.
+    if (std::ranges::count(groups, nvfp4, &QuantisationGroup::format) > 0) return nvfp4;
+    const bool is_all_in_blocks =
+        std::ranges::count(groups, fp8_block, &QuantisationGroup::format) == std::ssize(groups);
+    return is_all_in_blocks ? std::optional(fp8_block) : std::nullopt;
+}
+
+std::optional<BankFormat> format_by_method(const ModelConfig& config, std::string_view method) {
     if (config.text("expert_dtype") == "fp4" || config.text("quantization_config/expert_dtype") == "fp4") return ds_fp4;
     if (method == "mxfp4") return mxfp4;
     if (method == "q4_0") return q4_0;
-    if (method == "fp8" && has_square_blocks("quantization_config/weight_block_size")) return fp8_block;
-    const auto groups = config.texts_in("quantization_config/config_groups", "");
-    const auto is_fp8_block = [&](const auto& group) {
-        return has_square_blocks(
-            fmt::format("quantization_config/config_groups/{}/weights/block_structure", group.first).c_str());
-    };
-    if (!groups.empty() && groups.size() <= 64 && std::ranges::all_of(groups, is_fp8_block)) return fp8_block;
+    if (method == "fp8" && has_square_blocks(config, "quantization_config/weight_block_size")) return fp8_block;
+    if (const auto format = format_by_groups(config)) return format;
     if (config.text("quantization_config/format") == "nvfp4-pack-quantized") return nvfp4;
     return modelopt_format(config, "quantization_config");
 }

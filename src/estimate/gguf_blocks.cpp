@@ -13,6 +13,11 @@ bool is_legacy_expert(std::string_view role) {
     return steps.size() == 3 && parse_digits(steps[1]) && steps[2] == "weight";
 }
 
+std::uint64_t declared_count(const Checkpoint& checkpoint, std::string_view key) {
+    const std::string name = fmt::format("{}.{}", checkpoint.architecture.value_or(""), key);
+    return checkpoint.metadata.count(name).value_or(std::nullopt).value_or(0);
+}
+
 }  // namespace
 
 std::map<std::uint64_t, GgufBlock> gguf_blocks(const Checkpoint& checkpoint) {
@@ -41,16 +46,18 @@ std::map<std::uint64_t, GgufBlock> gguf_blocks(const Checkpoint& checkpoint) {
     return blocks;
 }
 
-std::optional<Warning> warn_of_bare_blocks(const Checkpoint& checkpoint, std::string_view architecture) {
-    if (architecture.empty()) return std::nullopt;
-    const auto count = [&](std::string_view key) {
-        return checkpoint.metadata.count(fmt::format("{}.{}", architecture, key)).value_or(std::nullopt).value_or(0);
-    };
-    const std::uint64_t declared = std::min(count("block_count"), limits::layers);
-    const std::uint64_t main_blocks = declared - std::min(declared, count("nextn_predict_layers"));
+std::uint64_t declared_main_blocks(const Checkpoint& checkpoint) {
+    const std::uint64_t declared = std::min(declared_count(checkpoint, "block_count"), limits::layers);
+    return declared - std::min(declared, declared_count(checkpoint, "nextn_predict_layers"));
+}
+
+std::optional<Warning> warn_of_bare_blocks(const Checkpoint& checkpoint) {
+    if (!checkpoint.architecture) return std::nullopt;
+    const std::uint64_t main_blocks = declared_main_blocks(checkpoint);
     const auto blocks = gguf_blocks(checkpoint);
     // In Nemotron-H a block is attention, Mamba or feed-forward, never two of them.
-    const bool needs_feed_forward = count("expert_count") > 1 && !architecture.starts_with("nemotron_h");
+    const bool needs_feed_forward =
+        declared_count(checkpoint, "expert_count") > 1 && !checkpoint.architecture->starts_with("nemotron_h");
 
     std::vector<std::string> bare;
     for (std::uint64_t number = 0; number < main_blocks && !blocks.empty(); ++number) {

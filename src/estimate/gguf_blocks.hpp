@@ -31,7 +31,10 @@ struct GgufBlock {
 // Every block that has a tensor, by its number. It points into the checkpoint.
 [[nodiscard]] std::map<std::uint64_t, GgufBlock> gguf_blocks(const Checkpoint& checkpoint);
 
+// The blocks before the MTP ones, as far as the metadata says so plainly.
+[[nodiscard]] std::uint64_t declared_main_blocks(const Checkpoint& checkpoint);
+
 // Blocks that seem to have lost tensors. The counts are still exact for what the file holds.
-[[nodiscard]] std::optional<Warning> warn_of_bare_blocks(const Checkpoint& checkpoint, std::string_view architecture);
+[[nodiscard]] std::optional<Warning> warn_of_bare_blocks(const Checkpoint& checkpoint);
 
 }  // namespace loadproof

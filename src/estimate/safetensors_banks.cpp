@@ -121,9 +121,19 @@ private:
     bool is_as_stored_;
 };
 
+// A narrower format takes nothing off, since the files' own bytes may be on the device while they are converted.
+Result<Bytes> widening_of(const Banks& banks, const StoredExperts& stored, const ExpertGeometry& geometry,
+                          std::optional<BankFormat> stored_as) {
+    if (stored_as) {
+        const Banks as_stored = TRY(FixedBanks(geometry, *stored_as, false).lay_out(stored, banks.layout));
+        if (banks.total_bytes <= as_stored.total_bytes) return 0_B;
+    }
+    return banks.total_bytes.minus_or_zero(banks.stored_bytes);
+}
+
 Result<BankSizing> size_named_experts(const Checkpoint& checkpoint, StoredExperts stored, Source& source,
                                       const BankRule& rule) {
-    const auto config = TRY(ModelConfig::read(source));
+    const auto config = TRY(checkpoint.config);
     if (!config) return Unsized{"there is no config.json to give the experts' sizes"};
     const std::uint64_t main_layers = TRY(config->count({"num_hidden_layers"})).value_or(UINT64_MAX);
     stored.layers.erase(stored.layers.lower_bound(main_layers), stored.layers.end());
@@ -138,6 +148,7 @@ Result<BankSizing> size_named_experts(const Checkpoint& checkpoint, StoredExpert
     if (std::min({geometry.hidden, geometry.intermediate, geometry.experts}) == 0) {
         return Unsized{"config.json does not give the experts' count and sizes under any known name"};
     }
+    if (auto reason = unknown_way_of_storing(checkpoint, stored, geometry)) return Unsized{std::move(*reason)};
     const Detected detected = TRY(detect_format(stored, *config, source));
     if (!detected && !rule.format) return Unsized{detected.error() + "; --bank-format states one"};
 
@@ -145,15 +156,15 @@ Result<BankSizing> size_named_experts(const Checkpoint& checkpoint, StoredExpert
     for (const auto& [number, layer] : stored.layers)
         TRY(check_stored_layer(checkpoint, number, layer, geometry, stored_as));
     const BankFormat format = rule.format ? *rule.format : *detected;
-    return TRY(FixedBanks(geometry, format, format == stored_as && checkpoint.depth == Depth::headers)
-                   .lay_out(stored, rule.layout));
+    const bool is_as_stored = format == stored_as && checkpoint.depth == Depth::headers;
+    Banks banks = TRY(FixedBanks(geometry, format, is_as_stored).lay_out(stored, rule.layout));
+    if (format != stored_as) banks.widened_by = TRY(widening_of(banks, stored, geometry, stored_as));
+    return banks;
 }
 
 // No name shows an expert. The config is not needed then, so one that is broken changes nothing.
-Result<BankSizing> size_unnamed_experts(Source& source) {
-    const auto config = ModelConfig::read(source);
-    if (!config && is_transient(config.error().code)) return Refused(config.error());
-    if (!config || !*config || expert_count_in(**config).value_or(0) <= 1) return Dense{};
+BankSizing size_unnamed_experts(const ModelConfig* config) {
+    if (config == nullptr || expert_count_in(*config).value_or(0) <= 1) return Dense{};
     return Unsized{"config.json gives the model experts, but no tensor is named like one"};
 }
 
@@ -165,7 +176,7 @@ Result<BankSizing> size_safetensors_banks(const Checkpoint& checkpoint, Source& 
     StoredExperts stored = find_stored_experts(checkpoint);
     if (!stored.not_understood.empty())
         return Unsized{"no bank rule covers a tensor named " + excerpt(stored.not_understood)};
-    if (stored.layers.empty()) return size_unnamed_experts(source);
+    if (stored.layers.empty()) return size_unnamed_experts(checkpoint.usable_config());
     if (checkpoint.is_pipeline) return Unsized{"no bank rule covers a pipeline's experts"};
     if (std::ranges::count(checkpoint.warnings, "several_variants", &Warning::code) > 0)
         return Unsized{"several variants are counted"};

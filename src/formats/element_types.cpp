@@ -21,7 +21,7 @@ constexpr auto safetensors_dtypes = std::to_array<ElementType>({
 
 constexpr ElementType retired{"", 0, 0};
 
-// By id, as of ggml 0.21.
+// By id, as of llama.cpp build 11739.
 constexpr auto ggml_types = std::to_array<ElementType>({
     {"f32", 1, 4},        {"f16", 1, 2},       {"q4_0", 32, 18},     {"q4_1", 32, 20},      // 0
     retired,              retired,             {"q5_0", 32, 22},     {"q5_1", 32, 24},      // 4
@@ -33,7 +33,7 @@ constexpr auto ggml_types = std::to_array<ElementType>({
     {"f64", 1, 8},        {"iq1_m", 256, 56},  {"bf16", 1, 2},       retired,               // 28
     retired,              retired,             {"tq1_0", 256, 54},   {"tq2_0", 256, 66},    // 32
     retired,              retired,             retired,              {"mxfp4", 32, 17},     // 36
-    {"nvfp4", 64, 36},    {"q1_0", 128, 18},   {"q2_0", 64, 18},                            // 40
+    {"nvfp4", 64, 36},    {"q1_0", 128, 18},   {"q2_0", 64, 18},     {"f8_e4m3", 1, 1},      // 40
 });
 // clang-format on
 

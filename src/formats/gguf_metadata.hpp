@@ -35,7 +35,10 @@ public:
                                                    std::vector<Warning>& warnings);
 
     // For keys that no file holds.
-    void set(const std::string& key, Content content) { values_[key] = {.content = std::move(content)}; }
+    void set(const std::string& key, Content content) {
+        const GgufValueType type = std::holds_alternative<Counts>(content) ? GgufValueType::array : GgufValueType::u64;
+        values_[key] = {.type = type, .content = std::move(content)};
+    }
 
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] const Value* find(std::string_view key) const;

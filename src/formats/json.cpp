@@ -34,15 +34,34 @@ Refused nests_too_deep(const File& file) {
 }  // namespace
 
 Result<JsonObject> JsonParser::parse_file(File& file, std::uint64_t most_bytes) {
+    return expect_object(file, TRY(value_in_file(file, most_bytes)));
+}
+
+Result<JsonArray> JsonParser::parse_list(File& file, std::uint64_t most_bytes) {
+    const JsonValue value = TRY(value_in_file(file, most_bytes));
+    if (const auto list = as<JsonArray>(value)) return *list;
+    return refuse(malformed_, file.path(), "expected a JSON list, found {}", described(value));
+}
+
+Result<JsonObject> JsonParser::parse_range(File& file, std::uint64_t offset, std::uint64_t length) {
+    return expect_object(file, TRY(value_in_range(file, offset, length)));
+}
+
+Result<JsonObject> JsonParser::expect_object(const File& file, JsonValue value) const {
+    if (const auto object = as<JsonObject>(value)) return *object;
+    return refuse(malformed_, file.path(), "expected a JSON object, found {}", described(value));
+}
+
+Result<JsonValue> JsonParser::value_in_file(File& file, std::uint64_t most_bytes) {
     const std::uint64_t size = file.size().count();
     TRY(check_size(file, most_bytes));
     const std::string start = TRY(read_start(file, utf8_mark.size()));
     if (looks_like_utf16(start)) return refuse(malformed_, file.path(), "it is saved as UTF-16, and must be UTF-8");
     const std::uint64_t skipped = start == utf8_mark ? utf8_mark.size() : 0;
-    return parse_range(file, skipped, size - skipped);
+    return value_in_range(file, skipped, size - skipped);
 }
 
-Result<JsonObject> JsonParser::parse_range(File& file, std::uint64_t offset, std::uint64_t length) {
+Result<JsonValue> JsonParser::value_in_range(File& file, std::uint64_t offset, std::uint64_t length) {
     const std::span<char> text = TRY(text_buffer(file, length));
     TRY(read_guarded(file, offset, text));
 
@@ -58,8 +77,7 @@ Result<JsonObject> JsonParser::parse_range(File& file, std::uint64_t offset, std
         return refuse(malformed_, file.path(), "expected JSON, but {}",
                       diagnosis.value_or(std::string(explained(error))));
     }
-    if (const auto object = as<JsonObject>(root)) return *object;
-    return refuse(malformed_, file.path(), "expected a JSON object, found {}", described(root));
+    return root;
 }
 
 Result<void> JsonParser::read_guarded(File& file, std::uint64_t offset, std::span<char> text) const {

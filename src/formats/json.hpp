@@ -14,7 +14,7 @@ using JsonValue = simdjson::dom::element;
 using JsonObject = simdjson::dom::object;
 using JsonArray = simdjson::dom::array;
 
-// Parses JSON objects, refusing anything else with one code. An object lasts until the next parse; reusing a parser
+// Parses JSON, refusing anything else with one code. A value lasts until the next parse; reusing a parser
 // reuses its memory.
 class JsonParser {
 public:
@@ -22,6 +22,9 @@ public:
 
     // A whole file, which a person may have edited: it can start with a byte order mark.
     [[nodiscard]] Result<JsonObject> parse_file(File& file, std::uint64_t most_bytes);
+
+    // The same for a file that holds a list.
+    [[nodiscard]] Result<JsonArray> parse_list(File& file, std::uint64_t most_bytes);
 
     [[nodiscard]] Result<JsonObject> parse_range(File& file, std::uint64_t offset, std::uint64_t length);
 
@@ -32,6 +35,9 @@ public:
     [[nodiscard]] std::shared_ptr<const void> take_document();
 
 private:
+    [[nodiscard]] Result<JsonValue> value_in_file(File& file, std::uint64_t most_bytes);
+    [[nodiscard]] Result<JsonValue> value_in_range(File& file, std::uint64_t offset, std::uint64_t length);
+    [[nodiscard]] Result<JsonObject> expect_object(const File& file, JsonValue value) const;
     [[nodiscard]] Result<void> read_guarded(File& file, std::uint64_t offset, std::span<char> text) const;
     [[nodiscard]] Result<std::span<char>> text_buffer(const File& file, std::uint64_t length);
 

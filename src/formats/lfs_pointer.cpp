@@ -5,9 +5,8 @@
 namespace loadproof {
 
 Result<std::optional<Bytes>> read_lfs_pointer(File& file) {
-    constexpr Bytes largest_pointer = 1_KiB;  // By the Git LFS specification.
-    if (file.size() > largest_pointer) return std::nullopt;
-    const std::string text = TRY(read_start(file, largest_pointer.count()));
+    if (file.size() > largest_lfs_pointer) return std::nullopt;
+    const std::string text = TRY(read_start(file, largest_lfs_pointer.count()));
     if (!text.starts_with("version https://git-lfs")) return std::nullopt;
 
     constexpr std::string_view size_key = "size ";

@@ -70,9 +70,8 @@ struct ModelConfig::Document {
 };
 
 Result<std::optional<ModelConfig>> ModelConfig::read(Source& source, std::string_view name) {
-    const std::string path(name);
-    if (TRY(source.stat(path)).kind == Entry::Kind::absent) return std::nullopt;
-    return TRY(parse(*TRY(source.open(path))));
+    if (!TRY(source.has(name))) return std::nullopt;
+    return TRY(parse(*TRY(source.open(std::string(name)))));
 }
 
 Result<ModelConfig> ModelConfig::parse(File& file) {
@@ -106,6 +105,8 @@ Result<std::optional<std::uint64_t>> ModelConfig::count(Keys keys) const {
     }
     return std::nullopt;
 }
+
+std::optional<bool> ModelConfig::flag(std::string_view key) const { return document_->find(key).and_then(as<bool>); }
 
 bool ModelConfig::says(std::string_view key, std::string_view literal) const {
     const auto value = value_at(*std::ranges::find_if(document_->sections, &JsonValue::is_object), key);

@@ -7,6 +7,7 @@
 namespace loadproof {
 
 inline constexpr std::string_view config_name = "config.json";
+inline constexpr std::string_view params_name = "params.json";  // Mistral's own layout has this in its place.
 
 // A config.json, or a file like it. A key is looked for in the text model's own section and then at the top, "a/b" is b
 // inside a, and a null is as good as absent.
@@ -19,11 +20,15 @@ public:
     [[nodiscard]] static Result<ModelConfig> parse(File& file);
 
     [[nodiscard]] const std::string& path() const { return path_; }
+    [[nodiscard]] bool is_params() const { return path_.ends_with(params_name); }
 
     [[nodiscard]] bool has(std::string_view key) const;
 
     // The first of the keys that is there. A value of another kind is refused: that is not "absent".
     [[nodiscard]] Result<std::optional<std::uint64_t>> count(Keys keys) const;
+
+    // Null for a value of another kind.
+    [[nodiscard]] std::optional<bool> flag(std::string_view key) const;
 
     // Whether the text model's own section has the key, with "true", "false" or "null".
     [[nodiscard]] bool says(std::string_view key, std::string_view literal) const;

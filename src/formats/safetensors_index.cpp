@@ -7,24 +7,15 @@
 #include "core/text.hpp"
 #include "formats/json.hpp"
 #include "formats/plain_index.hpp"
+#include "io/subfolder.hpp"
 #include "io/text_file.hpp"
 
 namespace loadproof {
 namespace {
 
-// "./a//b" is "a/b".
 Result<std::string> plain_spelling(std::string_view name, const std::string& index_path) {
     if (name.empty()) return refuse(Code::malformed_index, index_path, "a tensor is mapped to an empty file name");
-    if (name.starts_with('/')) return refuse(Code::unsafe_path, name, "{} names this absolute path", index_path);
-    if (name.contains('\0')) return refuse(Code::unsafe_path, name, "{} has a NUL in this name", index_path);
-
-    std::string plain;
-    for (const std::string_view step : split(name, '/')) {
-        if (step == "..") return refuse(Code::unsafe_path, name, "{} has a \"..\" step in this name", index_path);
-        if (step == ".") continue;
-        if (!plain.empty()) plain += '/';
-        plain += step;
-    }
+    std::string plain = TRY(path_that_stays_inside(name, index_path));
     if (plain.empty() || name.ends_with('/') || name.ends_with("/.")) {
         return refuse(Code::not_a_file, name, "{} names a folder where a file is expected", index_path);
     }

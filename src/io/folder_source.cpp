@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -63,6 +64,24 @@ struct CloseFolder {
 
 Result<Entry> FolderSource::stat(const std::string& path) { return stat_path(root_ + '/' + path, path); }
 
+std::string FolderSource::real_name() const {
+    std::error_code error;
+    const std::filesystem::path real = std::filesystem::canonical(root_ + '/', error);
+    return error ? root_ : real.native();
+}
+
+Result<std::optional<std::string>> FolderSource::link_target(const std::string& path) {
+    const std::filesystem::path link = root_ + '/' + path;
+    std::error_code error;
+    if (!std::filesystem::is_symlink(link, error)) return std::nullopt;
+    const std::filesystem::path target = link.parent_path() / std::filesystem::read_symlink(link, error);
+
+    // Only the folder is resolved: the file may be a link in its turn, with neighbours of its own.
+    const auto folder = error ? target : std::filesystem::weakly_canonical(target.parent_path(), error);
+    if (error) return refuse(Code::io_error, path, "cannot follow this link: {}", error.message());
+    return (folder / target.filename()).lexically_relative(real_name()).native();
+}
+
 Result<std::vector<std::string>> FolderSource::list(const std::string& folder) {
     const std::string& shown_as = folder.empty() ? root_ : folder;
     const std::unique_ptr<DIR, CloseFolder> stream(::opendir((root_ + '/' + folder).c_str()));
@@ -103,7 +122,6 @@ Result<Location> locate(const std::string& path) {
     if (entry.kind == Entry::Kind::absent) return refuse(Code::missing_file, path, "there is no such file or folder");
     if (entry.kind == Entry::Kind::folder) return Location{.source = std::make_unique<FolderSource>(path)};
 
-    // Links are not resolved: in a Hub cache a file's siblings lie beside the link, not beside its blob.
     const std::size_t slash = path.rfind('/');
     if (slash == std::string::npos) return Location{.source = std::make_unique<FolderSource>("."), .file = path};
     return Location{.source = std::make_unique<FolderSource>(path.substr(0, std::max<std::size_t>(slash, 1))),

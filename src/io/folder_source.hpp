@@ -13,8 +13,10 @@ public:
     explicit FolderSource(std::string root) : root_(std::move(root)) {}
 
     [[nodiscard]] std::string name() const override { return root_; }
+    [[nodiscard]] std::string real_name() const override;
     [[nodiscard]] bool is_thread_safe() const override { return true; }
     [[nodiscard]] Result<Entry> stat(const std::string& path) override;
+    [[nodiscard]] Result<std::optional<std::string>> link_target(const std::string& path) override;
     [[nodiscard]] Result<std::vector<std::string>> list(const std::string& folder) override;
 
 private:

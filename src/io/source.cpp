@@ -4,6 +4,8 @@
 
 namespace loadproof {
 
+Result<bool> Source::has(std::string_view path) { return TRY(stat(std::string(path))).kind != Entry::Kind::absent; }
+
 Result<std::unique_ptr<File>> Source::open(const std::string& path) {
     using enum Entry::Kind;
     switch (TRY(stat(path)).kind) {

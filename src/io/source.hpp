@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,9 @@ public:
     // Fills all of `into`, or refuses.
     [[nodiscard]] virtual Result<void> read(std::uint64_t offset, std::span<char> into) = 0;
 
+    // Whether its first bytes can be read without a request to a server.
+    [[nodiscard]] virtual bool is_start_at_hand() const { return true; }
+
 private:
     std::string path_;
     Bytes size_;
@@ -41,6 +45,9 @@ public:
     // How messages name the folder itself.
     [[nodiscard]] virtual std::string name() const = 0;
 
+    // The same with every link on the way resolved, which tells what lies above it.
+    [[nodiscard]] virtual std::string real_name() const { return name(); }
+
     // The commit that a remote source is pinned to, if any.
     [[nodiscard]] virtual std::string revision() const { return {}; }
 
@@ -49,6 +56,14 @@ public:
 
     // A failure to look is a refusal, never `absent`.
     [[nodiscard]] virtual Result<Entry> stat(const std::string& path) = 0;
+
+    // Where a link leads in one step, as a path in this source. Null for anything but a link.
+    [[nodiscard]] virtual Result<std::optional<std::string>> link_target(const std::string& /*path*/) {
+        return std::nullopt;
+    }
+
+    // Whether `list` gives all that a folder holds. A web server can only be asked for names.
+    [[nodiscard]] virtual bool can_list() const { return true; }
 
     // The names in a folder, sorted.
     [[nodiscard]] virtual Result<std::vector<std::string>> list(const std::string& folder) = 0;
@@ -60,6 +75,9 @@ public:
     [[nodiscard]] virtual Result<void> read_ahead(std::span<const std::string> /*paths*/, HeaderEnd /*header_end*/) {
         return {};
     }
+
+    // Whether anything has that name, be it only a dangling link.
+    [[nodiscard]] Result<bool> has(std::string_view path);
 
     // Refuses anything but a regular file, saying what is there instead.
     [[nodiscard]] Result<std::unique_ptr<File>> open(const std::string& path);

@@ -10,6 +10,9 @@ namespace loadproof {
 [[nodiscard]] std::string_view base_name_of(std::string_view path);
 [[nodiscard]] std::string_view folder_of(std::string_view path);
 
+// "a/b", for a path that the file `named_in` spells "./a//b". One that could leave the folder is refused.
+[[nodiscard]] Result<std::string> path_that_stays_inside(std::string_view path, std::string_view named_in);
+
 // One folder of another source, as a source of its own.
 class Subfolder final : public Source {
 public:
@@ -18,11 +21,13 @@ public:
         : owned_(std::move(parent)), parent_(owned_.get()), folder_(std::move(folder)) {}
 
     [[nodiscard]] std::string name() const override { return path_in(parent_->name(), folder_); }
+    [[nodiscard]] std::string real_name() const override { return path_in(parent_->real_name(), folder_); }
     [[nodiscard]] std::string revision() const override { return parent_->revision(); }
     [[nodiscard]] bool is_thread_safe() const override { return parent_->is_thread_safe(); }
-    [[nodiscard]] Result<Entry> stat(const std::string& path) override { return parent_->stat(path_in(folder_, path)); }
+    [[nodiscard]] bool can_list() const override { return parent_->can_list(); }
+    [[nodiscard]] Result<Entry> stat(const std::string& path) override { return parent_->stat(in_parent(path)); }
     [[nodiscard]] Result<std::vector<std::string>> list(const std::string& folder) override {
-        return parent_->list(path_in(folder_, folder));
+        return parent_->list(in_parent(folder));
     }
 
     [[nodiscard]] Result<void> read_ahead(std::span<const std::string> paths, HeaderEnd header_end) override;
@@ -41,8 +46,10 @@ public:
     }
 
 private:
+    [[nodiscard]] std::string in_parent(std::string_view path) const;
+
     [[nodiscard]] Result<std::unique_ptr<File>> open_regular(const std::string& path) override {
-        return parent_->open(path_in(folder_, path));
+        return parent_->open(in_parent(path));
     }
 
     std::shared_ptr<Source> owned_;

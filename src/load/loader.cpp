@@ -28,7 +28,7 @@ public:
 
 private:
     Result<void> allocate_what_is_resident() {
-        TRY(allocate_for_compute(resident_bytes(*estimate_, *placement_)));
+        TRY(allocate_for_compute(TRY(resident_bytes(*estimate_, *placement_))));
         if (const auto& cache = placement_->cache) {
             TRY(allocate_for_compute(cache->kv_bytes));
             TRY(allocate_for_compute(cache->state_bytes));

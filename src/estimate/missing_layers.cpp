@@ -1,0 +1,170 @@
+#include "estimate/missing_layers.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/doubt.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "estimate/gguf_blocks.hpp"
+
+namespace loadproof {
+namespace {
+
+using Numbers = std::set<std::uint64_t>;
+
+// The layer numbers in use, by what comes before them: "model.layers." has 3 for "model.layers.3.mlp.up_proj.weight".
+using Stacks = std::map<std::string, Numbers>;
+
+// Real models have a handful. Names with more are not numbered by layer.
+constexpr std::size_t most_stacks = 1000;
+
+bool is_word_for_layers(std::string_view step) {
+    const std::string word = lower_case(step);
+    return word == "h" || word == "blk" || contains_any(word, "layer block");
+}
+
+class StackFinder {
+public:
+    void add(std::string_view name) {
+        if (!last_layer_.empty() && name.starts_with(last_layer_)) return;  // Neighbours mostly share a layer.
+        std::string_view previous;
+        for (std::size_t start = 0, end = name.find('.'); end != std::string_view::npos; end = name.find('.', start)) {
+            const std::string_view step = name.substr(start, end - start);
+            if (const auto number = parse_digits(step)) {
+                last_layer_ = name.substr(0, end + 1);
+                if (is_word_for_layers(previous) && stacks_.size() < most_stacks)
+                    stacks_[lower_case(name.substr(0, start))].insert(*number);
+                return;
+            }
+            previous = step;
+            start = end + 1;
+        }
+    }
+
+    [[nodiscard]] Stacks take() { return std::move(stacks_); }
+
+private:
+    Stacks stacks_;
+    std::string_view last_layer_;
+};
+
+Stacks stacks_in(const Checkpoint& checkpoint) {
+    StackFinder finder;
+    checkpoint.for_each_tensor_name([&finder](std::string_view name) { finder.add(name); });
+    return finder.take();
+}
+
+// A tower or a head has a depth of its own, and must not stand in for the layers of the model that it serves.
+bool is_beside_the_main_stack(const Stacks::value_type& stack) {
+    return contains_any(stack.first, "vision visual image audio speech tower projector connector merger mtp. nextn");
+}
+
+// As in ALBERT, where one layer's tensors are used at every depth.
+bool is_shared_between_layers(const Stacks::value_type& stack) { return contains_any(stack.first, "group shared"); }
+
+std::uint64_t count_or_zero(const ModelConfig& config, ModelConfig::Keys keys) {
+    return std::min(config.count(keys).value_or(std::nullopt).value_or(0), limits::layers);
+}
+
+std::uint64_t layers_with_tensors_in(const ModelConfig& config) {
+    for (const std::string_view key : {"share_layers", "shared_layers", "tie_layers", "layer_sharing"}) {
+        if (config.flag(key).value_or(false)) return 1;
+    }
+    const std::uint64_t stated = count_or_zero(
+        config, {"num_hidden_groups", "num_unique_layers", "num_hidden_layers", "n_layer", "n_layers", "num_layers"});
+    const std::size_t listed_layers =
+        std::max(config.texts("layers_block_type").size(), config.text("hybrid_override_pattern").size());
+    return stated > 0 ? stated : std::min(listed_layers, limits::layers);
+}
+
+// A model that was pruned by search keeps the layers that it has emptied in its count.
+Numbers emptied_layers_in(const ModelConfig& config) {
+    Numbers emptied;
+    const std::size_t described = std::min(config.texts("block_configs").size(), limits::layers);
+    for (std::size_t layer = 0; layer < described; ++layer) {
+        const auto does_nothing = [&](std::string_view part) {
+            return config.flag(fmt::format("block_configs/{}/{}/no_op", layer, part)).value_or(false);
+        };
+        if (does_nothing("attention") && does_nothing("ffn")) emptied.insert(layer);
+    }
+    return emptied;
+}
+
+// Some models spread their layers over several stacks, each of which counts from the start.
+bool add_up_to(const Stacks& stacks, std::uint64_t layers) {
+    std::uint64_t sum = 0;
+    for (const auto& [name, numbers] : stacks) {
+        if (*numbers.rbegin() + 1 != numbers.size()) return false;
+        sum += numbers.size();
+    }
+    return sum == layers;
+}
+
+std::vector<std::string> absent_from(const Numbers& present, std::uint64_t first, std::uint64_t count) {
+    std::vector<std::string> absent;
+    for (std::uint64_t layer = first; layer < first + count; ++layer) {
+        if (!present.contains(layer)) absent.push_back(std::to_string(layer));
+    }
+    return absent;
+}
+
+std::vector<std::string> missing_among(const Stacks& stacks, std::uint64_t layers, const ModelConfig& config) {
+    if (add_up_to(stacks, layers)) return {};
+    Numbers present = emptied_layers_in(config);
+    for (const auto& [name, numbers] : stacks) present.insert(numbers.begin(), numbers.end());
+
+    // Layers may be numbered from 1, unless the one past the end is an MTP block.
+    const bool may_start_at_one = count_or_zero(config, {"num_nextn_predict_layers"}) == 0;
+    if (may_start_at_one && absent_from(present, 1, layers).empty()) return {};
+    return absent_from(present, 0, layers);
+}
+
+std::optional<Warning> doubt_about(std::span<const std::string> missing, std::uint64_t layers,
+                                   std::string_view source) {
+    if (missing.empty()) return std::nullopt;
+    return warning_of(Doubt::layers_missing, fmt::format("{} gives {}, but these have no tensors: {}", source,
+                                                         counted(layers, "layer"), listed(missing)));
+}
+
+}  // namespace
+
+std::optional<Warning> doubt_of_missing_layers(const Checkpoint& checkpoint, const ModelConfig& config) {
+    Stacks stacks = stacks_in(checkpoint);
+    if (stacks.empty() || std::ranges::any_of(stacks, is_shared_between_layers)) return std::nullopt;
+
+    // Where there is nothing but a tower, the config may be the tower's own.
+    const bool is_composite = config.has("vision_config") || config.has("audio_config");
+    if (!is_composite && std::ranges::all_of(stacks, is_beside_the_main_stack)) return std::nullopt;
+    std::erase_if(stacks, is_beside_the_main_stack);
+
+    const std::uint64_t layers = layers_with_tensors_in(config);
+    if (auto doubt = doubt_about(missing_among(stacks, layers, config), layers, config.path())) return doubt;
+
+    // An encoder's layers would hide those that its decoder lacks. One that is saved with no decoder is whole.
+    std::erase_if(stacks, [](const auto& stack) { return !stack.first.contains("decoder"); });
+    if (stacks.empty()) return std::nullopt;
+    const std::uint64_t decoder_layers = count_or_zero(config, {"decoder_layers", "num_decoder_layers"});
+    return doubt_about(missing_among(stacks, decoder_layers, config), decoder_layers, config.path() + "'s decoder");
+}
+
+std::optional<Warning> doubt_of_missing_blocks(const Checkpoint& checkpoint) {
+    const auto blocks = gguf_blocks(checkpoint);
+    if (blocks.empty() || !checkpoint.architecture) return std::nullopt;
+    const auto is_zero_for = [&](std::string_view key, std::uint64_t block) {
+        const std::string name = fmt::format("{}.{}", *checkpoint.architecture, key);
+        return checkpoint.metadata.count_for_layer(name, block).value_or(std::nullopt) == 0U;
+    };
+
+    const std::uint64_t main_blocks = declared_main_blocks(checkpoint);
+    std::vector<std::string> missing;
+    for (std::uint64_t block = 0; block < main_blocks; ++block) {
+        const bool is_emptied = checkpoint.architecture == "deci" && is_zero_for("attention.head_count", block) &&
+                                is_zero_for("feed_forward_length", block);
+        if (!blocks.contains(block) && !is_emptied) missing.push_back(std::to_string(block));
+    }
+    return doubt_about(missing, main_blocks, checkpoint.shards.front().path);
+}
+
+}  // namespace loadproof
