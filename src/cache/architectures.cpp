@@ -22,7 +22,7 @@ constexpr auto families = std::to_array<Family>({
     {.architectures = "bailingmoe2 glm4 glm4moe", .tail = Tail::mtp},
 
     {.architectures = "deepseek2 mistral4", .may_have_mla = true},
-    {.architectures = "glm-dsa", .tail = Tail::mtp, .may_have_mla = true},
+    {.architectures = "glm-dsa", .tail = Tail::mtp, .may_have_mla = true, .has_indexer = true},
 
     {.architectures = "gpt-oss",            .sliding = {.window = Window::required, .period = 2}},
     {.architectures = "afmoe cohere2 exaone-moe", .sliding = {.window = Window::required, .period = 4}},
@@ -60,6 +60,7 @@ constexpr auto families = std::to_array<Family>({
 }  // namespace
 
 const Family* family_of(std::string_view architecture) {
+    if (architecture == "gptoss") architecture = "gpt-oss";  // As Ollama's files spell it.
     const auto* found = std::ranges::find_if(
         families, [architecture](const Family& family) { return has_word(family.architectures, architecture); });
     return found == families.end() ? nullptr : found;

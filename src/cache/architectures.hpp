@@ -51,6 +51,7 @@ struct Family {
     StateRule state{};
     Tail tail{};
     bool may_have_mla = false;
+    bool has_indexer = false;  // Only the newer build gives it a cache.
     bool has_flash_attention = true;
 };
 

@@ -44,7 +44,7 @@ Result<Tally> cell_bytes(const CacheShape& shape, const std::optional<HeadGroup>
     return (key_type.bytes_of(group->key_length) + values) * group->cached_heads;
 }
 
-Result<Tally> kv_bytes_of(const CacheShape& shape, const CacheSettings& settings) {
+Result<Tally> kv_bytes_of(const CacheShape& shape, const CachedLayers& layers, const CacheSettings& settings) {
     const ElementType& key_type = *TRY(cache_type(settings.key_type));
     const ElementType& value_type = *TRY(cache_type(settings.value_type));
     if (!shape.has_flash_attention && value_type.block_elements > 1)
@@ -55,15 +55,31 @@ Result<Tally> kv_bytes_of(const CacheShape& shape, const CacheSettings& settings
     const std::uint64_t in_sight = (shape.window * settings.parallel / streams) + settings.ubatch_size;
     const std::uint64_t sliding_cells = settings.swa_full ? cells : std::min(cells, in_whole_steps(in_sight));
 
-    const Tally full = TRY(cell_bytes(shape, shape.full, key_type, value_type)) * cells;
-    const Tally sliding = TRY(cell_bytes(shape, shape.sliding, key_type, value_type)) * sliding_cells;
-    return (full + sliding) * streams;
+    const Tally full = TRY(cell_bytes(shape, layers.full, key_type, value_type)) * cells;
+    const Tally sliding = TRY(cell_bytes(shape, layers.sliding, key_type, value_type)) * sliding_cells;
+    const Tally indexer = TRY(cell_bytes(shape, layers.indexer, key_type, value_type)) * cells;
+    return (full + sliding + indexer) * streams;
 }
 
-Tally state_bytes_of(const CacheShape& shape, std::uint64_t sequences) {
+Tally state_bytes_of(const CacheShape& shape, const CachedLayers& layers, std::uint64_t sequences) {
     const Tally layer = round_up(shape.convolution_state * sequences, tensor_alignment) +
                         round_up(shape.recurrent_state * sequences, tensor_alignment);
-    return layer * shape.recurrent_layers;
+    return layer * layers.recurrent;
+}
+
+Result<Cache> cache_in(Build build, std::span<const CacheShape> shapes, const CacheSettings& settings) {
+    Tally kv;
+    Tally state;
+    for (const CacheShape& shape : shapes) {
+        kv += TRY(kv_bytes_of(shape, shape.layers.at(build), settings));
+        state += state_bytes_of(shape, shape.layers.at(build), settings.parallel);
+    }
+    const Bytes total = TRY(exact(kv + state, shapes.front().path, "the cache"));
+    return Cache{.settings = settings,
+                 .kv_bytes = kv.bytes().value(),
+                 .state_bytes = state.bytes().value(),
+                 .total_bytes = total,
+                 .build = build};
 }
 
 }  // namespace
@@ -71,17 +87,13 @@ Tally state_bytes_of(const CacheShape& shape, std::uint64_t sequences) {
 Result<Cache> size_cache(std::span<const CacheShape> shapes, CacheSettings settings) {
     if (settings.context == 0) settings.context = TRY(trained_context_of(shapes.front()));
     TRY(check_settings(settings));
-    Tally kv;
-    Tally state;
-    for (const CacheShape& shape : shapes) {
-        kv += TRY(kv_bytes_of(shape, settings));
-        state += state_bytes_of(shape, settings.parallel);
-    }
-    const Bytes total = TRY(exact(kv + state, shapes.front().path, "the cache"));
-    return Cache{.settings = std::move(settings),
-                 .kv_bytes = kv.bytes().value(),
-                 .state_bytes = state.bytes().value(),
-                 .total_bytes = total};
+    if (settings.build) return cache_in(*settings.build, shapes, settings);
+
+    Cache older = TRY(cache_in(Build::older, shapes, settings));
+    // A build that does not start with these settings takes nothing.
+    Result<Cache> newer = cache_in(Build::newer, shapes, settings);
+    if (!newer && newer.error().code != Code::unsupported) return newer;
+    return newer && newer->total_bytes > older.total_bytes ? std::move(*newer) : std::move(older);
 }
 
 Result<std::uint64_t> trained_context_of(const CacheShape& shape) {

@@ -22,6 +22,7 @@ struct CacheSettings {
     std::uint64_t ubatch_size = 512;
     bool kv_unified = false;
     bool swa_full = false;
+    std::optional<Build> build;  // By default, whichever takes the most.
 };
 
 struct Cache {
@@ -29,6 +30,7 @@ struct Cache {
     Bytes kv_bytes;
     Bytes state_bytes;
     Bytes total_bytes;
+    std::optional<Build> build;  // Whose rule gave the size; the older one where they agree.
 
     [[nodiscard]] std::string_view rule() const { return settings ? "llama.cpp" : "stated"; }
 };

@@ -20,12 +20,13 @@ Result<std::uint64_t> window_of(const ModelKeys& keys, const Sliding& rule) {
     return stated == 0 || rule.window == Window::optional ? stated : rule.cells;
 }
 
-Result<PerLayer> sliding_layers(const ModelKeys& keys, const Sliding& rule) {
+Result<PerLayer> sliding_layers(const ModelKeys& keys, const Sliding& rule, Build build) {
     constexpr std::string_view key = "attention.sliding_window_pattern";
     if (rule.pattern == Pattern::listed) return keys.per_layer(key);
     PerLayer slides(keys.layers(), 1);
     if (rule.pattern == Pattern::all) return slides;
-    // Converters write a list for some of these, and llama.cpp takes no notice of it.
+    // Converters write a list for some of these, and only the newer build takes notice of it.
+    if (keys.is_list(key) && build == Build::newer) return keys.flags_by_layer(key);
     const std::uint64_t period = keys.is_list(key) ? rule.period : TRY(keys.count(key, rule.period));
     if (period == 0) return slides;
     const std::uint64_t first_full = rule.pattern == Pattern::all_but_each_first ? 0 : period - 1;
@@ -34,7 +35,8 @@ Result<PerLayer> sliding_layers(const ModelKeys& keys, const Sliding& rule) {
 }
 
 // How many layers, from the first, may have a cache of their own.
-Result<std::uint64_t> layers_before(Tail tail, const ModelKeys& keys) {
+Result<std::uint64_t> layers_before(Tail tail, const ModelKeys& keys, Build build) {
+    if (tail == Tail::none && build == Build::newer) tail = Tail::mtp;
     if (tail == Tail::none) return keys.layers();
     if (tail == Tail::past_twenty) return std::min<std::uint64_t>(keys.layers(), 20);
     const std::string_view key = tail == Tail::mtp ? "nextn_predict_layers" : "attention.shared_kv_layers";
@@ -48,7 +50,10 @@ struct LayerKind {
     bool is_recurrent = false;
 };
 
-Result<std::vector<LayerKind>> layer_kinds(const ModelKeys& keys, Mix mix, const PerLayer& kv_heads) {
+Result<std::vector<LayerKind>> layer_kinds(const ModelKeys& keys, Mix mix, const PerLayer& kv_heads, Build build) {
+    constexpr std::string_view recurrent_key = "attention.recurrent_layers";
+    const bool obeys_a_list = mix == Mix::by_interval && build == Build::newer && keys.has(recurrent_key);
+    const PerLayer is_listed_recurrent = obeys_a_list ? TRY(keys.per_layer(recurrent_key)) : PerLayer();
     const std::uint64_t interval = mix == Mix::by_interval ? TRY(keys.required("full_attention_interval", 4)) : 0;
     const PerLayer feed_forward =
         mix == Mix::by_feed_forward ? TRY(keys.per_layer("feed_forward_length", 0)) : PerLayer(keys.layers());
@@ -58,6 +63,7 @@ Result<std::vector<LayerKind>> layer_kinds(const ModelKeys& keys, Mix mix, const
         bool attends = mix != Mix::recurrent;
         if (mix == Mix::by_kv_heads || mix == Mix::by_feed_forward) attends = kv_heads[layer] > 0;
         if (mix == Mix::by_interval) attends = (layer + 1) % interval == 0;
+        if (obeys_a_list) attends = is_listed_recurrent[layer] == 0;
         kinds[layer] = {.attends = attends, .is_recurrent = !attends || mix == Mix::both};
     }
     return kinds;
@@ -99,30 +105,61 @@ Result<HeadGroup> head_sizes(const ModelKeys& keys, std::uint64_t first_heads, b
     return group;
 }
 
-Result<void> add_layers(CacheShape& shape, const ModelKeys& keys, const Family& family) {
-    const PerLayer heads =
-        TRY(keys.per_layer("attention.head_count", family.mix == Mix::recurrent ? std::optional(0U) : std::nullopt));
+Result<PerLayer> heads_by_layer(const ModelKeys& keys, const Family& family) {
+    return keys.per_layer("attention.head_count", family.mix == Mix::recurrent ? std::optional(0U) : std::nullopt);
+}
+
+// Null for a file from before indexers were converted, which only the older build loads.
+Result<std::optional<HeadGroup>> indexer_of(const ModelKeys& keys, std::uint64_t cached_layers) {
+    const std::uint64_t key_length = TRY(keys.count("attention.indexer.key_length", 0));
+    if (key_length == 0) return std::nullopt;
+
+    // GLM-5.2 shares an indexer among four layers. Its first files do not say so, and are known by their context.
+    constexpr std::uint64_t context_of_glm_5_2 = 1U << 20U;
+    constexpr std::uint64_t layers_of_glm_5_2 = 78;
+    const bool shares_indexers = TRY(keys.count("context_length", 0)) >= context_of_glm_5_2;
+    constexpr std::string_view key = "attention.indexer.types";
+    const PerLayer listed_types = keys.has(key) ? TRY(keys.flags_by_layer(key)) : PerLayer();
+
+    HeadGroup indexer{.key_length = key_length};
+    for (std::uint64_t layer = 0; layer < cached_layers; ++layer) {
+        bool has_its_own = !shares_indexers || layer < 2 || (layer % 4 == 2 && layer < layers_of_glm_5_2);
+        if (!listed_types.empty()) has_its_own = listed_types[layer] > 0;
+        if (has_its_own) ++indexer.cached_heads;
+    }
+    return indexer;
+}
+
+Result<CachedLayers> cached_layers_of(const ModelKeys& keys, const Family& family, bool has_a_window, Build build) {
+    const PerLayer heads = TRY(heads_by_layer(keys, family));
     const PerLayer kv_heads =
         keys.has("attention.head_count_kv") ? TRY(keys.per_layer("attention.head_count_kv")) : heads;
-    const PerLayer slides = shape.window > 0 ? TRY(sliding_layers(keys, family.sliding)) : PerLayer(keys.layers());
-    const std::vector<LayerKind> kinds = TRY(layer_kinds(keys, family.mix, kv_heads));
-    const std::uint64_t cached_layers = TRY(layers_before(family.tail, keys));
+    const PerLayer slides = has_a_window ? TRY(sliding_layers(keys, family.sliding, build)) : PerLayer(keys.layers());
+    const std::vector<LayerKind> kinds = TRY(layer_kinds(keys, family.mix, kv_heads, build));
+    const std::uint64_t with_a_cache = TRY(layers_before(family.tail, keys, build));
 
+    CachedLayers cached;
     for (std::size_t layer = 0; layer < keys.layers(); ++layer) {
         const bool is_sliding = slides[layer] > 0 && kinds[layer].attends;
-        std::optional<HeadGroup>& group = is_sliding ? shape.sliding : shape.full;
+        std::optional<HeadGroup>& group = is_sliding ? cached.sliding : cached.full;
         if (!group) group = TRY(head_sizes(keys, heads.front(), is_sliding));
-        if (layer >= cached_layers) continue;
-        if (kinds[layer].is_recurrent) ++shape.recurrent_layers;
+        if (layer >= with_a_cache) continue;
+        if (kinds[layer].is_recurrent) ++cached.recurrent;
         if (!kinds[layer].attends) continue;
         if (std::min(group->key_length, group->value_length) == 0)
             return refuse(Code::incomplete_metadata, keys.path(), "layer {} attends, with heads of no length", layer);
         group->cached_heads += kv_heads[layer];
     }
-    if (std::ranges::max(kv_heads) == 0 && shape.recurrent_layers == 0)
+    if (std::ranges::max(kv_heads) == 0 && cached.recurrent == 0)
         return refuse(Code::incomplete_metadata, keys.path(), "no layer has KV heads or a recurrent state");
+    if (family.has_indexer && build == Build::newer) cached.indexer = TRY(indexer_of(keys, with_a_cache));
+    return cached;
+}
+
+Result<void> add_state(CacheShape& shape, const ModelKeys& keys, const Family& family) {
     if (family.state == StateRule::none) return {};
-    const auto [convolution, recurrent] = TRY(state_elements(keys, family.state, heads.front()));
+    const std::uint64_t heads = TRY(heads_by_layer(keys, family)).front();
+    const auto [convolution, recurrent] = TRY(state_elements(keys, family.state, heads));
     shape.convolution_state = TRY(exact(convolution * sizeof(float), keys.path(), "a layer's state"));
     shape.recurrent_state = TRY(exact(recurrent * sizeof(float), keys.path(), "a layer's state"));
     return {};
@@ -146,7 +183,9 @@ Result<CacheShape> cache_shape_of(const GgufMetadata& metadata) {
         const std::uint64_t key_length = TRY(keys.count("attention.key_length_mla", 0));
         shape.caches_values = std::min(key_length, TRY(keys.count("attention.value_length_mla", 0))) == 0;
     }
-    TRY(add_layers(shape, keys, *family));
+    for (const Build build : all_builds)
+        shape.layers[build] = TRY(cached_layers_of(keys, *family, shape.window > 0, build));
+    TRY(add_state(shape, keys, *family));
     return shape;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
+#include "cache/builds.hpp"
 #include "core/bytes.hpp"
 #include "formats/gguf_metadata.hpp"
 
@@ -15,16 +17,22 @@ struct HeadGroup {
     std::uint64_t cached_heads = 0;  // Over all of them.
 };
 
+// The layers that have a cache, as one build reads a model.
+struct CachedLayers {
+    std::optional<HeadGroup> full;
+    std::optional<HeadGroup> sliding;
+    std::optional<HeadGroup> indexer;  // The keys by which sparse attention picks its tokens.
+    std::uint64_t recurrent = 0;
+};
+
 // All that a model's cache depends on, apart from the launch.
 struct CacheShape {
     std::string path;  // Of the file that says so.
     std::uint64_t trained_context = 0;
-    std::optional<HeadGroup> full;
-    std::optional<HeadGroup> sliding;
+    std::map<Build, CachedLayers> layers;
     std::uint64_t window = 0;
     bool caches_values = true;  // With MLA, the values are a view of the keys.
     bool has_flash_attention = true;
-    std::uint64_t recurrent_layers = 0;
     Bytes convolution_state;  // Of one layer and one sequence.
     Bytes recurrent_state;
 };

@@ -29,9 +29,10 @@ public:
     Result<GgufMetadata> convert() {
         const bool is_recurrent = type_->dialect == Dialect::mamba || type_->dialect == Dialect::mamba2;
         // num_hidden_layers leaves the MTP layers out already.
-        layers_ = TRY(given({"num_hidden_layers"}, layer_types_.empty() ? Fallback() : layer_types_.size()));
+        layers_ = TRY(
+            given({spelt("num_hidden_layers", "n_layers")}, layer_types_.empty() ? Fallback() : layer_types_.size()));
         set("block_count", layers_);
-        hidden_ = TRY(given({"hidden_size"}));
+        hidden_ = TRY(given({spelt("hidden_size", "dim")}));
         set("embedding_length", hidden_);
         const std::uint64_t usual_context = type_->dialect == Dialect::gemma3 ? 131'072 : 0;
         TRY(copy("context_length", {"max_position_embeddings"}, is_recurrent ? unbounded_context : usual_context));
@@ -48,9 +49,10 @@ private:
     Result<void> convert_heads() {
         // Gemma 3's configs leave out whatever has its default.
         const bool is_terse = type_->dialect == Dialect::gemma3;
-        const std::uint64_t heads = TRY(given({"num_attention_heads"}, is_terse ? Fallback(8) : Fallback()));
+        const std::uint64_t heads =
+            TRY(given({spelt("num_attention_heads", "n_heads")}, is_terse ? Fallback(8) : Fallback()));
         const Fallback own = type_->may_omit_kv_heads ? Fallback(heads) : Fallback();
-        kv_heads_ = TRY(given({"num_key_value_heads"}, is_terse ? 4 : own));
+        kv_heads_ = TRY(given({spelt("num_key_value_heads", "n_kv_heads")}, is_terse ? 4 : own));
         set("attention.head_count", heads);
         set("attention.head_count_kv", kv_heads_);
         const std::string_view older_name = type_->dialect == Dialect::nemotron_h ? "attention_head_dim" : "head_dim";
@@ -65,7 +67,7 @@ private:
     Result<void> convert_dialect() {
         switch (type_->dialect) {
             case Dialect::plain: return {};
-            case Dialect::windowed: return copy("attention.sliding_window", {"sliding_window"});
+            case Dialect::windowed: return convert_windowed();
             case Dialect::gemma3: return convert_gemma3();
             case Dialect::gemma4: return convert_gemma4();
             case Dialect::llama4: return convert_llama4();
@@ -88,12 +90,46 @@ private:
 
     Result<void> convert_gemma4() {
         TRY(check_layer_types());
+        const bool is_saved_by_layer = config_->has("per_layer_config");
+        const Fallback full_head_length =
+            is_saved_by_layer ? TRY(in_full_layers("head_dim", head_length_)) : Fallback();
+        const std::uint64_t full_kv_heads = TRY(in_full_layers("num_key_value_heads", kv_heads_));
+
         set_head_length("_swa", head_length_);
-        set_head_length("", TRY(given({"global_head_dim"})));
+        set_head_length("", TRY(given({"global_head_dim"}, full_head_length)));
         set("attention.sliding_window_pattern", by_layer("sliding_attention", 1, 0));
         set("attention.head_count_kv",
-            by_layer("sliding_attention", kv_heads_, TRY(given({"num_global_key_value_heads"}, kv_heads_))));
+            by_layer("sliding_attention", kv_heads_, TRY(given({"num_global_key_value_heads"}, full_kv_heads))));
         TRY(copy("attention.shared_kv_layers", {"num_kv_shared_layers"}, 0));
+        return copy("attention.sliding_window", {"sliding_window"});
+    }
+
+    // What per_layer_config gives the full layers. A GGUF has one figure for those, and the usual one for the others.
+    [[nodiscard]] Result<std::uint64_t> in_full_layers(std::string_view key, std::uint64_t usual) const {
+        std::vector<std::uint64_t> values(layer_types_.size(), usual);
+        const auto overrides = config_->texts_in("per_layer_config", "");
+        for (const auto& [name, unused] : overrides) {
+            const std::uint64_t layer = parse_digits(name).value_or(UINT64_MAX);
+            if (layer >= values.size() || overrides.size() > values.size())
+                return refuse(Code::mismatch, config_->path(), "its per_layer_config has more than its {}",
+                              counted(layers_, "layer"));
+            values[layer] = TRY(given({fmt::format("per_layer_config/{}/{}", name, key)}, usual));
+        }
+        Fallback in_full;
+        for (std::size_t layer = 0; layer < values.size(); ++layer) {
+            const bool slides = layer_types_[layer] == "sliding_attention";
+            if (!slides && !in_full) in_full = values[layer];
+            if (values[layer] == (slides ? usual : in_full)) continue;
+            return refuse_unproven(config_->path(), fmt::format("no cache rule covers layer {}'s own {}", layer, key));
+        }
+        return in_full.value_or(usual);
+    }
+
+    // Of the converters for such models, only these write down which layers slide.
+    Result<void> convert_windowed() {
+        const bool lists_layers = type_->architecture == "gemma3n" || type_->architecture == "olmo2";
+        if (lists_layers && !layer_types_.empty())
+            set("attention.sliding_window_pattern", by_layer("sliding_attention", 1, 0));
         return copy("attention.sliding_window", {"sliding_window"});
     }
 
@@ -114,16 +150,27 @@ private:
         set("attention.key_length", rank + TRY(given({"qk_rope_head_dim"})));
         set("attention.value_length", rank);
         TRY(copy("attention.key_length_mla", {"qk_nope_head_dim"}));
-        return copy("attention.value_length_mla", {"v_head_dim"});
+        TRY(copy("attention.value_length_mla", {"v_head_dim"}));
+        return type_->architecture == "glm-dsa" ? convert_indexer() : Result<void>();
+    }
+
+    Result<void> convert_indexer() {
+        GgufMetadata::Counts has_its_own;
+        for (const std::string& type : config_->texts("indexer_types")) has_its_own.push_back(type == "full" ? 1 : 0);
+        if (!has_its_own.empty() && has_its_own.size() != layers_) {
+            return refuse(Code::incomplete_metadata, config_->path(), "its indexer_types give {}, but there are {}",
+                          counted(has_its_own.size(), "layer"), layers_);
+        }
+        if (!has_its_own.empty()) set("attention.indexer.types", has_its_own);
+        return copy("attention.indexer.key_length", {"index_head_dim"}, 128);
     }
 
     Result<void> convert_delta_net() {
-        const std::uint64_t interval = TRY(given({"full_attention_interval"}, 4));
-        for (std::size_t layer = 0; layer < layer_types_.size() && interval > 0; ++layer) {
-            if (has_word(attention_words, layer_types_[layer]) == ((layer + 1) % interval == 0)) continue;
-            return refuse_unproven(config_->path(), "its layer_types do not follow full_attention_interval");
+        TRY(copy("full_attention_interval", {"full_attention_interval"}, 4));
+        if (!layer_types_.empty()) {
+            TRY(check_layer_types());
+            set("attention.recurrent_layers", by_layer(recurrent_words, 1, 0));
         }
-        set("full_attention_interval", interval);
         set("ssm.inner_size", TRY(given({"linear_value_head_dim"})) * TRY(given({"linear_num_value_heads"})));
         TRY(copy("ssm.conv_kernel", {"linear_conv_kernel_dim"}));
         TRY(copy("ssm.state_size", {"linear_key_head_dim"}));
@@ -190,6 +237,10 @@ private:
         return counts;
     }
 
+    [[nodiscard]] std::string_view spelt(std::string_view in_config, std::string_view in_params) const {
+        return config_->is_params() ? in_params : in_config;
+    }
+
     // Small enough for two to be multiplied.
     [[nodiscard]] Result<std::uint64_t> given(ModelConfig::Keys names, Fallback fallback = {}) const {
         const auto stated = TRY(config_->count(names));
@@ -233,14 +284,35 @@ bool is_bidirectional(const ModelConfig& config, Dialect dialect) {
     return dialect == Dialect::gemma3 || (dialect == Dialect::gemma4 && config.text(key) != "vision");
 }
 
+// Gemma 4's full layers have heads of their own. Nothing else that one layer may override is understood.
+bool has_unknown_layer_overrides(const ModelConfig& config, Dialect dialect) {
+    if (!config.texts("per_layer_config").empty()) return true;
+    const auto overrides = config.texts_in("per_layer_config", "");
+    if (dialect != Dialect::gemma4 || overrides.size() > limits::layers) return !overrides.empty();
+    for (const auto& [layer, unused] : overrides) {
+        for (const auto& [key, value] : config.texts_in("per_layer_config/" + layer, "")) {
+            if (!has_word("head_dim num_key_value_heads intermediate_size", key)) return true;
+        }
+    }
+    return false;
+}
+
+// Mistral's params.json names no type. The converter tells them apart by their keys.
+Result<std::string> model_type_of_params(const ModelConfig& params) {
+    for (const std::string_view key : {"dsa", "moe_args", "attention_chunk_size"}) {
+        if (params.has(key)) return refuse_unproven(params.path(), fmt::format("no cache rule covers its {}", key));
+    }
+    return params.has("kv_lora_rank") ? "deepseek_v3" : "llama";
+}
+
 }  // namespace
 
 Result<GgufMetadata> converted_config(const ModelConfig& config) {
-    const std::string name = config.text("model_type");
+    const std::string name = config.is_params() ? TRY(model_type_of_params(config)) : config.text("model_type");
     const ModelType* type = model_type_named(name);
     if (type == nullptr)
         return refuse_unproven(config.path(), "no cache rule is proven for the model_type " + excerpt(name));
-    if (!config.texts_in("per_layer_config", "").empty())
+    if (has_unknown_layer_overrides(config, type->dialect))
         return refuse_unproven(config.path(), "no cache rule covers its per_layer_config");
     if (is_bidirectional(config, type->dialect))
         return refuse_unproven(config.path(), "no cache rule covers bidirectional attention");

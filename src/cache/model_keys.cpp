@@ -43,6 +43,14 @@ Result<GgufMetadata::Counts> ModelKeys::per_layer(std::string_view key, Fallback
     return *listed;
 }
 
+Result<GgufMetadata::Counts> ModelKeys::flags_by_layer(std::string_view key) const {
+    const auto* listed = std::get_if<GgufMetadata::Counts>(&metadata_->find(full_name(key))->content);
+    if (listed == nullptr) return per_layer(key);
+    GgufMetadata::Counts flags = *listed;
+    flags.resize(layers_);
+    return flags;
+}
+
 Result<std::uint64_t> ModelKeys::in_32_bits(std::string_view key, std::uint64_t value) const {
     if (value <= UINT32_MAX) return value;
     return refuse(Code::over_limit, path(), "{} is {}, which llama.cpp cannot hold", excerpt(full_name(key)), value);

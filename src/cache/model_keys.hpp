@@ -27,6 +27,8 @@ public:
     [[nodiscard]] Result<std::uint64_t> required(std::string_view key, Fallback fallback = {}) const;
     // From a list, or from one count for all.
     [[nodiscard]] Result<GgufMetadata::Counts> per_layer(std::string_view key, Fallback fallback = {}) const;
+    // The same for a key that is there, and whose list may stop short. The layers past its end have zero.
+    [[nodiscard]] Result<GgufMetadata::Counts> flags_by_layer(std::string_view key) const;
 
 private:
     [[nodiscard]] std::string full_name(std::string_view key) const { return prefix_ + std::string(key); }

@@ -30,7 +30,7 @@ constexpr auto model_types = std::to_array<ModelType>({
     {"gemma2",                        "gemma2",        Dialect::windowed,       256},
     {"gemma3_text",                   "gemma3",        Dialect::gemma3,         256},
     {"gemma3n_text",                  "gemma3n",       Dialect::windowed,       256},
-    {"gemma4_text",                   "gemma4",        Dialect::gemma4,         256},
+    {"gemma4_text gemma4_unified_text", "gemma4",       Dialect::gemma4,         256},
     {"gpt_oss",                       "gpt-oss",       Dialect::windowed,       64},
     {"deepseek_v2 deepseek_v3 kimi_k2 glm4_moe_lite", "deepseek2", Dialect::mla, 0, kv_heads_optional},
     {"glm_moe_dsa",                   "glm-dsa",       Dialect::mla,            0, kv_heads_optional},
