@@ -61,6 +61,12 @@ Enum choice_from(const char* word, std::span<const std::string_view> words) {
     return static_cast<Enum>(found - words.begin());
 }
 
+std::span<const char* const> texts_from(const char* const* texts, std::size_t count, const char* complaint) {
+    const std::span all(texts, texts == nullptr ? 0 : count);
+    if (all.size() < count || std::ranges::count(all, nullptr) > 0) throw InvalidArgument(complaint);
+    return all;
+}
+
 std::optional<CacheSettings> cache_from(const loadproof_estimate_options& options) {
     if (!count_from(options.context)) {
         const bool has_settings = count_from(options.parallel) || count_from(options.ubatch_size) ||
@@ -113,9 +119,7 @@ ModelQuery query_from(const loadproof_estimate_options* options) {
             throw InvalidArgument("http_timeout_ms must be above zero and fit 32 bits");
         query.http_timeout = std::chrono::milliseconds(*timeout);
     }
-    const std::span with(known.companions, known.companions == nullptr ? 0 : known.companion_count);
-    if (with.size() < known.companion_count || std::ranges::count(with, nullptr) > 0)
-        throw InvalidArgument("companions must hold companion_count paths");
+    const auto with = texts_from(known.companions, known.companion_count, "companions must hold companion_count paths");
     query.companions.assign(with.begin(), with.end());
     return query;
 }
@@ -144,13 +148,14 @@ std::pair<Machine, PlanOptions> launch_from(const loadproof_plan_options* option
     const loadproof_plan_options known = as_we_know_it(options, first_plan_options);
     PlanOptions plan{.reserve = bytes_from(known.reserve),
                      .limit = bytes_from(known.limit),
+                     .host_reserve = bytes_from(known.host_reserve),
                      .pin_budget = bytes_from(known.pin_budget),
                      .experts = choice_from<Experts>(known.experts, places),
                      .slots = count_from(known.slots),
                      .staging_slots = known.staging_slots,
                      .grow = choice_from<Grow>(known.grow, growths)};
-    plan.host_reserve = bytes_from(known.host_reserve).value_or(plan.host_reserve);
-
+    for (const char* code : texts_from(known.accepted, known.accepted_count, "accepted must hold accepted_count codes"))
+        plan.accepted.push_back(choice_from<Doubt>(code, doubt_names));
     return {machine_from(known), plan};
 }
 

@@ -1,11 +1,16 @@
 #include <loadproof.h>
 
 #include "capi/arguments.hpp"
+#include "capi/on_loan.hpp"
 #include "capi/results.hpp"
 #include "io/text_file.hpp"
 
 namespace loadproof::capi {
 namespace {
+
+using Refusals = OnLoan<loadproof_refusal, OwnedRefusal>;
+using Estimates = OnLoan<loadproof_estimate, OwnedEstimate>;
+using Plans = OnLoan<loadproof_plan, OwnedPlan>;
 
 // It needs no memory, and is never freed.
 constexpr loadproof_refusal no_memory{
@@ -13,7 +18,7 @@ constexpr loadproof_refusal no_memory{
 
 const loadproof_refusal* new_refusal(std::string_view code, std::string_view file, std::string_view message) noexcept
     try {
-    return std::make_unique<OwnedRefusal>(code, file, message).release();
+    return Refusals::lend(std::make_unique<OwnedRefusal>(code, file, message));
 } catch (...) {
     return &no_memory;
 }
@@ -25,7 +30,8 @@ const loadproof_refusal* hand_over(const Struct** result, const Make& make) noex
     *result = nullptr;
     auto made = make();
     if (!made) return new_refusal(name_of(made.error().code), made.error().file, made.error().message);
-    *result = made->release();
+    using Owned = std::remove_cvref_t<decltype(**made)>;
+    *result = OnLoan<Struct, Owned>::lend(std::move(*made));
     return nullptr;
 } catch (const std::bad_alloc&) {
     return &no_memory;
@@ -35,17 +41,6 @@ const loadproof_refusal* hand_over(const Struct** result, const Make& make) noex
     return new_refusal("internal_error", "", error.what());
 } catch (...) {
     return new_refusal("internal_error", "", "an unknown exception");
-}
-
-// Every struct that a caller can hold was made as the start of its Owned.
-template <class Owned, class Struct>
-const Owned* owner_of(const Struct* handed_over) {
-    return static_cast<const Owned*>(handed_over);
-}
-
-template <class Owned, class Struct>
-void take_back(const Struct* handed_over) {
-    const std::unique_ptr<const Owned> owner(owner_of<Owned>(handed_over));
 }
 
 using MadeEstimate = Result<std::unique_ptr<OwnedEstimate>>;
@@ -67,7 +62,10 @@ MadeEstimate of_table(const loadproof_table* table, const loadproof_estimate_opt
 Result<std::unique_ptr<OwnedPlan>> of_launch(const loadproof_estimate* estimate,
                                              const loadproof_plan_options* options) {
     if (estimate == nullptr) throw InvalidArgument("the estimate is null");
-    const Estimate& ours = owner_of<OwnedEstimate>(estimate)->estimate;
+    const OwnedEstimate* owner = Estimates::owner_of(estimate);
+    if (owner == nullptr)
+        throw InvalidArgument("the estimate is a copy, or has been freed: pass the pointer that you got");
+    const Estimate& ours = owner->estimate;
     const auto [machine, plan_options] = launch_from(options);
     return std::make_unique<OwnedPlan>(ours, TRY(plan_launch(ours, machine, plan_options)));
 }
@@ -95,10 +93,8 @@ const loadproof_refusal* loadproof_plan_launch(const loadproof_estimate* estimat
     return capi::hand_over(plan, [&] { return capi::of_launch(estimate, options); });
 }
 
-void loadproof_free_refusal(const loadproof_refusal* refusal) {
-    if (refusal != &capi::no_memory) capi::take_back<capi::OwnedRefusal>(refusal);
-}
+void loadproof_free_refusal(const loadproof_refusal* refusal) { capi::Refusals::take_back(refusal); }
 
-void loadproof_free_estimate(const loadproof_estimate* estimate) { capi::take_back<capi::OwnedEstimate>(estimate); }
+void loadproof_free_estimate(const loadproof_estimate* estimate) { capi::Estimates::take_back(estimate); }
 
-void loadproof_free_plan(const loadproof_plan* plan) { capi::take_back<capi::OwnedPlan>(plan); }
+void loadproof_free_plan(const loadproof_plan* plan) { capi::Plans::take_back(plan); }

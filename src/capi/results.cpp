@@ -22,6 +22,7 @@ const loadproof_cache* kept_cache(Keeper& keeper, const std::optional<Cache>& ca
         made.context = {.is_set = true, .value = cache->settings->context};
         made.parallel = {.is_set = true, .value = cache->settings->parallel};
     }
+    if (cache->build) made.build = {.is_set = true, .value = std::to_underlying(*cache->build)};
     return keeper.keep(made);
 }
 
@@ -43,6 +44,10 @@ const loadproof_banks* kept_banks(Keeper& keeper, const std::optional<Banks>& ba
         .layer_numbers = keeper.list(banks->layers, [](const BankLayer& layer) { return layer.block; }),
         .layer_bytes = keeper.list(banks->layers, [](const BankLayer& layer) { return layer.bytes.count(); }),
         .strides = keeper.keep(std::move(strides))->data()});
+}
+
+const char* const* kept_doubts(Keeper& keeper, const std::vector<Doubt>& doubts) {
+    return keeper.list(doubts, [&keeper](Doubt doubt) { return keeper.text(name_of(doubt)); });
 }
 
 const loadproof_pool* kept_pool(Keeper& keeper, const Pool& pool) {
@@ -86,6 +91,8 @@ OwnedEstimate::OwnedEstimate(Estimate made)
     warning_codes =
         keeper.list(estimate.warnings, [this](const Warning& warning) { return keeper.text(warning.code); });
     warning_messages = keeper.list(estimate.warnings, [](const Warning& warning) { return warning.message.c_str(); });
+    doubt_count = estimate.doubts().size();
+    doubts = kept_doubts(keeper, estimate.doubts());
     json = keeper.text(json_report(true, [this](JsonWriter& writer) { write_estimate(writer, estimate); }));
 }
 
@@ -112,6 +119,10 @@ OwnedPlan::OwnedPlan(const Estimate& estimate, const Plan& plan)
     would_fit_changes = keeper.list(plan.remedies, [this](const Remedy& remedy) { return keeper.text(remedy.change); });
     reserve_bytes = plan.reserve.count();
     would_fit_flags = keeper.list(plan.remedies, [this](const Remedy& remedy) { return keeper.text(remedy.flags); });
+    doubt_count = plan.doubts.size();
+    doubts = kept_doubts(keeper, plan.doubts);
+    advice_count = plan.advice.size();
+    advice = keeper.list(plan.advice, [this](const std::string& line) { return keeper.text(line); });
     text = keeper.text(plan_text(estimate, plan) + '\n' + verdict_text(plan));
     json = keeper.text(
         json_report(fits, [&](JsonWriter& writer) { write_plan(writer.field("verdict", verdict), estimate, plan); }));

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "core/text.hpp"
 #include "io/descriptor.hpp"
 #include "machine/proc_text.hpp"
 
@@ -79,6 +80,37 @@ Reading cgroup_headroom(const ReadSystemFile& read) {
     return least;
 }
 
+// All that MemAvailable may count of one NUMA node.
+Reading available_on_node(const ReadSystemFile& read, const std::string& folder, std::uint64_t node) {
+    const std::string meminfo = read(folder + "/meminfo").value_or("");
+    const auto field = [&](std::string_view name) { return kib_field(meminfo, fmt::format("Node {} {}", node, name)); };
+    const auto free = field("MemFree");
+    if (!free) return unreadable(folder + "/meminfo");
+    Tally available = *free;
+    for (const std::string_view name : {"Active(file)", "Inactive(file)"}) available += field(name).value_or(0_B);
+    available += std::max(field("KReclaimable"), field("SReclaimable")).value_or(0_B);
+    return available.bytes().value_or(no_limit);
+}
+
+// On a GH200 or GB200, Linux lists each GPU's memory as a NUMA node with no CPU, and counts it as available.
+Reading available_on_nodes_without_cpus(const ReadSystemFile& read) {
+    const std::string root = "/sys/devices/system/node";
+    const SystemText online = read(root + "/online");
+    if (is_absent(online)) return 0_B;  // A kernel without NUMA, or a sandbox without /sys.
+    const auto nodes = online ? numbers_in_ranges(*online) : std::nullopt;
+    if (!nodes) return unreadable(root + "/online");
+    if (nodes->size() == 1) return 0_B;
+
+    Tally available;
+    for (const std::uint64_t node : *nodes) {
+        const std::string folder = fmt::format("{}/node{}", root, node);
+        const SystemText cpus = read(folder + "/cpulist");
+        if (!cpus) return unreadable(folder + "/cpulist");
+        if (trimmed(*cpus).empty()) available += TRY(available_on_node(read, folder, node));
+    }
+    return available.bytes().value_or(no_limit);
+}
+
 }  // namespace
 
 SystemText read_system_file(const std::string& path) {
@@ -99,7 +131,8 @@ SystemText read_system_file(const std::string& path) {
 Reading host_free_memory(const ReadSystemFile& read) {
     const auto available = kib_field(read("/proc/meminfo").value_or(""), "MemAvailable");
     if (!available) return unreadable("MemAvailable in /proc/meminfo");
-    return std::min(*available, TRY(cgroup_headroom(read)));
+    const Bytes hosts_own = available->minus_or_zero(TRY(available_on_nodes_without_cpus(read)));
+    return std::min(hosts_own, TRY(cgroup_headroom(read)));
 }
 
 bool is_wsl(const ReadSystemFile& read) {

@@ -62,6 +62,19 @@ std::optional<Bytes> cgroup_figure(std::string_view text) {
     return trimmed(text) == "max" ? no_limit : capped_count(trimmed(text));
 }
 
+std::optional<std::vector<std::uint64_t>> numbers_in_ranges(std::string_view text) {
+    constexpr std::uint64_t most_nodes = 1024;  // As in Linux.
+    std::vector<std::uint64_t> numbers;
+    for (const std::string_view range : split(trimmed(text), ',')) {
+        const auto first = parse_digits(range.substr(0, range.find('-')));
+        const auto last = parse_digits(range.substr(range.find('-') + 1));  // npos + 1 is 0.
+        const std::uint64_t least = numbers.empty() ? 0 : numbers.back() + 1;
+        if (!first || !last || *first < least || *first > *last || *last >= most_nodes) return std::nullopt;
+        for (std::uint64_t number = *first; number <= *last; ++number) numbers.push_back(number);
+    }
+    return numbers.empty() ? std::nullopt : std::optional(numbers);
+}
+
 std::optional<MemoryCgroup> memory_cgroup_in(std::string_view text) {
     if (!text.empty() && !text.ends_with('\n')) return std::nullopt;
     MemoryCgroup cgroup;

@@ -20,6 +20,9 @@ namespace loadproof {
 // A file of one number, such as memory.max. "max", and v1's huge stand-in for it, come as the largest Bytes.
 [[nodiscard]] std::optional<Bytes> cgroup_figure(std::string_view text);
 
+// "0-2,5", as the kernel lists NUMA nodes.
+[[nodiscard]] std::optional<std::vector<std::uint64_t>> numbers_in_ranges(std::string_view text);
+
 inline constexpr Bytes no_limit = 9'007'199'254'740'991_B;
 
 struct MemoryCgroup {

@@ -30,13 +30,22 @@ Result<std::vector<Pool>> charge_pools(std::span<const Allocation> allocations, 
     return pools;
 }
 
+void leave_room_for_pinning(Plan& plan, Bytes reserve) {
+    plan.pinning_overhead = pinning_overhead(plan.pool("pinned")->need);
+    for (Pool& pool : plan.pools) {
+        if (pool.name == "host" || pool.name == "unified")
+            pool.beyond_reserve = plan.pinning_overhead.minus_or_zero(reserve);
+    }
+}
+
 }  // namespace
 
 Result<Plan> admit(const Estimate& estimate, Placement placement, const Machine& machine, const PlanOptions& options) {
     Plan plan{.placement = std::move(placement),
-              .reserve = machine.has_device ? device_reserve(machine, options) : options.host_reserve};
+              .reserve = machine.has_device ? device_reserve(machine, options) : host_reserve(machine, options)};
     plan.allocations = TRY(list_allocations(estimate, plan.placement, machine));
     plan.pools = TRY(charge_pools(plan.allocations, rooms_of(machine, options), machine.is_unified));
+    if (machine.has_device) leave_room_for_pinning(plan, host_reserve(machine, options));
     for (const Pool& pool : plan.pools) plan.verdict = std::max(plan.verdict, pool.verdict());
     if (!estimate.banks) return plan;
 

@@ -10,10 +10,11 @@ constexpr std::uint64_t pinned_bytes_per_page_table_byte = 512;
 
 }  // namespace
 
-Bytes resident_bytes(const Estimate& estimate, const Placement& placement) {
+Result<Bytes> resident_bytes(const Estimate& estimate, const Placement& placement) {
     if (!estimate.banks) return estimate.weight_bytes.value_or(0_B);
-    if (!placement.has_host_banks) return estimate.weight_bytes.value_or(estimate.banks->total_bytes);
-    return estimate.weight_bytes.value_or(0_B).minus_or_zero(estimate.banks->stored_bytes);
+    const Banks& banks = *estimate.banks;
+    if (placement.has_host_banks) return estimate.weight_bytes.value_or(0_B).minus_or_zero(banks.stored_bytes);
+    return exact(estimate.weight_bytes.value_or(banks.total_bytes) + banks.widened_by, "", "the weights");
 }
 
 bool is_pinned(const Placement& placement, const BankLayer& layer) {
@@ -31,7 +32,7 @@ Result<std::vector<Allocation>> list_allocations(const Estimate& estimate, const
     };
 
     const Memory compute_memory = placement.has_device ? Memory::device : Memory::pageable;
-    TRY(add(estimate.weight_bytes ? "weights" : "experts", compute_memory, resident_bytes(estimate, placement)));
+    TRY(add(estimate.weight_bytes ? "weights" : "experts", compute_memory, TRY(resident_bytes(estimate, placement))));
     if (placement.cache) {
         TRY(add("kv_cache", compute_memory, placement.cache->kv_bytes));
         TRY(add("recurrent_state", compute_memory, placement.cache->state_bytes));

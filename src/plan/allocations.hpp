@@ -7,7 +7,7 @@
 namespace loadproof {
 
 // The model's one block: the weights less what went to host banks. A table has only experts to put there.
-[[nodiscard]] Bytes resident_bytes(const Estimate& estimate, const Placement& placement);
+[[nodiscard]] Result<Bytes> resident_bytes(const Estimate& estimate, const Placement& placement);
 
 [[nodiscard]] bool is_pinned(const Placement& placement, const BankLayer& layer);
 
@@ -17,8 +17,12 @@ namespace loadproof {
 
 [[nodiscard]] Tally charged_in(Memory memory, std::span<const Allocation> allocations);
 
-// What the driver and the kernel may take of the host for their own books. It rests on one reading, so it is
-// not charged.
-[[nodiscard]] inline Bytes pinning_overhead(Bytes pinned) { return pinned.divided_down(32); }
+// The driver and the kernel take up to one byte of the host in so many that are pinned, for their own books. That rests
+// on one reading, so it is not charged, but there must be memory left for it.
+inline constexpr std::uint64_t pinned_bytes_per_overhead_byte = 32;
+
+[[nodiscard]] inline Bytes pinning_overhead(Bytes pinned) {
+    return pinned.divided_down(pinned_bytes_per_overhead_byte);
+}
 
 }  // namespace loadproof

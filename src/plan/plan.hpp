@@ -19,13 +19,14 @@ enum class Grow : std::uint8_t { nothing, context, parallel };
 struct PlanOptions {
     std::optional<Bytes> reserve;
     std::optional<Bytes> limit;
-    Bytes host_reserve = 3_GiB;
+    std::optional<Bytes> host_reserve;
     std::optional<Bytes> pin_budget;
     Experts experts = Experts::automatic;
     std::optional<std::uint64_t> slots;
     std::uint64_t staging_slots = 0;
     Grow grow{};
     bool advises_by_sequence = false;  // A shorter context is then advised as --sequence-context.
+    std::vector<Doubt> accepted;
 };
 
 // The planner's decisions. With the estimate, this is all that a loader needs.
@@ -59,14 +60,15 @@ struct Pool {
     std::string_view name;
     Bytes need;
     Room room;
+    Bytes beyond_reserve;  // Of a cost that is known but not charged, what the reserve cannot hold.
 
     [[nodiscard]] Verdict verdict() const;
-    [[nodiscard]] Bytes shortfall() const { return need.minus_or_zero(room.at_most.value_or(need)); }
+    [[nodiscard]] Bytes shortfall() const;
 };
 
 // A change that would make a denied launch fit.
 struct Remedy {
-    std::string_view change;
+    std::string change;
     std::string flags;
 };
 
@@ -77,7 +79,9 @@ struct Plan {
     std::uint64_t registrations = 0;
     std::vector<Pool> pools;  // Device, host and pinned; or unified and pinned.
     std::vector<Allocation> allocations;
-    Bytes reserve;  // Kept free beside the weights, for compute buffers and the engine's own context.
+    Bytes reserve;              // Kept free beside the weights, for compute buffers and the engine's own context.
+    Bytes pinning_overhead;     // What the driver and the kernel may take of the host for their own books.
+    std::vector<Doubt> doubts;  // The estimate's, less those that were accepted.
     std::vector<Remedy> remedies;
     std::vector<std::string> advice;
 

@@ -24,12 +24,20 @@ Bytes device_reserve(const Machine& machine, const PlanOptions& options) {
                                                        : std::max(1_GiB, total.divided_down(32)));
 }
 
+Bytes host_reserve(const Machine& machine, const PlanOptions& options) {
+    if (machine.is_unified) return std::max(device_reserve(machine, options), options.host_reserve.value_or(0_B));
+    const Bytes own = options.host_reserve.value_or(3_GiB);
+    return machine.has_device ? own : std::max(own, options.reserve.value_or(0_B));
+}
+
 Rooms rooms_of(const Machine& machine, const PlanOptions& options) {
-    const Bytes reserve = device_reserve(machine, options);
-    Rooms rooms{.device = room_after(machine.has_device ? machine.device_free : 0_B, reserve),
-                .host = room_after(machine.host_free, options.host_reserve)};
-    if (machine.is_unified) rooms.device = smaller_of(rooms.device, room_after(machine.host_free, reserve));
-    if (options.limit) rooms.device = smaller_of(rooms.device, room_after(options.limit, 0_B));
+    Rooms rooms{.device = room_after(machine.has_device ? machine.device_free : 0_B, device_reserve(machine, options)),
+                .host = room_after(machine.host_free, host_reserve(machine, options))};
+    if (machine.is_unified) rooms.device = smaller_of(rooms.device, rooms.host);
+
+    // A limit is for whichever pool holds the model.
+    Room& models = machine.has_device ? rooms.device : rooms.host;
+    if (options.limit) models = smaller_of(models, room_after(options.limit, 0_B));
     if (machine.is_unified) rooms.host = rooms.device;
 
     if (options.pin_budget) {

@@ -16,4 +16,7 @@ struct Rooms {
 // What stays free on the device for compute buffers and the engine's own context.
 [[nodiscard]] Bytes device_reserve(const Machine& machine, const PlanOptions& options);
 
+// What stays free of the host's memory. Where the host also holds the model, that is the larger of the two reserves.
+[[nodiscard]] Bytes host_reserve(const Machine& machine, const PlanOptions& options);
+
 }  // namespace loadproof

@@ -2,8 +2,11 @@
 
 #include <functional>
 
+#include <fmt/ranges.h>
+
 #include "formats/element_types.hpp"
 #include "plan/admission.hpp"
+#include "plan/allocations.hpp"
 
 namespace loadproof {
 namespace {
@@ -32,11 +35,15 @@ bool is_the_smallest(const std::optional<Cache>& cache, Grow grow) {
     return grow == Grow::parallel ? cache->settings->parallel == 1 : cache->settings->context == context_step;
 }
 
-// Empty where the type is no wider than q8_0 already.
-std::string narrowing(std::string_view flag, std::string& type) {
-    if (ggml_type(type)->block_elements > 1) return "";
-    type = "q8_0";
-    return fmt::format(" {} q8_0", flag);
+// Gives the flags that say so, which are none where both types are no wider than q8_0 already.
+std::vector<std::string> quantise(CacheSettings& settings) {
+    std::vector<std::string> flags;
+    for (const auto& [letter, type] : {std::pair('k', &settings.key_type), {'v', &settings.value_type}}) {
+        if (ggml_type(*type)->block_elements > 1) continue;
+        *type = "q8_0";
+        flags.push_back(fmt::format("--cache-type-{} q8_0", letter));
+    }
+    return flags;
 }
 
 void add_smaller_caches(std::vector<Remedy>& remedies, const CacheSettings& denied, const Estimate& estimate,
@@ -58,9 +65,22 @@ void add_smaller_caches(std::vector<Remedy>& remedies, const CacheSettings& deni
     }
 
     CacheSettings quantised = denied;
-    std::string flags = narrowing("--cache-type-k", quantised.key_type);
-    flags += narrowing("--cache-type-v", quantised.value_type);
-    if (is_admitted(plan_with(quantised))) remedies.push_back({.change = "quantised_cache", .flags = flags.substr(1)});
+    const std::vector<std::string> flags = quantise(quantised);
+    if (!flags.empty() && is_admitted(plan_with(quantised)))
+        remedies.push_back({.change = "quantised_cache", .flags = fmt::to_string(fmt::join(flags, " "))});
+}
+
+// Pageable layers cost the host nothing beyond their bytes, so a plan that only pinning's overhead sinks can pin less.
+void add_less_pinning(std::vector<Remedy>& remedies, const Plan& denied, const Estimate& estimate,
+                      const Machine& machine, PlanOptions options) {
+    for (const Pool& pool : denied.pools) {
+        if (pool.beyond_reserve == 0_B || pool.shortfall() == 0_B) continue;
+        const Bytes affordable_overhead = denied.pinning_overhead.minus_or_zero(pool.shortfall());
+        options.pin_budget = (affordable_overhead * pinned_bytes_per_overhead_byte).bytes();
+        if (!is_admitted(place_and_admit(estimate, denied.placement.cache, machine, options))) continue;
+        remedies.push_back({.change = "smaller_pin_budget",
+                            .flags = fmt::format("--pin-budget {}", options.pin_budget.value_or(0_B).count())});
+    }
 }
 
 }  // namespace
@@ -88,6 +108,19 @@ Result<Plan> grown(Plan smallest, const Estimate& estimate, const Machine& machi
     return largest ? std::move(*largest) : std::move(smallest);
 }
 
+std::optional<CacheSettings> grown_with_host_banks(const Plan& plan, const Estimate& estimate, const Machine& machine,
+                                                   const PlanOptions& options) {
+    if (options.grow == Grow::nothing || !estimate.banks || plan.placement.has_host_banks) return std::nullopt;
+    PlanOptions offloading = options;
+    offloading.experts = Experts::host;
+    Result<Plan> other = place_and_admit(estimate, estimate.cache, machine, offloading);
+    if (other) other = grown(std::move(*other), estimate, machine, offloading);
+    if (!is_admitted(other)) return std::nullopt;
+
+    const CacheSettings& larger = other->placement.cache->settings.value();
+    return larger.context > plan.placement.cache->settings->context ? std::optional(larger) : std::nullopt;
+}
+
 std::vector<Remedy> remedies_for(const Plan& denied, const Estimate& estimate, const Machine& machine,
                                  const PlanOptions& options) {
     std::vector<Remedy> remedies;
@@ -98,6 +131,7 @@ std::vector<Remedy> remedies_for(const Plan& denied, const Estimate& estimate, c
     offloading.experts = Experts::host;
     if (!denied.placement.has_host_banks && is_admitted(place_and_admit(estimate, cache, machine, offloading)))
         remedies.push_back({.change = "experts_on_host", .flags = "--experts host"});
+    add_less_pinning(remedies, denied, estimate, machine, options);
     return remedies;
 }
 

@@ -12,10 +12,11 @@
 namespace loadproof {
 namespace {
 
-Result<Location> locate_anywhere(const std::string& model, std::chrono::milliseconds timeout) {
+Result<Location> locate_anywhere(const std::string& model, const ModelQuery& query) {
     if (!is_remote(model)) return locate_model(model);
-    const HubSettings settings = TRY(HubSettings::from_environment());
-    return locate_remote(model, TRY(open_curl_transport(timeout)), settings);
+    HubSettings settings = TRY(HubSettings::from_environment());
+    settings.announce_wait = query.announce_wait;
+    return locate_remote(model, TRY(open_curl_transport(query.http_timeout.value_or(settings.timeout))), settings);
 }
 
 // In a Hub cache, the snapshot.
@@ -23,23 +24,22 @@ Result<std::string> own_folder_of(const Location& local) {
     return path_in(local.source->name(), local.file.empty() ? TRY(model_folder_in(*local.source)) : "");
 }
 
-Result<Companion> inside_remote_model(const std::string& typed, const Source& model,
-                                      std::chrono::milliseconds timeout) {
+Result<Companion> inside_remote_model(const std::string& typed, const Source& model, const ModelQuery& query) {
     const std::string plain = std::filesystem::path(typed).lexically_normal();
     Companion companion{.folder = std::string(folder_of(plain)), .file = std::string(base_name_of(plain))};
     // A web server is asked for the names around a file by a source of that file's own.
     if (Url::parse(model.name()) && is_safetensors_name(companion.file))
-        companion.source = TRY(locate_anywhere(path_in(model.name(), percent_encoded(plain, "/")), timeout)).source;
+        companion.source = TRY(locate_anywhere(path_in(model.name(), percent_encoded(plain, "/")), query)).source;
     return companion;
 }
 
-Result<Companion> locate_companion(const std::string& typed, const Location& model, std::chrono::milliseconds timeout) {
+Result<Companion> locate_companion(const std::string& typed, const Location& model, const ModelQuery& query) {
     const bool is_model_local = !is_remote(model.source->name());
     const std::string model_folder = is_model_local ? TRY(own_folder_of(model)) : model.source->name();
 
-    Result<Location> found = locate_anywhere(typed, timeout);
+    Result<Location> found = locate_anywhere(typed, query);
     if (!found && found.error().code == Code::missing_file && !is_remote(typed) && !typed.starts_with('/')) {
-        if (!is_model_local) return inside_remote_model(typed, *model.source, timeout);
+        if (!is_model_local) return inside_remote_model(typed, *model.source, query);
         found = locate_model(path_in(model_folder, typed));
     }
     Location location = TRY(std::move(found));
@@ -59,12 +59,11 @@ Result<Companion> locate_companion(const std::string& typed, const Location& mod
 }  // namespace
 
 Result<EstimatedModel> estimate_anywhere(const ModelQuery& query) {
-    Location location =
-        TRY(query.request.is_table ? locate(query.model) : locate_anywhere(query.model, query.http_timeout));
+    Location location = TRY(query.request.is_table ? locate(query.model) : locate_anywhere(query.model, query));
     EstimateRequest request = query.request;
     request.file = location.file;
     for (const std::string& typed : query.companions)
-        request.companions.push_back(TRY(locate_companion(typed, location, query.http_timeout)));
+        request.companions.push_back(TRY(locate_companion(typed, location, query)));
     Estimate estimate = TRY(estimate_model(*location.source, request));
     return EstimatedModel{.source = std::move(location.source), .estimate = std::move(estimate)};
 }

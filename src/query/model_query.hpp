@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include "estimate/estimate.hpp"
 
@@ -11,7 +12,8 @@ struct ModelQuery {
     std::string model;
     std::vector<std::string> companions;  // One that leads nowhere from here is taken to start from the model's folder.
     EstimateRequest request;              // Its file and companions follow from those.
-    std::chrono::milliseconds http_timeout{10'000};
+    std::optional<std::chrono::milliseconds> http_timeout;
+    std::function<void(const std::string&)> announce_wait;  // Told why a server is waited for, if it is not empty.
 };
 
 struct EstimatedModel {

@@ -15,8 +15,14 @@ void write_banks(JsonWriter& json, const Banks& banks) {
 }
 
 void write_cache(JsonWriter& json, const Cache& cache) {
-    json.field("rule", cache.rule()).field("kv_bytes", cache.kv_bytes);
+    json.field("rule", cache.rule());
+    json.field("build", cache.build.transform([](Build build) { return std::to_underlying(build); }));
+    json.field("kv_bytes", cache.kv_bytes);
     json.field("state_bytes", cache.state_bytes).field("total_bytes", cache.total_bytes);
+}
+
+void write_doubts(JsonWriter& json, const std::vector<Doubt>& doubts) {
+    json.field("doubts", doubts | std::views::transform([](Doubt doubt) { return name_of(doubt); }));
 }
 
 void write_launch(JsonWriter& json, const CacheSettings& settings) {
@@ -58,6 +64,7 @@ void write_estimate(JsonWriter& json, const Estimate& estimate) {
     json.object_or_null("cache", estimate.cache, write_cache);
     json.objects("warnings", estimate.warnings,
                  [&](const Warning& warning) { json.field("code", warning.code).field("message", warning.message); });
+    write_doubts(json, estimate.doubts());
 }
 
 void write_pools(JsonWriter& json, const Plan& plan) {
@@ -80,7 +87,8 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const Plan& plan) {
         json.field("pinned_bytes", plan.pinned_bytes).field("registrations", plan.registrations);
     });
     write_pools(json, plan);
-    json.field("reserve_bytes", plan.reserve);
+    json.field("reserve_bytes", plan.reserve).field("pinning_overhead_bytes", plan.pinning_overhead);
+    write_doubts(json, plan.doubts);
     json.field("shortfall_bytes", [&] {
         for (const Pool& pool : plan.pools) {
             if (pool.shortfall() > 0_B) json.field(pool.name, pool.shortfall());

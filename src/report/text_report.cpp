@@ -80,7 +80,7 @@ std::string cache_lines(const Cache& cache) {
         lines +=
             fmt::format("{} of KV as {}/{}, ", in_binary_units(cache.kv_bytes), settings.key_type, settings.value_type);
     if (cache.state_bytes > 0_B) lines += fmt::format("{} of recurrent state, ", in_binary_units(cache.state_bytes));
-    return lines + "by llama.cpp's rule\n";
+    return lines + fmt::format("as in llama.cpp {}\n", std::to_underlying(cache.build.value_or(Build::older)));
 }
 
 std::string layers_line(const Banks& banks, const Placement& placement) {
@@ -106,14 +106,15 @@ std::string pool_line(const Pool& pool) {
 
 std::string warning_lines(const Estimate& estimate) {
     std::string lines = estimate.warnings.empty() ? "" : "\n";
-    for (const Warning& warning : estimate.warnings) lines += fmt::format("warning: {}\n", printable(warning.message));
+    for (const auto& [code, message] : estimate.warnings)
+        lines += fmt::format("{}: {}\n", doubt_named(code) ? "doubt" : "warning", printable(message));
     return lines;
 }
 
 std::string_view flag_that_states(std::string_view pool) {
     if (pool == "device") return "--device-memory";
     if (pool == "host") return "--host-memory";
-    return pool == "pinned" ? "--pin-budget" : "--device-memory and --host-memory";
+    return pool == "pinned" ? "--pin-budget" : "--unified and --device-memory";
 }
 
 }  // namespace
@@ -162,6 +163,11 @@ std::string verdict_reason(const Plan& plan) {
                               grouped(pool.shortfall().count()))
                 : fmt::format("the {} room is unknown, so state it with {}", pool.name, flag_that_states(pool.name));
     }
+    if (plan.verdict != Verdict::undecided || plan.doubts.empty()) return reason;
+
+    reason += reason.empty() ? "" : "; ";
+    reason += "the launch may need more than is counted. If you know that it does not, give";
+    for (const Doubt doubt : plan.doubts) reason += fmt::format(" --accept {}", name_of(doubt));
     return reason;
 }
 

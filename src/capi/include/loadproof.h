@@ -1,7 +1,8 @@
 /* loadproof: memory estimates for LLM checkpoints that are exact or refused. MIT licence.
  *
  * Each call returns NULL and a result, or a refusal and no result. Either is the caller's to free, is read-only, and
- * owns all that it points to. Any thread may call anything, and threads may share a result. No exception gets out.
+ * owns all that it points to. Pass it back by the pointer that you got: a copy of the struct is an invalid_argument.
+ * Any thread may call anything, and threads may share a result. No exception gets out.
  *
  * Structs grow only at their end. Zero one that you pass and set its struct_size: zero is every field's default. In one
  * that you get, struct_size says which fields this library has. Words are those of the command line and its JSON.
@@ -90,8 +91,9 @@ typedef struct loadproof_cache {
     uint64_t kv_bytes;
     uint64_t state_bytes;
     uint64_t total_bytes;
-    loadproof_count context; /* These two are absent where the size was stated. */
+    loadproof_count context; /* These three are absent where the size was stated. */
     loadproof_count parallel;
+    loadproof_count build; /* Of llama.cpp */
 } loadproof_cache;
 
 typedef struct loadproof_estimate {
@@ -109,6 +111,8 @@ typedef struct loadproof_estimate {
     const char* const* warning_codes;
     const char* const* warning_messages;
     const char* json; /* All that `loadproof estimate --json` prints */
+    size_t doubt_count;
+    const char* const* doubts; /* The warning codes that say a launch may need more, such as "adapter_alone" */
 } loadproof_estimate;
 
 /* The library never opens a GPU: pass what your own context reports. Without that, the device's room is unknown. */
@@ -124,7 +128,7 @@ typedef struct loadproof_plan_options {
     loadproof_count host_page;
 
     loadproof_count reserve;      /* By default 1 GiB or 1/32 of the total, if that is more; unified, 4 GiB or 1/10 */
-    loadproof_count limit;        /* A cap on the device's room */
+    loadproof_count limit;        /* A cap on the device's room, or with no_device on the host's */
     loadproof_count host_reserve; /* By default 3 GiB */
     loadproof_count pin_budget;   /* By default the host's room */
     const char* experts;          /* "auto"; "device", with the other weights; or "host", in banks */
@@ -134,6 +138,9 @@ typedef struct loadproof_plan_options {
     /* "context" for the largest that fits, from an estimate with a context of 256. "parallel" for the most sequences,
      * from an estimate of one. Launch with what the plan's cache then says. */
     const char* grow;
+
+    const char* const* accepted; /* As --accept: the doubts that are not to keep a plan from fitting */
+    size_t accepted_count;
 } loadproof_plan_options;
 
 typedef struct loadproof_pool {
@@ -174,6 +181,10 @@ typedef struct loadproof_plan {
     uint64_t reserve_bytes;               /* Left for compute buffers and the engine's own context */
     const char* text;                     /* All that `loadproof plan` prints, safe for a terminal */
     const char* json;
+    size_t doubt_count;
+    const char* const* doubts; /* Those that were not accepted. With any, the plan is undecided at best. */
+    size_t advice_count;
+    const char* const* advice; /* Sentences for the user, such as that a flag changed nothing */
 } loadproof_plan;
 
 /* Such as "0.1.0". */
@@ -193,7 +204,7 @@ LOADPROOF_CALL const loadproof_refusal* loadproof_plan_launch(const loadproof_es
                                                               const loadproof_plan_options* options,
                                                               const loadproof_plan** plan);
 
-/* Each takes NULL too. */
+/* Each takes NULL too, and leaves a copy alone. */
 LOADPROOF_API void loadproof_free_refusal(const loadproof_refusal* refusal);
 LOADPROOF_API void loadproof_free_estimate(const loadproof_estimate* estimate);
 LOADPROOF_API void loadproof_free_plan(const loadproof_plan* plan);
