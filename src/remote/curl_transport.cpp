@@ -63,6 +63,8 @@ public:
             if (const char* bundle = std::getenv(variable); bundle != nullptr && *bundle != '\0')
                 set(CURLOPT_CAINFO, bundle);
         }
+        if (const char* folder = std::getenv("SSL_CERT_DIR"); folder != nullptr && *folder != '\0')
+            set(CURLOPT_CAPATH, folder);
         set(CURLOPT_HEADERFUNCTION, &receive<&Transfer::take_header>);
         set(CURLOPT_HEADERDATA, this);
         set(CURLOPT_WRITEFUNCTION, &receive<&Transfer::take_body>);
@@ -81,7 +83,10 @@ public:
 
     void finish(CURLcode code) const {
         if (code == CURLE_OK || reply_->has_more) return;
-        *reply_ = {.failure = curl_->easy_strerror(code), .timed_out = code == CURLE_OPERATION_TIMEDOUT};
+        *reply_ = {.failure = curl_->easy_strerror(code),
+                   .broke_off = reply_->status != 0 || code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR,
+                   .timed_out = code == CURLE_OPERATION_TIMEDOUT,
+                   .silence = std::chrono::duration_cast<std::chrono::milliseconds>(silence())};
     }
 
 private:
@@ -102,11 +107,10 @@ private:
 
     bool take_header(std::string_view line) {
         if (line.starts_with("HTTP/")) {
-            *reply_ = {.status = static_cast<int>(parse_digits(line.substr(line.find(' ') + 1, 3)).value_or(0))};
+            *reply_ = {.status = static_cast<int>(parse_digits(line.substr(line.find(' ') + 1, 3)).value_or(0)),
+                       .is_framed = !line.starts_with("HTTP/1")};
         } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
-            std::string name(line.substr(0, colon));
-            for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-            std::string& value = reply_->headers[name];
+            std::string& value = reply_->headers[lower_case(line.substr(0, colon))];
             value.append(value.empty() ? "" : ", ").append(trimmed(line.substr(colon + 1)));
         }
         header_bytes_ += line.size();

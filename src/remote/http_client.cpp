@@ -1,35 +1,17 @@
 #include "remote/http_client.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include "core/text.hpp"
+#include "remote/retry.hpp"
 
 namespace loadproof {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr int most_redirects = 10;
-constexpr int most_tries = 4;
-constexpr std::chrono::seconds longest_wait = 60s;
 
 bool is_redirect(int status) {
     return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
-}
-bool may_pass(int status) { return status == 0 || status == 408 || status == 429 || (status >= 500 && status != 501); }
-
-// From `Retry-After: 120`, or from the Hub's own `RateLimit: "api";r=0;t=55`.
-std::optional<std::uint64_t> seconds_asked_for(const HttpReply& reply) {
-    if (const auto seconds = parse_digits(reply.header("retry-after"))) return seconds;
-    if (std::tm date{};
-        ::strptime(std::string(reply.header("retry-after")).c_str(), "%a, %d %b %Y %T GMT", &date) != nullptr) {
-        return std::max<std::time_t>(::timegm(&date) - std::time(nullptr), 0);
-    }
-    for (const std::string_view field : split(reply.status == 429 ? reply.header("ratelimit") : "", ';')) {
-        if (trimmed(field).starts_with("t=")) return parse_digits(trimmed(field).substr(2));
-    }
-    return std::nullopt;
 }
 
 Refused cannot_fetch(const Download& download, std::string_view why) {
@@ -42,7 +24,7 @@ Refused cannot_fetch(const Download& download, std::string_view why) {
 struct Pending {
     Download* download;
     int redirects = 0;
-    int tries = 0;
+    Retries retries;
 
     Result<void> follow_redirect() {
         Url& url = download->request.url;
@@ -54,19 +36,31 @@ struct Pending {
         return {};
     }
 
-    Result<std::chrono::milliseconds> wait_before_retry() {
-        const HttpReply& reply = download->reply;
-        const std::string why = reply.status == 0 ? reply.failure : fmt::format("HTTP {}", reply.status);
-        tries += reply.timed_out ? 2 : 1;  // Those are slow.
-        if (tries >= most_tries) return cannot_fetch(*download, why + ", again and again");
-        const auto seconds = seconds_asked_for(reply);
-        if (!seconds) return 125ms * (1U << static_cast<unsigned>(tries));
-        if (std::cmp_less_equal(*seconds, longest_wait.count())) return std::chrono::seconds(*seconds);
-        return cannot_fetch(*download, fmt::format("{}, and it asks for a wait of {} s", why, *seconds));
+    Result<std::chrono::milliseconds> wait_before_retry(bool server_has_answered) {
+        const auto wait = retries.after(download->reply, server_has_answered);
+        if (!wait) return cannot_fetch(*download, wait.error());
+        return *wait;
     }
 };
 
 }  // namespace
+
+// A server that turns some of a burst away is asked in smaller ones from then on.
+std::vector<HttpReply> HttpClient::exchange(std::span<const HttpRequest> requests) const {
+    std::vector<HttpReply> replies;
+    while (replies.size() < requests.size()) {
+        const auto burst = requests.subspan(replies.size(), std::min(most_at_once_, requests.size() - replies.size()));
+        std::vector<HttpReply> answered = transport_->exchange(burst);
+        if (burst.size() > 1 && std::ranges::any_of(answered, is_overloaded))
+            most_at_once_ = std::clamp<std::size_t>(burst.size() / 2, 1, 8);
+        has_been_heard_ = has_been_heard_ || std::ranges::any_of(answered, &HttpReply::was_begun);
+        const bool has_gone_silent = std::ranges::any_of(answered, &HttpReply::timed_out);
+        std::ranges::move(answered, std::back_inserter(replies));
+        if (has_gone_silent)
+            replies.resize(requests.size(), {.failure = "an earlier request timed out", .timed_out = true});
+    }
+    return replies;
+}
 
 Result<void> HttpClient::fetch(std::span<Download> downloads) const {
     std::vector<Pending> pending;
@@ -78,17 +72,28 @@ Result<void> HttpClient::fetch(std::span<Download> downloads) const {
             HttpRequest& request = requests.emplace_back(each.download->request);
             if (request.url.origin == settings_.endpoint.origin) request.token = settings_.token;
         }
-        std::vector<HttpReply> replies = transport_->exchange(requests);
+        std::vector<HttpReply> replies = exchange(requests);
 
         std::vector<Pending> unfinished;
-        std::chrono::milliseconds wait{0};
+        std::chrono::milliseconds longest{0};
+        std::string cause;
         for (std::size_t i = 0; i < pending.size(); ++i) {
-            const int status = (pending[i].download->reply = std::move(replies[i])).status;
-            if (is_redirect(status)) TRY(pending[i].follow_redirect());
-            if (may_pass(status)) wait = std::max(wait, TRY(pending[i].wait_before_retry()));
-            if (is_redirect(status) || may_pass(status)) unfinished.push_back(pending[i]);
+            const HttpReply& reply = pending[i].download->reply = std::move(replies[i]);
+            if (is_redirect(reply.status)) {
+                TRY(pending[i].follow_redirect());
+            } else if (!may_pass(reply)) {
+                continue;
+            } else if (const auto wait = TRY(pending[i].wait_before_retry(has_been_heard_)); wait > longest) {
+                longest = wait;
+                cause = fmt::format("{}: {}", pending[i].download->name, failure_in(reply));
+            }
+            unfinished.push_back(pending[i]);
         }
-        transport_->wait(wait);
+        if (!cause.empty() && settings_.announce_wait) {
+            settings_.announce_wait(fmt::format("{}; waiting {} s to try again", cause,
+                                                std::chrono::ceil<std::chrono::seconds>(longest).count()));
+        }
+        transport_->wait(longest);
         pending = std::move(unfinished);
     }
     return {};
@@ -108,6 +113,17 @@ Refused HttpClient::refuse_status(const Download& download) const {
     if (error == "RevisionNotFound")
         return refuse_and_advise(Code::missing_file, download.name, "the repository has no such revision",
                                  "Check what follows the @.");
+    const std::string_view said = download.reply.header("x-error-message");
+    if (status == 401 && said == "Invalid credentials in Authorization header" && error != "RepoNotFound") {
+        return refuse_and_advise(Code::io_error, download.name, "the Hub rejects your token",
+                                 "Set HF_TOKEN to a valid one, or run `hf auth login` again.");
+    }
+    if (error == "EgressLimitReached")
+        return refuse_and_advise(Code::io_error, download.name, "the account has used up its allowance of downloads",
+                                 "Try again later.");
+    if (said == "Access to this resource is disabled.")
+        return refuse_and_advise(Code::io_error, download.name, "the Hub has disabled the repository",
+                                 "Use another copy of the model.");
     // The Hub answers 401 for a repository that does not exist, so as not to tell of private ones.
     if (error == "RepoNotFound" || (status == 401 && download.request.url.origin == settings_.endpoint.origin)) {
         return refuse_and_advise(Code::missing_file, download.name, "there is no such repository, or it is private",
@@ -119,7 +135,7 @@ Refused HttpClient::refuse_status(const Download& download) const {
         return refuse_and_advise(Code::io_error, download.name,
                                  fmt::format("{} is forbidden (HTTP 403), so it cannot be told whether it is there",
                                              download.request.url.shown()),
-                                 "Allow it; or, where absent files get a 403, give the URL of the index.");
+                                 "Allow it, or give the URL of the index.");
     }
     return cannot_fetch(download, fmt::format("HTTP {}", status));
 }

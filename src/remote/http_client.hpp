@@ -1,16 +1,9 @@
 #pragma once
 
+#include "remote/hub_settings.hpp"
 #include "remote/transport.hpp"
 
 namespace loadproof {
-
-struct HubSettings {
-    Url endpoint;
-    std::string token;  // Sent to the endpoint's own origin, and nowhere else.
-
-    // HF_ENDPOINT; and HF_TOKEN, or the token that `hf auth login` saved.
-    [[nodiscard]] static Result<HubSettings> from_environment();
-};
 
 struct Download {
     std::string name;  // What a refusal calls it.
@@ -33,8 +26,14 @@ public:
     [[nodiscard]] Refused refuse_status(const Download& download) const;
 
 private:
+    [[nodiscard]] std::vector<HttpReply> exchange(std::span<const HttpRequest> requests) const;
+
     std::shared_ptr<Transport> transport_;
     HubSettings settings_;
+
+    // What the server has shown of itself, which only changes how it is asked.
+    mutable std::size_t most_at_once_ = SIZE_MAX;
+    mutable bool has_been_heard_ = false;
 };
 
 }  // namespace loadproof

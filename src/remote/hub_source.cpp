@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include "checkpoint/model_location.hpp"
@@ -12,11 +13,21 @@
 namespace loadproof {
 namespace {
 
+// A link's parameters, as in `; title="x"; rel="next last"`. Letter case does not matter.
+bool is_link_to_next_page(std::string_view parameters) {
+    std::string plain = lower_case(parameters);
+    std::erase_if(plain, [](char c) { return c == '"' || c == '\'' || c == ','; });
+    return std::ranges::any_of(split(plain, ';'), [](std::string_view parameter) {
+        const std::size_t equals = parameter.find('=');
+        return trimmed(parameter.substr(0, equals)) == "rel" && has_word(trimmed(parameter.substr(equals + 1)), "next");
+    });
+}
+
 // From `Link: <URL>; rel="next"`. Empty on the last page.
 std::string_view next_page_in(std::string_view links) {
     for (const std::string_view link : split(links, '<')) {
         const std::size_t end = std::min(link.find('>'), link.size());
-        if (link.substr(end).contains("next")) return link.substr(0, end);
+        if (is_link_to_next_page(link.substr(end))) return link.substr(0, end);
     }
     return {};
 }
@@ -93,11 +104,9 @@ private:
     // An entry that is passed over could be the index, so anything odd refuses the whole listing.
     Result<void> add_entries(const std::string& page) {
         JsonParser parser(Code::io_error);
-        TextFile text(name(), "{\"\":" + page + '}');  // The parser takes only objects.
-        const JsonObject wrapper = TRY(parser.parse_file(text, text.size().count()));
-        const auto entries = wrapper.size() == 1 ? as<JsonArray>((*wrapper.begin()).value) : std::nullopt;
-        if (!entries) return refuse(Code::io_error, name(), "its listing is not a list");
-        for (const JsonValue entry : *entries) {
+        TextFile text(name(), page);
+        const JsonArray entries = TRY(parser.parse_list(text, text.size().count()));
+        for (const JsonValue entry : entries) {
             std::string_view type;
             std::string_view path;
             std::uint64_t size = 0;

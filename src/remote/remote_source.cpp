@@ -21,7 +21,9 @@ std::optional<Extent> extent_of(const HttpReply& reply, std::optional<std::uint6
     if (reply.status == 200 && reply.header("content-range").empty()) {
         // Where only a closed connection ends the body, one that was cut short looks whole.
         auto size = parse_digits(reply.header("content-length"));
-        if (!size && !reply.has_more && reply.header("transfer-encoding") == "chunked") size = reply.body.size();
+        const bool has_marked_end =
+            reply.is_framed || lower_case(reply.header("transfer-encoding")).ends_with("chunked");
+        if (!size && !reply.has_more && has_marked_end) size = reply.body.size();
         if (!size) size = known_size;
         return size ? std::optional(Extent{.file_bytes = *size}) : std::nullopt;
     }
@@ -54,6 +56,8 @@ public:
         return {};
     }
 
+    [[nodiscard]] bool is_start_at_hand() const override { return !source_->files_.at(path()).start.empty(); }
+
 private:
     RemoteSource* source_;
 };
@@ -77,7 +81,7 @@ Result<void> RemoteSource::read_ahead(std::span<const std::string> paths, Header
         std::vector<Wanted> wanted;
         for (const std::string& path : paths) {
             const auto file = files_.find(path);
-            if (file == files_.end() || file->second.is_absent) return {};  // It will be refused, so the rest can wait.
+            if (file == files_.end() || !file->second.size) return {};  // It will be refused, so the rest can wait.
             wanted.push_back({.path = path, .end = has_starts ? header_end(file->second.start) : first_read_bytes});
         }
         TRY(extend(wanted));
@@ -101,8 +105,23 @@ Result<void> RemoteSource::extend(std::span<const Wanted> wanted) {
             {.name = path, .request = {.url = url_of(path), .first = first, .end = end, .is_ranged = true}});
     }
     TRY(client_.fetch(downloads));
-    for (const Download& download : downloads) TRY(take(download));
+    for (Download& download : downloads) {
+        const bool is_sent = download.reply.status == 200 || download.reply.status == 206;
+        const bool has_no_length =
+            is_sent && !files_.contains(download.name) && !extent_of(download.reply, std::nullopt);
+        if (has_no_length && download.name.ends_with(".json")) TRY(fetch_whole(download));
+        TRY(take(download));
+    }
     return {};
+}
+
+// A server that makes a file as it sends it cannot say how long it is. JSON is small enough to find out by reading it.
+Result<void> RemoteSource::fetch_whole(Download& download) {
+    download.request = {.url = url_of(download.name), .end = limits::index_bytes};
+    TRY(client_.fetch({&download, 1}));
+    fetched_bytes_ += download.reply.body.size();
+    if (!download.reply.has_more) return {};
+    return refuse(Code::over_limit, download.name, "it has more than {} bytes", grouped(limits::index_bytes));
 }
 
 Result<void> RemoteSource::take(const Download& download) {
@@ -110,8 +129,9 @@ Result<void> RemoteSource::take(const Download& download) {
     const auto earlier = files_.find(path);
     Known file =
         earlier == files_.end() ? Known() : Known{.size = earlier->second.size, .version = earlier->second.version};
-    if (reply.status == 404 && !file.size) {
-        files_[path].is_absent = true;
+    if (!file.size && (reply.status == 404 || reply.status == 403)) {
+        Known& unseen = files_[path];
+        if (reply.status == 403) unseen.forbidden = client_.refuse_status(download).error();
         return {};
     }
     if (reply.status != 200 && reply.status != 206 && reply.status != 416) return client_.refuse_status(download);

@@ -15,8 +15,8 @@ public:
 
 protected:
     struct Known {
-        std::optional<std::uint64_t> size;
-        bool is_absent = false;
+        std::optional<std::uint64_t> size;  // Null where it is absent.
+        std::optional<Refusal> forbidden;   // Then it has no size, and may or may not be there.
         std::string start;
         std::string version;  // The ETag, if there is one.
     };
@@ -40,6 +40,7 @@ private:
 
     [[nodiscard]] Result<std::unique_ptr<File>> open_regular(const std::string& path) override;
     [[nodiscard]] Result<void> extend(std::span<const Wanted> wanted);
+    [[nodiscard]] Result<void> fetch_whole(Download& download);
     [[nodiscard]] Result<void> take(const Download& download);
 
     HttpClient client_;

@@ -23,10 +23,16 @@ struct HttpRequest {
 struct HttpReply {
     int status = 0;  // Zero where no whole reply came.
     std::string failure;
+    bool broke_off = false;
     bool timed_out = false;
+    std::chrono::milliseconds silence{0};                     // Before it timed out.
+    bool is_framed = false;                                   // HTTP/2 marks a body's end, as chunks do.
     std::map<std::string, std::string, std::less<>> headers;  // By their names in lower case.
     std::string body;       // From the file's start, where the server ignored a range.
     bool has_more = false;  // The body went on past what was wanted.
+
+    // Whether a server was there, even if its reply then broke off.
+    [[nodiscard]] bool was_begun() const { return status != 0 || broke_off; }
 
     [[nodiscard]] std::string_view header(std::string_view name) const {
         const auto found = headers.find(name);

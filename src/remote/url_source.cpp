@@ -2,6 +2,7 @@
 
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/model_location.hpp"
+#include "checkpoint/numbered_names.hpp"
 #include "core/limits.hpp"
 #include "io/subfolder.hpp"
 #include "remote/locate.hpp"
@@ -18,12 +19,16 @@ public:
 
     [[nodiscard]] std::string name() const override { return folder_.shown(); }
 
+    [[nodiscard]] bool can_list() const override { return false; }
+
     Result<Entry> stat(const std::string& path) override {
         // What is served is not being downloaded, nor a Hub cache.
         if (path.ends_with(".aria2") || path == "snapshots") return Entry();
         TRY(probe({&path, 1}));
         const Known& file = files().at(path);
-        return file.is_absent ? Entry() : Entry{.kind = Entry::Kind::file, .size = *file.size};
+        if (file.size) return Entry{.kind = Entry::Kind::file, .size = *file.size};
+        if (!file.forbidden || (may_be_absent(path) && TRY(forbids_absent_names()))) return Entry();
+        return Refused(*file.forbidden);
     }
 
     // Around a shard, these are all the names that could make it part of a larger model.
@@ -39,12 +44,31 @@ public:
             if (number != numbered->number) names.push_back(numbered->with_number(number));
         }
         TRY(probe(names));
-        std::erase_if(names, [this](const std::string& each) { return files().at(each).is_absent; });
-        std::ranges::sort(names);
-        return names;
+        std::vector<std::string> present;
+        for (std::string& each : names) {
+            if (TRY(has(each))) present.push_back(std::move(each));
+        }
+        std::ranges::sort(present);
+        return present;
     }
 
 private:
+    // As S3 does, to whoever may not list the bucket.
+    [[nodiscard]] Result<bool> forbids_absent_names() {
+        const std::string absent = "loadproof-asks-for-no-such-file";
+        TRY(probe({&absent, 1}));
+        return files().at(absent).forbidden.has_value();
+    }
+
+    // Whether a whole model can do without it. Only a conventional name shows that a shard needs no index.
+    [[nodiscard]] bool may_be_absent(std::string_view path) const {
+        const std::string_view name = base_name_of(path);
+        if (name == named_file_) return false;
+        if (is_index_name(name)) return is_conventional_name(named_file_);
+        if (const auto numbered = numbered_name(name)) return numbered->number == 0;
+        return name.ends_with(".json") || name == single_file_name;
+    }
+
     [[nodiscard]] bool is_listed() const override { return false; }
     [[nodiscard]] Url url_of(const std::string& path) const override {
         return {.origin = folder_.origin,
@@ -59,13 +83,13 @@ private:
 }  // namespace
 
 Result<Location> locate_at(const Url& url, const HttpClient& client) {
-    UrlSource root(client, {.origin = url.origin, .query = url.query}, "");
+    const std::string file = percent_decoded(base_name_of(url.path));
+    UrlSource root(client, {.origin = url.origin, .query = url.query}, file);
     if (const auto above = TRY(indexed_folder_above(root, percent_decoded(url.path.substr(1))))) {
         const Url folder{
             .origin = url.origin, .path = above->empty() ? "" : '/' + percent_encoded(*above, "/"), .query = url.query};
         return Location{.source = std::make_unique<UrlSource>(client, folder, "")};
     }
-    std::string file = percent_decoded(base_name_of(url.path));
     Url folder = url;
     folder.path = folder_of(url.path);
     return Location{.source = std::make_unique<UrlSource>(client, std::move(folder), file), .file = file};
