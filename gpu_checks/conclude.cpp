@@ -38,6 +38,7 @@ public:
         const Measured measured = of_->measured_at(seen_->phases.back());
         if (of_->device) TRY(device_took_what_was_charged());
         TRY(host_took_what_was_charged(measured));
+        for (const Measured& then : of_->measured_throughout()) TRY(host_stayed_within_its_charge(then));
         TRY(reserves_survived());
         if (of_->machine.is_wsl) {
             return object(Conclusion::inconclusive,
@@ -70,7 +71,8 @@ private:
         }
         if (!of_->device) return {};
 
-        Bytes swing = std::max(before.device_swing, after.device_swing);
+        Bytes swing =
+            std::max({before.device_swing, after.device_swing, seen_->before_release.value_or(before).device_swing});
         for (const auto& [phase, sample] : seen_->phases) swing = std::max(swing, sample.device_swing);
         // The driver may keep a granule for its own tables. An integrated GPU's figure moves with all that the host
         // does.
@@ -97,8 +99,8 @@ private:
 
     [[nodiscard]] Held device_took_what_was_charged() const {
         const Bytes charge = charged(Memory::device);
-        for (const Observations::Phase& phase : seen_->phases) {
-            const Bytes took = of_->measured_at(phase).device_bytes.value_or(0_B);
+        for (const Measured& then : of_->measured_throughout()) {
+            const Bytes took = then.device_bytes.value_or(0_B);
             if (took <= charge) continue;
             const bool is_noise = may_be_noise(took, charge);
             return object(is_noise ? Conclusion::inconclusive : Conclusion::refuted,
@@ -143,18 +145,47 @@ private:
         return {};
     }
 
+    // A bank is pageable until it is pinned, so in any one phase only their sum is bound.
+    [[nodiscard]] Held host_stayed_within_its_charge(const Measured& then) const {
+        const Bytes charge = (charged(Memory::pinned) + charged(Memory::pageable)).bytes().value_or(0_B);
+        if (then.host_bytes() > charge || then.all_pinned_bytes() > charged(Memory::pinned)) {
+            return object(Conclusion::refuted,
+                          "on the way, host memory took {} bytes, {} of them pinned, and {} were charged",
+                          shown(then.host_bytes()), shown(then.all_pinned_bytes()), shown(charge));
+        }
+        // An integrated GPU's memory is the process's too, and so is the double's.
+        const bool holds_the_devices = is_integrated() || (of_->device && of_->device->is_double);
+        const Tally allowed =
+            charge + margin_ + of_->plan.pinning_overhead + (holds_the_devices ? charged(Memory::device) : 0_B);
+        if (then.process_resident_bytes <= allowed.bytes()) return {};
+        return object(Conclusion::refuted, "the process grew by {} bytes, and {} were charged to the host",
+                      shown(then.process_resident_bytes), shown(charge));
+    }
+
+    // The least that was free of each memory at any time.
+    [[nodiscard]] Sample at_its_fullest() const {
+        Sample fullest = seen_->before_release.value_or(seen_->phases.back().sample);
+        fullest.device_free =
+            std::min(fullest.device_free, seen_->least_free_while_copying.value_or(fullest.device_free));
+        for (const auto& [phase, sample] : seen_->phases) {
+            fullest.device_free = std::min(fullest.device_free, sample.device_free);
+            fullest.host_free = std::min(fullest.host_free, sample.host_free);
+        }
+        return fullest;
+    }
+
     [[nodiscard]] Held reserves_survived() const {
-        const Sample& held = seen_->phases.back().sample;
+        const Sample held = at_its_fullest();
         const Bytes reserve = device_reserve(of_->machine, of_->options);
         if (of_->device && !is_integrated() && charged(Memory::device) > 0_B && held.device_free < reserve) {
             return object(Conclusion::refuted, "{} bytes were left on the device, of a reserve of {}",
                           shown(held.device_free), shown(reserve));
         }
-        const Bytes host_reserve = of_->machine.is_unified ? reserve : of_->options.host_reserve;
-        if (held.host_free >= std::min(host_reserve, seen_->baseline.host_free).minus_or_zero(margin_)) return {};
+        const Bytes of_host = host_reserve(of_->machine, of_->options);
+        if (held.host_free >= std::min(of_host, seen_->baseline.host_free).minus_or_zero(margin_)) return {};
         return object(Conclusion::inconclusive,
                       "{} was left on the host, of a reserve of {}, though the plan took no more than its charge",
-                      in_binary_units(held.host_free), in_binary_units(host_reserve));
+                      in_binary_units(held.host_free), in_binary_units(of_host));
     }
 
     const Verification* of_;
@@ -167,7 +198,7 @@ private:
 Bytes host_margin(Bytes host_free) { return (256_MiB + host_free.divided_up(100)).bytes().value_or(host_free); }
 
 Bytes host_free_to_plan_for(Bytes host_free, const Machine& machine, const PlanOptions& options, BackendKind backend) {
-    const Bytes reserve = machine.is_unified ? device_reserve(machine, options) : options.host_reserve;
+    const Bytes reserve = host_reserve(machine, options);
     const Bytes usable = host_free.minus_or_zero(host_margin(host_free).minus_or_zero(reserve));
     if (backend == BackendKind::host || machine.is_unified) return usable;
     return usable.minus_or_zero(pinning_overhead(std::min(options.pin_budget.value_or(usable), usable)));

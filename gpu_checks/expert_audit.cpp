@@ -19,9 +19,12 @@ std::size_t digest_of(std::span<const char> bytes) {
 }
 
 // It comes back in small parts, since the plan has not been charged for a buffer.
-Result<bool> survives_round_trip(Device& device, std::uint64_t address, std::span<const char> sent) {
+Result<bool> survives_round_trip(Device& device, std::uint64_t address, std::span<const char> sent,
+                                 ExpertAudit::Moved& moved) {
     constexpr std::size_t step = std::size_t{4} << 20U;
     TRY(device.upload(address, sent));
+    const Bytes free = TRY(device.free_memory());
+    moved.least_free = std::min(moved.least_free.value_or(free), free);
     std::vector<char> back;
     for (std::size_t done = 0; done < sent.size(); done += step) {
         back.assign(std::min(step, sent.size() - done), 0);
@@ -60,8 +63,8 @@ bool ExpertAudit::is_as_read(const LoadedBank& bank, std::uint64_t expert, std::
     return true;
 }
 
-Result<std::uint64_t> ExpertAudit::check(const Loaded& loaded, Device* device) const {
-    std::uint64_t moved = 0;
+Result<ExpertAudit::Moved> ExpertAudit::check(const Loaded& loaded, Device* device) const {
+    Moved moved;
     for (const LoadedBank& bank : loaded.banks) {
         const std::size_t stride = bank.memory.size() / banks_->experts;
         for (const std::uint64_t expert : std::set<std::uint64_t>{0, banks_->experts / 2, banks_->experts - 1}) {
@@ -84,8 +87,9 @@ Result<std::uint64_t> ExpertAudit::check(const Loaded& loaded, Device* device) c
             const DeviceBlock& cache = loaded.slot_caches[bank.component];
             const std::uint64_t slot_bytes = banks_->components[bank.component].widest_stride.count();
             const std::uint64_t address = cache.address + (expert % (cache.bytes.count() / slot_bytes) * slot_bytes);
-            if (!TRY(survives_round_trip(*device, address, slot))) return changed("on its way through the device");
-            ++moved;
+            if (!TRY(survives_round_trip(*device, address, slot, moved)))
+                return changed("on its way through the device");
+            ++moved.experts;
         }
     }
     return moved;

@@ -23,8 +23,13 @@ public:
     // A hole reads as zeros, where a misplaced copy would compare equal, so those are stamped with a pattern.
     [[nodiscard]] Result<void> read(const Piece& piece, const PieceAddress& address, std::span<char> into) override;
 
-    // Gives how many experts went through a device slot, or `mismatch` for one that is not as it was read.
-    [[nodiscard]] Result<std::uint64_t> check(const Loaded& loaded, Device* device) const;
+    struct Moved {
+        std::uint64_t experts = 0;        // Through a device slot.
+        std::optional<Bytes> least_free;  // On the device, after any of them had been sent.
+    };
+
+    // Gives `mismatch` for an expert that is not as it was read.
+    [[nodiscard]] Result<Moved> check(const Loaded& loaded, Device* device) const;
 
 private:
     [[nodiscard]] bool is_sampled(std::uint64_t expert) const;

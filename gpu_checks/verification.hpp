@@ -19,6 +19,7 @@ enum class Conclusion : std::uint8_t {
     simulated,
     refuted,
     does_not_fit,
+    undecided,  // The plan has doubts that were not accepted.
     inconclusive,
     unavailable
 };
@@ -37,7 +38,8 @@ struct Observations {
     };
 
     Sample baseline;
-    std::vector<Phase> phases;  // Those that ended.
+    std::vector<Phase> phases;                      // Those that ended.
+    std::optional<Bytes> least_free_while_copying;  // On the device, while experts were moved through it.
     std::optional<Sample> before_release;
     std::optional<Sample> after_release;
     std::vector<const char*> staging;  // Which blocks are not banks.
@@ -75,7 +77,10 @@ struct Verification {
     // For a phase of its observations.
     [[nodiscard]] Measured measured_at(const Observations::Phase& phase) const;
 
-    // At the last phase that ended.
+    // For each phase that ended, and last for the moment after the experts had been moved.
+    [[nodiscard]] std::vector<Measured> measured_throughout() const;
+
+    // At the last phase that ended; but of the device, the most that it took at any time.
     [[nodiscard]] std::optional<Measured> measured() const;
 };
 

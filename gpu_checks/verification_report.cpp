@@ -65,7 +65,7 @@ std::string verification_text(const Estimate& estimate, const Verification& veri
     std::string text = plan_text(estimate, verification.plan) + '\n';
     if (const auto measured = verification.measured()) text += measured_lines(verification, *measured);
     for (const std::string& note : verification.notes) text += fmt::format("note: {}\n", note);
-    if (!has_held(verification.conclusion)) text += advice_text(verification.plan);
+    text += advice_text(verification.plan);
     return text + conclusion_line(verification);
 }
 

@@ -82,8 +82,6 @@ Result<Verification> Verifier::verify(Source& source, const Estimate& estimate, 
         options.experts = Experts::host;
     verification.options = options;
     verification.plan = TRY(subject.plan(estimate, verification.machine, options));
-    // All that can be said of a plan that fits is what pinning costs, and that is held back already.
-    if (verification.plan.verdict == Verdict::fits) verification.plan.advice.clear();
     if (backend_ && backend_->device() != nullptr) verification.device = backend_->device()->facts();
     note_what_is_not_as_stated(verification, stated);
     if (!may_allocate(verification)) return verification;
@@ -112,6 +110,10 @@ bool Verifier::may_allocate(Verification& verification) const {
     if (judged.verdict != Verdict::fits) {
         return decline(judged.verdict == Verdict::undecided ? Conclusion::inconclusive : Conclusion::does_not_fit,
                        verdict_reason(judged));
+    }
+    if (!judged.doubts.empty()) {
+        judged.verdict = Verdict::undecided;
+        return decline(Conclusion::undecided, verdict_reason(judged));
     }
     if (kind_ == BackendKind::cuda) {
         const auto& failure = backend_->failure_to_pin();
@@ -152,7 +154,10 @@ Observations Verifier::observe(Source& source, const Estimate& estimate, const P
         });
     if (note(loaded)) {
         for (const std::span<char> rows : loaded->staging) seen.staging.push_back(rows.data());
-        if (const auto moved = audit.check(*loaded, backend_->device()); note(moved)) seen.experts_moved = *moved;
+        if (const auto moved = audit.check(*loaded, backend_->device()); note(moved)) {
+            seen.experts_moved = moved->experts;
+            seen.least_free_while_copying = moved->least_free;
+        }
     }
 
     if (const Result<Sample> before = backend_->sample(); note(before)) seen.before_release = *before;

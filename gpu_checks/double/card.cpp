@@ -36,7 +36,7 @@ std::uint64_t Card::granules_for(std::uint64_t bytes) const {
 std::uint64_t Card::own_granules() const {
     std::uint64_t granules = granules_for(registered_pages_ * gpu_page / script.page_table_share);
     for (const auto& [address, allocation] : allocations_) granules += allocation.granules;
-    return granules;
+    return granules + granules_for(copied_from_.size() * script.copy_cost);
 }
 
 std::uint64_t Card::spare_bytes() const {
@@ -108,12 +108,18 @@ CUresult Card::unregister_host(const void* start) {
     const auto registration = registrations_.extract(std::bit_cast<std::uint64_t>(start));
     if (!registration) return misuse("unregistered what is not registered");
     registered_pages_ -= pages_in(registration.mapped());
+    copied_from_.erase(registration.key());
     unsigned char is_resident = 0;
     if (::mincore(std::bit_cast<void*>(registration.key() / gpu_page * gpu_page), 1, &is_resident) != 0 &&
         errno == ENOMEM) {
         return misuse("came after munmap");
     }
     return CUDA_SUCCESS;
+}
+
+void Card::note_upload_from(const void* start) {
+    if (const auto address = std::bit_cast<std::uint64_t>(start); registrations_.contains(address))
+        copied_from_.insert(address);
 }
 
 std::uint64_t Card::leaks() const {
@@ -129,6 +135,7 @@ CUresult Card::release_context() {
     leaks_at_release_ += leaks();
     while (!allocations_.empty()) free(allocations_.begin()->first);
     registrations_.clear();
+    copied_from_.clear();
     registered_pages_ = 0;
     is_current = false;
     write_log();  // A process that ends by a signal runs no destructor.

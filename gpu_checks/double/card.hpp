@@ -34,6 +34,7 @@ public:
     CUresult register_host(const void* start, std::size_t bytes);
     CUresult unregister_host(const void* start);
     CUresult release_context();
+    void note_upload_from(const void* start);
 
     // Empty, with a misuse noted, unless the range lies inside one allocation.
     std::span<char> memory_at(CUdeviceptr address, std::size_t bytes);
@@ -64,6 +65,7 @@ private:
     std::vector<std::string> misuses_;
     std::map<CUdeviceptr, Allocation> allocations_;
     std::map<std::uint64_t, std::size_t> registrations_;
+    std::set<std::uint64_t> copied_from_;  // Among the registrations.
     std::set<std::uint64_t> release_attempts_;
     CUdeviceptr next_address_ = CUdeviceptr{1} << 60U;  // Which no host pointer can be mistaken for.
     std::uint64_t registered_pages_ = 0;

@@ -151,6 +151,7 @@ CUresult cuMemcpyHtoD(CUdeviceptr address, const void* source, std::size_t bytes
     const std::span<char> memory = card().memory_at(address, bytes);
     if (memory.empty()) return CUDA_ERROR_INVALID_VALUE;
     std::memcpy(memory.data(), source, bytes);
+    card().note_upload_from(source);
     if (bytes >= card().script.corrupts_copies) memory[bytes / 2] ^= 1;
     return CUDA_SUCCESS;
 }

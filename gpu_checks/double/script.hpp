@@ -20,6 +20,7 @@ struct Script {
     std::uint64_t page_table_share = 512;        // One byte of device memory for so many registered.
     std::uint64_t spill_after = UINT64_MAX;      // Allocations past this succeed, and take no device memory.
     std::uint64_t corrupts_copies = UINT64_MAX;  // Of this many bytes or more.
+    std::uint64_t copy_cost = 0;  // What each registered block costs the device, once it has been copied from.
 
     std::uint64_t fail_call = 0;  // Counted from 1.
     std::uint64_t fail_code = 2;
@@ -42,6 +43,7 @@ struct Script {
                                                                     {"page_table_share", &Script::page_table_share},
                                                                     {"spill_after", &Script::spill_after},
                                                                     {"corrupts_copies", &Script::corrupts_copies},
+                                                                    {"copy_cost", &Script::copy_cost},
                                                                     {"fail_call", &Script::fail_call},
                                                                     {"fail_code", &Script::fail_code},
                                                                     {"fail_lasts", &Script::fail_lasts},
