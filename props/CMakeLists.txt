@@ -2,7 +2,9 @@ add_room(cases
     SOURCES
         cases/bounded_json.cpp
         cases/case_file.cpp
+        cases/circumstances_validity.cpp
         cases/decoder_validity.cpp
+        cases/draw_circumstances.cpp
         cases/draw_decoder.cpp
         cases/draw_experts.cpp
         cases/draw_launch.cpp
@@ -17,6 +19,7 @@ add_room(cases
         cases/lineages.cpp
         cases/model_facts.cpp
         cases/recipe.cpp
+        cases/render_circumstances.cpp
         cases/render_decoder.cpp
         cases/render_decoder_config.cpp
         cases/render_experts.cpp
@@ -41,6 +44,7 @@ add_room(laws
     SOURCES
         laws/bank_laws.cpp
         laws/cache_laws.cpp
+        laws/doubt_laws.cpp
         laws/hub_double.cpp
         laws/image_source.cpp
         laws/index_laws.cpp
@@ -57,6 +61,7 @@ add_room(laws
         laws/planted/refusal_bugs.cpp
         laws/planted/remote_bugs.cpp
         laws/planted/type_bugs.cpp
+        laws/planted/whole_model_bugs.cpp
         laws/remote_laws.cpp
         laws/report_laws.cpp
         laws/trial.cpp
@@ -72,6 +77,7 @@ add_room(runner
         runner/casebook.cpp
         runner/census.cpp
         runner/finding.cpp
+        runner/finding_store.cpp
         runner/generation.cpp
         runner/known_failures.cpp
         runner/orphans.cpp

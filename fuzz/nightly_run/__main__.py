@@ -53,6 +53,7 @@ def parse_arguments() -> tuple[Path, Options]:
 
 def main() -> int:
     folder, options = parse_arguments()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Where it is ignored, every child seems to have exited with 0.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: children.stop_all())

@@ -6,6 +6,7 @@ import secrets
 import shlex
 import shutil
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -57,6 +58,9 @@ class Night:
         summary.seed = options.seed or secrets.randbelow(2**31) + 1
 
     def run(self) -> None:
+        if self.options.export:
+            self.options.export.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.options.export).close()  # So that hours are not spent before this fails.
         if not self.options.build:
             self.build()
         start = time.monotonic()
@@ -69,6 +73,7 @@ class Night:
             say("pruning the corpus")
             self.for_each_target(self.prune)
         finally:
+            self.note_what_awaits_triage()
             self.summary.seconds = round(time.monotonic() - start, 1)
         self.state.clean_up()
 
@@ -118,7 +123,7 @@ class Night:
 
     def look_at_earlier_findings(self) -> None:
         """A finding fails every run until it is fixed, whether or not that run would have come upon it."""
-        for folder in sorted(path for path in self.state.findings.iterdir() if path.is_dir()):
+        for folder in self.state.finding_folders():
             facts = facts_of(folder)
             fuzzer = self.every_fuzzer.get(str(facts.get("target")))
             if not facts and not (folder / "case.json").exists():
@@ -134,6 +139,14 @@ class Night:
         for fuzzer in self.every_fuzzer.values():
             self.triage(fuzzer)  # What a killed run left.
 
+    def note_what_awaits_triage(self) -> None:
+        """A run that is stopped while it minimises a failure has found it all the same."""
+        for fuzzer in self.every_fuzzer.values():
+            for artifact in sorted(self.state.inbox(fuzzer.name).iterdir()):
+                if not artifact.name.startswith("slow-unit-"):
+                    cause = f"{artifact.name.partition('-')[0]} that is not yet minimised"
+                    self.note(Finding(fuzzer.name, cause, str(artifact), shlex.join([*fuzzer.command, str(artifact)])))
+
     def replay_the_corpus(self) -> None:
         say("replaying the corpus")
         committed = [path for fuzzer in self.fuzzers if (path := ROOT / "corpus/fuzz" / fuzzer.name).is_dir()]
@@ -147,7 +160,15 @@ class Night:
         seconds = max(self.options.seconds * SHARE_FOR_PROPERTIES, 1)
         say(f"running the properties for {seconds:.0f} s with seed {self.summary.seed}")
         flags = ["--seed", str(self.summary.seed), "--time", f"{seconds:.3f}", "--jobs", str(self.options.jobs)]
-        report = self.ask(self.fast, "check", *flags, "--out", self.state.findings, limit=2 * seconds + 3600)
+        earlier = set(self.state.finding_folders())
+        try:
+            report = self.ask(self.fast, "check", *flags, "--out", self.state.findings, limit=2 * seconds + 3600)
+        except CannotRun:
+            # It saves each finding as it sees it, so one that was cut short has still found those.
+            for folder in sorted(set(self.state.finding_folders()) - earlier):
+                command = shlex.join([str(self.fast), "replay", str(folder)])
+                self.note(Finding("properties", folder.name, str(folder), command))
+            raise
         self.summary.property_cases = report["cases"]
         self.summary.problems += report["gaps"]
         for found in report["findings"]:

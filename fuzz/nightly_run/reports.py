@@ -22,7 +22,7 @@ def junit(summary: Summary) -> bytes:
     failures["finished"] = [(gap, "") for gap in summary.gaps]
 
     root = ElementTree.Element("testsuites")
-    counts = {"tests": str(len(failures)), "failures": str(sum(map(bool, failures.values())))}
+    counts = {"tests": str(len(failures)), "failures": str(sum(map(bool, failures.values()))), "errors": "0"}
     suite = ElementTree.SubElement(root, "testsuite", counts, name="loadproof nightly", time=str(summary.seconds))
     for name, causes in failures.items():
         case = ElementTree.SubElement(suite, "testcase", classname="nightly", name=name)

@@ -52,6 +52,10 @@ class State:
         path.mkdir(parents=True, exist_ok=True)
         return path
 
+    def finding_folders(self) -> list[Path]:
+        """A hidden one is a draft that a killed `check` did not finish."""
+        return sorted(path for path in self.findings.iterdir() if path.is_dir() and not path.name.startswith("."))
+
     def corpus(self, target: str) -> Path:
         return self._subfolder("corpus", target)
 

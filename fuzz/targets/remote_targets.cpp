@@ -25,7 +25,7 @@ public:
 
     [[nodiscard]] Verdict verdict() const {
         TRY(require(!has_leaked_, "the token goes to the Hub alone"));
-        return require(longest_wait_ <= std::chrono::minutes(1), "no wait is long");
+        return require(longest_wait_ <= std::chrono::seconds(301), "no wait is longer than the Hub's window");
     }
 
 private:

@@ -4,6 +4,7 @@
 
 #include "cases/types.hpp"
 #include "checkpoint/file_names.hpp"
+#include "checkpoint/numbered_names.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "formats/lfs_pointer.hpp"

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "cases/circumstances.hpp"
 #include "cases/damage.hpp"
 #include "cases/decoder.hpp"
 
@@ -72,6 +73,9 @@ struct StoredExperts {
     bool misleading_dtype = false;
     bool large_config = false;
     bool no_config = false;
+    bool mixed_precision = false;  // compressed-tensors declares NVFP4 for the experts, and FP8 for the rest.
+    bool flat_stack = false;       // Stacked as [experts * rows, columns].
+    bool sliced_by_rank = false;   // In two files of their own, each with a slice of every tensor.
 
     bool operator==(const StoredExperts&) const = default;
 };
@@ -91,6 +95,7 @@ struct SafetensorsModel {
     std::optional<StoredExperts> experts;
     Variant variant{};
     Packaging packaging{};
+    Circumstances circumstances;
 
     bool operator==(const SafetensorsModel&) const = default;
 };
@@ -117,6 +122,9 @@ struct Geometry {
 
 enum class Architecture : std::uint8_t { known, novel, absent };
 
+// How a split model's parts are numbered: 00001-of-00012, 001-of-012, 1-of-12 or 00001-OF-00012.
+enum class PartNames : std::uint8_t { usual, three_digits, unpadded, upper_case };
+
 struct GgufModel {
     Geometry geometry;
     Architecture architecture{};
@@ -128,6 +136,7 @@ struct GgufModel {
     std::uint64_t dense_bytes = 0;  // Of one more tensor, which is no expert's.
 
     std::uint64_t parts = 1;
+    PartNames part_names{};
     bool empty_first_part = false;
     std::uint64_t alignment = 32;
     std::uint64_t version = 3;
@@ -156,15 +165,17 @@ struct TableModel {
 
 enum class Format : std::uint8_t { safetensors, gguf, table };
 
-// What MODEL is. The usual is the folder for safetensors, the first part for GGUF, and the file for a table.
-enum class Named : std::uint8_t { usual, folder, index, last_file };
+// What MODEL is. The usual is the folder for safetensors, the first part for GGUF, and the file for a table. A link
+// lies in another folder, and leads to the last file.
+enum class Named : std::uint8_t { usual, folder, index, last_file, link };
 enum class Layout : std::uint8_t { uniform, compact };
 
 struct Request {
     Named named{};
     bool sizes_only = false;
     Layout layout{};
-    bool variant = false;         // Asks for fp16.
+    bool variant = false;  // Asks for fp16.
+    bool default_variant = false;
     bool with_companion = false;  // Adds the projector of a GGUF, or an MTP file.
     std::optional<StoredFormat> bank_format;
     std::optional<CacheRequest> cache;

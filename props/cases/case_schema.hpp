@@ -22,13 +22,23 @@ constexpr auto names_for(Order /*tag*/) { return words("as_listed", "reversed", 
 constexpr auto names_for(Architecture /*tag*/) { return words("known", "novel", "absent"); }
 constexpr auto names_for(TypeSpelling /*tag*/) { return words("upper_case", "lower_case", "ids", "mixed"); }
 constexpr auto names_for(Format /*tag*/) { return words("safetensors", "gguf", "table"); }
-constexpr auto names_for(Named /*tag*/) { return words("usual", "folder", "index", "last_file"); }
+constexpr auto names_for(Named /*tag*/) { return words("usual", "folder", "index", "last_file", "link"); }
 constexpr auto names_for(Layout /*tag*/) { return words("uniform", "compact"); }
 constexpr auto names_for(Experts /*tag*/) { return words("auto", "device", "host"); }
 constexpr auto names_for(Mixer /*tag*/) { return words("attention", "sliding", "recurrent", "feed_forward"); }
 constexpr auto names_for(Mtp /*tag*/) { return words("none", "named", "past_the_end"); }
 constexpr auto names_for(Variant /*tag*/) { return words("none", "file", "indexed"); }
 constexpr auto names_for(Packaging /*tag*/) { return words("plain", "hub_cache", "pipeline"); }
+constexpr auto names_for(PartNames /*tag*/) { return words("usual", "three_digits", "unpadded", "upper_case"); }
+constexpr auto names_for(Wording /*tag*/) { return words("usual", "ollama", "per_layer", "unified", "params"); }
+constexpr auto names_for(Signpost /*tag*/) {
+    return words("none", "transformers_weights", "modules", "component_index");
+}
+constexpr auto names_for(Loading /*tag*/) { return words("as_stored", "adapter", "dequantised", "other_engine"); }
+constexpr auto names_for(LayerNames /*tag*/) { return words("llama", "gpt2", "bert", "from_one", "albert"); }
+constexpr auto names_for(Neighbour /*tag*/) {
+    return words("none", "other_formats", "download", "copy", "consolidated", "preferred_file");
+}
 constexpr auto names_for(StoredFormat /*tag*/) {
     return words("bf16", "fp8_block", "q4_0", "nvfp4", "mxfp4", "ds_fp4", "awq");
 }
@@ -80,7 +90,21 @@ constexpr auto fields_for(const StoredExperts* /*tag*/) {
                       Field{"first_layer_plain", &T::first_layer_plain}, Field{"latent", &T::latent},
                       Field{"nested_config", &T::nested_config}, Field{"quant_file", &T::quant_file},
                       Field{"odd_numbers", &T::odd_numbers}, Field{"misleading_dtype", &T::misleading_dtype},
-                      Field{"large_config", &T::large_config}, Field{"no_config", &T::no_config});
+                      Field{"large_config", &T::large_config}, Field{"no_config", &T::no_config},
+                      Field{"mixed_precision", &T::mixed_precision}, Field{"flat_stack", &T::flat_stack},
+                      Field{"sliced_by_rank", &T::sliced_by_rank});
+}
+
+constexpr auto fields_for(const LayerStack* /*tag*/) {
+    using T = LayerStack;
+    return std::tuple(Field{"names", &T::names}, Field{"layers", &T::layers, required}, Field{"missing", &T::missing},
+                      Field{"has_tower", &T::has_tower});
+}
+
+constexpr auto fields_for(const Circumstances* /*tag*/) {
+    using T = Circumstances;
+    return std::tuple(Field{"neighbour", &T::neighbour}, Field{"signpost", &T::signpost}, Field{"loading", &T::loading},
+                      Field{"stack", &T::stack});
 }
 
 constexpr auto fields_for(const SafetensorsModel* /*tag*/) {
@@ -89,7 +113,7 @@ constexpr auto fields_for(const SafetensorsModel* /*tag*/) {
                       Field{"escapes", &T::escapes}, Field{"crlf", &T::crlf},
                       Field{"byte_order_mark", &T::byte_order_mark}, Field{"shards", &T::shards, required},
                       Field{"strays", &T::strays}, Field{"experts", &T::experts}, Field{"variant", &T::variant},
-                      Field{"packaging", &T::packaging});
+                      Field{"packaging", &T::packaging}, Field{"circumstances", &T::circumstances});
 }
 
 constexpr auto fields_for(const Layer* /*tag*/) {
@@ -109,12 +133,12 @@ constexpr auto fields_for(const GgufModel* /*tag*/) {
         Field{"architecture", &T::architecture}, Field{"mtp_layers", &T::mtp_layers}, Field{"latent", &T::latent},
         Field{"expert_biases", &T::expert_biases}, Field{"shared_experts", &T::shared_experts},
         Field{"legacy_experts", &T::legacy_experts}, Field{"dense_bytes", &T::dense_bytes}, Field{"parts", &T::parts},
-        Field{"empty_first_part", &T::empty_first_part}, Field{"alignment", &T::alignment},
-        Field{"version", &T::version}, Field{"big_endian", &T::big_endian}, Field{"last_padding", &T::last_padding},
-        Field{"order", &T::order}, Field{"vocabulary", &T::vocabulary}, Field{"odd_keys", &T::odd_keys},
-        Field{"repeated_key", &T::repeated_key}, Field{"projector_beside", &T::projector_beside},
-        Field{"helpers_beside", &T::helpers_beside}, Field{"no_tensors", &T::no_tensors},
-        Field{"geometry", &T::geometry, required});
+        Field{"part_names", &T::part_names}, Field{"empty_first_part", &T::empty_first_part},
+        Field{"alignment", &T::alignment}, Field{"version", &T::version}, Field{"big_endian", &T::big_endian},
+        Field{"last_padding", &T::last_padding}, Field{"order", &T::order}, Field{"vocabulary", &T::vocabulary},
+        Field{"odd_keys", &T::odd_keys}, Field{"repeated_key", &T::repeated_key},
+        Field{"projector_beside", &T::projector_beside}, Field{"helpers_beside", &T::helpers_beside},
+        Field{"no_tensors", &T::no_tensors}, Field{"geometry", &T::geometry, required});
 }
 
 constexpr auto fields_for(const TableModel* /*tag*/) {
@@ -130,14 +154,16 @@ constexpr auto fields_for(const Block* /*tag*/) {
 
 constexpr auto fields_for(const Decoder* /*tag*/) {
     using T = Decoder;
-    return std::tuple(
-        Field{"architecture", &T::architecture, required}, Field{"heads", &T::heads}, Field{"head_size", &T::head_size},
-        Field{"key_length", &T::key_length}, Field{"value_length", &T::value_length},
-        Field{"sliding_length", &T::sliding_length}, Field{"window", &T::window}, Field{"period", &T::period},
-        Field{"lists_pattern", &T::lists_pattern}, Field{"mla", &T::mla}, Field{"tail", &T::tail},
-        Field{"conv_kernel", &T::conv_kernel}, Field{"state_size", &T::state_size}, Field{"groups", &T::groups},
-        Field{"trained_context", &T::trained_context}, Field{"lacks_a_key", &T::lacks_a_key},
-        Field{"weight_types", &T::weight_types}, Field{"blocks", &T::blocks, required});
+    return std::tuple(Field{"architecture", &T::architecture, required}, Field{"heads", &T::heads},
+                      Field{"head_size", &T::head_size}, Field{"key_length", &T::key_length},
+                      Field{"value_length", &T::value_length}, Field{"sliding_length", &T::sliding_length},
+                      Field{"window", &T::window}, Field{"period", &T::period},
+                      Field{"lists_pattern", &T::lists_pattern}, Field{"listed_layers", &T::listed_layers},
+                      Field{"indexer_length", &T::indexer_length}, Field{"wording", &T::wording}, Field{"mla", &T::mla},
+                      Field{"tail", &T::tail}, Field{"conv_kernel", &T::conv_kernel},
+                      Field{"state_size", &T::state_size}, Field{"groups", &T::groups},
+                      Field{"trained_context", &T::trained_context}, Field{"lacks_a_key", &T::lacks_a_key},
+                      Field{"weight_types", &T::weight_types}, Field{"blocks", &T::blocks, required});
 }
 
 constexpr auto fields_for(const CacheRequest* /*tag*/) {
@@ -155,8 +181,9 @@ constexpr auto fields_for(const Damage* /*tag*/) {
 constexpr auto fields_for(const Request* /*tag*/) {
     using T = Request;
     return std::tuple(Field{"named", &T::named}, Field{"sizes_only", &T::sizes_only}, Field{"layout", &T::layout},
-                      Field{"variant", &T::variant}, Field{"with_companion", &T::with_companion},
-                      Field{"bank_format", &T::bank_format}, Field{"cache", &T::cache});
+                      Field{"variant", &T::variant}, Field{"default_variant", &T::default_variant},
+                      Field{"with_companion", &T::with_companion}, Field{"bank_format", &T::bank_format},
+                      Field{"cache", &T::cache});
 }
 
 constexpr auto fields_for(const Launch* /*tag*/) {

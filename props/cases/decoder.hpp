@@ -11,6 +11,15 @@ namespace loadproof::cases {
 // What a block is, in the architectures whose files say so for each one.
 enum class Mixer : std::uint8_t { attention, sliding, recurrent, feed_forward };
 
+// How a decoder is described, where there is more than one way.
+enum class Wording : std::uint8_t {
+    usual,
+    ollama,     // gpt-oss as "gptoss".
+    per_layer,  // Gemma 4 with per_layer_config.
+    unified,    // The same, as gemma4_unified_text.
+    params,     // Mistral's params.json.
+};
+
 struct Block {
     Mixer mixer{};
     std::uint64_t kv_heads = 1;
@@ -29,7 +38,10 @@ struct Decoder {
     std::optional<std::uint64_t> sliding_length;  // Of both, in sliding layers.
     std::optional<std::uint64_t> window;
     std::optional<std::uint64_t> period;  // Of the full layers among the sliding or the recurrent ones.
-    bool lists_pattern = false;           // In place of the period, which leaves llama.cpp its default.
+    bool lists_pattern = false;           // Of sliding or recurrent layers. Only the newer build obeys it.
+    std::uint64_t listed_layers = 0;      // A bit for each layer that is on that list.
+    std::optional<std::uint64_t> indexer_length;
+    Wording wording{};
     bool mla = false;
     std::uint64_t tail = 0;  // MTP blocks, or blocks that share the cache of earlier ones.
     std::uint64_t conv_kernel = 4;
@@ -39,6 +51,10 @@ struct Decoder {
     bool lacks_a_key = false;
     std::vector<std::string> weight_types;  // If any, the GGUF has every tensor, and its matrices take these in turn.
 
+    [[nodiscard]] bool lists(std::size_t layer) const { return ((listed_layers >> (layer % 64)) & 1U) != 0; }
+    [[nodiscard]] std::string named_architecture() const {
+        return wording == Wording::ollama ? "gptoss" : architecture;
+    }
     [[nodiscard]] std::uint64_t embedding() const { return heads * head_size; }
     bool operator==(const Decoder&) const = default;
 };

@@ -56,10 +56,36 @@ Validity check_habits(const Decoder& it, const Lineage& lineage) {
     const bool is_zero_a_window = lineage.has(needs_window | slides_unasked) && !lineage.has(fixed_window);
     REQUIRE(it.window ? *it.window > 0 || !is_zero_a_window : !lineage.has(needs_window),
             "an architecture that needs a window has one");
-    REQUIRE(lineage.has(attends_by_period) ? it.period != 0U && !it.lists_pattern
-                                           : (it.period ? 1U : 0U) + (it.lists_pattern ? 1U : 0U) <=
-                                                 std::min<std::uint64_t>(lineage.sliding_period, 1),
-            "a period or a list of sliding layers goes with an architecture that has a period");
+    return {};
+}
+
+Validity check_pattern(const Decoder& it, const Lineage& lineage) {
+    const bool may_slide_by_period = lineage.sliding_period > 0;
+    if (lineage.has(attends_by_period)) REQUIRE(it.period != 0U, "a hybrid's period is above zero");
+    if (it.period)
+        REQUIRE(may_slide_by_period || lineage.has(attends_by_period),
+                "a period goes with an architecture that has one");
+    if (it.period && may_slide_by_period)
+        REQUIRE(!it.lists_pattern, "one key holds a period or a list of sliding layers");
+    const bool has_a_list = may_slide_by_period || lineage.has(attends_by_period) || it.indexer_length;
+    REQUIRE(!it.lists_pattern || has_a_list, "a list of layers goes with a period or an indexer");
+    REQUIRE(it.lists_pattern || it.listed_layers == 0, "listed layers are on a list");
+    if (!it.indexer_length) return {};
+    REQUIRE(it.architecture == "glm-dsa", "only glm-dsa has an indexer");
+    REQUIRE(*it.indexer_length % 64 == 0 && *it.indexer_length - 1 < 1024,
+            "an indexer's keys are a multiple of 64, up to 1,024");
+    REQUIRE(it.lists_pattern || it.trained_context < 1U << 20U, "a model with GLM-5.2's context lists its indexers");
+    return {};
+}
+
+Validity check_wording(const Decoder& it, Format format) {
+    if (it.wording == Wording::usual) return {};
+    REQUIRE((it.wording == Wording::ollama) == (format == Format::gguf),
+            "only a GGUF is Ollama's, and the other wordings are a config's");
+    if (it.wording == Wording::ollama) REQUIRE(it.architecture == "gpt-oss", "Ollama has its own name for gpt-oss");
+    if (it.wording == Wording::params) REQUIRE(it.architecture == "llama", "params.json describes a llama");
+    if (it.wording == Wording::per_layer || it.wording == Wording::unified)
+        REQUIRE(it.architecture == "gemma4", "per_layer_config describes a gemma4");
     return {};
 }
 
@@ -95,6 +121,7 @@ Validity check_config(const Decoder& it, const Lineage& lineage, const Safetenso
     REQUIRE(
         !lineage.has(lists_recurrent) || lineage.recurrence != Recurrence::mamba2 || it.trained_context == 1U << 20U,
         "the converter gives a Mamba-2 hybrid a context of 2^20");
+    REQUIRE(it.listed_layers == 0 || lineage.has(attends_by_period), "a config lists only a hybrid's layers");
     const auto has_first_heads = [&it](const Block& block) { return block.kv_heads == it.blocks.front().kv_heads; };
     REQUIRE((!it.period || lineage.has(attends_by_period)) && (it.tail == 0 || lineage.has(shares_tail)) &&
                 it.window != 0U && (it.window ? !lineage.has(all_slide) : it.architecture != "gemma2") &&
@@ -126,6 +153,8 @@ Validity check_decoder(const Case& example) {
 
     Validity valid = check_sizes(decoder, *example.request.cache);
     if (valid) valid = check_habits(decoder, lineage);
+    if (valid) valid = check_pattern(decoder, lineage);
+    if (valid) valid = check_wording(decoder, example.format());
     if (valid && known != nullptr) valid = check_layers(decoder, lineage);
     if (valid)
         valid = example.gguf() != nullptr ? check_gguf(decoder, *example.gguf())

@@ -74,8 +74,25 @@ void draw_sliding(Draw& draw, Decoder& decoder, const Lineage& lineage) {
     if (lineage.has(needs_window) || draw.one_in(can_slide ? 4 : 3) != can_slide) decoder.window = draw.up_to(8192);
     if (!lineage.has(needs_window) && draw.one_in(12)) decoder.window = 0;
     if (lineage.sliding_period > 0 && draw.one_in(3)) decoder.period = draw.one_of<std::uint64_t>({2, 3, 0, 5});
-    decoder.lists_pattern = lineage.sliding_period > 0 && !decoder.period && draw.one_in(6);
     if (lineage.has(attends_by_period) && draw.one_in(2)) decoder.period = draw.between(2, 5);
+}
+
+// What the newer build reads and the older one does not.
+void draw_lists(Draw& draw, Decoder& decoder, const Lineage& lineage) {
+    if (decoder.architecture == "glm-dsa" && draw.wants(indexer, 1)) decoder.indexer_length = 64 * draw.up_to(4);
+    const bool may_list =
+        lineage.has(attends_by_period) || decoder.indexer_length || (lineage.sliding_period > 0 && !decoder.period);
+    decoder.lists_pattern = may_list && draw.wants(listed_layers, 3);
+    if (decoder.lists_pattern) decoder.listed_layers = draw.below(std::uint64_t{1} << 32U);
+}
+
+Wording draw_wording(Draw& draw, std::string_view architecture, bool has_a_config) {
+    if (!has_a_config)
+        return architecture == "gpt-oss" && draw.wants(ollama_name, 2) ? Wording::ollama : Wording::usual;
+    if (architecture == "llama" && draw.wants(params_json, 2)) return Wording::params;
+    if (architecture == "gemma4" && draw.wants(per_layer_config, 1))
+        return draw.one_of({Wording::per_layer, Wording::unified, Wording::usual});
+    return Wording::usual;
 }
 
 // What a config.json has no words for.
@@ -86,7 +103,10 @@ void keep_to_a_config(Decoder& decoder, const Lineage& lineage) {
     if (decoder.architecture == "gemma2") decoder.window = decoder.window.value_or(4096);
     if (lineage.has(never_attends)) decoder.head_size = 32;
     if (lineage.has(lists_recurrent) && lineage.recurrence == Recurrence::mamba2) decoder.trained_context = 1U << 20U;
-    decoder.lists_pattern = false;
+    if (!lineage.has(attends_by_period)) {
+        decoder.lists_pattern = false;
+        decoder.listed_layers = 0;
+    }
     for (Block& block : decoder.blocks) block.kv_heads = decoder.blocks.front().kv_heads;
 }
 
@@ -140,6 +160,8 @@ void add_decoder(Draw& draw, const Recipe& recipe, Case& example) {
     draw_heads(draw, decoder, lineage, is_small);
     draw_blocks(draw, decoder, lineage, is_small);
     draw_sliding(draw, decoder, lineage);
+    draw_lists(draw, decoder, lineage);
+    decoder.wording = draw_wording(draw, decoder.architecture, safetensors != nullptr);
     if (lineage.recurrence != Recurrence::none) {
         decoder.conv_kernel = draw.between(2, 5);
         decoder.state_size = draw.one_of<std::uint64_t>({32, 16, 64, 6});

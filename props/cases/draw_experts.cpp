@@ -78,6 +78,8 @@ void leave_without_banks(Draw& draw, GgufModel& model) {
 
 void vary_container(Draw& draw, GgufModel& model, Needs needs) {
     if (needs == Needs::split || draw.wants(split, 2)) model.parts = 1 + draw.up_to(draw.one_in(10) ? 40 : 4);
+    if (model.parts > 1 && draw.wants(odd_part_names, 5))
+        model.part_names = draw.one_of({PartNames::three_digits, PartNames::unpadded, PartNames::upper_case});
     model.empty_first_part = model.parts > 1 && draw.wants(empty_first_part, 3);
     if (draw.wants(other_alignment, 3)) model.alignment = draw.one_of<std::uint64_t>({64, 1, 8, 4096});
     if (draw.wants(version_2, 6)) model.version = 2;

@@ -38,8 +38,10 @@ void draw_memory(Draw& draw, Launch& launch, const TruePlan& plan) {
         launch.device_memory = around(draw, launch.device_memory.value_or(0));
         if (draw.wants(limit, 5)) launch.limit = around(draw, device_need);
     }
-    launch.host_memory = around(
-        draw, launch.unified ? device_need + true_reserve(launch) : plan.pools[1].need + true_host_reserve(launch));
+    const std::uint64_t host_need = plan.pools[launch.unified ? 0 : 1].need;
+    if (launch.no_device && draw.wants(limit, 5)) launch.limit = around(draw, host_need);
+    const std::uint64_t overhead = draw.one_in(4) ? 0 : plan.overhead_past_reserve;
+    launch.host_memory = around(draw, host_need + true_host_reserve(launch) + overhead);
     if (draw.wants(unknown_memory, 8)) (draw.one_in(2) ? launch.host_memory : launch.device_memory).reset();
 }
 

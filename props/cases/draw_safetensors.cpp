@@ -31,7 +31,7 @@ public:
         is_all_in_subfolders_ = is_indexed() && draw_->allows(subfolder) && draw_->wants(only_subfolders, 6);
         for (std::uint64_t i = 0; i < count; ++i) model_.shards.push_back(shard(shard_path()));
 
-        if (needs == Needs::numbered_set || draw_->wants(numbered, 4)) {
+        if (needs == Needs::numbered_set || (needs != Needs::unmarked_files && draw_->wants(numbered, 4))) {
             number_shards(model_.shards, {.first = draw_->wants(numbered_from_zero, 3) ? 0U : 1U,
                                           .is_odd = draw_->wants(odd_numbering, 3)});
         }
@@ -50,7 +50,8 @@ private:
     [[nodiscard]] bool is_indexed() const { return model_.index == Index::weight_map; }
 
     Index index_state(const Recipe& recipe, Needs needs) {
-        const bool must_fall_back = needs == Needs::no_index || needs == Needs::numbered_set;
+        const bool must_fall_back = needs == Needs::no_index || needs == Needs::numbered_set ||
+                                    needs == Needs::unmarked_files || needs == Needs::unindexed_hub_cache;
         if (recipe.has_index || (recipe.has_banks && sizes_only_) || (needs != Needs::nothing && !must_fall_back))
             return Index::weight_map;
         const std::uint64_t odds = recipe.health == Recipe::Health::any_index_state ? 1 : 6;
@@ -134,13 +135,21 @@ private:
                              recipe.size != Recipe::Size::near_limit;
         if (needs_experts || (is_free && draw_->wants(stored_experts, recipe.has_launch ? 1 : 6)))
             model_.experts = draw_stored_experts(*draw_, recipe, needs, sizes_only_);
-        if (needs == Needs::hub_cache || (needs != Needs::pipeline && draw_->wants(hub_cache, 10)))
+        if (model_.experts && is_free && !recipe.has_banks && !sizes_only_) store_in_an_unknown_way(*model_.experts);
+        const bool needs_hub_cache = needs == Needs::hub_cache || needs == Needs::unindexed_hub_cache;
+        if (needs_hub_cache || (needs != Needs::pipeline && draw_->wants(hub_cache, 10)))
             model_.packaging = Packaging::hub_cache;
         if (model_.experts) return;
-        if (needs == Needs::pipeline || (needs != Needs::hub_cache && draw_->wants(pipeline, 10)))
+        if (needs == Needs::pipeline || (!needs_hub_cache && draw_->wants(pipeline, 10)))
             model_.packaging = Packaging::pipeline;
         if (is_free && draw_->wants(variant_beside, 5))
             model_.variant = is_indexed() && draw_->one_in(2) ? Variant::indexed : Variant::file;
+    }
+
+    void store_in_an_unknown_way(StoredExperts& experts) {
+        if (experts.format != StoredFormat::bf16) return;
+        experts.flat_stack = experts.stacked && !experts.transposed && draw_->wants(flat_stack, 2);
+        experts.sliced_by_rank = !is_indexed() && draw_->wants(sliced_by_rank, 2);
     }
 
     void add_many_copies() {

@@ -21,6 +21,8 @@ void vary_config(Draw& draw, StoredExperts& experts, bool sizes_only) {
     experts.latent = draw.wants(latent, 4);
     experts.nested_config = draw.wants(nested_config, 3);
     experts.quant_file = experts.format == StoredFormat::nvfp4 && draw.wants(quant_file, 2);
+    experts.mixed_precision =
+        experts.format == StoredFormat::nvfp4 && !experts.quant_file && draw.wants(mixed_precision, 2);
     experts.odd_numbers = draw.wants(config_infinity, 4);
     experts.misleading_dtype = !sizes_only && draw.wants(misleading_dtype, 5);
     experts.large_config = draw.wants(large_config, 200);

@@ -25,7 +25,7 @@ void add_banks(std::vector<FixedBank>& banks, StoredFormat format, const std::st
         case StoredFormat::nvfp4:
             copied("_packed", rows * blocks_of(columns, 2));
             copied("_scale", rows * blocks_of(columns, 16));
-            return converted("_global", 2 * rows);
+            return converted("_global", 4 * rows);
         case StoredFormat::mxfp4:
             copied("_blocks", rows * blocks_of(columns, 2));
             copied("_scales", rows * blocks_of(columns, 32));
@@ -41,6 +41,7 @@ void add_banks(std::vector<FixedBank>& banks, StoredFormat format, const std::st
 std::optional<StoredFormat> sized_format(const Case& example) {
     const StoredExperts* experts = example.stored_experts();
     if (experts == nullptr || experts->no_config) return std::nullopt;
+    if (experts->flat_stack || experts->sliced_by_rank) return std::nullopt;
     if (example.request.sizes_only && example.safetensors()->index != Index::weight_map) return std::nullopt;
     if (example.request.bank_format) return example.request.bank_format;
     const bool has_no_scales = example.request.sizes_only && experts->format == StoredFormat::q4_0;

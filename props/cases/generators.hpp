@@ -16,6 +16,9 @@ namespace loadproof::cases {
 // Gives a checkpoint a decoder and asks for its cache, making plain whatever stands in the way.
 void add_decoder(Draw& draw, const Recipe& recipe, Case& example);
 
+// For a healthy safetensors case, as far as the rest of it allows.
+void add_circumstances(Draw& draw, Case& example);
+
 // Sizes are drawn around what the model needs, where verdicts turn.
 [[nodiscard]] Launch draw_launch(Draw& draw, const Case& example);
 

@@ -76,7 +76,7 @@ private:
         if (!damaged(block_without_down)) add_stack("down", layer.down, width, hidden, pattern_key(block_, 1, 0));
 
         const std::uint64_t variety = block_ + experts;
-        if (damaged(experts_of_unknown_type)) tensors_->back().type_id = variety % 2 == 0 ? 43 : 0x10000;
+        if (damaged(experts_of_unknown_type)) tensors_->back().type_id = variety % 2 == 0 ? 200 : 0x10000;
         if (damaged(experts_of_retired_type)) {
             tensors_->back().type_id = retired_ggml_ids.at(variety % retired_ggml_ids.size());
         }
@@ -111,7 +111,8 @@ private:
 
 void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& example) {
     const Geometry& geometry = model.geometry;
-    const std::string_view architecture = example.decoder ? example.decoder->architecture : architecture_name(model);
+    const std::string architecture =
+        example.decoder ? example.decoder->named_architecture() : std::string(architecture_name(model));
     const auto count = [&](std::string_view key, std::uint64_t value) {
         writer.count(joined(architecture, ".", key), value);
     };

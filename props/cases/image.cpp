@@ -1,5 +1,7 @@
 #include "cases/image.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "cases/pattern.hpp"
@@ -15,6 +17,10 @@ Node Node::with_text(std::string text) {
 Node Node::lfs_pointer_to(const Node& file) {
     return with_text(fmt::format("version https://git-lfs.github.com/spec/v1\noid sha256:{:064x}\nsize {}\n",
                                  scrambled(file.size), file.size));
+}
+
+Node Node::sign_in_page() {
+    return with_text("<!doctype html>\n<title>Sign in</title>\n" + std::string(2000, ' ') + "<form></form>\n");
 }
 
 void Node::cut_to(std::uint64_t new_size) {
@@ -42,10 +48,16 @@ void Image::add(const std::string& path, Node node) {
     nodes.insert_or_assign(path, std::move(node));
 }
 
+void Image::name_by_link(const std::string& path) { add(path, Node::link_to(std::exchange(named_file, path))); }
+
 Image render(const Case& example) {
     Image image = std::visit([&](const auto& model) { return render(model, example); }, example.model);
     if (!example.decoder) return image;
-    if (example.safetensors() != nullptr) image.add("config.json", Node::with_text(decoder_config(*example.decoder)));
+    if (const SafetensorsModel* model = example.safetensors()) {
+        const bool is_for_exllama = model->circumstances.loading == Loading::other_engine;
+        image.add(example.decoder->wording == Wording::params ? "params.json" : "config.json",
+                  Node::with_text(decoder_config(*example.decoder, is_for_exllama)));
+    }
     if (example.request.cache->with_draft) add_draft_model(image);
     return image;
 }

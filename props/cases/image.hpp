@@ -30,6 +30,7 @@ struct Node {
     [[nodiscard]] static Node with_text(std::string text);
     [[nodiscard]] static Node link_to(std::string target) { return {.kind = Kind::link, .target = std::move(target)}; }
     [[nodiscard]] static Node lfs_pointer_to(const Node& file);
+    [[nodiscard]] static Node sign_in_page();
 
     void cut_to(std::uint64_t new_size);
     void read(std::uint64_t offset, std::span<char> into) const;
@@ -55,6 +56,9 @@ struct Image {
 
     // Adds the folders on the way, too.
     void add(const std::string& path, Node node);
+
+    // Makes MODEL a new link to the file that it was.
+    void name_by_link(const std::string& path);
 };
 
 [[nodiscard]] Image render(const Case& example);

@@ -138,8 +138,11 @@ std::string packaged_path(const Case& example, const std::string& path) {
     return fmt::format("unet/{}{}", path == index_name ? "diffusion_pytorch_" : "", path);
 }
 
-std::string part_name(std::size_t part, std::size_t parts) {
-    return parts == 1 ? "model.gguf" : fmt::format("model-{:05}-of-{:05}.gguf", part + 1, parts);
+std::string part_name(const GgufModel& model, std::size_t part) {
+    if (model.parts == 1) return "model.gguf";
+    const std::size_t digits = std::to_array<std::size_t>({5, 3, 1, 5}).at(std::to_underlying(model.part_names));
+    const std::string_view of = model.part_names == PartNames::upper_case ? "OF" : "of";
+    return fmt::format("model-{:0{}}-{}-{:0{}}.gguf", part + 1, digits, of, model.parts, digits);
 }
 
 std::size_t target_count(const Case& example, Scope scope) {

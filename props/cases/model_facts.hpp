@@ -55,7 +55,7 @@ void number_shards(std::span<Shard> shards, Numbering numbering);
 [[nodiscard]] std::string variant_file_name(const SafetensorsModel& model);
 // Where a file of the model lies once that is in a Hub cache or a pipeline.
 [[nodiscard]] std::string packaged_path(const Case& example, const std::string& path);
-[[nodiscard]] std::string part_name(std::size_t part, std::size_t parts);
+[[nodiscard]] std::string part_name(const GgufModel& model, std::size_t part);
 
 // How many things the damage could be aimed at.
 [[nodiscard]] std::size_t target_count(const Case& example, Scope scope);

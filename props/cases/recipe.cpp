@@ -43,6 +43,7 @@ const DamageFacts* draw_damage_kind(Draw& draw, const Recipe& recipe, Format for
 Named draw_named(Draw& draw, const Case& example) {
     if (example.gguf() != nullptr) {
         if (draw.wants(Feature::named_folder, 4)) return Named::folder;
+        if (example.gguf()->parts > 1 && draw.wants(Feature::named_link, 6)) return Named::link;
         return draw.wants(Feature::named_last_file, 3) ? Named::last_file : Named::usual;
     }
     const SafetensorsModel* model = example.safetensors();
@@ -53,7 +54,9 @@ Named draw_named(Draw& draw, const Case& example) {
     const std::string& last = model->shards.back().path;
     const bool stands_for_all = model->index == Index::weight_map || numbering_of(model->shards);
     const bool is_beside = !last.contains('/') && last.ends_with(".safetensors");
-    return stands_for_all && is_beside && draw.wants(Feature::named_last_file, 4) ? Named::last_file : Named::usual;
+    if (!stands_for_all || !is_beside) return Named::usual;
+    if (draw.wants(Feature::named_link, 8)) return Named::link;
+    return draw.wants(Feature::named_last_file, 4) ? Named::last_file : Named::usual;
 }
 
 void draw_choices(Draw& draw, Case& example) {
@@ -64,6 +67,8 @@ void draw_choices(Draw& draw, Case& example) {
     const SafetensorsModel* model = example.safetensors();
     if (model == nullptr) return;
     request.variant = model->variant != Variant::none && draw.wants(Feature::variant_chosen, 2);
+    request.default_variant =
+        model->variant != Variant::none && !request.variant && draw.wants(Feature::default_variant, 2);
     request.with_companion = model->packaging != Packaging::pipeline && draw.wants(Feature::with_companion, 10);
     if (model->experts && draw.wants(Feature::bank_format, 5))
         request.bank_format = static_cast<StoredFormat>(draw.below(6));
@@ -108,6 +113,8 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
         recipe.cache == Recipe::Cache::sometimes && example.table() == nullptr && example.stored_experts() == nullptr;
     if (recipe.cache >= Recipe::Cache::sized || (may_have_cache && draw.wants(Feature::cache, 2)))
         add_decoder(draw, recipe, example);
+    if (format == Format::safetensors && damage == nullptr && recipe.size != Recipe::Size::near_limit)
+        add_circumstances(draw, example);
     example.on_disk = draw.allows(Feature::on_disk) && recipe.size != Recipe::Size::near_limit && draw.one_in(20) &&
                       !recipe.is_in_memory;
     return example;

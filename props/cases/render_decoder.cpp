@@ -61,12 +61,25 @@ private:
         if (std::ranges::count(kv_heads, decoder_->heads) < std::ssize(kv_heads) || kv_heads.size() % 2 == 0)
             one_or_each("attention.head_count_kv", kv_heads);
         one_or_each("feed_forward_length", widths);
-        if (lineage.has(lists_sliding) || decoder_->lists_pattern)
+        if (lineage.has(lists_sliding))
             writer_->numbers(name_of("attention.sliding_window_pattern"), GgufWriter::boolean, slides);
+        if (decoder_->lists_pattern) write_list(lineage);
+    }
+
+    void write_list(const Lineage& lineage) {
+        std::string_view key = "attention.sliding_window_pattern";
+        if (lineage.has(attends_by_period)) key = "attention.recurrent_layers";
+        if (decoder_->indexer_length) key = "attention.indexer.types";
+        // An MTP block has no indexer, and is not on their list.
+        std::vector<std::uint64_t> is_listed(decoder_->blocks.size() - (decoder_->indexer_length ? decoder_->tail : 0));
+        for (std::size_t layer = 0; layer < is_listed.size(); ++layer)
+            is_listed[layer] = decoder_->lists(layer) ? 1 : 0;
+        writer_->numbers(name_of(key), GgufWriter::boolean, is_listed);
     }
 
     void write_low_rank() {
         count("rope.dimension_count", rotated_length);
+        count("attention.indexer.key_length", decoder_->indexer_length);
         count("attention.kv_lora_rank", decoder_->mla ? decoder_->value_length : 64);
         if (!decoder_->mla) return;
         count("attention.key_length_mla", decoder_->head_size + rotated_length);
@@ -101,7 +114,7 @@ private:
     }
 
     [[nodiscard]] std::string name_of(std::string_view key) const {
-        return fmt::format("{}.{}", decoder_->architecture, key);
+        return fmt::format("{}.{}", decoder_->named_architecture(), key);
     }
 
     GgufWriter* writer_;

@@ -59,7 +59,8 @@ std::string layer_types_field(const Decoder& decoder, const Lineage& lineage) {
     std::vector<std::string_view> types;
     std::string letters;
     for (std::size_t layer = 0; layer < decoder.blocks.size(); ++layer) {
-        const auto mixer = std::to_underlying(true_mixer(decoder, layer));
+        const auto mixer =
+            std::to_underlying(true_mixer(decoder, layer, lineage.has(attends_by_period) ? Age::newer : Age::older));
         types.emplace_back(words.at(mixer));
         letters += std::string_view("**ME").at(mixer);
     }
@@ -68,18 +69,42 @@ std::string layer_types_field(const Decoder& decoder, const Lineage& lineage) {
     return fmt::format(R"("layers_block_type": ["{}"])", fmt::join(types, R"(", ")"));
 }
 
+// transformers pads the layers' numbers, so that they sort.
+std::string per_layer_field(const Decoder& decoder, std::uint64_t full_head_length) {
+    std::vector<std::string> overrides;
+    for (std::size_t layer = 0; layer < decoder.blocks.size(); ++layer) {
+        if (true_mixer(decoder, layer) == Mixer::attention)
+            overrides.push_back(fmt::format(R"("{:02}": {{"head_dim": {}}})", layer, full_head_length));
+    }
+    return fmt::format(R"("per_layer_config": {{{}}})", fmt::join(overrides, ", "));
+}
+
+std::string params_of(const Decoder& it) {
+    const std::string dim = it.lacks_a_key ? "" : fmt::format(R"("dim": {}, )", it.embedding());
+    return fmt::format(
+        R"({{{}"n_layers": {}, "n_heads": {}, "n_kv_heads": {}, "head_dim": {}, "max_position_embeddings": {}}})", dim,
+        it.blocks.size(), it.heads, it.blocks.front().kv_heads, it.key_length.value_or(it.head_size),
+        it.trained_context);
+}
+
 }  // namespace
 
-std::string decoder_config(const Decoder& decoder) {
+std::string decoder_config(const Decoder& decoder, bool is_for_exllama) {
+    if (decoder.wording == Wording::params) return params_of(decoder);
     ConfigFields fields{{"num_hidden_layers", decoder.blocks.size()},
                         {"max_position_embeddings", decoder.trained_context}};
     if (!decoder.lacks_a_key) fields["hidden_size"] = decoder.embedding();
-    std::string json = fmt::format(R"("model_type": "{}")", model_type_of(decoder.architecture));
+    std::string json =
+        fmt::format(R"("model_type": "{}")",
+                    decoder.wording == Wording::unified ? "gemma4_unified_text" : model_type_of(decoder.architecture));
+    if (is_for_exllama) json += R"(, "quantization_config": {"quant_method": "exl3"})";
     if (const Lineage* lineage = lineage_of(decoder.architecture)) {
         if (!lineage->has(never_attends)) add_attention_fields(fields, decoder, *lineage);
         if (lineage->recurrence != Recurrence::none) add_state_fields(fields, decoder, *lineage);
         json += ", " + layer_types_field(decoder, *lineage);
     }
+    if (decoder.wording != Wording::usual)
+        json += ", " + per_layer_field(decoder, fields.extract("global_head_dim").mapped());
     for (const auto& [name, value] : fields) json += fmt::format(R"(, "{}": {})", name, value);
     const bool is_nested = model_type_of(decoder.architecture).ends_with("_text");
     return is_nested ? R"({"model_type": "vision", "text_config": {)" + json + "}}" : '{' + json + '}';

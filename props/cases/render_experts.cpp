@@ -86,6 +86,7 @@ private:
                 tensor.name = fmt::format("{}{}{}", start_, projection, suffix == "weight" ? "" : '_' + suffix);
                 if (experts_.transposed && format == StoredFormat::bf16) std::ranges::reverse(tensor.shape);
                 tensor.shape.insert(tensor.shape.begin(), experts_.experts);
+                if (experts_.flat_stack) tensor.shape = {experts_.experts * shape.front(), shape.back()};
                 tensors_.push_back(tensor);
             }
             for (std::uint64_t expert = 0; expert < experts_.experts && !experts_.stacked; ++expert) {
@@ -132,6 +133,11 @@ std::string_view quantisation_of(const StoredExperts& experts) {
         case StoredFormat::awq: return R"({"quant_method": "awq", "bits": 4})";
         case StoredFormat::nvfp4: break;
     }
+    if (experts.mixed_precision) {
+        return R"({"quant_method": "compressed-tensors", "format": "mixed-precision", "config_groups": {
+ "group_0": {"format": "float-quantized", "targets": ["re:.*self_attn.*"], "weights": {"block_structure": [128, 128]}},
+ "group_1": {"format": "nvfp4-pack-quantized", "targets": ["re:.*mlp.*"], "weights": {"group_size": 16}}}})";
+    }
     if (experts.short_names) return R"({"quant_method": "modelopt", "quant_algo": "NVFP4"})";
     return R"({"quant_method": "modelopt", "quant_algo": "MIXED_PRECISION", "quantized_layers": {"lm_head": {"quant_algo": "FP8"},
  "mtp.layers.0.mlp.experts": {"quant_algo": "FP8"}, "model.layers.0.mlp.experts": {"quant_algo": "W4A16_NVFP4"}}})";
@@ -148,6 +154,7 @@ SafetensorsModel with_experts_dealt(const Case& example) {
     const StoredExperts& experts = model.experts.value();
     const std::uint64_t end = experts.leading_dense + experts.layers + (experts.mtp == Mtp::none ? 0 : 1);
     std::size_t dealt = 0;
+    Shard slices;
     for (std::uint64_t layer = experts.leading_dense; layer < end; ++layer) {
         for (Tensor& tensor : expert_tensors(example, layer)) {
             const bool is_down = tensor.name.contains("down_proj") || tensor.name.contains(".w2");
@@ -155,8 +162,14 @@ SafetensorsModel with_experts_dealt(const Case& example) {
             if (example.has(DamageKind::experts_without_gates) &&
                 (tensor.name.contains(".gate_proj") || tensor.name.contains(".w1")))
                 continue;
-            model.shards[dealt++ / 2 % model.shards.size()].tensors.push_back(std::move(tensor));
+            if (experts.sliced_by_rank) tensor.shape.back() = (tensor.shape.back() + 1) / 2;
+            Shard& home = experts.sliced_by_rank ? slices : model.shards[dealt++ / 2 % model.shards.size()];
+            home.tensors.push_back(std::move(tensor));
         }
+    }
+    for (int rank = 0; experts.sliced_by_rank && rank < 2; ++rank) {
+        slices.path = fmt::format("extras-TP-00{}.safetensors", rank);
+        model.shards.push_back(slices);
     }
     return model;
 }

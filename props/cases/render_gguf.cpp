@@ -79,6 +79,7 @@ Node render_part(const Case& example, std::size_t part, const Tensors& tensors, 
     if (!model.last_padding) file.cut_to(content_end);
     if (example.has(part_one_byte_short, part)) file.cut_to(content_end - 1);
     if (example.has(part_cut_in_header, part)) file.cut_to(file.head.size() / 2);
+    if (example.has(part_is_a_page, part)) return Node::sign_in_page();
     return example.has(part_is_a_pointer, part) ? Node::lfs_pointer_to(file) : std::move(file);
 }
 
@@ -101,7 +102,7 @@ Image render(const GgufModel& model, const Case& example) {
         for (const GgufTensor& tensor : tensors) image.tensor_bytes += tensor.bytes;
     }
     for (std::size_t part = 0; part < parts.size(); ++part) {
-        const std::string name = part_name(part, parts.size());
+        const std::string name = part_name(model, part);
         Node file = render_part(example, part, parts[part], image.tensor_count);
         image.model_files.push_back({name, file.size});
         if (!example.has(part_missing, part)) image.add(name, std::move(file));
@@ -119,9 +120,10 @@ Image render(const GgufModel& model, const Case& example) {
     if (example.has(two_models_in_folder)) image.add("model-Q8_0.gguf", other_model());
 
     if (example.request.named != Named::folder) {
-        const bool names_last = example.request.named == Named::last_file || example.has(part_missing, 0);
-        image.named_file = part_name(names_last ? parts.size() - 1 : 0, parts.size());
+        const bool names_last = example.request.named >= Named::last_file || example.has(part_missing, 0);
+        image.named_file = part_name(model, names_last ? parts.size() - 1 : 0);
     }
+    if (example.request.named == Named::link) image.name_by_link("links/current.gguf");
     return image;
 }
 

@@ -8,24 +8,14 @@
 namespace loadproof::cases {
 namespace {
 
-// A small file of one tensor, named as it is.
-void add_small_file(Image& image, const std::string& path, std::uint64_t bytes, bool counts) {
-    Node file = render_shard({.tensors = {{.name = path, .shape = {bytes}}}}, {}, std::nullopt);
-    if (counts) {
-        image.model_files.push_back({path, file.size});
-        image.tensor_bytes += bytes;
-        ++image.tensor_count;
-    }
-    image.add(path, std::move(file));
-}
-
 void add_variant(Image& image, const SafetensorsModel& model, const Request& request) {
     if (request.variant) {
         image.model_files.clear();
         image.tensor_bytes = image.tensor_count = 0;
     }
     if (model.variant == Variant::file) {
-        return add_small_file(image, variant_file_name(model), 3, request.variant || model.index != Index::weight_map);
+        const bool counts_unasked = model.index != Index::weight_map && !request.default_variant;
+        return add_small_file(image, variant_file_name(model), 3, request.variant || counts_unasked);
     }
     const std::string first = "model.fp16-00001-of-00002.safetensors";
     const std::string second = "model.fp16-00002-of-00002.safetensors";
@@ -69,6 +59,16 @@ void wrap_in_pipeline(Image& image, const Case& example) {
 }
 
 }  // namespace
+
+void add_small_file(Image& image, const std::string& path, std::uint64_t bytes, bool counts) {
+    Node file = render_shard({.tensors = {{.name = path, .shape = {bytes}}}}, {}, std::nullopt);
+    if (counts) {
+        image.model_files.push_back({path, file.size});
+        image.tensor_bytes += bytes;
+        ++image.tensor_count;
+    }
+    image.add(path, std::move(file));
+}
 
 void add_surroundings(Image& image, const Case& example) {
     const SafetensorsModel& model = *example.safetensors();

@@ -37,6 +37,7 @@ std::optional<Node> stand_in(DamageKind damage, const std::string& path, const N
         case index_unreadable:
         case shard_unreadable: return Node{.kind = Node::Kind::unreadable_file, .head = file.head, .size = file.size};
         case shard_is_a_pointer: return Node::lfs_pointer_to(file);
+        case shard_is_a_page: return Node::sign_in_page();
         case shard_under_ten_bytes: return file;
         default: return std::nullopt;
     }
@@ -85,15 +86,26 @@ Image render_files(const SafetensorsModel& model, const Case& example) {
         image.add(path, other ? std::move(*other) : std::move(index));
     }
     if (example.request.named == Named::index) image.named_file = index_name;
-    if (example.request.named == Named::last_file) image.named_file = model.shards.back().path;
+    if (example.request.named >= Named::last_file) image.named_file = model.shards.back().path;
+    if (example.request.named == Named::link) image.name_by_link("links/current.safetensors");
     return image;
 }
 
 }  // namespace
 
 Image render(const SafetensorsModel& model, const Case& example) {
-    Image image = model.experts ? render_files(with_experts_dealt(example), example) : render_files(model, example);
-    if (model.experts) add_configs(image, example);
+    Image image;
+    if (model.experts) {
+        image = render_files(with_experts_dealt(example), example);
+        add_configs(image, example);
+    } else if (model.circumstances == Circumstances()) {
+        image = render_files(model, example);
+    } else {
+        const SafetensorsModel whole = with_tensors_of_its_circumstances(model);
+        image = render_files(whole, example);
+        add_circumstances(image, whole);
+    }
+    if (example.damage) add_damage_beside(image, model, example.damage->kind);
     add_surroundings(image, example);
     return image;
 }

@@ -14,7 +14,14 @@ namespace loadproof::cases {
 // `image` has the shards already.
 [[nodiscard]] std::string render_index(const SafetensorsModel& model, const Case& example, const Image& image);
 
-// `image` has the model already.
+// A small file of one tensor, named as it is.
+void add_small_file(Image& image, const std::string& path, std::uint64_t bytes, bool counts);
+
+[[nodiscard]] SafetensorsModel with_tensors_of_its_circumstances(SafetensorsModel model);
+
+// For each of these, `image` has the model already.
+void add_circumstances(Image& image, const SafetensorsModel& model);
+void add_damage_beside(Image& image, const SafetensorsModel& model, DamageKind damage);
 void add_surroundings(Image& image, const Case& example);
 
 [[nodiscard]] inline std::string name_of_copy(const Tensor& tensor, std::uint64_t copy) {

@@ -30,7 +30,7 @@ std::optional<std::string> damaged_type(const Case& example, std::size_t entry) 
         case entry_type_is_true: return "true";
         case entry_type_is_null: return "null";
         case entry_unknown_name: return variety % 2 == 0 ? R"("Q4_K_M")" : R"("")";
-        case entry_unknown_id: return variety % 2 == 0 ? "43" : "4294967296";
+        case entry_unknown_id: return variety % 2 == 0 ? "200" : "4294967296";
         case entry_negative_id: return "-1";
         case entry_retired_id: return std::to_string(retired_ggml_ids.at(variety % retired_ggml_ids.size()));
         case entry_partial_block: return R"("Q6_K")";

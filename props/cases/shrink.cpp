@@ -156,16 +156,28 @@ void simplify(const Editor<StoredExperts>& experts) {
     experts.add([](T& it) { it = {.format = it.format}; });
     experts.reset(&T::format, &T::hidden, &T::intermediate, &T::mtp, &T::transposed, &T::stacked, &T::ungated,
                   &T::short_names, &T::first_layer_plain, &T::latent, &T::nested_config, &T::quant_file,
-                  &T::odd_numbers, &T::misleading_dtype, &T::large_config, &T::no_config);
+                  &T::odd_numbers, &T::misleading_dtype, &T::large_config, &T::no_config, &T::mixed_precision,
+                  &T::flat_stack, &T::sliced_by_rank);
     experts.lower(&T::experts, {1, 2});
     experts.lower(&T::layers, {1, 2});
     experts.lower(&T::leading_dense, {0, 1});
+}
+
+void simplify(const Editor<Circumstances>& circumstances) {
+    using T = Circumstances;
+    circumstances.reset(&T::neighbour, &T::signpost, &T::loading, &T::stack);
+    if (!circumstances.part().stack) return;
+    const Editor<LayerStack> stack = circumstances.inside(&T::stack);
+    stack.reset(&LayerStack::names, &LayerStack::missing, &LayerStack::has_tower);
+    if (stack.part().missing) stack.set(&LayerStack::missing, 0);
+    stack.lower(&LayerStack::layers, {2});
 }
 
 void simplify(const Editor<SafetensorsModel>& model) {
     using Model = SafetensorsModel;
     model.add([](Model& it) { it = {.shards = it.shards}; });
     model.reset(&Model::experts, &Model::variant, &Model::packaging);
+    simplify(model.inside(&Model::circumstances));
     if (model.part().experts) simplify(model.inside(&Model::experts));
     model.add([](Model& it) {
         for (std::size_t i = 0; i < it.shards.size(); ++i)
@@ -231,9 +243,9 @@ void simplify(const Editor<GgufModel>& model) {
     using Model = GgufModel;
     model.add([](Model& it) { it = {.geometry = it.geometry}; });
     model.reset(&Model::architecture, &Model::latent, &Model::expert_biases, &Model::shared_experts,
-                &Model::legacy_experts, &Model::empty_first_part, &Model::alignment, &Model::version,
-                &Model::big_endian, &Model::last_padding, &Model::order, &Model::odd_keys, &Model::repeated_key,
-                &Model::projector_beside, &Model::helpers_beside, &Model::no_tensors);
+                &Model::legacy_experts, &Model::part_names, &Model::empty_first_part, &Model::alignment,
+                &Model::version, &Model::big_endian, &Model::last_padding, &Model::order, &Model::odd_keys,
+                &Model::repeated_key, &Model::projector_beside, &Model::helpers_beside, &Model::no_tensors);
     model.lower(&Model::parts, {1, 2});
     model.lower(&Model::mtp_layers, {0});
     model.lower(&Model::dense_bytes, {0});
@@ -253,8 +265,8 @@ void simplify(const Editor<TableModel>& model) {
 void simplify(const Editor<Decoder>& decoder) {
     using T = Decoder;
     decoder.add([](T& it) { it = {.blocks = {Block{}}, .weight_types = it.weight_types}; });
-    decoder.reset(&T::tail, &T::period, &T::lists_pattern, &T::window, &T::lacks_a_key, &T::conv_kernel, &T::state_size,
-                  &T::groups, &T::trained_context);
+    decoder.reset(&T::wording, &T::listed_layers, &T::indexer_length, &T::tail, &T::period, &T::lists_pattern,
+                  &T::window, &T::lacks_a_key, &T::conv_kernel, &T::state_size, &T::groups, &T::trained_context);
     decoder.drop_runs(&T::blocks);
     decoder.drop_runs(&T::weight_types);
     decoder.add([](T& it) { it.key_length = it.value_length = std::nullopt; });
@@ -286,6 +298,14 @@ void simplify(const Editor<Launch>& launch) {
     launch.set(&Launch::host_memory, plenty);
 }
 
+// A pipeline, a module or a companion may matter only for lying in a subfolder.
+bool has_files_in_other_folders(const Case& example) {
+    const SafetensorsModel* model = example.safetensors();
+    if (model == nullptr) return false;
+    return model->packaging == Packaging::pipeline || model->circumstances.signpost == Signpost::modules ||
+           example.request.with_companion;
+}
+
 }  // namespace
 
 std::vector<Simplification> simplifications_of(const Case& example) {
@@ -293,11 +313,10 @@ std::vector<Simplification> simplifications_of(const Case& example) {
     const Editor<Case> whole(steps, example, [](Case& it) -> Case& { return it; });
     whole.reset(&Case::on_disk, &Case::damage, &Case::launch);
     whole.inside(&Case::request)
-        .reset(&Request::named, &Request::sizes_only, &Request::layout, &Request::variant, &Request::with_companion,
-               &Request::bank_format);
-    // A pipeline or a companion may matter only for lying in a subfolder.
-    if (example.safetensors() != nullptr &&
-        (example.safetensors()->packaging == Packaging::pipeline || example.request.with_companion)) {
+        .reset(&Request::named, &Request::sizes_only, &Request::layout, &Request::variant, &Request::default_variant,
+               &Request::with_companion, &Request::bank_format);
+    if (example.request.named == Named::link) whole.inside(&Case::request).set(&Request::named, Named::last_file);
+    if (has_files_in_other_folders(example)) {
         whole.add([](Case& it) {
             it.request = {};
             it.model =

@@ -28,6 +28,8 @@ public:
         note(named_folder, request.named == Named::folder);
         note(named_index, request.named == Named::index);
         note(named_last_file, request.named == Named::last_file);
+        note(named_link, request.named == Named::link);
+        note(default_variant, request.default_variant);
         note(compact_layout, request.layout == Layout::compact);
         note(variant_chosen, request.variant);
         note(with_companion, request.with_companion);
@@ -120,6 +122,30 @@ private:
         note(misleading_dtype, experts.misleading_dtype);
         note(large_config, experts.large_config);
         note(no_config, experts.no_config);
+        note(mixed_precision, experts.mixed_precision);
+        note(flat_stack, experts.flat_stack);
+        note(sliced_by_rank, experts.sliced_by_rank);
+    }
+
+    void look_at(const Circumstances& circumstances) {
+        const auto& [neighbour, signpost, loading, stack] = circumstances;
+        note(other_formats_beside, neighbour == Neighbour::other_formats);
+        note(download_beside, neighbour == Neighbour::download);
+        note(copy_beside, neighbour == Neighbour::copy);
+        note(consolidated_beside, neighbour == Neighbour::consolidated);
+        note(preferred_file_beside, neighbour == Neighbour::preferred_file);
+        note(transformers_weights, signpost == Signpost::transformers_weights);
+        note(modules, signpost == Signpost::modules);
+        note(component_index, signpost == Signpost::component_index);
+        note(adapter, loading == Loading::adapter);
+        note(dequantised, loading == Loading::dequantised);
+        note(other_engine, loading == Loading::other_engine);
+        if (!stack) return;
+        note(layer_stack, true);
+        note(layer_missing, stack->missing.has_value());
+        note(other_layer_names, stack->names != LayerNames::llama && stack->names != LayerNames::albert);
+        note(shared_layers, stack->names == LayerNames::albert);
+        note(vision_tower, stack->has_tower);
     }
 
     void look_at(const SafetensorsModel& model) {
@@ -142,6 +168,7 @@ private:
         note(hub_cache, model.packaging == Packaging::hub_cache);
         note(pipeline, model.packaging == Packaging::pipeline);
         if (model.experts) look_at(*model.experts);
+        look_at(model.circumstances);
         note(byte_order_mark, model.byte_order_mark);
     }
 
@@ -182,6 +209,7 @@ private:
         note(novel_architecture, model.architecture == Architecture::novel);
         note(no_architecture, model.architecture == Architecture::absent);
         note(split, model.parts > 1);
+        note(odd_part_names, model.part_names != PartNames::usual);
         note(empty_first_part, model.empty_first_part);
         note(other_alignment, model.alignment != 32);
         note(version_2, model.version == 2);
@@ -215,6 +243,11 @@ private:
         }
         note(stated_head_length, decoder.key_length.has_value());
         note(mla, decoder.mla);
+        note(listed_layers, decoder.lists_pattern);
+        note(indexer, decoder.indexer_length.has_value());
+        note(ollama_name, decoder.wording == Wording::ollama);
+        note(per_layer_config, decoder.wording == Wording::per_layer || decoder.wording == Wording::unified);
+        note(params_json, decoder.wording == Wording::params);
         note(recurrent_state, is_proven && lineage_of(decoder.architecture)->recurrence != Recurrence::none);
         note(uncached_tail, decoder.tail > 0);
         note(several_sequences, asked.parallel > 1);
@@ -244,6 +277,7 @@ private:
         if (!plan) return;
         note(host_banks, plan->has_host_banks);
         note(partly_pinned, !plan->pinned_layers.empty() && !plan->pageable_layers.empty());
+        note(pinning_past_reserve, plan->overhead_past_reserve > 0);
         note(denied, plan->verdict == "does_not_fit");
         for (const TruePool& pool : plan->pools) note(exact_fit, pool.need > 0 && pool.room == pool.need);
     }

@@ -15,9 +15,10 @@ std::uint64_t true_window(const Decoder& decoder, const Lineage& lineage) {
     return lineage.has(fixed_window) && *decoder.window > 0 ? lineage.own_window : *decoder.window;
 }
 
-bool has_own_cache(const Decoder& decoder, const Lineage& lineage, std::size_t layer) {
+bool has_own_cache(const Decoder& decoder, const Lineage& lineage, std::size_t layer, Age build) {
     if (lineage.has(shares_past_20)) return layer < 20;
-    return !lineage.has(skips_mtp | shares_tail) || layer + decoder.tail < decoder.blocks.size();
+    const bool skips_its_tail = lineage.has(skips_mtp | shares_tail) || build == Age::newer;
+    return !skips_its_tail || layer + decoder.tail < decoder.blocks.size();
 }
 
 // In floats, for one layer and one sequence.
@@ -40,7 +41,7 @@ bool is_cache_type(std::string_view type) {
     return std::ranges::count(types, type) > 0;
 }
 
-void add_model(TrueCache& cache, const Decoder& decoder, const CacheRequest& asked, Wide context) {
+void add_model(TrueCache& cache, const Decoder& decoder, const CacheRequest& asked, Wide context, Age build) {
     const Lineage& lineage = *lineage_of(decoder.architecture);
     const Wide streams = asked.kv_unified ? 1 : asked.parallel;
     const Wide all_cells = padded_to(256, padded_to(256, context) / streams);
@@ -49,7 +50,7 @@ void add_model(TrueCache& cache, const Decoder& decoder, const CacheRequest& ask
         cache.refusal = "unsupported";
 
     for (std::size_t layer = 0; layer < decoder.blocks.size(); ++layer) {
-        const Mixer mixer = true_mixer(decoder, layer);
+        const Mixer mixer = true_mixer(decoder, layer, build);
         const auto length = [&](std::optional<std::uint64_t> stated) {
             const std::uint64_t full = stated.value_or(decoder.head_size);
             return mixer == Mixer::sliding ? decoder.sliding_length.value_or(full) : full;
@@ -59,7 +60,7 @@ void add_model(TrueCache& cache, const Decoder& decoder, const CacheRequest& ask
         if (key % ggml_type_named(asked.type_k).block_elements != 0 ||
             value % ggml_type_named(asked.type_v).block_elements != 0)
             cache.refusal = "unsupported";
-        if (!has_own_cache(decoder, lineage, layer) || mixer == Mixer::feed_forward) continue;
+        if (!has_own_cache(decoder, lineage, layer, build) || mixer == Mixer::feed_forward) continue;
 
         if (mixer == Mixer::recurrent || lineage.has(both_in_each)) {
             for (const Wide floats : state_tensors(decoder, lineage.recurrence))
@@ -71,20 +72,26 @@ void add_model(TrueCache& cache, const Decoder& decoder, const CacheRequest& ask
         const std::uint64_t heads = decoder.blocks[layer].kv_heads;
         cache.kv_bytes += matrix_bytes(asked.type_k, key, heads) * cells * streams;
         if (!decoder.mla) cache.kv_bytes += matrix_bytes(asked.type_v, value, heads) * cells * streams;
+        if (build == Age::newer && decoder.indexer_length && (!decoder.lists_pattern || decoder.lists(layer)))
+            cache.kv_bytes += matrix_bytes(asked.type_k, *decoder.indexer_length, 1) * cells * streams;
     }
 }
 
 }  // namespace
 
-Mixer true_mixer(const Decoder& decoder, std::size_t layer) {
+Mixer true_mixer(const Decoder& decoder, std::size_t layer, Age build) {
     const Lineage& lineage = *lineage_of(decoder.architecture);
     const Mixer listed = decoder.blocks[layer].mixer;
     if (lineage.has(never_attends)) return Mixer::recurrent;
+    const bool obeys_the_list = decoder.lists_pattern && build == Age::newer;
+    if (lineage.has(attends_by_period) && obeys_the_list)
+        return decoder.lists(layer) ? Mixer::recurrent : Mixer::attention;
     if (lineage.has(attends_by_period))
         return (layer + 1) % decoder.period.value_or(4) == 0 ? Mixer::attention : Mixer::recurrent;
     if (listed != Mixer::attention || true_window(decoder, lineage) == 0) return listed;
     if (lineage.has(all_slide)) return Mixer::sliding;
     if (lineage.sliding_period == 0) return Mixer::attention;
+    if (obeys_the_list) return decoder.lists(layer) ? Mixer::sliding : Mixer::attention;
     const std::uint64_t period = decoder.period.value_or(lineage.sliding_period);
     const bool is_full = period > 0 && (layer + (lineage.has(full_layer_first) ? 0 : 1)) % period == 0;
     return is_full ? Mixer::attention : Mixer::sliding;
@@ -109,11 +116,17 @@ TrueCache true_cache(const Case& example) {
     if (asked.parallel > 256 || !is_cache_type(asked.type_k) || !is_cache_type(asked.type_v))
         return {.refusal = "unsupported"};
 
-    TrueCache cache;
     const Wide context = asked.context == 0 ? decoder.trained_context : asked.context;
-    add_model(cache, decoder, asked, context);
-    if (asked.with_draft) add_model(cache, draft_decoder(), asked, context);
-    return cache;
+    const auto cache_in = [&](Age build) {
+        TrueCache cache;
+        add_model(cache, decoder, asked, context, build);
+        if (asked.with_draft) add_model(cache, draft_decoder(), asked, context, build);
+        return cache;
+    };
+    const TrueCache older = cache_in(Age::older);
+    const TrueCache newer = cache_in(Age::newer);
+    if (!older.refusal.empty() || !newer.refusal.empty()) return older;
+    return newer.kv_bytes + newer.state_bytes > older.kv_bytes + older.state_bytes ? newer : older;
 }
 
 }  // namespace loadproof::cases

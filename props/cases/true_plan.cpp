@@ -25,28 +25,33 @@ Figure less(Figure free, std::uint64_t reserve) {
 }
 
 // The room is the least of the bounds, and is known only if they all are.
-TruePool pool(std::string name, std::uint64_t need, const std::vector<Figure>& bounds) {
+TruePool pool(std::string name, std::uint64_t need, const std::vector<Figure>& bounds, std::uint64_t uncharged = 0) {
     TruePool result{.name = std::move(name), .need = need, .room = UINT64_MAX};
     for (const Figure& bound : bounds) {
-        result.is_short = result.is_short || (bound && need > *bound);
+        result.is_short = result.is_short || (bound && need + uncharged > *bound);
         result.room = bound && result.room ? Figure(std::min(*bound, *result.room)) : std::nullopt;
     }
     return result;
 }
 
 std::vector<Figure> device_bounds(const Launch& launch) {
-    std::vector<Figure> bounds{less(launch.no_device ? 0 : launch.device_memory, true_reserve(launch))};
-    if (launch.unified) bounds.push_back(less(launch.host_memory, true_reserve(launch)));
+    if (launch.no_device) return {0};
+    std::vector<Figure> bounds{less(launch.device_memory, true_reserve(launch))};
+    if (launch.unified) bounds.push_back(less(launch.host_memory, true_host_reserve(launch)));
     if (launch.limit) bounds.push_back(launch.limit);
     return bounds;
 }
 
-Figure host_room(const Launch& launch) {
-    return launch.unified ? pool("", 0, device_bounds(launch)).room
-                          : less(launch.host_memory, true_host_reserve(launch));
+std::vector<Figure> host_bounds(const Launch& launch) {
+    if (launch.unified) return device_bounds(launch);
+    std::vector<Figure> bounds{less(launch.host_memory, true_host_reserve(launch))};
+    if (launch.limit && launch.no_device) bounds.push_back(launch.limit);
+    return bounds;
 }
 
-Figure budget_of(const Launch& launch) { return launch.pin_budget ? launch.pin_budget : host_room(launch); }
+Figure budget_of(const Launch& launch) {
+    return launch.pin_budget ? launch.pin_budget : pool("", 0, host_bounds(launch)).room;
+}
 
 struct Charges {
     std::uint64_t device = 0;
@@ -54,16 +59,23 @@ struct Charges {
     std::uint64_t pageable = 0;
 
     void add_for_compute(const Launch& launch, Wide bytes) {
-        launch.no_device ? pageable += in_whole(launch.page, bytes) : device += in_whole(granule, bytes);
+        if (launch.no_device) {
+            pageable += in_whole(launch.page, bytes);
+        } else {
+            device += in_whole(granule, bytes);
+        }
     }
 };
 
 void judge(TruePlan& plan, const Launch& launch, const Charges& charges) {
     const std::uint64_t host = charges.pinned + charges.pageable;
+    if (!launch.no_device)
+        plan.overhead_past_reserve = less(charges.pinned / 32, true_host_reserve(launch)).value_or(0);
     if (launch.unified) {
-        plan.pools = {pool("unified", charges.device + host, device_bounds(launch))};
+        plan.pools = {pool("unified", charges.device + host, device_bounds(launch), plan.overhead_past_reserve)};
     } else {
-        plan.pools = {pool("device", charges.device, device_bounds(launch)), pool("host", host, {host_room(launch)})};
+        plan.pools = {pool("device", charges.device, device_bounds(launch)),
+                      pool("host", host, host_bounds(launch), plan.overhead_past_reserve)};
     }
     plan.pools.push_back(pool("pinned", charges.pinned, {budget_of(launch)}));
 
@@ -110,6 +122,15 @@ TruePlan with_host_banks(const TrueBanks& banks, const Launch& launch, Charges c
     return plan;
 }
 
+// What experts gain by a stated format that is wider than their own, where they stay among the weights.
+Wide widening(const Case& example, const TrueBanks& banks) {
+    if (!example.request.bank_format || banks.layers.empty()) return 0;
+    Case as_stored = example;
+    as_stored.request.bank_format.reset();
+    if (sized_format(as_stored) && true_banks(as_stored).total_bytes >= banks.total_bytes) return 0;
+    return banks.total_bytes - std::min(banks.total_bytes, banked_tensor_bytes(example));
+}
+
 }  // namespace
 
 std::uint64_t true_reserve(const Launch& launch) {
@@ -117,7 +138,11 @@ std::uint64_t true_reserve(const Launch& launch) {
     return launch.reserve.value_or(launch.unified ? std::max(4 * gib, total / 10) : std::max(gib, total / 32));
 }
 
-std::uint64_t true_host_reserve(const Launch& launch) { return launch.host_reserve.value_or(3 * gib); }
+std::uint64_t true_host_reserve(const Launch& launch) {
+    if (launch.unified) return std::max(true_reserve(launch), launch.host_reserve.value_or(0));
+    if (launch.no_device) return std::max(launch.reserve.value_or(0), launch.host_reserve.value_or(3 * gib));
+    return launch.host_reserve.value_or(3 * gib);
+}
 
 std::optional<TruePlan> true_plan(const Case& example, const Launch& launch, Figure weight_bytes) {
     const TrueBanks banks = true_banks(example);
@@ -130,7 +155,7 @@ std::optional<TruePlan> true_plan(const Case& example, const Launch& launch, Fig
     for_cache.add_for_compute(launch, cache.kv_bytes);
     for_cache.add_for_compute(launch, cache.state_bytes);
     Charges charges = for_cache;
-    charges.add_for_compute(launch, weight_bytes ? *weight_bytes : banks.total_bytes);
+    charges.add_for_compute(launch, weight_bytes ? *weight_bytes + widening(example, banks) : banks.total_bytes);
     TruePlan resident;
     judge(resident, launch, charges);
 

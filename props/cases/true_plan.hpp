@@ -22,6 +22,7 @@ struct TruePlan {
     std::vector<std::uint64_t> pinned_layers;
     std::vector<std::uint64_t> pageable_layers;
     std::uint64_t pinned_bytes = 0;
+    std::uint64_t overhead_past_reserve = 0;  // Of pinning.
     std::vector<TruePool> pools;
 };
 

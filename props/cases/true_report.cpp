@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cases/model_facts.hpp"
+#include "cases/stored_experts.hpp"
 #include "cases/truth.hpp"
 
 namespace loadproof::cases {
@@ -18,7 +19,11 @@ void add_warnings(TrueWarnings& warnings, const SafetensorsModel& model, const R
     if (model.packaging == Packaging::pipeline || model.variant != Variant::none)
         warnings.allowed.insert("files_left_out");
     if (request.variant) return;
-    if (model.variant != Variant::none) warnings.due.insert(is_indexed ? "files_left_out" : "several_variants");
+    if (model.variant != Variant::none)
+        warnings.due.insert(is_indexed || request.default_variant ? "files_left_out" : "several_variants");
+    const Circumstances& circumstances = model.circumstances;
+    if (circumstances.neighbour >= Neighbour::copy || circumstances.signpost != Signpost::none)
+        warnings.due.insert("files_left_out");
 
     if ((is_indexed || request.named == Named::usual) && std::ranges::any_of(model.strays, is_in_plain_sight)) {
         warnings.due.insert("files_left_out");
@@ -50,8 +55,29 @@ void add_warnings(TrueWarnings& warnings, const GgufModel& model, const Request&
 
 }  // namespace
 
+TrueWarnings true_doubts(const Case& example) {
+    TrueWarnings doubts;
+    // These cases have tensors that are numbered, but not with their configs' layers in mind.
+    if (example.decoder || example.stored_experts() != nullptr) doubts.allowed.insert("layers_missing");
+    if (const StoredExperts* experts = example.stored_experts()) {
+        if (experts->format == StoredFormat::bf16 || experts->quant_file) doubts.allowed.insert("widened_at_load");
+        if (example.request.bank_format && !sized_format(example)) doubts.due.insert("widened_at_load");
+    }
+    if (example.safetensors() == nullptr) return doubts;
+
+    const auto& [neighbour, signpost, loading, stack] = example.safetensors()->circumstances;
+    if (neighbour == Neighbour::preferred_file) doubts.due.insert("other_weights_preferred");
+    if (loading == Loading::adapter) doubts.due.insert("adapter_alone");
+    if (loading == Loading::dequantised) doubts.due.insert("widened_at_load");
+    if (loading == Loading::other_engine && !example.request.cache->stated_bytes)
+        doubts.due.insert("cache_of_another_engine");
+    if (stack && stack->missing && loading != Loading::adapter) doubts.due.insert("layers_missing");
+    return doubts;
+}
+
 TrueWarnings true_warnings(const Case& example, const Image& image) {
-    TrueWarnings warnings;
+    TrueWarnings warnings = true_doubts(example);
+    if (example.request.named == Named::link) warnings.allowed.insert("files_left_out");  // The link itself.
     if (true_banks_status(example) == "unsized") warnings.due.insert("banks_unsized");
     if (example.safetensors() != nullptr) add_warnings(warnings, *example.safetensors(), example.request, image);
     if (example.gguf() != nullptr) add_warnings(warnings, *example.gguf(), example.request, image);
@@ -67,7 +93,7 @@ std::optional<std::string> damaged_file(const Case& example) {
                 return packaged_path(example, std::string(index_name));
             if (damage.facts().refusal == "unsafe_path") return std::nullopt;
             return packaged_path(example, example.safetensors()->shards[damage.target].path);
-        case Scope::part: return part_name(damage.target, example.gguf()->parts);
+        case Scope::part: return part_name(*example.gguf(), damage.target);
         case Scope::table:
         case Scope::entry: return std::string(table_name);
         default: return std::nullopt;

@@ -9,10 +9,14 @@ namespace loadproof::cases {
 
 struct TrueWarnings {
     std::set<std::string_view> due;
-    std::set<std::string_view> allowed;  // These turn on a header's exact length.
+    std::set<std::string_view>
+        allowed;  // These turn on something that the case leaves to chance, such as a header's length.
 };
 
-// For a healthy case, and its own image.
+// Those that say that a launch may need more. For a healthy case.
+[[nodiscard]] TrueWarnings true_doubts(const Case& example);
+
+// All of them, for a healthy case and its own image.
 [[nodiscard]] TrueWarnings true_warnings(const Case& example, const Image& image);
 
 // Null where the damage lies in no one file.

@@ -45,6 +45,7 @@ inline constexpr auto ggml_types = std::to_array<GgmlType>({
     {"MXFP4", 39, 32, 1 + 16},                // exponent, nibbles
     {"NVFP4", 40, 64, 4 + 32},                // four scales, nibbles
     {"Q2_0", 42, 64, 2 + 16},
+    {"F8_E4M3", 43, 1, 1},
     {"Q1_0", 41, 128, 2 + 16},
     {"Q2_K", 10, 256, 16 + 64 + 2 + 2},       // scales, 2-bit values, two super-scales
     {"Q3_K", 11, 256, 32 + 64 + 12 + 2},      // high bits, low bits, scales, super-scale

@@ -26,6 +26,7 @@ bool is_safe_path(std::string_view path) {
         path.starts_with("snapshots") || path.contains("README") || path.contains("pytorch_model") ||
         path.contains(".gguf"))
         return false;
+    if (path.starts_with("links/current")) return false;
     if (path.starts_with("blobs") || path == "up" || path.starts_with("up/")) return false;
     return std::ranges::none_of(std::views::split(path, '/'), [](const auto& range) {
         const std::string_view step(range.begin(), range.end());
@@ -102,6 +103,13 @@ Validity check_experts(const StoredExperts& experts, const Request& request) {
             "a plain first layer differs from the others by its tensors' names");
     REQUIRE(!experts.quant_file || experts.format == nvfp4, "only NVFP4 has hf_quant_config.json");
     REQUIRE(!experts.misleading_dtype || !request.sizes_only, "only a header contradicts the config's dtype");
+    REQUIRE(!experts.mixed_precision || experts.format == nvfp4, "mixed precision has NVFP4 experts");
+    REQUIRE(!experts.mixed_precision || !experts.quant_file, "mixed precision is declared in config.json");
+    REQUIRE(!experts.flat_stack || (experts.stacked && !experts.transposed),
+            "a flat stack is a stack, and not transposed");
+    if (experts.flat_stack || experts.sliced_by_rank)
+        REQUIRE(experts.format == bf16 && !request.sizes_only,
+                "experts stored in an unknown way are bf16, with headers read");
     REQUIRE(request.bank_format != awq, "awq is no bank format");
     return {};
 }
@@ -114,7 +122,12 @@ Validity check_surroundings(const SafetensorsModel& model, const Request& reques
             "an indexed variant lies beside an indexed model");
     REQUIRE(!request.variant || model.variant != Variant::none, "a variant that is asked for is there");
     REQUIRE(model.packaging != Packaging::pipeline || !request.with_companion, "a pipeline has no companion");
+    REQUIRE(!request.default_variant || (model.variant != Variant::none && !request.variant),
+            "the default variant is asked for beside another, and in its place");
     if (!model.experts) return {};
+    if (model.experts->sliced_by_rank)
+        REQUIRE(model.index != Index::weight_map && request.named == Named::usual,
+                "the ranks' files have no index, and are named by their folder");
     REQUIRE(model.packaging != Packaging::pipeline && model.variant == Variant::none,
             "stored experts go with no pipeline and no variant");
     REQUIRE(std::ranges::none_of(model.shards,
@@ -149,7 +162,7 @@ Validity check_model(const SafetensorsModel& model, const Request& request) {
     }
     REQUIRE(request.named != Named::folder, "the folder is what safetensors usually names");
     REQUIRE(request.named != Named::index || model.index != Index::absent, "an absent index cannot be named");
-    REQUIRE(request.named != Named::last_file ||
+    REQUIRE(request.named < Named::last_file ||
                 (falls_back_to(model.shards.back()) && (model.index == Index::weight_map || is_numbered)),
             "a named shard lies beside its index or is in a numbered set");
     return {};
@@ -190,6 +203,7 @@ Validity check_model(const GgufModel& model, const Request& request) {
             "the legacy layout has 1 to 16 experts");
     REQUIRE(model.dense_bytes < ordinary_bytes, "dense_bytes is below 2^46");
     REQUIRE(model.parts >= 1 && model.parts <= 1000, "a GGUF has 1 to 1,000 parts");
+    REQUIRE(model.part_names == PartNames::usual || model.parts > 1, "only a split model has part names");
     REQUIRE(!model.empty_first_part || model.parts > 1, "only a split model has an empty first part");
     REQUIRE(std::has_single_bit(model.alignment) && model.alignment <= 65'536, "alignment is a power of two to 65,536");
     REQUIRE(model.version == 2 || model.version == 3, "the version is 2 or 3");
@@ -197,6 +211,7 @@ Validity check_model(const GgufModel& model, const Request& request) {
     REQUIRE(!model.no_tensors || !has_experts(geometry), "a GGUF with no tensors has no experts");
     REQUIRE(!request.with_companion || model.projector_beside, "a GGUF's companion is its projector");
     REQUIRE(request.named != Named::index, "a GGUF has no index");
+    REQUIRE(request.named != Named::link || model.parts > 1, "a link to a GGUF stands for one of its parts");
     return {};
 }
 
@@ -227,6 +242,8 @@ bool is_met(Needs needs, const Case& example, std::uint64_t target) {
             return sized_format(example) && !safetensors->experts->ungated && !safetensors->experts->stacked;
         case Needs::hub_cache: return safetensors->packaging == Packaging::hub_cache;
         case Needs::pipeline: return safetensors->packaging == Packaging::pipeline;
+        case Needs::unmarked_files: return has_unmarked_files(*safetensors) && !safetensors->experts;
+        case Needs::unindexed_hub_cache: return !is_indexed && safetensors->packaging == Packaging::hub_cache;
         case Needs::split: return example.gguf()->parts > 1;
         case Needs::experts: return !bank_layers(example).empty();
         case Needs::known_gates:
@@ -250,6 +267,11 @@ Validity check_damage(const Case& example, const Damage& damage) {
     REQUIRE(!example.request.bank_format && !example.request.with_companion &&
                 (example.safetensors() == nullptr || example.safetensors()->variant == Variant::none),
             "a damaged model has no variant, companion or stated bank format");
+    if (damage.kind == DamageKind::local_folder_downloading)
+        REQUIRE(example.safetensors()->packaging != Packaging::pipeline,
+                "the Hub's client keeps its notes above a component");
+    if (const StoredExperts* experts = example.stored_experts())
+        REQUIRE(!experts->sliced_by_rank, "a damaged model's experts are not sliced by rank");
     REQUIRE(damage.kind != DamageKind::entry_partial_block || example.geometry()->intermediate % 256 != 0,
             "a partial block needs an intermediate size that 256 does not divide");
     REQUIRE(!example.launch && bulk_bytes(example) < ordinary_bytes,
@@ -278,10 +300,12 @@ Validity check_launch(const Case& example, const Launch& launch) {
 }  // namespace
 
 Validity check_validity(const Case& example) {
-    REQUIRE(!example.request.variant || example.safetensors() != nullptr, "only safetensors have variants");
+    const bool asks_for_a_variant = example.request.variant || example.request.default_variant;
+    REQUIRE(!asks_for_a_variant || example.safetensors() != nullptr, "only safetensors have variants");
     REQUIRE(!example.request.bank_format || example.stored_experts() != nullptr, "a bank format needs stored experts");
     Validity valid = std::visit([&](const auto& model) { return check_model(model, example.request); }, example.model);
     if (valid && (example.decoder || example.request.cache)) valid = check_decoder(example);
+    if (valid && example.safetensors() != nullptr) valid = check_circumstances(example, *example.safetensors());
     if (valid && example.damage) valid = check_damage(example, *example.damage);
     if (valid && example.launch) valid = check_launch(example, *example.launch);
     return valid;

@@ -16,6 +16,12 @@ using Validity = std::expected<void, std::string_view>;
 // else in this folder takes validity for granted; the error is the rule that is broken.
 [[nodiscard]] Validity check_validity(const Case& example);
 
+// Its part for a safetensors model's circumstances.
+[[nodiscard]] Validity check_circumstances(const Case& example, const SafetensorsModel& model);
+
+// Whether nothing but their being there says that these files are the model.
+[[nodiscard]] bool has_unmarked_files(const SafetensorsModel& model);
+
 // Its part for a case with a decoder.
 [[nodiscard]] Validity check_decoder(const Case& example);
 

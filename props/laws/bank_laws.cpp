@@ -128,6 +128,8 @@ Outcome unchanged_by_splitting(const Subject& subject, const Case& example) {
     auto& model = std::get<cases::GgufModel>(other.model);
     model.parts = model.parts == 1 ? 2 + (model.geometry.layers.size() % 4) : 1;
     model.empty_first_part = false;
+    model.part_names = {};
+    other.request.named = std::min(other.request.named, cases::Named::last_file);
     const Banks before = TRY(banks_of(subject, example));
     return same_banks(before, TRY(banks_of(subject, other)));
 }

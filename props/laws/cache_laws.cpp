@@ -63,8 +63,19 @@ Outcome grows_as_far_as_fits(const Subject& subject, const Case& smallest, Grow 
         return fail(Fault::undercount, "the {} tokens that it chose do not fit", asked.context);
     asked.context += step;
     if (grow == Grow::parallel) ++asked.parallel;
-    if (asked.context > most || !truth.fits(asked, fixed)) return {};
-    return fail(Fault::overcount, "it chose {} tokens, but {} fit", chosen.context, asked.context);
+    if (asked.context <= most && truth.fits(asked, fixed))
+        return fail(Fault::overcount, "it chose {} tokens, but {} fit", chosen.context, asked.context);
+
+    cases::Launch offloaded = *smallest.launch;
+    offloaded.experts = cases::Experts::host;
+    const bool moving_gives_more =
+        asked.context <= most && !plan.placement.has_host_banks && truth.fits(asked, offloaded);
+    const auto says_so = [](const std::string& line) {
+        return line.contains("would fit with the experts in host banks");
+    };
+    if (std::ranges::any_of(plan.advice, says_so) == moving_gives_more) return {};
+    return fail(Fault::violation, "moving the experts gives {}, and it did not say so",
+                moving_gives_more ? "more" : "no more");
 }
 
 Outcome largest_context(const Subject& subject, const Case& example) {
@@ -108,11 +119,25 @@ std::vector<std::string> true_remedies(const Trial& trial, const Plan& plan) {
     return remedies;
 }
 
+// Any budget that fits will do.
+Outcome fits_with_pin_budget(const Trial& trial, std::string_view flags) {
+    cases::Launch launch = *trial.example().launch;
+    launch.pin_budget = parse_digits(flags.substr(flags.rfind(' ') + 1));
+    if (launch.pin_budget && Neighbourhood(trial).fits(*trial.example().request.cache, launch)) return {};
+    return fail(Fault::violation, "it offered {}, which does not fit", flags);
+}
+
 Outcome remedies_are_true(const Subject& subject, const Case& example) {
     const Trial trial(subject, with_a_plan(example));
     const Plan plan = TRY(answered(trial.plan(TRY(answered(trial.estimate())), *trial.example().launch)));
-    std::vector<std::string> offered(plan.remedies.size());
-    std::ranges::transform(plan.remedies, offered.begin(), &Remedy::flags);
+    std::vector<std::string> offered;
+    for (const Remedy& remedy : plan.remedies) {
+        if (remedy.change == "smaller_pin_budget") {
+            TRY(fits_with_pin_budget(trial, remedy.flags));
+        } else {
+            offered.push_back(remedy.flags);
+        }
+    }
     const auto due = plan.verdict == Verdict::does_not_fit ? true_remedies(trial, plan) : std::vector<std::string>();
     if (offered == due) return {};
     return fail(Fault::violation, "it offered [{}], but what fits is [{}]", listed(offered), listed(due));
@@ -135,7 +160,8 @@ std::vector<Law> cache_laws() {
          "a config.json gives the cache of the GGUF that it would become",
          {.formats = {safetensors}, .cache = Recipe::Cache::any},
          estimate_is_true},
-        {"cache.largest_context", "the largest context fits where the experts are, and the next step up does not",
+        {"cache.largest_context",
+         "the largest context fits where the experts are, the next does not, and it says if moving them helps",
          launched, largest_context},
         {"cache.most_sequences", "the most sequences fit, and one more does not", launched, most_sequences_that_fit},
         {"cache.remedies", "a denial offers just those changes that would fit", launched, remedies_are_true},

@@ -47,6 +47,12 @@ Result<Entry> ImageSource::stat(const std::string& path) {
     return Entry{.kind = Entry::Kind::file, .size = (*node)->size};
 }
 
+Result<std::optional<std::string>> ImageSource::link_target(const std::string& path) {
+    const auto found = image_->nodes.find(path);
+    if (found == image_->nodes.end() || found->second.kind != Node::Kind::link) return std::nullopt;
+    return found->second.target;
+}
+
 Result<std::vector<std::string>> ImageSource::list(const std::string& folder) {
     if (TRY(stat(folder)).kind == Entry::Kind::file)
         return refuse(Code::io_error, folder, "cannot list it: Not a directory");

@@ -12,6 +12,7 @@ public:
 
     [[nodiscard]] std::string name() const override { return "the case's folder"; }
     [[nodiscard]] Result<Entry> stat(const std::string& path) override;
+    [[nodiscard]] Result<std::optional<std::string>> link_target(const std::string& path) override;
     [[nodiscard]] Result<std::vector<std::string>> list(const std::string& folder) override;
 
 private:

@@ -93,6 +93,10 @@ Outcome resharding(const Subject& subject, const Case& example) {
 std::vector<Law> index_laws() {
     using enum Recipe::Health;
     const std::vector formats{cases::Format::safetensors};
+    cases::Traits of_other_tensors;
+    for (const auto feature : {cases::Feature::variant_beside, cases::Feature::layer_stack, cases::Feature::modules,
+                               cases::Feature::sliced_by_rank})
+        of_other_tensors.set(cases::trait_of(feature));
     return {
         {"index.exact", "weight_bytes and tensor_bytes are exact", {.formats = formats}, estimate_is_true},
         {"index.each_file_once",
@@ -109,9 +113,7 @@ std::vector<Law> index_laws() {
          unindexed_files},
         {"index.resharding",
          "dealing the tensors into other shards leaves tensor_bytes as it is",
-         {.formats = formats,
-          .reads_headers = true,
-          .excluded = cases::Traits().set(cases::trait_of(cases::Feature::variant_beside))},
+         {.formats = formats, .reads_headers = true, .excluded = of_other_tensors},
          resharding},
         {"index.fallback",
          "the folder's own files count only where the index is absent or has no weight_map",

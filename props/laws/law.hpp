@@ -64,6 +64,7 @@ struct Law {
 [[nodiscard]] std::vector<Law> plan_laws();
 [[nodiscard]] std::vector<Law> cache_laws();
 [[nodiscard]] std::vector<Law> report_laws();
+[[nodiscard]] std::vector<Law> doubt_laws();
 [[nodiscard]] std::vector<Law> remote_laws();
 
 }  // namespace loadproof::laws

@@ -127,13 +127,19 @@ Outcome more_memory_is_no_worse(const Subject& /*subject*/, const Planned& plann
     return {};
 }
 
+// What the host must have left over for pinning, where there are no reserves to hold it.
+std::uint64_t overhead_of_pinning(const Planned& planned) {
+    return planned.launch.no_device ? 0 : planned.plan.pools.back().need.count() / 32;
+}
+
 // The tightest machine that the subject admits the placement on, with no reserves.
 Launch tightest_launch(const Planned& planned) {
     Launch tight = planned.fixed_launch();
     tight.reserve = tight.host_reserve = 0;
     tight.limit.reset();
     if (!tight.no_device) tight.device_memory = planned.plan.pools.front().need.count();
-    tight.host_memory = planned.plan.pools[tight.unified ? 0 : 1].need.count();
+    tight.host_memory = planned.plan.pools[tight.unified ? 0 : 1].need.count() + overhead_of_pinning(planned);
+    if (tight.unified) tight.device_memory = tight.host_memory;
     return tight;
 }
 
@@ -160,10 +166,11 @@ Outcome admitted_plan_allocates(const Subject& subject, const Planned& planned) 
         std::min(less(launch.device_memory, cases::true_reserve(launch)), launch.limit.value_or(plenty));
     Ledger::Caps caps{.pinned = launch.pin_budget.value_or(plenty)};
     if (launch.unified) {
-        caps.together = std::min(device, less(launch.host_memory, cases::true_reserve(launch)));
+        caps.together = std::min(device, less(launch.host_memory, cases::true_host_reserve(launch)));
     } else {
         caps.device = device;
         caps.host = less(launch.host_memory, cases::true_host_reserve(launch));
+        if (launch.no_device) caps.host = std::min(caps.host, launch.limit.value_or(plenty));
     }
     TRY(load_under_caps(subject, planned, plan, caps));
     return {};
@@ -173,8 +180,9 @@ Outcome admitted_plan_allocates(const Subject& subject, const Planned& planned) 
 Outcome one_byte_less_is_denied(const Subject& subject, const Planned& planned) {
     const Ledger::Usage took = TRY(load_under_caps(subject, planned, planned.plan, {}));
     Launch enough = tightest_launch(planned);
-    if (!enough.no_device) enough.device_memory = took.device + (enough.unified ? took.host : 0);
-    enough.host_memory = took.host + (enough.unified ? took.device : 0);
+    const std::uint64_t of_host = took.host + overhead_of_pinning(planned);
+    if (!enough.no_device) enough.device_memory = took.device + (enough.unified ? of_host : 0);
+    enough.host_memory = of_host + (enough.unified ? took.device : 0);
     if (TRY(planned.replanned(enough)).verdict != Verdict::fits) {
         return fail(Fault::overcount, "it was denied the {} device and {} host bytes that a load takes", took.device,
                     took.host);
@@ -190,6 +198,30 @@ Outcome one_byte_less_is_denied(const Subject& subject, const Planned& planned) 
     return {};
 }
 
+// It needs no truth: a figure that is stated as too tight must deny the launch, whichever pool takes its role.
+Outcome stated_figures_bind(const Subject& /*subject*/, const Planned& planned) {
+    Launch roomy = planned.fixed_launch();
+    roomy.reserve = roomy.host_reserve = 0;
+    roomy.limit.reset();
+    roomy.host_memory = plenty;
+    if (!roomy.no_device) roomy.device_memory = plenty;
+    const Plan plan = TRY(planned.replanned(roomy));
+    if (plan.verdict != Verdict::fits) return fail(Fault::violation, "it was denied on a machine with plenty");
+
+    const auto denies = [&](std::string_view flag, std::optional<std::uint64_t> Launch::* figure,
+                            std::uint64_t bytes) -> Outcome {
+        Launch tight = roomy;
+        tight.*figure = bytes;
+        if (TRY(planned.replanned(tight)).verdict == Verdict::does_not_fit) return {};
+        return fail(Fault::violation, "{} left no room, and the launch was not denied", flag);
+    };
+    const bool needs_the_models_pool = plan.pools[roomy.no_device ? 1 : 0].need > 0_B;
+    if (needs_the_models_pool) TRY(denies("--reserve", &Launch::reserve, plenty));
+    if (needs_the_models_pool) TRY(denies("--limit", &Launch::limit, 0));
+    if (plan.pools[roomy.unified ? 0 : 1].need > 0_B) TRY(denies("--host-reserve", &Launch::host_reserve, plenty));
+    return {};
+}
+
 }  // namespace
 
 std::vector<Law> plan_laws() {
@@ -197,6 +229,7 @@ std::vector<Law> plan_laws() {
     const Recipe any{
         .formats = {gguf, gguf, gguf, table, safetensors}, .has_launch = true, .cache = Recipe::Cache::sometimes};
     const Recipe with_banks{.formats = {gguf, gguf, table, safetensors}, .has_banks = true, .has_launch = true};
+    const Recipe stored{.formats = {safetensors}, .has_banks = true, .has_launch = true};
     const Recipe loadable{
         .formats = any.formats, .size = Recipe::Size::loadable, .has_launch = true, .cache = any.cache};
     return {
@@ -206,6 +239,9 @@ std::vector<Law> plan_laws() {
          given_a_plan<pinned_within_budget>},
         {"plan.more_memory", "for a fixed placement, more memory never does worse", any,
          given_a_plan<more_memory_is_no_worse>},
+        {"plan.stated_figures", "a stated reserve or limit binds whichever pool takes its role", any,
+         given_a_plan<stated_figures_bind>},
+        {"plan.stated_format", "a stated bank format is charged wherever the experts lie", stored, plan_is_true},
         {"plan.hard_cap", "an admitted plan allocates under a hard cap", loadable,
          given_a_plan<admitted_plan_allocates>, true},
         {"plan.one_byte_less", "what a load takes is admitted, and one byte less is denied", loadable,

@@ -33,6 +33,9 @@ std::vector<Law> remote_laws() {
           shard_dangling_link, shard_link_loop, shard_is_a_folder, shard_is_a_fifo, shard_unreadable}) {
         on_the_hub.excluded.set(cases::trait_of(damage));
     }
+    on_the_hub.excluded.set(cases::trait_of(cases::Feature::named_link));
+    on_the_hub.excluded.set(cases::trait_of(shard_is_a_page))
+        .set(cases::trait_of(part_is_a_page));  // Sizes alone are listed.
     return {{"remote.equals_local", "a model on the Hub is sized as its download is, from its headers at one commit",
              on_the_hub, remote_equals_local}};
 }

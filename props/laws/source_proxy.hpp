@@ -10,6 +10,7 @@ public:
     explicit SourceProxy(Source& inner) : inner_(&inner) {}
 
     [[nodiscard]] std::string name() const override { return inner_->name(); }
+    [[nodiscard]] std::string real_name() const override { return inner_->real_name(); }
     [[nodiscard]] Result<Entry> stat(const std::string& path) override { return inner_->stat(path); }
     [[nodiscard]] Result<std::vector<std::string>> list(const std::string& folder) override {
         return inner_->list(folder);

@@ -3,6 +3,7 @@
 #include "cases/write_image.hpp"
 #include "checkpoint/model_location.hpp"
 #include "io/folder_source.hpp"
+#include "io/subfolder.hpp"
 #include "laws/image_source.hpp"
 
 namespace loadproof::laws {
@@ -46,8 +47,14 @@ Trial::Trial(const Subject& subject, Case example)
         // Found as the command line would find it. A named file that is missing is left for the estimate to refuse.
         Result<Location> location = locate_model(folder_->path() / image_.named_file);
         source_ = location ? std::move(location->source) : std::make_unique<FolderSource>(folder_->path());
-    } else {
-        source_ = std::make_unique<ImageSource>(image_);
+        if (location) image_.named_file = location->file;
+        return;
+    }
+    source_ = std::make_unique<ImageSource>(image_);
+    if (example_.request.named != cases::Named::link) return;
+    if (const Result<ModelPlace> place = place_of_model(*source_, image_.named_file)) {
+        source_ = std::make_unique<Subfolder>(std::shared_ptr(std::move(source_)), place->folder);
+        image_.named_file = place->file;
     }
 }
 
@@ -74,6 +81,7 @@ EstimateRequest request_for(const Case& example, const cases::Image& image) {
         .depth = example.request.sizes_only ? Depth::sizes_only : Depth::headers,
         .layout = example.request.layout == cases::Layout::compact ? Layout::compact : Layout::uniform,
         .variant = example.request.variant ? "fp16" : ""};
+    if (example.request.default_variant) request.variant = "default";
     if (const auto format = example.request.bank_format) request.bank_format = static_cast<BankFormat>(*format);
     if (example.request.with_companion) {
         request.companions.push_back(example.gguf() != nullptr
@@ -96,13 +104,23 @@ Machine machine_for(const cases::Launch& launch) {
 PlanOptions options_for(const cases::Launch& launch) {
     PlanOptions options{.reserve = stated(launch.reserve),
                         .limit = stated(launch.limit),
+                        .host_reserve = stated(launch.host_reserve),
                         .pin_budget = stated(launch.pin_budget),
                         .slots = launch.slots,
                         .staging_slots = launch.staging_slots};
-    options.host_reserve = stated(launch.host_reserve).value_or(options.host_reserve);
+    // A case's launch asks about sizes. What doubts do to it has a law of its own.
+    for (const std::string_view name : doubt_names) options.accepted.push_back(doubt_named(name).value());
     if (launch.experts == cases::Experts::device) options.experts = Experts::device;
     if (launch.experts == cases::Experts::host) options.experts = Experts::host;
     return options;
+}
+
+Subject as_of_build(Subject subject, Build build) {
+    subject.estimate = [estimate = subject.estimate, build](Source& source, EstimateRequest request) {
+        if (request.cache) request.cache->build = build;
+        return estimate(source, request);
+    };
+    return subject;
 }
 
 cases::Answer answer_of(const Result<Estimate>& estimate) {

@@ -37,6 +37,9 @@ private:
 [[nodiscard]] Machine machine_for(const cases::Launch& launch);
 [[nodiscard]] PlanOptions options_for(const cases::Launch& launch);
 
+// The same subject, asked for the cache of one build of llama.cpp and not for the largest.
+[[nodiscard]] Subject as_of_build(Subject subject, Build build);
+
 [[nodiscard]] cases::Answer answer_of(const Result<Estimate>& estimate);
 
 // For a law that needs an answer to go on: a refusal breaks it.

@@ -15,10 +15,11 @@ cases::Recipe readable_by_llama_cpp() {
     cases::Recipe recipe{
         .formats = {cases::Format::gguf}, .size = cases::Recipe::Size::writable, .reads_headers = true};
     for (const cases::Feature feature : {big_endian, repeated_key, no_last_padding, on_disk, vocabulary, dense_weights,
-                                         with_companion, draft_model, stated_cache}) {
+                                         with_companion, draft_model, stated_cache, odd_part_names, ollama_name}) {
         recipe.excluded.set(cases::trait_of(feature));
     }
-    recipe.excluded.set(cases::trait_of_ggml_type("Q2_0"));  // It is newer than the pinned build.
+    // These are newer than the pinned build.
+    for (const std::string_view type : {"Q2_0", "F8_E4M3"}) recipe.excluded.set(cases::trait_of_ggml_type(type));
     return recipe;
 }
 
@@ -47,7 +48,7 @@ LlamaCpp::Ruling LlamaCpp::ask(const cases::Case& example, const std::string& qu
 
     const laws::ScratchFolder folder;
     cases::write_image(cases::render(example), folder.path());
-    child_->send(fmt::format("{} {}", question, (folder.path() / cases::part_name(0, example.gguf()->parts)).native()));
+    child_->send(fmt::format("{} {}", question, (folder.path() / cases::part_name(*example.gguf(), 0)).native()));
     std::string reply;
     const auto ended = child_->wait(std::chrono::seconds(60), [&reply](std::string_view line) {
         reply = line;
@@ -81,8 +82,8 @@ std::vector<runner::Property> judged_properties(const laws::Subject& subject, co
     property.recipe.excluded.set(cases::trait_of(cases::Feature::missing_cache_key));
     // llama.cpp's tools reject these types before its library sees them.
     property.recipe.excluded.set(cases::trait_of(cases::Feature::odd_cache_type));
-    property.judge = [subject, judge](const cases::Case& example) {
-        return as_ruled("cache_bytes", judge->cache_bytes(example), laws::Trial(subject, example).answer());
+    property.judge = [older = laws::as_of_build(subject, Build::older), judge](const cases::Case& example) {
+        return as_ruled("cache_bytes", judge->cache_bytes(example), laws::Trial(older, example).answer());
     };
     for (const cases::Lineage& lineage : cases::all_lineages()) {
         for (const std::string_view architecture : lineage.names()) {

@@ -139,7 +139,7 @@ Outcome judge_residency(Estimator& estimator, const Case& example, const Terms& 
 }  // namespace
 
 std::string path_within(const Case& example) {
-    if (example.gguf() != nullptr) return cases::part_name(0, example.gguf()->parts);
+    if (example.gguf() != nullptr) return cases::part_name(*example.gguf(), 0);
     return example.table() != nullptr ? std::string(cases::table_name) : "";
 }
 

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
@@ -51,15 +52,27 @@ Read<std::vector<std::string>> words_at(const Json& message, const char* key) {
     return std::unexpected(fmt::format("\"{}\" must be a list of strings", key));
 }
 
-// Names that this release does not know are passed over, so that a newer adapter still works with it.
+// So that "GGUF" and "weightBytes" are asked, and not passed over.
+std::string bare_letters(std::string_view word) {
+    std::string letters = lower_case(word);
+    std::erase_if(letters, [](char c) { return std::string_view("_-. ").contains(c); });
+    return letters;
+}
+
+// A name that this release does not know is set aside, so that a newer adapter still works with it.
 template <class Enum>
-std::vector<Enum> known_among(const std::vector<std::string>& words) {
-    std::vector<Enum> known;
-    for (std::uint8_t value = 0; const std::string_view name : names_for(Enum{})) {
-        if (std::ranges::count(words, name) > 0) known.push_back(static_cast<Enum>(value));
-        ++value;
+std::vector<Enum> known_among(const std::vector<std::string>& words, std::vector<std::string>& unknown) {
+    const auto names = names_for(Enum{});
+    std::set<Enum> known;
+    for (const std::string& word : words) {
+        const auto found = std::ranges::find(names, bare_letters(word), bare_letters);
+        if (found == names.end()) {
+            unknown.push_back(word);
+        } else {
+            known.insert(static_cast<Enum>(found - names.begin()));
+        }
     }
-    return known;
+    return {known.begin(), known.end()};
 }
 
 Read<Hello> hello_in(const Json& message) {
@@ -67,17 +80,19 @@ Read<Hello> hello_in(const Json& message) {
         return std::unexpected(fmt::format("this loadproof speaks version {} of the protocol", protocol_version));
     }
     Hello hello{.name = text_at(message, "name"), .version = text_at(message, "version")};
-    hello.formats = known_among<cases::Format>(TRY(words_at(message, "formats")));
-    hello.quantities = known_among<Quantity>(TRY(words_at(message, "quantities")));
+    hello.formats = known_among<cases::Format>(TRY(words_at(message, "formats")), hello.not_understood);
+    hello.quantities = known_among<Quantity>(TRY(words_at(message, "quantities")), hello.not_understood);
     hello.without = TRY(words_at(message, "without"));
     if (message.contains("features")) hello.features = TRY(words_at(message, "features"));
     if (message.contains("layout")) {
-        const auto layouts = known_among<cases::Layout>({text_at(message, "layout")});
+        const auto layouts = known_among<cases::Layout>({text_at(message, "layout")}, hello.not_understood);
         if (layouts.empty()) return std::unexpected(R"("layout" must be "uniform" or "compact")");
         hello.layout = layouts.front();
     }
     if (hello.formats.empty() || hello.quantities.empty())
-        return std::unexpected("it declares no known format, or no known quantity");
+        return std::unexpected(
+            fmt::format("it declares no known format, or no known quantity{}{}",
+                        hello.not_understood.empty() ? "" : "; these are unknown: ", listed(hello.not_understood)));
     return hello;
 }
 

@@ -25,13 +25,25 @@ Traits traits_from(std::initializer_list<Kind> kinds) {
     return traits;
 }
 
+// Which files are the model is beyond an estimator that is told where they are.
+Traits about_the_whole_model() {
+    using enum Feature;
+    using enum DamageKind;
+    return traits_from({other_formats_beside, download_beside, copy_beside, consolidated_beside, preferred_file_beside,
+                        transformers_weights, modules, component_index, adapter, dequantised, other_engine, layer_stack,
+                        named_link, default_variant, odd_part_names, mixed_precision, flat_stack, sliced_by_rank}) |
+           traits_from({larger_pickles, second_copy, browser_downloading, local_folder_downloading,
+                        hub_cache_downloading, shard_is_a_page, part_is_a_page});
+}
+
 // Our own flags and limits, and what no file system can show to root.
 Traits never_asked() {
     using enum Feature;
     using enum DamageKind;
     return traits_from({on_disk, sizes_only, lfs_pointer, named_folder, named_index, named_last_file, slots, staging,
                         limit, unified, no_device, large_pages, variant_chosen, with_companion, bank_format}) |
-           traits_from({files_below_total_size, two_models_in_folder, index_unreadable, shard_unreadable});
+           traits_from({files_below_total_size, two_models_in_folder, index_unreadable, shard_unreadable}) |
+           about_the_whole_model();
 }
 
 bool is_asked(const DamageFacts& damage, const Terms& terms) {
@@ -85,7 +97,9 @@ Traits debatable_damage(Profile profile) {
 // Healthy, but some honest loaders refuse it.
 Traits refusable_features(const Terms& terms) {
     using enum Feature;
-    const Traits always = traits_from({byte_order_mark, big_endian, repeated_key, hub_cache, pipeline, no_tensors});
+    Traits always =
+        traits_from({byte_order_mark, big_endian, repeated_key, repeated_entry, hub_cache, pipeline, no_tensors});
+    always.set(cases::trait_of_ggml_type("F8_E4M3"));  // Most readers are older than this type.
     return terms.format == cases::Format::gguf ? always | traits_from({no_last_padding}) : always;
 }
 
@@ -95,13 +109,12 @@ void allow_for_other_files(Allowed& allowed, const cases::SafetensorsModel& mode
     const bool falls_back = model.index != cases::Index::weight_map;
     // Globs differ over dot files, and not every loader takes ./a for a.
     if ((falls_back && (has(Feature::hidden_name) || has(Feature::macos_twin))) ||
-        (terms.profile == Profile::stat_only && has(Feature::respelled))) {
+        (terms.profile == Profile::stat_only && (has(Feature::respelled) || has(Feature::repeated_entry)))) {
         allowed.may_refuse = allowed.may_count_anything = true;
     }
 
     // To a loader that knows only the index rule, a Hub cache is an empty folder, and a pipeline is its loose files.
-    // Some
-    // pick one variant where we count both, and some read one that the index does not name.
+    // Some pick one variant where we count both, and some read one that the index does not name.
     if (model.packaging != cases::Packaging::plain || model.variant != cases::Variant::none)
         allowed.may_count_anything = true;
 

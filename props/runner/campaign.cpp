@@ -49,7 +49,10 @@ public:
             if (progress) progress(result_);
         }
         workers_.clear();
-        if (first_failure_) result_.findings = {investigated(*first_failure_)};
+        if (first_failure_) {
+            result_.findings = {investigated(*first_failure_)};
+            if (options_.store != nullptr) options_.store->settle(result_.findings);
+        }
         result_.known = casebook_.known();
         note_gaps();
         return std::move(result_);
@@ -110,6 +113,7 @@ private:
         if (property.runs_the_loader && report.size.layers > 0 && copies_experts(property, report))
             ++result_.loader_cases;
         result_.census.add(report);
+        note_whether_answered(property, outcome);
         if (outcome) return;
 
         if (report.fault == Fault::timeout) ++timeouts_;
@@ -117,19 +121,43 @@ private:
         if (!options_.fail_fast || !options_.known.empty()) return look_into({turn, outcome.error()});
         ++result_.properties[property_of(turn)].failures;
         if (!first_failure_) last_turn_ = turn + turns_to_find_an_undercount;
-        if (!first_failure_ || report.fault < first_failure_->failure.fault) first_failure_ = {turn, outcome.error()};
+        if (!first_failure_ || report.fault < first_failure_->failure.fault) {
+            first_failure_ = {turn, outcome.error()};
+            hold(*first_failure_);
+        }
         if (report.fault == Fault::undercount || report.fault == Fault::timeout) last_turn_ = turn;
     }
 
+    // A crash, a hang or a false refusal shows nothing of how the subject counts.
+    void note_whether_answered(const Property& property, const Outcome& outcome) {
+        constexpr std::array non_answers{Fault::crash, Fault::timeout, Fault::false_refusal};
+        const bool is_answered = outcome || std::ranges::count(non_answers, outcome.error().fault) == 0;
+        const bool must_be_counted = property.recipe.health == cases::Recipe::Health::healthy;
+        has_an_answer_ = has_an_answer_ || is_answered;
+        has_asked_for_a_count_ = has_asked_for_a_count_ || must_be_counted;
+        has_a_count_ = has_a_count_ || (must_be_counted && is_answered);
+    }
+
+    void hold(const FailedTurn& failed) const {
+        if (options_.store == nullptr) return;
+        options_.store->hold(
+            first_sight_of(properties_[property_of(failed.turn)], case_of(failed.turn).example, failed.failure));
+    }
+
     Finding investigated(const FailedTurn& failed) const {
+        const auto improved = [this](const Finding& smaller) {
+            if (options_.store != nullptr) options_.store->improve(smaller);
+        };
         Finding finding = investigate(properties_[property_of(failed.turn)], case_of(failed.turn).example,
-                                      failed.failure, isolation_);
+                                      failed.failure, isolation_, improved);
         finding.cases_before = index_of(failed.turn) + 1;
         return finding;
     }
 
     void look_into(const FailedTurn& failed) {
+        hold(failed);
         tally(failed.turn, casebook_.add(investigated(failed)));
+        if (options_.store != nullptr) options_.store->settle(casebook_.findings());
         result_.findings = casebook_.findings();
     }
 
@@ -154,6 +182,13 @@ private:
                             entry.property, listed(cases::names_of(entry.symptom.causes)),
                             status == KnownResult::Status::fixed ? "is fixed" : "now fails in another way"));
         }
+        if (result_.findings.empty() && result_.cases > 0) {
+            if (!has_an_answer_) {
+                result_.gaps.emplace_back("no case got an answer");
+            } else if (has_asked_for_a_count_ && !has_a_count_) {
+                result_.gaps.emplace_back("no healthy checkpoint got a count");
+            }
+        }
         if (has_found_enough()) return;
         for (const PropertyResult& each : result_.properties) {
             if (each.cases == 0) result_.gaps.push_back(each.name + " ran no case");
@@ -176,6 +211,9 @@ private:
     std::optional<FailedTurn> first_failure_;  // With --fail-fast it is shrunk once the workers have stopped.
     std::uint64_t last_turn_ = UINT64_MAX;
     std::uint64_t timeouts_ = 0;
+    bool has_an_answer_ = false;
+    bool has_asked_for_a_count_ = false;
+    bool has_a_count_ = false;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 
 #include "runner/casebook.hpp"
 #include "runner/census.hpp"
+#include "runner/finding_store.hpp"
 
 namespace loadproof::runner {
 
@@ -25,6 +26,7 @@ struct CampaignOptions {
     std::uint64_t shrink_steps = Isolation().shrink_steps;
     std::vector<KnownFailure> known;
     bool keeps_a_list = false;  // Known failures are read or will be written.
+    FindingStore* store = nullptr;
 };
 
 struct PropertyResult {
@@ -45,7 +47,8 @@ struct CampaignResult {
     std::vector<KnownResult> known;
     std::string estimator;
     std::vector<std::string> left_out;
-    std::vector<std::string> gaps;  // Why a run with no finding still proves too little.
+    std::vector<std::string> not_understood;  // Formats and quantities in the estimator's hello.
+    std::vector<std::string> gaps;            // Why a run with no finding still proves too little.
 
     [[nodiscard]] bool passed() const { return findings.empty() && gaps.empty(); }
 };

@@ -55,9 +55,10 @@ void write_campaign(JsonWriter& json, const CampaignResult& result) {
     json.objects("known", result.known, [&](const KnownResult& known) {
         json.field("property", known.entry.property).field("class", name_of(known.entry.symptom.fault));
         json.field("features", cases::names_of(known.entry.symptom.causes));
-        json.field("status", name_of(known.status)).field("hidden", known.hidden);
+        json.field("status", name_of(known.status)).field("hidden", known.hidden).field("got", known.entry.got);
     });
     json.field("estimator", or_null(result.estimator)).field("without", result.left_out).field("gaps", result.gaps);
+    json.field("not_understood", result.not_understood);
     write_occurrences(json, "features", Trait::Kind::feature, result.census);
     write_occurrences(json, "damages", Trait::Kind::damage, result.census);
     write_occurrences(json, "types", Trait::Kind::type, result.census);

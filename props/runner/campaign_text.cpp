@@ -87,6 +87,9 @@ std::string campaign_text(const CampaignResult& result, double seconds) {
     if (!result.estimator.empty()) text += fmt::format("estimator: {}\n", printable(result.estimator));
     if (!result.left_out.empty())
         text += fmt::format("left out: {}\n", listed(result.left_out, result.left_out.size()));
+    if (!result.not_understood.empty())
+        text += fmt::format("not tested, since this loadproof knows no such format or quantity: {}\n",
+                            printable(listed(result.not_understood, 20)));
     for (const std::string& gap : result.gaps) text += fmt::format("gap: {}\n", printable(gap));
 
     const std::string verdict =

@@ -3,9 +3,18 @@
 #include <algorithm>
 
 namespace loadproof::runner {
+namespace {
+
+// Release 0.1 demanded a count for an index that repeats a key. A list that was written then must not fail a run now.
+bool is_now_allowed(const KnownFailure& entry) {
+    return entry.property.ends_with("_bytes.exact") &&
+           entry.symptom.causes[cases::trait_of(cases::Feature::repeated_entry)];
+}
+
+}  // namespace
 
 std::string_view name_of(KnownResult::Status status) {
-    return std::to_array<std::string_view>({"still_fails", "fixed", "changed", "not_run"})
+    return std::to_array<std::string_view>({"still_fails", "fixed", "changed", "not_run", "now_allowed"})
         .at(std::to_underlying(status));
 }
 
@@ -15,13 +24,19 @@ Casebook::Casebook(std::span<const Property> properties, std::span<const KnownFa
     using enum KnownResult::Status;
     for (const KnownFailure& entry : known) {
         KnownResult& result = known_.emplace_back(KnownResult{.entry = entry});
+        if (is_now_allowed(entry)) {
+            result.status = now_allowed;
+            continue;
+        }
         const auto property = std::ranges::find(properties, entry.property, &Property::name);
         if (property == properties.end() || !property->recipe.admits(entry.witness)) continue;
 
         const Outcome outcome = judge_in_isolation(*property, entry.witness, isolation);
         result.status = outcome ? fixed : changed;
         if (outcome || outcome.error().fault != entry.symptom.fault) continue;
+        if (entry.got && entry.got != outcome.error().got) continue;
         result.status = still_fails;
+        result.entry.got = outcome.error().got;  // A list that did not record it gains it when it is written again.
         seen_.push_back({.group = property->group, .symptom = entry.symptom, .known = known_.size() - 1});
     }
 }

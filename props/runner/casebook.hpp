@@ -10,7 +10,7 @@
 namespace loadproof::runner {
 
 struct KnownResult {
-    enum class Status : std::uint8_t { still_fails, fixed, changed, not_run };
+    enum class Status : std::uint8_t { still_fails, fixed, changed, not_run, now_allowed };
 
     KnownFailure entry;
     Status status = Status::not_run;
@@ -34,7 +34,7 @@ public:
 
     Entry add(Finding finding);
 
-    [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }  // The most harmful first.
+    [[nodiscard]] std::vector<Finding>& findings() { return findings_; }  // The most harmful first.
     [[nodiscard]] const std::vector<KnownResult>& known() const { return known_; }
 
 private:

@@ -24,12 +24,19 @@ bool Symptom::accounts_for(const Symptom& other) const {
     return fault == other.fault || (causes.any() && (fault < other.fault || !other.is_within(causes)));
 }
 
-Finding investigate(const Property& property, const Case& example, const Failure& failure, const Isolation& isolation) {
-    Finding finding{.property = property.name,
-                    .group = property.group,
-                    .statement = property.statement,
-                    .example = example,
-                    .failure = failure};
+Finding first_sight_of(const Property& property, const Case& example, const Failure& failure) {
+    return {.property = property.name,
+            .group = property.group,
+            .statement = property.statement,
+            .example = example,
+            .failure = failure,
+            .origin = Finding::Origin::shrinking};
+}
+
+Finding investigate(const Property& property, const Case& example, const Failure& failure, const Isolation& isolation,
+                    const std::function<void(const Finding&)>& improved) {
+    Finding finding = first_sight_of(property, example, failure);
+    finding.origin = Finding::Origin::campaign;
     const auto is_alike = [&](Outcome outcome) {
         if (outcome || outcome.error().fault != failure.fault) return false;
         finding.failure = std::move(outcome.error());
@@ -47,6 +54,7 @@ Finding investigate(const Property& property, const Case& example, const Failure
         const bool fails =
             property.asks_another_process ? is_alike(run_case(property, candidate).outcome()) : fails_afresh(candidate);
         if (!fails) in_vain.push_back(candidate);
+        if (fails && improved) improved(first_sight_of(property, candidate, finding.failure));
         return fails;
     };
 

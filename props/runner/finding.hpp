@@ -24,7 +24,7 @@ struct Symptom {
 
 // One fault, with the smallest case that shows it.
 struct Finding {
-    enum class Origin : std::uint8_t { campaign, device };
+    enum class Origin : std::uint8_t { campaign, shrinking, device };
 
     std::string property;
     std::string group;
@@ -42,8 +42,12 @@ struct Finding {
     [[nodiscard]] Symptom symptom() const { return {.fault = failure.fault, .causes = causes}; }
 };
 
-// Shrinks a failing case, keeping its class of failure, and confirms the result in a fresh process.
+// A failure as it was seen, before it is shrunk.
+[[nodiscard]] Finding first_sight_of(const Property& property, const Case& example, const Failure& failure);
+
+// Shrinks a failing case, keeping its class of failure, and confirms the result in a fresh process. `improved` sees
+// each smaller case on the way.
 [[nodiscard]] Finding investigate(const Property& property, const Case& example, const Failure& failure,
-                                  const Isolation& isolation);
+                                  const Isolation& isolation, const std::function<void(const Finding&)>& improved = {});
 
 }  // namespace loadproof::runner

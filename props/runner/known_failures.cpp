@@ -14,6 +14,17 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+// Release 0.1 recorded the count only in the reason that it wrote: "…, but it gave 1,234".
+std::optional<std::uint64_t> count_in_reason(std::string_view reason) {
+    constexpr std::string_view lead = ", but it gave ";
+    const std::size_t at = reason.rfind(lead);
+    if (at == std::string_view::npos) return std::nullopt;
+    const std::string_view rest = reason.substr(at + lead.size());
+    std::string digits(rest.substr(0, rest.find_first_not_of("0123456789,")));
+    std::erase(digits, ',');
+    return parse_digits(digits);
+}
+
 std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
     const auto text_at = [&entry](const char* key) {
         return entry.is_object() && entry.contains(key) && entry[key].is_string() ? entry[key].get<std::string>() : "";
@@ -30,6 +41,13 @@ std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
                        .symptom = {.fault = *fault},
                        .reason = text_at("reason"),
                        .witness = witness->example};
+    if (!entry.contains("got")) {
+        known.got = count_in_reason(known.reason);
+    } else if (entry["got"].is_number_unsigned()) {
+        known.got = entry["got"].get<std::uint64_t>();
+    } else if (!entry["got"].is_null()) {
+        return std::unexpected(R"(has a "got" that is neither a whole number nor null)");
+    }
     for (const Json& feature : entry["features"]) {
         const auto trait = feature.is_string() ? cases::trait_named(feature.get<std::string>()) : std::nullopt;
         if (!trait) return std::unexpected("names the unknown feature " + excerpt(feature.dump()));
@@ -44,15 +62,16 @@ std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
 
 std::string known_failures_text(std::span<const KnownFailure> entries) {
     std::vector<std::string> texts;
-    for (const auto& [property, symptom, reason, witness] : entries) {
+    for (const auto& [property, symptom, reason, witness, got] : entries) {
         JsonWriter features;
         features.value(cases::names_of(symptom.causes));
         const std::string stored = cases::case_file_text(
             {.example = witness, .expected = cases::true_answer(witness, cases::render(witness))});
         texts.push_back(fmt::format(
-            "\n  {{\"property\": {}, \"class\": \"{}\", \"features\": {},\n   \"reason\": {},\n   \"witness\": {}}}",
-            json_string(property), name_of(symptom.fault), features.text(), json_string(reason),
-            fmt::join(split(stored, '\n'), "\n   ")));
+            "\n  {{\"property\": {}, \"class\": \"{}\", \"features\": {}, \"got\": {},\n   \"reason\": {},\n   "
+            "\"witness\": {}}}",
+            json_string(property), name_of(symptom.fault), features.text(), got ? std::to_string(*got) : "null",
+            json_string(reason), fmt::join(split(stored, '\n'), "\n   ")));
     }
     return fmt::format("{{\"known_failures\": {}, \"entries\": [{}\n]}}\n", known_failures_version,
                        fmt::join(texts, ","));

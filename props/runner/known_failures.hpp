@@ -18,6 +18,7 @@ struct KnownFailure {
     Symptom symptom;
     std::string reason;
     Case witness;
+    std::optional<std::uint64_t> got;  // The wrong count for the witness. Any other is a new failure.
 };
 
 inline constexpr std::uint64_t known_failures_version = 1;

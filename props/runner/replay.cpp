@@ -5,7 +5,11 @@
 
 namespace loadproof::runner {
 
-Property stored_answer_property(const laws::Subject& subject, const cases::CaseFile& file) {
+Property stored_answer_property(laws::Subject subject, const cases::CaseFile& file) {
+    for (const Build build : all_builds) {
+        if (file.judged_by == fmt::format("llama.cpp {}", std::to_underlying(build)))
+            subject = laws::as_of_build(std::move(subject), build);
+    }
     return {.name = "stored_answer",
             .statement = "the answer is the one that the case file expects",
             .recipe = {.formats = {file.example.format()},

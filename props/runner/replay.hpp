@@ -19,10 +19,12 @@ struct Replayed {
     std::string kind = "case";
     std::vector<std::string> properties;  // All that were tried.
     std::vector<Broken> broken;
+    std::vector<std::string> not_asked;  // The stored answers that the subject was not held to.
 };
 
-// Holds the subject to the answer that the file stores.
-[[nodiscard]] Property stored_answer_property(const laws::Subject& subject, const cases::CaseFile& file);
+// Holds the subject to the answer that the file stores. Where that is one build's, the subject is asked for that
+// build's.
+[[nodiscard]] Property stored_answer_property(laws::Subject subject, const cases::CaseFile& file);
 
 // Tries each property whose recipe admits the case, in memory and on disk.
 [[nodiscard]] Replayed replay_case(std::span<const Property> properties, const Case& example,

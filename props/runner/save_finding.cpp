@@ -1,5 +1,7 @@
 #include "runner/save_finding.hpp"
 
+#include <unistd.h>
+
 #include "cases/write_image.hpp"
 #include "core/text.hpp"
 #include "report/escape.hpp"
@@ -12,6 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string folder_name(const Finding& finding) {
+    if (finding.origin == Finding::Origin::shrinking) return fmt::format("{}-unshrunk", name_of(finding.failure.fault));
     constexpr std::size_t most_causes = 3;
     std::vector<std::string> causes = cases::names_of(finding.causes);
     causes.resize(std::min(causes.size(), most_causes));
@@ -40,6 +43,7 @@ constexpr std::string_view rebuilding =
 
 std::string_view introduction(const Finding& finding) {
     if (finding.origin == Finding::Origin::device) return "This checkpoint showed it, with the launch in case.json:";
+    if (finding.origin == Finding::Origin::shrinking) return "This checkpoint shows it. It was still being shrunk:";
     return finding.is_confirmed ? "This is the smallest checkpoint found that shows it:"
                                 : "It did not fail again in a fresh process, so it may depend on earlier cases:";
 }
@@ -57,32 +61,77 @@ std::string write_up(const Finding& finding, const cases::Image& image) {
         cases::can_be_written(image) ? rebuilding : "", printable(finding.replay_command));
 }
 
+// A hidden folder in `out`, which is removed unless it has been given another name.
+class Draft {
+public:
+    explicit Draft(const fs::path& out) {
+        fs::create_directories(out);
+        for (int attempt = 0; path_.empty(); ++attempt) {
+            const fs::path path = out / fmt::format(".draft-{}-{}", ::getpid(), attempt);
+            if (fs::create_directory(path)) path_ = path;
+        }
+    }
+    Draft(const Draft&) = delete;
+    Draft(Draft&&) = delete;
+    Draft& operator=(const Draft&) = delete;
+    Draft& operator=(Draft&&) = delete;
+    ~Draft() {
+        std::error_code error;
+        fs::remove_all(path_, error);
+    }
+
+    [[nodiscard]] const fs::path& path() const { return path_; }
+
+private:
+    fs::path path_;
+};
+
+// False where another run has taken the name meanwhile.
+bool write_folder(const fs::path& folder, const std::string& case_text, const std::string& readme,
+                  const cases::Image& image) {
+    const Draft draft(folder.parent_path());
+    write_new_file(draft.path() / "case.json", case_text);
+    write_new_file(draft.path() / "README.md", readme);
+    if (cases::can_be_written(image)) {
+        fs::create_directory(draft.path() / "checkpoint");
+        cases::write_image(image, draft.path() / "checkpoint");
+        write_rebuild_script(draft.path(), "checkpoint", std::array{std::pair(std::string(), image)});
+    }
+    std::error_code error;
+    fs::rename(draft.path(), folder, error);
+    if (!error || error == std::errc::directory_not_empty || error == std::errc::file_exists) return !error;
+    throw std::system_error(error, "cannot write " + folder.string());
+}
+
 }  // namespace
 
-void save_finding(Finding& finding, const fs::path& out, const ReplayCommand& replay) {
+bool save_finding(Finding& finding, const fs::path& out, const ReplayCommand& replay) {
     const cases::Image image = cases::render(finding.example);
     const std::string text = cases::case_file_text({.law = finding.property,
                                                     .failure = std::string(name_of(finding.failure.fault)),
                                                     .example = finding.example,
                                                     .expected = cases::true_answer(finding.example, image)});
-    fs::create_directories(out);
     for (int attempt = 1;; ++attempt) {
         const fs::path folder = out / (folder_name(finding) + (attempt == 1 ? "" : fmt::format("-{}", attempt)));
         finding.path = folder;
         finding.replay_command = fmt::format("{} {}{}", replay.before, shell_word(finding.path), replay.after);
+        const std::string readme = write_up(finding, image);
         const auto holds = [&folder](const char* name, const std::string& content) {
             return read_small_file(folder / name, cases::largest_case_file).value_or("") == content;
         };
-        if (holds("case.json", text) && holds("README.md", write_up(finding, image))) return;  // Found before.
-        if (fs::exists(fs::symlink_status(folder)) || !fs::create_directory(folder)) continue;
+        if (holds("case.json", text) && holds("README.md", readme)) return false;
+        if (!fs::exists(fs::symlink_status(folder)) && write_folder(folder, text, readme, image)) return true;
+    }
+}
 
-        write_new_file(folder / "README.md", write_up(finding, image));
-        if (cases::can_be_written(image)) {
-            fs::create_directory(folder / "checkpoint");
-            cases::write_image(image, folder / "checkpoint");
-            write_rebuild_script(folder, "checkpoint", std::array{std::pair(std::string(), image)});
-        }
-        return write_new_file(folder / "case.json", text);  // Last, so that it marks a whole folder.
+void check_can_save_in(const fs::path& out) {
+    fs::path existing = fs::absolute(out);
+    std::error_code error;
+    while (fs::symlink_status(existing, error).type() == fs::file_type::not_found) existing = existing.parent_path();
+    try {
+        const Draft trial(existing);
+    } catch (const fs::filesystem_error& failure) {
+        throw std::system_error(failure.code(), "cannot write in " + out.string());
     }
 }
 

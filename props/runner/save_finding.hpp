@@ -14,7 +14,11 @@ struct ReplayCommand {
 };
 
 // Gives the finding a folder of its own under `out`, with case.json, the checkpoint and a write-up, and sets its path
-// and replay command. Throws std::system_error.
-void save_finding(Finding& finding, const std::filesystem::path& out, const ReplayCommand& replay);
+// and replay command. The folder appears whole or not at all. False where an earlier run had saved the very same.
+// Throws std::system_error.
+bool save_finding(Finding& finding, const std::filesystem::path& out, const ReplayCommand& replay);
+
+// Throws std::system_error unless a finding could be saved there. It leaves nothing behind.
+void check_can_save_in(const std::filesystem::path& out);
 
 }  // namespace loadproof::runner

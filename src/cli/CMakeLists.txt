@@ -1,6 +1,7 @@
 add_library(loadproof_cli OBJECT
     cache_flags.cpp
     check.cpp
+    check_outputs.cpp
     console.cpp
     estimate.cpp
     flags.cpp

@@ -1,7 +1,7 @@
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <sched.h>
 
+#include "cli/check_outputs.hpp"
 #include "cli/command.hpp"
 #include "cli/subject_flags.hpp"
 #include "core/text.hpp"
@@ -9,7 +9,6 @@
 #include "laws/planted/planted.hpp"
 #include "report/text_report.hpp"
 #include "runner/campaign_report.hpp"
-#include "runner/save_finding.hpp"
 #include "runner/stored_case.hpp"
 
 namespace loadproof::cli {
@@ -27,28 +26,6 @@ unsigned usable_cores() {
 
 bool matches(const std::string& pattern, const std::string& name) {
     return name.contains(pattern) || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-}
-
-void replace_file(const std::string& path, std::string_view text) {
-    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-    if (file && write_all(file.number(), text)) return;
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path);
-}
-
-std::vector<runner::KnownFailure> failures_left_in(const runner::CampaignResult& result) {
-    using enum runner::KnownResult::Status;
-    std::vector<runner::KnownFailure> entries;
-    for (const runner::KnownResult& known : result.known) {
-        if (known.status == still_fails || known.status == not_run) entries.push_back(known.entry);
-    }
-    for (const runner::Finding& finding : result.findings) {
-        if (!finding.is_confirmed) continue;  // Its witness would pass.
-        entries.push_back({.property = finding.property,
-                           .symptom = finding.symptom(),
-                           .reason = finding.failure.detail,
-                           .witness = finding.example});
-    }
-    return entries;
 }
 
 Exit list_planted_bugs(Console& console) {
@@ -82,14 +59,12 @@ public:
         flags.seconds("--time", time_, "Run this long, or until --cases are done");
         flags.number("--jobs", jobs_, {1, 512}, "Worker processes (default: one for each core)");
         flags.text("--only", "PATTERN", only_, "Only the properties whose names contain this, or match it as a glob");
-        flags.text("--out", "DIR", out_, "Where findings are saved (default findings)");
-        flags.text("--junit", "FILE", junit_, "Also write a JUnit report");
+        outputs_.declare(flags);
         flags.toggle("--in-memory", is_in_memory_, "Write none of our own laws' cases to disk");
         flags.toggle("--fail-fast", fail_fast_, "Stop at the first finding, once it is shrunk");
         flags.number("--shrink-steps", shrink_steps_, {0, UINT32_MAX},
                      "The most tries to shrink one failure (default 3000)");
         flags.text("--known", "FILE", known_, "Known failures: a new failure fails the run, and so does a fixed one");
-        flags.text("--write-known", "FILE", new_known_, "Write what fails now as a new file of known failures");
         flags.toggle("--list-planted", lists_planted_, "List the bugs that --planted takes, and run nothing");
         subject_.declare(flags);
     }
@@ -97,35 +72,45 @@ public:
     Ending run(Console& console) override {
         if (lists_planted_) return list_planted_bugs(console);
 
-        // A run that is cut short must not leave an earlier run's pass behind.
-        if (!junit_.empty()) replace_file(junit_, runner::campaign_junit({.gaps = {"the run did not finish"}}));
-        if (std::filesystem::exists(std::filesystem::symlink_status(new_known_)))
-            return usage_error(new_known_ + " exists; --write-known makes a new file");
-        const runner::CampaignOptions options = TRY(campaign_options());
+        std::vector<std::string> inputs = subject_.own_files();
+        inputs.push_back(known_);
+        TRY(outputs_.prepare(inputs));
+        runner::FindingStore store(outputs_.findings_folder(),
+                                   {.before = console.program() + " replay", .after = subject_.replay_words()});
+        runner::CampaignOptions options = TRY(campaign_options());
+        options.store = &store;
 
         defer_interrupts();
         const SubjectFlags::Trial trial = TRY(subject_.trial());
         const std::vector<runner::Property> properties = TRY(chosen_among(trial.properties));
         start_ = Clock::now();
-        runner::CampaignResult result =
-            runner::run_campaign(properties, options, [&](const runner::CampaignResult& so_far) {
-                console.progress([&] { return progress_line(so_far, options); });
-            });
+        runner::CampaignResult result = TRY(run_to_its_end(properties, options, console));
         const double seconds = seconds_so_far();
         result.estimator = trial.estimator;
         result.left_out = trial.left_out;
+        result.not_understood = trial.not_understood;
 
-        const runner::ReplayCommand replay{.before = console.program() + " replay", .after = subject_.replay_words()};
-        for (runner::Finding& finding : result.findings) runner::save_finding(finding, out_, replay);
-        if (!new_known_.empty())
-            runner::write_new_file(new_known_, runner::known_failures_text(failures_left_in(result)));
-        if (!junit_.empty()) replace_file(junit_, runner::campaign_junit(result));
+        outputs_.write(result);
         return console.report(
             result.passed() ? Exit::yes : Exit::no, [&] { return runner::campaign_text(result, seconds); },
             [&](JsonWriter& json) { runner::write_campaign(json, result); });
     }
 
 private:
+    [[nodiscard]] std::expected<runner::CampaignResult, Stop> run_to_its_end(
+        std::span<const runner::Property> properties, const runner::CampaignOptions& options, Console& console) const {
+        try {
+            return runner::run_campaign(properties, options, [&](const runner::CampaignResult& so_far) {
+                console.progress([&] { return progress_line(so_far, options); });
+            });
+        } catch (const std::runtime_error& error) {
+            if (options.store->is_empty()) throw;
+            options.store->flush();
+            return std::unexpected(Stop(Exit::undecided, fmt::format("{}; what was found until then is in {}",
+                                                                     error.what(), options.store->folder().native())));
+        }
+    }
+
     [[nodiscard]] Result<runner::CampaignOptions> campaign_options() const {
         const bool is_outside = subject_.asks_another_process();
         runner::CampaignOptions options{
@@ -137,7 +122,7 @@ private:
             .runs_every_property = only_.empty(),
             .must_reach_everything = !cases_ && !time_ && only_.empty() && !is_outside && !is_in_memory_,
             .patience = subject_.patience(),
-            .keeps_a_list = !known_.empty() || !new_known_.empty()};
+            .keeps_a_list = !known_.empty() || outputs_.writes_known_failures()};
         options.shrink_steps = shrink_steps_.value_or(options.shrink_steps);
         if (!known_.empty()) options.known = TRY(runner::read_known_failures(known_));
         return options;
@@ -170,16 +155,14 @@ private:
     }
 
     SubjectFlags subject_;
+    CheckOutputs outputs_;
     std::optional<std::uint64_t> seed_;
     std::optional<std::uint64_t> cases_;
     std::optional<std::uint64_t> jobs_;
     std::optional<std::uint64_t> shrink_steps_;
     std::optional<std::chrono::milliseconds> time_;
     std::string only_;
-    std::string out_ = "findings";
-    std::string junit_;
     std::string known_;
-    std::string new_known_;
     bool fail_fast_ = false;
     bool is_in_memory_ = false;
     bool lists_planted_ = false;

@@ -55,6 +55,8 @@ Exit Console::report(const Stop& stop) {
         });
 }
 
+void Console::note(const std::string& text) { tell(fmt::format("loadproof: {}\n", printable(text))); }
+
 void Console::progress(const std::function<std::string()>& line) {
     using namespace std::chrono_literals;
     const auto now = std::chrono::steady_clock::now();

@@ -44,6 +44,9 @@ public:
     [[nodiscard]] Exit report(const Stop& stop);
     [[nodiscard]] Exit print(Exit exit, std::string_view text);
 
+    // A line on stderr, at once.
+    static void note(const std::string& text);
+
     // A line that a terminal overwrites, and that nothing else gets. `line` is only called when it is due.
     void progress(const std::function<std::string()>& line);
 

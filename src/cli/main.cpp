@@ -114,6 +114,8 @@ int main(int argc, char** argv) {
     // A closed pipe or a file size limit is a failed write, which has its own message and exit code.
     (void)std::signal(SIGPIPE, SIG_IGN);
     (void)std::signal(SIGXFSZ, SIG_IGN);
+    // Where a parent has ignored this, a child's end cannot be learnt, and a crash would look like a clean exit.
+    (void)std::signal(SIGCHLD, SIG_DFL);
 
 #ifdef __GLIBC__
     // Keeps freed memory for what is read next. A fresh page costs more than parsing what goes in it.

@@ -13,7 +13,8 @@ void ModelFlags::declare(Flags& flags) {
     flags.choice("--layout", layout_,
                  Flags::Choices<Layout>{{"uniform", Layout::uniform}, {"compact", Layout::compact}},
                  "One stride for all layers' banks (default), or each layer's own");
-    flags.text("--variant", "NAME", variant_, "Only the files with .NAME. in their names, such as fp16");
+    flags.text("--variant", "NAME", variant_,
+               "Only the files with .NAME. in their names, such as fp16; default for those with none");
     flags.texts("--with", "FILE", companions_, "Add a projector, an adapter or a draft model");
     Flags::Choices<BankFormat> formats;
     for (const std::string_view name : bank_format_names)
@@ -38,7 +39,8 @@ std::expected<EstimatedModel, Stop> ModelFlags::estimate() const {
     TRY(cache_.add_to(request));
 
     ModelQuery query{.model = request.is_table ? table_ : model_, .companions = companions_, .request = request};
-    query.http_timeout = http_timeout_.value_or(query.http_timeout);
+    query.http_timeout = http_timeout_;
+    query.announce_wait = Console::note;
     return TRY(estimate_anywhere(query));
 }
 

@@ -25,7 +25,6 @@ private:
     Machine machine_;
     PlanOptions options_;
     int device_number_ = 0;
-    std::optional<Bytes> host_reserve_;
     std::optional<std::uint64_t> staging_slots_;
 };
 

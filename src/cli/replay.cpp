@@ -1,5 +1,7 @@
 #include "runner/replay.hpp"
 
+#include <map>
+
 #include "cli/command.hpp"
 #include "cli/fuzz_flags.hpp"
 #include "cli/subject_flags.hpp"
@@ -26,6 +28,12 @@ std::string replay_text(const std::vector<Replayed>& all, std::size_t broken_cou
             text += fmt::format("        {} in {}: {}\n", name_of(failure.fault), property, printable(failure.detail));
         }
     }
+    std::map<std::string, std::size_t> not_asked;
+    for (const Replayed& one : all) {
+        for (const std::string& name : one.not_asked) ++not_asked[name];
+    }
+    for (const auto& [name, cases] : not_asked)
+        text += fmt::format("not asked: the stored {} of {}\n", printable(name), counted(cases, "case"));
     return text + fmt::format("{} passed, {} failed, {} skipped\n", all.size() - broken_count - skipped, broken_count,
                               skipped);
 }
@@ -34,10 +42,33 @@ void write_replayed(JsonWriter& json, const Replayed& one) {
     json.field("path", one.path)
         .field("kind", one.kind)
         .field("held", one.broken.empty())
-        .field("laws", one.properties);
+        .field("laws", one.properties)
+        .field("not_asked", one.not_asked);
     json.objects("broken", one.broken, [&](const Replayed::Broken& broken) {
         runner::write_failure(json.field("law", broken.property), broken.failure);
     });
+}
+
+// Another estimator is asked one quantity at a time, of the plain checkpoint: with no flags, cache or launch.
+std::vector<std::string> answers_not_asked(const cases::CaseFile& file, std::span<const outside::Terms> all_terms,
+                                           const Replayed& replayed) {
+    const cases::Request& request = file.example.request;
+    const bool is_of_other_files =
+        request.variant || request.with_companion || (request.cache && request.cache->with_draft);
+    const auto was_asked = [&](const std::string& name) {
+        if (is_of_other_files || (name == "bank_bytes" && request.bank_format)) return false;
+        if (name == "bank_bytes" && request.layout != all_terms.back().layout) return false;
+        return std::ranges::any_of(replayed.properties,
+                                   [&name](const std::string& law) { return law.contains('.' + name + '.'); });
+    };
+    std::vector<std::string> names;
+    for (const auto& [name, value] : file.expected.counts) {
+        if (!was_asked(name)) names.push_back(name);
+    }
+    if (!file.expected.verdict.empty()) names.emplace_back("verdict");
+    if (!file.expected.refusal.empty() && (!file.example.damage || replayed.properties.empty()))
+        names.emplace_back("refusal");
+    return names;
 }
 
 class ReplayCommand final : public Command {
@@ -96,6 +127,7 @@ private:
         Replayed replayed = runner::replay_case(trial.properties,
                                                 outside::as_asked_outside(file.example, trial.terms.back()), isolation);
         if (replayed.properties.empty()) replayed.kind = "a case that is not asked of this estimator";
+        replayed.not_asked = answers_not_asked(file, trial.terms, replayed);
         return replayed;
     }
 

@@ -77,19 +77,31 @@ std::expected<SubjectFlags::Trial, Stop> SubjectFlags::trial(const cases::CaseFi
         return own;
     }
     if (!lasting_) runner::adopt_orphans();
-    if (is_lasting_ && !lasting_) lasting_ = outside::lasting_estimator(invocation());
+    if (is_lasting_ && !lasting_) {
+        lasting_ = outside::lasting_estimator(invocation());
+        for (const std::string& word : lasting_->hello.not_understood)
+            Console::note(fmt::format("the hello's {} is no format or quantity that can be asked", excerpt(word)));
+    }
     const auto estimator = lasting_ ? lasting_->estimator : outside::one_shot_estimator(invocation());
 
     TermsFlags flags = terms_;
     if (stored != nullptr) flags.fill_in_from(stored->example, stored->law);
     Trial trial{.terms = TRY(flags.terms(lasting_ ? &lasting_->hello : nullptr))};
     if (lasting_) trial.estimator = trimmed(lasting_->hello.name + ' ' + lasting_->hello.version);
+    if (lasting_) trial.not_understood = lasting_->hello.not_understood;
     trial.left_out = cases::names_of(trial.terms.front().without);
     for (outside::Terms& terms : trial.terms) {
         terms.tolerance = tolerance_;
         std::ranges::move(outside::properties_of(estimator, terms), std::back_inserter(trial.properties));
     }
     return trial;
+}
+
+std::vector<std::string> SubjectFlags::own_files() const {
+    std::vector<std::string> files{judge_};
+    for (const std::string& word : invocation().command)
+        files.push_back(word.substr(word.starts_with('-') ? word.find('=') + 1 : 0));
+    return files;
 }
 
 std::string SubjectFlags::replay_words() const {

@@ -18,6 +18,7 @@ public:
         std::vector<runner::Property> properties;
         std::string estimator;  // A lasting one's name and version.
         std::vector<std::string> left_out;
+        std::vector<std::string> not_understood;
         std::vector<outside::Terms> terms;
     };
 
@@ -33,6 +34,9 @@ public:
 
     // Starts a lasting process, if it is one. A stored case fills in what the flags leave open.
     [[nodiscard]] std::expected<Trial, Stop> trial(const cases::CaseFile* stored = nullptr);
+
+    // The words that may name files which the subject is made of.
+    [[nodiscard]] std::vector<std::string> own_files() const;
 
     // What a replay command needs after its path to mean the same subject.
     [[nodiscard]] std::string replay_words() const;

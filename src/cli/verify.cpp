@@ -106,6 +106,7 @@ public:
 private:
     // It stops at the first plan that does not hold, since after an error the driver's state proves nothing.
     Ending verify_generated(Console& console, const gpu::VerifySetup& setup) const {
+        runner::check_can_save_in(out_);
         std::vector<gpu::VerifiedCase> all;
         while (all.size() < *generated_ && (all.empty() || has_held(all.back().verification.conclusion))) {
             console.progress([&] { return fmt::format("plan {} of {}", all.size() + 1, *generated_); });

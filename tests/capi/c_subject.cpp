@@ -153,13 +153,18 @@ Plan received(const loadproof_plan& theirs, const Machine& machine, const Estima
     for (const loadproof_allocation* each : std::span(theirs.allocations, theirs.allocation_count))
         plan.allocations.push_back(
             {each->name, named<Memory>(each->pool), unchecked(each->bytes), unchecked(each->charged_bytes)});
-    for (const char* flags : std::span(theirs.would_fit_flags, theirs.would_fit_count))
-        plan.remedies.push_back({.flags = flags});
+    const std::span changes(theirs.would_fit_changes, theirs.would_fit_count);
+    for (std::size_t i = 0; const char* flags : std::span(theirs.would_fit_flags, theirs.would_fit_count))
+        plan.remedies.push_back({.change = changes[i++], .flags = flags});
+    const std::span advice(theirs.advice, theirs.advice_count);
+    plan.advice.assign(advice.begin(), advice.end());
     return plan;
 }
 
 Result<Plan> plan_in_c(const HeldEstimate& held, const Estimate& estimate, const Machine& machine,
                        const PlanOptions& options) {
+    std::vector<const char*> accepted(options.accepted.size());
+    std::ranges::transform(options.accepted, accepted.begin(), [](Doubt doubt) { return name_of(doubt).data(); });
     const loadproof_plan_options launch{
         .struct_size = sizeof launch,
         .device_free = passed(machine.device_free),
@@ -175,7 +180,9 @@ Result<Plan> plan_in_c(const HeldEstimate& held, const Estimate& estimate, const
         .experts = std::array{"auto", "device", "host"}.at(std::to_underlying(options.experts)),
         .slots = passed(options.slots),
         .staging_slots = options.staging_slots,
-        .grow = std::array{"nothing", "context", "parallel"}.at(std::to_underlying(options.grow))};
+        .grow = std::array{"nothing", "context", "parallel"}.at(std::to_underlying(options.grow)),
+        .accepted = accepted.data(),
+        .accepted_count = accepted.size()};
     const loadproof_plan* theirs = nullptr;
     if (const loadproof_refusal* refusal = loadproof_plan_launch(held.get(), &launch, &theirs))
         return received(refusal);

@@ -129,11 +129,10 @@ def test_one_tensor_or_shard_too_many():
 
 
 def test_the_shards_together_hold_four_million_tensors_and_no_more():
-    entries = ",".join(f'"{i}":{{"dtype":"U8","shape":[0],"data_offsets":[0,0]}}' for i in range(1_000_000))
-    write_raw_shard("million", ("{" + entries + "}").encode(), 0)
+    entries = ",".join(f'"#{i}":{{"dtype":"U8","shape":[0],"data_offsets":[0,0]}}' for i in range(1_000_000))
     for number in range(4):
         write_shard(f"a{number}.safetensors")
-        os.link("million", f"b{number}.safetensors")
+        write_raw_shard(f"b{number}.safetensors", ("{" + entries.replace("#", str(number)) + "}").encode(), 0)
     assert report("estimate", ".")["tensor_bytes"] == 0
     write_shard("a0.safetensors", one_more=1)
     assert refusal(".")["code"] == "over_limit"

@@ -86,19 +86,19 @@ def test_a_table_that_gives_a_key_twice_is_refused(tmp_path):
     assert '"hidden" twice' in refusal("--table", "table.json")["message"]
 
 
-def test_a_host_with_too_little_to_spare_for_pinning_is_warned_of(mixed_quant_model):
-    def advice(spare, *device):
-        host = ("--host-memory", 20_887_633_920 + spare, "--host-reserve", 0)
-        command = ("plan", mixed_quant_model, "--pin-budget", "15GiB", *host, *device)
-        lines = report(*command)["advice"]
-        assert run(*command).stdout.split("\n\n")[-1].splitlines() == [*(f"note: {line}" for line in lines), "fits"]
-        return lines
-
+def test_what_pinning_costs_must_fit_where_the_reserve_cannot_hold_it(mixed_quant_model):
     overhead = 15_665_725_440 // 32
-    assert advice(overhead, "--device-memory", "8GiB") == []
-    (line,) = advice(overhead - 1, "--device-memory", "8GiB")
-    assert line.startswith("pinning can cost the host 466.88 MiB more than is charged")
-    assert advice(639_631_360, "--device", "none") == []
+
+    def plan(spare, reserve, *flags, exit):
+        host = ("--host-memory", 20_887_633_920 + spare, "--host-reserve", reserve, "--device-memory", "8GiB")
+        return report("plan", mixed_quant_model, *host, *(flags or ("--pin-budget", "15GiB")), exit=exit)
+
+    assert plan(overhead, 0, exit=0)["advice"] == []
+    assert plan(overhead, overhead, exit=0)["pinning_overhead_bytes"] == overhead
+    denied = plan(overhead - 1, 0, exit=1)
+    assert denied["advice"][0].startswith("pinning can cost the host 466.88 MiB that is not charged")
+    (remedy,) = denied["would_fit"]
+    assert plan(overhead - 1, 0, *remedy["flags"].split(), exit=0)["residency"]["pinned_layers"]
 
 
 def test_the_device_is_charged_what_an_h100_took(mixed_quant_model):

@@ -63,14 +63,14 @@ NVFP4 = ["weight", "weight_scale", "weight_scale_2"]
             range(40),
             GATED,
             NVFP4,
-            ("nvfp4", 40, 256, 3 * 512 * 2048 * 9 // 16 + 2 * (1024 + 2048)),
+            ("nvfp4", 40, 256, 3 * 512 * 2048 * 9 // 16 + 4 * (1024 + 2048)),
         ),
         (
             "config-nemotron3-nvfp4",
             [1, 3],
             GATED[1:],
             NVFP4,
-            ("nvfp4", 2, 512, 2 * 2688 * 1024 * 9 // 16 + 2 * (2688 + 1024)),
+            ("nvfp4", 2, 512, 2 * 2688 * 1024 * 9 // 16 + 4 * (2688 + 1024)),
         ),
     ],
 )
@@ -86,7 +86,7 @@ def test_config(folder, layers, projections, suffixes, expected):
     ("name", "cache_bytes"),
     [
         ("config-qwen3.6-nvfp4", 149749760),  # As llama.cpp allocates for Qwen3.5-35B-A3B, whose geometry it has.
-        ("config-glm5-fp8", 78 * (512 + 64) * 2 * 4096),
+        ("config-glm5-fp8", 78 * (512 + 64 + 128) * 2 * 4096),  # With the keys of its indexer.
         ("config-nemotron3-nvfp4", 8 * 2 * 2 * 128 * 2 * 4096 + 40 * 4 * (3 * (8192 + 2 * 8 * 128) + 8192 * 128)),
     ],
 )

@@ -288,7 +288,7 @@ TEST(MountEdges, OnlyWholeLinesAndWholeEscapesCount) {
 
 TEST(AdviceEdges, SaysOnlyWhatBearsOnTheVerdict) {
     const auto advice_count = [](Verdict verdict, const Machine& machine, Bytes pinned = 0_B) {
-        return advice_on({.verdict = verdict, .pools = {{.name = "pinned", .need = pinned}}}, machine).size();
+        return advice_on({.verdict = verdict, .pools = {{.name = "pinned", .need = pinned}}}, {}, machine, {}).size();
     };
     using enum Verdict;
     const Machine unprobed{.is_wsl = true, .device_unknown_because = "a", .host_unknown_because = "b"};

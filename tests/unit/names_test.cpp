@@ -6,6 +6,7 @@
 #include "cache/architectures.hpp"
 #include "cache/model_types.hpp"
 #include "checkpoint/file_names.hpp"
+#include "checkpoint/numbered_names.hpp"
 #include "core/text.hpp"
 #include "laws/image_source.hpp"
 #include "snapshot.hpp"

@@ -45,6 +45,12 @@ Subject growing_with(void (*edit)(Estimate&, Machine&, PlanOptions&)) {
     }};
 }
 
+Result<Plan> plan_without_advice(const Estimate& estimate, const Machine& machine, const PlanOptions& options) {
+    Plan plan = TRY(plan_launch(estimate, machine, options));
+    plan.advice.clear();
+    return plan;
+}
+
 Result<Plan> plan_with_hopeful_advice(const Estimate& estimate, const Machine& machine, const PlanOptions& options) {
     Plan plan = TRY(plan_launch(estimate, machine, options));
     if (plan.verdict == Verdict::does_not_fit && plan.remedies.empty())
@@ -64,10 +70,14 @@ std::vector<PlantedBug> planted_cache_bugs() {
          sizing_caches_with([](Shape&, Settings& settings) { settings.ubatch_size = 1; })},
         {"recurrent_layers_attend", "gives a hybrid's recurrent layers a KV cache too",
          sizing_caches_with([](Shape& shape, Settings&) {
-             if (shape.full) shape.full->cached_heads += shape.recurrent_layers;
+             for (auto& [build, layers] : shape.layers) {
+                 if (layers.full) layers.full->cached_heads += layers.recurrent;
+             }
          })},
         {"no_recurrent_state", "counts only the KV cache",
-         sizing_caches_with([](Shape& shape, Settings&) { shape.recurrent_layers = 0; })},
+         sizing_caches_with([](Shape& shape, Settings&) { shape.convolution_state = shape.recurrent_state = 0_B; })},
+        {"stale_cache_rule", "knows only the older build's cache",
+         sizing_caches_with([](Shape&, Settings& settings) { settings.build = Build::older; })},
         {"no_convolution_state", "leaves out the convolution's past steps",
          sizing_caches_with([](Shape& shape, Settings&) { shape.convolution_state = 0_B; })},
         {"mla_with_values", "gives MLA a V cache",
@@ -96,6 +106,9 @@ std::vector<PlantedBug> planted_cache_bugs() {
         {"grows_past_training", "offers more context than the model was trained for",
          growing_with(
              [](Estimate& estimate, Machine&, PlanOptions&) { estimate.cache_shapes.front().trained_context *= 2; })},
+        {"silent_about_the_experts",
+         "does not say that moving the experts would give a longer context",
+         {.plan = plan_without_advice}},
         {"hopeful_advice", "advises a shorter context without trying it", {.plan = plan_with_hopeful_advice}},
     };
 }

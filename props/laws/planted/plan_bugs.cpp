@@ -92,6 +92,16 @@ std::vector<PlantedBug> planted_plan_bugs() {
          planning_with([](Estimate&, Machine&, PlanOptions& options) { options.host_reserve = 0_B; })},
         {"ignores_the_limit", "does not cap the device's room",
          planning_with([](Estimate&, Machine&, PlanOptions& options) { options.limit.reset(); })},
+        {"reserve_needs_a_device", "drops a stated reserve where there is no device",
+         planning_with([](Estimate&, Machine& machine, PlanOptions& options) {
+             if (!machine.has_device) options.reserve.reset();
+         })},
+        {"pinning_is_free", "leaves the host nothing for what pinning costs it",
+         editing_pools([](Pool& pool, const Plan&) { pool.beyond_reserve = 0_B; })},
+        {"format_needs_banks", "charges a stated format only where the experts are in host banks",
+         planning_with([](Estimate& estimate, Machine&, PlanOptions&) {
+             if (estimate.banks) estimate.banks->widened_by = 0_B;
+         })},
         {"unified_counted_twice", "takes one shared pool for two",
          planning_with([](Estimate&, Machine& machine, PlanOptions&) { machine.is_unified = false; })},
         {"flat_reserve", "reserves 1 GiB on any device",

@@ -9,9 +9,9 @@ namespace loadproof::laws {
 const std::vector<PlantedBug>& planted_bugs() {
     static const std::vector<PlantedBug> bugs = [] {
         std::vector<PlantedBug> all;
-        for (const auto& group :
-             {planted_file_bugs(), planted_refusal_bugs(), planted_type_bugs(), planted_bank_bugs(),
-              planted_load_bugs(), planted_plan_bugs(), planted_cache_bugs(), planted_remote_bugs()}) {
+        for (const auto& group : {planted_file_bugs(), planted_refusal_bugs(), planted_type_bugs(), planted_bank_bugs(),
+                                  planted_load_bugs(), planted_plan_bugs(), planted_cache_bugs(), planted_remote_bugs(),
+                                  planted_whole_model_bugs()}) {
             all.insert(all.end(), group.begin(), group.end());
         }
         return all;

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "cli/console.hpp"
+#include "cli/flags.hpp"
+#include "runner/campaign.hpp"
+
+namespace loadproof::cli {
+
+// What `check` writes beside its report.
+class CheckOutputs {
+public:
+    void declare(Flags& flags);
+
+    [[nodiscard]] const std::string& findings_folder() const { return out_; }
+    [[nodiscard]] bool writes_known_failures() const { return !new_known_.empty(); }
+
+    // Stops the run before it has started, if an output cannot be written or would replace one of these inputs.
+    [[nodiscard]] std::expected<void, Stop> prepare(std::span<const std::string> inputs) const;
+
+    void write(const runner::CampaignResult& result) const;
+
+private:
+    std::string out_ = "findings";
+    std::string junit_;
+    std::string new_known_;
+};
+
+}  // namespace loadproof::cli
