@@ -16,6 +16,7 @@ add_executable(unit_tests
     unit/machine_test.cpp
     unit/names_test.cpp
     unit/planted_test.cpp
+    unit/retry_test.cpp
     unit/verdict_test.cpp
     unit/wording_test.cpp)
 target_compile_definitions(unit_tests PRIVATE LOADPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -45,7 +46,8 @@ if(TARGET loadproof_static)
 endif()
 
 add_test(NAME corpus.regressions COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/regressions)
-add_test(NAME corpus.llama_cpp COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/llama.cpp-9222)
+add_test(NAME corpus.llama_cpp
+    COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/llama.cpp-9222 ${PROJECT_SOURCE_DIR}/corpus/llama.cpp-11739)
 add_test(NAME corpus.fuzz COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/fuzz)
 
 # The command line is tested from outside, as its users meet it. A file whose tests all skip shows as skipped.
@@ -61,7 +63,9 @@ function(add_cli_test name)
         SKIP_REGULAR_EXPRESSION "(\n|: )[0-9]+ skipped in [0-9.]+s")
 endfunction()
 
-foreach(name cache check corpus docs estimate_gguf estimate_safetensors judges lasting library limits nightly outside plan real_files remote stored_experts usage verify_cuda verify_host)
+foreach(name
+        cache check corpus docs estimate_gguf estimate_safetensors hub_rules judges lasting library limits nightly outside
+        plan real_files remote stored_experts usage verdicts verify_cuda verify_host whole_model)
     add_cli_test(${name})
 endforeach()
 

@@ -125,6 +125,9 @@ Result<Estimate> estimate_in_c(HeldEstimate& held, Source& source, const Estimat
     estimate.warnings.clear();
     for (const char* code : std::span(theirs->warning_codes, theirs->warning_count))
         estimate.warnings.push_back({.code = code});
+    std::vector<Doubt> doubts;
+    for (const char* code : std::span(theirs->doubts, theirs->doubt_count)) doubts.push_back(named<Doubt>(code));
+    if (doubts != estimate.doubts()) throw std::logic_error("the doubts are not those among the warnings");
     return estimate;
 }
 

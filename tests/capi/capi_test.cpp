@@ -82,6 +82,23 @@ TEST(CApi, RefusesTheCallersMistakes) {
     }
 }
 
+TEST(CApi, PlansNoCopyOfAnEstimate) {
+    const HeldEstimate estimate = small_estimate();
+    const loadproof_estimate copy = *estimate;
+    const loadproof_plan* plan = nullptr;
+    EXPECT_EQ(code_of(loadproof_plan_launch(&copy, nullptr, &plan)), "invalid_argument");
+    loadproof_free_estimate(&copy);
+    EXPECT_EQ(code_of(loadproof_plan_launch(estimate.get(), nullptr, &plan)), "");
+    loadproof_free_plan(plan);
+}
+
+TEST(CApi, AcceptsNoDoubtThatItDoesNotKnow) {
+    const char* const misspelt = "adaptor_alone";
+    const loadproof_plan_options launch{.struct_size = sizeof launch, .accepted = &misspelt, .accepted_count = 1};
+    const loadproof_plan* plan = nullptr;
+    EXPECT_EQ(code_of(loadproof_plan_launch(small_estimate().get(), &launch, &plan)), "invalid_argument");
+}
+
 TEST(CApi, TakesTheStructsOfNewerCallers) {
     struct {
         loadproof_estimate_options known;

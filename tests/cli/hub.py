@@ -8,6 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
+from program import report
+
+MODEL = "hf:owner/name"
 COMMIT = "c0ffee" + "0" * 34
 
 
@@ -19,6 +22,7 @@ class Hub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.folder = Path("repo").resolve()
         self.latency, self.page_size, self.ignores_range, self.files_from = 0, 1000, False, None
+        self.next_page = 'rel="next"'
         self.intercept = lambda handler: False  # True once it has dealt with the request itself.
         self.requests, self.furthest = [], {}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -45,7 +49,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.file(unquote(url.path.removeprefix("/plain/")))
         name = unquote(url.path.removeprefix(f"/owner/name/resolve/{COMMIT}/"))
         if name.startswith("/"):
-            return self.reply(401, X_Error_Code="RepoNotFound")
+            return self.reply(401, X_Error_Code="RepoNotFound") if name.count("/") > 2 else self.reply(404)
         return (
             self.reply(302, Location=f"{hub.files_from.url}/plain/{quote(name)}") if hub.files_from else self.file(name)
         )
@@ -58,7 +62,8 @@ class Handler(BaseHTTPRequestHandler):
             {"type": "file", "path": str(path.relative_to(hub.folder)), "size": path.stat().st_size}
             for path in files[first:end]
         ]
-        more = {"Link": f'<{hub.url}{urlsplit(self.path).path}?cursor={end}>; rel="next"'} if end < len(files) else {}
+        link = f"<{hub.url}{urlsplit(self.path).path}?cursor={end}>; {hub.next_page}"
+        more = {"Link": link} if end < len(files) else {}
         self.reply(200, json.dumps(page).encode(), **more)
 
     def file(self, name):
@@ -91,3 +96,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+def counts(model, *flags):
+    estimate = report("estimate", model, *flags)
+    return estimate["weight_bytes"], estimate["tensor_bytes"], estimate["files"], estimate["banks"]
+
+
+def fail_on(hub, part, times, act):
+    left = iter(range(times))
+    hub.intercept = lambda handler: part in handler.path and next(left, None) is not None and act(handler)

@@ -184,6 +184,33 @@ def test_layers_that_cannot_be_read_are_not_taken_for_chunked(junk):
     refusal("model", "--context", 32768)
 
 
+SLIDING, FULL = "sliding_attention", "full_attention"
+
+
+@pytest.mark.parametrize(
+    ("layer_types", "build", "cells"),
+    [([SLIDING] * 3 + [FULL], 9222, 3 * 1024 + 8192), ([SLIDING, FULL] * 2, 11739, 2 * 1024 + 2 * 8192)],
+)
+def test_a_list_of_sliding_layers_counts_where_it_takes_more(layer_types, build, cells):
+    write_shard("model/a.safetensors", a=1)
+    config = {"model_type": "olmo3", "sliding_window": 512, "layer_types": layer_types}
+    Path("model/config.json").write_text(json.dumps(SMALL | config))
+    cache = report("estimate", "model", "--context", 8192)["cache"]
+    assert (cache["build"], cache["total_bytes"]) == (build, 128 * cells)
+
+
+def test_mistrals_params_are_read_in_a_hub_cache_too():
+    write_shard("cache/snapshots/5e5e/consolidated.safetensors", a=1)
+    params = {"dim": 64, "n_layers": 4, "n_heads": 2, "n_kv_heads": 1, "head_dim": 32}
+    Path("cache/snapshots/5e5e/params.json").write_text(json.dumps(params))
+    assert cache_bytes("cache", "--context", 256) == 4 * 128 * 256
+
+
+def test_a_stated_cache_that_is_below_the_rule_is_warned_of():
+    estimate = report("estimate", write_model(), "--context", 4096, "--cache-bytes", "8MiB")
+    assert "512.00 MiB" in warnings_in(estimate)["stated_cache_is_small"]
+
+
 @needs_the_judge
 def test_llama_cpp_agrees_on_every_architecture():
     assert len(report("check", "--judge", JUDGE, "--cases", 20)["properties"]) > 100

@@ -97,3 +97,12 @@ def test_one_that_gives_no_hello_cannot_be_judged(body, words):
     result = report("check", "--lasting", "--timeout", timeout, "--", script(body), exit=4, env={"TMPDIR": scratch})
     assert words in result["error"]["message"]
     assert (list(scratch.iterdir()), survivors(scratch)) == ([], [])
+
+
+def test_a_word_of_the_hello_that_means_nothing_is_reported():
+    assert check(ENGINE, exit=0)["not_understood"] == ["later"]
+
+
+def test_a_format_is_asked_in_whatever_case_the_hello_spells_it():
+    wrong = ENGINE.replace('"table", "later"', '"TABLE"').replace("len(layers) * layer_bytes}", "0}")
+    assert check(wrong, "--fail-fast", exit=1)["findings"][0]["class"] == "undercount"

@@ -89,3 +89,17 @@ def test_someone_elses_folder_is_left_alone():
     Path("state").mkdir()
     Path("state/summary.json").write_text('{"mine": true}')
     assert nightly("size", 1, exit=4) == {"mine": True}
+
+
+def test_a_run_that_is_stopped_while_it_minimises_reports_the_failure():
+    process = subprocess.Popen(command("canary", 600))
+    while process.poll() is None and not any(Path("state/inbox/canary").glob("crash-*")):
+        time.sleep(0.005)
+    process.terminate()
+    assert process.wait() != 0
+    assert [finding["target"] for finding in summary()["findings"]][:1] == ["canary"]
+
+
+def test_an_export_that_cannot_be_written_stops_the_run_at_its_start():
+    Path("file").touch()
+    assert nightly("size", 600, "--export", "file/inside", exit=4)["targets"] == []

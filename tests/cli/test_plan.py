@@ -104,3 +104,16 @@ def test_what_pinning_costs_must_fit_where_the_reserve_cannot_hold_it(mixed_quan
 def test_the_device_is_charged_what_an_h100_took(mixed_quant_model):
     plan = report("plan", mixed_quant_model, "--pin-budget", "15GiB", *MACHINE)
     assert 0 <= plan["pools"]["device"]["need_bytes"] - 637_534_208 <= 2 * 2**20
+
+
+def test_a_limit_or_a_reserve_binds_the_host_where_there_is_no_device(mixed_quant_model):
+    on_the_host = ["plan", mixed_quant_model, "--device", "none", "--host-memory", "32GiB"]
+    assert report(*on_the_host)["verdict"] == "fits"
+    for flags in (["--limit", "8GiB"], ["--reserve", "24GiB"]):
+        assert report(*on_the_host, *flags, exit=1)["pools"]["host"]["room_bytes"] == 8 * GiB
+
+
+def test_a_flag_that_changes_nothing_is_named():
+    write_shard("dense/model.safetensors", a=1)
+    (line,) = report("plan", "dense", *MACHINE, "--slots", 4)["advice"]
+    assert line == "the model has no experts, so nothing is changed by --slots"

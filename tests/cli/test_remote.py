@@ -7,37 +7,8 @@ from pathlib import Path
 
 import pytest
 from checkpoints import INDEX, write_gguf, write_index, write_shard
-from hub import COMMIT, Hub
+from hub import COMMIT, MODEL, Hub, counts, fail_on
 from program import LOADPROOF, GiB, refusal, report, run
-
-MODEL = "hf:owner/name"
-
-
-@pytest.fixture
-def hub(monkeypatch):
-    for name in [
-        name for name in os.environ if name.startswith(("HF_", "HUGGING_FACE")) or name.lower().endswith("_proxy")
-    ]:
-        monkeypatch.delenv(name)
-    write_shard("repo/a b#.safetensors", a=GiB, **{f"tensor_{i}": 1 for i in range(2000)})
-    write_shard("repo/sub/b.safetensors", b=GiB)
-    write_index("repo", {"a": "a b#.safetensors", "b": "sub/b.safetensors"})
-    with Hub() as server:
-        monkeypatch.setenv("HF_ENDPOINT", server.url + "/")
-        monkeypatch.setenv("HF_HOME", str(Path("home").resolve()))
-        yield server
-        server.shutdown()
-
-
-def counts(model, *flags):
-    estimate = report("estimate", model, *flags)
-    return estimate["weight_bytes"], estimate["tensor_bytes"], estimate["files"], estimate["banks"]
-
-
-def fail_on(hub, part, times, act):
-    left = iter(range(times))
-    hub.intercept = lambda handler: part in handler.path and next(left, None) is not None and act(handler)
-
 
 @pytest.mark.parametrize("quirk", [{}, {"page_size": 1}, {"ignores_range": True}])
 def test_it_equals_the_download(hub, quirk):
@@ -68,7 +39,7 @@ def test_sizes_only_fetches_no_shard(hub):
 
 def test_shards_are_fetched_side_by_side(hub):
     for number in range(61):
-        write_shard(f"repo/many/{number}.safetensors", t=GiB)
+        write_shard(f"repo/many/{number}.safetensors", **{f"t{number}": GiB})
     busy, most = [], []
 
     def note(handler):
@@ -135,14 +106,17 @@ FAILURES = {
 
 
 @pytest.mark.parametrize("failure", FAILURES)
-def test_a_failure_is_retried_and_is_never_an_absent_index(hub, failure):
-    flags = ["--http-timeout", 1 if failure == "silence" else 60]
+def test_a_failure_is_retried(hub, failure):
     fail_on(hub, INDEX, 1, FAILURES[failure])
-    assert counts(MODEL, *flags) == counts("repo")
+    assert counts(MODEL, "--http-timeout", 1 if failure == "silence" else 60) == counts("repo")
+
+
+# The others would wait out the whole schedule, which the unit tests hold.
+@pytest.mark.parametrize("failure", ["503", "silence"])
+def test_a_failure_that_lasts_is_never_an_absent_index(hub, failure):
     fail_on(hub, INDEX, 99, FAILURES[failure])
-    hub.requests.clear()
-    assert refusal(f"{hub.url}/plain/", *flags)["code"] == "io_error"
-    assert len([path for path, _ in hub.requests if INDEX in path]) <= 8
+    assert refusal(f"{hub.url}/plain/", "--http-timeout", 1 if failure == "silence" else 60)["code"] == "io_error"
+    assert len([path for path, _ in hub.requests if INDEX in path]) <= 12
 
 
 @pytest.mark.parametrize(

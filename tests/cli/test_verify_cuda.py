@@ -1,6 +1,6 @@
 """The shipped binary, against a scripted double of the driver. Nothing here runs on a GPU."""
 
-import ctypes.util
+import ctypes
 import json
 import os
 import shlex
@@ -58,6 +58,7 @@ def test_a_planner_that_leaves_something_out_is_refuted(bug):
         ({"granule": 32 * MiB}, "simulated", ""),
         ({"granule": 32 * MiB, "hides_granule": 1}, "refuted", "were charged"),
         ({"page_table_share": 2}, "refuted", "were charged"),
+        ({"copy_cost": MiB}, "refuted", "were charged"),
         ({"pin_cap": MiB}, "refuted", "CUDA_ERROR_OUT_OF_MEMORY"),
         ({"cannot_pin": 1}, "unavailable", "cannot pin"),
         ({"spill_after": 8 * MiB}, "refuted", "not on the device"),
@@ -128,7 +129,14 @@ def test_the_toolkits_stub_has_every_symbol_that_we_ask_for():
     assert "stub" in report("verify", *SMALL, exit=4, env=driver("stub"))["reason"]
 
 
-@pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="this machine has a driver")
+def has_a_driver():
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1"))
+    except OSError:
+        return False
+
+
+@pytest.mark.skipif(has_a_driver(), reason="this machine has a driver")
 def test_with_no_driver(mixed_quant_model):
     result = report("verify", mixed_quant_model, exit=4)
     assert (result["verdict"], result["cause"], "libcuda.so.1" in result["reason"]) == (

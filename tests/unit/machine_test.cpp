@@ -62,6 +62,20 @@ TEST(Plan, HasNoPoolButItsOwn) {
 
 TEST_F(FakeHost, WithNoLimitHasWhatIsAvailable) { EXPECT_EQ(free(), 34_GiB); }
 
+TEST_F(FakeHost, HasNoneOfANodeWithoutACpu) {
+    const std::string nodes = "/sys/devices/system/node/";
+    set(nodes + "online", "0-1,4\n");
+    set(nodes + "node0/cpulist", "0-71\n");
+    set(nodes + "node1/cpulist", "\n");
+    set(nodes + "node4/cpulist", "\n");
+    set(nodes + "node1/meminfo", "Node 1 MemFree:  8388608 kB\nNode 1 Inactive(file):  2097152 kB\n");
+    EXPECT_EQ(free(), std::nullopt);
+    set(nodes + "node4/meminfo", "Node 4 MemTotal:  0 kB\nNode 4 MemFree:  0 kB\n");
+    EXPECT_EQ(free(), 24_GiB);
+    set(nodes + "online", "1-0\n");
+    EXPECT_EQ(free(), std::nullopt);
+}
+
 TEST_F(FakeHost, InAContainerHasItsLimit) {
     limit_v2("/v2/pod/app", 2_GiB, 0_B);
     EXPECT_EQ(free(), 2_GiB);

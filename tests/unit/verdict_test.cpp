@@ -56,6 +56,24 @@ TEST_F(Observed, OneByteOverRefutesUnlessTheBaselineMoved) {
     EXPECT_EQ(conclusion(), "inconclusive");
 }
 
+TEST_F(Observed, AnOverrunWhileCopyingIsNoPass) {
+    Observations& seen = *run().observations;
+    seen.before_release = held();
+    EXPECT_EQ(conclusion(), "confirmed");
+    seen.least_free_while_copying = 6_GiB;  // It was given back before our release, so it may be another's.
+    EXPECT_EQ(conclusion(), "inconclusive");
+    seen.before_release->device_free = 6_GiB;
+    EXPECT_EQ(conclusion(), "refuted");
+}
+
+TEST_F(Observed, AnEarlierPhaseIsHeldToTheHostsCharge) {
+    Sample swollen = held();
+    swollen.process_resident = 4_GiB;
+    std::vector<Observations::Phase>& phases = run().observations->phases;
+    phases.insert(phases.begin(), {LoadPhase::pageable_banks, swollen});
+    EXPECT_EQ(conclusion(), "refuted");
+}
+
 TEST_F(Observed, ANeighboursReleaseCannotHideAnOverrun) {
     after().device_free = 8194_MiB;
     EXPECT_EQ(conclusion(), "inconclusive");
