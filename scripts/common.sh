@@ -4,6 +4,13 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 say() { echo "loadproof: $*" >&2; }
+
+# Says what could not be run. With LOADPROOF_SKIPS_FAIL set, as in .ci/run, that is a failure.
+skipped() {
+    say "SKIPPED $*"
+    [[ -z ${LOADPROOF_SKIPS_FAIL:-} ]] || exit 1
+}
+
 conda_advice="with conda: conda env create --file environment.yml && conda activate loadproof"
 
 # Installs whichever packages of the named groups in scripts/packages.txt are missing.
@@ -72,4 +79,15 @@ conda_env() {
         echo "$*" >"$folder/installed.txt"
     fi
     echo "$folder"
+}
+
+# The CUDA back end and its test double need the toolkit's cuda.h, and one test needs its stub of the driver.
+provide_cuda_header() {
+    if [[ -n ${CUDAToolkit_ROOT:-} || -f /usr/local/cuda/include/cuda.h ]]; then return; fi
+    local folder
+    if folder=$(conda_env cuda cuda-cudart-dev cuda-driver-dev); then
+        export CUDAToolkit_ROOT=$folder/targets/$HOSTTYPE-linux
+    else
+        skipped "the CUDA back end, whose header is installed with micromamba"
+    fi
 }

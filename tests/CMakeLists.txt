@@ -54,7 +54,7 @@ add_test(NAME corpus.fuzz COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/
 find_program(PYTEST NAMES pytest-3 pytest)
 function(add_cli_test name)
     if(NOT PYTEST)
-        add_test(NAME cli.${name} COMMAND ${CMAKE_COMMAND} -E echo "pytest was not found: 1 skipped in 0s")
+        add_test(NAME cli.${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: pytest was not found: 1 skipped in 0s")
     else()
         add_test(NAME cli.${name} COMMAND ${PYTEST} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${name}.py ${ARGN})
     endif()
@@ -72,6 +72,10 @@ endforeach()
 # These measure the machine's memory, and the longest should start first.
 set_tests_properties(cli.verify_cuda cli.verify_host PROPERTIES RUN_SERIAL ON)
 set_tests_properties(cli.nightly cli.outside cli.check PROPERTIES COST 100)
+
+# These need the fuzzers, and files that are not in the repository.
+set_tests_properties(cli.nightly PROPERTIES LABELS nightly)
+set_tests_properties(cli.real_files PROPERTIES LABELS real_files)
 
 add_executable(loadproof_without_cuda $<TARGET_OBJECTS:loadproof_cli>)
 target_link_libraries(loadproof_without_cuda PRIVATE loadproof_no_cuda loadproof_fuzz loadproof_query)

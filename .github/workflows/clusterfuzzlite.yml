@@ -16,6 +16,7 @@ jobs:
       matrix:
         sanitizer: [address, undefined]
     steps:
+      - uses: actions/checkout@v6
       - uses: google/clusterfuzzlite/actions/build_fuzzers@v1
         with:
           language: c++

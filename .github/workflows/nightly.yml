@@ -11,7 +11,7 @@ permissions:
 concurrency: nightly
 
 jobs:
-  # What .ci/run skips on a slow machine.
+  # What is too slow for .ci/run.
   slow-tests:
     runs-on: ubuntu-24.04
     container: debian:12
@@ -22,9 +22,15 @@ jobs:
         script: [scripts/test --sanitize, scripts/test-packages]
     steps:
       - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: git config --global --add safe.directory '*'
-      - run: ${{ matrix.script }}
+      - name: Install micromamba, which brings llama.cpp, actionlint and CUDA's header
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
+      - run: source scripts/common.sh && provide_cuda_header && ${{ matrix.script }}
+        shell: bash
 
   fuzz:
     runs-on: ubuntu-24.04
@@ -35,9 +41,9 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - name: Fetch the last run's corpus and findings
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: nightly-state
           key: nightly-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -48,13 +54,13 @@ jobs:
         run: rm -rf nightly-state/findings/*/checkpoint nightly-state/work
       - name: Keep them, also after a finding
         if: always()
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: nightly-state
           key: nightly-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
       - name: Publish the report
         if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: nightly-${{ matrix.shard }}
           path: |
@@ -62,3 +68,4 @@ jobs:
             nightly-state/junit.xml
             nightly-state/report.html
             nightly-state/findings
+            nightly-state/inbox

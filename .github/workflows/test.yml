@@ -17,8 +17,14 @@ jobs:
       matrix:
         script: [.ci/run, scripts/test-aarch64]
     steps:
-      # Without git, the checkout is an archive, which the linters and the FetchContent trial cannot use.
+      # Without git, the checkout is an archive, which the linters cannot use.
       - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: git config --global --add safe.directory '*'
-      - run: ${{ matrix.script }}
+      - name: Install micromamba, which brings llama.cpp, actionlint and CUDA's header
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
+      - run: source scripts/common.sh && provide_cuda_header && ${{ matrix.script }}
+        shell: bash

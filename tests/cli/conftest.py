@@ -21,7 +21,9 @@ def mixed_quant_model():
 @pytest.fixture
 def hub(monkeypatch):
     for name in [
-        name for name in os.environ if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_")) or name.lower().endswith("_proxy")
+        name
+        for name in os.environ
+        if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_")) or name.lower().endswith("_proxy")
     ]:
         monkeypatch.delenv(name)
     write_shard("repo/a b#.safetensors", a=GiB, **{f"tensor_{i}": 1 for i in range(2000)})

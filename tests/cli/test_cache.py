@@ -68,7 +68,13 @@ def test_published_figures(architecture, keys, expected):
 def test_the_report():
     model = write_model(*PUBLISHED[2][:2])
     assert report("estimate", model)["cache"] is None
-    cache = {"rule": "llama.cpp", "build": 9222, "kv_bytes": 80 * MiB, "state_bytes": 65863680, "total_bytes": 149749760}
+    cache = {
+        "rule": "llama.cpp",
+        "build": 9222,
+        "kv_bytes": 80 * MiB,
+        "state_bytes": 65863680,
+        "total_bytes": 149749760,
+    }
     assert report("estimate", model, "--context", 4096)["cache"] == cache
     plan = report("plan", model, "--context", 4096, "--device-memory", "2GiB")
     assert (plan["launch"], plan["reserve_bytes"]) == ({"context": 4096, "parallel": 1}, GiB)

@@ -6,9 +6,10 @@ import time
 from pathlib import Path
 
 import pytest
-from checkpoints import INDEX, write_gguf, write_index, write_shard
+from checkpoints import INDEX, write_gguf, write_shard
 from hub import COMMIT, MODEL, Hub, counts, fail_on
 from program import LOADPROOF, GiB, refusal, report, run
+
 
 @pytest.mark.parametrize("quirk", [{}, {"page_size": 1}, {"ignores_range": True}])
 def test_it_equals_the_download(hub, quirk):
