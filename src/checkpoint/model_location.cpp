@@ -79,7 +79,7 @@ Result<ModelPlace> place_of_named_file(Source& root, const std::string& path) {
 
 // With no index, a link in the folder may be all that shows of a larger model.
 Result<ModelPlace> place_of_folder(Source& root, const std::string& folder) {
-    const ModelPlace own{.folder = folder};
+    ModelPlace own{.folder = folder};
     if (TRY(root.has(path_in(folder, standard_index_name)))) return own;
     Paths weights = TRY(root.list(folder));
     std::erase_if(weights, [](const std::string& name) { return !is_safetensors_name(name) && !is_gguf_name(name); });
