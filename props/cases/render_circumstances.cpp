@@ -39,9 +39,9 @@ std::uint64_t bytes_of_the_model(const Image& image) {
 
 Node pickle_of(std::uint64_t bytes) { return {.head = "PK\3\4", .size = std::max<std::uint64_t>(bytes, 4)}; }
 
-// Neither is larger than the model, but the two together are.
+// Neither is larger than the model, but the two together are, by more than headers could explain.
 void add_larger_pickles(Image& image) {
-    const std::uint64_t half = (bytes_of_the_model(image) / 2) + 1;
+    const std::uint64_t half = (bytes_of_the_model(image) / 2) + (bytes_of_the_model(image) / 1024) + 1;
     image.add("pytorch_model-00001-of-00002.bin", pickle_of(half));
     image.add("pytorch_model-00002-of-00002.bin", pickle_of(half));
 }

@@ -63,6 +63,9 @@ bool is_another_saving(std::string_view name) {
     return is_safetensors_name(name) || (is_asked_for_by_name && !is_gguf_name(name));
 }
 
+// The same tensors in another format or layout differ by their headers.
+bool outweighs(Bytes other, Bytes counted) { return other.minus_or_zero(counted) > counted.divided_down(1024); }
+
 struct Preference {
     std::string_view loader;
     std::vector<std::string> names;
@@ -107,19 +110,16 @@ Result<void> check_not_outweighed(Source& source, std::span<const std::string> c
 
     const WeightSet own = TRY(weighed(source, {chosen.begin(), chosen.end()}));
     const WeightSet heaviest = TRY(heaviest_among(source, others));
-    if (heaviest.bytes <= own.bytes) return {};
+    if (!outweighs(heaviest.bytes, own.bytes)) return {};
     return refuse(Code::ambiguous, source.name(), "it holds {}, and the larger {}", own.described(),
                   heaviest.described());
 }
 
 Result<std::optional<Warning>> doubt_of_preferred_weights(Source& source, const Checkpoint& checkpoint) {
-    // The same tensors in another layout differ by their headers.
     const Bytes counted_bytes = TRY(weight_bytes_of(checkpoint));
-    const Bytes header_slack = counted_bytes.divided_down(1024);
-
     for (const auto& [loader, names] : TRY(preferences_in(source, checkpoint))) {
         const WeightSet preferred = TRY(heaviest_among(source, names));
-        if (preferred.bytes.minus_or_zero(counted_bytes) <= header_slack) continue;
+        if (!outweighs(preferred.bytes, counted_bytes)) continue;
         return warning_of(Doubt::other_weights_preferred,
                           fmt::format("{} would load {}, and not the {} that is counted", loader, preferred.described(),
                                       in_binary_units(counted_bytes)));

@@ -118,6 +118,7 @@ Result<std::optional<Selection>> select_variant(Source& source, std::string_view
         return is_safetensors_name(name) || is_gguf_name(name) || is_index_name(name);
     });
     if (names.empty()) return std::nullopt;
+    if (source.can_list()) TRY(check_hub_client_is_done(source));
     Selection selection = TRY(select_among(source, names));
     TRY(check_not_outweighed(source, selection.paths, names));
     return selection;

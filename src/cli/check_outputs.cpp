@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <fstream>
+
 #include "io/descriptor.hpp"
 #include "runner/campaign_report.hpp"
 #include "runner/stored_case.hpp"
@@ -18,6 +20,15 @@ bool are_one_file(const fs::path& left, const fs::path& right) {
     if (fs::equivalent(left, right, error)) return true;
     const fs::path real = fs::weakly_canonical(fs::absolute(left), error);
     return !error && real == fs::weakly_canonical(fs::absolute(right), error);
+}
+
+// The subject may reach one through PATH or a shell, where no word of its command shows it.
+bool is_a_program(const fs::path& path) {
+    std::error_code error;
+    if (!fs::is_regular_file(path, error)) return false;
+    std::string start(4, '\0');
+    std::ifstream(path).read(start.data(), std::ssize(start));
+    return start.starts_with("#!") || start == "\177ELF";
 }
 
 void replace_file(const std::string& path, std::string_view text) {
@@ -56,6 +67,7 @@ std::expected<void, Stop> CheckOutputs::prepare(std::span<const std::string> inp
         if (are_one_file(junit_, input))
             return usage_error(fmt::format("--junit {} would overwrite {}, which this run reads", junit_, input));
     }
+    if (is_a_program(junit_)) return usage_error(fmt::format("--junit {} would overwrite a program", junit_));
     if (are_one_file(junit_, new_known_) || are_one_file(junit_, out_) || are_one_file(new_known_, out_))
         return usage_error("--out, --junit and --write-known must name different files");
 

@@ -1,10 +1,12 @@
 #include "estimate/adapters.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "checkpoint/file_names.hpp"
 #include "core/doubt.hpp"
 #include "core/text.hpp"
+#include "io/subfolder.hpp"
 
 namespace loadproof {
 namespace {
@@ -18,32 +20,41 @@ bool is_an_adapters_tensor(const Tensor& tensor) {
     return contains_any(tensor.name, "lora_ .lora. _lora. lokr_ hada_ ia3_ dora_scale .diff");
 }
 
-bool has_an_adapters_name(const Shard& shard) { return stem_of(shard.path).starts_with("adapter"); }
-
-bool holds_only_an_adapter(const Shard& shard) {
+bool is_an_adapters_file(const Shard& shard) {
+    if (stem_of(base_name_of(shard.path)) == "adapter_model") return true;
     return !shard.tensors.empty() && std::ranges::all_of(shard.tensors, is_an_adapters_tensor);
+}
+
+// Trainers save new heads and embeddings beside an adapter. Unread, only a file's name can show it to be more.
+bool may_be_the_base(const Shard& shard, Depth depth) {
+    const std::string_view name = base_name_of(shard.path);
+    if (is_an_adapters_file(shard) || name.starts_with("adapter") || holds_only_a_models_ends(shard)) return false;
+    return is_conventional_name(name) || is_consolidated_name(name) || depth == Depth::headers;
 }
 
 }  // namespace
 
+bool holds_only_a_models_ends(const Shard& shard) {
+    const auto is_at_an_end = [](const Tensor& tensor) {
+        return contains_any(tensor.name, "head embed score classifier summary projector") &&
+               !contains_any(tensor.name, "layer block");
+    };
+    return !shard.tensors.empty() && std::ranges::all_of(shard.tensors, is_at_an_end);
+}
+
 Result<bool> is_adapter(const Checkpoint& checkpoint, Source& source) {
     if (checkpoint.format == Format::gguf)
         return checkpoint.metadata.text("general.type").value_or(std::nullopt) == "adapter";
-    if (checkpoint.is_pipeline) return false;
+    if (checkpoint.index) return std::ranges::all_of(checkpoint.shards, is_an_adapters_file);
 
-    const auto is_named_by_peft = [](const Shard& shard) { return stem_of(shard.path) == "adapter_model"; };
-    const auto is_an_adapter = [&](const Shard& shard) {
-        return is_named_by_peft(shard) || holds_only_an_adapter(shard);
-    };
-    if (std::ranges::all_of(checkpoint.shards, is_an_adapter)) return true;
-
-    // Other files are an adapter's if its config lies beside them, and nothing shows them to be the base.
-    const bool is_unread = checkpoint.depth == Depth::sizes_only;
-    const auto may_be_the_base = [&](const Shard& shard) {
-        if (has_an_adapters_name(shard)) return false;
-        return is_conventional_name(shard.path) || is_consolidated_name(shard.path) || !is_unread;
-    };
-    if (checkpoint.index || std::ranges::any_of(checkpoint.shards, may_be_the_base)) return false;
+    // One module's weights are no base for another's adapter.
+    std::map<std::string_view, bool> has_a_base;
+    for (const Shard& shard : checkpoint.shards)
+        has_a_base[folder_of(shard.path)] |= may_be_the_base(shard, checkpoint.depth);
+    for (const Shard& shard : checkpoint.shards) {
+        if (!has_a_base[folder_of(shard.path)] && is_an_adapters_file(shard)) return true;
+    }
+    if (checkpoint.is_pipeline || has_a_base[""]) return false;
     return source.has(adapter_config_name);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/hub_cache.hpp"
@@ -79,14 +80,19 @@ Result<void> add_banks(Estimate& estimate, const Checkpoint& checkpoint, Source&
 
 // For a model or a draft. An adapter has neither layers nor a cache of its own.
 Result<void> add_what_running_takes(Estimate& estimate, const Checkpoint& checkpoint, Source& source,
-                                    std::string_view folder, const EstimateRequest& request) {
+                                    std::string_view folder, const EstimateRequest& request, Standing standing) {
+    add_warning(estimate, doubt_of_missing_blocks(checkpoint, standing), folder);
+    if (checkpoint.is_pipeline) {
+        for (const Warning& doubt : TRY(doubts_of_missing_layers_in_components(checkpoint, source)))
+            add_warning(estimate, doubt, folder);
+    }
     const auto config = config_or_params(checkpoint, source);
     if (!config && is_transient(config.error().code)) return Refused(config.error());
     if (!config) {
         add_warning(estimate, Warning{"config_unread", "the tensors are not held to " + config.error().message},
                     folder);
     } else if (*config) {
-        add_warning(estimate, doubt_of_missing_layers(checkpoint, **config), folder);
+        add_warning(estimate, doubt_of_missing_layers(checkpoint, **config, standing), folder);
         add_warning(estimate, doubt_of_widening(checkpoint, **config), folder);
     }
     if (!needs_a_cache_rule(request)) return {};
@@ -110,7 +116,7 @@ Result<bool> add_companion(Estimate& estimate, Source& source, const Companion& 
     // A config.json beside the model's own safetensors is the model's.
     const bool may_own_the_config = !companion.folder.empty() || estimate.format == Format::gguf;
     if (TRY(is_draft_model(checkpoint, source, may_own_the_config))) {
-        TRY(add_what_running_takes(estimate, checkpoint, source, companion.folder, request));
+        TRY(add_what_running_takes(estimate, checkpoint, source, companion.folder, request, Standing::draft));
         return true;
     }
     if (checkpoint.format == Format::gguf || TRY(is_adapter(checkpoint, source))) return false;
@@ -159,9 +165,8 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
     if (TRY(is_adapter(checkpoint, source))) {
         TRY(add_around_adapter(estimate, checkpoint, source, request));
     } else {
-        add_warning(estimate, doubt_of_missing_blocks(checkpoint));
-        TRY(add_what_running_takes(estimate, checkpoint, source, "", request));
-        TRY(add_companions(estimate, source, request));
+        TRY(add_what_running_takes(estimate, checkpoint, source, "", request, Standing::model));
+        std::ignore = TRY(add_companions(estimate, source, request));
     }
     if (request.stated_cache)
         add_warning(estimate, warn_of_small_stated_cache(checkpoint, source, request.cache, *request.stated_cache));

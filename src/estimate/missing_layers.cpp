@@ -4,10 +4,13 @@
 #include <map>
 #include <set>
 
+#include "checkpoint/file_names.hpp"
 #include "core/doubt.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "estimate/adapters.hpp"
 #include "estimate/gguf_blocks.hpp"
+#include "io/subfolder.hpp"
 
 namespace loadproof {
 namespace {
@@ -56,9 +59,20 @@ Stacks stacks_in(const Checkpoint& checkpoint) {
     return finder.take();
 }
 
+Stacks stacks_under(std::string_view folder, const Checkpoint& checkpoint) {
+    StackFinder finder;
+    for (const Shard& shard : checkpoint.shards) {
+        if (!shard.path.starts_with(fmt::format("{}/", folder))) continue;
+        for (const Tensor& tensor : shard.live_tensors()) finder.add(tensor.name);
+    }
+    return finder.take();
+}
+
 // A tower or a head has a depth of its own, and must not stand in for the layers of the model that it serves.
 bool is_beside_the_main_stack(const Stacks::value_type& stack) {
-    return contains_any(stack.first, "vision visual image audio speech tower projector connector merger mtp. nextn");
+    return contains_any(
+        stack.first,
+        "vision visual image audio speech tower projector connector merger siglip vit. vpm. apm. mtp. nextn");
 }
 
 // As in ALBERT, where one layer's tensors are used at every depth.
@@ -72,6 +86,7 @@ std::uint64_t layers_with_tensors_in(const ModelConfig& config) {
     for (const std::string_view key : {"share_layers", "shared_layers", "tie_layers", "layer_sharing"}) {
         if (config.flag(key).value_or(false)) return 1;
     }
+    if (config.has("num_block_repeats")) return 0;  // EfficientNet counts four layers to a block.
     const std::uint64_t stated = count_or_zero(
         config, {"num_hidden_groups", "num_unique_layers", "num_hidden_layers", "n_layer", "n_layers", "num_layers"});
     const std::size_t listed_layers =
@@ -128,10 +143,7 @@ std::optional<Warning> doubt_about(std::span<const std::string> missing, std::ui
                                                          counted(layers, "layer"), listed(missing)));
 }
 
-}  // namespace
-
-std::optional<Warning> doubt_of_missing_layers(const Checkpoint& checkpoint, const ModelConfig& config) {
-    Stacks stacks = stacks_in(checkpoint);
+std::optional<Warning> doubt_among(Stacks stacks, const ModelConfig& config) {
     if (stacks.empty() || std::ranges::any_of(stacks, is_shared_between_layers)) return std::nullopt;
 
     // Where there is nothing but a tower, the config may be the tower's own.
@@ -149,7 +161,45 @@ std::optional<Warning> doubt_of_missing_layers(const Checkpoint& checkpoint, con
     return doubt_about(missing_among(stacks, decoder_layers, config), decoder_layers, config.path() + "'s decoder");
 }
 
-std::optional<Warning> doubt_of_missing_blocks(const Checkpoint& checkpoint) {
+bool is_all_past_the_end(const Stacks& stacks, std::uint64_t layers) {
+    return std::ranges::all_of(stacks, [layers](const auto& stack) {
+        return is_beside_the_main_stack(stack) || *stack.second.begin() >= layers;
+    });
+}
+
+// With no layer at all, only its name and its tensors' show that a file was never meant to be the model.
+bool is_a_stray_head(const Shard& shard) {
+    return !is_conventional_name(base_name_of(shard.path)) && holds_only_a_models_ends(shard);
+}
+
+}  // namespace
+
+std::optional<Warning> doubt_of_missing_layers(const Checkpoint& checkpoint, const ModelConfig& config,
+                                               Standing standing) {
+    Stacks stacks = stacks_in(checkpoint);
+    const std::uint64_t layers = layers_with_tensors_in(config);
+    if (standing == Standing::draft && is_all_past_the_end(stacks, layers)) return std::nullopt;
+    if (stacks.empty() && !checkpoint.index && std::ranges::all_of(checkpoint.shards, is_a_stray_head))
+        return doubt_about(absent_from({}, 0, layers), layers, config.path());
+    return doubt_among(std::move(stacks), config);
+}
+
+Result<std::vector<Warning>> doubts_of_missing_layers_in_components(const Checkpoint& pipeline, Source& source) {
+    std::set<std::string_view> folders;
+    for (const Shard& shard : pipeline.shards) folders.insert(folder_of(shard.path));
+    std::vector<Warning> doubts;
+    for (const std::string_view folder : folders) {
+        Stacks stacks = stacks_under(folder, pipeline);
+        if (stacks.empty()) continue;
+        const auto config = ModelConfig::read(source, path_in(folder, config_name));
+        if (!config && is_transient(config.error().code)) return Refused(config.error());
+        if (!config || !*config) continue;
+        if (auto doubt = doubt_among(std::move(stacks), **config)) doubts.push_back(std::move(*doubt));
+    }
+    return doubts;
+}
+
+std::optional<Warning> doubt_of_missing_blocks(const Checkpoint& checkpoint, Standing standing) {
     const auto blocks = gguf_blocks(checkpoint);
     if (blocks.empty() || !checkpoint.architecture) return std::nullopt;
     const auto is_zero_for = [&](std::string_view key, std::uint64_t block) {
@@ -158,6 +208,7 @@ std::optional<Warning> doubt_of_missing_blocks(const Checkpoint& checkpoint) {
     };
 
     const std::uint64_t main_blocks = declared_main_blocks(checkpoint);
+    if (standing == Standing::draft && blocks.begin()->first >= main_blocks) return std::nullopt;
     std::vector<std::string> missing;
     for (std::uint64_t block = 0; block < main_blocks; ++block) {
         const bool is_emptied = checkpoint.architecture == "deci" && is_zero_for("attention.head_count", block) &&

@@ -2,6 +2,7 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "plan/rooms.hpp"
 #include "plan/search.hpp"
 
 namespace loadproof {
@@ -61,6 +62,15 @@ void name_unused_flags(Advice& advice, const Plan& plan, const Estimate& estimat
                                  listed(unused)));
 }
 
+void name_outranked_reserve(Advice& advice, const Machine& machine, const PlanOptions& options) {
+    if (machine.has_device && !machine.is_unified) return;
+    const auto stated = machine.is_unified ? options.host_reserve : options.reserve;
+    const Bytes kept = host_reserve(machine, options);
+    if (!stated || *stated >= kept) return;
+    advice.push_back(fmt::format("one pool keeps the larger of the two reserves, which is {}; {} sets that",
+                                 in_binary_units(kept), machine.is_unified ? "--reserve" : "--host-reserve"));
+}
+
 }  // namespace
 
 Advice advice_on(const Plan& plan, const Estimate& estimate, const Machine& machine, const PlanOptions& options) {
@@ -70,6 +80,7 @@ Advice advice_on(const Plan& plan, const Estimate& estimate, const Machine& mach
     if (plan.verdict == Verdict::does_not_fit) suggest_dropping_the_page_cache(advice, machine);
     if (plan.verdict == Verdict::fits) suggest_moving_the_experts(advice, plan, estimate, machine, options);
     name_unused_flags(advice, plan, estimate, options);
+    name_outranked_reserve(advice, machine, options);
     return advice;
 }
 

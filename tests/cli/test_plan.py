@@ -111,6 +111,7 @@ def test_a_limit_or_a_reserve_binds_the_host_where_there_is_no_device(mixed_quan
     assert report(*on_the_host)["verdict"] == "fits"
     for flags in (["--limit", "8GiB"], ["--reserve", "24GiB"]):
         assert report(*on_the_host, *flags, exit=1)["pools"]["host"]["room_bytes"] == 8 * GiB
+    assert "--host-reserve sets that" in report(*on_the_host, "--reserve", "1GiB")["advice"][0]
 
 
 def test_a_flag_that_changes_nothing_is_named():

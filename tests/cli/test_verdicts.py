@@ -87,6 +87,7 @@ def test_no_output_overwrites_an_input():
     for junit in ("./known.json", "alias", estimator):
         said = run("check", "--known", "known.json", "--junit", junit, "--", estimator, "{}", exit=2).stderr
         assert "would overwrite" in said
+    run("check", "--junit", estimator, "--", "sh", "-c", f"{estimator} $0", "{}", exit=2)
     assert (Path("known.json").read_text(), "echo 1" in estimator.read_text()) == (known, True)
 
 

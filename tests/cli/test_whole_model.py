@@ -57,6 +57,18 @@ def test_a_head_is_not_taken_for_the_weights_beside_it(weights):
     assert files_of("m/value_head.safetensors") == ["value_head.safetensors"]
 
 
+def test_a_pickle_of_the_same_weights_does_not_outweigh_them():
+    write_shard("m/v1-5.safetensors", a=4 * GiB)
+    write_sparse("m/v1-5.ckpt", b"", 4 * GiB + 500_000)
+    assert files_of("m") == ["v1-5.safetensors"]
+
+
+def test_a_head_under_a_config_with_layers_is_doubted_where_the_weights_are_elsewhere():
+    write_shard("m/value_head.safetensors", **{"v_head.summary.weight": 16_000})
+    write_json("m/config.json", {"num_hidden_layers": 8})
+    assert doubts_about("m") == ["layers_missing"]
+
+
 def test_an_indexed_model_fits_among_clutter():
     names = write_two_shards("m")
     for clutter in ("pytorch_model.bin", "optimizer.pt", "other.safetensors.part", "q8.gguf"):
@@ -118,6 +130,12 @@ def test_a_download_that_is_under_way(sign):
     assert refusal(snapshot)["code"] == "unfinished_download"
 
 
+def test_a_variant_does_not_hide_a_download():
+    write_shard("m/a.fp16.safetensors", a=1)
+    write_sparse(f"m/.cache/huggingface/download/{BLOB}.incomplete", b"", 9)
+    assert refusal("m", "--variant", "fp16")["code"] == "unfinished_download"
+
+
 def test_each_module_with_weights_is_counted_or_missed():
     kinds = {"": "Transformer", "1_Pooling": "Pooling", "2_Dense": "Dense"}
     write_json("m/modules.json", [{"path": path, "type": f"models.{kind}"} for path, kind in kinds.items()])
@@ -162,6 +180,39 @@ def test_an_adapter_with_its_base_raises_no_doubt():
 
 
 @pytest.mark.parametrize(
+    ("path", "tensor", "is_alone"),
+    [
+        ("value_head.safetensors", "v_head.summary.weight", True),
+        ("new_embeddings.safetensors", "input_embeddings", True),
+        ("2_Dense/model.safetensors", "linear.weight", True),
+        ("weights.safetensors", "model.layers.0.weight", False),
+    ],
+)
+def test_what_lies_beside_an_adapter_need_not_be_its_base(path, tensor, is_alone):
+    write_shard("m/adapter_model.safetensors", a=1)
+    write_shard(f"m/{path}", **{tensor: GiB})
+    if "/" in path:
+        write_json("m/modules.json", [{"path": "", "type": "Transformer"}, {"path": "2_Dense", "type": "Dense"}])
+    assert doubts_about("m") == ["adapter_alone"] * is_alone
+
+
+def test_a_component_is_held_to_its_own_config():
+    write_json("m/model_index.json", {"text_encoder": ["transformers", "CLIPTextModel"]})
+    write_shard("m/text_encoder/model.safetensors", **{"encoder.layers.0.w": 1})
+    for layers, doubts in ((1, []), (2, ["layers_missing"])):
+        write_json("m/text_encoder/config.json", {"num_hidden_layers": layers})
+        assert doubts_about("m") == doubts
+
+
+def test_a_draft_needs_its_layers_unless_it_is_only_mtp_blocks():
+    keys = {"general.architecture": "llama", "llama.block_count": 3, "llama.nextn_predict_layers": 1}
+    for name, blocks in {"whole": [0, 1], "part": [0], "mtp": [2]}.items():
+        write_gguf(f"{name}.gguf", keys, [(f"blk.{block}.ffn_up.weight", "F32", [8]) for block in blocks])
+    assert doubts_about("whole.gguf", "--with", "part.gguf") == doubts_about("mtp.gguf") == ["layers_missing"]
+    assert doubts_about("whole.gguf", "--with", "mtp.gguf") == []
+
+
+@pytest.mark.parametrize(
     ("config", "names", "is_doubted"),
     [
         ({"num_hidden_layers": 3}, "model.layers.0.w model.layers.2.w", True),
@@ -172,6 +223,8 @@ def test_an_adapter_with_its_base_raises_no_doubt():
         ({"num_hidden_layers": 2}, "blocks.1.w blocks.2.w", False),
         ({"num_hidden_layers": 12}, "albert_layer_groups.0.w", False),
         ({"num_hidden_layers": 3}, "dense_layers.0.w moe_layers.0.w moe_layers.1.w", False),
+        ({"num_hidden_layers": 2}, "llm.layers.0.w vpm.encoder.layers.1.w", True),
+        ({"num_hidden_layers": 4, "num_block_repeats": [1]}, "encoder.blocks.0.w", False),
         ({"num_hidden_layers": 3}, "stacked.w", False),
     ],
 )
