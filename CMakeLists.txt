@@ -22,7 +22,7 @@ if(LOADPROOF_PROGRAM)
     add_subdirectory(props)
     add_subdirectory(gpu_checks)
     add_subdirectory(fuzz)
-    add_subdirectory(src/cli)
+    add_subdirectory(cli)
 endif()
 
 if(LOADPROOF_PROGRAM AND LOADPROOF_TESTS)

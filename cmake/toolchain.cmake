@@ -8,7 +8,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 string(FIND "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" "-fsanitize" sanitize_at)
 string(COMPARE NOTEQUAL ${sanitize_at} -1 LOADPROOF_SANITIZED)
 
-# Most of a small file's time goes to the standard headers, in the compiler and more so in clang-tidy. So a room's files
+# Most of a small file's time goes to the standard headers, in the compiler and more so in clang-tidy. So a folder's files
 # are compiled in batches, and names in its unnamed namespaces must not clash.
 if(NOT DEFINED CMAKE_UNITY_BUILD)
     set(CMAKE_UNITY_BUILD ON)
@@ -32,10 +32,25 @@ if(LOADPROOF_WERROR)
     add_compile_options(-Werror)
 endif()
 
-# A static library for one folder. Its links are the only rooms that it may call.
-function(add_room name)
-    cmake_parse_arguments(ROOM "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
-    add_library(loadproof_${name} STATIC ${ROOM_SOURCES})
-    target_include_directories(loadproof_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-    target_link_libraries(loadproof_${name} PUBLIC ${ROOM_PUBLIC} PRIVATE ${ROOM_PRIVATE})
+# Makes a folder's sources into the library loadproof_NAME. Its include path holds a link to that folder and nothing
+# else, so a header can be included only from a target that is linked.
+function(add_folder folder)
+    cmake_parse_arguments(FOLDER "" "" "PUBLIC;PRIVATE" ${ARGN})
+    cmake_path(ABSOLUTE_PATH folder NORMALIZE OUTPUT_VARIABLE path)
+    string(REGEX REPLACE "/$" "" path ${path})
+    cmake_path(GET path FILENAME name)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${path}/*.cpp)
+    list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+    add_library(loadproof_${name} STATIC ${sources})
+    target_link_libraries(loadproof_${name} PUBLIC ${FOLDER_PUBLIC} PRIVATE ${FOLDER_PRIVATE})
+
+    set(include_path ${PROJECT_BINARY_DIR}/include/${name})
+    set(link ${include_path}/${folder})
+    if(folder STREQUAL ".")
+        set(link ${include_path}/${name})
+    endif()
+    cmake_path(GET link PARENT_PATH link_folder)
+    file(MAKE_DIRECTORY ${link_folder})
+    file(CREATE_LINK ${path} ${link} SYMBOLIC)
+    target_include_directories(loadproof_${name} PUBLIC ${include_path})
 endfunction()

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <random>
 
+#include "fuzz/targets/target.hpp"
 #include "report/escape.hpp"
-#include "targets/target.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
 

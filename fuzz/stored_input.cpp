@@ -1,10 +1,10 @@
-#include "stored_input.hpp"
+#include "fuzz/stored_input.hpp"
 
 #include <algorithm>
 
+#include "fuzz/targets/bodies.hpp"
 #include "runner/finding.hpp"
 #include "runner/stored_case.hpp"
-#include "targets/bodies.hpp"
 
 namespace loadproof::fuzz {
 namespace {

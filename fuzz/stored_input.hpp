@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "fuzz/targets/target.hpp"
 #include "runner/replay.hpp"
-#include "targets/target.hpp"
 
 // Fuzz inputs as files: corpus entries, libFuzzer's artifacts, and the TARGET.input of a finding or regression.
 namespace loadproof::fuzz {

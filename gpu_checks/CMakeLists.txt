@@ -1,17 +1,6 @@
 option(LOADPROOF_CUDA "Build the CUDA back end where the toolkit's cuda.h is found" ON)
 
-add_room(verify
-    SOURCES
-        backend.cpp
-        conclude.cpp
-        expert_audit.cpp
-        generated.cpp
-        host_memory.cpp
-        probe.cpp
-        verification.cpp
-        verification_report.cpp
-        verifier.cpp
-    PUBLIC loadproof_runner loadproof_machine)
+add_folder(verify PUBLIC loadproof_runner)
 
 # An executable takes its open_cuda_device from one of these two.
 add_library(loadproof_no_cuda OBJECT cuda/absent.cpp)

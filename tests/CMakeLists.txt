@@ -5,20 +5,8 @@ if(NOT GTest_FOUND)
 endif()
 include(GoogleTest)
 
-add_executable(unit_tests
-    unit/campaign_test.cpp
-    unit/cases_test.cpp
-    unit/core_test.cpp
-    unit/corpus_answers_test.cpp
-    unit/edges_test.cpp
-    unit/formats_test.cpp
-    unit/judge_test.cpp
-    unit/machine_test.cpp
-    unit/names_test.cpp
-    unit/planted_test.cpp
-    unit/retry_test.cpp
-    unit/verdict_test.cpp
-    unit/wording_test.cpp)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
 target_compile_definitions(unit_tests PRIVATE LOADPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE loadproof_no_cuda loadproof_fuzz rapidcheck GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
@@ -63,9 +51,9 @@ function(add_cli_test name)
         SKIP_REGULAR_EXPRESSION "(\n|: )[0-9]+ skipped in [0-9.]+s")
 endfunction()
 
-foreach(name
-        cache check corpus docs estimate_gguf estimate_safetensors hub_rules judges lasting library limits nightly outside
-        plan real_files remote stored_experts usage verdicts verify_cuda verify_host whole_model)
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(path ${cli_tests})
+    string(REGEX REPLACE ".*/test_(.+)\\.py$" "\\1" name ${path})
     add_cli_test(${name})
 endforeach()
 
@@ -77,8 +65,8 @@ set_tests_properties(cli.nightly cli.outside cli.check PROPERTIES COST 100)
 set_tests_properties(cli.nightly PROPERTIES LABELS nightly)
 set_tests_properties(cli.real_files PROPERTIES LABELS real_files)
 
-add_executable(loadproof_without_cuda $<TARGET_OBJECTS:loadproof_cli>)
-target_link_libraries(loadproof_without_cuda PRIVATE loadproof_no_cuda loadproof_fuzz loadproof_query)
+add_executable(loadproof_without_cuda)
+target_link_libraries(loadproof_without_cuda PRIVATE loadproof_main loadproof_no_cuda)
 
 add_test(NAME gpu.checks
     COMMAND ${PROJECT_SOURCE_DIR}/gpu_checks/run-checks

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "targets/target.hpp"
+#include "fuzz/targets/target.hpp"
 
 namespace loadproof::fuzz {
 

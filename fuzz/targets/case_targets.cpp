@@ -1,11 +1,11 @@
 #include <bit>
 
-#include "cases/case_file.hpp"
+#include "case_file/case_file.hpp"
+#include "fuzz/targets/bodies.hpp"
+#include "fuzz/targets/inputs.hpp"
 #include "laws/judge.hpp"
 #include "laws/subject.hpp"
 #include "runner/case_report.hpp"
-#include "targets/bodies.hpp"
-#include "targets/inputs.hpp"
 
 namespace loadproof::fuzz {
 namespace {

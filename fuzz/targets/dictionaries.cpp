@@ -1,9 +1,9 @@
-#include "targets/dictionaries.hpp"
+#include "fuzz/targets/dictionaries.hpp"
 
-#include "cases/case_schema.hpp"
-#include "cases/types.hpp"
+#include "case/types.hpp"
+#include "case_file/case_schema.hpp"
 #include "core/text.hpp"
-#include "targets/inputs.hpp"
+#include "fuzz/targets/inputs.hpp"
 
 namespace loadproof::fuzz {
 namespace {

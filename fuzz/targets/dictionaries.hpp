@@ -1,6 +1,6 @@
 #pragma once
 
-#include "targets/target.hpp"
+#include "fuzz/targets/target.hpp"
 
 // The words that each target's format knows, for the fuzzer to splice in.
 namespace loadproof::fuzz {

@@ -1,7 +1,7 @@
 // As in sketch_seeds.cpp, each row is one sketch. These need a real path, or more text than a sketch holds.
 #include <algorithm>
 
-#include "targets/sketch.hpp"
+#include "fuzz/targets/sketch.hpp"
 
 namespace loadproof::fuzz {
 

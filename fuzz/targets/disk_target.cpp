@@ -2,16 +2,16 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cases/write_image.hpp"
 #include "core/text.hpp"
+#include "fuzz/targets/bodies.hpp"
+#include "fuzz/targets/sketch.hpp"
 #include "io/folder_source.hpp"
 #include "laws/image_source.hpp"
 #include "laws/scratch_folder.hpp"
 #include "laws/trial.hpp"
 #include "machine/host_probe.hpp"
 #include "query/model_query.hpp"
-#include "targets/bodies.hpp"
-#include "targets/sketch.hpp"
+#include "render/write_image.hpp"
 
 namespace loadproof::fuzz {
 namespace {

@@ -3,22 +3,22 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cases/types.hpp"
+#include "case/types.hpp"
 #include "core/text.hpp"
 #include "estimate/estimate.hpp"
 #include "formats/gguf_header.hpp"
 #include "formats/model_config.hpp"
 #include "formats/safetensors_header.hpp"
+#include "fuzz/targets/bodies.hpp"
+#include "fuzz/targets/inputs.hpp"
+#include "fuzz/targets/naive.hpp"
+#include "fuzz/targets/sketch.hpp"
 #include "io/text_file.hpp"
 #include "laws/failing_source.hpp"
 #include "laws/trial.hpp"
 #include "plan/plan.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
-#include "targets/bodies.hpp"
-#include "targets/inputs.hpp"
-#include "targets/naive.hpp"
-#include "targets/sketch.hpp"
 
 namespace loadproof::fuzz {
 namespace {

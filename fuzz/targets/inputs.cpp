@@ -1,4 +1,4 @@
-#include "targets/inputs.hpp"
+#include "fuzz/targets/inputs.hpp"
 
 #include <cerrno>
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "cases/image.hpp"
 #include "io/source.hpp"
 #include "machine/host_probe.hpp"
+#include "render/image.hpp"
 
 // How a fuzzer's few bytes stand for files that may be terabytes long. Corpora are stored in these forms.
 namespace loadproof::fuzz {

@@ -1,4 +1,4 @@
-#include "targets/naive.hpp"
+#include "fuzz/targets/naive.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -6,8 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cases/model_facts.hpp"
-#include "targets/inputs.hpp"
+#include "case/model_facts.hpp"
+#include "fuzz/targets/inputs.hpp"
 
 namespace loadproof::fuzz {
 namespace {

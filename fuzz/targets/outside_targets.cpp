@@ -1,7 +1,7 @@
+#include "fuzz/targets/bodies.hpp"
 #include "outside/protocol.hpp"
 #include "outside/terms.hpp"
 #include "runner/known_failures.hpp"
-#include "targets/bodies.hpp"
 
 namespace loadproof::fuzz {
 

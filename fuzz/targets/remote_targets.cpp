@@ -2,8 +2,8 @@
 
 #include "core/text.hpp"
 #include "estimate/estimate.hpp"
+#include "fuzz/targets/bodies.hpp"
 #include "remote/locate.hpp"
-#include "targets/bodies.hpp"
 
 namespace loadproof::fuzz {
 namespace {

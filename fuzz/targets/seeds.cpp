@@ -1,11 +1,11 @@
-#include "targets/seeds.hpp"
+#include "fuzz/targets/seeds.hpp"
 
-#include "cases/case_file.hpp"
-#include "cases/model_facts.hpp"
-#include "cases/pattern.hpp"
+#include "case/model_facts.hpp"
+#include "case_file/case_file.hpp"
+#include "fuzz/targets/inputs.hpp"
+#include "render/pattern.hpp"
 #include "runner/generation.hpp"
 #include "runner/known_failures.hpp"
-#include "targets/inputs.hpp"
 
 namespace loadproof::fuzz {
 namespace {

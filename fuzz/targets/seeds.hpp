@@ -1,6 +1,6 @@
 #pragma once
 
-#include "targets/target.hpp"
+#include "fuzz/targets/target.hpp"
 
 // Where each target starts. The formats' seeds are rendered from generated cases, healthy and damaged.
 namespace loadproof::fuzz {

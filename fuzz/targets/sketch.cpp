@@ -1,14 +1,14 @@
-#include "targets/sketch.hpp"
+#include "fuzz/targets/sketch.hpp"
 
 #include <algorithm>
 
 #include <fmt/ranges.h>
 
-#include "cases/gguf_writer.hpp"
-#include "cases/json_text.hpp"
-#include "cases/types.hpp"
+#include "case/types.hpp"
 #include "core/text.hpp"
-#include "targets/inputs.hpp"
+#include "fuzz/targets/inputs.hpp"
+#include "render/gguf_writer.hpp"
+#include "render/json_text.hpp"
 
 namespace loadproof::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/image.hpp"
 #include "plan/plan.hpp"
+#include "render/image.hpp"
 
 // A folder and a launch, sketched in a few lines. Its files have sound offsets and lengths whatever the lines say, so a
 // fuzzer reaches the rules behind the parsers; and unlike a case, it need not have a right answer.

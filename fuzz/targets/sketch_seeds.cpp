@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "targets/sketch.hpp"
+#include "fuzz/targets/sketch.hpp"
 
 // Each row is one sketch, with a bar for a new line. tests/unit/wording/ has what is said of each.
 namespace loadproof::fuzz {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
 
-#include "targets/bodies.hpp"
-#include "targets/dictionaries.hpp"
-#include "targets/seeds.hpp"
-#include "targets/sketch.hpp"
+#include "fuzz/targets/bodies.hpp"
+#include "fuzz/targets/dictionaries.hpp"
+#include "fuzz/targets/seeds.hpp"
+#include "fuzz/targets/sketch.hpp"
 
 namespace loadproof::fuzz {
 

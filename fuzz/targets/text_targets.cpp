@@ -2,18 +2,18 @@
 #include <functional>
 #include <ranges>
 
-#include "cases/types.hpp"
+#include "case/types.hpp"
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/numbered_names.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "formats/lfs_pointer.hpp"
+#include "fuzz/targets/bodies.hpp"
+#include "fuzz/targets/inputs.hpp"
 #include "io/text_file.hpp"
 #include "machine/host_probe.hpp"
 #include "machine/proc_text.hpp"
 #include "report/escape.hpp"
-#include "targets/bodies.hpp"
-#include "targets/inputs.hpp"
 
 namespace loadproof::fuzz {
 namespace {

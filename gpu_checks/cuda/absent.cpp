@@ -1,4 +1,4 @@
-#include "device.hpp"
+#include "verify/device.hpp"
 
 namespace loadproof::gpu {
 

@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "core/size_text.hpp"
-#include "cuda/driver.hpp"
+#include "driver.hpp"
 
 namespace loadproof::gpu {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <cuda.h>
 
-#include "device.hpp"
+#include "verify/device.hpp"
 
 // cuda.h renames many of these by macro, cuMemAlloc to cuMemAlloc_v2 for one. The members, their types and the names
 // that are looked up all pass through those macros, so none can be the old function with 32-bit sizes.

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "cases/true_cache.hpp"
-#include "cases/true_plan.hpp"
 #include "core/text.hpp"
 #include "laws/judge.hpp"
 #include "laws/trial.hpp"
+#include "oracle/true_cache.hpp"
+#include "oracle/true_plan.hpp"
 
 namespace loadproof::laws {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cases/true_report.hpp"
 #include "laws/trial.hpp"
+#include "oracle/true_report.hpp"
 
 namespace loadproof::laws {
 namespace {

@@ -1,7 +1,7 @@
 #include "laws/hub_double.hpp"
 
-#include "cases/json_text.hpp"
 #include "core/text.hpp"
+#include "render/json_text.hpp"
 
 namespace loadproof::laws {
 namespace {

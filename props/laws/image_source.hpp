@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/image.hpp"
 #include "io/source.hpp"
+#include "render/image.hpp"
 
 namespace loadproof::laws {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "cases/model_facts.hpp"
+#include "case/model_facts.hpp"
 #include "laws/judge.hpp"
 #include "laws/trial.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/truth.hpp"
 #include "laws/law.hpp"
+#include "oracle/truth.hpp"
 
 namespace loadproof::laws {
 

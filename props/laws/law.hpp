@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cases/recipe.hpp"
 #include "core/result.hpp"
+#include "generate/recipe.hpp"
 
 namespace loadproof::laws {
 

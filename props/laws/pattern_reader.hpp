@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/pattern.hpp"
 #include "load/expert_reader.hpp"
+#include "render/pattern.hpp"
 
 namespace loadproof::laws {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "cases/model_facts.hpp"
-#include "cases/true_plan.hpp"
+#include "case/model_facts.hpp"
 #include "laws/judge.hpp"
 #include "laws/ledger.hpp"
 #include "laws/pattern_reader.hpp"
 #include "laws/trial.hpp"
+#include "oracle/true_plan.hpp"
 
 namespace loadproof::laws {
 namespace {

@@ -1,7 +1,7 @@
-#include "cases/pattern.hpp"
 #include "laws/hub_double.hpp"
 #include "laws/judge.hpp"
 #include "laws/trial.hpp"
+#include "render/pattern.hpp"
 
 namespace loadproof::laws {
 namespace {

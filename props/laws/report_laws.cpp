@@ -1,10 +1,10 @@
 // The laws of what is said beside the numbers, and of a source that fails.
 
-#include "cases/pattern.hpp"
-#include "cases/true_report.hpp"
 #include "laws/failing_source.hpp"
 #include "laws/judge.hpp"
 #include "laws/trial.hpp"
+#include "oracle/true_report.hpp"
+#include "render/pattern.hpp"
 
 namespace loadproof::laws {
 namespace {

@@ -1,10 +1,10 @@
 #include "laws/trial.hpp"
 
-#include "cases/write_image.hpp"
 #include "checkpoint/model_location.hpp"
 #include "io/folder_source.hpp"
 #include "io/subfolder.hpp"
 #include "laws/image_source.hpp"
+#include "render/write_image.hpp"
 
 namespace loadproof::laws {
 namespace {

@@ -3,10 +3,10 @@
 #include <memory>
 #include <optional>
 
-#include "cases/truth.hpp"
 #include "laws/law.hpp"
 #include "laws/scratch_folder.hpp"
 #include "laws/subject.hpp"
+#include "oracle/truth.hpp"
 
 namespace loadproof::laws {
 

@@ -1,11 +1,11 @@
 #include "outside/llama_cpp.hpp"
 
-#include "cases/lineages.hpp"
-#include "cases/model_facts.hpp"
-#include "cases/write_image.hpp"
+#include "case/families.hpp"
+#include "case/model_facts.hpp"
 #include "core/text.hpp"
 #include "laws/judge.hpp"
 #include "laws/trial.hpp"
+#include "render/write_image.hpp"
 
 namespace loadproof::outside {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "cases/case_schema.hpp"
-#include "cases/gguf_contents.hpp"
-#include "cases/model_facts.hpp"
-#include "cases/render_safetensors.hpp"
-#include "cases/write_image.hpp"
+#include "case/model_facts.hpp"
+#include "case_file/case_schema.hpp"
 #include "core/text.hpp"
 #include "laws/judge.hpp"
 #include "laws/scratch_folder.hpp"
+#include "render/gguf_contents.hpp"
+#include "render/render_safetensors.hpp"
+#include "render/write_image.hpp"
 
 namespace loadproof::outside {
 namespace {

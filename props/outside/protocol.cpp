@@ -6,7 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cases/case_schema.hpp"
+#include "case_file/case_schema.hpp"
 #include "core/text.hpp"
 #include "report/json_writer.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cases/case.hpp"
+#include "case/case.hpp"
 
 namespace loadproof::outside {
 

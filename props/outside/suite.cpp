@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "cases/case_schema.hpp"
-#include "cases/write_image.hpp"
+#include "case_file/case_schema.hpp"
 #include "outside/properties.hpp"
+#include "render/write_image.hpp"
 #include "report/json_writer.hpp"
 #include "runner/generation.hpp"
 #include "runner/rebuild_script.hpp"

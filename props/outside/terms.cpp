@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "cases/model_facts.hpp"
-#include "cases/truth.hpp"
+#include "case/model_facts.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "oracle/truth.hpp"
 #include "outside/protocol.hpp"
 
 namespace loadproof::outside {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cases/recipe.hpp"
+#include "generate/recipe.hpp"
 #include "outside/question.hpp"
 
 // What it is fair to ask of someone else's estimator. docs/your-estimator.md lists where either answer passes.

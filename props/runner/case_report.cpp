@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "cases/model_facts.hpp"
+#include "case/model_facts.hpp"
 #include "runner/worker.hpp"
 
 namespace loadproof::runner {

@@ -8,8 +8,8 @@
 #include <rapidcheck/seq/Transform.h>
 #include <rapidcheck/shrinkable/Create.h>
 
-#include "cases/pattern.hpp"
-#include "cases/shrink.hpp"
+#include "generate/shrink.hpp"
+#include "render/pattern.hpp"
 
 namespace loadproof::runner {
 namespace {

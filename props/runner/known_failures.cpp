@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include "cases/bounded_json.hpp"
-#include "cases/case_file.hpp"
+#include "case_file/bounded_json.hpp"
+#include "case_file/case_file.hpp"
 #include "core/text.hpp"
 #include "report/json_writer.hpp"
 

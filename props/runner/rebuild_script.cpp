@@ -1,6 +1,6 @@
 #include "runner/rebuild_script.hpp"
 
-#include "cases/write_image.hpp"
+#include "render/write_image.hpp"
 #include "report/escape.hpp"
 #include "runner/stored_case.hpp"
 

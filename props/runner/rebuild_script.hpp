@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "cases/image.hpp"
+#include "render/image.hpp"
 
 namespace loadproof::runner {
 

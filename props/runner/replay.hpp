@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cases/case_file.hpp"
+#include "case_file/case_file.hpp"
 #include "runner/worker.hpp"
 
 namespace loadproof::runner {

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "cases/write_image.hpp"
 #include "core/text.hpp"
+#include "render/write_image.hpp"
 #include "report/escape.hpp"
 #include "runner/rebuild_script.hpp"
 #include "runner/stored_case.hpp"

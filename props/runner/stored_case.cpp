@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "cases/write_image.hpp"
 #include "core/text.hpp"
 #include "io/descriptor.hpp"
 #include "io/folder_source.hpp"
+#include "render/write_image.hpp"
 
 namespace loadproof::runner {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cases/case_file.hpp"
+#include "case_file/case_file.hpp"
 #include "core/result.hpp"
 #include "runner/known_failures.hpp"
 

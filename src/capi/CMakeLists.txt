@@ -1,4 +1,4 @@
-add_room(capi SOURCES arguments.cpp entry_points.cpp results.cpp PUBLIC loadproof_machine loadproof_query loadproof_report)
+add_folder(. PUBLIC loadproof_query loadproof_report)
 target_include_directories(loadproof_capi PUBLIC include)
 target_compile_definitions(loadproof_capi PRIVATE LOADPROOF_VERSION="${PROJECT_VERSION}")
 
@@ -23,13 +23,13 @@ if(LOADPROOF_SANITIZED OR LOADPROOF_MEASURE)
 endif()
 
 # The static library is one object in which only the C API is global, so that no name of ours can meet an engine's.
-set(rooms capi query remote report plan estimate cache checkpoint formats machine io core)
-list(TRANSFORM rooms REPLACE ".+" "$<TARGET_FILE:loadproof_\\0>" OUTPUT_VARIABLE archives)
-list(TRANSFORM rooms PREPEND loadproof_)
+set(folders capi query remote report plan estimate cache checkpoint formats machine io core)
+list(TRANSFORM folders REPLACE ".+" "$<TARGET_FILE:loadproof_\\0>" OUTPUT_VARIABLE archives)
+list(TRANSFORM folders PREPEND loadproof_)
 add_custom_command(OUTPUT loadproof.o
     COMMAND ${CMAKE_LINKER} -r --force-group-allocation --whole-archive ${archives} -o merged.o
     COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=loadproof_* merged.o loadproof.o
-    DEPENDS ${rooms}
+    DEPENDS ${folders}
     VERBATIM)
 add_library(loadproof_static STATIC loadproof.o)
 offer_library(loadproof_static static)

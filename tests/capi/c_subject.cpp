@@ -1,6 +1,6 @@
 #include "c_subject.hpp"
 
-#include "cases/model_facts.hpp"
+#include "case/model_facts.hpp"
 #include "checkpoint/file_names.hpp"
 #include "formats/layer_table.hpp"
 #include "io/folder_source.hpp"

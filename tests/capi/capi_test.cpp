@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "c_subject.hpp"
-#include "cases/write_image.hpp"
+#include "render/write_image.hpp"
 #include "runner/generation.hpp"
 
 namespace loadproof::laws {

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "cases/write_image.hpp"
 #include "checkpoint/model_location.hpp"
 #include "injector.hpp"
 #include "laws/trial.hpp"
+#include "render/write_image.hpp"
 #include "runner/generation.hpp"
 
 namespace loadproof::faults {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "cases/case_file.hpp"
-#include "cases/pattern.hpp"
-#include "cases/validity.hpp"
+#include "case_file/case_file.hpp"
+#include "case_file/validity.hpp"
+#include "render/pattern.hpp"
 #include "runner/generation.hpp"
 
 namespace loadproof::cases {

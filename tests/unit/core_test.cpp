@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "cases/types.hpp"
+#include "case/types.hpp"
 #include "core/arena.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"

@@ -10,12 +10,12 @@
 #include "core/size_text.hpp"
 #include "formats/lfs_pointer.hpp"
 #include "formats/safetensors_header.hpp"
+#include "fuzz/stored_input.hpp"
+#include "fuzz/targets/inputs.hpp"
 #include "io/text_file.hpp"
 #include "machine/host_probe.hpp"
 #include "report/escape.hpp"
 #include "snapshot.hpp"
-#include "stored_input.hpp"
-#include "targets/inputs.hpp"
 
 namespace loadproof::fuzz {
 namespace {

@@ -3,7 +3,6 @@
 
 #include <gtest/gtest.h>
 
-#include "cases/gguf_writer.hpp"
 #include "checkpoint/selection.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
@@ -12,12 +11,13 @@
 #include "formats/model_config.hpp"
 #include "formats/safetensors_header.hpp"
 #include "formats/safetensors_index.hpp"
+#include "fuzz/targets/inputs.hpp"
 #include "io/folder_source.hpp"
 #include "io/text_file.hpp"
 #include "laws/image_source.hpp"
 #include "machine/proc_text.hpp"
 #include "plan/advice.hpp"
-#include "targets/inputs.hpp"
+#include "render/gguf_writer.hpp"
 
 namespace loadproof {
 namespace {

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cases/gguf_writer.hpp"
 #include "formats/gguf_header.hpp"
 #include "formats/json_guard.hpp"
 #include "formats/plain_header.hpp"
@@ -15,6 +14,7 @@
 #include "io/interrupt.hpp"
 #include "io/text_file.hpp"
 #include "laws/scratch_folder.hpp"
+#include "render/gguf_writer.hpp"
 
 // A quick scanner that gives up is only slower, so no law can tell that it has.
 namespace loadproof {

@@ -6,7 +6,7 @@
 
 #include "cache/architectures.hpp"
 #include "cache/model_types.hpp"
-#include "cases/lineages.hpp"
+#include "case/families.hpp"
 #include "core/text.hpp"
 #include "outside/llama_cpp.hpp"
 #include "runner/generation.hpp"

@@ -8,9 +8,9 @@
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/numbered_names.hpp"
 #include "core/text.hpp"
+#include "fuzz/targets/sketch.hpp"
 #include "laws/image_source.hpp"
 #include "snapshot.hpp"
-#include "targets/sketch.hpp"
 
 namespace loadproof {
 namespace {

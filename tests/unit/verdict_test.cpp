@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "conclude.hpp"
+#include "verify/conclude.hpp"
 
 namespace loadproof::gpu {
 namespace {

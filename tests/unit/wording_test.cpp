@@ -9,13 +9,13 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "fuzz/targets/sketch.hpp"
 #include "laws/image_source.hpp"
 #include "laws/trial.hpp"
 #include "report/escape.hpp"
 #include "report/text_report.hpp"
 #include "runner/generation.hpp"
 #include "snapshot.hpp"
-#include "targets/sketch.hpp"
 
 namespace loadproof::runner {
 namespace {

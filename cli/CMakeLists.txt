@@ -1,0 +1,9 @@
+add_folder(. PUBLIC loadproof_verify loadproof_fuzz)
+
+# It is compiled once, for the program and for the tests' copy without CUDA.
+add_library(loadproof_main OBJECT main.cpp)
+target_link_libraries(loadproof_main PUBLIC loadproof_cli PRIVATE CLI11::CLI11)
+target_compile_definitions(loadproof_main PRIVATE LOADPROOF_VERSION="${PROJECT_VERSION}")
+
+add_executable(loadproof)
+target_link_libraries(loadproof PRIVATE loadproof_main loadproof_cuda)

@@ -1,0 +1,52 @@
+#include "cli/command.hpp"
+#include "cli/model_flags.hpp"
+#include "cli/plan_flags.hpp"
+#include "report/json_report.hpp"
+#include "report/text_report.hpp"
+#include "verify/probe.hpp"
+
+namespace loadproof::cli {
+namespace {
+
+Exit exit_for(Verdict verdict) {
+    if (verdict == Verdict::undecided) return Exit::undecided;
+    return verdict == Verdict::fits ? Exit::yes : Exit::no;
+}
+
+class PlanCommand final : public Command {
+public:
+    [[nodiscard]] Help help() const override {
+        return {"plan", "Place a model on a machine, and admit or deny the launch",
+                "  loadproof plan model.gguf\n"
+                "  loadproof plan model.gguf --device-memory 24GiB --host-memory 64GiB\n"
+                "  loadproof plan model.gguf --context max\n"
+                "  loadproof plan model.gguf --parallel auto --sequence-context 8192\n"
+                "  loadproof plan model.gguf --pin-budget 15GiB --device-memory 8GiB --host-memory 32GiB\n"
+                "  loadproof plan models/Llama-3.1-8B --device none --host-memory 32GB --json"};
+    }
+
+    void declare(Flags& flags) override {
+        model_.declare(flags);
+        launch_.declare(flags);
+    }
+
+    Ending run(Console& console) override {
+        const Machine stated = TRY(launch_.stated_machine());
+        const Estimate estimate = TRY(model_.estimate()).estimate;
+        const Machine machine = gpu::complete_by_probing(stated, launch_.device_number());
+        const Plan plan = TRY(plan_launch(estimate, machine, launch_.options(model_.cache().plan_options())));
+        return console.report(
+            exit_for(plan.verdict), [&] { return plan_text(estimate, plan) + '\n' + verdict_text(plan); },
+            [&](JsonWriter& json) { write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan); });
+    }
+
+private:
+    ModelFlags model_;
+    PlanFlags launch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> plan_command() { return std::make_unique<PlanCommand>(); }
+
+}  // namespace loadproof::cli

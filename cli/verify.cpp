@@ -1,0 +1,157 @@
+#include "cli/command.hpp"
+#include "cli/model_flags.hpp"
+#include "cli/plan_flags.hpp"
+#include "cli/subject_flags.hpp"
+#include "core/size_text.hpp"
+#include "io/interrupt.hpp"
+#include "laws/trial.hpp"
+#include "oracle/truth.hpp"
+#include "report/json_report.hpp"
+#include "runner/save_finding.hpp"
+#include "runner/stored_case.hpp"
+#include "verify/generated.hpp"
+#include "verify/verification_report.hpp"
+
+namespace loadproof::cli {
+namespace {
+
+using gpu::Conclusion;
+
+Exit exit_for(Conclusion conclusion) {
+    if (conclusion == Conclusion::confirmed || conclusion == Conclusion::host_confirmed) return Exit::yes;
+    return conclusion == Conclusion::refuted || conclusion == Conclusion::does_not_fit ? Exit::no : Exit::undecided;
+}
+
+Exit report_one(Console& console, const Estimate& estimate, const gpu::Verification& verification) {
+    return console.report(
+        exit_for(verification.conclusion), [&] { return gpu::verification_text(estimate, verification); },
+        [&](JsonWriter& json) {
+            gpu::write_verification(json, verification);
+            write_plan(json, estimate, verification.plan);
+        });
+}
+
+std::string generated_text(const std::vector<gpu::VerifiedCase>& all, const std::optional<runner::Finding>& finding) {
+    std::string text = fmt::format("{:>4}  {:<7}{:>12}{:>12}{:>12}{:>12}{:>7}\n", "plan", "edge", "device", "measured",
+                                   "host", "measured", "pinned");
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        const gpu::Verification& one = all[i].verification;
+        const gpu::Measured measured = one.measured().value_or(gpu::Measured{});
+        const auto need = [&one](std::string_view pool) {
+            return one.plan.pool(pool) == nullptr ? "unified" : in_binary_units(one.plan.pool(pool)->need);
+        };
+        text += fmt::format("{:>4}  {:<7}{:>12}{:>12}{:>12}{:>12}{:>7}  {}\n", i + 1, all[i].edge, need("device"),
+                            measured.device_bytes ? in_binary_units(*measured.device_bytes) : "-", need("host"),
+                            in_binary_units(measured.host_bytes()), measured.registrations, name_of(one.conclusion));
+    }
+    text += '\n' + gpu::conclusion_line(all.back().verification);
+    return finding ? text + fmt::format("saved; to see it again: {}\n", printable(finding->replay_command)) : text;
+}
+
+class VerifyCommand final : public Command {
+public:
+    [[nodiscard]] Help help() const override {
+        return {"verify", "Allocate a plan for real, and compare with what was charged",
+                "  loadproof verify model.gguf --pin-budget 15GiB\n"
+                "  loadproof verify model.gguf --backend host --pin-budget 15GiB      # with no GPU\n"
+                "  loadproof verify --generated 30 --seed 1"};
+    }
+
+    void declare(Flags& flags) override {
+        model_.declare(flags);
+        launch_.declare(flags);
+        flags.choice(
+            "--backend", backend_,
+            Flags::Choices<gpu::BackendKind>{{"cuda", gpu::BackendKind::cuda}, {"host", gpu::BackendKind::host}},
+            "A GPU (default), or only the host's pools, with mlock");
+        flags.number("--generated", generated_, {1, 1'000'000}, "Verify this many generated plans, in place of MODEL");
+        flags.number("--seed", seed_, {0, Bytes::limit - 1}, "For --generated (default 1)");
+        flags.text("--out", "DIR", out_, "Where a refuted generated plan is saved (default findings)");
+        flags.text("--case", "CASE", case_, "Verify a saved case with its launch, in place of MODEL");
+        subject_.declare_planted(flags);
+    }
+
+    Ending run(Console& console) override {
+        if (std::ranges::count(std::array{model_.names_a_model(), generated_.has_value(), !case_.empty()}, true) != 1) {
+            return usage_error("give one of MODEL, --table FILE, --case CASE and --generated N");
+        }
+        if (!model_.names_a_model() && model_.cache().is_any_given())
+            return usage_error("the cache's flags go with MODEL or --table");
+        if (model_.is_remote())
+            return usage_error("verify reads every expert, so download the model first; plan needs no download");
+        gpu::VerifySetup setup{.backend = backend_,
+                               .device_number = launch_.device_number(),
+                               .stated = TRY(launch_.stated_machine()),
+                               .options = launch_.options(model_.cache().plan_options()),
+                               .subject = subject_.subject(),
+                               .show = [&console](const auto& line) { console.progress(line); }};
+        if (!setup.stated.has_device && (backend_ == gpu::BackendKind::cuda || generated_)) {
+            return usage_error("--device none needs --backend host and a model");
+        }
+        defer_interrupts();
+        if (generated_) return verify_generated(console, setup);
+        if (!case_.empty()) {
+            const cases::Case example = TRY(runner::read_one_case(case_)).example;
+            if (example.launch) setup.options = launch_.options(laws::options_for(*example.launch));
+            const gpu::VerifiedCase verified = TRY(gpu::verify_case(example, setup));
+            return report_one(console, verified.estimate, verified.verification);
+        }
+        const auto [source, estimate] = TRY(model_.estimate());
+        gpu::Verifier verifier(setup.backend, setup.device_number);
+        return report_one(
+            console, estimate,
+            TRY(std::move(verifier).verify(*source, estimate, setup.stated, setup.options, setup.subject, setup.show)));
+    }
+
+private:
+    // It stops at the first plan that does not hold, since after an error the driver's state proves nothing.
+    Ending verify_generated(Console& console, const gpu::VerifySetup& setup) const {
+        runner::check_can_save_in(out_);
+        std::vector<gpu::VerifiedCase> all;
+        while (all.size() < *generated_ && (all.empty() || has_held(all.back().verification.conclusion))) {
+            console.progress([&] { return fmt::format("plan {} of {}", all.size() + 1, *generated_); });
+            all.push_back(TRY(gpu::verify_generated(seed_.value_or(1), all.size(), setup)));
+        }
+        const gpu::Verification& last = all.back().verification;
+        std::optional<runner::Finding> finding;
+        if (last.conclusion == Conclusion::refuted) {
+            finding = {.property = "verify",
+                       .statement = "an admitted plan can be allocated, and takes no more than it was charged",
+                       .example = all.back().example,
+                       .failure = {.fault = laws::Fault::violation, .detail = last.reason},
+                       .origin = runner::Finding::Origin::device};
+            runner::save_finding(
+                *finding, out_,
+                {.before = fmt::format("{} verify --backend {} --case", console.program(), name_of(backend_)),
+                 .after = subject_.replay_words()});
+        }
+        return console.report(
+            exit_for(last.conclusion), [&] { return generated_text(all, finding); },
+            [&](JsonWriter& json) {
+                gpu::write_verification(json, last);
+                json.field("seed", seed_.value_or(1));
+                json.object_or_null("finding", finding, [](JsonWriter& fields, const runner::Finding& saved) {
+                    fields.field("path", saved.path).field("replay", saved.replay_command);
+                });
+                json.objects("plans", all, [&](const gpu::VerifiedCase& one) {
+                    gpu::write_verification(json.field("edge", one.edge), one.verification);
+                    write_pools(json, one.verification.plan);
+                });
+            });
+    }
+
+    ModelFlags model_;
+    PlanFlags launch_;
+    SubjectFlags subject_;
+    gpu::BackendKind backend_ = gpu::BackendKind::cuda;
+    std::optional<std::uint64_t> generated_;
+    std::optional<std::uint64_t> seed_;
+    std::string out_ = "findings";
+    std::string case_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> verify_command() { return std::make_unique<VerifyCommand>(); }
+
+}  // namespace loadproof::cli

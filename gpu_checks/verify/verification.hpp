@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "load/loader.hpp"
+#include "verify/backend.hpp"
+
+namespace loadproof::gpu {
+
+enum class BackendKind : std::uint8_t { cuda, host };
+
+// The first two are the only passes.
+enum class Conclusion : std::uint8_t {
+    confirmed,
+    host_confirmed,
+    simulated,
+    refuted,
+    does_not_fit,
+    undecided,  // The plan has doubts that were not accepted.
+    inconclusive,
+    unavailable
+};
+
+[[nodiscard]] std::string_view name_of(BackendKind backend);
+[[nodiscard]] std::string_view name_of(Conclusion conclusion);
+
+// Whether everything held, be it only on the double.
+[[nodiscard]] constexpr bool has_held(Conclusion conclusion) { return conclusion <= Conclusion::simulated; }
+
+// All that was seen while a plan was allocated.
+struct Observations {
+    struct Phase {
+        LoadPhase phase{};
+        Sample sample;
+    };
+
+    Sample baseline;
+    std::vector<Phase> phases;                      // Those that ended.
+    std::optional<Bytes> least_free_while_copying;  // On the device, while experts were moved through it.
+    std::optional<Sample> before_release;
+    std::optional<Sample> after_release;
+    std::vector<const char*> staging;  // Which blocks are not banks.
+    std::uint64_t experts_moved = 0;
+    std::optional<Refusal> failure;  // The first.
+};
+
+// What was in use at one moment, over the baseline.
+struct Measured {
+    std::optional<Bytes> device_bytes;  // Null on the host back end.
+    Bytes pinned_bytes;                 // Banks only, as in the plan.
+    Bytes staging_bytes;
+    Bytes pageable_bytes;
+    std::uint64_t registrations = 0;
+    Bytes process_resident_bytes;
+    Bytes process_locked_bytes;
+
+    [[nodiscard]] Bytes all_pinned_bytes() const { return (pinned_bytes + staging_bytes).bytes().value_or(0_B); }
+    [[nodiscard]] Bytes host_bytes() const { return (all_pinned_bytes() + pageable_bytes).bytes().value_or(0_B); }
+};
+
+struct Verification {
+    BackendKind backend{};
+    Conclusion conclusion{};
+    std::string reason;      // Empty where everything held.
+    std::string_view cause;  // For `unavailable`: a word for scripts.
+    std::vector<std::string> notes;
+
+    Machine machine;  // What was planned for.
+    PlanOptions options;
+    Plan plan;
+    std::optional<DeviceFacts> device;
+    std::optional<Observations> observations;  // Null where nothing was allocated.
+
+    // For a phase of its observations.
+    [[nodiscard]] Measured measured_at(const Observations::Phase& phase) const;
+
+    // For each phase that ended, and last for the moment after the experts had been moved.
+    [[nodiscard]] std::vector<Measured> measured_throughout() const;
+
+    // At the last phase that ended; but of the device, the most that it took at any time.
+    [[nodiscard]] std::optional<Measured> measured() const;
+};
+
+}  // namespace loadproof::gpu

@@ -1,0 +1,170 @@
+#include "verify/verifier.hpp"
+
+#include "core/size_text.hpp"
+#include "machine/host_probe.hpp"
+#include "plan/allocations.hpp"
+#include "plan/rooms.hpp"
+#include "report/text_report.hpp"
+#include "verify/conclude.hpp"
+#include "verify/expert_audit.hpp"
+#include "verify/probe.hpp"
+
+namespace loadproof::gpu {
+namespace {
+
+std::optional<Bytes> within(std::optional<Bytes> stated, std::optional<Bytes> real) {
+    return stated && real ? std::min(*stated, *real) : (real ? real : stated);
+}
+
+void note_what_is_not_as_stated(Verification& verification, const Machine& stated) {
+    const auto note = [&](std::string_view side, std::optional<Bytes> said, std::optional<Bytes> used) {
+        if (!said || !used || *used >= *said) return;
+        verification.notes.push_back(fmt::format("planned for the {} that the {} can really give, not the stated {}",
+                                                 in_binary_units(*used), side, in_binary_units(*said)));
+    };
+    note("device", stated.device_free, verification.machine.device_free);
+    note("host", stated.host_free, verification.machine.host_free);
+    if (verification.device && !verification.device->locks_what_it_registers) {
+        verification.notes.emplace_back(
+            "this device shares the host's page tables, so registered banks are present but not locked");
+    }
+}
+
+}  // namespace
+
+Verifier::Verifier(BackendKind kind, int device_number) : kind_(kind), real_(probe_host()) {
+    std::unique_ptr<Device> device;
+    if (kind == BackendKind::cuda) {
+        auto opened = open_cuda_device(device_number);
+        if (!opened) {
+            unavailable_ = opened.error();
+            return;
+        }
+        device = std::move(*opened);
+    }
+    if (!real_.host_free) {
+        unavailable_ = {"unknown_host", "the host's free memory is unknown: " + real_.host_unknown_because};
+        return;
+    }
+
+    backend_ = std::make_unique<Backend>(std::move(device));
+    const Result<void> warm = backend_->warm_up();
+    const Result<Sample> baseline = warm ? backend_->sample() : Refused(warm.error());
+    if (!baseline) {
+        unavailable_ = {kind == BackendKind::cuda ? "driver_error" : "unknown_host", baseline.error().message};
+        return;
+    }
+    baseline_ = *baseline;
+    real_.host_free = baseline_.host_free;
+    if (const Device* opened = backend_->device()) add_device(real_, opened->facts(), baseline_.device_free);
+}
+
+Machine Verifier::machine_within(const Machine& stated, const PlanOptions& options) const {
+    Machine machine = real_;
+    machine.has_device = stated.has_device;
+    machine.is_unified = real_.is_unified || stated.is_unified;
+    machine.device_free = within(stated.device_free, real_.device_free);
+    machine.device_total = within(stated.device_total, real_.device_total);
+
+    if (real_.host_free) machine.host_free = host_free_to_plan_for(*real_.host_free, machine, options, kind_);
+    machine.host_free = within(stated.host_free, machine.host_free);
+    if (machine.is_unified && kind_ == BackendKind::host && !machine.device_free)
+        machine.device_free = machine.host_free;
+    return machine;
+}
+
+Result<Verification> Verifier::verify(Source& source, const Estimate& estimate, const Machine& stated,
+                                      PlanOptions options, const laws::Subject& subject, const ShowProgress& show) && {
+    Verification verification{.backend = kind_, .machine = machine_within(stated, options)};
+    // With no device to hold them, the host back end is asked about host banks.
+    const bool has_no_device_figure = kind_ == BackendKind::host && stated.has_device && !stated.device_free;
+    if (has_no_device_figure && estimate.banks && options.experts == Experts::automatic)
+        options.experts = Experts::host;
+    verification.options = options;
+    verification.plan = TRY(subject.plan(estimate, verification.machine, options));
+    if (backend_ && backend_->device() != nullptr) verification.device = backend_->device()->facts();
+    note_what_is_not_as_stated(verification, stated);
+    if (!may_allocate(verification)) return verification;
+
+    verification.observations = observe(source, estimate, verification.plan, subject, show);
+    if (const auto& failure = verification.observations->failure; failure && !failure->file.empty())
+        return Refused(*failure);
+    conclude(verification);
+    if (verification.conclusion == Conclusion::unavailable) verification.cause = "cannot_pin";
+    return verification;
+}
+
+bool Verifier::may_allocate(Verification& verification) const {
+    const auto decline = [&verification](Conclusion conclusion, std::string reason, std::string_view cause = {}) {
+        verification.conclusion = conclusion;
+        verification.reason = std::move(reason);
+        verification.cause = cause;
+        return false;
+    };
+    if (unavailable_) return decline(Conclusion::unavailable, unavailable_->message, unavailable_->cause);
+
+    Plan judged = verification.plan;
+    if (kind_ == BackendKind::host) std::erase_if(judged.pools, [](const Pool& pool) { return pool.name == "device"; });
+    judged.verdict = Verdict::fits;
+    for (const Pool& pool : judged.pools) judged.verdict = std::max(judged.verdict, pool.verdict());
+    if (judged.verdict != Verdict::fits) {
+        return decline(judged.verdict == Verdict::undecided ? Conclusion::inconclusive : Conclusion::does_not_fit,
+                       verdict_reason(judged));
+    }
+    if (!judged.doubts.empty()) {
+        judged.verdict = Verdict::undecided;
+        return decline(Conclusion::undecided, verdict_reason(judged));
+    }
+    if (kind_ == BackendKind::cuda) {
+        const auto& failure = backend_->failure_to_pin();
+        return !failure || judged.pools.back().need == 0_B ||
+               decline(Conclusion::unavailable, failure->message, "cannot_pin");
+    }
+
+    if (std::ranges::all_of(judged.allocations, [](const Allocation& each) { return each.memory == Memory::device; })) {
+        return decline(Conclusion::inconclusive,
+                       "the plan puts nothing on the host; try --experts host or --device none");
+    }
+    const Result<void> right = check_right_to_lock(judged.pools.back().need);
+    return right || decline(Conclusion::unavailable, right.error().message, "cannot_pin");
+}
+
+Observations Verifier::observe(Source& source, const Estimate& estimate, const Plan& plan, const laws::Subject& subject,
+                               const ShowProgress& show) {
+    volunteer_for_the_oom_killer();
+    Observations seen{.baseline = baseline_};
+    const auto note = [&seen](const auto& result) {
+        if (!result && !seen.failure) seen.failure = result.error();
+        return result.has_value();
+    };
+    ExpertAudit audit(source, estimate, [&](std::uint64_t done) {
+        show([&] {
+            constexpr std::size_t width = 30;
+            const Bytes total = estimate.banks->payload_bytes;
+            return fmt::format("{} {} of {} loaded", bar(done * width / total.count(), width),
+                               in_binary_units(Bytes::of(done).value_or(total)), in_binary_units(total));
+        });
+    });
+
+    const Result<Loaded> loaded =
+        subject.load(estimate, plan.placement, audit, *backend_, [&](LoadPhase phase) -> Result<void> {
+            Sample sample = TRY(backend_->sample());
+            seen.phases.push_back({.phase = phase, .sample = std::move(sample)});
+            return unless_interrupted();
+        });
+    if (note(loaded)) {
+        for (const std::span<char> rows : loaded->staging) seen.staging.push_back(rows.data());
+        if (const auto moved = audit.check(*loaded, backend_->device()); note(moved)) {
+            seen.experts_moved = moved->experts;
+            seen.least_free_while_copying = moved->least_free;
+        }
+    }
+
+    if (const Result<Sample> before = backend_->sample(); note(before)) seen.before_release = *before;
+    note(backend_->release_all());
+    if (const Result<Sample> after = backend_->sample(); note(after)) seen.after_release = *after;
+    if (Device* device = backend_->device()) note(device->close());
+    return seen;
+}
+
+}  // namespace loadproof::gpu

@@ -1,0 +1,79 @@
+#include "case/traits.hpp"
+
+#include <algorithm>
+
+#include "case/types.hpp"
+
+namespace loadproof::cases {
+namespace {
+
+constexpr auto feature_names = std::to_array<std::string_view>({
+#define LOADPROOF_NAME(name) #name,
+    LOADPROOF_FEATURES(LOADPROOF_NAME)
+#undef LOADPROOF_NAME
+});
+
+constexpr std::size_t first_damage = feature_names.size();
+constexpr std::size_t first_dtype = first_damage + all_damages.size();
+constexpr std::size_t first_ggml_type = first_dtype + dtypes.size();
+static_assert(first_ggml_type + ggml_types.size() <= Traits().size());
+
+std::vector<Trait> list_traits() {
+    using enum Trait::Kind;
+    constexpr auto descriptions = std::to_array<std::string_view>({"only_subfolders", "exact_fit", "denied"});
+    std::vector<Trait> traits;
+    traits.reserve(Traits().size());
+    for (const std::string_view name : feature_names) {
+        traits.push_back({std::string(name), feature, std::ranges::count(descriptions, name) == 0});
+    }
+    for (const DamageFacts& facts : all_damages) traits.push_back({std::string(facts.name), damage, true});
+    for (const Dtype& each : dtypes) traits.push_back({"dtype_" + std::string(each.name), type, each.name != "U8"});
+    for (const GgmlType& each : ggml_types) {
+        const bool is_plain = each.name == "F32" || each.name == "F16";
+        traits.push_back({"ggml_" + std::string(each.name), type, !is_plain});
+    }
+    return traits;
+}
+
+}  // namespace
+
+const std::vector<Trait>& all_traits() {
+    static const std::vector<Trait> traits = list_traits();
+    return traits;
+}
+
+std::optional<std::size_t> trait_named(std::string_view name) {
+    const auto found = std::ranges::find(all_traits(), name, &Trait::name);
+    if (found == all_traits().end()) return std::nullopt;
+    return found - all_traits().begin();
+}
+
+std::size_t trait_of(Feature feature) { return std::to_underlying(feature); }
+std::size_t trait_of(DamageKind damage) { return first_damage + std::to_underlying(damage); }
+
+std::size_t trait_of_dtype(std::string_view name) {
+    return first_dtype + static_cast<std::size_t>(&dtype_named(name) - dtypes.data());
+}
+
+std::size_t trait_of_ggml_type(std::string_view name) {
+    return first_ggml_type + static_cast<std::size_t>(&ggml_type_named(name) - ggml_types.data());
+}
+
+Traits all_damage_traits() { return ~Traits() >> (Traits().size() - all_damages.size()) << first_damage; }
+
+Traits causes_among(Traits traits) {
+    for (std::size_t i = 0; i < all_traits().size(); ++i) {
+        if (!all_traits()[i].can_be_a_cause) traits.reset(i);
+    }
+    return traits;
+}
+
+std::vector<std::string> names_of(const Traits& traits) {
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < all_traits().size(); ++i) {
+        if (traits[i]) names.push_back(all_traits()[i].name);
+    }
+    return names;
+}
+
+}  // namespace loadproof::cases

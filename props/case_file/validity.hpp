@@ -1,0 +1,28 @@
+#pragma once
+
+#include <expected>
+#include <string_view>
+
+#include "case/case.hpp"
+
+#define REQUIRE(condition, rule) \
+    if (!(condition)) return std::unexpected(rule)
+
+namespace loadproof::cases {
+
+using Validity = std::expected<void, std::string_view>;
+
+// A valid case has one right answer, is small enough to render, and has no path that leaves its folder. Everything
+// else in this folder takes validity for granted; the error is the rule that is broken.
+[[nodiscard]] Validity check_validity(const Case& example);
+
+// Its part for a safetensors model's circumstances.
+[[nodiscard]] Validity check_circumstances(const Case& example, const SafetensorsModel& model);
+
+// Whether nothing but their being there says that these files are the model.
+[[nodiscard]] bool has_unmarked_files(const SafetensorsModel& model);
+
+// Its part for a case with a decoder.
+[[nodiscard]] Validity check_decoder(const Case& example);
+
+}  // namespace loadproof::cases

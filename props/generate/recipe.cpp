@@ -1,0 +1,158 @@
+#include "generate/recipe.hpp"
+
+#include <algorithm>
+
+#include "case/model_facts.hpp"
+#include "case_file/validity.hpp"
+#include "generate/generators.hpp"
+#include "oracle/true_cache.hpp"
+
+namespace loadproof::cases {
+namespace {
+
+using Health = Recipe::Health;
+
+bool has_health(const Case& example, Health health) {
+    switch (health) {
+        case Health::healthy: return !example.damage;
+        case Health::damaged: return example.damage.has_value();
+        case Health::either: return true;
+        case Health::any_index_state: return !example.damage || example.damage->facts().scope == Scope::index;
+    }
+    return false;
+}
+
+bool has_wanted_decoder(const Case& example, const Recipe& recipe) {
+    if (!example.decoder) return recipe.cache <= Recipe::Cache::sometimes;
+    return recipe.cache != Recipe::Cache::never &&
+           (recipe.cache == Recipe::Cache::any || true_cache(example).refusal.empty()) &&
+           (recipe.architecture.empty() || recipe.architecture == example.decoder->architecture) &&
+           (!recipe.has_all_tensors || !example.decoder->weight_types.empty());
+}
+
+const DamageFacts* draw_damage_kind(Draw& draw, const Recipe& recipe, Format format) {
+    if (recipe.health == Health::healthy || (recipe.health != Health::damaged && !draw.one_in(2))) return nullptr;
+    std::vector<const DamageFacts*> kinds;
+    for (const DamageFacts& facts : all_damages) {
+        if (format_of(facts.scope) != format || !draw.allows(trait_of(facts.kind))) continue;
+        if (recipe.health != Health::any_index_state || facts.scope == Scope::index) kinds.push_back(&facts);
+    }
+    return kinds.empty() ? nullptr : draw.one_of(kinds);
+}
+
+Named draw_named(Draw& draw, const Case& example) {
+    if (example.gguf() != nullptr) {
+        if (draw.wants(Feature::named_folder, 4)) return Named::folder;
+        if (example.gguf()->parts > 1 && draw.wants(Feature::named_link, 6)) return Named::link;
+        return draw.wants(Feature::named_last_file, 3) ? Named::last_file : Named::usual;
+    }
+    const SafetensorsModel* model = example.safetensors();
+    if (model == nullptr || model->packaging != Packaging::plain || model->variant != Variant::none)
+        return Named::usual;
+    if (model->index != Index::absent && draw.wants(Feature::named_index, 6)) return Named::index;
+
+    const std::string& last = model->shards.back().path;
+    const bool stands_for_all = model->index == Index::weight_map || numbering_of(model->shards);
+    const bool is_beside = !last.contains('/') && last.ends_with(".safetensors");
+    if (!stands_for_all || !is_beside) return Named::usual;
+    if (draw.wants(Feature::named_link, 8)) return Named::link;
+    return draw.wants(Feature::named_last_file, 4) ? Named::last_file : Named::usual;
+}
+
+void draw_choices(Draw& draw, Case& example) {
+    Request& request = example.request;
+    request.named = draw_named(draw, example);
+    if (const GgufModel* model = example.gguf())
+        request.with_companion = model->projector_beside && draw.wants(Feature::with_companion, 2);
+    const SafetensorsModel* model = example.safetensors();
+    if (model == nullptr) return;
+    request.variant = model->variant != Variant::none && draw.wants(Feature::variant_chosen, 2);
+    request.default_variant =
+        model->variant != Variant::none && !request.variant && draw.wants(Feature::default_variant, 2);
+    request.with_companion = model->packaging != Packaging::pipeline && draw.wants(Feature::with_companion, 10);
+    if (model->experts && draw.wants(Feature::bank_format, 5))
+        request.bank_format = static_cast<StoredFormat>(draw.below(6));
+}
+
+void aim_damage(Draw& draw, const DamageFacts& facts, Case& example) {
+    const std::vector<std::size_t> blocks = bank_layers(example);
+    const bool is_block = facts.scope == Scope::block && !blocks.empty();
+    example.damage = {facts.kind, is_block ? draw.one_of(blocks) : draw.below(target_count(example, facts.scope))};
+    if (auto* model = std::get_if<SafetensorsModel>(&example.model)) model->variant = Variant::none;
+    if (facts.kind == DamageKind::two_models_in_folder) example.request.named = Named::folder;
+}
+
+Case draw_case(Draw& draw, const Recipe& recipe) {
+    const Format format = draw.one_of(recipe.formats);
+    const DamageFacts* damage = draw_damage_kind(draw, recipe, format);
+    const Needs needs = damage != nullptr ? damage->needs : Needs::nothing;
+
+    Case example;
+    const bool needs_headers = recipe.reads_headers || (recipe.has_banks && format == Format::gguf) ||
+                               recipe.has_launch || format == Format::table ||
+                               (damage != nullptr && damage->shows == Shows::in_header);
+    example.request.sizes_only = needs == Needs::sizes_only || (!needs_headers && draw.wants(Feature::sizes_only, 4));
+    switch (format) {
+        case Format::safetensors:
+            example.model = draw_safetensors(draw, recipe, needs, example.request.sizes_only);
+            break;
+        case Format::gguf: example.model = draw_gguf(draw, recipe, needs); break;
+        case Format::table: example.model = draw_table(draw, recipe, needs); break;
+    }
+    if (format != Format::safetensors && draw.allows(Feature::compact_layout) && draw.one_in(3)) {
+        example.request.layout = Layout::compact;
+    }
+    if (recipe.layout) example.request.layout = *recipe.layout;
+
+    if (damage != nullptr) {
+        aim_damage(draw, *damage, example);
+    } else {
+        draw_choices(draw, example);
+    }
+    const bool may_have_cache =
+        recipe.cache == Recipe::Cache::sometimes && example.table() == nullptr && example.stored_experts() == nullptr;
+    if (recipe.cache >= Recipe::Cache::sized || (may_have_cache && draw.wants(Feature::cache, 2)))
+        add_decoder(draw, recipe, example);
+    if (format == Format::safetensors && damage == nullptr && recipe.size != Recipe::Size::near_limit)
+        add_circumstances(draw, example);
+    example.on_disk = draw.allows(Feature::on_disk) && recipe.size != Recipe::Size::near_limit && draw.one_in(20) &&
+                      !recipe.is_in_memory;
+    return example;
+}
+
+}  // namespace
+
+bool Recipe::admits(const Case& example) const {
+    if (std::ranges::count(formats, example.format()) == 0 || !has_health(example, health)) return false;
+    if (size == Size::loadable && (example.geometry() != nullptr || example.stored_experts() != nullptr) &&
+        !is_loadable(example))
+        return false;
+    if (size != Size::near_limit && bulk_bytes(example) >= count_limit >> 12U) return false;
+    if (size == Size::writable && example.table() == nullptr) {
+        const Wide dense_bytes = example.gguf() != nullptr ? example.gguf()->dense_bytes : 0;
+        if (bulk_bytes(example) + dense_bytes >= Wide{1} << 38U) return false;
+    }
+    if (has_index && example.safetensors()->index != Index::weight_map) return false;
+    if (has_banks && bank_layers(example).empty()) return false;
+    if ((has_launch && !example.launch) || (reads_headers && example.request.sizes_only)) return false;
+    if (!has_wanted_decoder(example, *this)) return false;
+    if (layout && example.request.layout != *layout) return false;
+    return excluded.none() || (traits_of(example) & excluded).none();
+}
+
+std::optional<Case> generate(const Recipe& recipe, Choose choose) {
+    Draw draw(std::move(choose), recipe.excluded);
+    Case example = draw_case(draw, recipe);
+    if (recipe.size == Recipe::Size::near_limit || recipe.has_launch) {
+        if (!check_validity(example)) return std::nullopt;
+        if (recipe.has_launch) {
+            example.launch = draw_launch(draw, example);
+        } else {
+            grow_to_the_limit(draw, example);
+        }
+    }
+    if (!check_validity(example) || !recipe.admits(example)) return std::nullopt;
+    return example;
+}
+
+}  // namespace loadproof::cases

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "generate/draw.hpp"
+#include "oracle/traits_of.hpp"
+
+namespace loadproof::cases {
+
+// Which cases a law is about. It steers the generator, and says whether a stored or shrunk case is one of them.
+struct Recipe {
+    enum class Health : std::uint8_t { healthy, damaged, either, any_index_state };
+    enum class Size : std::uint8_t { ordinary, writable, loadable, near_limit };
+
+    // With the last, the cache may be one that must be refused.
+    enum class Cache : std::uint8_t { never, sometimes, sized, any };
+
+    std::vector<Format> formats;
+    Health health{};
+    Size size{};
+    bool has_index = false;
+    bool has_banks = false;
+    bool has_launch = false;
+    bool reads_headers = false;
+    bool is_in_memory = false;
+    Cache cache{};
+    std::string architecture;  // Of the decoder; empty for any.
+    bool has_all_tensors = false;
+    std::optional<Layout> layout;
+    Traits excluded;
+
+    [[nodiscard]] bool admits(const Case& example) const;
+};
+
+// One attempt, which is null if it came out invalid or off the recipe. Few do.
+[[nodiscard]] std::optional<Case> generate(const Recipe& recipe, Choose choose);
+
+}  // namespace loadproof::cases

@@ -1,0 +1,351 @@
+#include "generate/shrink.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include <fmt/format.h>
+
+#include "case/model_facts.hpp"
+#include "case_file/validity.hpp"
+
+namespace loadproof::cases {
+namespace {
+
+using Steps = std::vector<Simplification>;
+
+// Collects steps that change one part of a case, which `locate` finds.
+template <class Part>
+class Editor {
+public:
+    Editor(Steps& steps, const Part& part, std::function<Part&(Case&)> locate)
+        : steps_(&steps), part_(&part), locate_(std::move(locate)) {}
+
+    [[nodiscard]] const Part& part() const { return *part_; }
+
+    void add(std::function<void(Part&)> edit) const {
+        steps_->emplace_back([locate = locate_, edit = std::move(edit)](Case& example) { edit(locate(example)); });
+    }
+
+    // Back to the default, one field at a time.
+    template <class... Fields>
+    void reset(Fields Part::*... fields) const {
+        (set(fields, Part{}.*fields), ...);
+    }
+
+    template <class Field>
+    void set(Field Part::* field, const std::type_identity_t<Field>& value) const {
+        if (part_->*field != value) add([field, value](Part& part) { part.*field = value; });
+    }
+
+    void lower(std::uint64_t Part::* field, std::initializer_list<std::uint64_t> values) const {
+        for (const std::uint64_t value : values) {
+            if (value < part_->*field) set(field, value);
+        }
+        set(field, part_->*field / 2);
+    }
+
+    template <class Inner>
+    [[nodiscard]] Editor<Inner> inside(Inner Part::* field) const {
+        return {*steps_, part_->*field, [locate = locate_, field](Case& c) -> Inner& { return locate(c).*field; }};
+    }
+
+    template <class Item>
+    [[nodiscard]] Editor<Item> inside(std::vector<Item> Part::* list, std::size_t i) const {
+        return {*steps_, (part_->*list)[i],
+                [locate = locate_, list, i](Case& c) -> Item& { return (locate(c).*list)[i]; }};
+    }
+
+    template <class Inner>
+    [[nodiscard]] Editor<Inner> inside(std::optional<Inner> Part::* field) const {
+        return {*steps_, *(part_->*field),
+                [locate = locate_, field](Case& c) -> Inner& { return (locate(c).*field).value(); }};
+    }
+
+    // Removes runs of a list, from all of it down to single items. `mend` then sees the case and the run.
+    template <class Item, class Mend>
+    void drop_runs(std::vector<Item> Part::* list, const Mend& mend) const {
+        const std::size_t size = (part_->*list).size();
+        for (std::size_t length = size; length > 0; length = length == 1 ? 0 : (length + 1) / 2) {
+            for (std::size_t first = 0; first < size; first += length) {
+                steps_->emplace_back([=, locate = locate_, end = std::min(first + length, size)](Case& example) {
+                    std::vector<Item>& items = locate(example).*list;
+                    items.erase(items.begin() + static_cast<std::ptrdiff_t>(first),
+                                items.begin() + static_cast<std::ptrdiff_t>(end));
+                    mend(example, first, end);
+                });
+            }
+        }
+    }
+
+    template <class Item>
+    void drop_runs(std::vector<Item> Part::* list) const {
+        drop_runs(list, [](Case&, std::size_t, std::size_t) {});
+    }
+
+private:
+    Steps* steps_;
+    const Part* part_;
+    std::function<Part&(Case&)> locate_;
+};
+
+void keep_damage_aimed(Case& example, std::size_t first, std::size_t end) {
+    if (!example.damage || example.damage->facts().scope == Scope::part || example.damage->target < first) return;
+    std::uint64_t& target = example.damage->target;
+    target = target >= end ? target - (end - first) : 0;
+}
+
+void simplify(const Editor<Tensor>& tensor, const std::string& plain_name) {
+    tensor.add([plain_name](Tensor& it) { it = {.name = plain_name, .shape = {1}}; });
+    tensor.lower(&Tensor::copies, {1, 2});
+    tensor.set(&Tensor::shape, {1});
+    tensor.reset(&Tensor::dtype, &Tensor::spelling, &Tensor::listing);
+    tensor.set(&Tensor::name, plain_name);
+    if (const Wide bytes = bytes_of_one_copy(tensor.part()); tensor.part().dtype != "U8" && bytes > 1) {
+        tensor.add([bytes](Tensor& it) {
+            std::tie(it.dtype, it.shape) = std::tuple("U8", std::vector{static_cast<std::uint64_t>(bytes)});
+        });
+    }
+    if (tensor.part().shape.size() > 1)
+        tensor.set(&Tensor::shape, {static_cast<std::uint64_t>(element_count(tensor.part()))});
+    if (tensor.part().shape.size() != 1) return;
+    const std::uint64_t length = tensor.part().shape.front();
+    for (const std::uint64_t shorter : {std::uint64_t{4}, std::bit_floor(length), length / 2}) {
+        if (shorter > 0 && shorter < length) tensor.set(&Tensor::shape, {shorter});
+    }
+}
+
+void simplify(const Editor<Shard>& shard, const std::string& stem) {
+    shard.drop_runs(&Shard::tensors);
+    shard.reset(&Shard::storage, &Shard::header_padding, &Shard::header_metadata);
+    if (shard.part().storage == Storage::link_chain) shard.set(&Shard::storage, Storage::link);
+
+    const std::string& path = shard.part().path;
+    const std::string plain = stem + ".safetensors";
+    shard.set(&Shard::path, plain);
+    if (is_in_subfolder(shard.part())) {
+        shard.set(&Shard::path, "sub/" + plain);
+        shard.set(&Shard::path, std::string(base_name(shard.part())));
+        shard.set(&Shard::path, "sub/" + std::string(base_name(shard.part())));
+    }
+    if (const std::size_t dot = path.rfind('.'); dot != std::string::npos && path.substr(dot) != ".safetensors") {
+        shard.set(&Shard::path, stem + path.substr(dot));
+        shard.set(&Shard::path, path.substr(0, dot) + ".safetensors");
+    }
+    for (std::size_t i = 0; i < shard.part().tensors.size(); ++i) {
+        simplify(shard.inside(&Shard::tensors, i), fmt::format("{}{}", stem, i));
+    }
+}
+
+std::string shard_stem(std::size_t i) {
+    return i < 26 ? std::string(1, static_cast<char>('a' + i)) : fmt::format("s{}-", i);
+}
+
+// Names that match one another can only be made plain together.
+void make_characters_plain(SafetensorsModel& model) {
+    for (Shard& shard : model.shards) {
+        if (shard.path.starts_with('.')) shard.path.erase(0, 1);
+        if (const std::size_t dot = shard.path.find("/."); dot != std::string::npos) shard.path.erase(dot + 1, 1);
+        for (char& c : shard.path) {
+            if (std::isalnum(static_cast<unsigned char>(c)) == 0 && !std::string_view("./-_").contains(c)) c = 'x';
+        }
+    }
+}
+
+void simplify(const Editor<StoredExperts>& experts) {
+    using T = StoredExperts;
+    experts.add([](T& it) { it = {.format = it.format}; });
+    experts.reset(&T::format, &T::hidden, &T::intermediate, &T::mtp, &T::transposed, &T::stacked, &T::ungated,
+                  &T::short_names, &T::first_layer_plain, &T::latent, &T::nested_config, &T::quant_file,
+                  &T::odd_numbers, &T::misleading_dtype, &T::large_config, &T::no_config, &T::mixed_precision,
+                  &T::flat_stack, &T::sliced_by_rank);
+    experts.lower(&T::experts, {1, 2});
+    experts.lower(&T::layers, {1, 2});
+    experts.lower(&T::leading_dense, {0, 1});
+}
+
+void simplify(const Editor<Circumstances>& circumstances) {
+    using T = Circumstances;
+    circumstances.reset(&T::neighbour, &T::signpost, &T::loading, &T::stack);
+    if (!circumstances.part().stack) return;
+    const Editor<LayerStack> stack = circumstances.inside(&T::stack);
+    stack.reset(&LayerStack::names, &LayerStack::missing, &LayerStack::has_tower);
+    if (stack.part().missing) stack.set(&LayerStack::missing, 0);
+    stack.lower(&LayerStack::layers, {2});
+}
+
+void simplify(const Editor<SafetensorsModel>& model) {
+    using Model = SafetensorsModel;
+    model.add([](Model& it) { it = {.shards = it.shards}; });
+    model.reset(&Model::experts, &Model::variant, &Model::packaging);
+    simplify(model.inside(&Model::circumstances));
+    if (model.part().experts) simplify(model.inside(&Model::experts));
+    model.add([](Model& it) {
+        for (std::size_t i = 0; i < it.shards.size(); ++i)
+            it.shards[i] = {.path = it.shards[i].path, .tensors = {{.name = shard_stem(i) + '0', .shape = {1}}}};
+    });
+    const auto numbering = numbering_of(model.part().shards);
+    model.drop_runs(&Model::shards, [numbering](Case& example, std::size_t first, std::size_t end) {
+        keep_damage_aimed(example, first, end);
+        if (numbering) number_shards(std::get<Model>(example.model).shards, *numbering);
+    });
+    model.drop_runs(&Model::strays);
+    model.reset(&Model::index, &Model::total_size, &Model::order, &Model::escapes, &Model::crlf,
+                &Model::byte_order_mark);
+    if (model.part().index == Index::no_weight_map) model.set(&Model::index, Index::absent);
+
+    model.add([](Model& it) {
+        for (std::size_t i = 0; i < it.shards.size(); ++i) it.shards[i].path = shard_stem(i) + ".safetensors";
+    });
+    if (numbering) model.add([](Model& it) { number_shards(it.shards, {}); });
+    model.add(make_characters_plain);
+    for (std::size_t i = 0; i < model.part().shards.size(); ++i)
+        simplify(model.inside(&Model::shards, i), shard_stem(i));
+    for (std::size_t i = 0; i < model.part().strays.size(); ++i) {
+        simplify(model.inside(&Model::strays, i), fmt::format("stray{}", shard_stem(i)));
+    }
+}
+
+void simplify(const Editor<Layer>& layer) {
+    if (layer.part().is_dense()) return;
+    layer.reset(&Layer::fused);
+    // F16 is only a stop on the way to F32, for where two types must differ.
+    for (const std::string plain : {"F32", "F16"}) {
+        const auto make_plain = [plain](std::string& type) {
+            if (!type.empty() && type != "F32") type = plain;
+        };
+        layer.add([make_plain](Layer& it) { make_plain(it.gate), make_plain(it.up); });
+        for (const auto role : {&Layer::gate, &Layer::up, &Layer::down}) {
+            layer.add([make_plain, role](Layer& it) { make_plain(it.*role); });
+        }
+    }
+}
+
+void simplify(const Editor<Geometry>& geometry) {
+    geometry.drop_runs(&Geometry::layers, keep_damage_aimed);
+    geometry.lower(&Geometry::experts, {1, 2});
+    geometry.add([](Geometry& it) {
+        for (Layer& layer : it.layers) layer = {.gate = "F32", .up = "F32", .down = "F32"};
+    });
+    geometry.add([](Geometry& it) {
+        for (Layer& layer : it.layers) layer.gate = layer.gate.empty() ? layer.up : layer.gate;
+    });
+    for (std::size_t i = 0; i < geometry.part().layers.size(); ++i) simplify(geometry.inside(&Geometry::layers, i));
+
+    // The plainest payloads are whole slots, so 32 by 32 is plainer than anything smaller.
+    const auto& [hidden, intermediate, experts, layers] = geometry.part();
+    if (hidden == 32 && intermediate == 32) return;
+    geometry.add([](Geometry& it) { it.hidden = it.intermediate = 32; });
+    geometry.lower(&Geometry::hidden, {1, 32, 64, 128, 256});
+    geometry.lower(&Geometry::intermediate, {1, 32, 64, 128, 256});
+}
+
+void simplify(const Editor<GgufModel>& model) {
+    using Model = GgufModel;
+    model.add([](Model& it) { it = {.geometry = it.geometry}; });
+    model.reset(&Model::architecture, &Model::latent, &Model::expert_biases, &Model::shared_experts,
+                &Model::legacy_experts, &Model::part_names, &Model::empty_first_part, &Model::alignment,
+                &Model::version, &Model::big_endian, &Model::last_padding, &Model::order, &Model::odd_keys,
+                &Model::repeated_key, &Model::projector_beside, &Model::helpers_beside, &Model::no_tensors);
+    model.lower(&Model::parts, {1, 2});
+    model.lower(&Model::mtp_layers, {0});
+    model.lower(&Model::dense_bytes, {0});
+    model.lower(&Model::vocabulary, {0, 1});
+    simplify(model.inside(&Model::geometry));
+}
+
+void simplify(const Editor<TableModel>& model) {
+    model.reset(&TableModel::spelling, &TableModel::byte_order_mark);
+    if (model.part().spelling == TypeSpelling::mixed) {
+        model.set(&TableModel::spelling, TypeSpelling::ids);
+        model.set(&TableModel::spelling, TypeSpelling::lower_case);
+    }
+    simplify(model.inside(&TableModel::geometry));
+}
+
+void simplify(const Editor<Decoder>& decoder) {
+    using T = Decoder;
+    decoder.add([](T& it) { it = {.blocks = {Block{}}, .weight_types = it.weight_types}; });
+    decoder.reset(&T::wording, &T::listed_layers, &T::indexer_length, &T::tail, &T::period, &T::lists_pattern,
+                  &T::window, &T::lacks_a_key, &T::conv_kernel, &T::state_size, &T::groups, &T::trained_context);
+    decoder.drop_runs(&T::blocks);
+    decoder.drop_runs(&T::weight_types);
+    decoder.add([](T& it) { it.key_length = it.value_length = std::nullopt; });
+    decoder.add([](T& it) {
+        it.heads = it.groups = 1;
+        for (Block& block : it.blocks) block.kv_heads = 1;
+    });
+    decoder.reset(&T::head_size, &T::architecture);
+}
+
+void simplify(const Editor<CacheRequest>& asked) {
+    using T = CacheRequest;
+    asked.add([](T& it) { it = {}; });
+    asked.reset(&T::type_k, &T::type_v, &T::ubatch, &T::kv_unified, &T::swa_full, &T::with_draft, &T::stated_bytes,
+                &T::context);
+    asked.lower(&T::parallel, {1, 2});
+    if (asked.part().context > 512) asked.lower(&T::context, {});
+}
+
+void simplify(const Editor<Launch>& launch) {
+    constexpr std::uint64_t plenty = std::uint64_t{1} << 48U;
+    launch.reset(&Launch::limit, &Launch::slots, &Launch::unified, &Launch::no_device, &Launch::page, &Launch::reserve,
+                 &Launch::host_reserve);
+    launch.lower(&Launch::staging_slots, {0, 1});
+    launch.set(&Launch::experts, Experts::host);  // Which keeps the banks while the model shrinks.
+    launch.reset(&Launch::pin_budget);
+    if (launch.part().pin_budget) launch.set(&Launch::pin_budget, *launch.part().pin_budget / 2);
+    launch.set(&Launch::device_memory, plenty);
+    launch.set(&Launch::host_memory, plenty);
+}
+
+// A pipeline, a module or a companion may matter only for lying in a subfolder.
+bool has_files_in_other_folders(const Case& example) {
+    const SafetensorsModel* model = example.safetensors();
+    if (model == nullptr) return false;
+    return model->packaging == Packaging::pipeline || model->circumstances.signpost == Signpost::modules ||
+           example.request.with_companion;
+}
+
+}  // namespace
+
+std::vector<Simplification> simplifications_of(const Case& example) {
+    Steps steps;
+    const Editor<Case> whole(steps, example, [](Case& it) -> Case& { return it; });
+    whole.reset(&Case::on_disk, &Case::damage, &Case::launch);
+    whole.inside(&Case::request)
+        .reset(&Request::named, &Request::sizes_only, &Request::layout, &Request::variant, &Request::default_variant,
+               &Request::with_companion, &Request::bank_format);
+    if (example.request.named == Named::link) whole.inside(&Case::request).set(&Request::named, Named::last_file);
+    if (has_files_in_other_folders(example)) {
+        whole.add([](Case& it) {
+            it.request = {};
+            it.model =
+                SafetensorsModel{.shards = {{.path = "sub/a.safetensors", .tensors = {{.name = "a0", .shape = {1}}}}}};
+        });
+    }
+    if (example.decoder) {
+        whole.add([](Case& it) {
+            it.decoder.reset();
+            it.request.cache.reset();
+        });
+        simplify(whole.inside(&Case::request).inside(&Request::cache));
+        simplify(whole.inside(&Case::decoder));
+    }
+    if (example.damage) whole.set(&Case::damage, Damage{.kind = example.damage->kind});
+    if (example.launch) simplify(whole.inside(&Case::launch));
+    std::visit(
+        [&steps]<class Model>(const Model& model) {
+            simplify(Editor<Model>(steps, model, [](Case& it) -> Model& { return std::get<Model>(it.model); }));
+        },
+        example.model);
+    return steps;
+}
+
+std::optional<Case> simplified(const Case& example, const Simplification& step) {
+    Case changed = example;
+    step(changed);
+    if (changed == example || !check_validity(changed)) return std::nullopt;
+    return changed;
+}
+
+}  // namespace loadproof::cases

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "case/case.hpp"
+
+namespace loadproof::cases {
+
+// One thing in a folder. A file is its head, then zeros up to its size, apart from its patterned stretches.
+struct Node {
+    enum class Kind : std::uint8_t { file, unreadable_file, folder, link, fifo };
+
+    struct Stretch {
+        std::uint64_t offset;
+        std::uint64_t bytes;
+        std::uint64_t pattern_key;
+        std::uint64_t pattern_offset = 0;
+    };
+
+    Kind kind = Kind::file;
+    std::string head;
+    std::uint64_t size = 0;
+    std::vector<Stretch> stretches;
+    std::string target;  // Of a link: a path from the image's root.
+
+    [[nodiscard]] static Node with_text(std::string text);
+    [[nodiscard]] static Node link_to(std::string target) { return {.kind = Kind::link, .target = std::move(target)}; }
+    [[nodiscard]] static Node lfs_pointer_to(const Node& file);
+    [[nodiscard]] static Node sign_in_page();
+
+    void cut_to(std::uint64_t new_size);
+    void read(std::uint64_t offset, std::span<char> into) const;
+};
+
+// A case's files, ready to be served from memory or written out.
+struct Image {
+    struct ModelFile {
+        std::string path;
+        std::uint64_t bytes;
+
+        auto operator<=>(const ModelFile&) const = default;
+    };
+
+    std::map<std::string, Node> nodes;
+    std::string named_file;  // What MODEL is, or empty for the folder.
+
+    // What was written as part of the model. These mean nothing for a damaged case.
+    std::vector<ModelFile> model_files;
+    std::uint64_t tensor_bytes = 0;
+    std::uint64_t indexed_bytes = 0;  // Of those, the index's: a pipeline has other components too.
+    std::uint64_t tensor_count = 0;
+
+    // Adds the folders on the way, too.
+    void add(const std::string& path, Node node);
+
+    // Makes MODEL a new link to the file that it was.
+    void name_by_link(const std::string& path);
+};
+
+[[nodiscard]] Image render(const Case& example);
+
+// The same for each format.
+[[nodiscard]] Image render(const SafetensorsModel& model, const Case& example);
+[[nodiscard]] Image render(const GgufModel& model, const Case& example);
+[[nodiscard]] Image render(const TableModel& model, const Case& example);
+
+}  // namespace loadproof::cases

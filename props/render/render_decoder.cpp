@@ -1,0 +1,166 @@
+#include "render/render_decoder.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include <fmt/format.h>
+
+#include "case/families.hpp"
+
+namespace loadproof::cases {
+namespace {
+
+constexpr std::string_view draft_path = "extras/draft.gguf";
+constexpr std::uint64_t feed_forward_length = 256;
+constexpr std::uint64_t llama_vocabulary = 7;
+constexpr std::uint64_t rotated_length = 32;
+
+class DecoderKeys {
+public:
+    DecoderKeys(GgufWriter& writer, const Decoder& decoder) : writer_(&writer), decoder_(&decoder) {}
+
+    void write() {
+        const Decoder& it = *decoder_;
+        const Lineage* known = lineage_of(it.architecture);
+        const Lineage lineage = known == nullptr ? Lineage() : *known;
+        count("block_count", it.blocks.size());
+        count("context_length", it.trained_context);
+        count("embedding_length", it.embedding());
+        if (!it.lacks_a_key || lineage.recurrence != Recurrence::none) count("attention.head_count", it.heads);
+        write_blocks(lineage);
+        count("attention.key_length", it.key_length);
+        count("attention.value_length", it.value_length);
+        count("attention.key_length_swa", it.sliding_length);
+        count("attention.value_length_swa", it.sliding_length);
+        count("attention.sliding_window", it.window);
+        count(lineage.has(attends_by_period) ? "full_attention_interval" : "attention.sliding_window_pattern",
+              it.period);
+        if (it.tail > 0)
+            count(lineage.has(shares_tail) ? "attention.shared_kv_layers" : "nextn_predict_layers", it.tail);
+        if (lineage.has(low_rank)) write_low_rank();
+        if (lineage.recurrence != Recurrence::none) write_state(lineage.recurrence);
+        if (it.weight_types.empty()) return;
+        count("vocab_size", llama_vocabulary);
+        writer_->number(name_of("attention.layer_norm_rms_epsilon"), GgufWriter::f32,
+                        std::bit_cast<std::uint32_t>(1e-5F));
+        writer_->text("tokenizer.ggml.model", "none");
+    }
+
+private:
+    void write_blocks(const Lineage& lineage) {
+        std::vector<std::uint64_t> kv_heads;
+        std::vector<std::uint64_t> widths;
+        std::vector<std::uint64_t> slides;
+        for (const auto& [mixer, heads] : decoder_->blocks) {
+            kv_heads.push_back(mixer <= Mixer::sliding ? heads : 0);
+            widths.push_back(!lineage.has(lists_feed_forward) || mixer == Mixer::feed_forward ? feed_forward_length
+                                                                                              : 0);
+            slides.push_back(mixer == Mixer::sliding ? 1 : 0);
+        }
+        // Where every head has its own, old converters leave the key out.
+        if (std::ranges::count(kv_heads, decoder_->heads) < std::ssize(kv_heads) || kv_heads.size() % 2 == 0)
+            one_or_each("attention.head_count_kv", kv_heads);
+        one_or_each("feed_forward_length", widths);
+        if (lineage.has(lists_sliding))
+            writer_->numbers(name_of("attention.sliding_window_pattern"), GgufWriter::boolean, slides);
+        if (decoder_->lists_pattern) write_list(lineage);
+    }
+
+    void write_list(const Lineage& lineage) {
+        std::string_view key = "attention.sliding_window_pattern";
+        if (lineage.has(attends_by_period)) key = "attention.recurrent_layers";
+        if (decoder_->indexer_length) key = "attention.indexer.types";
+        // An MTP block has no indexer, and is not on their list.
+        std::vector<std::uint64_t> is_listed(decoder_->blocks.size() - (decoder_->indexer_length ? decoder_->tail : 0));
+        for (std::size_t layer = 0; layer < is_listed.size(); ++layer)
+            is_listed[layer] = decoder_->lists(layer) ? 1 : 0;
+        writer_->numbers(name_of(key), GgufWriter::boolean, is_listed);
+    }
+
+    void write_low_rank() {
+        count("rope.dimension_count", rotated_length);
+        count("attention.indexer.key_length", decoder_->indexer_length);
+        count("attention.kv_lora_rank", decoder_->mla ? decoder_->value_length : 64);
+        if (!decoder_->mla) return;
+        count("attention.key_length_mla", decoder_->head_size + rotated_length);
+        count("attention.value_length_mla", decoder_->head_size);
+    }
+
+    void write_state(Recurrence recurrence) {
+        const Decoder& it = *decoder_;
+        const auto essential = [&](std::string_view key, std::uint64_t value) {
+            if (!it.lacks_a_key) count(key, value);
+        };
+        if (recurrence == Recurrence::convolution) return essential("shortconv.l_cache", it.conv_kernel);
+        if (recurrence == Recurrence::rwkv) {
+            if (it.architecture == "arwkv7") count("token_shift_count", 1);
+            return essential("wkv.head_size", it.head_size);
+        }
+        count("ssm.conv_kernel", it.conv_kernel);
+        if (recurrence == Recurrence::kda) return essential("kda.head_dim", it.state_size);
+        essential("ssm.state_size", it.state_size);
+        count("ssm.inner_size", inner_size_of(it));
+        count("ssm.time_step_rank", it.heads);
+        count("ssm.group_count", it.architecture == "plamo2" ? 0 : it.groups);
+    }
+
+    void one_or_each(std::string_view key, std::span<const std::uint64_t> values) {
+        if (std::ranges::min(values) == std::ranges::max(values)) return count(key, values.front());
+        writer_->numbers(name_of(key), GgufWriter::i32, values);
+    }
+
+    void count(std::string_view key, std::optional<std::uint64_t> value) {
+        if (value) writer_->count(name_of(key), *value);
+    }
+
+    [[nodiscard]] std::string name_of(std::string_view key) const {
+        return fmt::format("{}.{}", decoder_->named_architecture(), key);
+    }
+
+    GgufWriter* writer_;
+    const Decoder* decoder_;
+};
+
+}  // namespace
+
+void write_decoder_keys(GgufWriter& writer, const Decoder& decoder) { DecoderKeys(writer, decoder).write(); }
+
+std::vector<GgufTensor> whole_llama(const Decoder& decoder) {
+    std::vector<GgufTensor> tensors;
+    const std::uint64_t embedding = decoder.embedding();
+    const auto add = [&](const std::string& name, std::vector<std::uint64_t> shape) {
+        const std::string& type = decoder.weight_types[tensors.size() % decoder.weight_types.size()];
+        const bool suits = shape.size() > 1 && shape.front() % ggml_type_named(type).block_elements == 0;
+        tensors.push_back(gguf_tensor(name + ".weight", suits ? type : "F32", std::move(shape)));
+    };
+    add("token_embd", {embedding, llama_vocabulary});
+    add("output_norm", {embedding});
+    const bool is_tied =
+        decoder.blocks.size() % 2 == 1 && decoder.weight_types.front() != "NVFP4";  // As llama.cpp insists.
+    if (!is_tied) add("output", {embedding, llama_vocabulary});
+    const std::uint64_t head = decoder.key_length.value_or(decoder.head_size);
+    for (std::size_t block = 0; block < decoder.blocks.size(); ++block) {
+        const std::string start = fmt::format("blk.{}.", block);
+        for (const char* norm : {"attn_norm", "ffn_norm"}) add(start + norm, {embedding});
+        for (const char* each : {"attn_k", "attn_v"})
+            add(start + each, {embedding, head * decoder.blocks[block].kv_heads});
+        for (const char* each : {"ffn_gate", "ffn_up"}) add(start + each, {embedding, feed_forward_length});
+        add(start + "attn_q", {embedding, head * decoder.heads});
+        add(start + "attn_output", {head * decoder.heads, embedding});
+        add(start + "ffn_down", {feed_forward_length, embedding});
+    }
+    return tensors;
+}
+
+void add_draft_model(Image& image) {
+    GgufWriter writer(false);
+    writer.text("general.architecture", "llama");
+    write_decoder_keys(writer, draft_decoder());
+    const std::array tensors{gguf_tensor("output_norm.weight", "F32", {draft_decoder().embedding()})};
+    Node file = writer.finish({}, tensors, 32).file;
+    image.model_files.push_back({std::string(draft_path), file.size});
+    image.tensor_bytes += tensors.front().bytes;
+    image.add(std::string(draft_path), std::move(file));
+}
+
+}  // namespace loadproof::cases

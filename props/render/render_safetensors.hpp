@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "render/image.hpp"
+
+// The two kinds of file in a safetensors checkpoint, each with whatever damage lies inside it.
+namespace loadproof::cases {
+
+[[nodiscard]] Node render_shard(const Shard& shard, const SafetensorsModel& model, std::optional<DamageKind> damage);
+
+// `image` has the shards already.
+[[nodiscard]] std::string render_index(const SafetensorsModel& model, const Case& example, const Image& image);
+
+// A small file of one tensor, named as it is.
+void add_small_file(Image& image, const std::string& path, std::uint64_t bytes, bool counts);
+
+[[nodiscard]] SafetensorsModel with_tensors_of_its_circumstances(SafetensorsModel model);
+
+// For each of these, `image` has the model already.
+void add_circumstances(Image& image, const SafetensorsModel& model);
+void add_damage_beside(Image& image, const SafetensorsModel& model, DamageKind damage);
+void add_surroundings(Image& image, const Case& example);
+
+[[nodiscard]] inline std::string name_of_copy(const Tensor& tensor, std::uint64_t copy) {
+    return tensor.copies == 1 ? tensor.name : tensor.name + '.' + std::to_string(copy);
+}
+
+}  // namespace loadproof::cases
