@@ -1,8 +1,9 @@
 #pragma once
 
 #include "cli/console.hpp"
-#include "cli/flags.hpp"
-#include "plan/plan.hpp"
+#include "core/flags.hpp"
+#include "engines/banks/launch.hpp"
+#include "estimate/estimate.hpp"
 
 namespace loadproof::cli {
 
@@ -14,7 +15,7 @@ public:
     // Fills in the request's cache. One that is to grow starts at its smallest.
     [[nodiscard]] std::expected<void, Stop> add_to(EstimateRequest& request) const;
     [[nodiscard]] Grow grow() const;
-    [[nodiscard]] PlanOptions plan_options() const {
+    [[nodiscard]] BankLaunch launch() const {
         return {.grow = grow(), .advises_by_sequence = sequence_context_.has_value()};
     }
     [[nodiscard]] bool is_any_given() const { return has_length() || stated_bytes_ || has_settings(); }

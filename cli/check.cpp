@@ -92,7 +92,8 @@ public:
 
         outputs_.write(result);
         return console.report(
-            result.passed() ? Exit::yes : Exit::no, [&] { return runner::campaign_text(result, seconds); },
+            result.passed() ? Exit::yes : Exit::no,
+            [&] { return runner::campaign_text(result, seconds, console.palette()); },
             [&](JsonWriter& json) { runner::write_campaign(json, result); });
     }
 

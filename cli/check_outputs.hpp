@@ -3,7 +3,7 @@
 #include <span>
 
 #include "cli/console.hpp"
-#include "cli/flags.hpp"
+#include "core/flags.hpp"
 #include "runner/campaign.hpp"
 
 namespace loadproof::cli {

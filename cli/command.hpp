@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cli/console.hpp"
-#include "cli/flags.hpp"
+#include "core/flags.hpp"
 #include "core/interface.hpp"
 
 namespace loadproof::cli {

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "io/descriptor.hpp"
-#include "report/colour.hpp"
 #include "report/json_report.hpp"
 
 namespace loadproof::cli {
@@ -26,7 +25,10 @@ bool wants_colour() {
 }  // namespace
 
 Console::Console(std::string program, bool wants_json)
-    : program_(std::move(program)), wants_json_(wants_json), is_terminal_(is_a_screen(STDERR_FILENO)) {}
+    : program_(std::move(program)),
+      wants_json_(wants_json),
+      is_terminal_(is_a_screen(STDERR_FILENO)),
+      palette_{wants_colour()} {}
 
 Exit Console::print(Exit exit, std::string_view text) {
     clear_progress();
@@ -38,7 +40,7 @@ Exit Console::print(Exit exit, std::string_view text) {
 Exit Console::report(Exit exit, const std::function<std::string()>& text,
                      const std::function<void(JsonWriter&)>& fields) {
     if (wants_json_) return print(exit, json_report(exit == Exit::yes, fields));
-    return print(exit, wants_colour() ? coloured(text()) : text());
+    return print(exit, text());
 }
 
 Exit Console::report(const Stop& stop) {

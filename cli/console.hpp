@@ -8,11 +8,16 @@
 #include <string_view>
 
 #include "core/result.hpp"
+#include "report/colour.hpp"
 #include "report/json_writer.hpp"
 
 namespace loadproof::cli {
 
 enum class Exit : std::uint8_t { yes = 0, no = 1, usage = 2, refused = 3, undecided = 4 };
+
+[[nodiscard]] inline Exit exit_for(Tone tone) {
+    return std::array{Exit::yes, Exit::undecided, Exit::no}.at(std::to_underlying(tone));
+}
 
 // Ends a command before it has an answer.
 struct Stop {
@@ -38,6 +43,8 @@ public:
     // How to run this program again, as a word for a shell.
     [[nodiscard]] const std::string& program() const { return program_; }
 
+    [[nodiscard]] Palette palette() const { return palette_; }
+
     // Gives `exit`, unless the report could not be written.
     [[nodiscard]] Exit report(Exit exit, const std::function<std::string()>& text,
                               const std::function<void(JsonWriter&)>& fields);
@@ -56,6 +63,7 @@ private:
     std::string program_;
     bool wants_json_;
     bool is_terminal_;
+    Palette palette_;
     bool shows_progress_ = false;
     std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
 };

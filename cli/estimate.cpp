@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/model_flags.hpp"
 #include "report/json_report.hpp"
+#include "report/layer_report.hpp"
 #include "report/text_report.hpp"
 
 namespace loadproof::cli {
@@ -19,19 +20,28 @@ public:
                 "  loadproof estimate --table layers.json"};
     }
 
-    void declare(Flags& flags) override { model_.declare(flags); }
+    void declare(Flags& flags) override {
+        model_.declare(flags);
+        flags.toggle("--layers", lists_layers_, "Also give each layer's weights and cache");
+    }
 
     Ending run(Console& console) override {
         if (model_.cache().grow() != Grow::nothing)
             return usage_error("what fits depends on a machine: --context max and --parallel auto go with plan");
         const Estimate estimate = TRY(model_.estimate()).estimate;
+        if (lists_layers_ && !estimate.breakdown) return usage_error("--layers cannot go with --sizes-only or --table");
         return console.report(
-            Exit::yes, [&] { return estimate_text(estimate); },
-            [&](JsonWriter& json) { write_estimate(json, estimate); });
+            Exit::yes,
+            [&] { return estimate_text(estimate, console.palette()) + (lists_layers_ ? layers_text(estimate) : ""); },
+            [&](JsonWriter& json) {
+                write_estimate(json, estimate);
+                if (lists_layers_) write_layers(json, estimate);
+            });
     }
 
 private:
     ModelFlags model_;
+    bool lists_layers_ = false;
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/flags.hpp"
+#include "core/flags.hpp"
 #include "core/text.hpp"
 #include "fuzz/stored_input.hpp"
 

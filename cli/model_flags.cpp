@@ -10,16 +10,13 @@ void ModelFlags::declare(Flags& flags) {
                "A folder, an index, a shard or part, hf:owner/name[@revision][/path] or a URL");
     flags.text("--table", "FILE", table_, "A layer-type table, in place of MODEL");
     flags.toggle("--sizes-only", sizes_only_, "Read no headers; Git LFS pointers count at the size they declare");
-    flags.choice("--layout", layout_,
-                 Flags::Choices<Layout>{{"uniform", Layout::uniform}, {"compact", Layout::compact}},
-                 "One stride for all layers' banks (default), or each layer's own");
+    flags.choice<Layout>("--layout", layout_, layout_names,
+                         "One stride for all layers' banks (default), or each layer's own");
     flags.text("--variant", "NAME", variant_,
                "Only the files with .NAME. in their names, such as fp16; default for those with none");
     flags.texts("--with", "FILE", companions_, "Add a projector, an adapter or a draft model");
-    Flags::Choices<BankFormat> formats;
-    for (const std::string_view name : bank_format_names)
-        formats.emplace_back(name, static_cast<BankFormat>(formats.size()));
-    flags.choice("--bank-format", bank_format_, formats, "The banks' format for safetensors (default: detected)");
+    flags.choice<BankFormat>("--bank-format", bank_format_, bank_format_names,
+                             "The banks' format for safetensors (default: detected)");
     flags.seconds("--http-timeout", http_timeout_, "How long a server may stay silent (default 10)");
     cache_.declare(flags);
 }

@@ -5,7 +5,7 @@
 
 #include "cli/cache_flags.hpp"
 #include "cli/console.hpp"
-#include "cli/flags.hpp"
+#include "core/flags.hpp"
 #include "query/model_query.hpp"
 
 namespace loadproof::cli {

@@ -8,11 +8,6 @@
 namespace loadproof::cli {
 namespace {
 
-Exit exit_for(Verdict verdict) {
-    if (verdict == Verdict::undecided) return Exit::undecided;
-    return verdict == Verdict::fits ? Exit::yes : Exit::no;
-}
-
 class PlanCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
@@ -34,9 +29,10 @@ public:
         const Machine stated = TRY(launch_.stated_machine());
         const Estimate estimate = TRY(model_.estimate()).estimate;
         const Machine machine = gpu::complete_by_probing(stated, launch_.device_number());
-        const Plan plan = TRY(plan_launch(estimate, machine, launch_.options(model_.cache().plan_options())));
+        const BankPlan plan = TRY(plan_launch(estimate, machine, launch_.launch(model_.cache().launch())));
         return console.report(
-            exit_for(plan.verdict), [&] { return plan_text(estimate, plan) + '\n' + verdict_text(plan); },
+            exit_for(tone_of(plan.verdict)),
+            [&] { return plan_text(estimate, plan, console.palette()) + '\n' + verdict_text(plan, console.palette()); },
             [&](JsonWriter& json) { write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan); });
     }
 

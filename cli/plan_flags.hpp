@@ -1,11 +1,7 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-
 #include "cli/console.hpp"
-#include "cli/flags.hpp"
-#include "plan/plan.hpp"
+#include "engines/banks/launch.hpp"
 
 namespace loadproof::cli {
 
@@ -16,16 +12,19 @@ public:
 
     // The machine as far as the flags state it.
     [[nodiscard]] std::expected<Machine, Stop> stated_machine() const;
-    // `base`, with whatever the flags state in its place.
-    [[nodiscard]] PlanOptions options(PlanOptions base = {}) const;
 
-    [[nodiscard]] int device_number() const { return device_number_; }
+    // `base`, with whatever the flags state in its place.
+    [[nodiscard]] BankLaunch launch(BankLaunch base = {}) const;
+
+    [[nodiscard]] int device_number() const { return device_number_.value_or(0); }
 
 private:
-    Machine machine_;
-    PlanOptions options_;
-    int device_number_ = 0;
-    std::optional<std::uint64_t> staging_slots_;
+    std::optional<Bytes> device_memory_;
+    std::optional<Bytes> host_memory_;
+    std::optional<int> device_number_ = 0;  // Null for none.
+    bool is_unified_ = false;
+    BankLaunch launch_;
+    std::vector<std::string> launch_words_;
 };
 
 }  // namespace loadproof::cli

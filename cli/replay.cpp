@@ -17,13 +17,14 @@ namespace {
 
 using runner::Replayed;
 
-std::string replay_text(const std::vector<Replayed>& all, std::size_t broken_count) {
+std::string replay_text(const std::vector<Replayed>& all, std::size_t broken_count, Palette palette) {
     std::string text;
     std::size_t skipped = 0;
     for (const Replayed& one : all) {
-        const std::string_view held = one.properties.empty() ? "skipped" : "held";
+        const std::string held = one.properties.empty() ? "skipped" : palette(Tone::good, "held   ");
         skipped += one.properties.empty() ? 1U : 0U;
-        text += fmt::format("{:<7} {} ({})\n", one.broken.empty() ? held : "BROKEN", printable(one.path), one.kind);
+        text += fmt::format("{} {} ({})\n", one.broken.empty() ? held : palette(Tone::bad, "BROKEN "),
+                            printable(one.path), one.kind);
         for (const auto& [property, failure] : one.broken) {
             text += fmt::format("        {} in {}: {}\n", name_of(failure.fault), property, printable(failure.detail));
         }
@@ -108,7 +109,7 @@ public:
         const auto broken =
             static_cast<std::size_t>(std::ranges::count_if(all, [](auto& one) { return !one.broken.empty(); }));
         return console.report(
-            broken == 0 ? Exit::yes : Exit::no, [&] { return replay_text(all, broken); },
+            broken == 0 ? Exit::yes : Exit::no, [&] { return replay_text(all, broken, console.palette()); },
             [&](JsonWriter& json) {
                 json.field("verdict", broken == 0 ? "passed" : "failed").field("cases", all.size());
                 json.objects("replayed", all, [&](const Replayed& one) { write_replayed(json, one); });

@@ -11,9 +11,7 @@ using outside::Quantity;
 
 template <class Enum>
 void add_choice(Flags& flags, const std::string& name, std::optional<Enum>& target, const std::string& help) {
-    std::vector<std::pair<std::string_view, Enum>> choices;
-    for (const std::string_view word : names_for(Enum{})) choices.emplace_back(word, static_cast<Enum>(choices.size()));
-    flags.choice(name, target, choices, help);
+    flags.choice<Enum>(name, target, names_for(Enum{}), help);
 }
 
 std::expected<void, Stop> check_globs(const outside::Hello& hello) {
@@ -44,9 +42,8 @@ void TermsFlags::declare(Flags& flags) {
     add_choice(flags, "--format", format_, "What the estimator reads (default safetensors)");
     add_choice(flags, "--quantity", quantity_, "What it answers (default weight_bytes; bank_bytes for a table)");
     add_choice(flags, "--layout", layout_, "Its rule for banks (default uniform)");
-    flags.choice("--profile", profile_,
-                 Flags::Choices<Profile>{{"full", Profile::full}, {"stat-only", Profile::stat_only}},
-                 "stat-only: it reads the index and stats files, and no header");
+    flags.choice<Profile>("--profile", profile_, std::to_array<std::string_view>({"full", "stat-only"}),
+                          "stat-only: it reads the index and stats files, and no header");
     const auto take = [this](const std::string& typed) -> Flags::Taken {
         for (const std::string_view pattern : split(typed, ',')) {
             if (outside::traits_matching(without_.emplace_back(trimmed(pattern))).any()) continue;

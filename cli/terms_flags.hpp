@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/console.hpp"
-#include "cli/flags.hpp"
+#include "core/flags.hpp"
 #include "outside/protocol.hpp"
 #include "outside/terms.hpp"
 

@@ -17,34 +17,33 @@ namespace {
 
 using gpu::Conclusion;
 
-Exit exit_for(Conclusion conclusion) {
-    if (conclusion == Conclusion::confirmed || conclusion == Conclusion::host_confirmed) return Exit::yes;
-    return conclusion == Conclusion::refuted || conclusion == Conclusion::does_not_fit ? Exit::no : Exit::undecided;
-}
-
 Exit report_one(Console& console, const Estimate& estimate, const gpu::Verification& verification) {
     return console.report(
-        exit_for(verification.conclusion), [&] { return gpu::verification_text(estimate, verification); },
+        exit_for(tone_of(verification.conclusion)),
+        [&] { return gpu::verification_text(estimate, verification, console.palette()); },
         [&](JsonWriter& json) {
             gpu::write_verification(json, verification);
             write_plan(json, estimate, verification.plan);
         });
 }
 
-std::string generated_text(const std::vector<gpu::VerifiedCase>& all, const std::optional<runner::Finding>& finding) {
+std::string generated_text(const std::vector<gpu::VerifiedCase>& all, const std::optional<runner::Finding>& finding,
+                           Palette palette) {
     std::string text = fmt::format("{:>4}  {:<7}{:>12}{:>12}{:>12}{:>12}{:>7}\n", "plan", "edge", "device", "measured",
                                    "host", "measured", "pinned");
     for (std::size_t i = 0; i < all.size(); ++i) {
         const gpu::Verification& one = all[i].verification;
         const gpu::Measured measured = one.measured().value_or(gpu::Measured{});
-        const auto need = [&one](std::string_view pool) {
-            return one.plan.pool(pool) == nullptr ? "unified" : in_binary_units(one.plan.pool(pool)->need);
+        const auto need = [&one](Place place) {
+            const Pool& pool = one.plan.pool_for(place);
+            return pool.is_unified ? "unified" : in_binary_units(pool.need);
         };
-        text += fmt::format("{:>4}  {:<7}{:>12}{:>12}{:>12}{:>12}{:>7}  {}\n", i + 1, all[i].edge, need("device"),
-                            measured.device_bytes ? in_binary_units(*measured.device_bytes) : "-", need("host"),
-                            in_binary_units(measured.host_bytes()), measured.registrations, name_of(one.conclusion));
+        text +=
+            fmt::format("{:>4}  {:<7}{:>12}{:>12}{:>12}{:>12}{:>7}  {}\n", i + 1, all[i].edge, need(bank_device),
+                        measured.device_bytes ? in_binary_units(*measured.device_bytes) : "-", need(pageable_memory),
+                        in_binary_units(measured.host_bytes()), measured.registrations, name_of(one.conclusion));
     }
-    text += '\n' + gpu::conclusion_line(all.back().verification);
+    text += '\n' + gpu::conclusion_line(all.back().verification, palette);
     return finding ? text + fmt::format("saved; to see it again: {}\n", printable(finding->replay_command)) : text;
 }
 
@@ -60,10 +59,8 @@ public:
     void declare(Flags& flags) override {
         model_.declare(flags);
         launch_.declare(flags);
-        flags.choice(
-            "--backend", backend_,
-            Flags::Choices<gpu::BackendKind>{{"cuda", gpu::BackendKind::cuda}, {"host", gpu::BackendKind::host}},
-            "A GPU (default), or only the host's pools, with mlock");
+        flags.choice<gpu::BackendKind>("--backend", backend_, gpu::backend_names,
+                                       "A GPU (default), or only the host's pools, with mlock");
         flags.number("--generated", generated_, {1, 1'000'000}, "Verify this many generated plans, in place of MODEL");
         flags.number("--seed", seed_, {0, Bytes::limit - 1}, "For --generated (default 1)");
         flags.text("--out", "DIR", out_, "Where a refuted generated plan is saved (default findings)");
@@ -82,17 +79,17 @@ public:
         gpu::VerifySetup setup{.backend = backend_,
                                .device_number = launch_.device_number(),
                                .stated = TRY(launch_.stated_machine()),
-                               .options = launch_.options(model_.cache().plan_options()),
+                               .options = launch_.launch(model_.cache().launch()),
                                .subject = subject_.subject(),
                                .show = [&console](const auto& line) { console.progress(line); }};
-        if (!setup.stated.has_device && (backend_ == gpu::BackendKind::cuda || generated_)) {
+        if (!setup.stated.has_device() && (backend_ == gpu::BackendKind::cuda || generated_)) {
             return usage_error("--device none needs --backend host and a model");
         }
         defer_interrupts();
         if (generated_) return verify_generated(console, setup);
         if (!case_.empty()) {
             const cases::Case example = TRY(runner::read_one_case(case_)).example;
-            if (example.launch) setup.options = launch_.options(laws::options_for(*example.launch));
+            if (example.launch) setup.options = launch_.launch(laws::options_for(*example.launch));
             const gpu::VerifiedCase verified = TRY(gpu::verify_case(example, setup));
             return report_one(console, verified.estimate, verified.verification);
         }
@@ -126,7 +123,7 @@ private:
                  .after = subject_.replay_words()});
         }
         return console.report(
-            exit_for(last.conclusion), [&] { return generated_text(all, finding); },
+            exit_for(tone_of(last.conclusion)), [&] { return generated_text(all, finding, console.palette()); },
             [&](JsonWriter& json) {
                 gpu::write_verification(json, last);
                 json.field("seed", seed_.value_or(1));

@@ -5,7 +5,7 @@ add_folder(oracle PUBLIC loadproof_render)
 add_folder(case_file PUBLIC loadproof_oracle PRIVATE nlohmann_json::nlohmann_json)
 add_folder(generate PUBLIC loadproof_case_file rapidcheck)
 
-add_folder(laws PUBLIC loadproof_generate loadproof_load loadproof_remote)
+add_folder(laws PUBLIC loadproof_generate loadproof_estimate loadproof_remote)
 add_folder(runner PUBLIC loadproof_laws loadproof_report PRIVATE nlohmann_json::nlohmann_json)
 add_folder(outside PUBLIC loadproof_runner PRIVATE nlohmann_json::nlohmann_json)
 

@@ -9,12 +9,13 @@ add_folder(core PUBLIC fmt::fmt Threads::Threads)
 add_folder(io PUBLIC loadproof_core)
 add_folder(formats PUBLIC loadproof_io PRIVATE simdjson::simdjson)
 add_folder(checkpoint PUBLIC loadproof_formats)
+add_folder(model PUBLIC loadproof_checkpoint)
 add_folder(machine PUBLIC loadproof_io)
-add_folder(cache PUBLIC loadproof_formats)
-add_folder(estimate PUBLIC loadproof_cache loadproof_checkpoint)
-add_folder(plan PUBLIC loadproof_estimate loadproof_machine)
-add_folder(load PUBLIC loadproof_plan)
-add_folder(report PUBLIC loadproof_plan)
+add_folder(plan PUBLIC loadproof_machine)
+add_folder(engines/llama_cpp PUBLIC loadproof_formats)
+add_folder(engines/banks PUBLIC loadproof_llama_cpp loadproof_model loadproof_plan)
+add_folder(estimate PUBLIC loadproof_banks)
+add_folder(report PUBLIC loadproof_estimate)
 
 # libcurl is opened at run time, so only its header is needed.
 find_path(CURL_HEADER_FOLDER curl/curl.h REQUIRED)
@@ -27,7 +28,7 @@ add_subdirectory(capi)
 # For bench/. Interposition keeps one file's functions out of another's, so that a mutant of it can be linked over them.
 # Workers share the counters, and a branch is counted as a difference of two: one lost count would hide or invent it.
 if(LOADPROOF_MEASURE)
-    foreach(folder core io formats checkpoint cache estimate machine plan load)
+    foreach(folder core io formats checkpoint model machine plan llama_cpp banks estimate)
         target_compile_options(loadproof_${folder} PRIVATE
             -fPIC -fsemantic-interposition -fprofile-instr-generate -fprofile-update=atomic -fcoverage-mapping
             -mllvm -runtime-counter-relocation)

@@ -5,6 +5,7 @@
 
 #include "case/types.hpp"
 #include "core/text.hpp"
+#include "engines/banks/planner.hpp"
 #include "estimate/estimate.hpp"
 #include "formats/gguf_header.hpp"
 #include "formats/model_config.hpp"
@@ -16,7 +17,6 @@
 #include "io/text_file.hpp"
 #include "laws/failing_source.hpp"
 #include "laws/trial.hpp"
-#include "plan/plan.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 
@@ -76,12 +76,14 @@ Verdict banks_are_sound(const Estimate& estimate) {
     }
     TRY(require(total == banks.total_bytes.count(), "the banks add up"));
 
-    const Result<Plan> plan = plan_launch(estimate, {.device_free = 8_GiB, .host_free = 8_GiB}, {.pin_budget = 1_MiB});
-    return require(plan ? plan->pool("host")->need >= banks.total_bytes : plan.error().code == Code::overflow,
-                   "a plan charges all of the banks");
+    const Result<BankPlan> plan = plan_launch(estimate, {.devices = {{.free = 8_GiB}}, .host = {.free = 8_GiB}},
+                                              {.reserves = {.pin_budget = 1_MiB}});
+    return require(
+        plan ? plan->pool_for(pageable_memory).need >= banks.total_bytes : plan.error().code == Code::overflow,
+        "a plan charges all of the banks");
 }
 
-Verdict is_reported_safely(const Estimate& estimate, const Plan& plan) {
+Verdict is_reported_safely(const Estimate& estimate, const BankPlan& plan) {
     const std::string json = json_report(true, [&](JsonWriter& writer) { write_plan(writer, estimate, plan); });
     const auto is_control = [](char c) { return c != '\n' && static_cast<std::uint8_t>(c) < ' '; };
     return require(nlohmann::json::accept(json) && std::ranges::none_of(plan_text(estimate, plan), is_control),
@@ -244,9 +246,9 @@ Verdict fuzz_sketch(std::string_view input) {
         return require(estimate.error().message.starts_with(estimate.error().file), "a refusal names its file");
     TRY(banks_are_sound(*estimate));
 
-    Result<Plan> plan = plan_launch(*estimate, machine, options);
+    Result<BankPlan> plan = plan_launch(*estimate, machine, options);
     if (!plan && options.grow != Grow::nothing) {  // It may lack what growing needs.
-        PlanOptions fixed = options;
+        BankLaunch fixed = options;
         fixed.grow = Grow::nothing;
         plan = plan_launch(*estimate, machine, fixed);
     }
@@ -257,7 +259,7 @@ Verdict fuzz_sketch(std::string_view input) {
     Wide needed = 0;
     for (const Allocation& allocation : plan->allocations) allocated += allocation.bytes.count();
     for (const Pool& pool : plan->pools) {
-        needed += pool.name == "pinned" ? 0 : pool.need.count();
+        needed += pool.place == pinned_memory ? 0 : pool.need.count();
         TRY(require(plan->verdict != loadproof::Verdict::fits || pool.need <= pool.room.bytes.value_or(0_B),
                     "what fits has room"));
     }

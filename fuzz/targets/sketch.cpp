@@ -97,14 +97,17 @@ void take_flag(Sketch& sketch, std::string_view flag, const std::string& value) 
     if (flag == "bank_format") request.bank_format = static_cast<BankFormat>(number % bank_format_names.size());
     if (flag == "sizes_only") request.depth = Depth::sizes_only;
     if (flag == "compact") request.layout = Layout::compact;
-    if (flag == "device") machine.device_free = Bytes::of(number);
-    if (flag == "total") machine.device_total = Bytes::of(number);
-    if (flag == "host") machine.host_free = Bytes::of(number);
+    if (flag == "no_device") machine.devices.clear();
+    for (Device& device : machine.devices) {
+        if (flag == "device") device.free = Bytes::of(number);
+        if (flag == "total") device.total = Bytes::of(number);
+        if (flag == "unprobed") device.unknown_because = value;
+    }
+    if (flag == "host") machine.host.free = Bytes::of(number);
     if (flag == "unified") machine.is_unified = true;
-    if (flag == "no_device") machine.has_device = false;
-    if (flag == "wsl") machine.is_wsl = true;
-    if (flag == "unprobed") machine.device_unknown_because = machine.host_unknown_because = value;
-    if (flag == "pin_budget") options.pin_budget = Bytes::of(number);
+    if (flag == "wsl") machine.host.is_wsl = true;
+    if (flag == "unprobed") machine.host.unknown_because = value;
+    if (flag == "pin_budget") options.reserves.pin_budget = Bytes::of(number);
     if (flag == "experts") options.experts = static_cast<Experts>(number % 3);
     if (flag == "slots") options.slots = number;
     if (flag == "staging") options.staging_slots = number;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "plan/plan.hpp"
+#include "engines/banks/planner.hpp"
+#include "estimate/estimate.hpp"
 #include "render/image.hpp"
 
 // A folder and a launch, sketched in a few lines. Its files have sound offsets and lengths whatever the lines say, so a
@@ -18,8 +19,8 @@ namespace loadproof::fuzz {
 struct Sketch {
     cases::Image image;
     EstimateRequest request;
-    Machine machine;
-    PlanOptions options;
+    Machine machine{.devices = {Device()}};
+    BankLaunch options;
 };
 
 [[nodiscard]] Sketch read_sketch(std::string_view text);

@@ -69,10 +69,10 @@ Verdict fuzz_greedy_canary(std::string_view input) { return obeys_the_laws_of_si
 
 Verdict fuzz_machine_text(std::string_view input) {
     const ReadSystemFile read = system_files_in(input);
-    const Machine machine = probe_host(read);
-    TRY(require(!machine.is_wsl || input.contains("icrosoft") || input.contains('!'), "WSL is not taken for granted"));
-    const std::optional<Bytes> free = machine.host_free;
-    TRY(require(free.has_value() == machine.host_unknown_because.empty(), "an unknown figure has its reason"));
+    const Host host = probe_host(read);
+    TRY(require(!host.is_wsl || input.contains("icrosoft") || input.contains('!'), "WSL is not taken for granted"));
+    const std::optional<Bytes> free = host.free;
+    TRY(require(free.has_value() == host.unknown_because.empty(), "an unknown figure has its reason"));
     if (!free) {
         const bool is_plain =
             read("/cgroup") == std::unexpected(ENOENT) && kib_field(read("/meminfo").value_or(""), "MemAvailable");

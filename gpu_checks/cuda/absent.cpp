@@ -2,7 +2,7 @@
 
 namespace loadproof::gpu {
 
-std::expected<std::unique_ptr<Device>, Unavailable> open_cuda_device(int /*number*/) {
+std::expected<std::unique_ptr<Gpu>, Unavailable> open_cuda_device(int /*number*/) {
     return std::unexpected(Unavailable{
         "no_toolkit",
         "this loadproof was built without the CUDA Toolkit's cuda.h; install the toolkit and build it again"});

@@ -8,7 +8,7 @@ namespace loadproof::gpu {
 namespace {
 
 // It uses the primary context, and loads no kernel and no managed memory.
-class CudaDevice final : public Device {
+class CudaDevice final : public Gpu {
 public:
     explicit CudaDevice(const Driver& driver) : cuda_(driver) {}
     CudaDevice(const CudaDevice&) = delete;
@@ -121,7 +121,7 @@ private:
         const CUresult asked =
             cuda_.cuMemGetAllocationGranularity(&granule, &pinned_on_device, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
         if (asked != CUDA_ERROR_NOT_SUPPORTED) TRY(cuda_.check(asked, "read the allocation granule"));
-        facts_.granule = std::max(Machine().device_granule, Bytes::of(granule).value_or(0_B));
+        facts_.granule = std::max(Device().granule, Bytes::of(granule).value_or(0_B));
         TRY(free_memory());
         return {};
     }
@@ -136,7 +136,7 @@ private:
 
 }  // namespace
 
-std::expected<std::unique_ptr<Device>, Unavailable> open_cuda_device(int number) {
+std::expected<std::unique_ptr<Gpu>, Unavailable> open_cuda_device(int number) {
     const Driver driver = TRY(Driver::load());
     int count = 0;
     Result<void> opened = driver.check(driver.cuDeviceGetCount(&count), "count the devices");

@@ -29,10 +29,10 @@ struct Sample {
 // device is not allocated.
 class Backend final : public Allocator {
 public:
-    explicit Backend(std::unique_ptr<Device> device) : device_(std::move(device)) {}
+    explicit Backend(std::unique_ptr<Gpu> device) : device_(std::move(device)) {}
 
     // Null for the host back end.
-    [[nodiscard]] Device* device() const { return device_.get(); }
+    [[nodiscard]] Gpu* device() const { return device_.get(); }
 
     [[nodiscard]] Result<DeviceBlock> allocate_device(Bytes bytes) override;
     [[nodiscard]] Result<std::span<char>> map_host(Bytes bytes) override { return host_.map(bytes); }
@@ -47,7 +47,7 @@ public:
 
 private:
     HostMemory host_;  // Before the device, which must unregister it before it is unmapped.
-    std::unique_ptr<Device> device_;
+    std::unique_ptr<Gpu> device_;
     std::set<const char*> registered_;
     std::optional<Refusal> failure_to_pin_;
 };

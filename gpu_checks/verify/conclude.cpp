@@ -2,8 +2,6 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "plan/allocations.hpp"
-#include "plan/rooms.hpp"
 
 namespace loadproof::gpu {
 namespace {
@@ -40,7 +38,7 @@ public:
         TRY(host_took_what_was_charged(measured));
         for (const Measured& then : of_->measured_throughout()) TRY(host_stayed_within_its_charge(then));
         TRY(reserves_survived());
-        if (of_->machine.is_wsl) {
+        if (of_->machine.host.is_wsl) {
             return object(Conclusion::inconclusive,
                           "everything held, but under WSL an allocation that succeeds need not be resident");
         }
@@ -49,9 +47,8 @@ public:
 
 private:
     [[nodiscard]] bool is_integrated() const { return of_->device && of_->device->is_integrated; }
-    [[nodiscard]] Bytes charged(Memory memory) const {
-        return charged_in(memory, of_->plan.allocations).bytes().value_or(0_B);
-    }
+    [[nodiscard]] Bytes charged(Place place) const { return of_->plan.charged_in(place); }
+    [[nodiscard]] const Device& planned_device() const { return of_->machine.devices.at(bank_device.device); }
 
     [[nodiscard]] Held nothing_broke() const {
         if (!seen_->failure || seen_->failure->code == Code::out_of_memory) return {};
@@ -83,7 +80,7 @@ private:
                           "the device's free memory moved by {} between readings: something else is using it",
                           in_binary_units(swing));
         }
-        if (drift <= (is_integrated() ? margin_ : of_->machine.device_granule)) return {};
+        if (drift <= (is_integrated() ? margin_ : planned_device().granule)) return {};
         return object(Conclusion::inconclusive,
                       "after the release, free memory was {} off its baseline: something else is using it",
                       in_binary_units(drift));
@@ -98,7 +95,7 @@ private:
     }
 
     [[nodiscard]] Held device_took_what_was_charged() const {
-        const Bytes charge = charged(Memory::device);
+        const Bytes charge = charged(bank_device);
         for (const Measured& then : of_->measured_throughout()) {
             const Bytes took = then.device_bytes.value_or(0_B);
             if (took <= charge) continue;
@@ -111,8 +108,8 @@ private:
         // A small allocation may fit a granule that is already taken, and so cost nothing.
         Tally least;
         for (const Allocation& allocation : of_->plan.allocations) {
-            if (allocation.memory == Memory::device && allocation.name != "page_tables") {
-                least += allocation.bytes.minus_or_zero(of_->machine.device_granule);
+            if (allocation.place == bank_device && allocation.certainty == Certainty::exact) {
+                least += allocation.bytes.minus_or_zero(planned_device().granule);
             }
         }
         const Bytes payload = least.bytes().value_or(0_B);
@@ -127,17 +124,17 @@ private:
     [[nodiscard]] Held host_took_what_was_charged(const Measured& measured) const {
         // VmLck is the kernel's other account of the same locks.
         const Bytes pinned = std::max(measured.all_pinned_bytes(), of_->device ? 0_B : measured.process_locked_bytes);
-        for (const auto& [memory, took] :
-             {std::pair(Memory::pinned, pinned), {Memory::pageable, measured.pageable_bytes}}) {
-            if (took <= charged(memory)) continue;
-            return object(Conclusion::refuted, "{} memory took {} bytes, and {} were charged", name_of(memory),
-                          shown(took), shown(charged(memory)));
+        for (const auto& [place, took] :
+             {std::pair(pinned_memory, pinned), {pageable_memory, measured.pageable_bytes}}) {
+            if (took <= charged(place)) continue;
+            return object(Conclusion::refuted, "{} memory took {} bytes, and {} were charged", name_of(place),
+                          shown(took), shown(charged(place)));
         }
         if (measured.registrations != of_->plan.registrations) {
             return object(Conclusion::refuted, "{} of {} planned banks are pinned", measured.registrations,
                           of_->plan.registrations);
         }
-        if (pinned < charged(Memory::pinned) || measured.pageable_bytes < charged(Memory::pageable) ||
+        if (pinned < charged(pinned_memory) || measured.pageable_bytes < charged(pageable_memory) ||
             measured.process_resident_bytes < measured.host_bytes().minus_or_zero(margin_)) {
             return object(Conclusion::inconclusive,
                           "less is resident than was charged: some of it may have been swapped out");
@@ -147,8 +144,8 @@ private:
 
     // A bank is pageable until it is pinned, so in any one phase only their sum is bound.
     [[nodiscard]] Held host_stayed_within_its_charge(const Measured& then) const {
-        const Bytes charge = (charged(Memory::pinned) + charged(Memory::pageable)).bytes().value_or(0_B);
-        if (then.host_bytes() > charge || then.all_pinned_bytes() > charged(Memory::pinned)) {
+        const Bytes charge = (charged(pinned_memory) + charged(pageable_memory)).bytes().value_or(0_B);
+        if (then.host_bytes() > charge || then.all_pinned_bytes() > charged(pinned_memory)) {
             return object(Conclusion::refuted,
                           "on the way, host memory took {} bytes, {} of them pinned, and {} were charged",
                           shown(then.host_bytes()), shown(then.all_pinned_bytes()), shown(charge));
@@ -156,7 +153,7 @@ private:
         // An integrated GPU's memory is the process's too, and so is the double's.
         const bool holds_the_devices = is_integrated() || (of_->device && of_->device->is_double);
         const Tally allowed =
-            charge + margin_ + of_->plan.pinning_overhead + (holds_the_devices ? charged(Memory::device) : 0_B);
+            charge + margin_ + of_->plan.pinning_overhead + (holds_the_devices ? charged(bank_device) : 0_B);
         if (then.process_resident_bytes <= allowed.bytes()) return {};
         return object(Conclusion::refuted, "the process grew by {} bytes, and {} were charged to the host",
                       shown(then.process_resident_bytes), shown(charge));
@@ -176,12 +173,13 @@ private:
 
     [[nodiscard]] Held reserves_survived() const {
         const Sample held = at_its_fullest();
-        const Bytes reserve = device_reserve(of_->machine, of_->options);
-        if (of_->device && !is_integrated() && charged(Memory::device) > 0_B && held.device_free < reserve) {
-            return object(Conclusion::refuted, "{} bytes were left on the device, of a reserve of {}",
-                          shown(held.device_free), shown(reserve));
+        if (of_->device && !is_integrated() && charged(bank_device) > 0_B) {
+            const Bytes reserve = device_reserve(planned_device(), of_->machine, of_->options.reserves);
+            if (held.device_free < reserve)
+                return object(Conclusion::refuted, "{} bytes were left on the device, of a reserve of {}",
+                              shown(held.device_free), shown(reserve));
         }
-        const Bytes of_host = host_reserve(of_->machine, of_->options);
+        const Bytes of_host = host_reserve(of_->machine, of_->options.reserves);
         if (held.host_free >= std::min(of_host, seen_->baseline.host_free).minus_or_zero(margin_)) return {};
         return object(Conclusion::inconclusive,
                       "{} was left on the host, of a reserve of {}, though the plan took no more than its charge",
@@ -197,11 +195,12 @@ private:
 
 Bytes host_margin(Bytes host_free) { return (256_MiB + host_free.divided_up(100)).bytes().value_or(host_free); }
 
-Bytes host_free_to_plan_for(Bytes host_free, const Machine& machine, const PlanOptions& options, BackendKind backend) {
-    const Bytes reserve = host_reserve(machine, options);
+Bytes host_free_to_plan_for(Bytes host_free, const Machine& machine, const Reserves& reserves, BackendKind backend) {
+    const Bytes reserve = host_reserve(machine, reserves);
     const Bytes usable = host_free.minus_or_zero(host_margin(host_free).minus_or_zero(reserve));
     if (backend == BackendKind::host || machine.is_unified) return usable;
-    return usable.minus_or_zero(pinning_overhead(std::min(options.pin_budget.value_or(usable), usable)));
+    const Bytes most_pinned = std::min(reserves.pin_budget.value_or(usable), usable);
+    return usable.minus_or_zero(most_pinned.divided_down(pinned_bytes_per_overhead_byte));
 }
 
 void conclude(Verification& verification) {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "load/allocator.hpp"
+#include "engines/banks/allocator.hpp"
 #include "machine/machine.hpp"
 
 namespace loadproof::gpu {
@@ -22,7 +22,7 @@ struct DeviceFacts {
 };
 
 // A GPU with a context on it. Its refusals are `out_of_memory`, `unsupported`, or `io_error` for any other failure.
-class Device : public Interface {
+class Gpu : public Interface {
 public:
     [[nodiscard]] virtual const DeviceFacts& facts() const = 0;
     [[nodiscard]] virtual Result<Bytes> free_memory() = 0;
@@ -45,6 +45,6 @@ struct Unavailable {
     std::string message;
 };
 
-[[nodiscard]] std::expected<std::unique_ptr<Device>, Unavailable> open_cuda_device(int number);
+[[nodiscard]] std::expected<std::unique_ptr<Gpu>, Unavailable> open_cuda_device(int number);
 
 }  // namespace loadproof::gpu

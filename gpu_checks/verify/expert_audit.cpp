@@ -19,7 +19,7 @@ std::size_t digest_of(std::span<const char> bytes) {
 }
 
 // It comes back in small parts, since the plan has not been charged for a buffer.
-Result<bool> survives_round_trip(Device& device, std::uint64_t address, std::span<const char> sent,
+Result<bool> survives_round_trip(Gpu& device, std::uint64_t address, std::span<const char> sent,
                                  ExpertAudit::Moved& moved) {
     constexpr std::size_t step = std::size_t{4} << 20U;
     TRY(device.upload(address, sent));
@@ -63,7 +63,7 @@ bool ExpertAudit::is_as_read(const LoadedBank& bank, std::uint64_t expert, std::
     return true;
 }
 
-Result<ExpertAudit::Moved> ExpertAudit::check(const Loaded& loaded, Device* device) const {
+Result<ExpertAudit::Moved> ExpertAudit::check(const Loaded& loaded, Gpu* device) const {
     Moved moved;
     for (const LoadedBank& bank : loaded.banks) {
         const std::size_t stride = bank.memory.size() / banks_->experts;

@@ -5,7 +5,8 @@
 #include <map>
 #include <tuple>
 
-#include "load/loader.hpp"
+#include "engines/banks/loader.hpp"
+#include "estimate/estimate.hpp"
 #include "verify/device.hpp"
 
 namespace loadproof::gpu {
@@ -29,7 +30,7 @@ public:
     };
 
     // Gives `mismatch` for an expert that is not as it was read.
-    [[nodiscard]] Result<Moved> check(const Loaded& loaded, Device* device) const;
+    [[nodiscard]] Result<Moved> check(const Loaded& loaded, Gpu* device) const;
 
 private:
     [[nodiscard]] bool is_sampled(std::uint64_t expert) const;

@@ -2,7 +2,6 @@
 
 #include "laws/trial.hpp"
 #include "oracle/true_plan.hpp"
-#include "plan/rooms.hpp"
 #include "runner/generation.hpp"
 
 namespace loadproof::gpu {
@@ -16,7 +15,7 @@ std::optional<std::uint64_t> count_of(std::optional<Bytes> bytes) {
     return bytes ? std::optional(bytes->count()) : std::nullopt;
 }
 
-Result<Plan> reference_plan(const Case& example, const Machine& machine) {
+Result<BankPlan> reference_plan(const Case& example, const Machine& machine) {
     const laws::Subject reference;
     return plan_launch(TRY(laws::Trial(reference, example).estimate()), machine, laws::options_for(*example.launch));
 }
@@ -32,21 +31,21 @@ Case small_case(std::uint64_t seed, std::uint64_t index, const Machine& machine,
     Case example = runner::generate_case(plans, seed, index).example;
     example.on_disk = false;
 
-    Bytes most_pinned = std::min(setup.options.pin_budget.value_or(64_MiB), 64_MiB);
+    Bytes most_pinned = std::min(setup.options.reserves.pin_budget.value_or(64_MiB), 64_MiB);
     if (setup.backend == BackendKind::host) most_pinned = std::min(most_pinned, lock_limit());
     const cases::Launch drawn = *example.launch;
-    example.launch = {.device_memory = count_of(machine.device_free),
-                      .host_memory = count_of(machine.host_free),
-                      .reserve = device_reserve(machine, setup.options).count(),
-                      .host_reserve = count_of(setup.options.host_reserve),
-                      .limit = count_of(setup.options.limit),
+    example.launch = {.device_memory = count_of(machine.free_on(0)),
+                      .host_memory = count_of(machine.host.free),
+                      .reserve = device_reserve(machine.devices.at(0), machine, setup.options.reserves).count(),
+                      .host_reserve = count_of(setup.options.reserves.host),
+                      .limit = count_of(setup.options.reserves.limit),
                       .pin_budget = std::min(drawn.pin_budget.value_or(UINT64_MAX), most_pinned.count()),
                       .experts = cases::Experts::host,
                       .slots = std::max<std::uint64_t>(drawn.slots.value_or(1), 1),
                       .staging_slots = drawn.staging_slots,
                       .unified = machine.is_unified,
-                      .page = machine.host_page.count()};
-    if (const auto plan = reference_plan(example, machine); plan && plan->pools.back().shortfall() > 0_B)
+                      .page = machine.host.page.count()};
+    if (const auto plan = reference_plan(example, machine); plan && plan->pool_for(pinned_memory).shortfall() > 0_B)
         example.launch->staging_slots = 0;
     return example;
 }
@@ -54,11 +53,11 @@ Case small_case(std::uint64_t seed, std::uint64_t index, const Machine& machine,
 // Adds weights until no whole granule of the device's room is left.
 Result<void> fill_the_device(Case& example, const Machine& machine) {
     gguf_in(example).dense_bytes = 1;  // Its entry lengthens the header.
-    const Plan plan = TRY(reference_plan(example, machine));
-    const Pool& pool = plan.pools.front();
-    const std::uint64_t granule = machine.device_granule.count();
+    const BankPlan plan = TRY(reference_plan(example, machine));
+    const Pool& pool = plan.pool_for(bank_device);
+    const std::uint64_t granule = machine.devices.at(0).granule.count();
     const std::uint64_t spare = pool.room.bytes.value_or(0_B).minus_or_zero(pool.need).count() / granule * granule;
-    const Allocation& weights = plan.allocations.front();
+    const Charge& weights = *std::ranges::find(plan.allocations, Purpose::weights, &Charge::purpose);
     const std::uint64_t added = spare + weights.charged_bytes.minus_or_zero(weights.bytes).count();
     gguf_in(example).dense_bytes += added / gguf_in(example).alignment * gguf_in(example).alignment;
     return {};
@@ -66,8 +65,8 @@ Result<void> fill_the_device(Case& example, const Machine& machine) {
 
 // Takes as many experts as the host has room for, each about a 256th of it over all layers.
 Result<void> fill_the_host(Case& example, Machine machine, const Verifier& verifier, const VerifySetup& setup) {
-    const Rooms rooms = rooms_of(machine, laws::options_for(*example.launch));
-    const Bytes room = rooms.host.bytes.value_or(0_B);
+    const Bytes room =
+        room_in(pageable_memory, machine, laws::options_for(*example.launch).reserves).bytes.value_or(0_B);
     constexpr std::uint64_t layers = 16;
     constexpr std::uint64_t bytes_per_hidden = 576;  // At a width of 256, with Q4_K gate and up and Q6_K down, roughly.
 
@@ -84,16 +83,16 @@ Result<void> fill_the_host(Case& example, Machine machine, const Verifier& verif
     example.launch->staging_slots = 0;
     const Bytes most_pinned = setup.backend == BackendKind::host ? lock_limit() : room;
     example.launch->pin_budget =
-        std::min({setup.options.pin_budget.value_or(room.divided_down(2)), most_pinned, room}).count();
+        std::min({setup.options.reserves.pin_budget.value_or(room.divided_down(2)), most_pinned, room}).count();
     // Less is held back for pinning, now that the budget is known.
-    machine = verifier.machine_within(setup.stated, laws::options_for(*example.launch));
-    example.launch->host_memory = count_of(machine.host_free);
+    machine = verifier.machine_within(setup.stated, laws::options_for(*example.launch).reserves);
+    example.launch->host_memory = count_of(machine.host.free);
 
     std::uint64_t& experts = gguf_in(example).geometry.experts;
     for (std::uint64_t step = 2048; step > 0; step /= 2) {
         experts += step;
-        const Plan plan = TRY(reference_plan(example, machine));
-        if (plan.pools[machine.is_unified ? 0 : 1].shortfall() > 0_B ||
+        const BankPlan plan = TRY(reference_plan(example, machine));
+        if (plan.pool_for(pageable_memory).shortfall() > 0_B ||
             (setup.backend == BackendKind::cuda && plan.verdict != Verdict::fits)) {
             experts -= step;
         }
@@ -102,7 +101,7 @@ Result<void> fill_the_host(Case& example, Machine machine, const Verifier& verif
 }
 
 Result<VerifiedCase> verify_on(Verifier&& verifier, const Case& example, const Machine& stated,
-                               const PlanOptions& options, const VerifySetup& setup) {
+                               const BankLaunch& options, const VerifySetup& setup) {
     const laws::Trial trial(setup.subject, example);
     VerifiedCase verified{.example = example, .edge = "none"};
     verified.estimate = TRY(trial.estimate());
@@ -116,15 +115,15 @@ Result<VerifiedCase> verify_on(Verifier&& verifier, const Case& example, const M
 
 Result<VerifiedCase> verify_case(const Case& example, const VerifySetup& setup) {
     Machine stated = example.launch ? laws::machine_for(*example.launch) : setup.stated;
-    if (setup.stated.device_free) stated.device_free = stated.device_total = setup.stated.device_free;
-    if (setup.stated.host_free) stated.host_free = setup.stated.host_free;
-    const BackendKind backend = stated.has_device ? setup.backend : BackendKind::host;
+    if (stated.has_device() && setup.stated.free_on(0)) stated.devices = setup.stated.devices;
+    if (setup.stated.host.free) stated.host.free = setup.stated.host.free;
+    const BackendKind backend = stated.has_device() ? setup.backend : BackendKind::host;
     return verify_on(Verifier(backend, setup.device_number), example, stated, setup.options, setup);
 }
 
 Result<VerifiedCase> verify_generated(std::uint64_t seed, std::uint64_t index, const VerifySetup& setup) {
     Verifier verifier(setup.backend, setup.device_number);
-    const Machine machine = verifier.machine_within(setup.stated, setup.options);
+    const Machine machine = verifier.machine_within(setup.stated, setup.options.reserves);
     Case example = small_case(seed, index, machine, setup);
 
     // Filling the device takes moments, and filling the host a minute.

@@ -13,7 +13,7 @@ struct VerifySetup {
     BackendKind backend{};
     int device_number = 0;
     Machine stated;
-    PlanOptions options;
+    BankLaunch options;
     laws::Subject subject;
     ShowProgress show;
 };

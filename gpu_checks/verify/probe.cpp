@@ -4,29 +4,24 @@
 
 namespace loadproof::gpu {
 
-void add_device(Machine& machine, const DeviceFacts& facts, Bytes free) {
-    machine.device_free = free;
-    machine.device_total = facts.total;
-    machine.device_granule = facts.granule;
+void set_device(Machine& machine, const DeviceFacts& facts, Bytes free) {
+    machine.devices = {{.free = free, .total = facts.total, .granule = facts.granule}};
     machine.is_unified = machine.is_unified || facts.is_integrated;
 }
 
-Machine complete_by_probing(const Machine& stated, int device_number) {
-    Machine machine = probe_host();
-    if (stated.host_free) machine.host_free = stated.host_free;
-    machine.has_device = stated.has_device;
-    machine.is_unified = stated.is_unified;
-    machine.device_free = stated.device_free;
-    machine.device_total = stated.device_total;
-    if (!stated.has_device || stated.device_free) return machine;
+Machine complete_by_probing(Machine machine, int device_number) {
+    const std::optional<Bytes> stated_host = machine.host.free;
+    machine.host = probe_host();
+    if (stated_host) machine.host.free = stated_host;
+    if (!machine.has_device() || machine.free_on(0)) return machine;
 
     const auto device = open_cuda_device(device_number);
     if (!device) {
-        machine.device_unknown_because = device.error().message;
+        machine.devices = {{.unknown_because = device.error().message}};
     } else if (const Result<Bytes> free = (*device)->free_memory()) {
-        add_device(machine, (*device)->facts(), *free);
+        set_device(machine, (*device)->facts(), *free);
     } else {
-        machine.device_unknown_because = free.error().message;
+        machine.devices = {{.unknown_because = free.error().message}};
     }
     return machine;
 }

@@ -28,7 +28,7 @@ Measured measured_in(const Sample& sample, const Observations& seen, bool has_a_
 
 }  // namespace
 
-std::string_view name_of(BackendKind backend) { return backend == BackendKind::cuda ? "cuda" : "host"; }
+std::string_view name_of(BackendKind backend) { return backend_names.at(std::to_underlying(backend)); }
 
 std::string_view name_of(Conclusion conclusion) {
     constexpr auto names =

@@ -5,14 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "load/loader.hpp"
+#include "engines/banks/loader.hpp"
+#include "engines/banks/planner.hpp"
+#include "report/colour.hpp"
 #include "verify/backend.hpp"
 
 namespace loadproof::gpu {
 
 enum class BackendKind : std::uint8_t { cuda, host };
+inline constexpr auto backend_names = std::to_array<std::string_view>({"cuda", "host"});
 
-// The first two are the only passes.
 enum class Conclusion : std::uint8_t {
     confirmed,
     host_confirmed,
@@ -26,6 +28,12 @@ enum class Conclusion : std::uint8_t {
 
 [[nodiscard]] std::string_view name_of(BackendKind backend);
 [[nodiscard]] std::string_view name_of(Conclusion conclusion);
+
+// Only the first two are passes.
+[[nodiscard]] constexpr Tone tone_of(Conclusion conclusion) {
+    if (conclusion == Conclusion::confirmed || conclusion == Conclusion::host_confirmed) return Tone::good;
+    return conclusion == Conclusion::refuted || conclusion == Conclusion::does_not_fit ? Tone::bad : Tone::doubtful;
+}
 
 // Whether everything held, be it only on the double.
 [[nodiscard]] constexpr bool has_held(Conclusion conclusion) { return conclusion <= Conclusion::simulated; }
@@ -69,8 +77,8 @@ struct Verification {
     std::vector<std::string> notes;
 
     Machine machine;  // What was planned for.
-    PlanOptions options;
-    Plan plan;
+    BankLaunch options;
+    BankPlan plan;
     std::optional<DeviceFacts> device;
     std::optional<Observations> observations;  // Null where nothing was allocated.
 

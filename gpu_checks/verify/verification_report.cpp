@@ -3,7 +3,6 @@
 #include <array>
 
 #include "core/text.hpp"
-#include "plan/allocations.hpp"
 #include "report/text_report.hpp"
 
 namespace loadproof::gpu {
@@ -15,14 +14,14 @@ std::string_view phase_name(LoadPhase phase) {
 }
 
 std::string measured_lines(const Verification& verification, const Measured& measured) {
-    const auto line = [&](Memory memory, std::optional<Bytes> took) {
-        const Bytes charged = charged_in(memory, verification.plan.allocations).bytes().value_or(0_B);
-        return fmt::format("{:<9}{:>18} {:>18}\n", name_of(memory), grouped(charged.count()),
+    const auto line = [&](Place place, std::optional<Bytes> took) {
+        const Bytes charged = verification.plan.charged_in(place);
+        return fmt::format("{:<9}{:>18} {:>18}\n", name_of(place), grouped(charged.count()),
                            took ? grouped(took->count()) : "not judged");
     };
     std::string lines = fmt::format("{:>27} {:>18}\n", "planned B", "measured B");
-    lines += line(Memory::device, measured.device_bytes) + line(Memory::pinned, measured.all_pinned_bytes()) +
-             line(Memory::pageable, measured.pageable_bytes);
+    lines += line(bank_device, measured.device_bytes) + line(pinned_memory, measured.all_pinned_bytes()) +
+             line(pageable_memory, measured.pageable_bytes);
     lines +=
         fmt::format("{:<13}{:>14} {:>18}\n\n", "pinned banks", verification.plan.registrations, measured.registrations);
     lines +=
@@ -52,21 +51,22 @@ void write_device(JsonWriter& json, const DeviceFacts& device) {
 
 }  // namespace
 
-std::string conclusion_line(const Verification& verification) {
+std::string conclusion_line(const Verification& verification, Palette palette) {
     std::string reason = verification.reason;
     if (verification.conclusion == Conclusion::simulated) reason = "everything held, but the driver is the test double";
     if (verification.conclusion == Conclusion::host_confirmed)
         reason = "the host's pools held; the device was not judged";
     if (verification.conclusion == Conclusion::confirmed) reason = "every pool held";
-    return fmt::format("{}: {}\n", name_of(verification.conclusion), printable(reason));
+    return fmt::format("{}: {}\n", palette(tone_of(verification.conclusion), name_of(verification.conclusion)),
+                       printable(reason));
 }
 
-std::string verification_text(const Estimate& estimate, const Verification& verification) {
-    std::string text = plan_text(estimate, verification.plan) + '\n';
+std::string verification_text(const Estimate& estimate, const Verification& verification, Palette palette) {
+    std::string text = plan_text(estimate, verification.plan, palette) + '\n';
     if (const auto measured = verification.measured()) text += measured_lines(verification, *measured);
     for (const std::string& note : verification.notes) text += fmt::format("note: {}\n", note);
     text += advice_text(verification.plan);
-    return text + conclusion_line(verification);
+    return text + conclusion_line(verification, palette);
 }
 
 void write_verification(JsonWriter& json, const Verification& verification) {

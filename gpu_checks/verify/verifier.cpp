@@ -2,8 +2,6 @@
 
 #include "core/size_text.hpp"
 #include "machine/host_probe.hpp"
-#include "plan/allocations.hpp"
-#include "plan/rooms.hpp"
 #include "report/text_report.hpp"
 #include "verify/conclude.hpp"
 #include "verify/expert_audit.hpp"
@@ -22,8 +20,8 @@ void note_what_is_not_as_stated(Verification& verification, const Machine& state
         verification.notes.push_back(fmt::format("planned for the {} that the {} can really give, not the stated {}",
                                                  in_binary_units(*used), side, in_binary_units(*said)));
     };
-    note("device", stated.device_free, verification.machine.device_free);
-    note("host", stated.host_free, verification.machine.host_free);
+    note("device", stated.free_on(0), verification.machine.free_on(0));
+    note("host", stated.host.free, verification.machine.host.free);
     if (verification.device && !verification.device->locks_what_it_registers) {
         verification.notes.emplace_back(
             "this device shares the host's page tables, so registered banks are present but not locked");
@@ -32,8 +30,9 @@ void note_what_is_not_as_stated(Verification& verification, const Machine& state
 
 }  // namespace
 
-Verifier::Verifier(BackendKind kind, int device_number) : kind_(kind), real_(probe_host()) {
-    std::unique_ptr<Device> device;
+Verifier::Verifier(BackendKind kind, int device_number)
+    : kind_(kind), real_{.devices = {Device()}, .host = probe_host()} {
+    std::unique_ptr<Gpu> device;
     if (kind == BackendKind::cuda) {
         auto opened = open_cuda_device(device_number);
         if (!opened) {
@@ -42,8 +41,8 @@ Verifier::Verifier(BackendKind kind, int device_number) : kind_(kind), real_(pro
         }
         device = std::move(*opened);
     }
-    if (!real_.host_free) {
-        unavailable_ = {"unknown_host", "the host's free memory is unknown: " + real_.host_unknown_because};
+    if (!real_.host.free) {
+        unavailable_ = {"unknown_host", "the host's free memory is unknown: " + real_.host.unknown_because};
         return;
     }
 
@@ -55,29 +54,30 @@ Verifier::Verifier(BackendKind kind, int device_number) : kind_(kind), real_(pro
         return;
     }
     baseline_ = *baseline;
-    real_.host_free = baseline_.host_free;
-    if (const Device* opened = backend_->device()) add_device(real_, opened->facts(), baseline_.device_free);
+    real_.host.free = baseline_.host_free;
+    if (const Gpu* opened = backend_->device()) set_device(real_, opened->facts(), baseline_.device_free);
 }
 
-Machine Verifier::machine_within(const Machine& stated, const PlanOptions& options) const {
-    Machine machine = real_;
-    machine.has_device = stated.has_device;
-    machine.is_unified = real_.is_unified || stated.is_unified;
-    machine.device_free = within(stated.device_free, real_.device_free);
-    machine.device_total = within(stated.device_total, real_.device_total);
-
-    if (real_.host_free) machine.host_free = host_free_to_plan_for(*real_.host_free, machine, options, kind_);
-    machine.host_free = within(stated.host_free, machine.host_free);
-    if (machine.is_unified && kind_ == BackendKind::host && !machine.device_free)
-        machine.device_free = machine.host_free;
+Machine Verifier::machine_within(const Machine& stated, const Reserves& reserves) const {
+    Machine machine{.host = real_.host, .is_unified = real_.is_unified || stated.is_unified};
+    for (std::size_t number = 0; number < stated.devices.size(); ++number) {
+        Device& device = machine.devices.emplace_back(real_.devices.at(number));
+        device.free = within(stated.devices[number].free, device.free);
+        device.total = within(stated.devices[number].total, device.total);
+    }
+    if (real_.host.free) machine.host.free = host_free_to_plan_for(*real_.host.free, machine, reserves, kind_);
+    machine.host.free = within(stated.host.free, machine.host.free);
+    for (Device& device : machine.devices) {
+        if (machine.is_unified && kind_ == BackendKind::host && !device.free) device.free = machine.host.free;
+    }
     return machine;
 }
 
 Result<Verification> Verifier::verify(Source& source, const Estimate& estimate, const Machine& stated,
-                                      PlanOptions options, const laws::Subject& subject, const ShowProgress& show) && {
-    Verification verification{.backend = kind_, .machine = machine_within(stated, options)};
+                                      BankLaunch options, const laws::Subject& subject, const ShowProgress& show) && {
+    Verification verification{.backend = kind_, .machine = machine_within(stated, options.reserves)};
     // With no device to hold them, the host back end is asked about host banks.
-    const bool has_no_device_figure = kind_ == BackendKind::host && stated.has_device && !stated.device_free;
+    const bool has_no_device_figure = kind_ == BackendKind::host && stated.has_device() && !stated.free_on(0);
     if (has_no_device_figure && estimate.banks && options.experts == Experts::automatic)
         options.experts = Experts::host;
     verification.options = options;
@@ -103,10 +103,10 @@ bool Verifier::may_allocate(Verification& verification) const {
     };
     if (unavailable_) return decline(Conclusion::unavailable, unavailable_->message, unavailable_->cause);
 
-    Plan judged = verification.plan;
-    if (kind_ == BackendKind::host) std::erase_if(judged.pools, [](const Pool& pool) { return pool.name == "device"; });
-    judged.verdict = Verdict::fits;
-    for (const Pool& pool : judged.pools) judged.verdict = std::max(judged.verdict, pool.verdict());
+    BankPlan judged = verification.plan;
+    const auto is_a_devices = [](const auto& each) { return each.place.memory == Memory::device; };
+    if (kind_ == BackendKind::host) std::erase_if(judged.pools, is_a_devices);
+    judged.verdict = worst_verdict_of(judged.pools);
     if (judged.verdict != Verdict::fits) {
         return decline(judged.verdict == Verdict::undecided ? Conclusion::inconclusive : Conclusion::does_not_fit,
                        verdict_reason(judged));
@@ -117,20 +117,20 @@ bool Verifier::may_allocate(Verification& verification) const {
     }
     if (kind_ == BackendKind::cuda) {
         const auto& failure = backend_->failure_to_pin();
-        return !failure || judged.pools.back().need == 0_B ||
+        return !failure || judged.pool_for(pinned_memory).need == 0_B ||
                decline(Conclusion::unavailable, failure->message, "cannot_pin");
     }
 
-    if (std::ranges::all_of(judged.allocations, [](const Allocation& each) { return each.memory == Memory::device; })) {
+    if (std::ranges::all_of(judged.allocations, is_a_devices)) {
         return decline(Conclusion::inconclusive,
                        "the plan puts nothing on the host; try --experts host or --device none");
     }
-    const Result<void> right = check_right_to_lock(judged.pools.back().need);
+    const Result<void> right = check_right_to_lock(judged.pool_for(pinned_memory).need);
     return right || decline(Conclusion::unavailable, right.error().message, "cannot_pin");
 }
 
-Observations Verifier::observe(Source& source, const Estimate& estimate, const Plan& plan, const laws::Subject& subject,
-                               const ShowProgress& show) {
+Observations Verifier::observe(Source& source, const Estimate& estimate, const BankPlan& plan,
+                               const laws::Subject& subject, const ShowProgress& show) {
     volunteer_for_the_oom_killer();
     Observations seen{.baseline = baseline_};
     const auto note = [&seen](const auto& result) {
@@ -163,7 +163,7 @@ Observations Verifier::observe(Source& source, const Estimate& estimate, const P
     if (const Result<Sample> before = backend_->sample(); note(before)) seen.before_release = *before;
     note(backend_->release_all());
     if (const Result<Sample> after = backend_->sample(); note(after)) seen.after_release = *after;
-    if (Device* device = backend_->device()) note(device->close());
+    if (Gpu* device = backend_->device()) note(device->close());
     return seen;
 }
 

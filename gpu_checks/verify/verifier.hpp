@@ -21,18 +21,18 @@ public:
 
     // The machine as stated, but never with more than it really has, nor with so little reserved that the host could
     // run out: a check must not bring on the OOM killer.
-    [[nodiscard]] Machine machine_within(const Machine& stated, const PlanOptions& options) const;
+    [[nodiscard]] Machine machine_within(const Machine& stated, const Reserves& reserves) const;
 
     // Denies by arithmetic first. The refusal is the checkpoint's: it could not be planned or read.
     [[nodiscard]] Result<Verification> verify(Source& source, const Estimate& estimate, const Machine& stated,
-                                              PlanOptions options, const laws::Subject& subject,
+                                              BankLaunch options, const laws::Subject& subject,
                                               const ShowProgress& show) &&;
 
 private:
     // Sets the conclusion, where there is a reason not to allocate.
     [[nodiscard]] bool may_allocate(Verification& verification) const;
 
-    [[nodiscard]] Observations observe(Source& source, const Estimate& estimate, const Plan& plan,
+    [[nodiscard]] Observations observe(Source& source, const Estimate& estimate, const BankPlan& plan,
                                        const laws::Subject& subject, const ShowProgress& show);
 
     BackendKind kind_;

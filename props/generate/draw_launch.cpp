@@ -24,21 +24,21 @@ std::uint64_t draw_pin_budget(Draw& draw, const Case& example, Launch launch, st
     launch.experts = Experts::host;
     const auto pinned_need = [&] {
         const auto plan = true_plan(example, launch, weights);
-        return plan ? plan->pools.back().need : 0;
+        return plan ? plan->pinned.need : 0;
     };
     if (!draw.one_in(4)) launch.pin_budget = draw.below(pinned_need() + 1);
     return around(draw, pinned_need());
 }
 
 void draw_memory(Draw& draw, Launch& launch, const TruePlan& plan) {
-    const std::uint64_t device_need = plan.pools.front().need;
+    const std::uint64_t device_need = plan.device.need;
     if (!launch.no_device) {
         // The default reserve grows with the memory, and this closes in on where they balance.
         for (int step = 0; step < 20; ++step) launch.device_memory = device_need + true_reserve(launch);
         launch.device_memory = around(draw, launch.device_memory.value_or(0));
         if (draw.wants(limit, 5)) launch.limit = around(draw, device_need);
     }
-    const std::uint64_t host_need = plan.pools[launch.unified ? 0 : 1].need;
+    const std::uint64_t host_need = plan.host.need;
     if (launch.no_device && draw.wants(limit, 5)) launch.limit = around(draw, host_need);
     const std::uint64_t overhead = draw.one_in(4) ? 0 : plan.overhead_past_reserve;
     launch.host_memory = around(draw, host_need + true_host_reserve(launch) + overhead);

@@ -37,10 +37,10 @@ Case with_a_plan(Case example) {
 Outcome grows_as_far_as_fits(const Subject& subject, const Case& smallest, Grow grow) {
     const Trial trial(subject, smallest);
     const Estimate estimate = TRY(answered(trial.estimate()));
-    const Plan start = TRY(answered(trial.plan(estimate, *smallest.launch)));
-    PlanOptions options = options_for(*smallest.launch);
+    const BankPlan start = TRY(answered(trial.plan(estimate, *smallest.launch)));
+    BankLaunch options = options_for(*smallest.launch);
     options.grow = grow;
-    const Plan plan = TRY(answered(subject.plan(estimate, machine_for(*smallest.launch), options)));
+    const BankPlan plan = TRY(answered(subject.plan(estimate, machine_for(*smallest.launch), options)));
     if (plan.verdict != start.verdict || plan.placement.has_host_banks != start.placement.has_host_banks)
         return fail(Fault::violation, "growing changed the verdict, or moved the experts");
 
@@ -91,7 +91,7 @@ Outcome most_sequences_that_fit(const Subject& subject, const Case& example) {
     return grows_as_far_as_fits(subject, smallest, Grow::parallel);
 }
 
-std::vector<std::string> true_remedies(const Trial& trial, const Plan& plan) {
+std::vector<std::string> true_remedies(const Trial& trial, const BankPlan& plan) {
     const Neighbourhood truth(trial);
     const cases::CacheRequest& denied = *trial.example().request.cache;
     cases::Launch launch = *trial.example().launch;
@@ -129,7 +129,7 @@ Outcome fits_with_pin_budget(const Trial& trial, std::string_view flags) {
 
 Outcome remedies_are_true(const Subject& subject, const Case& example) {
     const Trial trial(subject, with_a_plan(example));
-    const Plan plan = TRY(answered(trial.plan(TRY(answered(trial.estimate())), *trial.example().launch)));
+    const BankPlan plan = TRY(answered(trial.plan(TRY(answered(trial.estimate())), *trial.example().launch)));
     std::vector<std::string> offered;
     for (const Remedy& remedy : plan.remedies) {
         if (remedy.change == "smaller_pin_budget") {

@@ -10,7 +10,7 @@ namespace {
 
 Outcome doubts_are_true(const Subject& subject, const Case& example) {
     const Estimate estimate = TRY(answered(Trial(subject, example).estimate()));
-    const std::vector<Doubt> raised = estimate.doubts();
+    const std::vector<Doubt> raised = doubts_among(estimate.warnings);
     const cases::TrueWarnings truth = cases::true_doubts(example);
     for (const std::string_view name : doubt_names) {
         const bool is_raised = std::ranges::count(raised, doubt_named(name)) > 0;
@@ -25,14 +25,14 @@ Outcome doubts_withhold_the_yes(const Subject& subject, const Case& example) {
     const Trial trial(subject, example);
     const Estimate estimate = TRY(answered(trial.estimate()));
     const auto verdict_accepting = [&](std::vector<Doubt> accepted) -> std::expected<Verdict, Failure> {
-        PlanOptions options = options_for(*example.launch);
+        BankLaunch options = options_for(*example.launch);
         if (estimate.banks_status == BanksStatus::unsized) options.experts = Experts::device;
         options.accepted = std::move(accepted);
         return TRY(answered(subject.plan(estimate, machine_for(*example.launch), options))).verdict;
     };
 
     const std::vector<Doubt> all = options_for(*example.launch).accepted;
-    const std::vector<Doubt> raised = estimate.doubts();
+    const std::vector<Doubt> raised = doubts_among(estimate.warnings);
     const Verdict by_sizes = TRY(verdict_accepting(all));
     for (const Doubt left_out : all) {
         std::vector<Doubt> others = all;

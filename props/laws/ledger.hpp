@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "load/allocator.hpp"
+#include "engines/banks/allocator.hpp"
 
 namespace loadproof::laws {
 

@@ -19,9 +19,9 @@ struct Planned {
     std::unique_ptr<Trial> trial;
     Launch launch;
     Estimate estimate;
-    Plan plan;
+    BankPlan plan;
 
-    [[nodiscard]] std::expected<Plan, Failure> replanned(const Launch& other) const {
+    [[nodiscard]] std::expected<BankPlan, Failure> replanned(const Launch& other) const {
         return answered(trial->plan(estimate, other));
     }
 
@@ -29,7 +29,7 @@ struct Planned {
     [[nodiscard]] Launch fixed_launch() const {
         Launch fixed = launch;
         fixed.experts = plan.placement.has_host_banks ? cases::Experts::host : cases::Experts::device;
-        fixed.pin_budget = plan.pools.back().need.count();
+        fixed.pin_budget = plan.pool_for(pinned_memory).need.count();
         // A unified default reserve grows with the device's total even where the host's figure is the smaller.
         if (launch.unified) fixed.reserve = cases::true_reserve(launch);
         return fixed;
@@ -64,12 +64,12 @@ Outcome every_layer_placed_once(const Subject& /*subject*/, const Planned& plann
         if (pinned + std::ranges::count(placement.pageable_layers, block) != 1) {
             return fail(Fault::violation, "layer {} is not placed exactly once", block);
         }
-        const Memory memory = pinned == 1 ? Memory::pinned : Memory::pageable;
+        const Place place = pinned == 1 ? pinned_memory : pageable_memory;
         for (const std::string& component : components) {
             const std::string name = fmt::format("blk.{}.{}", block, component);
-            const auto is_it = [&](const Allocation& each) { return each.name == name && each.memory == memory; };
+            const auto is_it = [&](const Allocation& each) { return each.name == name && each.place == place; };
             if (std::ranges::count_if(planned.plan.allocations, is_it) == 1) continue;
-            return fail(Fault::violation, "{} is not allocated exactly once as {}", name, name_of(memory));
+            return fail(Fault::violation, "{} is not allocated exactly once as {}", name, name_of(place));
         }
     }
     return {};
@@ -77,8 +77,8 @@ Outcome every_layer_placed_once(const Subject& /*subject*/, const Planned& plann
 
 Outcome pinned_within_budget(const Subject& /*subject*/, const Planned& planned) {
     const Placement& placement = planned.plan.placement;
-    const auto budget =
-        planned.launch.pin_budget ? Bytes::of(*planned.launch.pin_budget) : planned.plan.pools.back().room.bytes;
+    const auto budget = planned.launch.pin_budget ? Bytes::of(*planned.launch.pin_budget)
+                                                  : planned.plan.pool_for(pinned_memory).room.bytes;
     if (!placement.has_host_banks || !budget) return {};
 
     const cases::TrueBanks truth = cases::true_banks(planned.trial->example());
@@ -111,14 +111,14 @@ Outcome pinned_within_budget(const Subject& /*subject*/, const Planned& planned)
 
 Outcome more_memory_is_no_worse(const Subject& /*subject*/, const Planned& planned) {
     const Launch fixed = planned.fixed_launch();
-    const Plan before = TRY(planned.replanned(fixed));
+    const BankPlan before = TRY(planned.replanned(fixed));
     for (const auto figure : {&Launch::device_memory, &Launch::host_memory, &Launch::limit}) {
         for (const std::uint64_t more : {std::uint64_t{1}, std::uint64_t{1} << 32U, plenty}) {
             Launch roomier = fixed;
             std::optional<std::uint64_t>& bytes = roomier.*figure;
             if (!bytes) continue;
             *bytes += more;
-            const Plan after = TRY(planned.replanned(roomier));
+            const BankPlan after = TRY(planned.replanned(roomier));
             if (after.verdict <= before.verdict) continue;
             return fail(Fault::violation, "{} more bytes turned {} into {}", more, name_of(before.verdict),
                         name_of(after.verdict));
@@ -129,7 +129,7 @@ Outcome more_memory_is_no_worse(const Subject& /*subject*/, const Planned& plann
 
 // What the host must have left over for pinning, where there are no reserves to hold it.
 std::uint64_t overhead_of_pinning(const Planned& planned) {
-    return planned.launch.no_device ? 0 : planned.plan.pools.back().need.count() / 32;
+    return planned.launch.no_device ? 0 : planned.plan.pool_for(pinned_memory).need.count() / 32;
 }
 
 // The tightest machine that the subject admits the placement on, with no reserves.
@@ -137,14 +137,14 @@ Launch tightest_launch(const Planned& planned) {
     Launch tight = planned.fixed_launch();
     tight.reserve = tight.host_reserve = 0;
     tight.limit.reset();
-    if (!tight.no_device) tight.device_memory = planned.plan.pools.front().need.count();
-    tight.host_memory = planned.plan.pools[tight.unified ? 0 : 1].need.count() + overhead_of_pinning(planned);
+    if (!tight.no_device) tight.device_memory = planned.plan.pool_for(bank_device).need.count();
+    tight.host_memory = planned.plan.pool_for(pageable_memory).need.count() + overhead_of_pinning(planned);
     if (tight.unified) tight.device_memory = tight.host_memory;
     return tight;
 }
 
-std::expected<Ledger::Usage, Failure> load_under_caps(const Subject& subject, const Planned& planned, const Plan& plan,
-                                                      const Ledger::Caps& caps) {
+std::expected<Ledger::Usage, Failure> load_under_caps(const Subject& subject, const Planned& planned,
+                                                      const BankPlan& plan, const Ledger::Caps& caps) {
     Ledger ledger(caps, planned.launch.page, !planned.launch.no_device);
     PatternReader reader(planned.trial->source(), planned.estimate);
     const Result<Loaded> loaded = subject.load(planned.estimate, plan.placement, reader, ledger, {});
@@ -156,7 +156,7 @@ std::expected<Ledger::Usage, Failure> load_under_caps(const Subject& subject, co
 Outcome admitted_plan_allocates(const Subject& subject, const Planned& planned) {
     // A denied launch is replaced by one that is admitted, so that every case loads.
     const Launch launch = planned.plan.verdict == Verdict::fits ? planned.launch : tightest_launch(planned);
-    const Plan plan = TRY(planned.replanned(launch));
+    const BankPlan plan = TRY(planned.replanned(launch));
     if (plan.verdict != Verdict::fits) return fail(Fault::violation, "need equal to room was not admitted");
 
     const auto less = [](std::optional<std::uint64_t> free, std::uint64_t reserve) {
@@ -205,7 +205,7 @@ Outcome stated_figures_bind(const Subject& /*subject*/, const Planned& planned) 
     roomy.limit.reset();
     roomy.host_memory = plenty;
     if (!roomy.no_device) roomy.device_memory = plenty;
-    const Plan plan = TRY(planned.replanned(roomy));
+    const BankPlan plan = TRY(planned.replanned(roomy));
     if (plan.verdict != Verdict::fits) return fail(Fault::violation, "it was denied on a machine with plenty");
 
     const auto denies = [&](std::string_view flag, std::optional<std::uint64_t> Launch::* figure,
@@ -215,10 +215,10 @@ Outcome stated_figures_bind(const Subject& /*subject*/, const Planned& planned) 
         if (TRY(planned.replanned(tight)).verdict == Verdict::does_not_fit) return {};
         return fail(Fault::violation, "{} left no room, and the launch was not denied", flag);
     };
-    const bool needs_the_models_pool = plan.pools[roomy.no_device ? 1 : 0].need > 0_B;
+    const bool needs_the_models_pool = plan.pool_for(roomy.no_device ? pageable_memory : bank_device).need > 0_B;
     if (needs_the_models_pool) TRY(denies("--reserve", &Launch::reserve, plenty));
     if (needs_the_models_pool) TRY(denies("--limit", &Launch::limit, 0));
-    if (plan.pools[roomy.unified ? 0 : 1].need > 0_B) TRY(denies("--host-reserve", &Launch::host_reserve, plenty));
+    if (plan.pool_for(pageable_memory).need > 0_B) TRY(denies("--host-reserve", &Launch::host_reserve, plenty));
     return {};
 }
 

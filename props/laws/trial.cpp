@@ -11,16 +11,16 @@ namespace {
 
 std::optional<Bytes> stated(std::optional<std::uint64_t> count) { return count ? Bytes::of(*count) : std::nullopt; }
 
-void add_plan(cases::Answer& answer, const Plan& plan) {
+void add_plan(cases::Answer& answer, const BankPlan& plan) {
     answer.verdict = name_of(plan.verdict);
     answer.counts.push_back({"pinned_layers", plan.placement.pinned_layers.size()});
     answer.counts.push_back({"pageable_layers", plan.placement.pageable_layers.size()});
     answer.counts.push_back({"pinned_bytes", plan.pinned_bytes.count()});
     answer.counts.push_back({"registrations", plan.registrations});
     for (const Pool& pool : plan.pools) {
-        answer.counts.push_back({fmt::format("{}_need_bytes", pool.name), pool.need.count()});
+        answer.counts.push_back({fmt::format("{}_need_bytes", pool.name()), pool.need.count()});
         if (pool.room.bytes)
-            answer.counts.push_back({fmt::format("{}_room_bytes", pool.name), pool.room.bytes->count()});
+            answer.counts.push_back({fmt::format("{}_room_bytes", pool.name()), pool.room.bytes->count()});
     }
 }
 
@@ -60,7 +60,7 @@ Trial::Trial(const Subject& subject, Case example)
 
 Result<Estimate> Trial::estimate() const { return subject_->estimate(*source_, request_for(example_, image_)); }
 
-Result<Plan> Trial::plan(const Estimate& estimate, const cases::Launch& launch) const {
+Result<BankPlan> Trial::plan(const Estimate& estimate, const cases::Launch& launch) const {
     return subject_->plan(estimate, machine_for(launch), options_for(launch));
 }
 
@@ -68,7 +68,7 @@ cases::Answer Trial::answer() const {
     const Result<Estimate> estimated = estimate();
     cases::Answer answer = answer_of(estimated);
     if (!estimated || !example_.launch) return answer;
-    const Result<Plan> planned = plan(*estimated, *example_.launch);
+    const Result<BankPlan> planned = plan(*estimated, *example_.launch);
     if (!planned) return refused(planned.error());
     add_plan(answer, *planned);
     return answer;
@@ -93,21 +93,20 @@ EstimateRequest request_for(const Case& example, const cases::Image& image) {
 }
 
 Machine machine_for(const cases::Launch& launch) {
-    return {.has_device = !launch.no_device,
-            .device_free = stated(launch.device_memory),
-            .device_total = stated(launch.device_memory),
-            .host_free = stated(launch.host_memory),
-            .is_unified = launch.unified,
-            .host_page = stated(launch.page).value_or(4_KiB)};
+    Machine machine{.host = {.free = stated(launch.host_memory), .page = stated(launch.page).value_or(4_KiB)},
+                    .is_unified = launch.unified};
+    if (!launch.no_device)
+        machine.devices = {{.free = stated(launch.device_memory), .total = stated(launch.device_memory)}};
+    return machine;
 }
 
-PlanOptions options_for(const cases::Launch& launch) {
-    PlanOptions options{.reserve = stated(launch.reserve),
-                        .limit = stated(launch.limit),
-                        .host_reserve = stated(launch.host_reserve),
-                        .pin_budget = stated(launch.pin_budget),
-                        .slots = launch.slots,
-                        .staging_slots = launch.staging_slots};
+BankLaunch options_for(const cases::Launch& launch) {
+    BankLaunch options{.reserves = {.device = stated(launch.reserve),
+                                    .host = stated(launch.host_reserve),
+                                    .limit = stated(launch.limit),
+                                    .pin_budget = stated(launch.pin_budget)},
+                       .slots = launch.slots,
+                       .staging_slots = launch.staging_slots};
     // A case's launch asks about sizes. What doubts do to it has a law of its own.
     for (const std::string_view name : doubt_names) options.accepted.push_back(doubt_named(name).value());
     if (launch.experts == cases::Experts::device) options.experts = Experts::device;

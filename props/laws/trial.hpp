@@ -20,7 +20,7 @@ public:
     [[nodiscard]] Source& source() const { return *source_; }
 
     [[nodiscard]] Result<Estimate> estimate() const;
-    [[nodiscard]] Result<Plan> plan(const Estimate& estimate, const cases::Launch& launch) const;
+    [[nodiscard]] Result<BankPlan> plan(const Estimate& estimate, const cases::Launch& launch) const;
 
     // The estimate and, where the case has a launch, the plan.
     [[nodiscard]] cases::Answer answer() const;
@@ -35,7 +35,7 @@ private:
 
 [[nodiscard]] EstimateRequest request_for(const Case& example, const cases::Image& image);
 [[nodiscard]] Machine machine_for(const cases::Launch& launch);
-[[nodiscard]] PlanOptions options_for(const cases::Launch& launch);
+[[nodiscard]] BankLaunch options_for(const cases::Launch& launch);
 
 // The same subject, asked for the cache of one build of llama.cpp and not for the largest.
 [[nodiscard]] Subject as_of_build(Subject subject, Build build);

@@ -280,7 +280,7 @@ private:
         note(partly_pinned, !plan->pinned_layers.empty() && !plan->pageable_layers.empty());
         note(pinning_past_reserve, plan->overhead_past_reserve > 0);
         note(denied, plan->verdict == "does_not_fit");
-        for (const TruePool& pool : plan->pools) note(exact_fit, pool.need > 0 && pool.room == pool.need);
+        for (const TruePool& pool : plan->pools()) note(exact_fit, pool.need > 0 && pool.room == pool.need);
     }
 
     const Case* example_;

@@ -27,8 +27,9 @@ Figure less(Figure free, std::uint64_t reserve) {
 TruePool pool(std::string name, std::uint64_t need, const std::vector<Figure>& bounds, std::uint64_t uncharged = 0) {
     TruePool result{.name = std::move(name), .need = need, .room = UINT64_MAX};
     for (const Figure& bound : bounds) {
-        result.is_short = result.is_short || (bound && need + uncharged > *bound);
-        result.room = bound && result.room ? Figure(std::min(*bound, *result.room)) : std::nullopt;
+        if (bound && need + uncharged > *bound) result.is_short = true;
+        if (!bound) result.room.reset();
+        if (result.room) result.room = std::min(*bound, *result.room);
     }
     return result;
 }
@@ -66,22 +67,23 @@ struct Charges {
     }
 };
 
-void judge(TruePlan& plan, const Launch& launch, const Charges& charges) {
+void fill_pools(TruePlan& plan, const Launch& launch, const Charges& charges) {
     const std::uint64_t host = charges.pinned + charges.pageable;
     if (!launch.no_device)
         plan.overhead_past_reserve = less(charges.pinned / 32, true_host_reserve(launch)).value_or(0);
     if (launch.unified) {
-        plan.pools = {pool("unified", charges.device + host, device_bounds(launch), plan.overhead_past_reserve)};
+        plan.host = pool("unified", charges.device + host, device_bounds(launch), plan.overhead_past_reserve);
+        plan.device = plan.host;
     } else {
-        plan.pools = {pool("device", charges.device, device_bounds(launch)),
-                      pool("host", host, host_bounds(launch), plan.overhead_past_reserve)};
+        plan.device = pool("device", charges.device, device_bounds(launch));
+        plan.host = pool("host", host, host_bounds(launch), plan.overhead_past_reserve);
     }
-    plan.pools.push_back(pool("pinned", charges.pinned, {budget_of(launch)}));
+    plan.pinned = pool("pinned", charges.pinned, {budget_of(launch)});
 
+    const std::vector<TruePool> pools = plan.pools();
     plan.verdict = "fits";
-    if (std::ranges::any_of(plan.pools, [](auto& each) { return each.need > 0 && !each.room; }))
-        plan.verdict = "undecided";
-    if (std::ranges::any_of(plan.pools, &TruePool::is_short)) plan.verdict = "does_not_fit";
+    if (std::ranges::any_of(pools, [](auto& each) { return each.need > 0 && !each.room; })) plan.verdict = "undecided";
+    if (std::ranges::any_of(pools, &TruePool::is_short)) plan.verdict = "does_not_fit";
 }
 
 // `weight_bytes` is what is left once the experts are gone.
@@ -105,8 +107,9 @@ TruePlan with_host_banks(const TrueBanks& banks, const Launch& launch, Charges c
     TruePlan plan{.has_host_banks = true};
     while (!pinned.empty() && charges.pinned > budget_of(launch).value_or(UINT64_MAX)) {
         const bool from_front = plan.pageable_layers.size() % 2 == 0;
-        const TrueLayer& layer = from_front ? *pinned.front() : *pinned.back();
-        from_front ? pinned.pop_front() : pinned.pop_back();
+        const auto leaving = from_front ? pinned.begin() : pinned.end() - 1;
+        const TrueLayer& layer = **leaving;
+        pinned.erase(leaving);
         plan.pageable_layers.push_back(layer.block);
         charges.pinned -= pages_of(layer);
         charges.pageable += pages_of(layer);
@@ -117,7 +120,7 @@ TruePlan with_host_banks(const TrueBanks& banks, const Launch& launch, Charges c
         plan.pinned_bytes += static_cast<std::uint64_t>(banks.bytes_of(*layer));
     }
     if (!launch.no_device) charges.device += in_whole(granule, charges.pinned / 512);
-    judge(plan, launch, charges);
+    fill_pools(plan, launch, charges);
     return plan;
 }
 
@@ -156,9 +159,9 @@ std::optional<TruePlan> true_plan(const Case& example, const Launch& launch, Fig
     Charges charges = for_cache;
     charges.add_for_compute(launch, weight_bytes ? *weight_bytes + widening(example, banks) : banks.total_bytes);
     TruePlan resident;
-    judge(resident, launch, charges);
+    fill_pools(resident, launch, charges);
 
-    const bool device_is_short = !launch.unified && resident.pools.front().is_short;
+    const bool device_is_short = !launch.unified && resident.device.is_short;
     if (banks.layers.empty() || !(is_asked || (is_automatic && device_is_short))) return resident;
     if (weight_bytes)
         *weight_bytes -=

@@ -23,7 +23,13 @@ struct TruePlan {
     std::vector<std::uint64_t> pageable_layers;
     std::uint64_t pinned_bytes = 0;
     std::uint64_t overhead_past_reserve = 0;  // Of pinning.
-    std::vector<TruePool> pools;
+    TruePool device;                          // On a unified machine, this and the host's are one.
+    TruePool host;
+    TruePool pinned;
+
+    [[nodiscard]] std::vector<TruePool> pools() const {
+        return device.name == host.name ? std::vector{host, pinned} : std::vector{device, host, pinned};
+    }
 };
 
 // Null where host banks are asked of a model whose banks are unsized. A table has no `weight_bytes`.

@@ -129,7 +129,7 @@ Answer true_answer(const Case& example, const Image& image) {
     answer.counts.push_back({"pageable_layers", plan->pageable_layers.size()});
     answer.counts.push_back({"pinned_bytes", plan->pinned_bytes});
     answer.counts.push_back({"registrations", true_banks(example).components.size() * plan->pinned_layers.size()});
-    for (const TruePool& pool : plan->pools) {
+    for (const TruePool& pool : plan->pools()) {
         answer.counts.push_back({pool.name + "_need_bytes", pool.need});
         if (pool.room) answer.counts.push_back({pool.name + "_room_bytes", *pool.room});
     }

@@ -2,12 +2,13 @@
 
 #include <string>
 
+#include "report/colour.hpp"
 #include "report/json_writer.hpp"
 #include "runner/campaign.hpp"
 
 namespace loadproof::runner {
 
-[[nodiscard]] std::string campaign_text(const CampaignResult& result, double seconds);
+[[nodiscard]] std::string campaign_text(const CampaignResult& result, double seconds, Palette palette);
 [[nodiscard]] std::string campaign_junit(const CampaignResult& result);
 
 // It has no timings, so that one seed gives one report.

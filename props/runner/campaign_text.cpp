@@ -9,15 +9,15 @@ namespace {
 
 using cases::Trait;
 
-std::string law_lines(const CampaignResult& result) {
+std::string law_lines(const CampaignResult& result, Palette palette) {
     std::string lines;
     std::size_t width = 0;
     for (const PropertyResult& property : result.properties) width = std::max(width, property.name.size());
     for (const auto& [name, statement, cases, failures, known_failures] : result.properties) {
-        std::string_view state = cases == 0 ? "not run" : "held";
-        if (known_failures > 0) state = "known";
-        if (failures > 0) state = "BROKEN";
-        lines += fmt::format("{:<7} {:<{}}{:>9}  {}\n", state, name, width, grouped(cases), statement);
+        std::string state = cases == 0 ? palette(Tone::doubtful, "not run") : palette(Tone::good, "held   ");
+        if (known_failures > 0) state = palette(Tone::doubtful, "known  ");
+        if (failures > 0) state = palette(Tone::bad, "BROKEN ");
+        lines += fmt::format("{} {:<{}}{:>9}  {}\n", state, name, width, grouped(cases), statement);
     }
     return lines;
 }
@@ -70,14 +70,14 @@ std::string finding_lines(const Finding& finding) {
 
 }  // namespace
 
-std::string campaign_text(const CampaignResult& result, double seconds) {
+std::string campaign_text(const CampaignResult& result, double seconds, Palette palette) {
     const Census& census = result.census;
     std::string text = occurrence_lines("features", Trait::Kind::feature, census) +
                        occurrence_lines("damage", Trait::Kind::damage, census) +
                        occurrence_lines("types", Trait::Kind::type, census);
     text += spread_line("files", census.files, grouped) + spread_line("tensors", census.tensors, grouped) +
             spread_line("layers", census.layers, grouped) + spread_line("bytes", census.bytes, in_units);
-    text += '\n' + law_lines(result) + '\n';
+    text += '\n' + law_lines(result, palette) + '\n';
     for (const Finding& finding : result.findings) text += finding_lines(finding);
     for (const auto& [entry, status, hidden] : result.known) {
         text += fmt::format("known: {} in {} [{}]: {}, and stands for {}\n", name_of(entry.symptom.fault),
@@ -93,7 +93,8 @@ std::string campaign_text(const CampaignResult& result, double seconds) {
     for (const std::string& gap : result.gaps) text += fmt::format("gap: {}\n", printable(gap));
 
     const std::string verdict =
-        result.passed() ? "passed" : fmt::format("FAILED with {}", counted(result.findings.size(), "finding"));
+        result.passed() ? palette(Tone::good, "passed")
+                        : palette(Tone::bad, "FAILED") + " with " + counted(result.findings.size(), "finding");
     const std::string loaded =
         result.loader_cases > 0 ? fmt::format(", {} through the real loader", grouped(result.loader_cases)) : "";
     return text + fmt::format("{}: {} in {:.1f} s, {} on disk{}, seed {}\n", verdict, counted(result.cases, "case"),

@@ -86,28 +86,27 @@ std::optional<CacheSettings> cache_from(const loadproof_estimate_options& option
 }
 
 Machine machine_from(const loadproof_plan_options& options) {
-    Machine machine = probe_host();
-    machine.has_device = !options.no_device;
-    machine.is_unified = options.unified;
-    machine.device_free = bytes_from(options.device_free);
-    machine.device_total = count_from(options.device_total) ? bytes_from(options.device_total) : machine.device_free;
-    if (machine.device_free > machine.device_total) throw InvalidArgument("device_free is more than device_total");
-    machine.device_granule = unit_from(options.device_granule, machine.device_granule);
-    machine.host_page = unit_from(options.host_page, machine.host_page);
-    if (count_from(options.host_free) || options.no_probing) machine.host_free = bytes_from(options.host_free);
-    if (!machine.has_device && (machine.device_total || machine.is_unified))
+    Device device{.free = bytes_from(options.device_free)};
+    device.total = count_from(options.device_total) ? bytes_from(options.device_total) : device.free;
+    if (device.free > device.total) throw InvalidArgument("device_free is more than device_total");
+    device.granule = unit_from(options.device_granule, device.granule);
+
+    Machine machine{.host = probe_host(), .is_unified = options.unified};
+    machine.host.page = unit_from(options.host_page, machine.host.page);
+    if (count_from(options.host_free) || options.no_probing) machine.host.free = bytes_from(options.host_free);
+    if (options.no_device && (device.total || machine.is_unified))
         throw InvalidArgument("no_device cannot go with a device's memory, or with unified");
+    if (!options.no_device) machine.devices = {device};
     return machine;
 }
 
 }  // namespace
 
 ModelQuery query_from(const loadproof_estimate_options* options) {
-    constexpr auto layouts = std::to_array<std::string_view>({"uniform", "compact"});
     const loadproof_estimate_options known = as_we_know_it(options, first_estimate_options);
     ModelQuery query{.request = {.is_table = known.is_table,
                                  .depth = known.sizes_only ? Depth::sizes_only : Depth::headers,
-                                 .layout = choice_from<Layout>(known.layout, layouts),
+                                 .layout = choice_from<Layout>(known.layout, layout_names),
                                  .variant = known.variant == nullptr ? "" : known.variant,
                                  .cache = cache_from(known),
                                  .stated_cache = bytes_from(known.cache_bytes)}};
@@ -142,21 +141,27 @@ std::string table_text_from(const loadproof_table* table) {
     return json.text();
 }
 
-std::pair<Machine, PlanOptions> launch_from(const loadproof_plan_options* options) {
-    constexpr auto places = std::to_array<std::string_view>({"auto", "device", "host"});
+std::pair<Machine, BankLaunch> launch_from(const loadproof_plan_options* options) {
     constexpr auto growths = std::to_array<std::string_view>({"nothing", "context", "parallel"});
     const loadproof_plan_options known = as_we_know_it(options, first_plan_options);
-    PlanOptions plan{.reserve = bytes_from(known.reserve),
-                     .limit = bytes_from(known.limit),
-                     .host_reserve = bytes_from(known.host_reserve),
-                     .pin_budget = bytes_from(known.pin_budget),
-                     .experts = choice_from<Experts>(known.experts, places),
-                     .slots = count_from(known.slots),
-                     .staging_slots = known.staging_slots,
-                     .grow = choice_from<Grow>(known.grow, growths)};
+    BankLaunch launch{.reserves = {.device = bytes_from(known.reserve),
+                                   .host = bytes_from(known.host_reserve),
+                                   .limit = bytes_from(known.limit),
+                                   .pin_budget = bytes_from(known.pin_budget)},
+                      .experts = choice_from<Experts>(known.experts, experts_names),
+                      .slots = count_from(known.slots),
+                      .staging_slots = known.staging_slots,
+                      .grow = choice_from<Grow>(known.grow, growths)};
     for (const char* code : texts_from(known.accepted, known.accepted_count, "accepted must hold accepted_count codes"))
-        plan.accepted.push_back(choice_from<Doubt>(code, doubt_names));
-    return {machine_from(known), plan};
+        launch.accepted.push_back(choice_from<Doubt>(code, doubt_names));
+
+    Flags flags;
+    declare_flags(flags, launch);
+    for (const char* word : texts_from(known.flags, known.flag_count, "flags must hold flag_count words")) {
+        if (const auto taken = flags.take(word); !taken)
+            throw InvalidArgument(fmt::format("{}: {}", excerpt(word), taken.error()));
+    }
+    return {machine_from(known), launch};
 }
 
 }  // namespace loadproof::capi

@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "plan/plan.hpp"
+#include "engines/banks/planner.hpp"
 #include "query/model_query.hpp"
 
 // What a C caller passes, in our own terms.
@@ -22,6 +22,6 @@ public:
 // As JSON, so that it meets every check that a table in a file does.
 [[nodiscard]] std::string table_text_from(const loadproof_table* table);
 
-[[nodiscard]] std::pair<Machine, PlanOptions> launch_from(const loadproof_plan_options* options);
+[[nodiscard]] std::pair<Machine, BankLaunch> launch_from(const loadproof_plan_options* options);
 
 }  // namespace loadproof::capi

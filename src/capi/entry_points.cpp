@@ -66,8 +66,8 @@ Result<std::unique_ptr<OwnedPlan>> of_launch(const loadproof_estimate* estimate,
     if (owner == nullptr)
         throw InvalidArgument("the estimate is a copy, or has been freed: pass the pointer that you got");
     const Estimate& ours = owner->estimate;
-    const auto [machine, plan_options] = launch_from(options);
-    return std::make_unique<OwnedPlan>(ours, TRY(plan_launch(ours, machine, plan_options)));
+    const auto [machine, launch] = launch_from(options);
+    return std::make_unique<OwnedPlan>(ours, TRY(plan_launch(ours, machine, launch)));
 }
 
 }  // namespace

@@ -52,16 +52,16 @@ const char* const* kept_doubts(Keeper& keeper, const std::vector<Doubt>& doubts)
 
 const loadproof_pool* kept_pool(Keeper& keeper, const Pool& pool) {
     return keeper.keep(loadproof_pool{.struct_size = sizeof(loadproof_pool),
-                                      .name = keeper.text(pool.name),
+                                      .name = keeper.text(pool.name()),
                                       .need_bytes = pool.need.count(),
                                       .room_bytes = as_count(pool.room.bytes),
                                       .shortfall_bytes = pool.shortfall().count()});
 }
 
-const loadproof_allocation* kept_allocation(Keeper& keeper, const Allocation& allocation) {
+const loadproof_allocation* kept_allocation(Keeper& keeper, const Charge& allocation) {
     return keeper.keep(loadproof_allocation{.struct_size = sizeof(loadproof_allocation),
                                             .name = keeper.text(allocation.name),
-                                            .pool = keeper.text(name_of(allocation.memory)),
+                                            .pool = keeper.text(name_of(allocation.place)),
                                             .bytes = allocation.bytes.count(),
                                             .charged_bytes = allocation.charged_bytes.count()});
 }
@@ -77,6 +77,7 @@ OwnedRefusal::OwnedRefusal(std::string_view its_code, std::string_view its_file,
 
 OwnedEstimate::OwnedEstimate(Estimate made)
     : loadproof_estimate{.struct_size = sizeof(loadproof_estimate)}, estimate(std::move(made)) {
+    estimate.model.reset();  // Its headers can take tens of megabytes, and no call needs them.
     format = keeper.text(name_of(estimate.format));
     weight_bytes = as_count(estimate.weight_bytes);
     tensor_bytes = as_count(estimate.tensor_bytes);
@@ -91,20 +92,19 @@ OwnedEstimate::OwnedEstimate(Estimate made)
     warning_codes =
         keeper.list(estimate.warnings, [this](const Warning& warning) { return keeper.text(warning.code); });
     warning_messages = keeper.list(estimate.warnings, [](const Warning& warning) { return warning.message.c_str(); });
-    doubt_count = estimate.doubts().size();
-    doubts = kept_doubts(keeper, estimate.doubts());
+    doubt_count = doubts_among(estimate.warnings).size();
+    doubts = kept_doubts(keeper, doubts_among(estimate.warnings));
     json = keeper.text(json_report(true, [this](JsonWriter& writer) { write_estimate(writer, estimate); }));
 }
 
-OwnedPlan::OwnedPlan(const Estimate& estimate, const Plan& plan)
+OwnedPlan::OwnedPlan(const Estimate& estimate, const BankPlan& plan)
     : loadproof_plan{.struct_size = sizeof(loadproof_plan)} {
     fits = plan.verdict == Verdict::fits;
     verdict = keeper.text(name_of(plan.verdict));
     pool_count = plan.pools.size();
     pools = keeper.list(plan.pools, [this](const Pool& pool) { return kept_pool(keeper, pool); });
     allocation_count = plan.allocations.size();
-    allocations =
-        keeper.list(plan.allocations, [this](const Allocation& each) { return kept_allocation(keeper, each); });
+    allocations = keeper.list(plan.allocations, [this](const Charge& each) { return kept_allocation(keeper, each); });
 
     has_host_banks = plan.placement.has_host_banks;
     pinned_layer_count = plan.placement.pinned_layers.size();

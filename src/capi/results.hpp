@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/plan.hpp"
+#include "engines/banks/planner.hpp"
+#include "estimate/estimate.hpp"
 
 // What a C caller gets: each is its C struct, followed by all that the struct points to.
 namespace loadproof::capi {
@@ -48,7 +49,7 @@ struct OwnedEstimate : loadproof_estimate {
 };
 
 struct OwnedPlan : loadproof_plan {
-    OwnedPlan(const Estimate& estimate, const Plan& plan);
+    OwnedPlan(const Estimate& estimate, const BankPlan& plan);
 
     Keeper keeper;
 };

@@ -4,7 +4,7 @@
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/numbered_names.hpp"
 #include "checkpoint/shard_file.hpp"
-#include "core/meanwhile.hpp"
+#include "core/async.hpp"
 #include "core/text.hpp"
 #include "formats/safetensors_header.hpp"
 
@@ -116,8 +116,8 @@ Result<std::vector<Shard>> read_all_shards(Source& source, const Selection& sele
     TRY(source.read_ahead(selection.paths, depth == Depth::headers ? safetensors_header_end : nullptr));
     const std::size_t count = selection.paths.size();
     const bool is_large = selection.index && selection.index->tensor_count() >= tensors_worth_a_thread;
-    auto second_half = meanwhile(is_large && source.is_thread_safe(),
-                                 [&] { return read_shards(source, selection, depth, count / 2, count); });
+    auto second_half = start_async(is_large && source.is_thread_safe(),
+                                   [&] { return read_shards(source, selection, depth, count / 2, count); });
     std::vector<Shard> shards = TRY(read_shards(source, selection, depth, 0, count / 2));
     std::ranges::move(TRY(second_half.get()), std::back_inserter(shards));
 

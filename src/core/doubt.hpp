@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "core/result.hpp"
 
@@ -27,6 +29,16 @@ inline constexpr auto doubt_names = std::to_array<std::string_view>(
     const auto* found = std::ranges::find(doubt_names, code);
     if (found == doubt_names.end()) return std::nullopt;
     return static_cast<Doubt>(found - doubt_names.begin());
+}
+
+// Each once.
+[[nodiscard]] inline std::vector<Doubt> doubts_among(std::span<const Warning> warnings) {
+    std::vector<Doubt> found;
+    for (const Warning& warning : warnings) {
+        const auto doubt = doubt_named(warning.code);
+        if (doubt && std::ranges::count(found, *doubt) == 0) found.push_back(*doubt);
+    }
+    return found;
 }
 
 [[nodiscard]] inline Warning warning_of(Doubt doubt, std::string message) {

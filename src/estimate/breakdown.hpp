@@ -3,7 +3,7 @@
 #include <map>
 
 #include "checkpoint/checkpoint.hpp"
-#include "estimate/tensor_roles.hpp"
+#include "model/tensor_roles.hpp"
 
 namespace loadproof {
 

@@ -7,12 +7,11 @@
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/hub_cache.hpp"
 #include "checkpoint/left_out.hpp"
+#include "core/async.hpp"
 #include "core/doubt.hpp"
-#include "core/meanwhile.hpp"
+#include "engines/banks/bank_sizing.hpp"
 #include "estimate/adapters.hpp"
-#include "estimate/bank_sizing.hpp"
 #include "estimate/conversions.hpp"
-#include "estimate/gguf_blocks.hpp"
 #include "estimate/missing_layers.hpp"
 #include "estimate/model_cache.hpp"
 #include "io/subfolder.hpp"
@@ -51,15 +50,15 @@ void add_tensors(Estimate& estimate, const Checkpoint& checkpoint) {
     estimate.tensor_bytes = estimate.breakdown->all.bytes;
 }
 
-Result<void> add_banks(Estimate& estimate, const Checkpoint& checkpoint, Source& source,
-                       const EstimateRequest& request) {
+Result<void> add_banks(Estimate& estimate, const Model& model, Source& source, const EstimateRequest& request) {
+    const Checkpoint& checkpoint = model.checkpoint();
     if (request.bank_format && checkpoint.format == Format::gguf) {
         return refuse(Code::unsupported, checkpoint.shards.front().path,
                       "a GGUF's banks follow from its own types, so it takes no --bank-format");
     }
     BankSizing sizing = TRY(
         checkpoint.format == Format::gguf
-            ? size_gguf_banks(checkpoint, request.layout)
+            ? size_gguf_banks(model, request.layout)
             : size_safetensors_banks(checkpoint, source, {.layout = request.layout, .format = request.bank_format}));
     if (auto* banks = std::get_if<Banks>(&sizing)) {
         estimate.banks_status = BanksStatus::sized;
@@ -79,9 +78,10 @@ Result<void> add_banks(Estimate& estimate, const Checkpoint& checkpoint, Source&
 }
 
 // For a model or a draft. An adapter has neither layers nor a cache of its own.
-Result<void> add_what_running_takes(Estimate& estimate, const Checkpoint& checkpoint, Source& source,
-                                    std::string_view folder, const EstimateRequest& request, Standing standing) {
-    add_warning(estimate, doubt_of_missing_blocks(checkpoint, standing), folder);
+Result<void> add_what_running_takes(Estimate& estimate, const Model& model, Source& source, std::string_view folder,
+                                    const EstimateRequest& request, Standing standing) {
+    const Checkpoint& checkpoint = model.checkpoint();
+    add_warning(estimate, doubt_of_missing_blocks(model, standing), folder);
     if (checkpoint.is_pipeline) {
         for (const Warning& doubt : TRY(doubts_of_missing_layers_in_components(checkpoint, source)))
             add_warning(estimate, doubt, folder);
@@ -105,7 +105,8 @@ Result<void> add_what_running_takes(Estimate& estimate, const Checkpoint& checkp
 // Gives whether it runs by itself, as a draft model or an adapter's base does.
 Result<bool> add_companion(Estimate& estimate, Source& source, const Companion& companion,
                            const EstimateRequest& request) {
-    const Checkpoint checkpoint = TRY(read_checkpoint(source, {.file = companion.file}, request.depth));
+    const Model model(TRY(read_checkpoint(source, {.file = companion.file}, request.depth)));
+    const Checkpoint& checkpoint = model.checkpoint();
     const std::string first = path_in(companion.folder, checkpoint.shards.front().path);
     if (std::ranges::count(estimate.files, first, &ModelFile::path) > 0) {
         return refuse(Code::ambiguous, first, "it is counted already, so --with cannot add it");
@@ -116,7 +117,7 @@ Result<bool> add_companion(Estimate& estimate, Source& source, const Companion& 
     // A config.json beside the model's own safetensors is the model's.
     const bool may_own_the_config = !companion.folder.empty() || estimate.format == Format::gguf;
     if (TRY(is_draft_model(checkpoint, source, may_own_the_config))) {
-        TRY(add_what_running_takes(estimate, checkpoint, source, companion.folder, request, Standing::draft));
+        TRY(add_what_running_takes(estimate, model, source, companion.folder, request, Standing::draft));
         return true;
     }
     if (checkpoint.format == Format::gguf || TRY(is_adapter(checkpoint, source))) return false;
@@ -150,22 +151,26 @@ Result<void> add_around_adapter(Estimate& estimate, const Checkpoint& adapter, S
 }
 
 Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& request) {
-    const Checkpoint checkpoint =
-        TRY(read_checkpoint(source, {.file = request.file, .variant = request.variant}, request.depth));
-    Estimate estimate{.format = checkpoint.format, .revision = source.revision()};
+    Estimate estimate;
+    estimate.model = std::make_shared<Model>(
+        TRY(read_checkpoint(source, {.file = request.file, .variant = request.variant}, request.depth)));
+    const Model& model = *estimate.model;
+    const Checkpoint& checkpoint = model.checkpoint();
+    estimate.format = checkpoint.format;
+    estimate.revision = source.revision();
     estimate.architecture = checkpoint.architecture.value_or("");
     TRY(add_weights(estimate, checkpoint, ""));
-    add_warning(estimate, warn_of_bare_blocks(checkpoint));
+    add_warning(estimate, warn_of_bare_blocks(model));
     // The two fill in different fields.
     const bool is_large = checkpoint.index && checkpoint.index->tensor_count() >= tensors_worth_a_thread;
-    auto tensors = meanwhile(is_large, [&] { add_tensors(estimate, checkpoint); });
-    TRY(add_banks(estimate, checkpoint, source, request));
+    auto tensors = start_async(is_large, [&] { add_tensors(estimate, checkpoint); });
+    TRY(add_banks(estimate, model, source, request));
     tensors.get();
 
     if (TRY(is_adapter(checkpoint, source))) {
         TRY(add_around_adapter(estimate, checkpoint, source, request));
     } else {
-        TRY(add_what_running_takes(estimate, checkpoint, source, "", request, Standing::model));
+        TRY(add_what_running_takes(estimate, model, source, "", request, Standing::model));
         std::ignore = TRY(add_companions(estimate, source, request));
     }
     if (request.stated_cache)
@@ -211,25 +216,11 @@ Result<Estimate> estimate_table(File& file, const EstimateRequest& request) {
         return refuse(Code::unsupported, file.path(), "a table takes no companion, variant or bank format");
     if (needs_a_cache_rule(request)) return refuse_unproven(file.path(), "a table says nothing of a cache");
     Banks banks = TRY(size_table_banks(TRY(read_layer_table(file)), request.layout));
-    return with_its_cache({.format = Format::table, .banks_status = BanksStatus::sized, .banks = std::move(banks)},
-                          request);
-}
-
-std::vector<Doubt> Estimate::doubts() const {
-    std::vector<Doubt> found;
-    for (const Warning& warning : warnings) {
-        const auto doubt = doubt_named(warning.code);
-        if (doubt && std::ranges::count(found, *doubt) == 0) found.push_back(*doubt);
-    }
-    return found;
+    return with_its_cache({{.banks_status = BanksStatus::sized, .banks = std::move(banks)}, Format::table}, request);
 }
 
 std::string_view name_of(Format format) {
     return std::to_array<std::string_view>({"safetensors", "gguf", "table"}).at(std::to_underlying(format));
-}
-
-std::string_view name_of(BanksStatus status) {
-    return std::to_array<std::string_view>({"sized", "dense", "unsized"}).at(std::to_underlying(status));
 }
 
 }  // namespace loadproof

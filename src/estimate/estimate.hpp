@@ -5,12 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "cache/cache.hpp"
-#include "checkpoint/checkpoint.hpp"
 #include "core/doubt.hpp"
-#include "estimate/bank_formats.hpp"
-#include "estimate/banks.hpp"
+#include "engines/banks/bank_formats.hpp"
+#include "engines/banks/sized_model.hpp"
 #include "estimate/breakdown.hpp"
+#include "model/model.hpp"
 
 namespace loadproof {
 
@@ -33,32 +32,13 @@ struct EstimateRequest {
     std::optional<Bytes> stated_cache;  // In place of what any rule would give.
 };
 
-struct ModelFile {
-    std::string path;
-    Bytes bytes;
-
-    bool operator==(const ModelFile&) const = default;
-};
-
-enum class BanksStatus : std::uint8_t { sized, dense, unsized };
-
-struct Estimate {
+struct Estimate : SizedModel {
     Format format{};
-    std::string architecture;  // Empty where unknown.
-    std::string revision;      // The commit, for a model on the Hub.
-    std::string folder;        // What the files' paths start from in the source: in a Hub cache, the snapshot.
-    std::vector<ModelFile> files;
-    std::optional<Bytes> weight_bytes;   // Null for a table.
+    std::string architecture;            // Empty where unknown.
+    std::string revision;                // The commit, for a model on the Hub.
     std::optional<Bytes> tensor_bytes;   // Null where no header was read.
     std::optional<Breakdown> breakdown;  // Likewise.
-    BanksStatus banks_status{};
-    std::optional<Banks> banks;  // Null unless sized.
-    std::optional<Cache> cache;
-    std::vector<CacheShape> cache_shapes;  // The model's and its draft models', where a rule sized the cache.
-    std::vector<Warning> warnings;
-
-    // Those among the warnings, each once.
-    [[nodiscard]] std::vector<Doubt> doubts() const;
+    std::shared_ptr<const Model> model;  // Without what --with adds. Null for a table.
 };
 
 [[nodiscard]] Result<Estimate> estimate_model(Source& source, const EstimateRequest& request);
@@ -67,6 +47,5 @@ struct Estimate {
 [[nodiscard]] Result<Estimate> estimate_table(File& file, const EstimateRequest& request);
 
 [[nodiscard]] std::string_view name_of(Format format);
-[[nodiscard]] std::string_view name_of(BanksStatus status);
 
 }  // namespace loadproof

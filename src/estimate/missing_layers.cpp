@@ -9,7 +9,6 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "estimate/adapters.hpp"
-#include "estimate/gguf_blocks.hpp"
 #include "io/subfolder.hpp"
 
 namespace loadproof {
@@ -23,27 +22,14 @@ using Stacks = std::map<std::string, Numbers>;
 // Real models have a handful. Names with more are not numbered by layer.
 constexpr std::size_t most_stacks = 1000;
 
-bool is_word_for_layers(std::string_view step) {
-    const std::string word = lower_case(step);
-    return word == "h" || word == "blk" || contains_any(word, "layer block");
-}
-
 class StackFinder {
 public:
     void add(std::string_view name) {
         if (!last_layer_.empty() && name.starts_with(last_layer_)) return;  // Neighbours mostly share a layer.
-        std::string_view previous;
-        for (std::size_t start = 0, end = name.find('.'); end != std::string_view::npos; end = name.find('.', start)) {
-            const std::string_view step = name.substr(start, end - start);
-            if (const auto number = parse_digits(step)) {
-                last_layer_ = name.substr(0, end + 1);
-                if (is_word_for_layers(previous) && stacks_.size() < most_stacks)
-                    stacks_[lower_case(name.substr(0, start))].insert(*number);
-                return;
-            }
-            previous = step;
-            start = end + 1;
-        }
+        const auto layer = layer_name_in(name);
+        if (!layer) return;
+        last_layer_ = name.substr(0, name.size() - layer->rest.size());
+        if (stacks_.size() < most_stacks) stacks_[lower_case(layer->stack)].insert(layer->number);
     }
 
     [[nodiscard]] Stacks take() { return std::move(stacks_); }
@@ -68,12 +54,7 @@ Stacks stacks_under(std::string_view folder, const Checkpoint& checkpoint) {
     return finder.take();
 }
 
-// A tower or a head has a depth of its own, and must not stand in for the layers of the model that it serves.
-bool is_beside_the_main_stack(const Stacks::value_type& stack) {
-    return contains_any(
-        stack.first,
-        "vision visual image audio speech tower projector connector merger siglip vit. vpm. apm. mtp. nextn");
-}
+bool is_a_side_stack(const Stacks::value_type& stack) { return is_beside_the_main_stack(stack.first); }
 
 // As in ALBERT, where one layer's tensors are used at every depth.
 bool is_shared_between_layers(const Stacks::value_type& stack) { return contains_any(stack.first, "group shared"); }
@@ -148,8 +129,8 @@ std::optional<Warning> doubt_among(Stacks stacks, const ModelConfig& config) {
 
     // Where there is nothing but a tower, the config may be the tower's own.
     const bool is_composite = config.has("vision_config") || config.has("audio_config");
-    if (!is_composite && std::ranges::all_of(stacks, is_beside_the_main_stack)) return std::nullopt;
-    std::erase_if(stacks, is_beside_the_main_stack);
+    if (!is_composite && std::ranges::all_of(stacks, is_a_side_stack)) return std::nullopt;
+    std::erase_if(stacks, is_a_side_stack);
 
     const std::uint64_t layers = layers_with_tensors_in(config);
     if (auto doubt = doubt_about(missing_among(stacks, layers, config), layers, config.path())) return doubt;
@@ -162,14 +143,28 @@ std::optional<Warning> doubt_among(Stacks stacks, const ModelConfig& config) {
 }
 
 bool is_all_past_the_end(const Stacks& stacks, std::uint64_t layers) {
-    return std::ranges::all_of(stacks, [layers](const auto& stack) {
-        return is_beside_the_main_stack(stack) || *stack.second.begin() >= layers;
-    });
+    return std::ranges::all_of(
+        stacks, [layers](const auto& stack) { return is_a_side_stack(stack) || *stack.second.begin() >= layers; });
 }
 
 // With no layer at all, only its name and its tensors' show that a file was never meant to be the model.
 bool is_a_stray_head(const Shard& shard) {
     return !is_conventional_name(base_name_of(shard.path)) && holds_only_a_models_ends(shard);
+}
+
+std::uint64_t declared_count(const Checkpoint& checkpoint, std::string_view key) {
+    const std::string name = fmt::format("{}.{}", checkpoint.architecture.value_or(""), key);
+    return checkpoint.metadata.count(name).value_or(std::nullopt).value_or(0);
+}
+
+// The blocks before the MTP ones, as far as the metadata says so plainly.
+std::uint64_t declared_main_blocks(const Checkpoint& checkpoint) {
+    const std::uint64_t declared = std::min(declared_count(checkpoint, "block_count"), limits::layers);
+    return declared - std::min(declared, declared_count(checkpoint, "nextn_predict_layers"));
+}
+
+bool is_feed_forward(const StoredTensor& tensor) {
+    return tensor.name.starts_with("ffn_") && !tensor.name.starts_with("ffn_norm");
 }
 
 }  // namespace
@@ -199,9 +194,28 @@ Result<std::vector<Warning>> doubts_of_missing_layers_in_components(const Checkp
     return doubts;
 }
 
-std::optional<Warning> doubt_of_missing_blocks(const Checkpoint& checkpoint, Standing standing) {
-    const auto blocks = gguf_blocks(checkpoint);
-    if (blocks.empty() || !checkpoint.architecture) return std::nullopt;
+std::optional<Warning> warn_of_bare_blocks(const Model& model) {
+    const Checkpoint& checkpoint = model.checkpoint();
+    if (!checkpoint.architecture || model.blocks().empty()) return std::nullopt;
+    // In Nemotron-H a block is attention, Mamba or feed-forward, never two of them.
+    const bool needs_feed_forward =
+        declared_count(checkpoint, "expert_count") > 1 && !checkpoint.architecture->starts_with("nemotron_h");
+    const Stack& blocks = model.blocks();
+    std::vector<std::string> bare;
+    for (std::uint64_t number = 0, end = declared_main_blocks(checkpoint); number < end; ++number) {
+        const auto found = blocks.find(number);
+        if (found == blocks.end() || (needs_feed_forward && std::ranges::none_of(found->second.all, is_feed_forward)))
+            bare.push_back(std::to_string(number));
+    }
+    if (bare.empty()) return std::nullopt;
+    return Warning{"bare_blocks",
+                   "these blocks have no feed-forward tensors, so an engine may not load this file: " + listed(bare)};
+}
+
+std::optional<Warning> doubt_of_missing_blocks(const Model& model, Standing standing) {
+    const Checkpoint& checkpoint = model.checkpoint();
+    if (!checkpoint.architecture || model.blocks().empty()) return std::nullopt;
+    const Stack& blocks = model.blocks();
     const auto is_zero_for = [&](std::string_view key, std::uint64_t block) {
         const std::string name = fmt::format("{}.{}", *checkpoint.architecture, key);
         return checkpoint.metadata.count_for_layer(name, block).value_or(std::nullopt) == 0U;

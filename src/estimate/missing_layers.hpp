@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checkpoint/checkpoint.hpp"
+#include "model/model.hpp"
 
 namespace loadproof {
 
@@ -16,6 +16,9 @@ enum class Standing : std::uint8_t { model, draft };
                                                                                   Source& source);
 
 // The same for a GGUF, by its own block_count.
-[[nodiscard]] std::optional<Warning> doubt_of_missing_blocks(const Checkpoint& checkpoint, Standing standing);
+[[nodiscard]] std::optional<Warning> doubt_of_missing_blocks(const Model& model, Standing standing);
+
+// A GGUF's blocks that seem to have lost tensors. The counts are still exact for what the file holds.
+[[nodiscard]] std::optional<Warning> warn_of_bare_blocks(const Model& model);
 
 }  // namespace loadproof

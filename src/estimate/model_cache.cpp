@@ -1,7 +1,7 @@
 #include "estimate/model_cache.hpp"
 
-#include "cache/converted_config.hpp"
 #include "core/size_text.hpp"
+#include "engines/llama_cpp/converted_config.hpp"
 #include "estimate/adapters.hpp"
 
 namespace loadproof {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cache/cache.hpp"
 #include "checkpoint/checkpoint.hpp"
+#include "engines/llama_cpp/cache.hpp"
 
 namespace loadproof {
 

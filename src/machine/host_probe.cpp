@@ -143,15 +143,11 @@ bool is_wsl(const ReadSystemFile& read) {
            (!below_gpu_device && below_gpu_device.error() == ENOTDIR);
 }
 
-Machine probe_host(const ReadSystemFile& read) {
-    Machine machine{.is_wsl = is_wsl(read)};
-    machine.host_page = Bytes::of(static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE))).value_or(64_KiB);
-    if (const Reading free = host_free_memory(read)) {
-        machine.host_free = *free;
-    } else {
-        machine.host_unknown_because = free.error();
-    }
-    return machine;
+Host probe_host(const ReadSystemFile& read) {
+    const Bytes page = Bytes::of(static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE))).value_or(64_KiB);
+    const Reading free = host_free_memory(read);
+    if (free) return {.free = *free, .page = page, .is_wsl = is_wsl(read)};
+    return {.page = page, .is_wsl = is_wsl(read), .unknown_because = free.error()};
 }
 
 }  // namespace loadproof

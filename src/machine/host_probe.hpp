@@ -21,7 +21,6 @@ using ReadSystemFile = std::function<SystemText(const std::string& path)>;
 
 [[nodiscard]] bool is_wsl(const ReadSystemFile& read = read_system_file);
 
-// The host's side of this machine, with the device unknown.
-[[nodiscard]] Machine probe_host(const ReadSystemFile& read = read_system_file);
+[[nodiscard]] Host probe_host(const ReadSystemFile& read = read_system_file);
 
 }  // namespace loadproof

@@ -2,23 +2,36 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/bytes.hpp"
 
+// What a machine has free. Null is unknown, which is not zero and never fits.
 namespace loadproof {
 
-// What a machine has free. Null is unknown, which is not zero and never fits.
+struct Device {
+    std::optional<Bytes> free;
+    std::optional<Bytes> total;
+    Bytes granule = 2_MiB;
+    std::string unknown_because;
+};
+
+struct Host {
+    std::optional<Bytes> free;
+    Bytes page = 4_KiB;
+    bool is_wsl = false;  // Then there is no safe default for pinned memory.
+    std::string unknown_because;
+};
+
 struct Machine {
-    bool has_device = true;
-    std::optional<Bytes> device_free;
-    std::optional<Bytes> device_total;
-    std::optional<Bytes> host_free;
-    bool is_unified = false;  // The device and the host share their memory.
-    bool is_wsl = false;      // Then there is no safe default for pinned memory.
-    Bytes device_granule = 2_MiB;
-    Bytes host_page = 4_KiB;
-    std::string device_unknown_because;
-    std::string host_unknown_because;
+    std::vector<Device> devices;
+    Host host;
+    bool is_unified = false;  // The devices and the host share their memory.
+
+    [[nodiscard]] bool has_device() const { return !devices.empty(); }
+    [[nodiscard]] std::optional<Bytes> free_on(std::size_t device) const {
+        return device < devices.size() ? devices[device].free : std::nullopt;
+    }
 };
 
 }  // namespace loadproof

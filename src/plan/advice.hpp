@@ -1,14 +1,13 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "plan/plan.hpp"
 
 namespace loadproof {
 
-// Why a room is unknown, what would help a plan that is denied or held back, and which flags had nothing to act on.
-[[nodiscard]] std::vector<std::string> advice_on(const Plan& plan, const Estimate& estimate, const Machine& machine,
-                                                 const PlanOptions& options);
+using Advice = std::vector<std::string>;
+
+// Why a room is unknown, and what on the machine would help, around what the engine has to say.
+[[nodiscard]] Advice advice_on(const Plan& plan, const Machine& machine, const Reserves& reserves,
+                               const Advice& of_the_engine = {});
 
 }  // namespace loadproof

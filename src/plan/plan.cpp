@@ -4,23 +4,75 @@
 #include <array>
 #include <utility>
 
-#include "plan/admission.hpp"
-#include "plan/advice.hpp"
-#include "plan/search.hpp"
-
 namespace loadproof {
+namespace {
 
-Result<Plan> plan_launch(const Estimate& estimate, const Machine& machine, const PlanOptions& options) {
-    Plan plan = TRY(place_and_admit(estimate, estimate.cache, machine, options));
-    if (options.grow != Grow::nothing) plan = TRY(grown(std::move(plan), estimate, machine, options));
-    if (plan.verdict == Verdict::does_not_fit) plan.remedies = remedies_for(plan, estimate, machine, options);
-    plan.advice = advice_on(plan, estimate, machine, options);
+bool is_charged_to(const Pool& pool, Place place) {
+    const bool is_the_hosts = pool.place == pageable_memory && place == pinned_memory;
+    return pool.is_unified || is_the_hosts || pool.place == place;
+}
 
-    // Only now, so that a doubt changes the verdict and nothing else.
-    plan.doubts = estimate.doubts();
-    std::erase_if(plan.doubts, [&options](Doubt doubt) { return std::ranges::count(options.accepted, doubt) > 0; });
-    if (!plan.doubts.empty()) plan.verdict = std::max(plan.verdict, Verdict::undecided);
+std::vector<Pool> empty_pools_of(const Machine& machine) {
+    std::vector<Pool> pools;
+    // Scripts expect a pool named "device" even where there is no device.
+    const std::size_t device_pools = machine.is_unified ? 0 : std::max<std::size_t>(machine.devices.size(), 1);
+    for (std::size_t device = 0; device < device_pools; ++device) pools.push_back({.place = on_device(device)});
+    pools.push_back({.place = pageable_memory, .is_unified = machine.is_unified});
+    pools.push_back({.place = pinned_memory});
+    return pools;
+}
+
+Result<Bytes> need_of(const Pool& pool, std::span<const Charge> charges) {
+    Tally need;
+    for (const Charge& charge : charges) {
+        if (is_charged_to(pool, charge.place)) need += charge.charged_bytes;
+    }
+    return exact(need, "", fmt::format("the {} memory", pool.name()));
+}
+
+void leave_room_for_pinning(Plan& plan, Bytes reserve) {
+    plan.pinning_overhead = plan.pool_for(pinned_memory).need.divided_down(pinned_bytes_per_overhead_byte);
+    std::ranges::find(plan.pools, pageable_memory, &Pool::place)->beyond_reserve =
+        plan.pinning_overhead.minus_or_zero(reserve);
+}
+
+}  // namespace
+
+Result<Plan> admit(const Footprint& footprint, const Machine& machine, const Reserves& reserves) {
+    Plan plan{.pools = empty_pools_of(machine)};
+    for (const Allocation& allocation : footprint)
+        plan.allocations.push_back({allocation, TRY(exact(charge_for(allocation, machine), "", allocation.name))});
+    for (Pool& pool : plan.pools) {
+        pool.need = TRY(need_of(pool, plan.allocations));
+        pool.room = room_in(pool.place, machine, reserves);
+    }
+
+    if (machine.has_device()) {
+        leave_room_for_pinning(plan, host_reserve(machine, reserves));
+    } else {
+        plan.reserve = host_reserve(machine, reserves);
+    }
+    for (const Device& device : machine.devices)
+        plan.reserve = std::max(plan.reserve, device_reserve(device, machine, reserves));
+    plan.verdict = worst_verdict_of(plan.pools);
     return plan;
+}
+
+Verdict worst_verdict_of(std::span<const Pool> pools) {
+    Verdict worst = Verdict::fits;
+    for (const Pool& pool : pools) worst = std::max(worst, pool.verdict());
+    return worst;
+}
+
+void raise_doubts(Plan& plan, std::span<const Warning> warnings, std::span<const Doubt> accepted) {
+    plan.doubts = doubts_among(warnings);
+    std::erase_if(plan.doubts, [accepted](Doubt doubt) { return std::ranges::count(accepted, doubt) > 0; });
+    if (!plan.doubts.empty()) plan.verdict = std::max(plan.verdict, Verdict::undecided);
+}
+
+std::string Pool::name() const {
+    if (is_unified) return "unified";
+    return place == pageable_memory ? "host" : name_of(place);
 }
 
 Bytes Pool::shortfall() const {
@@ -33,17 +85,22 @@ Verdict Pool::verdict() const {
     return room.bytes || need == 0_B ? Verdict::fits : Verdict::undecided;
 }
 
-const Pool* Plan::pool(std::string_view name) const {
-    const auto found = std::ranges::find(pools, name, &Pool::name);
-    return found == pools.end() ? nullptr : &*found;
+const Pool& Plan::pool_for(Place place) const {
+    auto found = std::ranges::find(pools, place, &Pool::place);
+    if (found == pools.end()) found = std::ranges::find_if(pools, &Pool::is_unified);
+    return pools.at(static_cast<std::size_t>(found - pools.begin()));
 }
 
-std::string_view name_of(Memory memory) {
-    return std::to_array<std::string_view>({"device", "pinned", "pageable"}).at(std::to_underlying(memory));
+Bytes Plan::charged_in(Place place) const {
+    Tally total;
+    for (const Charge& charge : allocations) {
+        if (charge.place == place) total += charge.charged_bytes;
+    }
+    return total.bytes().value();  // A part of some pool's need.
 }
 
 std::string_view name_of(Verdict verdict) {
-    return std::to_array<std::string_view>({"fits", "undecided", "does_not_fit"}).at(std::to_underlying(verdict));
+    return std::array{"fits", "undecided", "does_not_fit"}.at(std::to_underlying(verdict));
 }
 
 }  // namespace loadproof

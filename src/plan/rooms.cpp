@@ -16,36 +16,57 @@ Room smaller_of(const Room& left, const Room& right) {
     return smaller;
 }
 
+// A limit is for whichever pools hold the model.
+Room within_limit(const Room& room, const Reserves& reserves) {
+    return reserves.limit ? smaller_of(room, room_after(reserves.limit, 0_B)) : room;
+}
+
+Room device_room(const Device& device, const Machine& machine, const Reserves& reserves) {
+    return within_limit(room_after(device.free, device_reserve(device, machine, reserves)), reserves);
+}
+
+Room host_room(const Machine& machine, const Reserves& reserves) {
+    Room room = room_after(machine.host.free, host_reserve(machine, reserves));
+    if (!machine.has_device()) return within_limit(room, reserves);
+    if (!machine.is_unified) return room;
+    for (const Device& device : machine.devices) room = smaller_of(room, device_room(device, machine, reserves));
+    return room;
+}
+
+Room pinned_room(const Machine& machine, const Reserves& reserves) {
+    if (reserves.pin_budget) return room_after(reserves.pin_budget, 0_B);
+    if (machine.host.is_wsl) return {};
+    return room_after(host_room(machine, reserves).bytes, 0_B);
+}
+
 }  // namespace
 
-Bytes device_reserve(const Machine& machine, const PlanOptions& options) {
-    const Bytes total = machine.device_total.value_or(0_B);
-    return options.reserve.value_or(machine.is_unified ? std::max(4_GiB, total.divided_down(10))
-                                                       : std::max(1_GiB, total.divided_down(32)));
+void declare_flags(Flags& flags, Reserves& reserves) {
+    flags.size("--reserve", reserves.device, "Device memory to leave free (default: 1GiB or 1/32, if that is more)");
+    flags.size("--limit", reserves.limit, "A cap on the device's room, or with no device on the host's");
+    flags.size("--host-reserve", reserves.host, "Host memory to leave free (default 3GiB)");
+    flags.size("--pin-budget", reserves.pin_budget, "The most host memory to pin (default: the host's room)");
 }
 
-Bytes host_reserve(const Machine& machine, const PlanOptions& options) {
-    if (machine.is_unified) return std::max(device_reserve(machine, options), options.host_reserve.value_or(0_B));
-    const Bytes own = options.host_reserve.value_or(3_GiB);
-    return machine.has_device ? own : std::max(own, options.reserve.value_or(0_B));
+Room room_in(Place place, const Machine& machine, const Reserves& reserves) {
+    if (place == pinned_memory) return pinned_room(machine, reserves);
+    if (place == pageable_memory || machine.is_unified) return host_room(machine, reserves);
+    if (!machine.has_device()) return room_after(0_B, 0_B);
+    return device_room(machine.devices.at(place.device), machine, reserves);
 }
 
-Rooms rooms_of(const Machine& machine, const PlanOptions& options) {
-    Rooms rooms{.device = room_after(machine.has_device ? machine.device_free : 0_B, device_reserve(machine, options)),
-                .host = room_after(machine.host_free, host_reserve(machine, options))};
-    if (machine.is_unified) rooms.device = smaller_of(rooms.device, rooms.host);
+Bytes device_reserve(const Device& device, const Machine& machine, const Reserves& reserves) {
+    if (reserves.device) return *reserves.device;
+    const Bytes total = device.total.value_or(0_B);
+    return machine.is_unified ? std::max(4_GiB, total.divided_down(10)) : std::max(1_GiB, total.divided_down(32));
+}
 
-    // A limit is for whichever pool holds the model.
-    Room& models = machine.has_device ? rooms.device : rooms.host;
-    if (options.limit) models = smaller_of(models, room_after(options.limit, 0_B));
-    if (machine.is_unified) rooms.host = rooms.device;
-
-    if (options.pin_budget) {
-        rooms.pinned = room_after(options.pin_budget, 0_B);
-    } else if (!machine.is_wsl) {
-        rooms.pinned.bytes = rooms.pinned.at_most = rooms.host.bytes;
-    }
-    return rooms;
+Bytes host_reserve(const Machine& machine, const Reserves& reserves) {
+    if (!machine.has_device()) return std::max(reserves.host.value_or(3_GiB), reserves.device.value_or(0_B));
+    if (!machine.is_unified) return reserves.host.value_or(3_GiB);
+    Bytes largest = reserves.host.value_or(0_B);
+    for (const Device& device : machine.devices) largest = std::max(largest, device_reserve(device, machine, reserves));
+    return largest;
 }
 
 }  // namespace loadproof

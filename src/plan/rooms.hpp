@@ -1,22 +1,33 @@
 #pragma once
 
-#include "plan/plan.hpp"
+#include "core/flags.hpp"
+#include "plan/footprint.hpp"
 
 namespace loadproof {
 
-// What each pool may hold: free less reserve, never below zero. On a unified machine, device and host are one room.
-struct Rooms {
-    Room device;
-    Room host;
-    Room pinned;
+// What must stay free, and the caps on what is left. Null takes the default.
+struct Reserves {
+    std::optional<Bytes> device;  // Of each.
+    std::optional<Bytes> host;
+    std::optional<Bytes> limit;
+    std::optional<Bytes> pin_budget;
 };
 
-[[nodiscard]] Rooms rooms_of(const Machine& machine, const PlanOptions& options);
+void declare_flags(Flags& flags, Reserves& reserves);
 
-// What stays free on the device for compute buffers and the engine's own context.
-[[nodiscard]] Bytes device_reserve(const Machine& machine, const PlanOptions& options);
+// What a pool may hold: free less reserve, never below zero.
+struct Room {
+    std::optional<Bytes> bytes;
+    std::optional<Bytes> at_most;  // Known even where one of several figures that bound the room is not.
+};
+
+// On a unified machine, the devices and pageable memory have one room.
+[[nodiscard]] Room room_in(Place place, const Machine& machine, const Reserves& reserves);
+
+// What stays free on a device for compute buffers and the engine's own context.
+[[nodiscard]] Bytes device_reserve(const Device& device, const Machine& machine, const Reserves& reserves);
 
 // What stays free of the host's memory. Where the host also holds the model, that is the larger of the two reserves.
-[[nodiscard]] Bytes host_reserve(const Machine& machine, const PlanOptions& options);
+[[nodiscard]] Bytes host_reserve(const Machine& machine, const Reserves& reserves);
 
 }  // namespace loadproof

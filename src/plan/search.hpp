@@ -2,19 +2,28 @@
 
 #include "plan/plan.hpp"
 
-// Finding the launch that fits.
 namespace loadproof {
 
-// Grows a plan that fits as far as `options.grow` asks, and moves nothing to make room.
-[[nodiscard]] Result<Plan> grown(Plan smallest, const Estimate& estimate, const Machine& machine,
-                                 const PlanOptions& options);
+// What cannot even be sized does not fit.
+template <std::derived_from<Plan> EnginePlan>
+[[nodiscard]] bool is_admitted(const Result<EnginePlan>& plan) {
+    return plan && plan->verdict == Verdict::fits;
+}
 
-// For a plan that has grown: the larger launch that would fit with the experts in host banks, if there is one.
-[[nodiscard]] std::optional<CacheSettings> grown_with_host_banks(const Plan& plan, const Estimate& estimate,
-                                                                 const Machine& machine, const PlanOptions& options);
-
-// For a denied plan: each change that would fit by itself.
-[[nodiscard]] std::vector<Remedy> remedies_for(const Plan& denied, const Estimate& estimate, const Machine& machine,
-                                               const PlanOptions& options);
+// The plan of the most steps from 1 to `most` that fits, if any does. More steps must never take less memory.
+template <class PlanOf>
+[[nodiscard]] auto last_that_fits(std::uint64_t most, const PlanOf& plan_of) {
+    std::optional<typename std::invoke_result_t<PlanOf, std::uint64_t>::value_type> best;
+    for (std::uint64_t least = 1; least <= most;) {
+        const std::uint64_t middle = least + ((most - least) / 2);
+        if (auto plan = plan_of(middle); is_admitted(plan)) {
+            best = std::move(*plan);
+            least = middle + 1;
+        } else {
+            most = middle - 1;
+        }
+    }
+    return best;
+}
 
 }  // namespace loadproof

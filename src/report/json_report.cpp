@@ -64,18 +64,18 @@ void write_estimate(JsonWriter& json, const Estimate& estimate) {
     json.object_or_null("cache", estimate.cache, write_cache);
     json.objects("warnings", estimate.warnings,
                  [&](const Warning& warning) { json.field("code", warning.code).field("message", warning.message); });
-    write_doubts(json, estimate.doubts());
+    write_doubts(json, doubts_among(estimate.warnings));
 }
 
 void write_pools(JsonWriter& json, const Plan& plan) {
     json.field("pools", [&] {
         for (const Pool& pool : plan.pools) {
-            json.field(pool.name, [&] { json.field("need_bytes", pool.need).field("room_bytes", pool.room.bytes); });
+            json.field(pool.name(), [&] { json.field("need_bytes", pool.need).field("room_bytes", pool.room.bytes); });
         }
     });
 }
 
-void write_plan(JsonWriter& json, const Estimate& estimate, const Plan& plan) {
+void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan) {
     Estimate as_launched = estimate;
     as_launched.cache = plan.placement.cache;
     json.field("estimate", [&] { write_estimate(json, as_launched); });
@@ -91,14 +91,15 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const Plan& plan) {
     write_doubts(json, plan.doubts);
     json.field("shortfall_bytes", [&] {
         for (const Pool& pool : plan.pools) {
-            if (pool.shortfall() > 0_B) json.field(pool.name, pool.shortfall());
+            if (pool.shortfall() > 0_B) json.field(pool.name(), pool.shortfall());
         }
     });
     json.objects("would_fit", plan.remedies,
                  [&](const Remedy& remedy) { json.field("change", remedy.change).field("flags", remedy.flags); });
     json.field("advice", plan.advice);
-    json.objects("allocations", plan.allocations, [&](const Allocation& allocation) {
-        json.field("name", allocation.name).field("pool", name_of(allocation.memory));
+    json.objects("allocations", plan.allocations, [&](const Charge& allocation) {
+        json.field("name", allocation.name).field("pool", name_of(allocation.place));
+
         json.field("bytes", allocation.bytes).field("charged_bytes", allocation.charged_bytes);
     });
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engines/banks/planner.hpp"
 #include "estimate/estimate.hpp"
-#include "plan/plan.hpp"
 #include "report/json_writer.hpp"
 
 // Each writes fields into the object that is open. Their names are a promise: add, but never rename.
@@ -13,6 +13,6 @@ void write_estimate(JsonWriter& json, const Estimate& estimate);
 void write_pools(JsonWriter& json, const Plan& plan);
 
 // All but the verdict, which `verify` replaces with its own.
-void write_plan(JsonWriter& json, const Estimate& estimate, const Plan& plan);
+void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan);
 
 }  // namespace loadproof

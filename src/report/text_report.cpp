@@ -5,7 +5,6 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "plan/allocations.hpp"
 #include "report/escape.hpp"
 
 namespace loadproof {
@@ -89,14 +88,14 @@ std::string layers_line(const Banks& banks, const Placement& placement) {
     const std::size_t cells = std::min(banks.layers.size(), most_cells);
     std::string line = "layers   ";
     for (std::size_t cell = 0; cell < cells; ++cell) {
-        line += is_pinned(placement, banks.layers[cell * banks.layers.size() / cells]) ? full_cell : empty_cell;
+        line += placement.pins(banks.layers[cell * banks.layers.size() / cells]) ? full_cell : empty_cell;
     }
     return line +
            fmt::format("  {} pinned, {} pageable\n", placement.pinned_layers.size(), placement.pageable_layers.size());
 }
 
 std::string pool_line(const Pool& pool) {
-    const std::string need = fmt::format("{:<7} {:>10}", pool.name, in_binary_units(pool.need));
+    const std::string need = fmt::format("{:<7} {:>10}", pool.name(), in_binary_units(pool.need));
     if (!pool.room.bytes) return fmt::format("{} {:>10}\n", need, "unknown");
     constexpr std::size_t width = 20;
     const auto filled =
@@ -104,17 +103,18 @@ std::string pool_line(const Pool& pool) {
     return fmt::format("{} {:>10}  {}\n", need, in_binary_units(*pool.room.bytes), bar(filled, width));
 }
 
-std::string warning_lines(const Estimate& estimate) {
+std::string warning_lines(const Estimate& estimate, Palette palette) {
     std::string lines = estimate.warnings.empty() ? "" : "\n";
     for (const auto& [code, message] : estimate.warnings)
-        lines += fmt::format("{}: {}\n", doubt_named(code) ? "doubt" : "warning", printable(message));
+        lines += fmt::format("{}: {}\n", palette(Tone::doubtful, doubt_named(code) ? "doubt" : "warning"),
+                             printable(message));
     return lines;
 }
 
-std::string_view flag_that_states(std::string_view pool) {
-    if (pool == "device") return "--device-memory";
-    if (pool == "host") return "--host-memory";
-    return pool == "pinned" ? "--pin-budget" : "--unified and --device-memory";
+std::string_view flag_that_states(const Pool& pool) {
+    if (pool.is_unified) return "--unified and --device-memory";
+    if (pool.place == pinned_memory) return "--pin-budget";
+    return pool.place == pageable_memory ? "--host-memory" : "--device-memory";
 }
 
 }  // namespace
@@ -125,7 +125,7 @@ std::string bar(std::size_t filled, std::size_t width) {
     return cells;
 }
 
-std::string estimate_text(const Estimate& estimate) {
+std::string estimate_text(const Estimate& estimate, Palette palette) {
     const auto size_line = [](std::string_view label, std::optional<Bytes> bytes) {
         return bytes ? fmt::format("{:<8} {} = {} B\n", label, in_binary_units(*bytes), grouped(bytes->count())) : "";
     };
@@ -135,10 +135,10 @@ std::string estimate_text(const Estimate& estimate) {
     if (estimate.banks) text += banks_line(*estimate.banks);
     if (estimate.cache) text += cache_lines(*estimate.cache);
     if (estimate.breakdown && !estimate.breakdown->by_type.empty()) text += breakdown_lines(*estimate.breakdown);
-    return text + warning_lines(estimate);
+    return text + warning_lines(estimate, palette);
 }
 
-std::string plan_text(const Estimate& estimate, const Plan& plan) {
+std::string plan_text(const Estimate& estimate, const BankPlan& plan, Palette palette) {
     std::string text = heading(estimate) + '\n';
     if (estimate.banks) text += banks_line(*estimate.banks) + layers_line(*estimate.banks, plan.placement);
     text += plan.placement.cache ? cache_lines(*plan.placement.cache)
@@ -149,7 +149,7 @@ std::string plan_text(const Estimate& estimate, const Plan& plan) {
     for (const Pool& pool : plan.pools) {
         if (pool.need > 0_B) text += pool_line(pool);
     }
-    return text + warning_lines(estimate);
+    return text + warning_lines(estimate, palette);
 }
 
 std::string verdict_reason(const Plan& plan) {
@@ -157,11 +157,10 @@ std::string verdict_reason(const Plan& plan) {
     for (const Pool& pool : plan.pools) {
         if (pool.verdict() != plan.verdict) continue;
         if (!reason.empty()) reason += "; ";
-        reason +=
-            plan.verdict == Verdict::does_not_fit
-                ? fmt::format("{} memory is short by {} ({} B)", pool.name, in_binary_units(pool.shortfall()),
-                              grouped(pool.shortfall().count()))
-                : fmt::format("the {} room is unknown, so state it with {}", pool.name, flag_that_states(pool.name));
+        reason += plan.verdict == Verdict::does_not_fit
+                      ? fmt::format("{} memory is short by {} ({} B)", pool.name(), in_binary_units(pool.shortfall()),
+                                    grouped(pool.shortfall().count()))
+                      : fmt::format("the {} room is unknown, so state it with {}", pool.name(), flag_that_states(pool));
     }
     if (plan.verdict != Verdict::undecided || plan.doubts.empty()) return reason;
 
@@ -178,10 +177,11 @@ std::string advice_text(const Plan& plan) {
     return text;
 }
 
-std::string verdict_text(const Plan& plan) {
-    if (plan.verdict == Verdict::fits) return advice_text(plan) + "fits\n";
-    return fmt::format("{}{}: {}\n", advice_text(plan),
-                       plan.verdict == Verdict::undecided ? "undecided" : "does not fit", verdict_reason(plan));
+std::string verdict_text(const Plan& plan, Palette palette) {
+    if (plan.verdict == Verdict::fits) return advice_text(plan) + palette(Tone::good, "fits") + '\n';
+    const std::string verdict =
+        palette(tone_of(plan.verdict), plan.verdict == Verdict::undecided ? "undecided" : "does not fit");
+    return fmt::format("{}{}: {}\n", advice_text(plan), verdict, verdict_reason(plan));
 }
 
 }  // namespace loadproof

@@ -2,23 +2,28 @@
 
 #include <string>
 
+#include "engines/banks/planner.hpp"
 #include "estimate/estimate.hpp"
-#include "plan/plan.hpp"
+#include "report/colour.hpp"
 
 // Reports for people. Their wording is no promise; scripts read the JSON.
 namespace loadproof {
 
-[[nodiscard]] std::string estimate_text(const Estimate& estimate);
+[[nodiscard]] std::string estimate_text(const Estimate& estimate, Palette palette = {});
 
 // The model, its placement and its pools, without the verdict.
-[[nodiscard]] std::string plan_text(const Estimate& estimate, const Plan& plan);
+[[nodiscard]] std::string plan_text(const Estimate& estimate, const BankPlan& plan, Palette palette = {});
 
 // For a plan that is not admitted: by how much it falls short, or what is unknown.
 [[nodiscard]] std::string verdict_reason(const Plan& plan);
+[[nodiscard]] inline Tone tone_of(Verdict verdict) {
+    return std::array{Tone::good, Tone::doubtful, Tone::bad}.at(std::to_underlying(verdict));
+}
+
 [[nodiscard]] std::string advice_text(const Plan& plan);
 
 // The advice, and the verdict with its reason.
-[[nodiscard]] std::string verdict_text(const Plan& plan);
+[[nodiscard]] std::string verdict_text(const Plan& plan, Palette palette = {});
 
 // `filled` of `width` cells.
 [[nodiscard]] std::string bar(std::size_t filled, std::size_t width);

@@ -23,6 +23,11 @@ Enum named(std::string_view name) {
     return value;
 }
 
+Place place_named(std::string_view name) {
+    if (name == "device") return bank_device;
+    return name == "pinned" ? pinned_memory : pageable_memory;
+}
+
 Refused received(const loadproof_refusal* refusal) {
     Refused refused({.code = named<Code>(refusal->code), .file = refusal->file, .message = refusal->message});
     loadproof_free_refusal(refusal);
@@ -127,35 +132,38 @@ Result<Estimate> estimate_in_c(HeldEstimate& held, Source& source, const Estimat
         estimate.warnings.push_back({.code = code});
     std::vector<Doubt> doubts;
     for (const char* code : std::span(theirs->doubts, theirs->doubt_count)) doubts.push_back(named<Doubt>(code));
-    if (doubts != estimate.doubts()) throw std::logic_error("the doubts are not those among the warnings");
+    if (doubts != doubts_among(estimate.warnings))
+        throw std::logic_error("the doubts are not those among the warnings");
     return estimate;
 }
 
-Plan received(const loadproof_plan& theirs, const Machine& machine, const Estimate& estimate,
-              const PlanOptions& options) {
+BankPlan received(const loadproof_plan& theirs, const Machine& machine, const Estimate& estimate,
+                  const BankLaunch& options) {
     const std::span pinned(theirs.pinned_layers, theirs.pinned_layer_count);
     const std::span pageable(theirs.pageable_layers, theirs.pageable_layer_count);
-    Plan plan{.verdict = theirs.fits ? Verdict::fits : std::max(Verdict::undecided, named<Verdict>(theirs.verdict)),
-              .placement = {.has_device = machine.has_device,
-                            .has_host_banks = theirs.has_host_banks,
-                            .pinned_layers = {pinned.begin(), pinned.end()},
-                            .pageable_layers = {pageable.begin(), pageable.end()}},
-              .pinned_bytes = unchecked(theirs.pinned_bytes),
-              .registrations = theirs.registrations};
+    BankPlan plan{
+        {.verdict = theirs.fits ? Verdict::fits : std::max(Verdict::undecided, named<Verdict>(theirs.verdict))},
+        {.has_device = machine.has_device(),
+         .has_host_banks = theirs.has_host_banks,
+         .pinned_layers = {pinned.begin(), pinned.end()},
+         .pageable_layers = {pageable.begin(), pageable.end()}},
+        unchecked(theirs.pinned_bytes),
+        theirs.registrations};
     if (theirs.has_host_banks) {
         plan.placement.slots = options.slots.value_or(estimate.banks->experts);
         plan.placement.staging_slots = options.staging_slots;
     }
     receive(plan.placement.cache, theirs.cache);
     for (const loadproof_pool* pool : std::span(theirs.pools, theirs.pool_count)) {
-        constexpr auto names = std::to_array<std::string_view>({"device", "host", "unified", "pinned"});
-        plan.pools.push_back({.name = *std::ranges::find(names, pool->name),
+        plan.pools.push_back({.place = place_named(pool->name),
+                              .is_unified = pool->name == std::string_view("unified"),
                               .need = unchecked(pool->need_bytes),
                               .room = {.bytes = received(pool->room_bytes)}});
     }
     for (const loadproof_allocation* each : std::span(theirs.allocations, theirs.allocation_count))
         plan.allocations.push_back(
-            {each->name, named<Memory>(each->pool), unchecked(each->bytes), unchecked(each->charged_bytes)});
+            {{.name = each->name, .place = place_named(each->pool), .bytes = unchecked(each->bytes)},
+             unchecked(each->charged_bytes)});
     const std::span changes(theirs.would_fit_changes, theirs.would_fit_count);
     for (std::size_t i = 0; const char* flags : std::span(theirs.would_fit_flags, theirs.would_fit_count))
         plan.remedies.push_back({.change = changes[i++], .flags = flags});
@@ -164,23 +172,23 @@ Plan received(const loadproof_plan& theirs, const Machine& machine, const Estima
     return plan;
 }
 
-Result<Plan> plan_in_c(const HeldEstimate& held, const Estimate& estimate, const Machine& machine,
-                       const PlanOptions& options) {
+Result<BankPlan> plan_in_c(const HeldEstimate& held, const Estimate& estimate, const Machine& machine,
+                           const BankLaunch& options) {
     std::vector<const char*> accepted(options.accepted.size());
     std::ranges::transform(options.accepted, accepted.begin(), [](Doubt doubt) { return name_of(doubt).data(); });
     const loadproof_plan_options launch{
         .struct_size = sizeof launch,
-        .device_free = passed(machine.device_free),
-        .no_device = !machine.has_device,
+        .device_free = passed(machine.free_on(0)),
+        .no_device = !machine.has_device(),
         .unified = machine.is_unified,
         .no_probing = true,
-        .host_free = passed(machine.host_free),
-        .host_page = passed(machine.host_page),
-        .reserve = passed(options.reserve),
-        .limit = passed(options.limit),
-        .host_reserve = passed(options.host_reserve),
-        .pin_budget = passed(options.pin_budget),
-        .experts = std::array{"auto", "device", "host"}.at(std::to_underlying(options.experts)),
+        .host_free = passed(machine.host.free),
+        .host_page = passed(machine.host.page),
+        .reserve = passed(options.reserves.device),
+        .limit = passed(options.reserves.limit),
+        .host_reserve = passed(options.reserves.host),
+        .pin_budget = passed(options.reserves.pin_budget),
+        .experts = experts_names.at(std::to_underlying(options.experts)).data(),
         .slots = passed(options.slots),
         .staging_slots = options.staging_slots,
         .grow = std::array{"nothing", "context", "parallel"}.at(std::to_underlying(options.grow)),
@@ -201,7 +209,7 @@ Subject through_the_c_api() {
     return {.estimate = [last](Source& source,
                                const EstimateRequest& request) { return estimate_in_c(*last, source, request); },
             .plan = [last](const Estimate& estimate, const Machine& machine,
-                           const PlanOptions& options) { return plan_in_c(*last, estimate, machine, options); }};
+                           const BankLaunch& options) { return plan_in_c(*last, estimate, machine, options); }};
 }
 
 }  // namespace loadproof::laws

@@ -99,6 +99,18 @@ TEST(CApi, AcceptsNoDoubtThatItDoesNotKnow) {
     EXPECT_EQ(code_of(loadproof_plan_launch(small_estimate().get(), &launch, &plan)), "invalid_argument");
 }
 
+TEST(CApi, TakesTheLaunchsFlags) {
+    const auto planned_with = [](const char* flag) {
+        const loadproof_plan_options launch{.struct_size = sizeof launch, .flags = &flag, .flag_count = 1};
+        const loadproof_plan* plan = nullptr;
+        const std::string code = code_of(loadproof_plan_launch(small_estimate().get(), &launch, &plan));
+        return code.empty() ? std::shared_ptr<const loadproof_plan>(plan, loadproof_free_plan)->json : code;
+    };
+    EXPECT_TRUE(planned_with("--experts=host").contains(R"("host_banks": true)"));
+    for (const char* wrong : {"--experts", "--experts=disk", "--expert=host", ""})
+        EXPECT_EQ(planned_with(wrong), "invalid_argument") << wrong;
+}
+
 TEST(CApi, TakesTheStructsOfNewerCallers) {
     struct {
         loadproof_estimate_options known;

@@ -70,8 +70,8 @@ std::string answer_to_pointer(const std::string& input) {
 }
 
 std::string answer_to_machine_text(const std::string& input) {
-    const Machine machine = probe_host(system_files_in(input));
-    return machine.host_free ? std::to_string(machine.host_free->count()) : machine.host_unknown_because;
+    const Host host = probe_host(system_files_in(input));
+    return host.free ? std::to_string(host.free->count()) : host.unknown_because;
 }
 
 TEST(Wording, OfTheCorpus) {

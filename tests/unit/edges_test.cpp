@@ -16,7 +16,6 @@
 #include "io/text_file.hpp"
 #include "laws/image_source.hpp"
 #include "machine/proc_text.hpp"
-#include "plan/advice.hpp"
 #include "render/gguf_writer.hpp"
 
 namespace loadproof {
@@ -284,29 +283,6 @@ TEST(MountEdges, OnlyWholeLinesAndWholeEscapesCount) {
                       "0:1 / /n - cgroup2 n rw"),
               "/m/a,/m");
     EXPECT_TRUE(memory_cgroup_in("0::/a\n1:memory:/b\n0::/c\n2:cpu:/d\n")->path == "/b");
-}
-
-TEST(AdviceEdges, SaysOnlyWhatBearsOnTheVerdict) {
-    const auto advice_count = [](Verdict verdict, const Machine& machine, Bytes pinned = 0_B) {
-        return advice_on({.verdict = verdict, .pools = {{.name = "pinned", .need = pinned}}}, {}, machine, {}).size();
-    };
-    using enum Verdict;
-    const Machine unprobed{.is_wsl = true, .device_unknown_because = "a", .host_unknown_because = "b"};
-    EXPECT_EQ(advice_count(undecided, unprobed, 1_B), 3);
-    EXPECT_EQ(advice_count(undecided, unprobed), 2);
-    EXPECT_EQ(advice_count(fits, unprobed, 1_B) + advice_count(does_not_fit, unprobed, 1_B), 0);
-    EXPECT_EQ(advice_count(undecided, {}, 1_B), 0);
-    EXPECT_EQ(advice_count(
-                  undecided,
-                  {.device_free = 0_B, .host_free = 0_B, .device_unknown_because = "a", .host_unknown_because = "b"}),
-              0);
-
-    Machine crowded{.device_free = 0_B, .device_total = 1_GiB, .host_free = 256_MiB, .is_unified = true};
-    EXPECT_EQ(advice_count(does_not_fit, crowded), 1);
-    EXPECT_EQ(advice_count(fits, crowded) + advice_count(undecided, crowded), 0);
-    crowded.device_free = 1_B;
-    EXPECT_EQ(advice_count(does_not_fit, crowded), 0);
-    EXPECT_EQ(advice_count(does_not_fit, {.device_free = 0_B, .device_total = 1_GiB, .host_free = 1_GiB}), 0);
 }
 
 TEST(FolderEdges, AFileAtTheRootHasTheRootForItsFolder) {

@@ -4,10 +4,10 @@
 
 #include <gtest/gtest.h>
 
-#include "cache/architectures.hpp"
-#include "cache/model_types.hpp"
 #include "case/families.hpp"
 #include "core/text.hpp"
+#include "engines/llama_cpp/architectures.hpp"
+#include "engines/llama_cpp/model_types.hpp"
 #include "outside/llama_cpp.hpp"
 #include "runner/generation.hpp"
 #include "runner/stored_case.hpp"

@@ -5,7 +5,6 @@
 
 #include "machine/host_probe.hpp"
 #include "machine/proc_text.hpp"
-#include "plan/plan.hpp"
 
 namespace loadproof {
 namespace {
@@ -53,12 +52,6 @@ private:
         {"/v2/pod/app/memory.max", "max\n"},
     };
 };
-
-TEST(Plan, HasNoPoolButItsOwn) {
-    const Plan plan{.pools = {{.name = "unified"}}};
-    EXPECT_EQ(plan.pool("unified"), plan.pools.data());
-    EXPECT_EQ(plan.pool("device"), nullptr);
-}
 
 TEST_F(FakeHost, WithNoLimitHasWhatIsAvailable) { EXPECT_EQ(free(), 34_GiB); }
 
@@ -175,37 +168,6 @@ RC_GTEST_PROP(ProcText, FindsEveryAncestorBelowTheMount, (const std::vector<std:
         cgroup_folders(fmt::format("1 0 0:1 {} /m rw - cgroup2 none rw\n", root.empty() ? "/" : root), cgroup.value());
     RC_ASSERT(folders.size() == steps.size() - hidden + 1);
     RC_ASSERT(folders.front() == "/m" + path.substr(root.size()));
-}
-
-Plan plan_of_10_gib(const Machine& machine, const PlanOptions& options = {}) {
-    return plan_launch({.weight_bytes = 10_GiB, .banks_status = BanksStatus::dense}, machine, options).value();
-}
-
-TEST(Machines, RoomDoesNotWrapAndZeroIsNotUnknown) {
-    for (const Bytes free : {100_MiB, 0_B}) {
-        const Plan plan = plan_of_10_gib({.device_free = free, .device_total = 16_GiB}, {.reserve = 457_MiB});
-        EXPECT_EQ(plan.pool("device")->room.bytes, 0_B);
-        EXPECT_EQ(plan.verdict, Verdict::does_not_fit);
-    }
-}
-
-TEST(Machines, AnIntegratedGpuHasTheSmallerFigure) {
-    const Plan plan =
-        plan_of_10_gib({.device_free = 20_GiB, .device_total = 120_GiB, .host_free = 100_GiB, .is_unified = true});
-    EXPECT_EQ(plan.pool("unified")->room.bytes, 8_GiB);
-    ASSERT_EQ(plan.advice.size(), 1);
-    EXPECT_TRUE(plan.advice.front().contains("page cache"));
-}
-
-TEST(Machines, MemAvailableSaysNothingOfADiscreteGpu) {
-    EXPECT_EQ(plan_of_10_gib({.host_free = 500_GiB}).verdict, Verdict::undecided);
-    EXPECT_EQ(plan_of_10_gib({.device_free = 24_GiB, .device_total = 24_GiB, .host_free = 0_B}).verdict, Verdict::fits);
-}
-
-TEST(Machines, WslHasNoDefaultPinBudget) {
-    const Machine wsl{.device_free = 24_GiB, .host_free = 64_GiB, .is_wsl = true};
-    EXPECT_EQ(plan_of_10_gib(wsl).pool("pinned")->room.bytes, std::nullopt);
-    EXPECT_EQ(plan_of_10_gib(wsl, {.pin_budget = 1_GiB}).pool("pinned")->room.bytes, 1_GiB);
 }
 
 }  // namespace

@@ -3,11 +3,11 @@
 
 #include <gtest/gtest.h>
 
-#include "cache/architectures.hpp"
-#include "cache/model_types.hpp"
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/numbered_names.hpp"
 #include "core/text.hpp"
+#include "engines/llama_cpp/architectures.hpp"
+#include "engines/llama_cpp/model_types.hpp"
 #include "fuzz/targets/sketch.hpp"
 #include "laws/image_source.hpp"
 #include "snapshot.hpp"

@@ -10,12 +10,11 @@ class Observed : public testing::Test {
 public:
     Observed() {
         const Sample idle{.device_free = 8_GiB, .host_free = 32_GiB};
-        run_.machine = {.device_free = 8_GiB, .device_total = 8_GiB, .host_free = 32_GiB};
+        run_.machine = {.devices = {{.free = 8_GiB, .total = 8_GiB}}, .host = {.free = 32_GiB}};
         run_.device = DeviceFacts{.name = "a card"};
-        run_.plan = {.registrations = 1,
-                     .allocations = {{"weights", Memory::device, 1_GiB, 1_GiB},
-                                     {"blk.0.down", Memory::pinned, 1_GiB, 1_GiB},
-                                     {"blk.1.down", Memory::pageable, 1_GiB, 1_GiB}}};
+        run_.plan.registrations = 1;
+        for (const Place place : {bank_device, pinned_memory, pageable_memory})
+            run_.plan.allocations.push_back({{.place = place, .bytes = 1_GiB}, 1_GiB});
         const Sample loaded{.device_free = 7_GiB,
                             .host_free = 30_GiB,
                             .process_resident = 2_GiB,
@@ -43,7 +42,7 @@ TEST_F(Observed, AsChargedConfirmsUnlessItIsTheDouble) {
 }
 
 TEST_F(Observed, UnderWslNothingIsConfirmed) {
-    run().machine.is_wsl = true;
+    run().machine.host.is_wsl = true;
     EXPECT_EQ(conclusion(), "inconclusive");
     run().device.reset();
     EXPECT_EQ(conclusion(), "inconclusive");
@@ -82,7 +81,7 @@ TEST_F(Observed, ANeighboursReleaseCannotHideAnOverrun) {
 TEST_F(Observed, AReserveThatIsEatenIsNoPass) {
     held().host_free = 1_GiB;
     EXPECT_EQ(conclusion(), "inconclusive");
-    run().options.reserve = 7169_MiB;
+    run().options.reserves.device = 7169_MiB;
     EXPECT_EQ(conclusion(), "refuted");
 }
 
@@ -104,15 +103,15 @@ TEST_F(Observed, MemoryStillHeldAfterwardsIsNoPass) {
 // Beside an H100, a plan that pinned 65,510,473,728 bytes cost the host 1.93 GB more than its charge.
 TEST(HostToPlanFor, LeavesWhatPinningCostsBesideTheReserve) {
     const Bytes free = 134'456'279'040_B;
-    const auto held_back = [&](const PlanOptions& options, BackendKind backend) {
-        return free.minus_or_zero(host_free_to_plan_for(free, {}, options, backend));
+    const auto held_back = [&](const Reserves& reserves, BackendKind backend) {
+        return free.minus_or_zero(host_free_to_plan_for(free, {.devices = {Device()}}, reserves, backend));
     };
     const Bytes for_that_plan = held_back({.pin_budget = 65'510'473'728_B}, BackendKind::cuda);
     EXPECT_TRUE(for_that_plan >= 1'930'000'000_B && for_that_plan < 2_GiB);
     EXPECT_TRUE(held_back({}, BackendKind::cuda) >= 3'860'000'000_B);
     EXPECT_TRUE(held_back({.pin_budget = 0_B}, BackendKind::cuda) == 0_B);
     EXPECT_TRUE(held_back({}, BackendKind::host) == 0_B);
-    EXPECT_TRUE(held_back({.host_reserve = 0_B}, BackendKind::host) == host_margin(free));
+    EXPECT_TRUE(held_back({.host = 0_B}, BackendKind::host) == host_margin(free));
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ std::string what_is_said_of(Case example) {
     const Result<Estimate> estimate = trial.estimate();
     if (!estimate) return printable(estimate.error().message) + '\n';
     if (!example.launch) return estimate_text(*estimate);
-    const Result<Plan> plan = trial.plan(*estimate, *example.launch);
+    const Result<BankPlan> plan = trial.plan(*estimate, *example.launch);
     return plan ? plan_text(*estimate, *plan) + verdict_text(*plan) : plan.error().message + '\n';
 }
 
@@ -47,9 +47,9 @@ std::string what_is_said_of_sketch(std::string text) {
     std::ranges::replace(text, '\n', '|');
     laws::ImageSource source(image);
     const Result<Estimate> estimate = estimate_model(source, request);
-    const Result<Plan> plan = estimate ? plan_launch(*estimate, machine, options) : Refused(estimate.error());
+    const Result<BankPlan> plan = estimate ? plan_launch(*estimate, machine, options) : Refused(estimate.error());
     if (!plan) return fmt::format("== {}\n{}: {}\n", text, name_of(plan.error().code), printable(plan.error().message));
-    const bool is_launched = machine.device_free || machine.is_wsl;
+    const bool is_launched = machine.free_on(0) || machine.host.is_wsl;
     return fmt::format("== {}\n{}{}", text,
                        is_launched ? plan_text(*estimate, *plan) + verdict_text(*plan) : estimate_text(*estimate),
                        what_must_be_converted(*estimate));

@@ -68,7 +68,7 @@ Subject zero_banks_on(Code code) {
     return {.estimate = [code](Source& source, const EstimateRequest& request) -> Result<Estimate> {
         Result<Estimate> estimate = estimate_model(source, request);
         if (estimate || estimate.error().code != code || request.file.empty()) return estimate;
-        return Estimate{.format = Format::table, .banks_status = BanksStatus::sized, .banks = Banks{}};
+        return Estimate{{.banks_status = BanksStatus::sized, .banks = Banks{}}, Format::table};
     }};
 }
 

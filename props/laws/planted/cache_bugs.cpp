@@ -30,29 +30,29 @@ Result<Estimate> no_cache_where_unknown(Source& source, EstimateRequest request)
     return estimate_model(source, request);
 }
 
-Result<Plan> plan_without_state(Estimate estimate, const Machine& machine, const PlanOptions& options) {
+Result<BankPlan> plan_without_state(Estimate estimate, const Machine& machine, const BankLaunch& options) {
     const std::optional<Cache> whole = estimate.cache;
     if (estimate.cache) estimate.cache->state_bytes = 0_B;
-    Plan plan = TRY(plan_launch(estimate, machine, options));
+    BankPlan plan = TRY(plan_launch(estimate, machine, options));
     if (options.grow == Grow::nothing) plan.placement.cache = whole;
     return plan;
 }
 
-Subject growing_with(void (*edit)(Estimate&, Machine&, PlanOptions&)) {
-    return {.plan = [edit](Estimate estimate, Machine machine, PlanOptions options) {
+Subject growing_with(void (*edit)(Estimate&, Machine&, BankLaunch&)) {
+    return {.plan = [edit](Estimate estimate, Machine machine, BankLaunch options) {
         if (options.grow != Grow::nothing) edit(estimate, machine, options);
         return plan_launch(estimate, machine, options);
     }};
 }
 
-Result<Plan> plan_without_advice(const Estimate& estimate, const Machine& machine, const PlanOptions& options) {
-    Plan plan = TRY(plan_launch(estimate, machine, options));
+Result<BankPlan> plan_without_advice(const Estimate& estimate, const Machine& machine, const BankLaunch& options) {
+    BankPlan plan = TRY(plan_launch(estimate, machine, options));
     plan.advice.clear();
     return plan;
 }
 
-Result<Plan> plan_with_hopeful_advice(const Estimate& estimate, const Machine& machine, const PlanOptions& options) {
-    Plan plan = TRY(plan_launch(estimate, machine, options));
+Result<BankPlan> plan_with_hopeful_advice(const Estimate& estimate, const Machine& machine, const BankLaunch& options) {
+    BankPlan plan = TRY(plan_launch(estimate, machine, options));
     if (plan.verdict == Verdict::does_not_fit && plan.remedies.empty())
         plan.remedies.push_back({.flags = "--context 256"});
     return plan;
@@ -71,7 +71,7 @@ std::vector<PlantedBug> planted_cache_bugs() {
         {"recurrent_layers_attend", "gives a hybrid's recurrent layers a KV cache too",
          sizing_caches_with([](Shape& shape, Settings&) {
              for (auto& [build, layers] : shape.layers) {
-                 if (layers.full) layers.full->cached_heads += layers.recurrent;
+                 for (LayerCache& layer : layers) layer.kv_heads += layer.has_state ? 1 : 0;
              }
          })},
         {"no_recurrent_state", "counts only the KV cache",
@@ -102,10 +102,10 @@ std::vector<PlantedBug> planted_cache_bugs() {
         {"unknown_cache_is_zero", "counts no cache where it cannot size one", {.estimate = no_cache_where_unknown}},
         {"plan_without_state", "does not charge the recurrent state", {.plan = plan_without_state}},
         {"grows_into_the_reserve", "fills the reserve with cache",
-         growing_with([](Estimate&, Machine&, PlanOptions& options) { options.reserve = 0_B; })},
+         growing_with([](Estimate&, Machine&, BankLaunch& options) { options.reserves.device = 0_B; })},
         {"grows_past_training", "offers more context than the model was trained for",
          growing_with(
-             [](Estimate& estimate, Machine&, PlanOptions&) { estimate.cache_shapes.front().trained_context *= 2; })},
+             [](Estimate& estimate, Machine&, BankLaunch&) { estimate.cache_shapes.front().trained_context *= 2; })},
         {"silent_about_the_experts",
          "does not say that moving the experts would give a longer context",
          {.plan = plan_without_advice}},

@@ -20,7 +20,7 @@ Subject falling_back_on(Code code) {
     return {.estimate = [code](Source& source, const EstimateRequest& request) -> Result<Estimate> {
         Result<Estimate> estimate = estimate_model(source, request);
         if (estimate || estimate.error().code != code || !request.file.empty()) return estimate;
-        Estimate flat{.format = Format::safetensors, .files = safetensors_in(source, "")};
+        Estimate flat{{.files = safetensors_in(source, "")}, Format::safetensors};
         add_up_files(flat);
         return flat;
     }};

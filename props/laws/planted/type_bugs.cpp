@@ -1,4 +1,4 @@
-#include "estimate/bank_sizing.hpp"
+#include "engines/banks/bank_sizing.hpp"
 #include "laws/planted/planted.hpp"
 
 namespace loadproof::laws {

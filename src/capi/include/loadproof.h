@@ -141,6 +141,8 @@ typedef struct loadproof_plan_options {
 
     const char* const* accepted; /* As --accept: the doubts that are not to keep a plan from fitting */
     size_t accepted_count;
+    const char* const* flags; /* The launch's flags, such as "--slots=4", which outrank the fields above */
+    size_t flag_count;
 } loadproof_plan_options;
 
 typedef struct loadproof_pool {

@@ -1,0 +1,83 @@
+#include "core/flags.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/ranges.h>
+
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+
+namespace loadproof {
+
+void Flags::toggle(std::string name, bool& target, std::string help) {
+    add({std::move(name), "", std::move(help), [&target](const std::string& /*typed*/) -> Taken {
+             target = true;
+             return {};
+         }});
+}
+
+void Flags::text(std::string name, std::string value_name, std::string& target, std::string help) {
+    add({std::move(name), std::move(value_name), std::move(help), [&target](const std::string& typed) -> Taken {
+             if (typed.empty()) return std::unexpected("it is empty");
+             target = typed;
+             return {};
+         }});
+}
+
+void Flags::texts(std::string name, std::string value_name, std::vector<std::string>& target, std::string help) {
+    const auto take = [&target](const std::string& typed) -> Taken {
+        target.push_back(typed);
+        return {};
+    };
+    add({std::move(name), std::move(value_name), std::move(help), take, true});
+}
+
+void Flags::size(std::string name, std::optional<Bytes>& target, std::string help) {
+    add({std::move(name), "SIZE", std::move(help), [&target](const std::string& typed) -> Taken {
+             target = TRY(parse_size(typed));
+             return {};
+         }});
+}
+
+Flags::Number Flags::number_within(std::pair<std::uint64_t, std::uint64_t> range, std::string_view typed) {
+    const auto [least, most] = range;
+    if (const auto number = parse_digits(typed); number && *number >= least && *number <= most) return *number;
+    return std::unexpected(fmt::format("{} is not a whole number from {} to {}", excerpt(typed), least, most));
+}
+
+Flags::Number Flags::position_among(std::span<const std::string_view> words, std::string_view typed) {
+    const auto found = std::ranges::find(words, typed);
+    if (found != words.end()) return static_cast<std::uint64_t>(found - words.begin());
+    return std::unexpected(fmt::format("{} is not one of {}", excerpt(typed), alternatives(words)));
+}
+
+std::string Flags::alternatives(std::span<const std::string_view> words) {
+    return fmt::to_string(fmt::join(words, "|"));
+}
+
+Flags::Taken Flags::take(std::string_view word) const {
+    const std::string_view name = word.substr(0, word.find('='));
+    const auto flag = std::ranges::find(flags_, name, &Flag::name);
+    if (flag == flags_.end()) return std::unexpected("there is no such flag");
+    const bool is_a_switch = flag->value_name.empty();
+    if (is_a_switch) return word == name ? flag->take("") : std::unexpected("it takes no value");
+    if (word == name) return std::unexpected("it needs a value after an equals sign");
+    return flag->take(std::string(word.substr(name.size() + 1)));
+}
+
+void Flags::seconds(std::string name, std::optional<std::chrono::milliseconds>& target, std::string help) {
+    add({std::move(name), "SECONDS", std::move(help), [&target](const std::string& typed) -> Taken {
+             const std::string_view text = typed;
+             double seconds = 0;
+             const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
+             const bool is_in_range = seconds >= 0.001 && seconds <= 1e8;  // Which NaN is not.
+             if (error != std::errc() || end != text.end() || !is_in_range) {
+                 return std::unexpected(excerpt(typed) + " is not a number of seconds above zero");
+             }
+             target = std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+             return {};
+         }});
+}
+
+}  // namespace loadproof

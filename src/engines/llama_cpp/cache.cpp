@@ -1,0 +1,120 @@
+#include "engines/llama_cpp/cache.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "core/text.hpp"
+#include "formats/element_types.hpp"
+
+namespace loadproof {
+namespace {
+
+constexpr std::string_view cache_types = "f32 f16 bf16 q8_0 q4_0 q4_1 iq4_nl q5_0 q5_1";
+constexpr Bytes tensor_alignment = 32_B;
+
+Refused rejected_setting(std::string_view path, std::string_view cause) {
+    return refuse_and_advise(Code::unsupported, path, cause, "llama.cpp would not start with these settings.");
+}
+
+Result<void> check_settings(const CacheSettings& settings) {
+    if (settings.parallel == 0 || settings.parallel > most_sequences)
+        return rejected_setting("", fmt::format("there must be 1 to {} sequences", most_sequences));
+    if (settings.context > most_context)
+        return rejected_setting("", fmt::format("the context must be at most {}", grouped(most_context)));
+    if (settings.ubatch_size == 0 || settings.ubatch_size > UINT32_MAX)
+        return rejected_setting("", "the ubatch size must be above zero and fit 32 bits");
+    return {};
+}
+
+Result<const ElementType*> cache_type(std::string_view name) {
+    const ElementType* type = ggml_type(name);
+    if (type != nullptr && has_word(cache_types, type->name)) return type;
+    return rejected_setting("", fmt::format("{} is not among the cache types ({})", excerpt(name), cache_types));
+}
+
+std::uint64_t in_whole_steps(std::uint64_t cells) { return (cells + context_step - 1) / context_step * context_step; }
+
+Result<void> check_blocks(const CacheShape& shape, const ElementType& type, std::uint64_t head_length) {
+    if (type.divides(head_length)) return {};
+    return rejected_setting(shape.path, fmt::format("{} has blocks of {}, which do not divide its heads of {}",
+                                                    type.name, type.block_elements, head_length));
+}
+
+Result<void> check_types(const CacheShape& shape, std::vector<LayerCache> layers, const ElementType& key_type,
+                         const ElementType& value_type) {
+    if (!shape.has_flash_attention && value_type.block_elements > 1)
+        return rejected_setting(shape.path, "a quantised V cache needs flash attention, which this architecture lacks");
+    std::ranges::partition(layers, std::not_fn(&LayerCache::slides));  // A refusal names the full layers' heads first.
+    for (const LayerCache& layer : layers) {
+        TRY(check_blocks(shape, key_type, layer.key_length));
+        TRY(check_blocks(shape, value_type, layer.value_length));
+        TRY(check_blocks(shape, key_type, layer.indexer_length));
+    }
+    return {};
+}
+
+struct LayerBytes {
+    Tally kv;
+    Tally state;
+};
+
+Result<std::vector<LayerBytes>> bytes_by_layer(const CacheShape& shape, Build build, const CacheSettings& settings) {
+    const ElementType& key_type = *TRY(cache_type(settings.key_type));
+    const ElementType& value_type = *TRY(cache_type(settings.value_type));
+    TRY(check_types(shape, shape.layers.at(build), key_type, value_type));
+
+    const std::uint64_t streams = settings.kv_unified ? 1 : settings.parallel;
+    const std::uint64_t cells = in_whole_steps((settings.context + streams - 1) / streams);
+    const std::uint64_t in_sight = (shape.window * settings.parallel / streams) + settings.ubatch_size;
+    const std::uint64_t sliding_cells = settings.swa_full ? cells : std::min(cells, in_whole_steps(in_sight));
+    const Tally state = round_up(shape.convolution_state * settings.parallel, tensor_alignment) +
+                        round_up(shape.recurrent_state * settings.parallel, tensor_alignment);
+
+    std::vector<LayerBytes> all;
+    for (const LayerCache& layer : shape.layers.at(build)) {
+        const Tally values = shape.caches_values ? value_type.bytes_of(layer.value_length) : Tally();
+        const Tally cell = (key_type.bytes_of(layer.key_length) + values) * layer.kv_heads;
+        const Tally stream =
+            (cell * (layer.slides ? sliding_cells : cells)) + (key_type.bytes_of(layer.indexer_length) * cells);
+        all.push_back({.kv = stream * streams, .state = layer.has_state ? state : Tally()});
+    }
+    return all;
+}
+
+Result<Cache> cache_in(Build build, std::span<const CacheShape> shapes, const CacheSettings& settings) {
+    Cache cache{.settings = settings, .build = build};
+    LayerBytes sum;
+    for (const CacheShape& shape : shapes) {
+        for (const auto& [kv, state] : TRY(bytes_by_layer(shape, build, settings))) {
+            sum = {.kv = sum.kv + kv, .state = sum.state + state};
+            // A layer that overflows makes the total overflow too.
+            if (&shape == shapes.data()) cache.layer_bytes.push_back((kv + state).bytes().value_or(0_B));
+        }
+    }
+    cache.total_bytes = TRY(exact(sum.kv + sum.state, shapes.front().path, "the cache"));
+    cache.kv_bytes = sum.kv.bytes().value();
+    cache.state_bytes = sum.state.bytes().value();
+    return cache;
+}
+
+}  // namespace
+
+Result<Cache> size_cache(std::span<const CacheShape> shapes, CacheSettings settings) {
+    if (settings.context == 0) settings.context = TRY(trained_context_of(shapes.front()));
+    TRY(check_settings(settings));
+    if (settings.build) return cache_in(*settings.build, shapes, settings);
+
+    Cache older = TRY(cache_in(Build::older, shapes, settings));
+    // A build that does not start with these settings takes nothing.
+    Result<Cache> newer = cache_in(Build::newer, shapes, settings);
+    if (!newer && newer.error().code != Code::unsupported) return newer;
+    return newer && newer->total_bytes > older.total_bytes ? std::move(*newer) : std::move(older);
+}
+
+Result<std::uint64_t> trained_context_of(const CacheShape& shape) {
+    if (shape.trained_context > 0) return shape.trained_context;
+    return refuse_and_advise(Code::incomplete_metadata, shape.path, "it does not give the trained context",
+                             "Give --context a number above zero.");
+}
+
+}  // namespace loadproof

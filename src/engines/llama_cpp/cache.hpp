@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "engines/llama_cpp/cache_shape.hpp"
+
+namespace loadproof {
+
+// A cache grows in steps of so many cells.
+inline constexpr std::uint64_t context_step = 256;
+inline constexpr std::uint64_t most_context = UINT32_MAX / context_step * context_step;
+inline constexpr std::uint64_t most_sequences = 256;
+
+// llama.cpp's flags of the same names, with flash attention on.
+struct CacheSettings {
+    std::uint64_t context = 0;  // Over all sequences. Zero is the trained context.
+    std::uint64_t parallel = 1;
+    std::string key_type = "f16";
+    std::string value_type = "f16";
+    std::uint64_t ubatch_size = 512;
+    bool kv_unified = false;
+    bool swa_full = false;
+    std::optional<Build> build;  // By default, whichever takes the most.
+};
+
+struct Cache {
+    std::optional<CacheSettings> settings;  // Null where the user stated the size.
+    Bytes kv_bytes;
+    Bytes state_bytes;
+    Bytes total_bytes;
+    std::optional<Build> build;      // Whose rule gave the size; the older one where they agree.
+    std::vector<Bytes> layer_bytes;  // Of the model, without its drafts.
+
+    [[nodiscard]] std::string_view rule() const { return settings ? "llama.cpp" : "stated"; }
+};
+
+// For a model and, after it, its draft models. Settings that llama.cpp rejects are refused.
+[[nodiscard]] Result<Cache> size_cache(std::span<const CacheShape> shapes, CacheSettings settings);
+
+[[nodiscard]] Result<std::uint64_t> trained_context_of(const CacheShape& shape);
+
+}  // namespace loadproof

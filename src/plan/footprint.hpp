@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "machine/machine.hpp"
+
+// All that a launch allocates. An engine's rules predict it, and admission needs nothing else of the engine.
+namespace loadproof {
+
+enum class Memory : std::uint8_t { device, pinned, pageable };
+
+struct Place {
+    Memory memory{};
+    std::size_t device = 0;  // In Machine::devices.
+
+    bool operator==(const Place&) const = default;
+};
+
+inline constexpr Place pinned_memory{.memory = Memory::pinned};
+inline constexpr Place pageable_memory{.memory = Memory::pageable};
+[[nodiscard]] constexpr Place on_device(std::size_t device) { return {.memory = Memory::device, .device = device}; }
+
+enum class Purpose : std::uint8_t { weights, cache, expert_slots, staging, page_tables };
+enum class Certainty : std::uint8_t { exact, at_most };
+
+struct Allocation {
+    std::string name;
+    Place place;
+    Purpose purpose{};
+    Bytes bytes;
+    Certainty certainty{};
+};
+
+using Footprint = std::vector<Allocation>;
+
+// What the machine gives up for it: whole granules of a device, or whole pages of the host.
+[[nodiscard]] Tally charge_for(const Allocation& allocation, const Machine& machine);
+
+// "device", "device1", "pinned" or "pageable".
+[[nodiscard]] std::string name_of(Place place);
+
+}  // namespace loadproof
