@@ -6,10 +6,10 @@
 #include "cli/subject_flags.hpp"
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
-#include "laws/planted/planted.hpp"
 #include "report/text_report.hpp"
 #include "runner/campaign_report.hpp"
 #include "runner/stored_case.hpp"
+#include "subjects/planted/planted.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -30,11 +30,12 @@ bool matches(const std::string& pattern, const std::string& name) {
 
 Exit list_planted_bugs(Console& console) {
     std::string text;
-    for (const laws::PlantedBug& bug : laws::planted_bugs()) text += fmt::format("{:<28}{}\n", bug.name, bug.mistake);
+    for (const subjects::PlantedBug& bug : subjects::planted_bugs())
+        text += fmt::format("{:<28}{}\n", bug.name, bug.mistake);
     return console.report(
         Exit::yes, [&] { return text; },
         [](JsonWriter& json) {
-            json.objects("planted_bugs", laws::planted_bugs(), [&](const laws::PlantedBug& bug) {
+            json.objects("planted_bugs", subjects::planted_bugs(), [&](const subjects::PlantedBug& bug) {
                 json.field("name", bug.name).field("mistake", bug.mistake);
             });
         });
@@ -81,14 +82,14 @@ public:
         options.store = &store;
 
         defer_interrupts();
-        const SubjectFlags::Trial trial = TRY(subject_.trial());
-        const std::vector<runner::Property> properties = TRY(chosen_among(trial.properties));
+        const SubjectFlags::Setup setup = TRY(subject_.setup());
+        const std::vector<runner::Property> properties = TRY(chosen_among(setup.properties));
         start_ = Clock::now();
         runner::CampaignResult result = TRY(run_to_its_end(properties, options, console));
         const double seconds = seconds_so_far();
-        result.estimator = trial.estimator;
-        result.left_out = trial.left_out;
-        result.not_understood = trial.not_understood;
+        result.estimator = setup.estimator;
+        result.left_out = cases::names_of(setup.subject.can.without);
+        result.not_understood = setup.not_understood;
 
         outputs_.write(result);
         return console.report(
@@ -138,7 +139,8 @@ private:
         for (runner::Property& property : properties) property.recipe.is_in_memory = is_in_memory_;
         std::erase_if(properties, [this](const runner::Property& property) { return !matches(only_, property.name); });
         if (!properties.empty()) return properties;
-        return usage_error(fmt::format("--only {} matches none of {}", excerpt(only_), listed(names, names.size())));
+        return usage_error(fmt::format("--only {} matches none of {}; --all-laws may add others", excerpt(only_),
+                                       listed(names, names.size())));
     }
 
     [[nodiscard]] double seconds_so_far() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }

@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/fuzz_flags.hpp"
-#include "laws/scratch_folder.hpp"
 #include "runner/stored_case.hpp"
+#include "subjects/scratch_folder.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -44,7 +44,7 @@ private:
                                                   cases::case_file_text(TRY(runner::read_case_file(path)))));
         }
         if (targets.size() > 1) return usage_error("its path does not say which fuzz target it is for: give --target");
-        const laws::ScratchFolder scratch;
+        const subjects::ScratchFolder scratch;
         return TRY(
             fuzz::keep_input(*targets.front(), TRY(fuzz::read_input(path)), folder, {.scratch = scratch.path()}));
     }

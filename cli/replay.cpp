@@ -7,10 +7,10 @@
 #include "cli/subject_flags.hpp"
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
-#include "laws/scratch_folder.hpp"
-#include "outside/properties.hpp"
+#include "laws/quantity_laws.hpp"
 #include "runner/campaign_report.hpp"
 #include "runner/stored_case.hpp"
+#include "subjects/scratch_folder.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -51,14 +51,14 @@ void write_replayed(JsonWriter& json, const Replayed& one) {
 }
 
 // Another estimator is asked one quantity at a time, of the plain checkpoint: with no flags, cache or launch.
-std::vector<std::string> answers_not_asked(const cases::CaseFile& file, std::span<const outside::Terms> all_terms,
+std::vector<std::string> answers_not_asked(const cases::CaseFile& file, cases::Layout layout,
                                            const Replayed& replayed) {
     const cases::Request& request = file.example.request;
     const bool is_of_other_files =
         request.variant || request.with_companion || (request.cache && request.cache->with_draft);
     const auto was_asked = [&](const std::string& name) {
         if (is_of_other_files || (name == "bank_bytes" && request.bank_format)) return false;
-        if (name == "bank_bytes" && request.layout != all_terms.back().layout) return false;
+        if (name == "bank_bytes" && request.layout != layout) return false;
         return std::ranges::any_of(replayed.properties,
                                    [&name](const std::string& law) { return law.contains('.' + name + '.'); });
     };
@@ -90,7 +90,7 @@ public:
     Ending run(Console& console) override {
         if (paths_.empty()) return usage_error("give the PATH of a case, a finding or a folder of them");
         defer_interrupts();
-        const laws::ScratchFolder scratch;
+        const subjects::ScratchFolder scratch;
         const auto is_input = [this](const std::string& path) {
             return !subject_.is_outside() && !fuzz_.targets_for(path).empty();
         };
@@ -122,13 +122,14 @@ private:
             return fuzz::replay_input(targets, TRY(fuzz::read_input(path)), isolation);
         }
         const cases::CaseFile file = TRY(runner::read_case_file(path));
-        const SubjectFlags::Trial trial = TRY(subject_.trial(&file));
-        if (!subject_.is_outside()) return runner::replay_case(trial.properties, file.example, isolation);
+        const SubjectFlags::Setup setup = TRY(subject_.setup(&file));
+        if (!subject_.is_outside()) return runner::replay_case(setup.properties, file.example, isolation);
 
-        Replayed replayed = runner::replay_case(trial.properties,
-                                                outside::as_asked_outside(file.example, trial.terms.back()), isolation);
+        Replayed replayed = runner::replay_case(
+            setup.properties, laws::as_asked_outside(file.example, laws::terms_of(setup.subject.can).back()),
+            isolation);
         if (replayed.properties.empty()) replayed.kind = "a case that is not asked of this estimator";
-        replayed.not_asked = answers_not_asked(file, trial.terms, replayed);
+        replayed.not_asked = answers_not_asked(file, setup.subject.can.layout, replayed);
         return replayed;
     }
 

@@ -1,23 +1,23 @@
 #include "cli/subject_flags.hpp"
 
 #include "core/text.hpp"
-#include "laws/planted/planted.hpp"
-#include "outside/llama_cpp.hpp"
-#include "outside/properties.hpp"
-#include "runner/orphans.hpp"
+#include "laws/judged_laws.hpp"
+#include "laws/quantity_laws.hpp"
 #include "runner/replay.hpp"
+#include "subjects/orphans.hpp"
+#include "subjects/planted/planted.hpp"
 
 namespace loadproof::cli {
 
 void SubjectFlags::declare_planted(Flags& flags) {
     const auto take = [this](const std::string& name) -> Flags::Taken {
-        if (const laws::PlantedBug* bug = laws::planted_bug_named(name)) {
-            subject_ = bug->subject;
+        if (const subjects::PlantedBug* bug = subjects::planted_bug_named(name)) {
+            parts_ = bug->parts;
             planted_ = name;
             return {};
         }
         std::vector<std::string> names;
-        for (const laws::PlantedBug& bug : laws::planted_bugs()) names.emplace_back(bug.name);
+        for (const subjects::PlantedBug& bug : subjects::planted_bugs()) names.emplace_back(bug.name);
         return std::unexpected(fmt::format("{} is not one of {}", excerpt(name), listed(names, names.size())));
     };
     flags.add({"--planted", "BUG", "Use the reference with a known bug planted in it, such as own_files_only", take});
@@ -26,6 +26,7 @@ void SubjectFlags::declare_planted(Flags& flags) {
 void SubjectFlags::declare(Flags& flags) {
     declare_planted(flags);
     flags.text("--judge", "PROGRAM", judge_, "Compare with llama.cpp, through this llama_cpp_judge");
+    flags.toggle("--all-laws", wants_all_laws_, "Every law that applies to the subject, and not only its usual ones");
     flags.trailing_command(command_);
     terms_.declare(flags);
     const auto take_tolerance = [this](const std::string& typed) {
@@ -38,8 +39,8 @@ void SubjectFlags::declare(Flags& flags) {
     flags.toggle("--lasting", is_lasting_, "The command is one lasting process that speaks JSON lines");
 }
 
-outside::Invocation SubjectFlags::invocation() const {
-    outside::Invocation invocation{.command = command_.value_or(std::vector<std::string>())};
+subjects::Invocation SubjectFlags::invocation() const {
+    subjects::Invocation invocation{.command = command_.value_or(std::vector<std::string>())};
     invocation.timeout = timeout_.value_or(invocation.timeout);
     if (refusal_exit_) invocation.refusal_exit = static_cast<int>(*refusal_exit_);
     return invocation;
@@ -64,37 +65,39 @@ std::expected<void, Stop> SubjectFlags::check_usage() const {
         "the command has no {} for the checkpoint's path; for one that speaks JSON lines, give --lasting");
 }
 
-std::expected<SubjectFlags::Trial, Stop> SubjectFlags::trial(const cases::CaseFile* stored) {
+std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup(const cases::CaseFile* stored) {
     TRY(check_usage());
+    if (asks_another_process() && !adapter_) subjects::adopt_orphans();
+    Setup setup = command_ ? TRY(setup_of_command(stored)) : Setup{.subject = subjects::subject_of(parts_)};
     if (!judge_.empty()) {
-        runner::adopt_orphans();
-        return Trial{.properties = outside::judged_properties(subject_, std::make_shared<outside::LlamaCpp>(judge_))};
+        setup.properties = runner::properties_of(setup.subject, laws::judged_laws(laws::start_judge(judge_)));
+        return setup;
     }
-    if (!command_) {
-        Trial own{.properties = runner::properties_of(subject_)};
-        if (stored != nullptr)
-            own.properties.insert(own.properties.begin(), runner::stored_answer_property(subject_, *stored));
-        return own;
-    }
-    if (!lasting_) runner::adopt_orphans();
-    if (is_lasting_ && !lasting_) {
-        lasting_ = outside::lasting_estimator(invocation());
-        for (const std::string& word : lasting_->hello.not_understood)
+    const laws::Reach reach = wants_all_laws_ ? laws::Reach::all_that_apply : laws::Reach::usual;
+    setup.properties = runner::properties_of(setup.subject, laws::laws_for(setup.subject, reach));
+    if (stored != nullptr && !command_)
+        setup.properties.insert(setup.properties.begin(), runner::stored_answer_property(parts_, *stored));
+    return setup;
+}
+
+std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup_of_command(const cases::CaseFile* stored) {
+    if (is_lasting_ && !adapter_) {
+        adapter_ = subjects::start_adapter(invocation());
+        for (const subjects::Quantity* quantity : adapter_->hello.quantities) {
+            if (quantity->needs_a_cache) adapter_->hello.not_understood.emplace_back(quantity->name);
+        }
+        for (const std::string& word : adapter_->hello.not_understood)
             Console::note(fmt::format("the hello's {} is no format or quantity that can be asked", excerpt(word)));
     }
-    const auto estimator = lasting_ ? lasting_->estimator : outside::one_shot_estimator(invocation());
-
     TermsFlags flags = terms_;
     if (stored != nullptr) flags.fill_in_from(stored->example, stored->law);
-    Trial trial{.terms = TRY(flags.terms(lasting_ ? &lasting_->hello : nullptr))};
-    if (lasting_) trial.estimator = trimmed(lasting_->hello.name + ' ' + lasting_->hello.version);
-    if (lasting_) trial.not_understood = lasting_->hello.not_understood;
-    trial.left_out = cases::names_of(trial.terms.front().without);
-    for (outside::Terms& terms : trial.terms) {
-        terms.tolerance = tolerance_;
-        std::ranges::move(outside::properties_of(estimator, terms), std::back_inserter(trial.properties));
-    }
-    return trial;
+    Setup setup{.subject = {.can = TRY(flags.capabilities(adapter_ ? &adapter_->hello : nullptr)),
+                            .ask = adapter_ ? adapter_->ask : subjects::ask_command(invocation())}};
+    setup.subject.can.tolerance = tolerance_;
+    if (!adapter_) return setup;
+    setup.estimator = trimmed(adapter_->hello.name + ' ' + adapter_->hello.version);
+    setup.not_understood = adapter_->hello.not_understood;
+    return setup;
 }
 
 std::vector<std::string> SubjectFlags::own_files() const {
@@ -105,11 +108,12 @@ std::vector<std::string> SubjectFlags::own_files() const {
 }
 
 std::string SubjectFlags::replay_words() const {
-    std::string words = planted_.empty() ? terms_.replay_words() : " --planted " + planted_;
+    std::string words = planted_.empty() ? terms_.replay_words(wants_all_laws_) : " --planted " + planted_;
     if (!judge_.empty()) words += " --judge " + shell_word(judge_);
     for (const std::string& margin : tolerance_words_) words += " --tolerance " + shell_word(margin);
     if (refusal_exit_) words += fmt::format(" --refusal-exit {}", *refusal_exit_);
     if (timeout_) words += fmt::format(" --timeout {}", std::chrono::duration<double>(*timeout_).count());
+    if (wants_all_laws_) words += " --all-laws";
     if (is_lasting_) words += " --lasting";
     if (command_) words += " --";
     for (const std::string& word : invocation().command) words += ' ' + shell_word(word);

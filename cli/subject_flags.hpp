@@ -6,26 +6,25 @@
 
 #include "case_file/case_file.hpp"
 #include "cli/terms_flags.hpp"
-#include "outside/estimator.hpp"
 #include "runner/property.hpp"
+#include "subjects/process.hpp"
 
 namespace loadproof::cli {
 
 // The flags that say whom `check` and `replay` hold to the laws: the reference, a planted bug, or a command.
 class SubjectFlags {
 public:
-    struct Trial {
+    struct Setup {
+        subjects::Subject subject;
         std::vector<runner::Property> properties;
-        std::string estimator;  // A lasting one's name and version.
-        std::vector<std::string> left_out;
+        std::string estimator;  // An adapter's name and version.
         std::vector<std::string> not_understood;
-        std::vector<outside::Terms> terms;
     };
 
     void declare_planted(Flags& flags);
     void declare(Flags& flags);
 
-    [[nodiscard]] const laws::Subject& subject() const { return subject_; }
+    [[nodiscard]] const subjects::Parts& parts() const { return parts_; }
     [[nodiscard]] bool is_outside() const { return command_.has_value(); }
     [[nodiscard]] bool asks_another_process() const { return is_outside() || !judge_.empty(); }
 
@@ -33,7 +32,7 @@ public:
     [[nodiscard]] std::chrono::milliseconds patience() const;
 
     // Starts a lasting process, if it is one. A stored case fills in what the flags leave open.
-    [[nodiscard]] std::expected<Trial, Stop> trial(const cases::CaseFile* stored = nullptr);
+    [[nodiscard]] std::expected<Setup, Stop> setup(const cases::CaseFile* stored = nullptr);
 
     // The words that may name files which the subject is made of.
     [[nodiscard]] std::vector<std::string> own_files() const;
@@ -42,21 +41,24 @@ public:
     [[nodiscard]] std::string replay_words() const;
 
 private:
-    [[nodiscard]] outside::Invocation invocation() const;
+    [[nodiscard]] std::expected<Setup, Stop> setup_of_command(const cases::CaseFile* stored);
+    [[nodiscard]] subjects::Invocation invocation() const;
     [[nodiscard]] std::expected<void, Stop> check_usage() const;
 
-    laws::Subject subject_;
+    subjects::Parts parts_;
     std::string planted_;
     std::string judge_;
 
     TermsFlags terms_;
     std::optional<std::vector<std::string>> command_;
     bool is_lasting_ = false;
+    bool wants_all_laws_ = false;
+
     std::optional<std::uint64_t> refusal_exit_;
     std::optional<std::chrono::milliseconds> timeout_;
-    outside::Tolerance tolerance_;
+    subjects::Tolerance tolerance_;
     std::vector<std::string> tolerance_words_;
-    std::optional<outside::Lasting> lasting_;
+    std::optional<subjects::Adapter> adapter_;
 };
 
 }  // namespace loadproof::cli

@@ -1,4 +1,4 @@
-#include "outside/suite.hpp"
+#include "runner/suite.hpp"
 
 #include "cli/command.hpp"
 #include "cli/terms_flags.hpp"
@@ -22,7 +22,7 @@ public:
 
     Ending run(Console& console) override {
         if (folder_.empty()) return usage_error("give a DIR to write the suite to");
-        const std::size_t count = TRY(outside::write_suite(TRY(terms_.terms()).front(), folder_));
+        const std::size_t count = TRY(runner::write_suite(laws::terms_of(TRY(terms_.capabilities())).front(), folder_));
         return console.report(
             Exit::yes,
             [&] {

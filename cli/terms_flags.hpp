@@ -6,8 +6,8 @@
 
 #include "cli/console.hpp"
 #include "core/flags.hpp"
-#include "outside/protocol.hpp"
-#include "outside/terms.hpp"
+#include "laws/terms.hpp"
+#include "subjects/protocol.hpp"
 
 namespace loadproof::cli {
 
@@ -16,22 +16,25 @@ class TermsFlags {
 public:
     void declare(Flags& flags);
 
-    [[nodiscard]] bool is_any_given() const { return format_ || quantity_ || layout_ || profile_ || !without_.empty(); }
+    [[nodiscard]] bool is_any_given() const {
+        return format_ || quantity_ != nullptr || layout_ || profile_ || !without_.empty();
+    }
 
     // What a stored case says, for whatever the flags do not.
     void fill_in_from(const cases::Case& example, std::string_view law);
 
-    // One set for a command, and for a lasting process one for each format and quantity of its hello that the flags
-    // allow.
-    [[nodiscard]] std::expected<std::vector<outside::Terms>, Stop> terms(const outside::Hello* hello = nullptr) const;
+    // What the flags claim for a command, or leave of an adapter's hello.
+    [[nodiscard]] std::expected<subjects::Capabilities, Stop> capabilities(
+        const subjects::Hello* hello = nullptr) const;
 
-    [[nodiscard]] std::string replay_words() const;
+    // The quantity need not be spelt out where the finding's law has it in its name.
+    [[nodiscard]] std::string replay_words(bool spells_out) const;
 
 private:
     std::optional<cases::Format> format_;
-    std::optional<outside::Quantity> quantity_;
+    const subjects::Quantity* quantity_ = nullptr;
     std::optional<cases::Layout> layout_;
-    std::optional<outside::Profile> profile_;
+    std::optional<subjects::Profile> profile_;
     std::vector<std::string> without_;
 };
 

@@ -4,11 +4,11 @@
 #include "cli/subject_flags.hpp"
 #include "core/size_text.hpp"
 #include "io/interrupt.hpp"
-#include "laws/trial.hpp"
 #include "oracle/truth.hpp"
 #include "report/json_report.hpp"
 #include "runner/save_finding.hpp"
 #include "runner/stored_case.hpp"
+#include "subjects/trial.hpp"
 #include "verify/generated.hpp"
 #include "verify/verification_report.hpp"
 
@@ -80,7 +80,7 @@ public:
                                .device_number = launch_.device_number(),
                                .stated = TRY(launch_.stated_machine()),
                                .options = launch_.launch(model_.cache().launch()),
-                               .subject = subject_.subject(),
+                               .parts = subject_.parts(),
                                .show = [&console](const auto& line) { console.progress(line); }};
         if (!setup.stated.has_device() && (backend_ == gpu::BackendKind::cuda || generated_)) {
             return usage_error("--device none needs --backend host and a model");
@@ -89,7 +89,7 @@ public:
         if (generated_) return verify_generated(console, setup);
         if (!case_.empty()) {
             const cases::Case example = TRY(runner::read_one_case(case_)).example;
-            if (example.launch) setup.options = launch_.launch(laws::options_for(*example.launch));
+            if (example.launch) setup.options = launch_.launch(subjects::options_for(*example.launch));
             const gpu::VerifiedCase verified = TRY(gpu::verify_case(example, setup));
             return report_one(console, verified.estimate, verified.verification);
         }
@@ -97,7 +97,7 @@ public:
         gpu::Verifier verifier(setup.backend, setup.device_number);
         return report_one(
             console, estimate,
-            TRY(std::move(verifier).verify(*source, estimate, setup.stated, setup.options, setup.subject, setup.show)));
+            TRY(std::move(verifier).verify(*source, estimate, setup.stated, setup.options, setup.parts, setup.show)));
     }
 
 private:
@@ -115,7 +115,7 @@ private:
             finding = {.property = "verify",
                        .statement = "an admitted plan can be allocated, and takes no more than it was charged",
                        .example = all.back().example,
-                       .failure = {.fault = laws::Fault::violation, .detail = last.reason},
+                       .failure = {.fault = subjects::Fault::violation, .detail = last.reason},
                        .origin = runner::Finding::Origin::device};
             runner::save_finding(
                 *finding, out_,

@@ -35,8 +35,8 @@ endif()
 set_property(TARGET loadproof APPEND PROPERTY INSTALL_RPATH $ORIGIN/../${bundle_folder})
 install(TARGETS loadproof)
 install(FILES ${packaging}/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME loadproof)
-install(DIRECTORY adapters corpus/regressions DESTINATION ${CMAKE_INSTALL_DATADIR}/loadproof
-    USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY adapters corpus/regressions schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/loadproof
+    USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE PATTERN llama_cpp EXCLUDE)
 
 # The flags come from the program's own help, so a build that cannot run it has no man page.
 if(NOT CMAKE_CROSSCOMPILING AND NOT LOADPROOF_SANITIZED AND NOT LOADPROOF_MEASURE)

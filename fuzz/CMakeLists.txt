@@ -1,4 +1,4 @@
-add_folder(. PUBLIC loadproof_outside loadproof_query PRIVATE nlohmann_json::nlohmann_json)
+add_folder(. PUBLIC loadproof_runner loadproof_query PRIVATE nlohmann_json::nlohmann_json)
 
 set(LOADPROOF_FUZZING_ENGINE "" CACHE STRING "What to link for libFuzzer's main, such as -fsanitize=fuzzer")
 if(LOADPROOF_FUZZING_ENGINE)

@@ -55,9 +55,9 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    const fuzz::Verdict verdict = chosen_target()->run({std::bit_cast<const char*>(data), size});
-    if (verdict) return 0;
-    fmt::print(stderr, "LAW BROKEN: {}\n{}\n", verdict.error().law, printable(verdict.error().failure.detail));
+    const fuzz::Checked checked = chosen_target()->run({std::bit_cast<const char*>(data), size});
+    if (checked) return 0;
+    fmt::print(stderr, "LAW BROKEN: {}\n{}\n", checked.error().law, printable(checked.error().failure.detail));
     std::abort();
 }
 

@@ -17,24 +17,24 @@ bool is_libfuzzer_name(std::string_view name) {
 
 runner::CaseReport report_of(const Target& target, std::string_view input) {
     try {
-        const Verdict verdict = target.run(input);
-        if (verdict) return {};
-        laws::Failure failure = verdict.error().failure;
-        failure.detail = fmt::format("{}: {}", verdict.error().law, failure.detail);
+        const Checked checked = target.run(input);
+        if (checked) return {};
+        subjects::Failure failure = checked.error().failure;
+        failure.detail = fmt::format("{}: {}", checked.error().law, failure.detail);
         return runner::CaseReport::of_failure(failure);
     } catch (const std::exception& error) {
         return runner::CaseReport::of_failure(
-            {.fault = laws::Fault::crash, .detail = fmt::format("it threw: {}", error.what())});
+            {.fault = subjects::Fault::crash, .detail = fmt::format("it threw: {}", error.what())});
     }
 }
 
 cases::CaseFile as_case_file(const LawAndCase& made, const runner::Isolation& isolation) {
-    const std::vector<runner::Property> properties = runner::properties_of({});
+    const std::vector<runner::Property> properties = runner::properties_of();
     const runner::Property& property = *std::ranges::find(properties, made.law->name, &runner::Property::name);
     cases::CaseFile file{.law = property.name, .example = made.example};
-    if (const laws::Outcome outcome = runner::judge_in_isolation(property, made.example, isolation); !outcome) {
+    if (const subjects::Outcome outcome = runner::run_in_isolation(property, made.example, isolation); !outcome) {
         file.failure = name_of(outcome.error().fault);
-        file.example = runner::investigate(property, made.example, outcome.error(), isolation).example;
+        file.example = runner::investigate(property, {made.example}, outcome.error(), isolation).example;
     }
     file.expected = cases::true_answer(file.example, cases::render(file.example));
     return file;
@@ -68,7 +68,7 @@ runner::Replayed replay_input(std::span<const Target* const> targets, const std:
         replayed.properties.push_back(fmt::format("fuzz.{}", target->name));
         runner::Worker worker(isolation, [&](const runner::Worker::Send& send) { send(report_of(*target, input)); });
         const auto report = worker.receive();
-        if (const laws::Outcome outcome = report ? report->outcome() : std::unexpected(report.error()); !outcome) {
+        if (const subjects::Outcome outcome = report ? report->outcome() : std::unexpected(report.error()); !outcome) {
             replayed.broken.push_back({.property = replayed.properties.back(), .failure = outcome.error()});
         }
     }

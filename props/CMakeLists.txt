@@ -5,8 +5,6 @@ add_folder(oracle PUBLIC loadproof_render)
 add_folder(case_file PUBLIC loadproof_oracle PRIVATE nlohmann_json::nlohmann_json)
 add_folder(generate PUBLIC loadproof_case_file rapidcheck)
 
-add_folder(laws PUBLIC loadproof_generate loadproof_estimate loadproof_remote)
-add_folder(runner PUBLIC loadproof_laws loadproof_report PRIVATE nlohmann_json::nlohmann_json)
-add_folder(outside PUBLIC loadproof_runner PRIVATE nlohmann_json::nlohmann_json)
-
-add_subdirectory(judge)
+add_folder(subjects PUBLIC loadproof_generate loadproof_remote loadproof_report PRIVATE nlohmann_json::nlohmann_json)
+add_folder(laws PUBLIC loadproof_subjects)
+add_folder(runner PUBLIC loadproof_laws PRIVATE nlohmann_json::nlohmann_json)

@@ -6,12 +6,12 @@
 #include "fuzz/targets/bodies.hpp"
 #include "fuzz/targets/sketch.hpp"
 #include "io/folder_source.hpp"
-#include "laws/image_source.hpp"
-#include "laws/scratch_folder.hpp"
-#include "laws/trial.hpp"
 #include "machine/host_probe.hpp"
 #include "query/model_query.hpp"
 #include "render/write_image.hpp"
+#include "subjects/image_source.hpp"
+#include "subjects/scratch_folder.hpp"
+#include "subjects/trial.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -37,7 +37,7 @@ bool suits_a_disk(const Sketch& sketch) {
            stays_inside(sketch.request.file) && std::ranges::all_of(sketch.request.companions, is_inside);
 }
 
-Verdict is_sized_truly(const Sketch& sketch, const fs::path& folder) {
+Checked is_sized_truly(const Sketch& sketch, const fs::path& folder) {
     const EstimateRequest& request = sketch.request;
     ModelQuery query{.model = fmt::format("{}/{}", folder.native(), request.file), .request = request};
     for (const Companion& companion : std::exchange(query.request.companions, {}))
@@ -45,9 +45,9 @@ Verdict is_sized_truly(const Sketch& sketch, const fs::path& folder) {
     const Result<EstimatedModel> sized = estimate_anywhere(query);
 
     if (request.file.empty() && request.companions.empty()) {
-        laws::ImageSource memory(sketch.image);
-        TRY(require(laws::answer_of(sized ? Result<Estimate>(sized->estimate) : Refused(sized.error())) ==
-                        laws::answer_of(estimate_model(memory, request)),
+        subjects::ImageSource memory(sketch.image);
+        TRY(require(subjects::answer_of(sized ? Result<Estimate>(sized->estimate) : Refused(sized.error())) ==
+                        subjects::answer_of(estimate_model(memory, request)),
                     "a folder on disk is sized as it is in memory"));
     }
     if (!sized) return {};
@@ -62,7 +62,7 @@ Verdict is_sized_truly(const Sketch& sketch, const fs::path& folder) {
 }
 
 // It spoils the file.
-Verdict is_read_truly(const fs::path& folder, const std::string& path, const cases::Node& node) {
+Checked is_read_truly(const fs::path& folder, const std::string& path, const cases::Node& node) {
     FolderSource source(folder);
     const std::string whole_path = folder / path;
     if (node.kind == cases::Node::Kind::folder)
@@ -85,12 +85,12 @@ Verdict is_read_truly(const fs::path& folder, const std::string& path, const cas
 
 }  // namespace
 
-Verdict fuzz_disk(std::string_view input) {
+Checked fuzz_disk(std::string_view input) {
     const std::string text = with_repeats(input);
     if (std::ranges::count(text, '/') > 2500) return {};  // Each may be a folder.
     const Sketch sketch = read_sketch(text);
     if (!suits_a_disk(sketch)) return {};
-    const laws::ScratchFolder scratch;
+    const subjects::ScratchFolder scratch;
     cases::write_image(sketch.image, scratch.path());
 
     TRY(is_sized_truly(sketch, scratch.path()));

@@ -15,10 +15,10 @@
 #include "fuzz/targets/naive.hpp"
 #include "fuzz/targets/sketch.hpp"
 #include "io/text_file.hpp"
-#include "laws/failing_source.hpp"
-#include "laws/trial.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
+#include "subjects/failing_source.hpp"
+#include "subjects/trial.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -26,7 +26,7 @@ namespace {
 using cases::Node;
 using cases::Wide;
 
-Verdict is_explained(const Refusal& refusal) {
+Checked is_explained(const Refusal& refusal) {
     return require(!refusal.file.empty() && refusal.message.starts_with(refusal.file), "a refusal names its file");
 }
 
@@ -40,7 +40,7 @@ Result<TensorList> tensors_in(Node shard) {
     return SafetensorsReader().read(file);
 }
 
-Verdict lie_in_order_inside(const TensorList& tensors, std::uint64_t file_bytes) {
+Checked lie_in_order_inside(const TensorList& tensors, std::uint64_t file_bytes) {
     Wide end = 0;
     for (const Tensor& tensor : tensors) {
         Wide elements = 1;
@@ -53,7 +53,7 @@ Verdict lie_in_order_inside(const TensorList& tensors, std::uint64_t file_bytes)
     return require(end <= file_bytes, "tensors end inside their file");
 }
 
-Verdict banks_are_sound(const Estimate& estimate) {
+Checked banks_are_sound(const Estimate& estimate) {
     if (!estimate.banks) return {};
     const Banks& banks = *estimate.banks;
     Wide total = 0;
@@ -83,7 +83,7 @@ Verdict banks_are_sound(const Estimate& estimate) {
         "a plan charges all of the banks");
 }
 
-Verdict is_reported_safely(const Estimate& estimate, const BankPlan& plan) {
+Checked is_reported_safely(const Estimate& estimate, const BankPlan& plan) {
     const std::string json = json_report(true, [&](JsonWriter& writer) { write_plan(writer, estimate, plan); });
     const auto is_control = [](char c) { return c != '\n' && static_cast<std::uint8_t>(c) < ' '; };
     return require(nlohmann::json::accept(json) && std::ranges::none_of(plan_text(estimate, plan), is_control),
@@ -103,7 +103,7 @@ Result<Estimate> estimate_of(const cases::Image& image, const EstimateRequest& r
 
 }  // namespace
 
-Verdict fuzz_index(std::string_view input) {
+Checked fuzz_index(std::string_view input) {
     const auto index = index_in(std::string(input));
     if (!index) return is_explained(index.error());
 
@@ -124,7 +124,7 @@ Verdict fuzz_index(std::string_view input) {
     return require(!index_in(std::string(input) + "{}"), "trailing data is refused");
 }
 
-Verdict fuzz_safetensors_header(std::string_view input) {
+Checked fuzz_safetensors_header(std::string_view input) {
     Node shard = sparse_shard(input);
     const auto tensors = tensors_in(shard);
     if (!tensors) return is_explained(tensors.error());
@@ -135,7 +135,7 @@ Verdict fuzz_safetensors_header(std::string_view input) {
     return require(!shorter && shorter.error().code == Code::truncated, "a file that is one byte short is truncated");
 }
 
-Verdict fuzz_gguf(std::string_view input) {
+Checked fuzz_gguf(std::string_view input) {
     cases::Image image;
     image.add("m.gguf", sparse_file(input));
     const Result<Estimate> estimate = estimate_of(image, {.file = "m.gguf"});
@@ -155,7 +155,7 @@ Verdict fuzz_gguf(std::string_view input) {
     return require(!estimate_of(image, {.file = "m.gguf"}), "a file that is one byte short is refused");
 }
 
-Verdict fuzz_table(std::string_view input) {
+Checked fuzz_table(std::string_view input) {
     cases::Image image;
     image.add("t.json", Node::with_text(std::string(input)));
     const Result<Estimate> estimate = estimate_of(image, {.file = "t.json", .is_table = true});
@@ -165,7 +165,7 @@ Verdict fuzz_table(std::string_view input) {
                    "the banks are what a naive reading gives");
 }
 
-Verdict fuzz_index_against_naive(std::string_view input) {
+Checked fuzz_index_against_naive(std::string_view input) {
     const auto ours = index_in(std::string(input));
     const auto naive = naive_index(input);
     if (!ours) return require(!naive || is_exotic_json(input), "we accept the index that a naive reading does");
@@ -180,7 +180,7 @@ Verdict fuzz_index_against_naive(std::string_view input) {
     return require(files_by_tensor == *naive, "both read the same weight map");
 }
 
-Verdict fuzz_header_against_naive(std::string_view input) {
+Checked fuzz_header_against_naive(std::string_view input) {
     const Node shard = sparse_shard(input);
     const auto ours = tensors_in(shard);
     const auto naive = naive_header(shard.head, shard.size);
@@ -192,7 +192,7 @@ Verdict fuzz_header_against_naive(std::string_view input) {
     return require(bytes_by_tensor == naive->bytes_by_tensor, "both read the same tensors");
 }
 
-Verdict fuzz_checkpoint(std::string_view input) {
+Checked fuzz_checkpoint(std::string_view input) {
     const cases::Image image = unpacked(input);
     const Result<Estimate> whole = estimate_of(image, {});
     const Result<Estimate> quick = estimate_of(image, {.depth = Depth::sizes_only});
@@ -222,7 +222,7 @@ Verdict fuzz_checkpoint(std::string_view input) {
     return require(named.empty() || named == counted_files, "the files are those that the index names");
 }
 
-Verdict fuzz_config(std::string_view input) {
+Checked fuzz_config(std::string_view input) {
     TextFile file("config.json", std::string(input));
     const auto config = ModelConfig::parse(file);
     if (!config) return is_explained(config.error());
@@ -231,15 +231,15 @@ Verdict fuzz_config(std::string_view input) {
     return require(!*hidden || config->text("hidden_size").empty(), "a count is not also a text");
 }
 
-Verdict fuzz_sketch(std::string_view input) {
+Checked fuzz_sketch(std::string_view input) {
     const auto [image, request, machine, options] = read_sketch(input);
     const auto source = fuzzed_source(image);
-    laws::FailingSource sound(*source, UINT64_MAX);
+    subjects::FailingSource sound(*source, UINT64_MAX);
     const Result<Estimate> estimate = estimate_model(sound, request);
     for (std::uint64_t call = 0; call < std::min<std::uint64_t>(sound.calls(), 32); ++call) {
-        laws::FailingSource failing(*source, call);
-        const cases::Answer answer = laws::answer_of(estimate_model(failing, request));
-        TRY(require(answer.refusal == "io_error" || answer == laws::answer_of(estimate),
+        subjects::FailingSource failing(*source, call);
+        const cases::Answer answer = subjects::answer_of(estimate_model(failing, request));
+        TRY(require(answer.refusal == "io_error" || answer == subjects::answer_of(estimate),
                     "a failed call changes no number"));
     }
     if (!estimate)
@@ -260,7 +260,7 @@ Verdict fuzz_sketch(std::string_view input) {
     for (const Allocation& allocation : plan->allocations) allocated += allocation.bytes.count();
     for (const Pool& pool : plan->pools) {
         needed += pool.place == pinned_memory ? 0 : pool.need.count();
-        TRY(require(plan->verdict != loadproof::Verdict::fits || pool.need <= pool.room.bytes.value_or(0_B),
+        TRY(require(plan->verdict != Verdict::fits || pool.need <= pool.room.bytes.value_or(0_B),
                     "what fits has room"));
     }
     TRY(require(allocated <= needed, "every allocation is charged"));

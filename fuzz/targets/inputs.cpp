@@ -3,7 +3,7 @@
 #include <cerrno>
 
 #include "core/text.hpp"
-#include "laws/image_source.hpp"
+#include "subjects/image_source.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -32,7 +32,7 @@ private:
     }
 
     const cases::Image* image_;
-    laws::ImageSource plain_;
+    subjects::ImageSource plain_;
 };
 
 }  // namespace

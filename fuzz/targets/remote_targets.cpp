@@ -23,7 +23,7 @@ public:
     }
     void wait(std::chrono::milliseconds time) override { longest_wait_ = std::max(longest_wait_, time); }
 
-    [[nodiscard]] Verdict verdict() const {
+    [[nodiscard]] Checked checked() const {
         TRY(require(!has_leaked_, "the token goes to the Hub alone"));
         return require(longest_wait_ <= std::chrono::seconds(301), "no wait is longer than the Hub's window");
     }
@@ -48,7 +48,7 @@ private:
 
 }  // namespace
 
-Verdict fuzz_url(std::string_view input) {
+Checked fuzz_url(std::string_view input) {
     TRY(require(percent_decoded(percent_encoded(input)) == input, "encoding loses nothing"));
     if (const auto address = HubAddress::parse(input)) {
         TRY(require(percent_encoded(address->repository, "/") == address->repository &&
@@ -65,7 +65,7 @@ Verdict fuzz_url(std::string_view input) {
                    "a URL reads back as it was written");
 }
 
-Verdict fuzz_server(std::string_view input) {
+Checked fuzz_server(std::string_view input) {
     const std::string_view model = input.substr(0, input.find('\0'));
     if (model.contains("-of-")) return {};  // Each may stand for 99,999 requests.
     const auto server = std::make_shared<ScriptedServer>(input.substr(model.size()));
@@ -73,7 +73,7 @@ Verdict fuzz_server(std::string_view input) {
         locate_remote(model, server, {.endpoint = {.origin = "https://hub"}, .token = "secret"});
     const Result<Estimate> estimate =
         location ? estimate_model(*location->source, {.file = location->file}) : Refused(location.error());
-    TRY(server->verdict());
+    TRY(server->checked());
     if (estimate)
         return require(estimate->tensor_bytes <= estimate->weight_bytes,
                        "no more tensor bytes are claimed than the files hold");

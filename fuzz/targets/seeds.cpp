@@ -16,8 +16,8 @@ using cases::Image;
 // `input_of(case, image)` gives a seed, or nothing. Every other case is shrunk a little, for short seeds too.
 template <class InputOf>
 Inputs rendered_seeds(std::vector<Format> formats, const InputOf& input_of) {
-    runner::Property source{.name = "seeds",
-                            .recipe = {.formats = std::move(formats), .health = cases::Recipe::Health::either}};
+    laws::Law source{.name = "seeds",
+                     .recipe = {.formats = std::move(formats), .health = cases::Recipe::Health::either}};
     for (const auto feature :
          {cases::Feature::many_shards, cases::Feature::large_index, cases::Feature::link, cases::Feature::large_config,
           cases::Feature::hub_cache, cases::Feature::pipeline, cases::Feature::split}) {
@@ -27,7 +27,7 @@ Inputs rendered_seeds(std::vector<Format> formats, const InputOf& input_of) {
     for (std::uint64_t index = 0; index < 120; ++index) {
         cases::Case example = runner::generate_case(source, 1, index).example;
         if (index % 2 == 1) {
-            example = runner::shrink_case(example, source.recipe, 12, [&example](const cases::Case& simpler) {
+            example = cases::shrink_case({example}, source.recipe, 12, [&example](const cases::Case& simpler) {
                 return simpler.damage == example.damage;
             });
         }

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "laws/law.hpp"
+#include "subjects/failure.hpp"
 
 // Fuzz targets as plain functions. They need no libFuzzer, so any build can replay their inputs.
 namespace loadproof::fuzz {
@@ -16,16 +16,16 @@ namespace loadproof::fuzz {
 // The law's name is the cause that findings are grouped by, so it holds nothing of the input.
 struct BrokenLaw {
     std::string law;
-    laws::Failure failure;
+    subjects::Failure failure;
 };
 
-using Verdict = std::expected<void, BrokenLaw>;
+using Checked = std::expected<void, BrokenLaw>;
 using Inputs = std::vector<std::string>;
 
-[[nodiscard]] inline Verdict require(bool holds, std::string_view law) {
+[[nodiscard]] inline Checked require(bool holds, std::string_view law) {
     if (holds) return {};
     return std::unexpected(
-        BrokenLaw{std::string(law), {.fault = laws::Fault::violation, .detail = "it does not hold"}});
+        BrokenLaw{std::string(law), {.fault = subjects::Fault::violation, .detail = "it does not hold"}});
 }
 
 struct Target {
@@ -35,7 +35,7 @@ struct Target {
     Kind kind;
     std::string_view input;  // What its bytes are.
     std::size_t longest_input;
-    Verdict (*run)(std::string_view input);
+    Checked (*run)(std::string_view input);
     Inputs (*seeds)();
     Inputs (*dictionary)();
 };

@@ -32,7 +32,7 @@ double naive_size(const std::string& text) {
     return size;
 }
 
-Verdict obeys_the_laws_of_sizes(ParsedSize (*parse)(std::string_view), std::string_view input) {
+Checked obeys_the_laws_of_sizes(ParsedSize (*parse)(std::string_view), std::string_view input) {
     const ParsedSize size = parse(input);
     if (input.contains(',')) return require(!size && size.error().contains("comma"), "a comma is refused by name");
     if (!size) return require(parse_digits(input).value_or(Bytes::limit) >= Bytes::limit, "a plain count is a size");
@@ -63,11 +63,11 @@ ParsedSize parse_size_greedily(std::string_view text) {
 
 }  // namespace
 
-Verdict fuzz_size(std::string_view input) { return obeys_the_laws_of_sizes(parse_size, input); }
-Verdict fuzz_canary(std::string_view input) { return obeys_the_laws_of_sizes(parse_size_carelessly, input); }
-Verdict fuzz_greedy_canary(std::string_view input) { return obeys_the_laws_of_sizes(parse_size_greedily, input); }
+Checked fuzz_size(std::string_view input) { return obeys_the_laws_of_sizes(parse_size, input); }
+Checked fuzz_canary(std::string_view input) { return obeys_the_laws_of_sizes(parse_size_carelessly, input); }
+Checked fuzz_greedy_canary(std::string_view input) { return obeys_the_laws_of_sizes(parse_size_greedily, input); }
 
-Verdict fuzz_machine_text(std::string_view input) {
+Checked fuzz_machine_text(std::string_view input) {
     const ReadSystemFile read = system_files_in(input);
     const Host host = probe_host(read);
     TRY(require(!host.is_wsl || input.contains("icrosoft") || input.contains('!'), "WSL is not taken for granted"));
@@ -91,7 +91,7 @@ Verdict fuzz_machine_text(std::string_view input) {
                    "no more is free than the cgroup's limit");
 }
 
-Verdict fuzz_lfs_pointer(std::string_view input) {
+Checked fuzz_lfs_pointer(std::string_view input) {
     const auto declared_by = [](std::string_view text) {
         TextFile file("a.safetensors", std::string(text));
         return read_lfs_pointer(file).value_or(std::nullopt);
@@ -109,7 +109,7 @@ Verdict fuzz_lfs_pointer(std::string_view input) {
     return {};
 }
 
-Verdict fuzz_names(std::string_view input) {
+Checked fuzz_names(std::string_view input) {
     const auto is_control = [](char c) { return static_cast<std::uint8_t>(c) < ' ' || c == '\x7F'; };
     TRY(require(std::ranges::none_of(printable(input) + json_string(input) + xml_text(input), is_control),
                 "escaped text has no controls"));
@@ -128,7 +128,7 @@ Verdict fuzz_names(std::string_view input) {
     return {};
 }
 
-Verdict fuzz_bytes(std::string_view input) {
+Checked fuzz_bytes(std::string_view input) {
     using cases::Wide;
     Tally tally;
     Wide truth = 0;  // It stays at the limit once it gets there.

@@ -1,8 +1,8 @@
 #include "verify/generated.hpp"
 
-#include "laws/trial.hpp"
 #include "oracle/true_plan.hpp"
 #include "runner/generation.hpp"
+#include "subjects/trial.hpp"
 
 namespace loadproof::gpu {
 namespace {
@@ -16,18 +16,19 @@ std::optional<std::uint64_t> count_of(std::optional<Bytes> bytes) {
 }
 
 Result<BankPlan> reference_plan(const Case& example, const Machine& machine) {
-    const laws::Subject reference;
-    return plan_launch(TRY(laws::Trial(reference, example).estimate()), machine, laws::options_for(*example.launch));
+    const subjects::Parts reference;
+    return plan_launch(TRY(subjects::Trial(reference, example).estimate()), machine,
+                       subjects::options_for(*example.launch));
 }
 
 // A small model with its experts in host banks, and the launch's own choices kept where they do not describe a machine.
 Case small_case(std::uint64_t seed, std::uint64_t index, const Machine& machine, const VerifySetup& setup) {
-    const runner::Property plans{.name = "verify",
-                                 .recipe = {.formats = {cases::Format::gguf},
-                                            .size = cases::Recipe::Size::loadable,
-                                            .has_banks = true,
-                                            .has_launch = true,
-                                            .cache = cases::Recipe::Cache::sometimes}};
+    const laws::Law plans{.name = "verify",
+                          .recipe = {.formats = {cases::Format::gguf},
+                                     .size = cases::Recipe::Size::loadable,
+                                     .has_banks = true,
+                                     .has_launch = true,
+                                     .cache = cases::Recipe::Cache::sometimes}};
     Case example = runner::generate_case(plans, seed, index).example;
     example.on_disk = false;
 
@@ -66,7 +67,7 @@ Result<void> fill_the_device(Case& example, const Machine& machine) {
 // Takes as many experts as the host has room for, each about a 256th of it over all layers.
 Result<void> fill_the_host(Case& example, Machine machine, const Verifier& verifier, const VerifySetup& setup) {
     const Bytes room =
-        room_in(pageable_memory, machine, laws::options_for(*example.launch).reserves).bytes.value_or(0_B);
+        room_in(pageable_memory, machine, subjects::options_for(*example.launch).reserves).bytes.value_or(0_B);
     constexpr std::uint64_t layers = 16;
     constexpr std::uint64_t bytes_per_hidden = 576;  // At a width of 256, with Q4_K gate and up and Q6_K down, roughly.
 
@@ -85,7 +86,7 @@ Result<void> fill_the_host(Case& example, Machine machine, const Verifier& verif
     example.launch->pin_budget =
         std::min({setup.options.reserves.pin_budget.value_or(room.divided_down(2)), most_pinned, room}).count();
     // Less is held back for pinning, now that the budget is known.
-    machine = verifier.machine_within(setup.stated, laws::options_for(*example.launch).reserves);
+    machine = verifier.machine_within(setup.stated, subjects::options_for(*example.launch).reserves);
     example.launch->host_memory = count_of(machine.host.free);
 
     std::uint64_t& experts = gguf_in(example).geometry.experts;
@@ -102,19 +103,19 @@ Result<void> fill_the_host(Case& example, Machine machine, const Verifier& verif
 
 Result<VerifiedCase> verify_on(Verifier&& verifier, const Case& example, const Machine& stated,
                                const BankLaunch& options, const VerifySetup& setup) {
-    const laws::Trial trial(setup.subject, example);
+    const subjects::Trial trial(setup.parts, example);
     VerifiedCase verified{.example = example, .edge = "none"};
     verified.estimate = TRY(trial.estimate());
 
     verified.verification =
-        TRY(std::move(verifier).verify(trial.source(), verified.estimate, stated, options, setup.subject, setup.show));
+        TRY(std::move(verifier).verify(trial.source(), verified.estimate, stated, options, setup.parts, setup.show));
     return verified;
 }
 
 }  // namespace
 
 Result<VerifiedCase> verify_case(const Case& example, const VerifySetup& setup) {
-    Machine stated = example.launch ? laws::machine_for(*example.launch) : setup.stated;
+    Machine stated = example.launch ? subjects::machine_for(*example.launch) : setup.stated;
     if (stated.has_device() && setup.stated.free_on(0)) stated.devices = setup.stated.devices;
     if (setup.stated.host.free) stated.host.free = setup.stated.host.free;
     const BackendKind backend = stated.has_device() ? setup.backend : BackendKind::host;
@@ -136,7 +137,7 @@ Result<VerifiedCase> verify_generated(std::uint64_t seed, std::uint64_t index, c
         TRY(fill_the_device(example, machine));
     }
     VerifiedCase verified =
-        TRY(verify_on(std::move(verifier), example, setup.stated, laws::options_for(*example.launch), setup));
+        TRY(verify_on(std::move(verifier), example, setup.stated, subjects::options_for(*example.launch), setup));
     verified.edge = edge;
     return verified;
 }

@@ -14,7 +14,7 @@ struct VerifySetup {
     int device_number = 0;
     Machine stated;
     BankLaunch options;
-    laws::Subject subject;
+    subjects::Parts parts;
     ShowProgress show;
 };
 

@@ -74,19 +74,19 @@ Machine Verifier::machine_within(const Machine& stated, const Reserves& reserves
 }
 
 Result<Verification> Verifier::verify(Source& source, const Estimate& estimate, const Machine& stated,
-                                      BankLaunch options, const laws::Subject& subject, const ShowProgress& show) && {
+                                      BankLaunch options, const subjects::Parts& parts, const ShowProgress& show) && {
     Verification verification{.backend = kind_, .machine = machine_within(stated, options.reserves)};
     // With no device to hold them, the host back end is asked about host banks.
     const bool has_no_device_figure = kind_ == BackendKind::host && stated.has_device() && !stated.free_on(0);
     if (has_no_device_figure && estimate.banks && options.experts == Experts::automatic)
         options.experts = Experts::host;
     verification.options = options;
-    verification.plan = TRY(subject.plan(estimate, verification.machine, options));
+    verification.plan = TRY(parts.plan(estimate, verification.machine, options));
     if (backend_ && backend_->device() != nullptr) verification.device = backend_->device()->facts();
     note_what_is_not_as_stated(verification, stated);
     if (!may_allocate(verification)) return verification;
 
-    verification.observations = observe(source, estimate, verification.plan, subject, show);
+    verification.observations = observe(source, estimate, verification.plan, parts, show);
     if (const auto& failure = verification.observations->failure; failure && !failure->file.empty())
         return Refused(*failure);
     conclude(verification);
@@ -130,7 +130,7 @@ bool Verifier::may_allocate(Verification& verification) const {
 }
 
 Observations Verifier::observe(Source& source, const Estimate& estimate, const BankPlan& plan,
-                               const laws::Subject& subject, const ShowProgress& show) {
+                               const subjects::Parts& parts, const ShowProgress& show) {
     volunteer_for_the_oom_killer();
     Observations seen{.baseline = baseline_};
     const auto note = [&seen](const auto& result) {
@@ -147,7 +147,7 @@ Observations Verifier::observe(Source& source, const Estimate& estimate, const B
     });
 
     const Result<Loaded> loaded =
-        subject.load(estimate, plan.placement, audit, *backend_, [&](LoadPhase phase) -> Result<void> {
+        parts.load(estimate, plan.placement, audit, *backend_, [&](LoadPhase phase) -> Result<void> {
             Sample sample = TRY(backend_->sample());
             seen.phases.push_back({.phase = phase, .sample = std::move(sample)});
             return unless_interrupted();

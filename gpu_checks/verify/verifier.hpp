@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "laws/subject.hpp"
+#include "subjects/parts.hpp"
 #include "verify/verification.hpp"
 
 namespace loadproof::gpu {
@@ -25,7 +25,7 @@ public:
 
     // Denies by arithmetic first. The refusal is the checkpoint's: it could not be planned or read.
     [[nodiscard]] Result<Verification> verify(Source& source, const Estimate& estimate, const Machine& stated,
-                                              BankLaunch options, const laws::Subject& subject,
+                                              BankLaunch options, const subjects::Parts& parts,
                                               const ShowProgress& show) &&;
 
 private:
@@ -33,7 +33,7 @@ private:
     [[nodiscard]] bool may_allocate(Verification& verification) const;
 
     [[nodiscard]] Observations observe(Source& source, const Estimate& estimate, const BankPlan& plan,
-                                       const laws::Subject& subject, const ShowProgress& show);
+                                       const subjects::Parts& parts, const ShowProgress& show);
 
     BackendKind kind_;
     std::unique_ptr<Backend> backend_;

@@ -81,6 +81,13 @@ using Traits = std::bitset<448>;
 
 [[nodiscard]] Traits all_damage_traits();
 
+template <class Kind>
+[[nodiscard]] Traits traits_from(std::initializer_list<Kind> kinds) {
+    Traits traits;
+    for (const Kind kind : kinds) traits.set(trait_of(kind));
+    return traits;
+}
+
 // Those that can be a cause. Of a case that has been shrunk, they are what its failure needs.
 [[nodiscard]] Traits causes_among(Traits traits);
 

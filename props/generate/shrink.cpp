@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "case/model_facts.hpp"
-#include "case_file/validity.hpp"
+#include "case_file/case_schema.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -26,10 +26,16 @@ public:
         steps_->emplace_back([locate = locate_, edit = std::move(edit)](Case& example) { edit(locate(example)); });
     }
 
-    // Back to the default, one field at a time.
-    template <class... Fields>
-    void reset(Fields Part::*... fields) const {
-        (set(fields, Part{}.*fields), ...);
+    // Takes each field that a case file may leave out toward its default, so that a new field shrinks unasked.
+    void reset_fields(std::initializer_list<std::string_view> except = {}) const {
+        for_each_field<Part>([&](const auto& field) {
+            if (field.is_required || std::ranges::count(except, field.name) > 0) return;
+            const auto plainest = Part{}.*field.member;
+            set(field.member, plainest);
+            if constexpr (std::same_as<decltype(plainest), const std::uint64_t>) {
+                if (plainest <= 1) lower(field.member, {plainest + 1});
+            }
+        });
     }
 
     template <class Field>
@@ -41,7 +47,7 @@ public:
         for (const std::uint64_t value : values) {
             if (value < part_->*field) set(field, value);
         }
-        set(field, part_->*field / 2);
+        if (part_->*field / 2 > *std::rbegin(values)) set(field, part_->*field / 2);
     }
 
     template <class Inner>
@@ -96,13 +102,14 @@ void keep_damage_aimed(Case& example, std::size_t first, std::size_t end) {
 
 void simplify(const Editor<Tensor>& tensor, const std::string& plain_name) {
     tensor.add([plain_name](Tensor& it) { it = {.name = plain_name, .shape = {1}}; });
-    tensor.lower(&Tensor::copies, {1, 2});
+    tensor.reset_fields();
     tensor.set(&Tensor::shape, {1});
-    tensor.reset(&Tensor::dtype, &Tensor::spelling, &Tensor::listing);
+    tensor.set(&Tensor::dtype, "U8");
     tensor.set(&Tensor::name, plain_name);
     if (const Wide bytes = bytes_of_one_copy(tensor.part()); tensor.part().dtype != "U8" && bytes > 1) {
         tensor.add([bytes](Tensor& it) {
-            std::tie(it.dtype, it.shape) = std::tuple("U8", std::vector{static_cast<std::uint64_t>(bytes)});
+            it.dtype = "U8";
+            it.shape = {static_cast<std::uint64_t>(bytes)};
         });
     }
     if (tensor.part().shape.size() > 1)
@@ -116,7 +123,7 @@ void simplify(const Editor<Tensor>& tensor, const std::string& plain_name) {
 
 void simplify(const Editor<Shard>& shard, const std::string& stem) {
     shard.drop_runs(&Shard::tensors);
-    shard.reset(&Shard::storage, &Shard::header_padding, &Shard::header_metadata);
+    shard.reset_fields();
     if (shard.part().storage == Storage::link_chain) shard.set(&Shard::storage, Storage::link);
 
     const std::string& path = shard.part().path;
@@ -154,21 +161,19 @@ void make_characters_plain(SafetensorsModel& model) {
 void simplify(const Editor<StoredExperts>& experts) {
     using T = StoredExperts;
     experts.add([](T& it) { it = {.format = it.format}; });
-    experts.reset(&T::format, &T::hidden, &T::intermediate, &T::mtp, &T::transposed, &T::stacked, &T::ungated,
-                  &T::short_names, &T::first_layer_plain, &T::latent, &T::nested_config, &T::quant_file,
-                  &T::odd_numbers, &T::misleading_dtype, &T::large_config, &T::no_config, &T::mixed_precision,
-                  &T::flat_stack, &T::sliced_by_rank);
+    experts.set(&T::format, StoredFormat::bf16);
+    experts.set(&T::hidden, 128);
+    experts.set(&T::intermediate, 128);
+    experts.reset_fields();
     experts.lower(&T::experts, {1, 2});
     experts.lower(&T::layers, {1, 2});
-    experts.lower(&T::leading_dense, {0, 1});
 }
 
 void simplify(const Editor<Circumstances>& circumstances) {
-    using T = Circumstances;
-    circumstances.reset(&T::neighbour, &T::signpost, &T::loading, &T::stack);
+    circumstances.reset_fields();
     if (!circumstances.part().stack) return;
-    const Editor<LayerStack> stack = circumstances.inside(&T::stack);
-    stack.reset(&LayerStack::names, &LayerStack::missing, &LayerStack::has_tower);
+    const Editor<LayerStack> stack = circumstances.inside(&Circumstances::stack);
+    stack.reset_fields();
     if (stack.part().missing) stack.set(&LayerStack::missing, 0);
     stack.lower(&LayerStack::layers, {2});
 }
@@ -176,7 +181,7 @@ void simplify(const Editor<Circumstances>& circumstances) {
 void simplify(const Editor<SafetensorsModel>& model) {
     using Model = SafetensorsModel;
     model.add([](Model& it) { it = {.shards = it.shards}; });
-    model.reset(&Model::experts, &Model::variant, &Model::packaging);
+    model.reset_fields();
     simplify(model.inside(&Model::circumstances));
     if (model.part().experts) simplify(model.inside(&Model::experts));
     model.add([](Model& it) {
@@ -189,8 +194,6 @@ void simplify(const Editor<SafetensorsModel>& model) {
         if (numbering) number_shards(std::get<Model>(example.model).shards, *numbering);
     });
     model.drop_runs(&Model::strays);
-    model.reset(&Model::index, &Model::total_size, &Model::order, &Model::escapes, &Model::crlf,
-                &Model::byte_order_mark);
     if (model.part().index == Index::no_weight_map) model.set(&Model::index, Index::absent);
 
     model.add([](Model& it) {
@@ -207,13 +210,16 @@ void simplify(const Editor<SafetensorsModel>& model) {
 
 void simplify(const Editor<Layer>& layer) {
     if (layer.part().is_dense()) return;
-    layer.reset(&Layer::fused);
+    layer.set(&Layer::fused, false);
     // F16 is only a stop on the way to F32, for where two types must differ.
     for (const std::string plain : {"F32", "F16"}) {
         const auto make_plain = [plain](std::string& type) {
             if (!type.empty() && type != "F32") type = plain;
         };
-        layer.add([make_plain](Layer& it) { make_plain(it.gate), make_plain(it.up); });
+        layer.add([make_plain](Layer& it) {
+            make_plain(it.gate);
+            make_plain(it.up);
+        });
         for (const auto role : {&Layer::gate, &Layer::up, &Layer::down}) {
             layer.add([make_plain, role](Layer& it) { make_plain(it.*role); });
         }
@@ -242,19 +248,12 @@ void simplify(const Editor<Geometry>& geometry) {
 void simplify(const Editor<GgufModel>& model) {
     using Model = GgufModel;
     model.add([](Model& it) { it = {.geometry = it.geometry}; });
-    model.reset(&Model::architecture, &Model::latent, &Model::expert_biases, &Model::shared_experts,
-                &Model::legacy_experts, &Model::part_names, &Model::empty_first_part, &Model::alignment,
-                &Model::version, &Model::big_endian, &Model::last_padding, &Model::order, &Model::odd_keys,
-                &Model::repeated_key, &Model::projector_beside, &Model::helpers_beside, &Model::no_tensors);
-    model.lower(&Model::parts, {1, 2});
-    model.lower(&Model::mtp_layers, {0});
-    model.lower(&Model::dense_bytes, {0});
-    model.lower(&Model::vocabulary, {0, 1});
+    model.reset_fields();
     simplify(model.inside(&Model::geometry));
 }
 
 void simplify(const Editor<TableModel>& model) {
-    model.reset(&TableModel::spelling, &TableModel::byte_order_mark);
+    model.reset_fields();
     if (model.part().spelling == TypeSpelling::mixed) {
         model.set(&TableModel::spelling, TypeSpelling::ids);
         model.set(&TableModel::spelling, TypeSpelling::lower_case);
@@ -265,8 +264,7 @@ void simplify(const Editor<TableModel>& model) {
 void simplify(const Editor<Decoder>& decoder) {
     using T = Decoder;
     decoder.add([](T& it) { it = {.blocks = {Block{}}, .weight_types = it.weight_types}; });
-    decoder.reset(&T::wording, &T::listed_layers, &T::indexer_length, &T::tail, &T::period, &T::lists_pattern,
-                  &T::window, &T::lacks_a_key, &T::conv_kernel, &T::state_size, &T::groups, &T::trained_context);
+    decoder.reset_fields();
     decoder.drop_runs(&T::blocks);
     decoder.drop_runs(&T::weight_types);
     decoder.add([](T& it) { it.key_length = it.value_length = std::nullopt; });
@@ -274,25 +272,21 @@ void simplify(const Editor<Decoder>& decoder) {
         it.heads = it.groups = 1;
         for (Block& block : it.blocks) block.kv_heads = 1;
     });
-    decoder.reset(&T::head_size, &T::architecture);
+    decoder.set(&T::architecture, "llama");
 }
 
 void simplify(const Editor<CacheRequest>& asked) {
     using T = CacheRequest;
     asked.add([](T& it) { it = {}; });
-    asked.reset(&T::type_k, &T::type_v, &T::ubatch, &T::kv_unified, &T::swa_full, &T::with_draft, &T::stated_bytes,
-                &T::context);
-    asked.lower(&T::parallel, {1, 2});
-    if (asked.part().context > 512) asked.lower(&T::context, {});
+    asked.reset_fields();
+    asked.lower(&T::context, {256});
 }
 
 void simplify(const Editor<Launch>& launch) {
     constexpr std::uint64_t plenty = std::uint64_t{1} << 48U;
-    launch.reset(&Launch::limit, &Launch::slots, &Launch::unified, &Launch::no_device, &Launch::page, &Launch::reserve,
-                 &Launch::host_reserve);
-    launch.lower(&Launch::staging_slots, {0, 1});
+    launch.reset_fields({"experts", "device_memory", "host_memory"});
     launch.set(&Launch::experts, Experts::host);  // Which keeps the banks while the model shrinks.
-    launch.reset(&Launch::pin_budget);
+
     if (launch.part().pin_budget) launch.set(&Launch::pin_budget, *launch.part().pin_budget / 2);
     launch.set(&Launch::device_memory, plenty);
     launch.set(&Launch::host_memory, plenty);
@@ -311,10 +305,8 @@ bool has_files_in_other_folders(const Case& example) {
 std::vector<Simplification> simplifications_of(const Case& example) {
     Steps steps;
     const Editor<Case> whole(steps, example, [](Case& it) -> Case& { return it; });
-    whole.reset(&Case::on_disk, &Case::damage, &Case::launch);
-    whole.inside(&Case::request)
-        .reset(&Request::named, &Request::sizes_only, &Request::layout, &Request::variant, &Request::default_variant,
-               &Request::with_companion, &Request::bank_format);
+    whole.reset_fields();
+    whole.inside(&Case::request).reset_fields();
     if (example.request.named == Named::link) whole.inside(&Case::request).set(&Request::named, Named::last_file);
     if (has_files_in_other_folders(example)) {
         whole.add([](Case& it) {
@@ -339,13 +331,6 @@ std::vector<Simplification> simplifications_of(const Case& example) {
         },
         example.model);
     return steps;
-}
-
-std::optional<Case> simplified(const Case& example, const Simplification& step) {
-    Case changed = example;
-    step(changed);
-    if (changed == example || !check_validity(changed)) return std::nullopt;
-    return changed;
 }
 
 }  // namespace loadproof::cases

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <vector>
 
 #include "case/case.hpp"
@@ -13,8 +12,5 @@ using Simplification = std::function<void(Case&)>;
 
 // The steps that apply to this case, the boldest first.
 [[nodiscard]] std::vector<Simplification> simplifications_of(const Case& example);
-
-// The case after the step, if that is another valid case.
-[[nodiscard]] std::optional<Case> simplified(const Case& example, const Simplification& step);
 
 }  // namespace loadproof::cases

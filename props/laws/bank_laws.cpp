@@ -1,30 +1,22 @@
 #include <algorithm>
 
 #include "case/model_facts.hpp"
-#include "laws/judge.hpp"
-#include "laws/ledger.hpp"
-#include "laws/pattern_reader.hpp"
-#include "laws/trial.hpp"
+#include "laws/compare.hpp"
+#include "subjects/ledger.hpp"
+#include "subjects/pattern_reader.hpp"
 
 namespace loadproof::laws {
 namespace {
 
-using Checked = std::expected<Banks, Failure>;
+using BanksOrFailure = std::expected<Banks, Failure>;
 
-Checked banks_in(const Estimate& estimate) {
+BanksOrFailure banks_in(const Estimate& estimate) {
     if (estimate.banks) return *estimate.banks;
     return fail(Fault::violation, "the banks are {}, not sized", name_of(estimate.banks_status));
 }
 
-Checked banks_of(const Subject& subject, const Case& example) {
-    return banks_in(TRY(answered(Trial(subject, example).estimate())));
-}
-
-Outcome same_banks(const Banks& expected, const Banks& got) {
-    TRY(judge_count("bank_bytes", expected.total_bytes.count(), got.total_bytes.count()));
-    TRY(judge_count("bank_payload_bytes", expected.payload_bytes.count(), got.payload_bytes.count()));
-    if (std::ranges::equal(expected.layers, got.layers, {}, &BankLayer::bytes, &BankLayer::bytes)) return {};
-    return fail(Fault::violation, "the same total is divided differently among the layers");
+BanksOrFailure banks_of(const Subject& subject, const Case& example) {
+    return banks_in(TRY(answered(Trial(subject.parts.value(), example).estimate())));
 }
 
 Outcome exact_layer_by_layer(const Subject& subject, const Case& example) {
@@ -32,9 +24,9 @@ Outcome exact_layer_by_layer(const Subject& subject, const Case& example) {
     const cases::TrueBanks truth = cases::true_banks(example);
     const Banks banks = TRY(banks_of(subject, example));
     for (std::size_t i = 0; i < truth.layers.size(); ++i) {
-        TRY(judge_count("a layer's number", truth.layers[i].block, banks.layers[i].block));
-        TRY(judge_count("layer_bytes", static_cast<std::uint64_t>(truth.bytes_of(truth.layers[i])),
-                        banks.layers[i].bytes.count()));
+        TRY(compare_count("a layer's number", truth.layers[i].block, banks.layers[i].block));
+        TRY(compare_count("layer_bytes", static_cast<std::uint64_t>(truth.bytes_of(truth.layers[i])),
+                          banks.layers[i].bytes.count()));
     }
     return {};
 }
@@ -81,22 +73,22 @@ Outcome wastes_no_slot(const LoadedBank& bank, const cases::TrueBanks& truth, ca
 
 // This looks only at what happened: the blocks that the allocator handed out, and the bytes in them.
 Outcome estimate_equals_allocation(const Subject& subject, const Case& example) {
-    const Trial trial(subject, example);
+    const Trial trial(subject.parts.value(), example);
     const Estimate estimate = TRY(answered(trial.estimate()));
     const Banks banks = TRY(banks_in(estimate));
 
     Ledger ledger({}, 4096, true);
     PatternReader reader(trial.source(), estimate);
-    const Loaded loaded = TRY(answered(subject.load(estimate, {.has_host_banks = true}, reader, ledger, {})));
+    const Loaded loaded = TRY(answered(subject.parts->load(estimate, {.has_host_banks = true}, reader, ledger, {})));
 
     std::uint64_t handed_out = 0;
     for (const Ledger::HostBlock& block : ledger.host_blocks()) handed_out += block.memory.size();
-    TRY(judge_count("bank_bytes", handed_out, banks.total_bytes.count()));
+    TRY(compare_count("bank_bytes", handed_out, banks.total_bytes.count()));
 
     const cases::TrueBanks truth = cases::true_banks(example);
     const std::size_t alignment = example.safetensors() != nullptr ? 1 : 64;
-    TRY(judge_count("the number of banks", truth.components.size() * truth.layers.size(), loaded.banks.size()));
-    TRY(judge_count("the number of blocks", loaded.banks.size(), ledger.host_blocks().size()));
+    TRY(compare_count("the number of banks", truth.components.size() * truth.layers.size(), loaded.banks.size()));
+    TRY(compare_count("the number of blocks", loaded.banks.size(), ledger.host_blocks().size()));
     for (std::size_t i = 0; i < loaded.banks.size(); ++i) {
         const LoadedBank& bank = loaded.banks[i];
         const std::span<char> block = ledger.host_blocks()[i].memory;
@@ -117,7 +109,7 @@ Outcome layouts_in_order(const Subject& subject, const Case& example) {
     other.request.layout = cases::Layout::uniform;
     const Banks uniform = TRY(banks_of(subject, other));
 
-    TRY(judge_count("bank_payload_bytes", uniform.payload_bytes.count(), compact.payload_bytes.count()));
+    TRY(compare_count("bank_payload_bytes", uniform.payload_bytes.count(), compact.payload_bytes.count()));
     if (uniform.payload_bytes <= compact.total_bytes && compact.total_bytes <= uniform.total_bytes) return {};
     return fail(Fault::violation, "payload {}, compact {} and uniform {} are not in order",
                 uniform.payload_bytes.count(), compact.total_bytes.count(), uniform.total_bytes.count());
@@ -130,8 +122,7 @@ Outcome unchanged_by_splitting(const Subject& subject, const Case& example) {
     model.empty_first_part = false;
     model.part_names = {};
     other.request.named = std::min(other.request.named, cases::Named::last_file);
-    const Banks before = TRY(banks_of(subject, example));
-    return same_banks(before, TRY(banks_of(subject, other)));
+    return unchanged_by(subject, example, other, "bank_bytes");
 }
 
 Outcome table_agrees_with_file(const Subject& subject, const Case& example) {
@@ -140,8 +131,8 @@ Outcome table_agrees_with_file(const Subject& subject, const Case& example) {
     for (const std::size_t block : cases::bank_layers(example)) {
         table.geometry.layers.emplace_back(example.geometry()->layers[block]).fused = false;
     }
-    const Banks of_file = TRY(banks_of(subject, example));
-    return same_banks(of_file, TRY(banks_of(subject, {.model = table, .request = {.layout = example.request.layout}})));
+    return unchanged_by(subject, example, {.model = table, .request = {.layout = example.request.layout}},
+                        "bank_bytes");
 }
 
 }  // namespace
@@ -151,15 +142,21 @@ std::vector<Law> bank_laws() {
     using enum Recipe::Health;
     using enum Recipe::Size;
     return {
-        {"gguf.exact", "every count is exact, with or without banks", {.formats = {gguf}}, estimate_is_true},
+        {"gguf.exact",
+         "every count is exact, with or without banks",
+         {.formats = {gguf}},
+         estimate_is_true,
+         {"first_part_only", Fault::undercount}},
         {"gguf.damage_refused",
          "every damage is refused with its code",
          {.formats = {gguf}, .health = damaged},
-         estimate_is_true},
+         estimate_is_true,
+         {"short_file_unseen", Fault::fail_open}},
         {"banks.exact",
          "each layer's banks follow from its own types",
          {.formats = {gguf, table, safetensors}, .has_banks = true},
-         exact_layer_by_layer},
+         exact_layer_by_layer,
+         {"first_layer_for_all", Fault::undercount}},
         {"banks.equal_allocation",
          "a real loader takes just the estimate, and every expert arrives in a slot with no waste",
          {.formats = {gguf, gguf, table, safetensors, safetensors},
@@ -167,27 +164,36 @@ std::vector<Law> bank_laws() {
           .has_banks = true,
           .reads_headers = true},
          estimate_equals_allocation,
-         true},
+         {"raw_bank_bytes", Fault::undercount},
+         {},
+         runs_the_loader},
         {"banks.layouts_in_order",
          "payload ≤ compact ≤ uniform",
          {.formats = {gguf, table}, .has_banks = true},
-         layouts_in_order},
+         layouts_in_order,
+         {"compact_rounds_down", Fault::violation}},
         {"banks.splitting",
          "splitting a GGUF, or merging it, leaves its banks as they are",
          {.formats = {gguf}, .has_banks = true},
-         unchanged_by_splitting},
+         unchanged_by_splitting,
+         {"layers_of_first_part", Fault::undercount},
+         Asks{"bank_bytes", {gguf}, {cases::Feature::split}}},
         {"banks.table_agrees",
          "a layer-type table gives what the file does",
          {.formats = {gguf}, .has_banks = true},
-         table_agrees_with_file},
+         table_agrees_with_file,
+         {"counts_mtp_layers", Fault::undercount},
+         Asks{"bank_bytes", {gguf, table}}},
         {"banks.bad_table_refused",
          "an unknown, incomplete or malformed table gives no number",
          {.formats = {table}, .health = damaged},
-         estimate_is_true},
+         estimate_is_true,
+         {"unknown_type_is_free", Fault::fail_open}},
         {"banks.overflow",
          "banks just under 2^53 bytes are counted, and larger ones are refused",
          {.formats = {table, gguf}, .size = near_limit, .has_banks = true},
-         estimate_is_true},
+         estimate_is_true,
+         {"bank_overflow_is_zero", Fault::fail_open}},
     };
 }
 

@@ -1,8 +1,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "laws/judge.hpp"
-#include "laws/trial.hpp"
+#include "laws/compare.hpp"
 #include "oracle/true_cache.hpp"
 #include "oracle/true_plan.hpp"
 
@@ -35,12 +34,12 @@ Case with_a_plan(Case example) {
 }
 
 Outcome grows_as_far_as_fits(const Subject& subject, const Case& smallest, Grow grow) {
-    const Trial trial(subject, smallest);
+    const Trial trial(subject.parts.value(), smallest);
     const Estimate estimate = TRY(answered(trial.estimate()));
     const BankPlan start = TRY(answered(trial.plan(estimate, *smallest.launch)));
     BankLaunch options = options_for(*smallest.launch);
     options.grow = grow;
-    const BankPlan plan = TRY(answered(subject.plan(estimate, machine_for(*smallest.launch), options)));
+    const BankPlan plan = TRY(answered(subject.parts->plan(estimate, machine_for(*smallest.launch), options)));
     if (plan.verdict != start.verdict || plan.placement.has_host_banks != start.placement.has_host_banks)
         return fail(Fault::violation, "growing changed the verdict, or moved the experts");
 
@@ -54,7 +53,7 @@ Outcome grows_as_far_as_fits(const Subject& subject, const Case& smallest, Grow 
         return fail(Fault::violation, "{} tokens in {} sequences is not among the choices", chosen.context,
                     chosen.parallel);
     if (plan.verdict != Verdict::fits)
-        return judge_count("the context of a launch that is not admitted", step, chosen.context);
+        return compare_count("the context of a launch that is not admitted", step, chosen.context);
 
     cases::Launch fixed = *smallest.launch;
     fixed.experts = plan.placement.has_host_banks ? cases::Experts::host : cases::Experts::device;
@@ -128,7 +127,7 @@ Outcome fits_with_pin_budget(const Trial& trial, std::string_view flags) {
 }
 
 Outcome remedies_are_true(const Subject& subject, const Case& example) {
-    const Trial trial(subject, with_a_plan(example));
+    const Trial trial(subject.parts.value(), with_a_plan(example));
     const BankPlan plan = TRY(answered(trial.plan(TRY(answered(trial.estimate())), *trial.example().launch)));
     std::vector<std::string> offered;
     for (const Remedy& remedy : plan.remedies) {
@@ -150,21 +149,33 @@ std::vector<Law> cache_laws() {
     const Recipe launched{.formats = {gguf, gguf, gguf, safetensors},
                           .has_launch = true,
                           .cache = Recipe::Cache::sized,
-                          .excluded = cases::Traits().set(cases::trait_of(cases::Feature::stated_cache))};
+                          .excluded = cases::traits_from({cases::Feature::stated_cache})};
     return {
         {"cache.exact",
          "a GGUF's KV cache and recurrent state are exact, or refused where llama.cpp would not start",
          {.formats = {gguf}, .cache = Recipe::Cache::any},
-         estimate_is_true},
+         estimate_is_true,
+         {"no_recurrent_state", Fault::undercount}},
         {"cache.from_config",
          "a config.json gives the cache of the GGUF that it would become",
          {.formats = {safetensors}, .cache = Recipe::Cache::any},
-         estimate_is_true},
+         estimate_is_true,
+         {"ignores_the_window", Fault::overcount}},
         {"cache.largest_context",
          "the largest context fits where the experts are, the next does not, and it says if moving them helps",
-         launched, largest_context},
-        {"cache.most_sequences", "the most sequences fit, and one more does not", launched, most_sequences_that_fit},
-        {"cache.remedies", "a denial offers just those changes that would fit", launched, remedies_are_true},
+         launched,
+         largest_context,
+         {"grows_into_the_reserve", Fault::undercount}},
+        {"cache.most_sequences",
+         "the most sequences fit, and one more does not",
+         launched,
+         most_sequences_that_fit,
+         {"grows_into_the_reserve", Fault::undercount}},
+        {"cache.remedies",
+         "a denial offers just those changes that would fit",
+         launched,
+         remedies_are_true,
+         {"hopeful_advice", Fault::violation}},
     };
 }
 

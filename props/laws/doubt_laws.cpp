@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "laws/trial.hpp"
 #include "oracle/true_report.hpp"
 
 namespace loadproof::laws {
 namespace {
 
 Outcome doubts_are_true(const Subject& subject, const Case& example) {
-    const Estimate estimate = TRY(answered(Trial(subject, example).estimate()));
+    const Estimate estimate = TRY(answered(Trial(subject.parts.value(), example).estimate()));
     const std::vector<Doubt> raised = doubts_among(estimate.warnings);
     const cases::TrueWarnings truth = cases::true_doubts(example);
     for (const std::string_view name : doubt_names) {
@@ -22,13 +21,13 @@ Outcome doubts_are_true(const Subject& subject, const Case& example) {
 }
 
 Outcome doubts_withhold_the_yes(const Subject& subject, const Case& example) {
-    const Trial trial(subject, example);
+    const Trial trial(subject.parts.value(), example);
     const Estimate estimate = TRY(answered(trial.estimate()));
     const auto verdict_accepting = [&](std::vector<Doubt> accepted) -> std::expected<Verdict, Failure> {
         BankLaunch options = options_for(*example.launch);
         if (estimate.banks_status == BanksStatus::unsized) options.experts = Experts::device;
         options.accepted = std::move(accepted);
-        return TRY(answered(subject.plan(estimate, machine_for(*example.launch), options))).verdict;
+        return TRY(answered(subject.parts->plan(estimate, machine_for(*example.launch), options))).verdict;
     };
 
     const std::vector<Doubt> all = options_for(*example.launch).accepted;
@@ -56,9 +55,16 @@ std::vector<Law> doubt_laws() {
     Recipe launched = sized;
     launched.has_launch = true;
     return {
-        {"doubts.exact", "each doubt is raised where it has cause, and nowhere else", sized, doubts_are_true},
-        {"doubts.withhold_the_yes", "a doubt turns fits into undecided until that very one is accepted", launched,
-         doubts_withhold_the_yes},
+        {"doubts.exact",
+         "each doubt is raised where it has cause, and nowhere else",
+         sized,
+         doubts_are_true,
+         {"adapter_is_a_model", Fault::violation}},
+        {"doubts.withhold_the_yes",
+         "a doubt turns fits into undecided until that very one is accepted",
+         launched,
+         doubts_withhold_the_yes,
+         {"one_accept_for_all", Fault::violation}},
     };
 }
 

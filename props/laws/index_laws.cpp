@@ -1,8 +1,7 @@
 #include <algorithm>
 
 #include "case/model_facts.hpp"
-#include "laws/judge.hpp"
-#include "laws/trial.hpp"
+#include "laws/compare.hpp"
 
 namespace loadproof::laws {
 namespace {
@@ -12,16 +11,8 @@ using cases::Shard;
 
 SafetensorsModel& model_in(Case& example) { return std::get<SafetensorsModel>(example.model); }
 
-// For the laws that need no truth: a change that must not matter.
-Outcome unchanged_by(const Subject& subject, const Case& example, const Case& changed, std::string_view count) {
-    const auto before = answer_of(TRY(answered(Trial(subject, example).estimate()))).count(count);
-    const auto after = answer_of(TRY(answered(Trial(subject, changed).estimate()))).count(count);
-    if (!before || !after) return fail(Fault::violation, "it gave no {}", count);
-    return judge_count(count, *before, *after);
-}
-
 Outcome each_file_once(const Subject& subject, const Case& example) {
-    const Trial trial(subject, example);
+    const Trial trial(subject.parts.value(), example);
     const Estimate estimate = TRY(answered(trial.estimate()));
 
     std::vector<cases::Image::ModelFile> listed;
@@ -37,7 +28,7 @@ Outcome each_file_once(const Subject& subject, const Case& example) {
             return fail(times == 0 ? Fault::undercount : Fault::overcount, "{} is listed {} times", file.path, times);
     }
     if (listed.size() != trial.image().model_files.size()) return fail(Fault::overcount, "other files are listed too");
-    return judge_count("weight_bytes", sum, estimate.weight_bytes.value_or(0_B).count());
+    return compare_count("weight_bytes", sum, estimate.weight_bytes.value_or(0_B).count());
 }
 
 Outcome order_and_spelling(const Subject& subject, const Case& example) {
@@ -45,7 +36,7 @@ Outcome order_and_spelling(const Subject& subject, const Case& example) {
     SafetensorsModel& model = model_in(rewritten);
     model.order = model.order == cases::Order::reversed ? cases::Order::as_listed : cases::Order::reversed;
     model.crlf = !model.crlf;
-    model.byte_order_mark = !model.byte_order_mark;
+    if (subject.parts) model.byte_order_mark = !model.byte_order_mark;  // Other estimators may refuse one.
     unsigned position = 0;
     for (Shard& shard : model.shards) {
         for (cases::Tensor& tensor : shard.tensors) {
@@ -92,41 +83,53 @@ Outcome resharding(const Subject& subject, const Case& example) {
 
 std::vector<Law> index_laws() {
     using enum Recipe::Health;
+    using enum cases::Feature;
     const std::vector formats{cases::Format::safetensors};
-    cases::Traits of_other_tensors;
-    for (const auto feature : {cases::Feature::variant_beside, cases::Feature::layer_stack, cases::Feature::modules,
-                               cases::Feature::sliced_by_rank})
-        of_other_tensors.set(cases::trait_of(feature));
+    const cases::Traits of_other_tensors = cases::traits_from({variant_beside, layer_stack, modules, sliced_by_rank});
     return {
-        {"index.exact", "weight_bytes and tensor_bytes are exact", {.formats = formats}, estimate_is_true},
+        {"index.exact",
+         "weight_bytes and tensor_bytes are exact",
+         {.formats = formats},
+         estimate_is_true,
+         {"own_files_only", Fault::undercount}},
         {"index.each_file_once",
          "each file is listed once at its size, and the list adds up",
          {.formats = {cases::Format::safetensors, cases::Format::safetensors, cases::Format::gguf}},
-         each_file_once},
+         each_file_once,
+         {"base_names", Fault::undercount}},
         {"index.order_and_spelling",
          "the index's order, line ends and spelling of names change nothing",
          {.formats = formats, .has_index = true},
-         order_and_spelling},
+         order_and_spelling,
+         {"dot_is_a_folder", Fault::undercount},
+         Asks{"weight_bytes", formats, {reordered, crlf, respelled}}},
         {"index.unindexed_files",
          "files that the index does not name change nothing",
          {.formats = formats, .has_index = true},
-         unindexed_files},
+         unindexed_files,
+         {"counts_unindexed_files", Fault::overcount},
+         Asks{"weight_bytes", formats, {unindexed_file, unindexed_in_subfolder}}},
         {"index.resharding",
          "dealing the tensors into other shards leaves tensor_bytes as it is",
          {.formats = formats, .reads_headers = true, .excluded = of_other_tensors},
-         resharding},
+         resharding,
+         {"headers_as_tensors", Fault::undercount},
+         Asks{"tensor_bytes", formats, {several_files}}},
         {"index.fallback",
          "the folder's own files count only where the index is absent or has no weight_map",
          {.formats = formats, .health = any_index_state},
-         estimate_is_true},
+         estimate_is_true,
+         {"broken_index_falls_back", Fault::fail_open}},
         {"index.damage_refused",
          "every damage is refused with its code",
          {.formats = formats, .health = damaged},
-         estimate_is_true},
+         estimate_is_true,
+         {"missing_shard_skipped", Fault::fail_open}},
         {"index.overflow",
          "2^53 - 1 bytes are counted, and one more is refused",
          {.formats = formats, .size = Recipe::Size::near_limit},
-         estimate_is_true},
+         estimate_is_true,
+         {"overflow_falls_back", Fault::fail_open}},
     };
 }
 

@@ -1,23 +1,8 @@
 #include "laws/law.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace loadproof::laws {
-namespace {
-
-constexpr auto fault_names = std::to_array<std::string_view>(
-    {"undercount", "fail_open", "crash", "timeout", "violation", "overcount", "false_refusal", "wrong_refusal"});
-
-}  // namespace
-
-std::string_view name_of(Fault fault) { return fault_names.at(std::to_underlying(fault)); }
-
-std::optional<Fault> fault_named(std::string_view name) {
-    const auto* found = std::ranges::find(fault_names, name);
-    if (found == fault_names.end()) return std::nullopt;
-    return static_cast<Fault>(found - fault_names.begin());
-}
 
 const std::vector<Law>& all_laws() {
     static const std::vector<Law> laws = [] {

@@ -1,61 +1,46 @@
 #pragma once
 
 #include <cstdint>
-#include <expected>
-#include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "core/result.hpp"
 #include "generate/recipe.hpp"
+#include "subjects/subject.hpp"
+#include "subjects/trial.hpp"
 
 namespace loadproof::laws {
 
-using cases::Case;
+using namespace subjects;
 using cases::Recipe;
 
-// From the most harmful to the least, which is the order in which findings are shown.
-enum class Fault : std::uint8_t {
-    undercount,
-    fail_open,  // A number for a checkpoint that must be refused.
-    crash,
-    timeout,
-    violation,  // A broken law that is not about one number.
-    overcount,
-    false_refusal,
-    wrong_refusal,  // Refused, but with another code.
-};
-
-[[nodiscard]] std::string_view name_of(Fault fault);
-[[nodiscard]] std::optional<Fault> fault_named(std::string_view name);
-
-struct Failure {
+// A law that nothing can break proves nothing, so the tests see this planted bug fail it in this way.
+struct Counterexample {
+    std::string_view bug;
     Fault fault{};
-    std::string detail;
-    std::optional<std::uint64_t> expected;
-    std::optional<std::uint64_t> got;
 };
 
-using Outcome = std::expected<void, Failure>;
+// What a law asks, if asking is all that it does. It then runs on any subject that claims that much.
+struct Asks {
+    std::string_view quantity;
+    std::vector<cases::Format> formats;
+    std::vector<cases::Feature> features;
+};
 
-template <class... Arguments>
-[[nodiscard]] std::unexpected<Failure> fail(Fault fault, fmt::format_string<const Arguments&...> detail,
-                                            const Arguments&... arguments) {
-    return std::unexpected(Failure{.fault = fault, .detail = fmt::format(detail, arguments...)});
-}
-
-struct Subject;
-
-// Written once, and driven by campaigns, replay and fuzzers alike.
+// Written once, and driven by campaigns, RapidCheck, replay and fuzzers alike.
 struct Law {
-    std::string_view name;
-    std::string_view statement;
+    std::string name;
+    std::string statement;
     Recipe recipe;
-    Outcome (*check)(const Subject& subject, const Case& example);
+    std::function<Outcome(const Subject&, const Case&)> check;
+    Counterexample broken_by;
+    std::optional<Asks> asks;  // Null where it looks into the subject's parts.
     bool runs_the_loader = false;
+    bool asks_a_judge = false;
+    std::string group;  // A finding can stand only for failures in its own group.
 };
 
+inline constexpr bool runs_the_loader = true;
+
+// Those that the reference is held to by default.
 [[nodiscard]] const std::vector<Law>& all_laws();
 [[nodiscard]] const Law* law_named(std::string_view name);
 

@@ -1,11 +1,10 @@
 #include <algorithm>
 
 #include "case/model_facts.hpp"
-#include "laws/judge.hpp"
-#include "laws/ledger.hpp"
-#include "laws/pattern_reader.hpp"
-#include "laws/trial.hpp"
+#include "laws/compare.hpp"
 #include "oracle/true_plan.hpp"
+#include "subjects/ledger.hpp"
+#include "subjects/pattern_reader.hpp"
 
 namespace loadproof::laws {
 namespace {
@@ -39,7 +38,8 @@ struct Planned {
 // The rest of a law, for the cases that have a plan.
 template <Outcome (*Check)(const Subject&, const Planned&)>
 Outcome given_a_plan(const Subject& subject, const Case& example) {
-    Planned planned{.trial = std::make_unique<Trial>(subject, example), .launch = example.launch.value_or(Launch{})};
+    Planned planned{.trial = std::make_unique<Trial>(subject.parts.value(), example),
+                    .launch = example.launch.value_or(Launch{})};
     planned.estimate = TRY(answered(planned.trial->estimate()));
     if (planned.estimate.banks_status == BanksStatus::unsized) planned.launch.experts = cases::Experts::device;
     planned.plan = TRY(planned.replanned(planned.launch));
@@ -47,16 +47,16 @@ Outcome given_a_plan(const Subject& subject, const Case& example) {
 }
 
 Outcome plan_is_true(const Subject& subject, const Case& example) {
-    const Trial trial(subject, example);
-    return judge_whole_answer(cases::true_answer(example, trial.image()), trial.answer());
+    const Trial trial(subject.parts.value(), example);
+    return compare_whole_answer(cases::true_answer(example, trial.image()), trial.answer());
 }
 
 Outcome every_layer_placed_once(const Subject& /*subject*/, const Planned& planned) {
     const Placement& placement = planned.plan.placement;
     const std::vector<std::size_t> blocks =
         placement.has_host_banks ? cases::bank_layers(planned.trial->example()) : std::vector<std::size_t>();
-    TRY(judge_count("the number of layers placed", blocks.size(),
-                    placement.pinned_layers.size() + placement.pageable_layers.size()));
+    TRY(compare_count("the number of layers placed", blocks.size(),
+                      placement.pinned_layers.size() + placement.pageable_layers.size()));
 
     const std::vector<std::string> components = cases::true_banks(planned.trial->example()).components;
     for (const std::size_t block : blocks) {
@@ -147,7 +147,7 @@ std::expected<Ledger::Usage, Failure> load_under_caps(const Subject& subject, co
                                                       const BankPlan& plan, const Ledger::Caps& caps) {
     Ledger ledger(caps, planned.launch.page, !planned.launch.no_device);
     PatternReader reader(planned.trial->source(), planned.estimate);
-    const Result<Loaded> loaded = subject.load(planned.estimate, plan.placement, reader, ledger, {});
+    const Result<Loaded> loaded = subject.parts->load(planned.estimate, plan.placement, reader, ledger, {});
     if (!loaded)
         return fail(Fault::undercount, "the plan was admitted, but its load failed: {}", loaded.error().message);
     return ledger.usage();
@@ -233,19 +233,50 @@ std::vector<Law> plan_laws() {
     const Recipe loadable{
         .formats = any.formats, .size = Recipe::Size::loadable, .has_launch = true, .cache = any.cache};
     return {
-        {"plan.exact", "each pool's need and room, and the verdict, follow the rules", any, plan_is_true},
-        {"plan.placed_once", "every layer is placed once", with_banks, given_a_plan<every_layer_placed_once>},
-        {"plan.pin_budget", "what is pinned is within the budget, and one more layer would not be", with_banks,
-         given_a_plan<pinned_within_budget>},
-        {"plan.more_memory", "for a fixed placement, more memory never does worse", any,
-         given_a_plan<more_memory_is_no_worse>},
-        {"plan.stated_figures", "a stated reserve or limit binds whichever pool takes its role", any,
-         given_a_plan<stated_figures_bind>},
-        {"plan.stated_format", "a stated bank format is charged wherever the experts lie", stored, plan_is_true},
-        {"plan.hard_cap", "an admitted plan allocates under a hard cap", loadable,
-         given_a_plan<admitted_plan_allocates>, true},
-        {"plan.one_byte_less", "what a load takes is admitted, and one byte less is denied", loadable,
-         given_a_plan<one_byte_less_is_denied>, true},
+        {"plan.exact",
+         "each pool's need and room, and the verdict, follow the rules",
+         any,
+         plan_is_true,
+         {"plan_without_granules", Fault::undercount}},
+        {"plan.placed_once",
+         "every layer is placed once",
+         with_banks,
+         given_a_plan<every_layer_placed_once>,
+         {"loses_the_last_layer", Fault::violation}},
+        {"plan.pin_budget",
+         "what is pinned is within the budget, and one more layer would not be",
+         with_banks,
+         given_a_plan<pinned_within_budget>,
+         {"budget_one_byte_short", Fault::violation}},
+        {"plan.more_memory",
+         "for a fixed placement, more memory never does worse",
+         any,
+         given_a_plan<more_memory_is_no_worse>,
+         {"free_memory_in_32_bits", Fault::violation}},
+        {"plan.stated_figures",
+         "a stated reserve or limit binds whichever pool takes its role",
+         any,
+         given_a_plan<stated_figures_bind>,
+         {"ignores_the_limit", Fault::violation}},
+        {"plan.stated_format",
+         "a stated bank format is charged wherever the experts lie",
+         stored,
+         plan_is_true,
+         {"format_needs_banks", Fault::undercount}},
+        {"plan.hard_cap",
+         "an admitted plan allocates under a hard cap",
+         loadable,
+         given_a_plan<admitted_plan_allocates>,
+         {"plan_without_slots", Fault::undercount},
+         {},
+         runs_the_loader},
+        {"plan.one_byte_less",
+         "what a load takes is admitted, and one byte less is denied",
+         loadable,
+         given_a_plan<one_byte_less_is_denied>,
+         {"exact_fit_denied", Fault::overcount},
+         {},
+         runs_the_loader},
     };
 }
 

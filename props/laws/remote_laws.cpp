@@ -1,13 +1,12 @@
-#include "laws/hub_double.hpp"
-#include "laws/judge.hpp"
-#include "laws/trial.hpp"
+#include "laws/compare.hpp"
 #include "render/pattern.hpp"
+#include "subjects/hub_double.hpp"
 
 namespace loadproof::laws {
 namespace {
 
 Outcome remote_equals_local(const Subject& subject, const Case& example) {
-    const Trial trial(subject, example);
+    const Trial trial(subject.parts.value(), example);
     const std::uint64_t bits = cases::scrambled(trial.image().tensor_bytes + trial.image().nodes.size());
     const auto hub =
         std::make_shared<HubDouble>(trial.image(), HubDouble::Quirks{.redirects = (bits & 1U) != 0,
@@ -16,10 +15,10 @@ Outcome remote_equals_local(const Subject& subject, const Case& example) {
                                                                      .page_size = (bits & 32U) != 0 ? 3U : 1000U});
 
     const EstimateRequest request = request_for(example, trial.image());
-    const Location location = TRY(answered(subject.locate("hf:owner/name", hub, HubDouble::settings())));
-    const cases::Answer remote = answer_of(subject.estimate(*location.source, request));
+    const Location location = TRY(answered(subject.parts->locate("hf:owner/name", hub, HubDouble::settings())));
+    const cases::Answer remote = answer_of(subject.parts->estimate(*location.source, request));
     if (!hub->complaint().empty()) return fail(Fault::violation, "{}", hub->complaint());
-    return judge_whole_answer(answer_of(trial.estimate()), remote);
+    return compare_whole_answer(answer_of(trial.estimate()), remote);
 }
 
 }  // namespace
@@ -28,16 +27,16 @@ std::vector<Law> remote_laws() {
     using enum cases::DamageKind;
     Recipe on_the_hub{.formats = {cases::Format::safetensors, cases::Format::gguf}, .health = Recipe::Health::either};
     // A repository has files and nothing else.
-    for (const auto damage :
-         {index_dangling_link, index_link_loop, index_is_a_folder, index_is_a_fifo, index_unreadable,
-          shard_dangling_link, shard_link_loop, shard_is_a_folder, shard_is_a_fifo, shard_unreadable}) {
-        on_the_hub.excluded.set(cases::trait_of(damage));
-    }
-    on_the_hub.excluded.set(cases::trait_of(cases::Feature::named_link));
-    on_the_hub.excluded.set(cases::trait_of(shard_is_a_page))
-        .set(cases::trait_of(part_is_a_page));  // Sizes alone are listed.
-    return {{"remote.equals_local", "a model on the Hub is sized as its download is, from its headers at one commit",
-             on_the_hub, remote_equals_local}};
+    on_the_hub.excluded = cases::traits_from({index_dangling_link, index_link_loop, index_is_a_folder, index_is_a_fifo,
+                                              index_unreadable, shard_dangling_link, shard_link_loop, shard_is_a_folder,
+                                              shard_is_a_fifo, shard_unreadable});
+    on_the_hub.excluded |= cases::traits_from({cases::Feature::named_link});
+    on_the_hub.excluded |= cases::traits_from({shard_is_a_page, part_is_a_page});  // Sizes alone are listed.
+    return {{"remote.equals_local",
+             "a model on the Hub is sized as its download is, from its headers at one commit",
+             on_the_hub,
+             remote_equals_local,
+             {"first_page_of_listing", Fault::undercount}}};
 }
 
 }  // namespace loadproof::laws

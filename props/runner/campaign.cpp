@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "core/text.hpp"
-#include "laws/scratch_folder.hpp"
 #include "runner/generation.hpp"
+#include "subjects/scratch_folder.hpp"
 
 namespace loadproof::runner {
 namespace {
@@ -67,7 +67,7 @@ private:
     }
     [[nodiscard]] bool exists(std::uint64_t turn) const { return !options_.cases || index_of(turn) < *options_.cases; }
 
-    [[nodiscard]] Generated case_of(std::uint64_t turn) const {
+    [[nodiscard]] cases::Drawn case_of(std::uint64_t turn) const {
         return generate_case(properties_[property_of(turn)], options_.seed, index_of(turn));
     }
 
@@ -81,7 +81,7 @@ private:
         workers_[job] = std::make_unique<Worker>(isolation_, [&](const Worker::Send& send) {
             for (std::uint64_t turn = first_turn; exists(turn); ++turn) {
                 if (job_of(turn) != job) continue;
-                const auto [example, discards] = case_of(turn);
+                const auto [example, choices, discards] = case_of(turn);
                 CaseReport report = run_case(properties_[property_of(turn)], example);
                 report.describe(example);
                 report.discards = discards;
@@ -148,8 +148,8 @@ private:
         const auto improved = [this](const Finding& smaller) {
             if (options_.store != nullptr) options_.store->improve(smaller);
         };
-        Finding finding = investigate(properties_[property_of(failed.turn)], case_of(failed.turn).example,
-                                      failed.failure, isolation_, improved);
+        Finding finding = investigate(properties_[property_of(failed.turn)], case_of(failed.turn), failed.failure,
+                                      isolation_, improved);
         finding.cases_before = index_of(failed.turn) + 1;
         return finding;
     }
@@ -203,7 +203,7 @@ private:
 
     std::span<const Property> properties_;
     CampaignOptions options_;
-    laws::ScratchFolder scratch_;
+    ScratchFolder scratch_;
     Isolation isolation_;
     Casebook casebook_;
     std::vector<std::unique_ptr<Worker>> workers_;

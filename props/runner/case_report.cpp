@@ -57,7 +57,7 @@ Outcome CaseReport::outcome() const {
 
 CaseReport run_case(const Property& property, const Case& example) {
     try {
-        const Outcome outcome = property.judge(example);
+        const Outcome outcome = property.on(example);
         return outcome ? CaseReport{} : CaseReport::of_failure(outcome.error());
     } catch (const Interrupted& error) {
         return CaseReport::of_error(error.what());

@@ -31,7 +31,7 @@ Casebook::Casebook(std::span<const Property> properties, std::span<const KnownFa
         const auto property = std::ranges::find(properties, entry.property, &Property::name);
         if (property == properties.end() || !property->recipe.admits(entry.witness)) continue;
 
-        const Outcome outcome = judge_in_isolation(*property, entry.witness, isolation);
+        const Outcome outcome = run_in_isolation(*property, entry.witness, isolation);
         result.status = outcome ? fixed : changed;
         if (outcome || outcome.error().fault != entry.symptom.fault) continue;
         if (entry.got && entry.got != outcome.error().got) continue;

@@ -3,25 +3,35 @@
 #include <algorithm>
 
 #include "io/interrupt.hpp"
-#include "runner/generation.hpp"
 
 namespace loadproof::runner {
 
+namespace {
+
+// Empty where there is no damage among them.
+std::string_view refusal_due_for(const Traits& traits) {
+    for (const cases::DamageFacts& damage : cases::all_damages) {
+        if (traits[cases::trait_of(damage.kind)]) return damage.refusal;
+    }
+    return {};
+}
+
+}  // namespace
+
 bool Symptom::is_within(const Traits& traits) const {
-    const Traits damages = cases::all_damage_traits();
-    if ((causes & ~damages & ~traits).any()) return false;
-    const auto refusal_for = [](const Traits& some) {
-        const auto* found = std::ranges::find_if(cases::all_damages,
-                                                 [&some](auto& facts) { return some[cases::trait_of(facts.kind)]; });
-        return found == cases::all_damages.end() ? std::string_view() : found->refusal;
-    };
-    return (causes & damages).none() || refusal_for(causes) == refusal_for(traits);
+    const Traits needed_features = causes & ~cases::all_damage_traits();
+    if ((needed_features & ~traits).any()) return false;
+    const std::string_view needed_refusal = refusal_due_for(causes);
+    return needed_refusal.empty() || needed_refusal == refusal_due_for(traits);
 }
 
 bool Symptom::accounts_for(const Symptom& other) const {
     if (!is_within(other.causes)) return false;
-    // With no causes it would account for everything; and of two with the same causes, the more harmful stands.
-    return fault == other.fault || (causes.any() && (fault < other.fault || !other.is_within(causes)));
+    if (fault == other.fault) return true;
+    if (causes.none()) return false;  // It would hide every other class of failure.
+    const bool has_the_same_causes = other.is_within(causes);
+    if (has_the_same_causes) return fault < other.fault;  // The more harmful stands.
+    return true;
 }
 
 Finding first_sight_of(const Property& property, const Case& example, const Failure& failure) {
@@ -33,8 +43,9 @@ Finding first_sight_of(const Property& property, const Case& example, const Fail
             .origin = Finding::Origin::shrinking};
 }
 
-Finding investigate(const Property& property, const Case& example, const Failure& failure, const Isolation& isolation,
-                    const std::function<void(const Finding&)>& improved) {
+Finding investigate(const Property& property, const cases::Drawn& failing, const Failure& failure,
+                    const Isolation& isolation, const std::function<void(const Finding&)>& improved) {
+    const Case& example = failing.example;
     Finding finding = first_sight_of(property, example, failure);
     finding.origin = Finding::Origin::campaign;
     const auto is_alike = [&](Outcome outcome) {
@@ -43,7 +54,7 @@ Finding investigate(const Property& property, const Case& example, const Failure
         return true;
     };
     const auto fails_afresh = [&](const Case& candidate) {
-        return is_alike(judge_in_isolation(property, candidate, isolation));
+        return is_alike(run_in_isolation(property, candidate, isolation));
     };
 
     // A subject that is another process already may be slow to start, so it is kept for the search.
@@ -51,8 +62,8 @@ Finding investigate(const Property& property, const Case& example, const Failure
     const auto still_fails = [&](const Case& candidate) {
         if (is_interrupted()) throw Interrupted();
         if (std::ranges::count(in_vain, candidate) > 0) return false;
-        const bool fails =
-            property.asks_another_process ? is_alike(run_case(property, candidate).outcome()) : fails_afresh(candidate);
+        const bool fails = property.asks_another_process() ? is_alike(run_case(property, candidate).outcome())
+                                                           : fails_afresh(candidate);
         if (!fails) in_vain.push_back(candidate);
         if (fails && improved) improved(first_sight_of(property, candidate, finding.failure));
         return fails;
@@ -61,7 +72,7 @@ Finding investigate(const Property& property, const Case& example, const Failure
     // Each step that keeps a time-out costs the whole wait.
     const std::uint64_t budget =
         std::min<std::uint64_t>(isolation.shrink_steps, failure.fault == Fault::timeout ? 60 : UINT64_MAX);
-    finding.example = shrink_case(example, property.recipe, budget, still_fails);
+    finding.example = cases::shrink_case(failing, property.recipe, budget, still_fails);
     finding.is_confirmed = fails_afresh(finding.example);
     if (!finding.is_confirmed && finding.example != example && fails_afresh(example)) {
         finding.example = example;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "generate/case_gen.hpp"
 #include "runner/worker.hpp"
 
 namespace loadproof::runner {
@@ -47,7 +48,7 @@ struct Finding {
 
 // Shrinks a failing case, keeping its class of failure, and confirms the result in a fresh process. `improved` sees
 // each smaller case on the way.
-[[nodiscard]] Finding investigate(const Property& property, const Case& example, const Failure& failure,
+[[nodiscard]] Finding investigate(const Property& property, const cases::Drawn& failing, const Failure& failure,
                                   const Isolation& isolation, const std::function<void(const Finding&)>& improved = {});
 
 }  // namespace loadproof::runner

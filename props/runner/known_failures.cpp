@@ -29,7 +29,7 @@ std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
     const auto text_at = [&entry](const char* key) {
         return entry.is_object() && entry.contains(key) && entry[key].is_string() ? entry[key].get<std::string>() : "";
     };
-    const auto fault = laws::fault_named(text_at("class"));
+    const auto fault = fault_named(text_at("class"));
     if (text_at("property").empty() || !fault || !entry.contains("features") || !entry["features"].is_array() ||
         !entry.contains("witness")) {
         return std::unexpected(R"(needs a "property", a "class" of failure, a list of "features" and a "witness")");

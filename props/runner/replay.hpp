@@ -24,7 +24,7 @@ struct Replayed {
 
 // Holds the subject to the answer that the file stores. Where that is one build's, the subject is asked for that
 // build's.
-[[nodiscard]] Property stored_answer_property(laws::Subject subject, const cases::CaseFile& file);
+[[nodiscard]] Property stored_answer_property(Parts parts, const cases::CaseFile& file);
 
 // Tries each property whose recipe admits the case, in memory and on disk.
 [[nodiscard]] Replayed replay_case(std::span<const Property> properties, const Case& example,

@@ -6,11 +6,9 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <cstring>
 #include <system_error>
 
 #include "io/interrupt.hpp"
-#include "runner/orphans.hpp"
 
 namespace loadproof::runner {
 namespace {
@@ -78,11 +76,11 @@ std::expected<CaseReport, Failure> Worker::receive() {
             waited += slice;
             if (waited < patience_) continue;
             stop();
-            return laws::fail(Fault::timeout, "no answer within {} ms", patience_.count());
+            return fail(Fault::timeout, "no answer within {} ms", patience_.count());
         }
         std::array<char, 1U << 16U> chunk;  // NOLINT(*-member-init): read fills it
         const ssize_t got = uninterrupted([&] { return ::read(pipe_.number(), chunk.data(), chunk.size()); });
-        if (got <= 0) return laws::fail(Fault::crash, "the process {}", described_end(stop()));
+        if (got <= 0) return fail(Fault::crash, "the process {}", described_end(stop()));
         received_.erase(0, std::exchange(consumed_, 0)).append(chunk.data(), static_cast<std::size_t>(got));
     }
     std::array<char, sizeof(CaseReport)> bytes{};
@@ -90,14 +88,9 @@ std::expected<CaseReport, Failure> Worker::receive() {
     return std::bit_cast<CaseReport>(bytes);
 }
 
-Outcome judge_in_isolation(const Property& property, const Case& example, const Isolation& isolation) {
+Outcome run_in_isolation(const Property& property, const Case& example, const Isolation& isolation) {
     Worker worker(isolation, [&](const Worker::Send& send) { send(run_case(property, example)); });
     return TRY(worker.receive()).outcome();
-}
-
-std::string described_end(int wait_status) {
-    if (WIFEXITED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
-    return fmt::format("was killed by signal {} ({})", WTERMSIG(wait_status), ::strsignal(WTERMSIG(wait_status)));
 }
 
 }  // namespace loadproof::runner

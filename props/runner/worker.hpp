@@ -9,13 +9,9 @@
 
 #include "io/descriptor.hpp"
 #include "runner/case_report.hpp"
+#include "subjects/orphans.hpp"
 
 namespace loadproof::runner {
-
-// Thrown when Ctrl-C is seen, so that workers and scratch folders are cleaned up on the way out.
-struct Interrupted : std::exception {
-    [[nodiscard]] const char* what() const noexcept override { return "interrupted"; }
-};
 
 struct Isolation {
     std::filesystem::path scratch;  // The worker's TMPDIR, so that even a killed one leaves nothing behind.
@@ -52,9 +48,6 @@ private:
 };
 
 // Runs one case in a fresh process.
-[[nodiscard]] Outcome judge_in_isolation(const Property& property, const Case& example, const Isolation& isolation);
-
-// "killed by signal 11 (Segmentation fault)", "exited with status 1".
-[[nodiscard]] std::string described_end(int wait_status);
+[[nodiscard]] Outcome run_in_isolation(const Property& property, const Case& example, const Isolation& isolation);
 
 }  // namespace loadproof::runner

@@ -5,9 +5,9 @@
 #include "formats/layer_table.hpp"
 #include "io/folder_source.hpp"
 #include "io/subfolder.hpp"
-#include "laws/planted/planted.hpp"
+#include "subjects/planted/planted.hpp"
 
-namespace loadproof::laws {
+namespace loadproof::subjects {
 namespace {
 
 loadproof_count passed(std::optional<std::uint64_t> count) {
@@ -203,7 +203,7 @@ Result<BankPlan> plan_in_c(const HeldEstimate& held, const Estimate& estimate, c
 
 }  // namespace
 
-Subject through_the_c_api() {
+Parts through_the_c_api() {
     // A law plans the estimate that it made last.
     const auto last = std::make_shared<HeldEstimate>();
     return {.estimate = [last](Source& source,
@@ -212,4 +212,4 @@ Subject through_the_c_api() {
                            const BankLaunch& options) { return plan_in_c(*last, estimate, machine, options); }};
 }
 
-}  // namespace loadproof::laws
+}  // namespace loadproof::subjects

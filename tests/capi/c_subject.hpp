@@ -4,14 +4,14 @@
 
 #include <memory>
 
-#include "laws/subject.hpp"
+#include "subjects/parts.hpp"
 
-namespace loadproof::laws {
+namespace loadproof::subjects {
 
 using HeldEstimate = std::shared_ptr<const loadproof_estimate>;
 
 // The shared library as the laws' subject, for cases on disk. Every figure and refusal is the library's. Only what the
 // C API does not tell, such as where each expert lies in its file, is filled in by the reference.
-[[nodiscard]] Subject through_the_c_api();
+[[nodiscard]] Parts through_the_c_api();
 
-}  // namespace loadproof::laws
+}  // namespace loadproof::subjects

@@ -6,11 +6,11 @@
 #include "render/write_image.hpp"
 #include "runner/generation.hpp"
 
-namespace loadproof::laws {
+namespace loadproof::subjects {
 namespace {
 
 TEST(CApi, KeepsTheLaws) {
-    for (const runner::Property& property : runner::properties_of(through_the_c_api())) {
+    for (const runner::Property& property : runner::properties_of(subject_of(through_the_c_api()))) {
         // These two put a source of their own in a folder's place.
         if (property.name == "report.failed_call" || property.name == "remote.equals_local") continue;
         int tried = 0;
@@ -18,11 +18,11 @@ TEST(CApi, KeepsTheLaws) {
             Case example = runner::generate_case(property, 1, index).example;
             example.on_disk = true;
             if (!cases::can_be_written(cases::render(example))) continue;
-            const Outcome outcome = property.judge(example);
+            const Outcome outcome = property.on(example);
             EXPECT_TRUE(outcome) << property.name << ", case " << index << ": " << outcome.error().detail;
             ++tried;
         }
-        EXPECT_GT(tried, property.recipe.size == Recipe::Size::near_limit ? -1 : 50) << property.name;
+        EXPECT_GT(tried, property.recipe.size == cases::Recipe::Size::near_limit ? -1 : 50) << property.name;
     }
 }
 
@@ -153,4 +153,4 @@ TEST(CApi, ServesManyThreadsAtOnce) {
 }
 
 }  // namespace
-}  // namespace loadproof::laws
+}  // namespace loadproof::subjects

@@ -232,4 +232,4 @@ def test_the_judge_catches_planted_bugs(bug, law):
 
 
 def test_a_judge_that_is_none_decides_nothing():
-    assert "no ruling" in run("check", "--judge", "true", "--only", "model_size", exit=4).stderr
+    assert "gave no hello" in run("check", "--judge", "true", "--only", "model_size", exit=4).stderr

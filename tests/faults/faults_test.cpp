@@ -2,9 +2,9 @@
 
 #include "checkpoint/model_location.hpp"
 #include "injector.hpp"
-#include "laws/trial.hpp"
 #include "render/write_image.hpp"
 #include "runner/generation.hpp"
+#include "subjects/trial.hpp"
 
 namespace loadproof::faults {
 namespace {
@@ -15,7 +15,7 @@ using Fault = Injector::Fault;
 class Written {
 public:
     explicit Written(const cases::Case& example)
-        : image_(cases::render(example)), request_(laws::request_for(example, image_)) {
+        : image_(cases::render(example)), request_(subjects::request_for(example, image_)) {
         rewrite();
     }
 
@@ -38,15 +38,15 @@ public:
 private:
     cases::Image image_;
     EstimateRequest request_;
-    std::optional<laws::ScratchFolder> folder_;
+    std::optional<subjects::ScratchFolder> folder_;
     std::string model_;
 };
 
 // Small, since the work grows with the square of the number of calls.
 std::vector<cases::Case> small_cases() {
     using enum cases::Format;
-    const runner::Property source{
-        .name = "faults", .recipe = {.formats = {safetensors, gguf, table}, .health = cases::Recipe::Health::either}};
+    const laws::Law source{.name = "faults",
+                           .recipe = {.formats = {safetensors, gguf, table}, .health = cases::Recipe::Health::either}};
     std::vector<cases::Case> all;
     for (std::uint64_t index = 0; all.size() < 60; ++index) {
         cases::Case example = runner::generate_case(source, 1, index).example;
@@ -71,14 +71,14 @@ bool says_what_failed(const Refusal& refusal) {
 // Gives how many faults were injected.
 std::uint64_t sweep(const cases::Case& example, const Fault& fault) {
     Written written(example);
-    const cases::Answer undisturbed = laws::answer_of(written.estimate());
+    const cases::Answer undisturbed = subjects::answer_of(written.estimate());
     for (std::uint64_t nth = 1;; ++nth) {
         std::optional<Injector> injector(std::in_place, fault, nth);
         const Result<Estimate> estimate = written.estimate();
         if (!injector->has_struck()) return nth - 1;
         injector.reset();
 
-        const cases::Answer answer = laws::answer_of(estimate);
+        const cases::Answer answer = subjects::answer_of(estimate);
         EXPECT_TRUE(answer == undisturbed || (!estimate && may_refuse_with(fault, estimate.error().code)))
             << "call " << nth << " gave " << (estimate ? "another number" : estimate.error().message);
         if (answer != undisturbed && !estimate && estimate.error().code == Code::io_error) {

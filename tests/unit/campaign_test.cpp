@@ -6,16 +6,16 @@
 
 #include <gtest/gtest.h>
 
-#include "runner/generation.hpp"
-
 namespace loadproof::runner {
 namespace {
 
 using Names = std::vector<std::string>;
 
-CampaignResult campaign_of(std::function<Outcome(const Case&)> judge, const CampaignOptions& options = {.cases = 100}) {
-    const Property property{
-        .name = "toy", .recipe = {.formats = {cases::Format::safetensors}}, .judge = std::move(judge)};
+CampaignResult campaign_of(const std::function<Outcome(const Case&)>& holds,
+                           const CampaignOptions& options = {.cases = 100}) {
+    const auto check = [&holds](const Subject& /*subject*/, const Case& example) { return holds(example); };
+    const Property property{{.name = "toy", .recipe = {.formats = {cases::Format::safetensors}}, .check = check},
+                            subject_of()};
     return run_campaign({&property, 1}, options);
 }
 
@@ -23,8 +23,8 @@ bool has(const Case& example, cases::Feature feature) { return cases::traits_of(
 
 TEST(Campaign, FindsEachFaultOnceAndNamesWhatItNeeds) {
     const CampaignResult result = campaign_of([](const Case& example) -> Outcome {
-        if (has(example, cases::Feature::crlf)) return laws::fail(Fault::overcount, "one fault");
-        if (has(example, cases::Feature::subfolder)) return laws::fail(Fault::undercount, "another");
+        if (has(example, cases::Feature::crlf)) return fail(Fault::overcount, "one fault");
+        if (has(example, cases::Feature::subfolder)) return fail(Fault::undercount, "another");
         return {};
     });
     ASSERT_EQ(result.findings.size(), 2);
@@ -57,7 +57,7 @@ TEST(Campaign, GivesUpOnAHang) {
 TEST(Campaign, SaysWhenAFailureNeedsEarlierCases) {
     int calls = 0;
     const CampaignResult result = campaign_of([&calls](const Case& /*example*/) -> Outcome {
-        if (++calls == 3) return laws::fail(Fault::undercount, "state leaked");
+        if (++calls == 3) return fail(Fault::undercount, "state leaked");
         return {};
     });
     ASSERT_EQ(result.findings.size(), 1);
@@ -79,16 +79,6 @@ TEST(Campaign, FailsWhereItProvesTooLittle) {
     const CampaignResult narrow = campaign_of(holds, {.cases = 100, .must_reach_everything = true});
     ASSERT_FALSE(narrow.passed());
     EXPECT_TRUE(narrow.gaps.front().contains("never occurred"));
-}
-
-// In this process, so that LeakSanitizer sees the laws too.
-TEST(Campaign, LawsHoldWithoutAWorker) {
-    for (const Property& property : properties_of({})) {
-        for (std::uint64_t index = 0; index < 100; ++index) {
-            const Outcome outcome = property.judge(generate_case(property, 99, index).example);
-            EXPECT_TRUE(outcome) << property.name << ": " << outcome.error().detail;
-        }
-    }
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 
 template <class Check>
 void for_generated_cases(std::uint64_t each, const Check& check) {
-    for (const runner::Property& property : runner::properties_of({})) {
+    for (const runner::Property& property : runner::properties_of()) {
         for (std::uint64_t index = 0; index < each; ++index)
             check(property, runner::generate_case(property, 5, index).example);
     }
@@ -50,7 +50,8 @@ TEST(CaseFile, HasNoPathThatLeavesItsFolder) {
 
 TEST(Generators, StayValidWhenTheirChoicesRunDry) {
     for (const laws::Law& law : laws::all_laws()) {
-        const auto example = generate(law.recipe, [](std::uint64_t /*bound*/) { return std::uint64_t{0}; });
+        const auto example =
+            generate(law.recipe, [](std::uint64_t /*bound*/, const Site& /*site*/) { return std::uint64_t{0}; });
         EXPECT_TRUE(example && check_validity(*example)) << law.name;
     }
 }
@@ -60,7 +61,7 @@ TEST(Shrinking, EndsByItselfAtOneFileAndOneLayer) {
     for_generated_cases(6, [](const runner::Property& property, const Case& example) {
         std::uint64_t steps = 0;
         const Case plainest =
-            runner::shrink_case(example, property.recipe, 2000, [&steps](const Case&) { return ++steps > 0; });
+            shrink_case({example}, property.recipe, 2000, [&steps](const Case&) { return ++steps > 0; });
         EXPECT_LT(steps, 2000) << property.name;
         EXPECT_LE(plainest.safetensors() != nullptr ? plainest.safetensors()->shards.size()
                                                     : plainest.geometry()->layers.size(),

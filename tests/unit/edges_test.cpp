@@ -14,9 +14,9 @@
 #include "fuzz/targets/inputs.hpp"
 #include "io/folder_source.hpp"
 #include "io/text_file.hpp"
-#include "laws/image_source.hpp"
 #include "machine/proc_text.hpp"
 #include "render/gguf_writer.hpp"
+#include "subjects/image_source.hpp"
 
 namespace loadproof {
 namespace {
@@ -28,7 +28,7 @@ Result<GgufHeader> header_with(const std::function<void(GgufWriter&)>& write,
     GgufWriter writer(false);
     write(writer);
     const cases::Image image{.nodes = {{"m", writer.finish({}, tensors, 32).file}}};
-    return read_gguf_header(*laws::ImageSource(image).open("m").value());
+    return read_gguf_header(*subjects::ImageSource(image).open("m").value());
 }
 
 template <class T>
@@ -93,7 +93,7 @@ TEST(GgufEdges, ADeclaredCountMayReachItsLimit) {
         const std::string head =
             "GGUF" + number_bytes(3, 4) + number_bytes(tensors) + number_bytes(1) + number_bytes(1) + 'k' + value;
         const cases::Image image{.nodes = {{"m", {.head = head, .size = tensors > 0 ? 99 : (2_GiB).count()}}}};
-        return end_of(read_gguf_header(*laws::ImageSource(image).open("m").value()));
+        return end_of(read_gguf_header(*subjects::ImageSource(image).open("m").value()));
     };
     EXPECT_EQ(end_after(4'000'000, ""), "truncated");
     EXPECT_EQ(end_after(4'000'001, ""), "over_limit");
@@ -167,7 +167,7 @@ TEST(Reading, AGgufHeaderTakesAWindowThatDoublesUpTo128Kibibytes) {
 TEST(FolderEdges, HoldsAtMost99999Shards) {
     cases::Image image;
     for (int i = 0; i < 99'999; ++i) image.add(fmt::format("{}.safetensors", i), {});
-    laws::ImageSource source(image);
+    subjects::ImageSource source(image);
     EXPECT_EQ(end_of(select_files(source, {})), "read");
     image.add("a.safetensors", {});
     EXPECT_EQ(end_of(select_files(source, {})), "over_limit");

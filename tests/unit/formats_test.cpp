@@ -13,8 +13,8 @@
 #include "io/folder_source.hpp"
 #include "io/interrupt.hpp"
 #include "io/text_file.hpp"
-#include "laws/scratch_folder.hpp"
 #include "render/gguf_writer.hpp"
+#include "subjects/scratch_folder.hpp"
 
 // A quick scanner that gives up is only slower, so no law can tell that it has.
 namespace loadproof {
@@ -122,7 +122,7 @@ TEST(GgufKeys, MayTakeSixteenMebibytesAndNoMore) {
 }
 
 TEST(LocalFile, SaysWhereAFileThatShrankEnds) {
-    const laws::ScratchFolder folder;
+    const subjects::ScratchFolder folder;
     std::ofstream(folder.path() / "a") << "12345";
     FolderSource source(folder.path());
     const auto file = source.open("a").value();

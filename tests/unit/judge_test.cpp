@@ -8,11 +8,11 @@
 #include "core/text.hpp"
 #include "engines/llama_cpp/architectures.hpp"
 #include "engines/llama_cpp/model_types.hpp"
-#include "outside/llama_cpp.hpp"
+#include "laws/judged_laws.hpp"
 #include "runner/generation.hpp"
 #include "runner/stored_case.hpp"
 
-namespace loadproof::outside {
+namespace loadproof::laws {
 namespace {
 
 constexpr std::string_view kept_answers = LOADPROOF_SOURCE_DIR "/corpus/llama.cpp-9222";
@@ -43,15 +43,19 @@ TEST(Architectures, AreEachJudgedAndDocumented) {
     }
 }
 
+std::optional<std::uint64_t> ruling_on(const Subject& judge, const Case& example) {
+    return judge.reply_on(example, quantity_named("cache_bytes")).value().count;
+}
+
 // The first short cases that llama.cpp starts with, each with a plain file around its decoder.
-void keep_answers(LlamaCpp& judge, const runner::Property& property) {
+void keep_answers(const Subject& judge, const Law& law) {
     for (std::uint64_t index = 0, kept = 0; kept < kept_for_each; ++index) {
-        cases::Case example = runner::generate_case(property, 1, index).example;
+        cases::Case example = runner::generate_case(law, 1, index).example;
         example.model = cases::GgufModel{.geometry = {.hidden = 1, .intermediate = 1, .experts = 1, .layers = {{}}}};
         example.request = {.cache = example.request.cache};
-        const LlamaCpp::Ruling ruling = judge.cache_bytes(example);
+        const auto ruling = ruling_on(judge, example);
         if (!ruling || example.decoder->blocks.size() < 4) continue;
-        std::ofstream(kept_path(property.recipe.architecture, ++kept)) << cases::case_file_text(
+        std::ofstream(kept_path(law.recipe.architecture, ++kept)) << cases::case_file_text(
             {.judged_by = "llama.cpp 9222", .example = example, .expected = {.counts = {{"cache_bytes", *ruling}}}});
     }
 }
@@ -61,17 +65,16 @@ TEST(KeptAnswers, AreLlamaCppsOwn) {
     const std::filesystem::path program =
         std::filesystem::read_symlink("/proc/self/exe").replace_filename("llama_cpp_judge");
     if (!std::filesystem::exists(program)) GTEST_SKIP() << "llama.cpp is not installed; see scripts/install-peers";
-    const auto judge = std::make_shared<LlamaCpp>(program);
-    for (const runner::Property& property : judged_properties({}, judge)) {
-        if (std::getenv("LOADPROOF_REWRITE") != nullptr && !property.recipe.has_all_tensors)
-            keep_answers(*judge, property);
+    const Subject judge = start_judge(program);
+    for (const Law& law : judged_laws(judge)) {
+        if (std::getenv("LOADPROOF_REWRITE") != nullptr && !law.recipe.has_all_tensors) keep_answers(judge, law);
     }
     const std::vector<std::string> paths = runner::case_paths_in(std::string(kept_answers)).value();
     for (const std::string& path : paths) {
         const cases::CaseFile file = runner::read_case_file(path).value();
-        EXPECT_EQ(judge->cache_bytes(file.example).value_or(0), file.expected.count("cache_bytes")) << path;
+        EXPECT_EQ(ruling_on(judge, file.example), file.expected.count("cache_bytes")) << path;
     }
 }
 
 }  // namespace
-}  // namespace loadproof::outside
+}  // namespace loadproof::laws

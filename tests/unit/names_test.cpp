@@ -9,8 +9,8 @@
 #include "engines/llama_cpp/architectures.hpp"
 #include "engines/llama_cpp/model_types.hpp"
 #include "fuzz/targets/sketch.hpp"
-#include "laws/image_source.hpp"
 #include "snapshot.hpp"
+#include "subjects/image_source.hpp"
 
 namespace loadproof {
 namespace {
@@ -19,7 +19,7 @@ namespace {
 Result<Estimate> sketched(std::string text) {
     std::ranges::replace(text, '|', '\n');
     const fuzz::Sketch sketch = fuzz::read_sketch(text);
-    laws::ImageSource source(sketch.image);
+    subjects::ImageSource source(sketch.image);
     return estimate_model(source, sketch.request);
 }
 

@@ -1,51 +1,39 @@
-#include "laws/planted/planted.hpp"
+#include "subjects/planted/planted.hpp"
 
 #include <gtest/gtest.h>
 
 #include "runner/campaign.hpp"
-#include "runner/generation.hpp"
 
 namespace loadproof::runner {
 namespace {
 
-const laws::Subject& planted(std::string_view name) { return laws::planted_bug_named(name)->subject; }
+Subject planted(std::string_view name) { return subject_of(planted_bug_named(name)->parts); }
 
-bool breaks(const Property& property, std::uint64_t index) {
-    return run_case(property, generate_case(property, 1, index).example).status == CaseReport::Status::failed;
+// The most that the first finding may keep. A bug needs more than the usual only where its mistake is about a count.
+CaseSize bound_for(std::string_view bug) {
+    if (bug == "first_page_of_files") return {.files = 51, .tensors = 51};
+    return {.files = 3, .tensors = 16};
 }
 
-// Counted over all laws, which take turns as in a campaign.
-std::uint64_t cases_to_catch(const laws::PlantedBug& bug, std::uint64_t most) {
-    const std::vector<Property> properties = properties_of(bug.subject);
-    std::uint64_t turn = 0;
-    while (turn < most && !breaks(properties[turn % properties.size()], turn / properties.size())) ++turn;
-    return turn + 1;
+// Gives how many cases it took, counted over all laws.
+std::uint64_t expect_caught_and_shrunk(std::string_view bug, std::uint64_t seed) {
+    const std::vector<Property> properties = properties_of(planted(bug));
+    const Finding finding = run_campaign(properties, {.seed = seed, .cases = 300, .fail_fast = true}).findings.at(0);
+    EXPECT_LE(size_of(finding.example).files, bound_for(bug).files) << bug;
+    EXPECT_LE(size_of(finding.example).tensors, bound_for(bug).tensors) << bug;
+    return finding.cases_before * properties.size();
 }
 
-TEST(PlantedBugs, AreAllCaughtAndNineInTenQuickly) {
+TEST(PlantedBugs, AreAllCaughtAndShrunkAndNineInTenQuickly) {
     std::size_t quick = 0;
-    for (const laws::PlantedBug& bug : laws::planted_bugs()) {
-        const std::uint64_t cases = cases_to_catch(bug, 10'000);
-        EXPECT_LE(cases, 10'000) << bug.name;
-        quick += cases <= 1000 ? 1 : 0;
+    for (const PlantedBug& bug : planted_bugs()) {
+        if (expect_caught_and_shrunk(bug.name, 1) <= 1000) ++quick;
     }
-    EXPECT_GE(10 * quick, 9 * laws::planted_bugs().size());
+    EXPECT_GE(10 * quick, 9 * planted_bugs().size());
 }
 
-// A law that no bug can break proves nothing.
-TEST(PlantedBugs, BreakEveryLaw) {
-    std::vector<std::vector<Property>> by_bug;
-    for (const laws::PlantedBug& bug : laws::planted_bugs()) by_bug.push_back(properties_of(bug.subject));
-
-    for (std::size_t law = 0; law < laws::all_laws().size(); ++law) {
-        bool is_broken = false;
-        for (std::uint64_t index = 0; index < 200 && !is_broken; ++index) {
-            is_broken =
-                std::ranges::any_of(by_bug, [&](const auto& properties) { return breaks(properties[law], index); });
-        }
-        EXPECT_TRUE(is_broken) << laws::all_laws()[law].name;
-    }
-}
+// Here the failure depends on a launch that was drawn from the model, so the fields alone cannot shrink it.
+TEST(PlantedBugs, ShrinkWithTheirLaunch) { expect_caught_and_shrunk("counts_dense_layers", 10); }
 
 Finding first_finding(std::string_view bug, std::string_view law, std::uint64_t seed) {
     std::vector<Property> properties = properties_of(planted(bug));

@@ -10,20 +10,20 @@
 
 #include "core/text.hpp"
 #include "fuzz/targets/sketch.hpp"
-#include "laws/image_source.hpp"
-#include "laws/trial.hpp"
 #include "report/escape.hpp"
 #include "report/text_report.hpp"
 #include "runner/generation.hpp"
 #include "snapshot.hpp"
+#include "subjects/image_source.hpp"
+#include "subjects/trial.hpp"
 
 namespace loadproof::runner {
 namespace {
 
 std::string what_is_said_of(Case example) {
     example.on_disk = false;
-    const laws::Subject reference;
-    const laws::Trial trial(reference, example);
+    const subjects::Parts reference;
+    const subjects::Trial trial(reference, example);
     const Result<Estimate> estimate = trial.estimate();
     if (!estimate) return printable(estimate.error().message) + '\n';
     if (!example.launch) return estimate_text(*estimate);
@@ -45,7 +45,7 @@ std::string what_must_be_converted(const Estimate& estimate) {
 std::string what_is_said_of_sketch(std::string text) {
     const auto [image, request, machine, options] = fuzz::read_sketch(fuzz::with_repeats(text));
     std::ranges::replace(text, '\n', '|');
-    laws::ImageSource source(image);
+    subjects::ImageSource source(image);
     const Result<Estimate> estimate = estimate_model(source, request);
     const Result<BankPlan> plan = estimate ? plan_launch(*estimate, machine, options) : Refused(estimate.error());
     if (!plan) return fmt::format("== {}\n{}: {}\n", text, name_of(plan.error().code), printable(plan.error().message));
@@ -61,7 +61,7 @@ std::string transcript() {
         wanted[i] = cases::all_traits()[i].kind != cases::Trait::Kind::type;
 
     std::map<std::string, std::string> names_by_text;
-    for (const Property& property : properties_of({})) {
+    for (const Property& property : properties_of()) {
         for (const auto& [name, example] : plainest_cases(property.recipe, wanted)) {
             wanted.reset(*cases::trait_named(name));
             names_by_text[what_is_said_of(example)] += ' ' + name;

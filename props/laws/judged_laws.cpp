@@ -1,0 +1,74 @@
+#include "laws/judged_laws.hpp"
+
+#include "case/families.hpp"
+#include "laws/compare.hpp"
+
+namespace loadproof::laws {
+namespace {
+
+cases::Recipe readable_by_llama_cpp() {
+    using enum cases::Feature;
+    cases::Recipe recipe{
+        .formats = {cases::Format::gguf}, .size = cases::Recipe::Size::writable, .reads_headers = true};
+    recipe.excluded = cases::traits_from({big_endian, repeated_key, no_last_padding, on_disk, vocabulary, dense_weights,
+                                          with_companion, draft_model, stated_cache, odd_part_names, ollama_name});
+    // These are newer than the pinned build.
+    for (const std::string_view type : {"Q2_0", "F8_E4M3"}) recipe.excluded.set(cases::trait_of_ggml_type(type));
+    return recipe;
+}
+
+Outcome agrees_with(const Subject& judge, const Subject& subject, const Case& example, std::string_view quantity) {
+    const Reply ruling = TRY(judge.reply_on(example, quantity_named(quantity)));
+    const Reply reply = TRY(subject.reply_on(example, quantity_named(quantity)));
+    if (!ruling.count && !reply.count) return {};
+    if (!ruling.count) return fail(Fault::fail_open, "it gave a number, but llama.cpp refused: {}", ruling.refusal);
+    if (!reply.count) return refused_wrongly(reply);
+    return compare_count(quantity, *ruling.count, *reply.count);
+}
+
+}  // namespace
+
+Subject start_judge(const std::string& program) {
+    return {.ask = [program, ask = start_adapter({.command = {program}, .timeout = std::chrono::seconds(60)}).ask](
+                       const Question& question) {
+        auto ruling = ask(question);
+        if (ruling) return ruling;
+        throw std::system_error(EPROTO, std::generic_category(),
+                                fmt::format("{} gave no ruling ({})", program, ruling.error().detail));
+    }};
+}
+
+std::vector<Law> judged_laws(const Subject& judge) {
+    Law law{.name = "llama_cpp.model_size",
+            .statement = "tensor_bytes is llama.cpp's model size",
+            .recipe = readable_by_llama_cpp(),
+            .broken_by = {"one_byte_short", Fault::undercount},
+            .asks_a_judge = true,
+            .group = "llama_cpp"};
+    law.recipe.cache = Recipe::Cache::sized;
+    law.recipe.architecture = "llama";
+    law.recipe.has_all_tensors = true;
+    law.check = [judge](const Subject& subject, const Case& example) {
+        return agrees_with(judge, subject, example, "tensor_bytes");
+    };
+    std::vector laws{law};
+
+    law.statement = "the cache is what llama.cpp allocates, and refused where llama.cpp will not start";
+    law.recipe.cache = Recipe::Cache::any;
+    law.recipe.has_all_tensors = false;
+    // llama.cpp's tools reject the odd types before its library sees them.
+    law.recipe.excluded |= cases::traits_from({cases::Feature::missing_cache_key, cases::Feature::odd_cache_type});
+    law.check = [judge](const Subject& subject, const Case& example) {
+        return agrees_with(judge, subject_of(as_of_build(subject.parts.value(), Build::older)), example, "cache_bytes");
+    };
+    for (const cases::Lineage& lineage : cases::all_lineages()) {
+        for (const std::string_view architecture : lineage.names()) {
+            law.name = fmt::format("llama_cpp.cache.{}", architecture);
+            law.recipe.architecture = architecture;
+            laws.push_back(law);
+        }
+    }
+    return laws;
+}
+
+}  // namespace loadproof::laws

@@ -1,0 +1,158 @@
+#include "laws/quantity_laws.hpp"
+
+#include <algorithm>
+
+#include "case/model_facts.hpp"
+#include "case_file/case_schema.hpp"
+#include "core/text.hpp"
+#include "laws/compare.hpp"
+#include "render/gguf_contents.hpp"
+#include "render/render_safetensors.hpp"
+
+namespace loadproof::laws {
+namespace {
+
+Outcome agrees_on_each_tensor(const Case& example, const std::map<std::string, std::uint64_t>& told) {
+    const auto agrees = [&told](const std::string& name, std::uint64_t bytes) -> Outcome {
+        const auto found = told.find(name);
+        if (found == told.end()) return fail(Fault::undercount, "it does not list tensor {}", excerpt(name));
+        return compare_count(fmt::format("tensor {}'s tensor_bytes", excerpt(name)), bytes, found->second);
+    };
+    if (example.gguf() != nullptr) {
+        for (const cases::GgufTensor& tensor : cases::model_tensors(*example.gguf(), example))
+            TRY(agrees(tensor.name, tensor.bytes));
+        return {};
+    }
+    for (const cases::Shard& shard : example.safetensors()->shards) {
+        for (const cases::Tensor& tensor : shard.tensors) {
+            for (std::uint64_t copy = 0; copy < tensor.copies && tensor.listing != cases::Listing::unlisted; ++copy) {
+                TRY(agrees(cases::name_of_copy(tensor, copy),
+                           static_cast<std::uint64_t>(cases::bytes_of_one_copy(tensor))));
+            }
+        }
+    }
+    return {};
+}
+
+Outcome failed_open(const Case& example, std::uint64_t got, std::uint64_t intact) {
+    std::string compared =
+        fmt::format("{} than the intact model's {}", got < intact ? "smaller" : "larger", grouped(intact));
+    if (got == intact) compared = "the intact model's";
+    auto failure = fail(Fault::fail_open, "with the damage {} it must refuse, but it gave {}, which is {}",
+                        example.damage->facts().name, grouped(got), compared);
+    failure.error().expected = intact;
+    failure.error().got = got;
+    return failure;
+}
+
+Outcome count_is_allowed(const Subject& subject, const Case& example, const Terms& terms, Demand demand) {
+    const Allowed allowed = allowed_for(example, terms);
+    const Reply reply = TRY(subject.reply_on(example, terms.quantity));
+    if (!reply.count) return allowed.may_refuse || demand == Demand::either ? Outcome() : refused_wrongly(reply);
+    const std::uint64_t got = *reply.count;
+    if (!allowed.may_count) return failed_open(example, got, allowed.count);
+    if (allowed.may_count_anything) return {};
+
+    const auto is_near = [&](std::uint64_t count) { return terms.can.tolerance.allows(count, got); };
+    if (!is_near(allowed.count) && std::ranges::none_of(allowed.other_counts, is_near)) {
+        return compare_count(terms.quantity.name, allowed.count, got);
+    }
+    return reply.tensors && terms.quantity.name == "tensor_bytes" ? agrees_on_each_tensor(example, *reply.tensors)
+                                                                  : Outcome();
+}
+
+// Which layers give way, and whether banks are rounded to pages, is the engine's own affair.
+std::expected<std::size_t, Failure> layers_pinned(const Subject& subject, Case example, const Terms& terms,
+                                                  std::uint64_t budget) {
+    example.launch->pin_budget = budget;
+    const Reply reply = TRY(subject.reply_on(example, terms.quantity));
+    if (!reply.residency) return refused_wrongly(reply);
+    const auto& [pinned, pageable] = *reply.residency;
+    const cases::TrueBanks banks = cases::true_banks(example);
+    TRY(compare_count("the number of layers placed", banks.layers.size(), pinned.size() + pageable.size()));
+
+    cases::Wide pinned_bytes = 0;
+    cases::Wide pinned_in_pages = 0;
+    cases::Wide largest_pageable = 0;
+    for (const cases::TrueLayer& layer : banks.layers) {
+        const bool is_pinned = std::ranges::count(pinned, layer.block) == 1;
+        if (std::ranges::count(pageable, layer.block) != (is_pinned ? 0 : 1))
+            return fail(Fault::violation, "layer {} is not placed exactly once", layer.block);
+        cases::Wide in_pages = 0;
+        for (const cases::TrueBank& bank : layer.banks)
+            in_pages += ((bank.stride * banks.experts) + 4095) / 4096 * 4096;
+        pinned_bytes += is_pinned ? banks.bytes_of(layer) : 0;
+        pinned_in_pages += is_pinned ? in_pages : 0;
+        largest_pageable = std::max(largest_pageable, is_pinned ? 0 : in_pages);
+    }
+    if (pinned_bytes > budget) {
+        return fail(Fault::undercount, "it pinned {} bytes on a budget of {}",
+                    grouped(static_cast<std::uint64_t>(pinned_bytes)), grouped(budget));
+    }
+    if (!pageable.empty() && pinned_in_pages + largest_pageable <= budget) {
+        return fail(Fault::overcount, "any one more layer would be within the budget of {} bytes", grouped(budget));
+    }
+    return pinned.size();
+}
+
+Outcome pins_within_budget(const Subject& subject, const Case& example, const Terms& terms) {
+    const std::uint64_t budget = example.launch->pin_budget.value_or(0);
+    const std::size_t pinned = TRY(layers_pinned(subject, example, terms, budget));
+    if (TRY(layers_pinned(subject, example, terms, 2 * budget)) >= pinned) return {};
+    return fail(Fault::violation, "twice the budget of {} bytes pinned fewer layers", grouped(budget));
+}
+
+}  // namespace
+
+Case as_asked_outside(Case example, const Terms& terms) {
+    example.on_disk = false;
+    example.decoder.reset();
+    example.request = {.layout = terms.quantity.needs_banks ? terms.can.layout : cases::Layout::uniform};
+    if (!terms.quantity.is_a_placement) example.launch.reset();
+    return example;
+}
+
+std::vector<Law> quantity_laws(const Capabilities& can) {
+    std::vector<Law> laws;
+    for (const Terms& terms : terms_of(can)) {
+        const std::string group = fmt::format("{}.{}", name_of(terms.format), terms.quantity.name);
+        const auto add = [&](Demand demand, std::string_view name, std::string statement, Counterexample broken_by) {
+            const auto recipe = recipe_for(terms, demand);
+            if (!recipe) return;
+            const auto check = [terms, demand](const Subject& subject, const Case& example) {
+                return terms.quantity.is_a_placement ? pins_within_budget(subject, example, terms)
+                                                     : count_is_allowed(subject, example, terms, demand);
+            };
+            laws.push_back({.name = fmt::format("{}.{}", group, name),
+                            .statement = std::move(statement),
+                            .recipe = *recipe,
+                            .check = check,
+                            .broken_by = broken_by,
+                            .group = group});
+        };
+        if (terms.quantity.is_a_placement) {
+            add(Demand::count, "within_budget", "each layer is placed once, and as many are pinned as the budget holds",
+                {"loses_the_last_layer", Fault::violation});
+            continue;
+        }
+        add(Demand::count, "exact", fmt::format("a healthy checkpoint gets its exact {}", terms.quantity.name),
+            {"one_byte_short", Fault::undercount});
+        add(Demand::refusal, "damage_refused", "a damaged checkpoint is refused, and gets no number",
+            {"never_refuses", Fault::fail_open});
+        add(Demand::either, "either_way", "where honest loaders differ, it refuses or gives a count that is allowed",
+            {"one_byte_short", Fault::undercount});
+    }
+    return laws;
+}
+
+std::vector<Law> laws_for(const Subject& subject, Reach reach) {
+    std::vector<Law> laws = subject.parts ? all_laws() : quantity_laws(subject.can);
+    if (reach == Reach::usual) return laws;
+    if (subject.parts) std::ranges::move(quantity_laws(subject.can), std::back_inserter(laws));
+    for (const Law& law : all_laws()) {
+        if (auto fair = made_fair(law, subject.can); fair && !subject.parts) laws.push_back(std::move(*fair));
+    }
+    return laws;
+}
+
+}  // namespace loadproof::laws

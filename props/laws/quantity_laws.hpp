@@ -1,0 +1,18 @@
+#pragma once
+
+#include "laws/terms.hpp"
+
+namespace loadproof::laws {
+
+// Three laws for each quantity of each format that is claimed, named like "gguf.bank_bytes.exact".
+[[nodiscard]] std::vector<Law> quantity_laws(const Capabilities& can);
+
+// Usually a subject in this process gets the laws that look into it, and another process those of its quantities.
+enum class Reach : std::uint8_t { usual, all_that_apply };
+
+[[nodiscard]] std::vector<Law> laws_for(const Subject& subject, Reach reach = Reach::usual);
+
+// A stored case as another process would meet it, without what only our own flags can ask.
+[[nodiscard]] Case as_asked_outside(Case example, const Terms& terms);
+
+}  // namespace loadproof::laws

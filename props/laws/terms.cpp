@@ -1,0 +1,225 @@
+#include "laws/terms.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "case/model_facts.hpp"
+#include "oracle/truth.hpp"
+
+namespace loadproof::laws {
+namespace {
+
+using cases::DamageFacts;
+using cases::DamageKind;
+using cases::Feature;
+using cases::Traits;
+using cases::traits_from;
+
+// Which files are the model is beyond an estimator that is told where they are.
+Traits about_the_whole_model() {
+    using enum Feature;
+    using enum DamageKind;
+    return traits_from({other_formats_beside, download_beside, copy_beside, consolidated_beside, preferred_file_beside,
+                        transformers_weights, modules, component_index, adapter, dequantised, other_engine, layer_stack,
+                        named_link, default_variant, odd_part_names, mixed_precision, flat_stack, sliced_by_rank}) |
+           traits_from({larger_pickles, second_copy, browser_downloading, local_folder_downloading,
+                        hub_cache_downloading, shard_is_a_page, part_is_a_page});
+}
+
+// Our own flags and limits, and what no file system can show to root.
+Traits never_asked() {
+    using enum Feature;
+    using enum DamageKind;
+    return traits_from({on_disk, sizes_only, lfs_pointer, named_folder, named_index, named_last_file, slots, staging,
+                        limit, unified, no_device, large_pages, variant_chosen, with_companion, bank_format}) |
+           traits_from({files_below_total_size, two_models_in_folder, index_unreadable, shard_unreadable}) |
+           about_the_whole_model();
+}
+
+bool is_asked(const DamageFacts& damage, const Terms& terms) {
+    if (cases::format_of(damage.scope) != terms.format) return false;
+    if (terms.can.profile == Profile::stat_only) {
+        return damage.shows == cases::Shows::by_stat && damage.kind != DamageKind::index_is_a_fifo;
+    }
+    // A model whose metadata contradicts its experts still has an exact size.
+    using enum cases::Needs;
+    const bool is_about_banks = (damage.needs == experts || damage.needs == known_gates ||
+                                 damage.needs == stored_experts || damage.needs == separate_gates) &&
+                                damage.refusal != "unknown_type";
+    return !is_about_banks || terms.quantity.needs_banks;
+}
+
+// Damage that an honest loader may not see, or may mend.
+Traits debatable_damage(Profile profile) {
+    using enum DamageKind;
+    const Traits always = traits_from({index_not_an_object,
+                                       map_empty,
+                                       map_twice,
+                                       tensor_in_two_files,
+                                       parent_step,
+                                       no_shards,
+                                       only_pickle,
+                                       index_in_utf16,
+                                       snapshot_missing,
+                                       component_missing,
+                                       component_only_pickle,
+                                       config_size_wrong,
+                                       config_experts_wrong,
+                                       experts_without_down,
+                                       experts_without_gates,
+                                       shard_downloading,
+                                       part_downloading,
+                                       shard_trailing_byte,
+                                       key_with_two_values,
+                                       nested_array,
+                                       alignment_not_a_power,
+                                       name_too_long,
+                                       five_dimensions,
+                                       version_1,
+                                       table_version_2,
+                                       entry_without_gate,
+                                       entry_misspelt_key});
+    if (profile == Profile::full) return always;
+    return always | traits_from({index_dangling_link, index_link_loop, index_is_a_folder, numbered_shard_missing,
+                                 absolute_path});
+}
+
+// Healthy, but some honest loaders refuse it.
+Traits refusable_features(const Terms& terms) {
+    using enum Feature;
+    Traits always =
+        traits_from({byte_order_mark, big_endian, repeated_key, repeated_entry, hub_cache, pipeline, no_tensors});
+    always.set(cases::trait_of_ggml_type("F8_E4M3"));  // Most readers are older than this type.
+    return terms.format == cases::Format::gguf ? always | traits_from({no_last_padding}) : always;
+}
+
+void allow_for_other_files(Allowed& allowed, const cases::SafetensorsModel& model, const Traits& traits,
+                           const Terms& terms) {
+    const auto has = [&traits](Feature feature) { return traits[cases::trait_of(feature)]; };
+    const bool falls_back = model.index != cases::Index::weight_map;
+    // Globs differ over dot files, and not every loader takes ./a for a.
+    if ((falls_back && (has(Feature::hidden_name) || has(Feature::macos_twin))) ||
+        (terms.can.profile == Profile::stat_only && (has(Feature::respelled) || has(Feature::repeated_entry)))) {
+        allowed.may_refuse = allowed.may_count_anything = true;
+    }
+
+    // To a loader that knows only the index rule, a Hub cache is an empty folder, and a pipeline is its loose files.
+    // Some pick one variant where we count both, and some read one that the index does not name.
+    if (model.packaging != cases::Packaging::plain || model.variant != cases::Variant::none)
+        allowed.may_count_anything = true;
+
+    // Some loaders read every file in the folder, and some only the tensors that the index names.
+    std::vector<std::uint64_t> counts{allowed.count};
+    std::uint64_t stale_bytes = 0;
+    for (const cases::Shard& shard : model.shards) {
+        for (const cases::Tensor& tensor : shard.tensors) {
+            if (tensor.listing == cases::Listing::unlisted)
+                stale_bytes += static_cast<std::uint64_t>(cases::bytes_of_one_copy(tensor)) * tensor.copies;
+        }
+    }
+    if (terms.quantity.name == "tensor_bytes" && stale_bytes > 0) counts.push_back(allowed.count - stale_bytes);
+    for (const cases::Shard& stray : model.strays) {
+        if (cases::is_in_subfolder(stray) || counts.size() > 64) continue;
+        const cases::Image alone = cases::render(
+            {.model = cases::SafetensorsModel{.shards = {stray}, .order = model.order, .escapes = model.escapes}});
+        const std::uint64_t more =
+            terms.quantity.name == "weight_bytes" ? alone.model_files.front().bytes : alone.tensor_bytes;
+        for (const std::uint64_t count : std::vector(counts)) counts.push_back(count + more);
+    }
+    allowed.other_counts.assign(counts.begin() + 1, counts.end());
+}
+
+}  // namespace
+
+std::vector<Terms> terms_of(const Capabilities& can) {
+    std::vector<Terms> all;
+    for (const cases::Format format : can.formats) {
+        for (const Quantity* quantity : can.quantities) {
+            const bool is_by_stat = format == cases::Format::safetensors && !quantity->needs_headers;
+            if (can.profile == Profile::stat_only && !is_by_stat) continue;
+            if (format == cases::Format::table && !quantity->needs_banks) continue;
+            if (!quantity->needs_a_cache) all.push_back({.can = can, .format = format, .quantity = *quantity});
+        }
+    }
+    return all;
+}
+
+std::optional<Law> made_fair(Law law, const Capabilities& can) {
+    if (!law.asks) return std::nullopt;
+    const std::vector<Terms> claimed = terms_of(can);
+    for (const cases::Format format : law.asks->formats) {
+        const auto terms = std::ranges::find_if(claimed, [&](const Terms& each) {
+            return each.format == format && each.quantity.name == law.asks->quantity;
+        });
+        if (terms == claimed.end()) return std::nullopt;
+        const Recipe fair = recipe_for(*terms, Demand::count).value();
+        law.recipe.excluded |= fair.excluded;
+        law.recipe.size = fair.size;
+        law.recipe.layout = fair.layout;
+    }
+    if (can.profile == Profile::stat_only) law.recipe.excluded |= traits_from({Feature::respelled});
+    for (const Feature feature : law.asks->features) {
+        if (law.recipe.excluded[cases::trait_of(feature)]) return std::nullopt;
+    }
+    // With these, honest loaders differ on which files or tensors count.
+    using enum Feature;
+    law.recipe.excluded |= traits_from({variant_beside, hidden_name, macos_twin, stale_tensor, unindexed_file});
+    return law;
+}
+
+Traits traits_matching(const std::string& pattern) {
+    Traits traits;
+    for (std::size_t i = 0; i < cases::all_traits().size(); ++i) {
+        traits[i] = ::fnmatch(pattern.c_str(), cases::all_traits()[i].name.c_str(), FNM_CASEFOLD) == 0;
+    }
+    return traits;
+}
+
+std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
+    using Health = cases::Recipe::Health;
+    const bool is_of_banks = terms.quantity.needs_banks;
+    cases::Recipe recipe{
+        .formats = {terms.format},
+        .health = std::array{Health::healthy, Health::damaged, Health::either}.at(std::to_underlying(demand)),
+        .size = cases::Recipe::Size::writable,
+        .has_banks = is_of_banks,
+        .has_launch = terms.quantity.is_a_placement,
+        .layout = is_of_banks ? terms.can.layout : cases::Layout::uniform,
+        .excluded = (terms.can.without | never_asked()) & ~traits_from({Feature::compact_layout})};
+    if (demand != Demand::either) recipe.excluded |= refusable_features(terms);
+
+    bool has_damage = false;
+    for (const DamageFacts& damage : cases::all_damages) {
+        const std::size_t trait = cases::trait_of(damage.kind);
+        if (!is_asked(damage, terms) || debatable_damage(terms.can.profile).test(trait) != (demand == Demand::either))
+            recipe.excluded.set(trait);
+        has_damage = has_damage || !recipe.excluded[trait];
+    }
+    if (demand != Demand::count && recipe.has_launch) return std::nullopt;
+    return demand == Demand::refusal && !has_damage ? std::nullopt : std::optional(recipe);
+}
+
+Allowed allowed_for(const cases::Case& example, const Terms& terms) {
+    cases::Case intact = example;
+    intact.damage.reset();
+    intact.launch.reset();
+
+    Allowed allowed{.count =
+                        cases::true_estimate(intact, cases::render(intact)).count(terms.quantity.name).value_or(0)};
+
+    const Traits traits = cases::traits_of(example);
+    if (example.damage) {
+        allowed.may_refuse = true;
+        const Traits packaged = traits_from({Feature::hub_cache, Feature::pipeline});
+        allowed.may_count = allowed.may_count_anything =
+            (traits & (debatable_damage(terms.can.profile) | packaged)).any();
+        return allowed;
+    }
+    allowed.may_refuse = (traits & refusable_features(terms)).any();
+    if (example.safetensors() != nullptr) allow_for_other_files(allowed, *example.safetensors(), traits, terms);
+    if (terms.quantity.needs_banks) allowed.other_counts.clear();
+    return allowed;
+}
+
+}  // namespace loadproof::laws

@@ -1,0 +1,60 @@
+#include "core/text.hpp"
+#include "subjects/child.hpp"
+#include "subjects/orphans.hpp"
+#include "subjects/process.hpp"
+
+namespace loadproof::subjects {
+namespace {
+
+class Session {
+public:
+    explicit Session(Invocation invocation) : invocation_(std::move(invocation)) {}
+
+    Hello start() {
+        // A forked copy of another process's child is not ours to stop, nor its folder ours to remove.
+        if (child_ && !child_->is_ours()) inherited_.push_back(child_.release());
+        child_ = std::make_unique<Child>(invocation_.command, Child::Input::lines);
+        auto hello = hear<Hello>(invocation_.time_to_start(), read_hello);
+        if (hello) return std::move(*hello);
+        throw std::system_error(
+            EPROTO, std::generic_category(),
+            fmt::format("{} gave no hello ({})", excerpt(invocation_.command.front()), hello.error().detail));
+    }
+
+    std::expected<Reply, Failure> ask(const Question& question, const std::string& path) {
+        if (!child_ || !child_->is_ours()) start();
+        child_->send(request_line(++requests_, question, path));
+        return hear<Reply>(invocation_.timeout,
+                           [&](std::string_view line) { return read_reply(line, requests_, question.quantity); });
+    }
+
+private:
+    // After any failure the child goes, since what it says next could belong to either request.
+    template <class T, class Reader>
+    std::expected<T, Failure> hear(std::chrono::milliseconds patience, const Reader& read) {
+        Heard<T> heard;
+        const auto ended =
+            child_->wait(patience, [&](std::string_view line) { return (heard = read(line)).has_value(); });
+        const std::string last_words = child_->last_words();
+        if (!heard || !*heard || child_->has_stopped()) child_.reset();
+
+        if (heard && *heard) return std::move(**heard);
+        if (heard) return fail(Fault::crash, "{}", heard->error());
+        return fail(Fault::crash, "it {}{}", described_end(TRY(ended).value_or(0)), last_words);
+    }
+
+    Invocation invocation_;
+    std::unique_ptr<Child> child_;
+    std::vector<Child*> inherited_;
+    std::uint64_t requests_ = 0;
+};
+
+}  // namespace
+
+Adapter start_adapter(Invocation invocation) {
+    auto session = std::make_shared<Session>(std::move(invocation));
+    Hello hello = session->start();
+    return {.ask = by_path(std::bind_front(&Session::ask, session)), .hello = std::move(hello)};
+}
+
+}  // namespace loadproof::subjects

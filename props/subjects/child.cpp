@@ -1,0 +1,168 @@
+#include "subjects/child.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+
+#include "core/text.hpp"
+#include "io/interrupt.hpp"
+#include "subjects/orphans.hpp"
+
+namespace loadproof::subjects {
+namespace {
+
+// For one answer. A list of 20,000 tensors is under a tenth of it.
+constexpr std::size_t most_output = std::size_t{16} << 20U;
+constexpr std::size_t kept_errors = 2000;
+
+struct Pipe {
+    Descriptor read_end;
+    Descriptor write_end;
+};
+
+Pipe new_pipe() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+        throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
+    return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+// Reports errno on `failure` if the program cannot be run.
+[[noreturn]] void become(std::vector<std::string> command, std::array<int, 3> streams, int failure,
+                         const char* scratch) {
+    ::setpgid(0, 0);
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (const int ignored_here : {SIGPIPE, SIGXFSZ}) (void)std::signal(ignored_here, SIG_DFL);
+    constexpr rlimit no_core{};  // A crash on every case would fill the disk.
+    ::setrlimit(RLIMIT_CORE, &no_core);
+    ::setenv("TMPDIR", scratch, 1);
+    for (int stream = 0; const int descriptor : streams) ::dup2(descriptor, stream++);
+
+    std::vector<char*> words(command.size() + 1);
+    std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
+    ::execvp(words.front(), words.data());
+    const int error = errno;
+    ::_exit(::write(failure, &error, sizeof error) < 0 ? 126 : 127);
+}
+
+// Closes the descriptor at the end of its stream.
+std::size_t read_some(Descriptor& from, std::string& into) {
+    std::array<char, 65'536> chunk;
+    const ssize_t got = ::read(from.number(), chunk.data(), chunk.size());
+    if (got == 0) from = Descriptor();
+    const auto length = static_cast<std::size_t>(std::max<ssize_t>(got, 0));
+    into.append(chunk.data(), length);
+    return length;
+}
+
+}  // namespace
+
+Child::Child(std::span<const std::string> command, Input input) {
+    Pipe in = new_pipe();
+    Pipe out = new_pipe();
+    Pipe err = new_pipe();
+    Pipe failure = new_pipe();
+    process_ = ::fork();
+    if (process_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+    if (process_ == 0) {
+        become({command.begin(), command.end()}, {in.read_end.number(), out.write_end.number(), err.write_end.number()},
+               failure.write_end.number(), scratch_.path().c_str());
+    }
+    claim_child(process_);
+    if (input == Input::lines) input_ = std::move(in.write_end);
+    if (input_) ::fcntl(input_.number(), F_SETFL, O_NONBLOCK);
+    output_ = std::move(out.read_end);
+    errors_ = std::move(err.read_end);
+
+    failure.write_end = Descriptor();
+    int error = 0;
+    if (uninterrupted([&] { return ::read(failure.read_end.number(), &error, sizeof error); }) <= 0) return;
+    stop();
+    throw std::system_error(error, std::generic_category(), "cannot start " + excerpt(command.front()));
+}
+
+Child::~Child() { stop(); }
+
+int Child::stop() {
+    int status = 0;
+    if (process_ <= 0 || !is_ours()) return status;
+    ::kill(-process_, SIGKILL);  // It has not been waited for, so the number is still its own.
+    ::kill(process_, SIGKILL);
+    uninterrupted([&] { return ::waitpid(process_, &status, 0); });
+    disclaim_child(std::exchange(process_, 0));
+    end_orphans();
+    return status;
+}
+
+bool Child::has_ended() const {
+    siginfo_t ended{};
+    return ::waitid(P_PID, static_cast<id_t>(process_), &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0;
+}
+
+bool Child::pump(int milliseconds) {
+    std::array<pollfd, 3> streams{{{.fd = unsent_.empty() ? -1 : input_.number(), .events = POLLOUT},
+                                   {.fd = output_.number(), .events = POLLIN},
+                                   {.fd = errors_.number(), .events = POLLIN}}};
+    if (::poll(streams.data(), streams.size(), milliseconds) <= 0) return false;
+    if (streams[0].revents != 0) {
+        const ssize_t sent = ::write(input_.number(), unsent_.data(), unsent_.size());
+        if (sent >= 0 || errno == EPIPE) unsent_.erase(0, sent < 0 ? unsent_.size() : static_cast<std::size_t>(sent));
+    }
+    if (streams[1].revents != 0) bytes_heard_ += read_some(output_, unread_);
+    if (streams[2].revents != 0) read_some(errors_, last_errors_);
+    last_errors_.erase(0, last_errors_.size() - std::min(last_errors_.size(), kept_errors));
+    return true;
+}
+
+bool Child::take_lines(const std::function<bool(std::string_view)>& takes) {
+    std::size_t start = 0;
+    bool is_taken = false;
+    for (std::size_t end = unread_.find('\n', searched_); end != std::string::npos && !is_taken;
+         end = unread_.find('\n', start)) {
+        is_taken = takes(std::string_view(unread_).substr(start, end - start));
+        start = end + 1;
+    }
+    unread_.erase(0, start);
+    searched_ = is_taken ? 0 : unread_.size();
+    return is_taken;
+}
+
+std::expected<std::optional<int>, Failure> Child::wait(std::chrono::milliseconds patience,
+                                                       const std::function<bool(std::string_view)>& takes) {
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    for (bytes_heard_ = 0; !take_lines(takes);) {
+        if (is_interrupted()) throw Interrupted();
+        if (bytes_heard_ > most_output) return fail(Fault::crash, "it flooded its standard output");
+
+        // Its end is not the end of its pipes, which an orphan may hold open.
+        if (has_ended()) {
+            const int status = stop();
+            while (bytes_heard_ <= most_output && std::chrono::steady_clock::now() < deadline + patience && pump(0)) {
+            }
+            unread_ += '\n';
+            return take_lines(takes) ? std::nullopt : std::optional(status);
+        }
+        if (std::chrono::steady_clock::now() >= deadline) {
+            return fail(Fault::timeout, "it gave no answer within {} ms{}", patience.count(), last_words());
+        }
+        pump(output_ || errors_ ? 20 : 1);
+    }
+    return std::nullopt;
+}
+
+std::string Child::last_line_of_errors() const {
+    const std::string_view errors = trimmed(last_errors_);
+    return std::string(errors.substr(errors.rfind('\n') + 1));
+}
+
+std::string Child::last_words() const {
+    const std::string line = last_line_of_errors();
+    return line.empty() ? "" : "; its last words were: " + line.substr(0, 400);
+}
+
+}  // namespace loadproof::subjects

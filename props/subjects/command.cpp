@@ -1,0 +1,77 @@
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <set>
+
+#include "case/model_facts.hpp"
+#include "core/text.hpp"
+#include "render/write_image.hpp"
+#include "subjects/child.hpp"
+#include "subjects/orphans.hpp"
+#include "subjects/process.hpp"
+
+namespace loadproof::subjects {
+namespace {
+
+// Where a word is just {}, the others are left alone: `python -c` may well have braces of its own.
+std::vector<std::string> with_path(std::vector<std::string> command, const std::string& path) {
+    const bool has_whole_word = std::ranges::count(command, "{}") > 0;
+    for (std::string& word : command) {
+        if (has_whole_word && word != "{}") continue;
+        for (std::size_t at = word.find("{}"); at != std::string::npos; at = word.find("{}", at + path.size()))
+            word.replace(at, 2, path);
+    }
+    return command;
+}
+
+std::expected<Reply, Failure> run_once(const Invocation& invocation, const std::string& path) {
+    Child child(with_path(invocation.command, path), Child::Input::none);
+    std::set<std::uint64_t> counts;
+    std::string noise;
+    const auto listen = [&](std::string_view line) {
+        const auto count = read_printed_count(line);
+        if (count && counts.size() < 2) counts.insert(*count);
+        if (!count && !trimmed(line).empty()) noise = excerpt(line);
+        return false;
+    };
+    const int status = TRY(child.wait(invocation.timeout, listen)).value_or(0);
+
+    if (WIFEXITED(status) && WEXITSTATUS(status) == invocation.refusal_exit)
+        return Reply{.refusal = child.last_line_of_errors()};
+    if (status != 0) return fail(Fault::crash, "it {}{}", described_end(status), child.last_words());
+    if (counts.size() == 1) return Reply{.count = *counts.begin()};
+    if (counts.empty())
+        return fail(Fault::crash, "it exited 0, but printed {}",
+                    noise.empty() ? "nothing" : noise + " and no count on a line of its own");
+    return fail(Fault::crash, "it printed more than one count");
+}
+
+}  // namespace
+
+Ask by_path(std::function<std::expected<Reply, Failure>(const Question&, const std::string& path)> ask) {
+    return [ask = std::move(ask)](const Question& question) {
+        const ScratchFolder folder;
+        cases::write_image(cases::render(question.example), folder.path());
+        const std::string name = path_within(question.example);
+        auto reply = ask(question, name.empty() ? folder.path() : folder.path() / name);
+
+        // Its words go into a report, which one seed must always give alike.
+        std::string& words = reply ? reply->refusal : reply.error().detail;
+        for (std::size_t at = 0; (at = words.find(folder.path().native(), at)) != std::string::npos;)
+            words.replace(at, folder.path().native().size(), "CHECKPOINT");
+        return reply;
+    };
+}
+
+std::string path_within(const cases::Case& example) {
+    if (example.gguf() != nullptr) return cases::part_name(*example.gguf(), 0);
+    return example.table() != nullptr ? std::string(cases::table_name) : "";
+}
+
+Ask ask_command(Invocation invocation) {
+    return by_path([kept = std::move(invocation)](const Question& /*question*/, const std::string& path) {
+        return run_once(kept, path);
+    });
+}
+
+}  // namespace loadproof::subjects

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+
+#include "case/traits.hpp"
+#include "subjects/failure.hpp"
+#include "subjects/parts.hpp"
+#include "subjects/quantity.hpp"
+
+namespace loadproof::subjects {
+
+enum class Profile : std::uint8_t { full, stat_only };
+
+struct Tolerance {
+    struct Margin {
+        std::uint64_t bytes = 0;
+        double share = 0;
+
+        [[nodiscard]] std::uint64_t of(std::uint64_t count) const {
+            return bytes + static_cast<std::uint64_t>(share * static_cast<double>(count));
+        }
+    };
+
+    Margin under;
+    Margin over;
+
+    [[nodiscard]] bool allows(std::uint64_t expected, std::uint64_t got) const {
+        return got < expected ? expected - got <= under.of(expected) : got - expected <= over.of(expected);
+    }
+
+    // Takes in "1%", "4KiB", "over=1%" or "under=0,over=1MiB".
+    [[nodiscard]] std::expected<void, std::string> add(std::string_view text);
+};
+
+// What a subject claims, and so what it is fair to ask of it.
+struct Capabilities {
+    std::vector<cases::Format> formats;
+    std::vector<const Quantity*> quantities;
+    cases::Layout layout{};
+    Profile profile{};
+    Tolerance tolerance;
+    cases::Traits without;
+};
+
+struct Question {
+    const cases::Case& example;
+    const Quantity& quantity;
+    cases::Layout layout{};
+};
+
+struct Residency {
+    std::vector<std::uint64_t> pinned_layers;
+    std::vector<std::uint64_t> pageable_layers;
+};
+
+// It has the count or the residency, or it is a refusal.
+struct Reply {
+    std::optional<std::uint64_t> count;
+    std::optional<std::map<std::string, std::uint64_t>> tensors;  // Each one's bytes, if it tells them.
+    std::vector<std::uint64_t> layer_bytes;                       // Likewise, of each layer's banks.
+    std::optional<Residency> residency;
+    std::string refusal;  // In its own words.
+};
+
+// The error is the subject's crash or time-out. One that cannot be started throws std::system_error.
+using Ask = std::function<std::expected<Reply, Failure>(const Question&)>;
+
+// Whatever is held to the laws: the reference, a planted bug, a command, an adapter or a judge.
+struct Subject {
+    Capabilities can;
+    Ask ask;
+    std::optional<Parts> parts;  // Null for another process, which can only be asked.
+
+    [[nodiscard]] std::expected<Reply, Failure> reply_on(const cases::Case& example, const Quantity& quantity) const {
+        return ask({.example = example, .quantity = quantity, .layout = can.layout});
+    }
+};
+
+// The reference, or with other parts a planted bug.
+[[nodiscard]] Subject subject_of(const Parts& parts = {});
+
+}  // namespace loadproof::subjects
