@@ -17,4 +17,5 @@ dependencies:
   - libcurl
   - gtest
   - pytest
+  - jsonschema
   - util-linux

@@ -10,7 +10,7 @@
 
 #include "cli/console.hpp"
 #include "core/flags.hpp"
-#include "core/interface.hpp"
+#include "core/immovable.hpp"
 
 namespace loadproof::cli {
 
@@ -20,7 +20,7 @@ struct Help {
     std::string_view examples;
 };
 
-class Command : public Interface {
+class Command : public Immovable {
 public:
     [[nodiscard]] virtual Help help() const = 0;
     virtual void declare(Flags& flags) = 0;

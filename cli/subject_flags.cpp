@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "laws/judged_laws.hpp"
 #include "laws/quantity_laws.hpp"
+#include "remote/libcurl.hpp"
 #include "runner/replay.hpp"
 #include "subjects/orphans.hpp"
 #include "subjects/planted/planted.hpp"
@@ -75,6 +76,10 @@ std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup(const cases::CaseFi
     }
     const laws::Reach reach = wants_all_laws_ ? laws::Reach::all_that_apply : laws::Reach::usual;
     setup.properties = runner::properties_of(setup.subject, laws::laws_for(setup.subject, reach));
+    if (!command_ && !libcurl()) {
+        std::erase_if(setup.properties, [](const runner::Property& each) { return each.name.starts_with("remote."); });
+        if (stored == nullptr) Console::note("libcurl cannot be loaded, so the laws of remote models are left out");
+    }
     if (stored != nullptr && !command_)
         setup.properties.insert(setup.properties.begin(), runner::stored_answer_property(parts_, *stored));
     return setup;

@@ -6,11 +6,11 @@ add_folder(verify PUBLIC loadproof_runner)
 add_library(loadproof_no_cuda OBJECT cuda/absent.cpp)
 target_link_libraries(loadproof_no_cuda PUBLIC loadproof_verify)
 
-# Only the header is needed, so no part of the toolkit is linked.
-find_program(NVCC nvcc)
-cmake_path(GET NVCC PARENT_PATH nvcc_folder)
+# Only the header is needed, and no part of the toolkit is linked. CMake's module wants nvcc and the target's runtime
+# library, so the other hints serve a cross build and a toolkit of headers alone.
+find_package(CUDAToolkit QUIET)
 find_path(CUDA_HEADER_FOLDER cuda.h
-    HINTS ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} $ENV{CUDA_PATH} ${nvcc_folder}/.. /usr/local/cuda
+    HINTS ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} ${CUDAToolkit_INCLUDE_DIRS} $ENV{CUDA_PATH} /usr/local/cuda
     PATH_SUFFIXES include
     NO_CMAKE_FIND_ROOT_PATH)
 if(NOT LOADPROOF_CUDA OR NOT CUDA_HEADER_FOLDER)

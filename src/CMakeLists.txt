@@ -18,9 +18,12 @@ add_folder(estimate PUBLIC loadproof_banks)
 add_folder(report PUBLIC loadproof_estimate)
 
 # libcurl is opened at run time, so only its header is needed.
-find_path(CURL_HEADER_FOLDER curl/curl.h REQUIRED)
+find_package(CURL QUIET)
+if(NOT CURL_INCLUDE_DIR)
+    message(FATAL_ERROR "libcurl's header was not found")
+endif()
 add_folder(remote PUBLIC loadproof_checkpoint PRIVATE simdjson::simdjson ${CMAKE_DL_LIBS})
-target_include_directories(loadproof_remote SYSTEM PRIVATE ${CURL_HEADER_FOLDER})
+target_include_directories(loadproof_remote SYSTEM PUBLIC ${CURL_INCLUDE_DIR})
 
 add_folder(query PUBLIC loadproof_estimate loadproof_remote)
 add_subdirectory(capi)

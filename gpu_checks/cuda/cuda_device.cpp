@@ -11,10 +11,6 @@ namespace {
 class CudaDevice final : public Gpu {
 public:
     explicit CudaDevice(const Driver& driver) : cuda_(driver) {}
-    CudaDevice(const CudaDevice&) = delete;
-    CudaDevice(CudaDevice&&) = delete;
-    CudaDevice& operator=(const CudaDevice&) = delete;
-    CudaDevice& operator=(CudaDevice&&) = delete;
     ~CudaDevice() override { [[maybe_unused]] const Result<void> closed = close(); }
 
     Result<void> open(int number) {

@@ -22,7 +22,7 @@ struct DeviceFacts {
 };
 
 // A GPU with a context on it. Its refusals are `out_of_memory`, `unsupported`, or `io_error` for any other failure.
-class Gpu : public Interface {
+class Gpu : public Immovable {
 public:
     [[nodiscard]] virtual const DeviceFacts& facts() const = 0;
     [[nodiscard]] virtual Result<Bytes> free_memory() = 0;

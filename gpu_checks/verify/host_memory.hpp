@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "core/bytes.hpp"
+#include "core/immovable.hpp"
 
 namespace loadproof::gpu {
 
 // Owns anonymous mappings. A guard page follows each, so that the kernel keeps, and reports, them apart.
-class HostMemory {
+class HostMemory final : public Immovable {
 public:
     // What the kernel says of one mapping, in smaps.
     struct KernelView {
@@ -18,12 +19,7 @@ public:
         Bytes locked;
     };
 
-    HostMemory() = default;
-    HostMemory(const HostMemory&) = delete;
-    HostMemory(HostMemory&&) = delete;
-    HostMemory& operator=(const HostMemory&) = delete;
-    HostMemory& operator=(HostMemory&&) = delete;
-    ~HostMemory() { release_all(); }
+    ~HostMemory() override { release_all(); }
 
     // Every page is written to.
     [[nodiscard]] Result<std::span<char>> map(Bytes bytes);

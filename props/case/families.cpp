@@ -8,10 +8,10 @@ namespace loadproof::cases {
 namespace {
 
 constexpr std::uint32_t usual = groups_heads | any_head_length;
-constexpr std::uint32_t supple = usual | heads_by_layer;
+constexpr std::uint32_t varied_heads = usual | heads_by_layer;
 
 // clang-format off
-constexpr auto lineages = std::to_array<Lineage>({
+constexpr auto families = std::to_array<Family>({
     {"llama apertus arcee bailingmoe ernie4_5 ernie4_5-moe exaone gemma granite granitemoe grovemoe hunyuan-dense "
      "hunyuan-moe hunyuan_vl maincoder minicpm minimax-m2 mistral3 paddleocr pangu-embedded qwen3 qwen3moe qwen3vl "
      "qwen3vlmoe refact seed_oss smollm3", usual},
@@ -20,7 +20,7 @@ constexpr auto lineages = std::to_array<Lineage>({
      "starcoder2 xverse", groups_heads},
     {"olmoe deepseek2-ocr jais2 cogvlm"},
     {"dots1", any_head_length},
-    {"deci llama-embed openelm", supple},
+    {"deci llama-embed openelm", varied_heads},
     {"grok", groups_heads | no_flash_attention},
     {"glm4moe glm4", usual | skips_mtp},
     {"bailingmoe2", groups_heads | skips_mtp},
@@ -33,24 +33,24 @@ constexpr auto lineages = std::to_array<Lineage>({
     {"afmoe exaone-moe", usual | needs_window, 4},
     {"olmo2", groups_heads, 4},
     {"gemma3", usual, 6},
-    {"plamo3", supple | unlike_values, 8},
+    {"plamo3", varied_heads | unlike_values, 8},
     {"gemma2", usual | slides_unasked, 2, 4096},
     {"llama4", usual | slides_unasked | fixed_window, 4, 8192},
     {"exaone4", groups_heads | slides_unasked | slides_at_64_layers, 4, 4096},
     {"smallthinker", usual | fixed_window | full_layer_first, 4, 4096},
     {"gemma3n", usual | needs_window | shares_past_20, 5},
-    {"gemma4", supple | needs_window | lists_sliding | shares_tail},
-    {"mimo2", supple | unlike_values | needs_window | lists_sliding | skips_mtp},
-    {"step35", supple | unlike_values | needs_window | lists_sliding},
+    {"gemma4", varied_heads | needs_window | lists_sliding | shares_tail},
+    {"mimo2", varied_heads | unlike_values | needs_window | lists_sliding | skips_mtp},
+    {"step35", varied_heads | unlike_values | needs_window | lists_sliding},
 
     {"mamba", never_attends, 0, 0, Recurrence::mamba},
     {"mamba2", never_attends, 0, 0, Recurrence::mamba2},
     {"rwkv6 rwkv7 arwkv7", never_attends, 0, 0, Recurrence::rwkv},
     {"falcon-h1", usual | both_in_each, 0, 0, Recurrence::mamba2},
     {"jamba", groups_heads | heads_by_layer | lists_recurrent, 0, 0, Recurrence::mamba},
-    {"plamo2", supple | unlike_values | lists_recurrent, 0, 0, Recurrence::mamba},
-    {"granitehybrid", supple | lists_recurrent, 0, 0, Recurrence::mamba2},
-    {"nemotron_h nemotron_h_moe", supple | lists_recurrent | lists_feed_forward, 0, 0, Recurrence::mamba2},
+    {"plamo2", varied_heads | unlike_values | lists_recurrent, 0, 0, Recurrence::mamba},
+    {"granitehybrid", varied_heads | lists_recurrent, 0, 0, Recurrence::mamba2},
+    {"nemotron_h nemotron_h_moe", varied_heads | lists_recurrent | lists_feed_forward, 0, 0, Recurrence::mamba2},
     {"qwen3next", usual | attends_by_period, 0, 0, Recurrence::delta_net},
     {"qwen35 qwen35moe", usual | attends_by_period | skips_mtp, 0, 0, Recurrence::delta_net},
     {"kimi-linear", low_rank | may_compress | lists_recurrent, 0, 0, Recurrence::kda},
@@ -61,19 +61,19 @@ constexpr auto lineages = std::to_array<Lineage>({
 
 }  // namespace
 
-std::vector<std::string_view> Lineage::names() const {
+std::vector<std::string_view> Family::names() const {
     std::vector<std::string_view> all;
     for (const auto& word : std::views::split(architectures, ' ')) all.emplace_back(word.begin(), word.end());
     return all;
 }
 
-std::span<const Lineage> all_lineages() { return lineages; }
+std::span<const Family> all_families() { return families; }
 
-const Lineage* lineage_of(std::string_view architecture) {
+const Family* family_of(std::string_view architecture) {
     static const auto by_name = [] {
-        std::map<std::string_view, const Lineage*> all;
-        for (const Lineage& lineage : lineages) {
-            for (const std::string_view name : lineage.names()) all[name] = &lineage;
+        std::map<std::string_view, const Family*> all;
+        for (const Family& family : families) {
+            for (const std::string_view name : family.names()) all[name] = &family;
         }
         return all;
     }();
@@ -81,32 +81,32 @@ const Lineage* lineage_of(std::string_view architecture) {
     return found == by_name.end() ? nullptr : found->second;
 }
 
-std::uint64_t true_window(const Decoder& decoder, const Lineage& lineage) {
-    if (lineage.has(slides_at_64_layers) && decoder.blocks.size() != 64) return 0;
-    if (!decoder.window) return lineage.has(slides_unasked) ? lineage.own_window : 0;
-    return lineage.has(fixed_window) && *decoder.window > 0 ? lineage.own_window : *decoder.window;
+std::uint64_t true_window(const Decoder& decoder, const Family& family) {
+    if (family.has(slides_at_64_layers) && decoder.blocks.size() != 64) return 0;
+    if (!decoder.window) return family.has(slides_unasked) ? family.own_window : 0;
+    return family.has(fixed_window) && *decoder.window > 0 ? family.own_window : *decoder.window;
 }
 
-Mixer true_mixer(const Decoder& decoder, std::size_t layer, Age build) {
-    const Lineage& lineage = *lineage_of(decoder.architecture);
+Mixer true_mixer(const Decoder& decoder, std::size_t layer, Build build) {
+    const Family& family = *family_of(decoder.architecture);
     const Mixer listed = decoder.blocks[layer].mixer;
-    if (lineage.has(never_attends)) return Mixer::recurrent;
-    const bool obeys_the_list = decoder.lists_pattern && build == Age::newer;
-    if (lineage.has(attends_by_period) && obeys_the_list)
+    if (family.has(never_attends)) return Mixer::recurrent;
+    const bool obeys_the_list = decoder.lists_pattern && build == Build::newer;
+    if (family.has(attends_by_period) && obeys_the_list)
         return decoder.lists(layer) ? Mixer::recurrent : Mixer::attention;
-    if (lineage.has(attends_by_period))
+    if (family.has(attends_by_period))
         return (layer + 1) % decoder.period.value_or(4) == 0 ? Mixer::attention : Mixer::recurrent;
-    if (listed != Mixer::attention || true_window(decoder, lineage) == 0) return listed;
-    if (lineage.has(all_slide)) return Mixer::sliding;
-    if (lineage.sliding_period == 0) return Mixer::attention;
+    if (listed != Mixer::attention || true_window(decoder, family) == 0) return listed;
+    if (family.has(all_slide)) return Mixer::sliding;
+    if (family.sliding_period == 0) return Mixer::attention;
     if (obeys_the_list) return decoder.lists(layer) ? Mixer::sliding : Mixer::attention;
-    const std::uint64_t period = decoder.period.value_or(lineage.sliding_period);
-    const bool is_full = period > 0 && (layer + (lineage.has(full_layer_first) ? 0 : 1)) % period == 0;
+    const std::uint64_t period = decoder.period.value_or(family.sliding_period);
+    const bool is_full = period > 0 && (layer + (family.has(full_layer_first) ? 0 : 1)) % period == 0;
     return is_full ? Mixer::attention : Mixer::sliding;
 }
 
 std::uint64_t inner_size_of(const Decoder& decoder) {
-    const Recurrence recurrence = lineage_of(decoder.architecture)->recurrence;
+    const Recurrence recurrence = family_of(decoder.architecture)->recurrence;
     const bool is_by_head = recurrence == Recurrence::delta_net || recurrence == Recurrence::kda;
     return is_by_head ? decoder.heads * decoder.state_size : 2 * decoder.embedding();
 }

@@ -12,7 +12,7 @@
 namespace loadproof::cases {
 
 // clang-format off
-enum Habit : std::uint32_t {
+enum Behaviour : std::uint32_t {
     // What its geometry may vary in.
     groups_heads = 1U << 0U, any_head_length = 1U << 1U, unlike_values = 1U << 2U, heads_by_layer = 1U << 3U,
     // Its attention is of the DeepSeek kind, and its cache may hold the compressed form.
@@ -31,30 +31,30 @@ enum Habit : std::uint32_t {
 
 enum class Recurrence : std::uint8_t { none, mamba, mamba2, delta_net, convolution, rwkv, kda };
 
-struct Lineage {
+struct Family {
     std::string_view architectures;  // With spaces between.
-    std::uint32_t habits = 0;
+    std::uint32_t behaviours = 0;
     std::uint64_t sliding_period = 0;
     std::uint64_t own_window = 0;
     Recurrence recurrence{};
 
-    [[nodiscard]] bool has(std::uint32_t any_of) const { return (habits & any_of) != 0; }
+    [[nodiscard]] bool has(std::uint32_t any_of) const { return (behaviours & any_of) != 0; }
     [[nodiscard]] std::vector<std::string_view> names() const;
 };
 
-[[nodiscard]] std::span<const Lineage> all_lineages();
+[[nodiscard]] std::span<const Family> all_families();
 
 // Null for an architecture that must be refused.
-[[nodiscard]] const Lineage* lineage_of(std::string_view architecture);
+[[nodiscard]] const Family* family_of(std::string_view architecture);
 
 // Which of the two builds of llama.cpp.
-enum class Age : std::uint8_t { older, newer };
+enum class Build : std::uint8_t { older, newer };
 
 // Zero where nothing slides.
-[[nodiscard]] std::uint64_t true_window(const Decoder& decoder, const Lineage& lineage);
+[[nodiscard]] std::uint64_t true_window(const Decoder& decoder, const Family& family);
 
-// What each layer is, once the architecture has had its say. The decoder's lineage must be known.
-[[nodiscard]] Mixer true_mixer(const Decoder& decoder, std::size_t layer, Age build = Age::older);
+// What each layer is, once the architecture has had its say. The decoder's family must be known.
+[[nodiscard]] Mixer true_mixer(const Decoder& decoder, std::size_t layer, Build build = Build::older);
 
 [[nodiscard]] std::uint64_t inner_size_of(const Decoder& decoder);
 

@@ -64,150 +64,63 @@ struct Field {
     bool is_required = false;
 };
 
-inline constexpr bool required = true;
+// A field is stored under its member's name.
+#define LOADPROOF_FIELDS(Struct, ...)                  \
+    constexpr auto fields_for(const Struct* /*tag*/) { \
+        using T = Struct;                              \
+        return std::tuple(__VA_ARGS__);                \
+    }
+#define OPTIONAL(name) Field(#name, &T::name, false)
+#define REQUIRED(name) Field(#name, &T::name, true)
 
-constexpr auto fields_for(const Tensor* /*tag*/) {
-    using T = Tensor;
-    return std::tuple(Field{"name", &T::name, required}, Field{"dtype", &T::dtype, required},
-                      Field{"shape", &T::shape, required}, Field{"copies", &T::copies}, Field{"spelling", &T::spelling},
-                      Field{"listing", &T::listing});
-}
-
-constexpr auto fields_for(const Shard* /*tag*/) {
-    using T = Shard;
-    return std::tuple(Field{"path", &T::path, required}, Field{"storage", &T::storage},
-                      Field{"header_padding", &T::header_padding}, Field{"header_metadata", &T::header_metadata},
-                      Field{"tensors", &T::tensors, required});
-}
-
-constexpr auto fields_for(const StoredExperts* /*tag*/) {
-    using T = StoredExperts;
-    return std::tuple(Field{"format", &T::format, required}, Field{"hidden", &T::hidden, required},
-                      Field{"intermediate", &T::intermediate, required}, Field{"experts", &T::experts, required},
-                      Field{"layers", &T::layers, required}, Field{"leading_dense", &T::leading_dense},
-                      Field{"mtp", &T::mtp}, Field{"stacked", &T::stacked}, Field{"transposed", &T::transposed},
-                      Field{"ungated", &T::ungated}, Field{"short_names", &T::short_names},
-                      Field{"first_layer_plain", &T::first_layer_plain}, Field{"latent", &T::latent},
-                      Field{"nested_config", &T::nested_config}, Field{"quant_file", &T::quant_file},
-                      Field{"odd_numbers", &T::odd_numbers}, Field{"misleading_dtype", &T::misleading_dtype},
-                      Field{"large_config", &T::large_config}, Field{"no_config", &T::no_config},
-                      Field{"mixed_precision", &T::mixed_precision}, Field{"flat_stack", &T::flat_stack},
-                      Field{"sliced_by_rank", &T::sliced_by_rank});
-}
-
-constexpr auto fields_for(const LayerStack* /*tag*/) {
-    using T = LayerStack;
-    return std::tuple(Field{"names", &T::names}, Field{"layers", &T::layers, required}, Field{"missing", &T::missing},
-                      Field{"has_tower", &T::has_tower});
-}
-
-constexpr auto fields_for(const Circumstances* /*tag*/) {
-    using T = Circumstances;
-    return std::tuple(Field{"neighbour", &T::neighbour}, Field{"signpost", &T::signpost}, Field{"loading", &T::loading},
-                      Field{"stack", &T::stack});
-}
-
-constexpr auto fields_for(const SafetensorsModel* /*tag*/) {
-    using T = SafetensorsModel;
-    return std::tuple(Field{"index", &T::index}, Field{"total_size", &T::total_size}, Field{"order", &T::order},
-                      Field{"escapes", &T::escapes}, Field{"crlf", &T::crlf},
-                      Field{"byte_order_mark", &T::byte_order_mark}, Field{"shards", &T::shards, required},
-                      Field{"strays", &T::strays}, Field{"experts", &T::experts}, Field{"variant", &T::variant},
-                      Field{"packaging", &T::packaging}, Field{"circumstances", &T::circumstances});
-}
-
-constexpr auto fields_for(const Layer* /*tag*/) {
-    using T = Layer;
-    return std::tuple(Field{"gate", &T::gate}, Field{"up", &T::up}, Field{"down", &T::down}, Field{"fused", &T::fused});
-}
-
-constexpr auto fields_for(const Geometry* /*tag*/) {
-    using T = Geometry;
-    return std::tuple(Field{"hidden", &T::hidden, required}, Field{"intermediate", &T::intermediate, required},
-                      Field{"experts", &T::experts, required}, Field{"layers", &T::layers, required});
-}
-
-constexpr auto fields_for(const GgufModel* /*tag*/) {
-    using T = GgufModel;
-    return std::tuple(
-        Field{"architecture", &T::architecture}, Field{"mtp_layers", &T::mtp_layers}, Field{"latent", &T::latent},
-        Field{"expert_biases", &T::expert_biases}, Field{"shared_experts", &T::shared_experts},
-        Field{"legacy_experts", &T::legacy_experts}, Field{"dense_bytes", &T::dense_bytes}, Field{"parts", &T::parts},
-        Field{"part_names", &T::part_names}, Field{"empty_first_part", &T::empty_first_part},
-        Field{"alignment", &T::alignment}, Field{"version", &T::version}, Field{"big_endian", &T::big_endian},
-        Field{"last_padding", &T::last_padding}, Field{"order", &T::order}, Field{"vocabulary", &T::vocabulary},
-        Field{"odd_keys", &T::odd_keys}, Field{"repeated_key", &T::repeated_key},
-        Field{"projector_beside", &T::projector_beside}, Field{"helpers_beside", &T::helpers_beside},
-        Field{"no_tensors", &T::no_tensors}, Field{"geometry", &T::geometry, required});
-}
-
-constexpr auto fields_for(const TableModel* /*tag*/) {
-    using T = TableModel;
-    return std::tuple(Field{"spelling", &T::spelling}, Field{"byte_order_mark", &T::byte_order_mark},
-                      Field{"geometry", &T::geometry, required});
-}
-
-constexpr auto fields_for(const Block* /*tag*/) {
-    using T = Block;
-    return std::tuple(Field{"mixer", &T::mixer}, Field{"kv_heads", &T::kv_heads});
-}
-
-constexpr auto fields_for(const Decoder* /*tag*/) {
-    using T = Decoder;
-    return std::tuple(Field{"architecture", &T::architecture, required}, Field{"heads", &T::heads},
-                      Field{"head_size", &T::head_size}, Field{"key_length", &T::key_length},
-                      Field{"value_length", &T::value_length}, Field{"sliding_length", &T::sliding_length},
-                      Field{"window", &T::window}, Field{"period", &T::period},
-                      Field{"lists_pattern", &T::lists_pattern}, Field{"listed_layers", &T::listed_layers},
-                      Field{"indexer_length", &T::indexer_length}, Field{"wording", &T::wording}, Field{"mla", &T::mla},
-                      Field{"tail", &T::tail}, Field{"conv_kernel", &T::conv_kernel},
-                      Field{"state_size", &T::state_size}, Field{"groups", &T::groups},
-                      Field{"trained_context", &T::trained_context}, Field{"lacks_a_key", &T::lacks_a_key},
-                      Field{"weight_types", &T::weight_types}, Field{"blocks", &T::blocks, required});
-}
-
-constexpr auto fields_for(const CacheRequest* /*tag*/) {
-    using T = CacheRequest;
-    return std::tuple(Field{"context", &T::context, required}, Field{"parallel", &T::parallel},
-                      Field{"type_k", &T::type_k}, Field{"type_v", &T::type_v}, Field{"ubatch", &T::ubatch},
-                      Field{"kv_unified", &T::kv_unified}, Field{"swa_full", &T::swa_full},
-                      Field{"with_draft", &T::with_draft}, Field{"stated_bytes", &T::stated_bytes});
-}
-
-constexpr auto fields_for(const Damage* /*tag*/) {
-    return std::tuple(Field{"kind", &Damage::kind, required}, Field{"target", &Damage::target});
-}
-
-constexpr auto fields_for(const Request* /*tag*/) {
-    using T = Request;
-    return std::tuple(Field{"named", &T::named}, Field{"sizes_only", &T::sizes_only}, Field{"layout", &T::layout},
-                      Field{"variant", &T::variant}, Field{"default_variant", &T::default_variant},
-                      Field{"with_companion", &T::with_companion}, Field{"bank_format", &T::bank_format},
-                      Field{"cache", &T::cache});
-}
-
-constexpr auto fields_for(const Launch* /*tag*/) {
-    using T = Launch;
-    return std::tuple(Field{"device_memory", &T::device_memory}, Field{"host_memory", &T::host_memory},
-                      Field{"reserve", &T::reserve}, Field{"host_reserve", &T::host_reserve}, Field{"limit", &T::limit},
-                      Field{"pin_budget", &T::pin_budget}, Field{"experts", &T::experts}, Field{"slots", &T::slots},
-                      Field{"staging_slots", &T::staging_slots}, Field{"unified", &T::unified},
-                      Field{"no_device", &T::no_device}, Field{"page", &T::page});
-}
+LOADPROOF_FIELDS(Tensor, REQUIRED(name), REQUIRED(dtype), REQUIRED(shape), OPTIONAL(copies), OPTIONAL(spelling),
+                 OPTIONAL(listing))
+LOADPROOF_FIELDS(Shard, REQUIRED(path), OPTIONAL(storage), OPTIONAL(header_padding), OPTIONAL(header_metadata),
+                 REQUIRED(tensors))
+LOADPROOF_FIELDS(StoredExperts, REQUIRED(format), REQUIRED(hidden), REQUIRED(intermediate), REQUIRED(experts),
+                 REQUIRED(layers), OPTIONAL(leading_dense), OPTIONAL(mtp), OPTIONAL(stacked), OPTIONAL(transposed),
+                 OPTIONAL(ungated), OPTIONAL(short_names), OPTIONAL(first_layer_plain), OPTIONAL(latent),
+                 OPTIONAL(nested_config), OPTIONAL(quant_file), OPTIONAL(odd_numbers), OPTIONAL(misleading_dtype),
+                 OPTIONAL(large_config), OPTIONAL(no_config), OPTIONAL(mixed_precision), OPTIONAL(flat_stack),
+                 OPTIONAL(sliced_by_rank))
+LOADPROOF_FIELDS(LayerStack, OPTIONAL(names), REQUIRED(layers), OPTIONAL(missing), OPTIONAL(has_tower))
+LOADPROOF_FIELDS(Circumstances, OPTIONAL(neighbour), OPTIONAL(signpost), OPTIONAL(loading), OPTIONAL(stack))
+LOADPROOF_FIELDS(SafetensorsModel, OPTIONAL(index), OPTIONAL(total_size), OPTIONAL(order), OPTIONAL(escapes),
+                 OPTIONAL(crlf), OPTIONAL(byte_order_mark), REQUIRED(shards), OPTIONAL(strays), OPTIONAL(experts),
+                 OPTIONAL(variant), OPTIONAL(packaging), OPTIONAL(circumstances))
+LOADPROOF_FIELDS(Layer, OPTIONAL(gate), OPTIONAL(up), OPTIONAL(down), OPTIONAL(fused))
+LOADPROOF_FIELDS(Geometry, REQUIRED(hidden), REQUIRED(intermediate), REQUIRED(experts), REQUIRED(layers))
+LOADPROOF_FIELDS(GgufModel, OPTIONAL(architecture), OPTIONAL(mtp_layers), OPTIONAL(latent), OPTIONAL(expert_biases),
+                 OPTIONAL(shared_experts), OPTIONAL(legacy_experts), OPTIONAL(dense_bytes), OPTIONAL(parts),
+                 OPTIONAL(part_names), OPTIONAL(empty_first_part), OPTIONAL(alignment), OPTIONAL(version),
+                 OPTIONAL(big_endian), OPTIONAL(last_padding), OPTIONAL(order), OPTIONAL(vocabulary),
+                 OPTIONAL(odd_keys), OPTIONAL(repeated_key), OPTIONAL(projector_beside), OPTIONAL(helpers_beside),
+                 OPTIONAL(no_tensors), REQUIRED(geometry))
+LOADPROOF_FIELDS(TableModel, OPTIONAL(spelling), OPTIONAL(byte_order_mark), REQUIRED(geometry))
+LOADPROOF_FIELDS(Block, OPTIONAL(mixer), OPTIONAL(kv_heads))
+LOADPROOF_FIELDS(Decoder, REQUIRED(architecture), OPTIONAL(heads), OPTIONAL(head_size), OPTIONAL(key_length),
+                 OPTIONAL(value_length), OPTIONAL(sliding_length), OPTIONAL(window), OPTIONAL(period),
+                 OPTIONAL(lists_pattern), OPTIONAL(listed_layers), OPTIONAL(indexer_length), OPTIONAL(wording),
+                 OPTIONAL(mla), OPTIONAL(tail), OPTIONAL(conv_kernel), OPTIONAL(state_size), OPTIONAL(groups),
+                 OPTIONAL(trained_context), OPTIONAL(lacks_a_key), OPTIONAL(weight_types), REQUIRED(blocks))
+LOADPROOF_FIELDS(CacheRequest, REQUIRED(context), OPTIONAL(parallel), OPTIONAL(type_k), OPTIONAL(type_v),
+                 OPTIONAL(ubatch), OPTIONAL(kv_unified), OPTIONAL(swa_full), OPTIONAL(with_draft),
+                 OPTIONAL(stated_bytes))
+LOADPROOF_FIELDS(Damage, REQUIRED(kind), OPTIONAL(target))
+LOADPROOF_FIELDS(Request, OPTIONAL(named), OPTIONAL(sizes_only), OPTIONAL(layout), OPTIONAL(variant),
+                 OPTIONAL(default_variant), OPTIONAL(with_companion), OPTIONAL(bank_format), OPTIONAL(cache))
+LOADPROOF_FIELDS(Launch, OPTIONAL(device_memory), OPTIONAL(host_memory), OPTIONAL(reserve), OPTIONAL(host_reserve),
+                 OPTIONAL(limit), OPTIONAL(pin_budget), OPTIONAL(experts), OPTIONAL(slots), OPTIONAL(staging_slots),
+                 OPTIONAL(unified), OPTIONAL(no_device), OPTIONAL(page))
 
 // The model stands beside these, under the name of its format.
-constexpr auto fields_for(const Case* /*tag*/) {
-    using T = Case;
-    return std::tuple(Field{"decoder", &T::decoder}, Field{"damage", &T::damage}, Field{"request", &T::request},
-                      Field{"launch", &T::launch}, Field{"on_disk", &T::on_disk});
-}
+LOADPROOF_FIELDS(Case, OPTIONAL(decoder), OPTIONAL(damage), OPTIONAL(request), OPTIONAL(launch), OPTIONAL(on_disk))
 
 // The case and the expected answer stand beside these.
-constexpr auto fields_for(const CaseFile* /*tag*/) {
-    using T = CaseFile;
-    return std::tuple(Field{"about", &T::about}, Field{"law", &T::law}, Field{"failure", &T::failure},
-                      Field{"judged_by", &T::judged_by});
-}
+LOADPROOF_FIELDS(CaseFile, OPTIONAL(about), OPTIONAL(law), OPTIONAL(failure), OPTIONAL(judged_by))
+
+#undef OPTIONAL
+#undef REQUIRED
 
 template <class T>
 concept Described = requires(const T* tag) { fields_for(tag); };

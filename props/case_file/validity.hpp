@@ -7,6 +7,8 @@
 
 #define REQUIRE(condition, rule) \
     if (!(condition)) return std::unexpected(rule)
+#define REQUIRE_VALID(part) \
+    if (const Validity valid = (part); !valid) return valid
 
 namespace loadproof::cases {
 

@@ -13,12 +13,12 @@ std::string draw_architecture(Draw& draw, const Recipe& recipe, bool needs_confi
     if (!recipe.architecture.empty()) return recipe.architecture;
     if (recipe.cache == Recipe::Cache::any && draw.wants(unproven_architecture, 16)) return "t5";
     std::vector<std::string_view> names;
-    for (const Lineage& lineage : all_lineages()) {
-        for (const std::string_view name : needs_config ? lineage.names() : std::vector<std::string_view>()) {
+    for (const Family& family : all_families()) {
+        for (const std::string_view name : needs_config ? family.names() : std::vector<std::string_view>()) {
             if (!model_type_of(name).empty()) names.push_back(name);
         }
     }
-    return std::string(draw.one_of(needs_config ? names : draw.one_of(all_lineages()).names()));
+    return std::string(draw.one_of(needs_config ? names : draw.one_of(all_families()).names()));
 }
 
 // Mostly one that a quantised cache's blocks divide.
@@ -27,17 +27,17 @@ std::uint64_t draw_head_length(Draw& draw, bool is_small) {
     return 32 * draw.up_to(is_small ? 2 : 8);
 }
 
-void draw_heads(Draw& draw, Decoder& decoder, const Lineage& lineage, bool is_small) {
+void draw_heads(Draw& draw, Decoder& decoder, const Family& family, bool is_small) {
     decoder.heads =
         is_small ? draw.one_of<std::uint64_t>({1, 2, 3, 4, 6}) : draw.one_of<std::uint64_t>({1, 4, 12, 32, 64});
     decoder.head_size = draw_head_length(draw, is_small);
-    if (lineage.has(any_head_length) && draw.wants(stated_head_length, 2)) {
+    if (family.has(any_head_length) && draw.wants(stated_head_length, 2)) {
         decoder.key_length = decoder.value_length = draw_head_length(draw, is_small);
-        if (lineage.has(unlike_values) && draw.one_in(2)) decoder.value_length = draw_head_length(draw, is_small);
+        if (family.has(unlike_values) && draw.one_in(2)) decoder.value_length = draw_head_length(draw, is_small);
     }
-    if (lineage.has(shares_tail)) decoder.sliding_length = draw_head_length(draw, is_small);
-    if (!lineage.has(low_rank)) return;
-    decoder.mla = lineage.has(may_compress) && (decoder.architecture != "deepseek2" || !draw.one_in(3));
+    if (family.has(shares_tail)) decoder.sliding_length = draw_head_length(draw, is_small);
+    if (!family.has(low_rank)) return;
+    decoder.mla = family.has(may_compress) && (decoder.architecture != "deepseek2" || !draw.one_in(3));
     decoder.value_length = decoder.mla ? draw_head_length(draw, is_small) : decoder.head_size;
     decoder.key_length = *decoder.value_length + 32;
 }
@@ -48,40 +48,40 @@ std::uint64_t draw_divisor(Draw& draw, std::uint64_t number) {
     return divisor;
 }
 
-void draw_blocks(Draw& draw, Decoder& decoder, const Lineage& lineage, bool is_small) {
+void draw_blocks(Draw& draw, Decoder& decoder, const Family& family, bool is_small) {
     std::uint64_t count = draw.up_to(is_small || !draw.one_in(4) ? 9 : 48);
-    if (lineage.has(shares_past_20)) count += 19;
-    if (lineage.has(slides_at_64_layers) && draw.one_in(2)) count = 64;
+    if (family.has(shares_past_20)) count += 19;
+    if (family.has(slides_at_64_layers) && draw.one_in(2)) count = 64;
     const auto draw_kv_heads = [&] {
         if (decoder.mla) return std::uint64_t{1};
-        return lineage.has(groups_heads) && draw.allows(grouped_heads) ? draw_divisor(draw, decoder.heads)
-                                                                       : decoder.heads;
+        return family.has(groups_heads) && draw.allows(grouped_heads) ? draw_divisor(draw, decoder.heads)
+                                                                      : decoder.heads;
     };
     decoder.blocks.assign(count, {.kv_heads = draw_kv_heads()});
-    const bool varies = lineage.has(heads_by_layer) && draw.wants(per_layer_heads, 2);
+    const bool varies = family.has(heads_by_layer) && draw.wants(per_layer_heads, 2);
     for (Block& block : decoder.blocks) {
         if (varies) block.kv_heads = draw_kv_heads();
-        if (lineage.has(lists_sliding) && draw.one_in(2)) block.mixer = Mixer::sliding;
-        if (lineage.has(lists_recurrent) && draw.one_in(2)) block.mixer = Mixer::recurrent;
-        if (lineage.has(lists_feed_forward) && draw.one_in(3)) block.mixer = Mixer::feed_forward;
+        if (family.has(lists_sliding) && draw.one_in(2)) block.mixer = Mixer::sliding;
+        if (family.has(lists_recurrent) && draw.one_in(2)) block.mixer = Mixer::recurrent;
+        if (family.has(lists_feed_forward) && draw.one_in(3)) block.mixer = Mixer::feed_forward;
     }
-    if (draw.wants(uncached_tail, lineage.has(skips_mtp | shares_tail) ? 2 : 12))
+    if (draw.wants(uncached_tail, family.has(skips_mtp | shares_tail) ? 2 : 12))
         decoder.tail = draw.below(std::min<std::uint64_t>(count, 4));
 }
 
-void draw_sliding(Draw& draw, Decoder& decoder, const Lineage& lineage) {
-    const bool can_slide = lineage.sliding_period > 0 || lineage.has(lists_sliding | all_slide);
-    if (lineage.has(needs_window) || draw.one_in(can_slide ? 4 : 3) != can_slide) decoder.window = draw.up_to(8192);
-    if (!lineage.has(needs_window) && draw.one_in(12)) decoder.window = 0;
-    if (lineage.sliding_period > 0 && draw.one_in(3)) decoder.period = draw.one_of<std::uint64_t>({2, 3, 0, 5});
-    if (lineage.has(attends_by_period) && draw.one_in(2)) decoder.period = draw.between(2, 5);
+void draw_sliding(Draw& draw, Decoder& decoder, const Family& family) {
+    const bool can_slide = family.sliding_period > 0 || family.has(lists_sliding | all_slide);
+    if (family.has(needs_window) || draw.one_in(can_slide ? 4 : 3) != can_slide) decoder.window = draw.up_to(8192);
+    if (!family.has(needs_window) && draw.one_in(12)) decoder.window = 0;
+    if (family.sliding_period > 0 && draw.one_in(3)) decoder.period = draw.one_of<std::uint64_t>({2, 3, 0, 5});
+    if (family.has(attends_by_period) && draw.one_in(2)) decoder.period = draw.between(2, 5);
 }
 
 // What the newer build reads and the older one does not.
-void draw_lists(Draw& draw, Decoder& decoder, const Lineage& lineage) {
+void draw_lists(Draw& draw, Decoder& decoder, const Family& family) {
     if (decoder.architecture == "glm-dsa" && draw.wants(indexer, 1)) decoder.indexer_length = 64 * draw.up_to(4);
     const bool may_list =
-        lineage.has(attends_by_period) || decoder.indexer_length || (lineage.sliding_period > 0 && !decoder.period);
+        family.has(attends_by_period) || decoder.indexer_length || (family.sliding_period > 0 && !decoder.period);
     decoder.lists_pattern = may_list && draw.wants(listed_layers, 3);
     if (decoder.lists_pattern) decoder.listed_layers = draw.below(std::uint64_t{1} << 32U);
 }
@@ -96,14 +96,14 @@ Wording draw_wording(Draw& draw, std::string_view architecture, bool has_a_confi
 }
 
 // What a config.json has no words for.
-void keep_to_a_config(Decoder& decoder, const Lineage& lineage) {
-    if (!lineage.has(attends_by_period)) decoder.period.reset();
-    if (!lineage.has(shares_tail)) decoder.tail = 0;
-    if (lineage.has(all_slide) || decoder.window == 0U) decoder.window.reset();
+void keep_to_a_config(Decoder& decoder, const Family& family) {
+    if (!family.has(attends_by_period)) decoder.period.reset();
+    if (!family.has(shares_tail)) decoder.tail = 0;
+    if (family.has(all_slide) || decoder.window == 0U) decoder.window.reset();
     if (decoder.architecture == "gemma2") decoder.window = decoder.window.value_or(4096);
-    if (lineage.has(never_attends)) decoder.head_size = 32;
-    if (lineage.has(lists_recurrent) && lineage.recurrence == Recurrence::mamba2) decoder.trained_context = 1U << 20U;
-    if (!lineage.has(attends_by_period)) {
+    if (family.has(never_attends)) decoder.head_size = 32;
+    if (family.has(lists_recurrent) && family.recurrence == Recurrence::mamba2) decoder.trained_context = 1U << 20U;
+    if (!family.has(attends_by_period)) {
         decoder.lists_pattern = false;
         decoder.listed_layers = 0;
     }
@@ -135,7 +135,7 @@ CacheRequest draw_settings(Draw& draw, const Recipe& recipe, bool is_small) {
 }
 
 // The experts stay, in the first of the decoder's blocks.
-void make_room(GgufModel& model, const Decoder& decoder) {
+void fit_experts_to(GgufModel& model, const Decoder& decoder) {
     std::vector<Layer>& layers = model.geometry.layers;
     layers.resize(layers.size() - std::exchange(model.mtp_layers, 0));
     if (!decoder.weight_types.empty()) std::ranges::fill(layers, Layer{});
@@ -152,17 +152,17 @@ void make_room(GgufModel& model, const Decoder& decoder) {
 void add_decoder(Draw& draw, const Recipe& recipe, Case& example) {
     auto* safetensors = std::get_if<SafetensorsModel>(&example.model);
     Decoder decoder{.architecture = draw_architecture(draw, recipe, safetensors != nullptr)};
-    const Lineage* known = lineage_of(decoder.architecture);
-    const Lineage lineage = known == nullptr ? Lineage() : *known;
+    const Family* known = family_of(decoder.architecture);
+    const Family family = known == nullptr ? Family() : *known;
     // llama.cpp really allocates a recurrent state, even when it only pretends to load.
-    const bool is_small = recipe.size == Recipe::Size::loadable || lineage.recurrence != Recurrence::none;
+    const bool is_small = recipe.size == Recipe::Size::loadable || family.recurrence != Recurrence::none;
 
-    draw_heads(draw, decoder, lineage, is_small);
-    draw_blocks(draw, decoder, lineage, is_small);
-    draw_sliding(draw, decoder, lineage);
-    draw_lists(draw, decoder, lineage);
+    draw_heads(draw, decoder, family, is_small);
+    draw_blocks(draw, decoder, family, is_small);
+    draw_sliding(draw, decoder, family);
+    draw_lists(draw, decoder, family);
     decoder.wording = draw_wording(draw, decoder.architecture, safetensors != nullptr);
-    if (lineage.recurrence != Recurrence::none) {
+    if (family.recurrence != Recurrence::none) {
         decoder.conv_kernel = draw.between(2, 5);
         decoder.state_size = draw.one_of<std::uint64_t>({32, 16, 64, 6});
         decoder.groups = draw_divisor(draw, decoder.heads);
@@ -173,11 +173,11 @@ void add_decoder(Draw& draw, const Recipe& recipe, Case& example) {
         decoder.weight_types.push_back(draw_type(draw, 256));
 
     if (safetensors != nullptr) {
-        keep_to_a_config(decoder, lineage);
+        keep_to_a_config(decoder, family);
         *safetensors = {.shards = safetensors->shards, .index = safetensors->index};
         example.request = {.sizes_only = example.request.sizes_only};
     } else {
-        make_room(std::get<GgufModel>(example.model), decoder);
+        fit_experts_to(std::get<GgufModel>(example.model), decoder);
     }
     example.request.cache = draw_settings(draw, recipe, recipe.size == Recipe::Size::loadable);
     example.decoder = std::move(decoder);

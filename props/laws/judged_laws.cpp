@@ -61,8 +61,8 @@ std::vector<Law> judged_laws(const Subject& judge) {
     law.check = [judge](const Subject& subject, const Case& example) {
         return agrees_with(judge, subject_of(as_of_build(subject.parts.value(), Build::older)), example, "cache_bytes");
     };
-    for (const cases::Lineage& lineage : cases::all_lineages()) {
-        for (const std::string_view architecture : lineage.names()) {
+    for (const cases::Family& family : cases::all_families()) {
+        for (const std::string_view architecture : family.names()) {
             law.name = fmt::format("llama_cpp.cache.{}", architecture);
             law.recipe.architecture = architecture;
             laws.push_back(law);

@@ -21,24 +21,24 @@ public:
 
     void write() {
         const Decoder& it = *decoder_;
-        const Lineage* known = lineage_of(it.architecture);
-        const Lineage lineage = known == nullptr ? Lineage() : *known;
+        const Family* known = family_of(it.architecture);
+        const Family family = known == nullptr ? Family() : *known;
         count("block_count", it.blocks.size());
         count("context_length", it.trained_context);
         count("embedding_length", it.embedding());
-        if (!it.lacks_a_key || lineage.recurrence != Recurrence::none) count("attention.head_count", it.heads);
-        write_blocks(lineage);
+        if (!it.lacks_a_key || family.recurrence != Recurrence::none) count("attention.head_count", it.heads);
+        write_blocks(family);
         count("attention.key_length", it.key_length);
         count("attention.value_length", it.value_length);
         count("attention.key_length_swa", it.sliding_length);
         count("attention.value_length_swa", it.sliding_length);
         count("attention.sliding_window", it.window);
-        count(lineage.has(attends_by_period) ? "full_attention_interval" : "attention.sliding_window_pattern",
+        count(family.has(attends_by_period) ? "full_attention_interval" : "attention.sliding_window_pattern",
               it.period);
         if (it.tail > 0)
-            count(lineage.has(shares_tail) ? "attention.shared_kv_layers" : "nextn_predict_layers", it.tail);
-        if (lineage.has(low_rank)) write_low_rank();
-        if (lineage.recurrence != Recurrence::none) write_state(lineage.recurrence);
+            count(family.has(shares_tail) ? "attention.shared_kv_layers" : "nextn_predict_layers", it.tail);
+        if (family.has(low_rank)) write_low_rank();
+        if (family.recurrence != Recurrence::none) write_state(family.recurrence);
         if (it.weight_types.empty()) return;
         count("vocab_size", llama_vocabulary);
         writer_->number(name_of("attention.layer_norm_rms_epsilon"), GgufWriter::f32,
@@ -47,28 +47,27 @@ public:
     }
 
 private:
-    void write_blocks(const Lineage& lineage) {
+    void write_blocks(const Family& family) {
         std::vector<std::uint64_t> kv_heads;
         std::vector<std::uint64_t> widths;
         std::vector<std::uint64_t> slides;
         for (const auto& [mixer, heads] : decoder_->blocks) {
             kv_heads.push_back(mixer <= Mixer::sliding ? heads : 0);
-            widths.push_back(!lineage.has(lists_feed_forward) || mixer == Mixer::feed_forward ? feed_forward_length
-                                                                                              : 0);
+            widths.push_back(!family.has(lists_feed_forward) || mixer == Mixer::feed_forward ? feed_forward_length : 0);
             slides.push_back(mixer == Mixer::sliding ? 1 : 0);
         }
         // Where every head has its own, old converters leave the key out.
         if (std::ranges::count(kv_heads, decoder_->heads) < std::ssize(kv_heads) || kv_heads.size() % 2 == 0)
             one_or_each("attention.head_count_kv", kv_heads);
         one_or_each("feed_forward_length", widths);
-        if (lineage.has(lists_sliding))
+        if (family.has(lists_sliding))
             writer_->numbers(name_of("attention.sliding_window_pattern"), GgufWriter::boolean, slides);
-        if (decoder_->lists_pattern) write_list(lineage);
+        if (decoder_->lists_pattern) write_list(family);
     }
 
-    void write_list(const Lineage& lineage) {
+    void write_list(const Family& family) {
         std::string_view key = "attention.sliding_window_pattern";
-        if (lineage.has(attends_by_period)) key = "attention.recurrent_layers";
+        if (family.has(attends_by_period)) key = "attention.recurrent_layers";
         if (decoder_->indexer_length) key = "attention.indexer.types";
         // An MTP block has no indexer, and is not on their list.
         std::vector<std::uint64_t> is_listed(decoder_->blocks.size() - (decoder_->indexer_length ? decoder_->tail : 0));

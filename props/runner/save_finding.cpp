@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "core/immovable.hpp"
 #include "core/text.hpp"
 #include "render/write_image.hpp"
 #include "report/escape.hpp"
@@ -62,7 +63,7 @@ std::string write_up(const Finding& finding, const cases::Image& image) {
 }
 
 // A hidden folder in `out`, which is removed unless it has been given another name.
-class Draft {
+class Draft final : public Immovable {
 public:
     explicit Draft(const fs::path& out) {
         fs::create_directories(out);
@@ -71,11 +72,7 @@ public:
             if (fs::create_directory(path)) path_ = path;
         }
     }
-    Draft(const Draft&) = delete;
-    Draft(Draft&&) = delete;
-    Draft& operator=(const Draft&) = delete;
-    Draft& operator=(Draft&&) = delete;
-    ~Draft() {
+    ~Draft() override {
         std::error_code error;
         fs::remove_all(path_, error);
     }

@@ -7,6 +7,7 @@
 #include <functional>
 #include <string>
 
+#include "core/immovable.hpp"
 #include "io/descriptor.hpp"
 #include "runner/case_report.hpp"
 #include "subjects/orphans.hpp"
@@ -20,16 +21,12 @@ struct Isolation {
 };
 
 // A forked process that runs cases. A subject that aborts or hangs there is a finding, and not the end of the run.
-class Worker {
+class Worker final : public Immovable {
 public:
     using Send = std::function<void(const CaseReport&)>;
 
     Worker(const Isolation& isolation, const std::function<void(const Send&)>& work);
-    Worker(const Worker&) = delete;
-    Worker(Worker&&) = delete;
-    Worker& operator=(const Worker&) = delete;
-    Worker& operator=(Worker&&) = delete;
-    ~Worker();
+    ~Worker() override;
 
     // The next report. The error is the crash or time-out that ended the worker.
     [[nodiscard]] std::expected<CaseReport, Failure> receive();

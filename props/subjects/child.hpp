@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#include "core/immovable.hpp"
 #include "io/descriptor.hpp"
 #include "subjects/failure.hpp"
 #include "subjects/scratch_folder.hpp"
@@ -16,17 +17,13 @@ namespace loadproof::subjects {
 
 // Someone else's program, trusted with nothing. It runs from an argument vector, in a process group and a TMPDIR of its
 // own, and when this is destroyed no process or file of it is left.
-class Child {
+class Child final : public Immovable {
 public:
     enum class Input : std::uint8_t { none, lines };
 
     // Throws std::system_error if it cannot be started.
     Child(std::span<const std::string> command, Input input);
-    Child(const Child&) = delete;
-    Child(Child&&) = delete;
-    Child& operator=(const Child&) = delete;
-    Child& operator=(Child&&) = delete;
-    ~Child();
+    ~Child() override;
 
     void send(std::string_view line) { unsent_.append(line).append("\n"); }
 

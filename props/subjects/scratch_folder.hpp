@@ -6,10 +6,12 @@
 #include <string>
 #include <system_error>
 
+#include "core/immovable.hpp"
+
 namespace loadproof::subjects {
 
 // A new folder under TMPDIR, removed with all that it holds.
-class ScratchFolder {
+class ScratchFolder final : public Immovable {
 public:
     ScratchFolder() {
         std::string name = std::filesystem::temp_directory_path() / "loadproof-XXXXXX";
@@ -18,11 +20,7 @@ public:
         }
         path_ = std::filesystem::absolute(name);
     }
-    ScratchFolder(const ScratchFolder&) = delete;
-    ScratchFolder(ScratchFolder&&) = delete;
-    ScratchFolder& operator=(const ScratchFolder&) = delete;
-    ScratchFolder& operator=(ScratchFolder&&) = delete;
-    ~ScratchFolder() {
+    ~ScratchFolder() override {
         std::error_code ignored;
         std::filesystem::remove_all(path_, ignored);
     }

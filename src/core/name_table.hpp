@@ -1,30 +1,16 @@
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 #include <vector>
 
 namespace loadproof {
 
-// Sixteen bytes to a multiplication, and inline. With std::hash, a large model spends a twentieth of its time hashing.
-[[nodiscard]] inline std::uint32_t hash_of(std::string_view name) {
-    std::array<std::uint64_t, 2> words{};
-    if (name.size() < sizeof words) return static_cast<std::uint32_t>(std::hash<std::string_view>{}(name));
-    std::uint64_t state = name.size();
-    for (std::size_t start = 0; start < name.size(); start += sizeof words) {
-        std::memcpy(words.data(), &name[std::min(start, name.size() - sizeof words)], sizeof words);
-        const auto product = __uint128_t{words[0] ^ 0x9E37'79B9'7F4A'7C15} * (words[1] ^ state ^ 0xC2B2'AE3D'27D4'EB4F);
-        state = static_cast<std::uint64_t>(product ^ (product >> 64U));
-    }
-    return static_cast<std::uint32_t>((state * 0x9E37'79B9'7F4A'7C15) >> 32U);
-}
-
 // A view of a name, hashed once for however many tables it meets.
 struct HashedName {
-    HashedName(std::string_view name) : text(name), hash(hash_of(name)) {}
+    HashedName(std::string_view name)
+        : text(name), hash(static_cast<std::uint32_t>(std::hash<std::string_view>{}(name))) {}
 
     std::string_view text;
     std::uint32_t hash;

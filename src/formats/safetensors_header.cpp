@@ -68,16 +68,20 @@ Result<HeaderEntry> entry_in(JsonValue json, std::string_view name, std::string_
     std::optional<std::string_view> dtype;
     bool has_shape = false;
     std::vector<std::uint64_t> offsets;
+    const auto malformed_field = [&](std::string_view key) {
+        return malformed_entry(path, name, fmt::format("has a malformed or repeated {}", key));
+    };
     for (const auto [key, value] : *fields) {
-        bool is_valid = true;
         if (key == "dtype") {
-            is_valid = !std::exchange(dtype, as<std::string_view>(value)) && dtype;
+            if (dtype) return malformed_field(key);
+            dtype = as<std::string_view>(value);
+            if (!dtype) return malformed_field(key);
         } else if (key == "shape") {
-            is_valid = !std::exchange(has_shape, true) && read_counts(value, shape);
+            if (has_shape || !read_counts(value, shape)) return malformed_field(key);
+            has_shape = true;
         } else if (key == "data_offsets") {
-            is_valid = offsets.empty() && read_counts(value, offsets) && offsets.size() == 2;
+            if (!offsets.empty() || !read_counts(value, offsets) || offsets.size() != 2) return malformed_field(key);
         }
-        if (!is_valid) return malformed_entry(path, name, fmt::format("has a malformed or repeated {}", key));
     }
     if (!dtype || !has_shape || offsets.empty())
         return malformed_entry(path, name, "lacks its dtype, shape or data_offsets");
@@ -188,9 +192,10 @@ Result<TensorList> SafetensorsReader::read_as_json(File& file, std::uint64_t len
     for (const auto [name, entry] : header) {
         if (name != "__metadata__") {
             TRY(tensors.add(TRY(entry_in(entry, name, file.path(), shape))));
-        } else if (std::exchange(has_metadata, true)) {
-            return refuse(Code::malformed_header, file.path(), "it lists {} twice", excerpt(name));
+            continue;
         }
+        if (has_metadata) return refuse(Code::malformed_header, file.path(), "it lists {} twice", excerpt(name));
+        has_metadata = true;
     }
     return tensors_.list();
 }

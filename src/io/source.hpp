@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "core/bytes.hpp"
-#include "core/interface.hpp"
+#include "core/immovable.hpp"
 
 namespace loadproof {
 
 // An open regular file.
-class File : public Interface {
+class File : public Immovable {
 public:
     File(std::string path, Bytes size) : path_(std::move(path)), size_(size) {}
 
@@ -40,7 +40,7 @@ struct Entry {
 };
 
 // The only door to a model's bytes. Paths are relative to the model's folder, which is "".
-class Source : public Interface {
+class Source : public Immovable {
 public:
     // How messages name the folder itself.
     [[nodiscard]] virtual std::string name() const = 0;

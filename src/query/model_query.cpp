@@ -7,6 +7,7 @@
 #include "checkpoint/model_location.hpp"
 #include "io/folder_source.hpp"
 #include "io/subfolder.hpp"
+#include "remote/libcurl.hpp"
 #include "remote/locate.hpp"
 
 namespace loadproof {
@@ -14,6 +15,7 @@ namespace {
 
 Result<Location> locate_anywhere(const std::string& model, const ModelQuery& query) {
     if (!is_remote(model)) return locate_model(model);
+    TRY(libcurl());  // Without it, no address can even be read.
     HubSettings settings = TRY(HubSettings::from_environment());
     settings.announce_wait = query.announce_wait;
     return locate_remote(model, TRY(open_curl_transport(query.http_timeout.value_or(settings.timeout))), settings);
@@ -28,7 +30,7 @@ Result<Companion> inside_remote_model(const std::string& typed, const Source& mo
     const std::string plain = std::filesystem::path(typed).lexically_normal();
     Companion companion{.folder = std::string(folder_of(plain)), .file = std::string(base_name_of(plain))};
     // A web server is asked for the names around a file by a source of that file's own.
-    if (Url::parse(model.name()) && is_safetensors_name(companion.file))
+    if (has_web_scheme(model.name()) && is_safetensors_name(companion.file))
         companion.source = TRY(locate_anywhere(path_in(model.name(), percent_encoded(plain, "/")), query)).source;
     return companion;
 }

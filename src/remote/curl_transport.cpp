@@ -1,44 +1,17 @@
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <list>
 #include <thread>
 
-#include <curl/curl.h>
-
 #include "core/text.hpp"
+#include "remote/libcurl.hpp"
 #include "remote/transport.hpp"
 
 namespace loadproof {
 namespace {
 
-// clang-format off
-#define LOADPROOF_CURL_CALLS(X)                                                                              \
-    X(global_init) X(easy_init) X(easy_setopt) X(easy_cleanup) X(easy_strerror) X(slist_append)              \
-    X(slist_free_all) X(multi_init) X(multi_add_handle) X(multi_remove_handle) X(multi_perform) X(multi_poll) \
-    X(multi_info_read) X(multi_cleanup)
-// clang-format on
-
-struct Curl {
-#define LOADPROOF_DECLARE(name) decltype(&::curl_##name) name = nullptr;
-    LOADPROOF_CURL_CALLS(LOADPROOF_DECLARE)
-#undef LOADPROOF_DECLARE
-};
-
-std::optional<Curl> load_curl() {
-    void* library = ::dlopen("libcurl.so.4", RTLD_NOW);
-    if (library == nullptr) return std::nullopt;
-    Curl curl;
-#define LOADPROOF_FIND(name)                                                            \
-    curl.name = reinterpret_cast<decltype(curl.name)>(::dlsym(library, "curl_" #name)); \
-    if (curl.name == nullptr) return std::nullopt;
-    LOADPROOF_CURL_CALLS(LOADPROOF_FIND)
-#undef LOADPROOF_FIND
-    return curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? std::optional(curl) : std::nullopt;
-}
-
 // One request in flight.
-class Transfer final : public Interface {
+class Transfer final : public Immovable {
 public:
     Transfer(const Curl& curl, CURLM* multi, const HttpRequest& request, HttpReply& reply,
              std::chrono::milliseconds timeout)
@@ -72,10 +45,6 @@ public:
         if (!handle_ || curl.multi_add_handle(multi, handle_.get()) != CURLM_OK) throw std::bad_alloc();
     }
 
-    Transfer(const Transfer&) = delete;
-    Transfer(Transfer&&) = delete;
-    Transfer& operator=(const Transfer&) = delete;
-    Transfer& operator=(Transfer&&) = delete;
     ~Transfer() override { curl_->multi_remove_handle(multi_, handle_.get()); }
 
     [[nodiscard]] CURL* handle() const { return handle_.get(); }
@@ -184,10 +153,7 @@ private:
 }  // namespace
 
 Result<std::shared_ptr<Transport>> open_curl_transport(std::chrono::milliseconds timeout) {
-    static const std::optional<Curl> curl = load_curl();
-    if (curl) return std::make_shared<CurlTransport>(*curl, timeout);
-    return refuse_and_advise(Code::unsupported, "libcurl.so.4", "remote models need it, and it cannot be loaded",
-                             "Install libcurl 7.66 or later.");
+    return std::make_shared<CurlTransport>(*TRY(libcurl()), timeout);
 }
 
 }  // namespace loadproof

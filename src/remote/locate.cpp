@@ -10,11 +10,10 @@ namespace loadproof {
 namespace {
 
 // People leave the scheme off the Hub's own address, but a folder may have that name too.
-std::optional<Url> url_in(std::string_view model) {
+std::string with_its_scheme(std::string_view model) {
     const bool is_on_the_hub = has_word("huggingface.co hf.co", lower_case(model.substr(0, model.find('/'))));
     std::error_code error;
-    if (!is_on_the_hub || std::filesystem::exists(model, error)) return Url::parse(model);
-    return Url::parse(fmt::format("https://{}", model));
+    return fmt::format("{}{}", is_on_the_hub && !std::filesystem::exists(model, error) ? "https://" : "", model);
 }
 
 // Offline, the Hub's client loads what it has in its cache.
@@ -37,12 +36,15 @@ Result<Location> locate_in_cache(const HubAddress& address, const std::string& c
 
 }  // namespace
 
-bool is_remote(std::string_view model) { return model.starts_with("hf:") || url_in(model); }
+bool is_remote(std::string_view model) { return model.starts_with("hf:") || has_web_scheme(with_its_scheme(model)); }
 
 Result<Location> locate_remote(std::string_view model, const std::shared_ptr<Transport>& transport,
                                const HubSettings& settings) {
     const HttpClient client(transport, settings);
-    const auto url = url_in(model);
+    const auto url = Url::parse(with_its_scheme(model));
+    // It is not quoted, since it may hold a password.
+    if (!url && has_web_scheme(model))
+        return refuse_and_advise(Code::io_error, "", "the URL is malformed", "Check its host and port.");
     const auto address = url ? HubAddress::of(*url, client.endpoint()) : HubAddress::parse(model);
     if (address && address->kind == "models")
         return settings.is_offline ? locate_in_cache(*address, settings.cache_folder) : locate_on_hub(*address, client);

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "core/interface.hpp"
+#include "core/immovable.hpp"
 #include "core/result.hpp"
 #include "remote/url.hpp"
 
@@ -41,7 +41,7 @@ struct HttpReply {
 };
 
 // Single exchanges, with no redirects or retries.
-class Transport : public Interface {
+class Transport : public Immovable {
 public:
     // Sends them side by side.
     [[nodiscard]] virtual std::vector<HttpReply> exchange(std::span<const HttpRequest> requests) = 0;

@@ -2,39 +2,58 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "remote/libcurl.hpp"
 
 namespace loadproof {
 
-std::optional<Url> Url::parse(std::string_view text) {
-    constexpr std::string_view separator = "://";
-    const std::size_t scheme_end = std::min(text.find(separator), text.size());
-    const bool is_secure = equal_ignoring_case(text.substr(0, scheme_end), "https");
-    if (scheme_end == text.size() || (!is_secure && !equal_ignoring_case(text.substr(0, scheme_end), "http")))
-        return std::nullopt;
+namespace {
 
-    const std::string_view rest = text.substr(0, text.find('#')).substr(scheme_end + separator.size());
-    const std::size_t query_at = std::min(rest.find('?'), rest.size());
-    const std::size_t path_at = std::min(rest.find('/'), query_at);
-    if (path_at == 0) return std::nullopt;
-    constexpr std::string_view reserved = "%/?:@[]!$&'()*+,;=";
-    return Url{.origin = (is_secure ? "https://" : "http://") + percent_encoded(rest.substr(0, path_at), reserved),
-               .path = path_at == query_at ? "/" : percent_encoded(rest.substr(path_at, query_at - path_at), reserved),
-               .query = percent_encoded(rest.substr(query_at), reserved)};
+// libcurl decides which host is called, so only its reading may decide which host gets a token. A second text is
+// relative to the first.
+std::optional<Url> read_by_libcurl(std::initializer_list<std::string_view> texts) {
+    const Result<const Curl*> loaded = libcurl();
+    if (!loaded) return std::nullopt;
+    const Curl& curl = **loaded;
+    const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl.url(), curl.url_cleanup);
+    if (!url) throw std::bad_alloc();
+    const auto encoded = [](std::string_view text) {
+        return percent_encoded(text.substr(0, text.find('#')), "%/?:@[]!$&'()*+,;=");
+    };
+    for (const std::string_view text : texts) {
+        if (curl.url_set(url.get(), CURLUPART_URL, encoded(text).c_str(), CURLU_PATH_AS_IS) != CURLUE_OK)
+            return std::nullopt;
+    }
+    const auto take = [&](CURLUPart part) {
+        char* text = nullptr;
+        curl.url_get(url.get(), part, &text, 0);
+        const std::unique_ptr<char, void (*)(void*)> owner(text, curl.free);
+        curl.url_set(url.get(), part, nullptr, 0);
+        return encoded(text == nullptr ? "" : text);
+    };
+    const std::string query = take(CURLUPART_QUERY);
+    const std::string path = take(CURLUPART_PATH);
+    const std::string root = take(CURLUPART_URL);
+    if (!has_web_scheme(root)) return std::nullopt;
+    return Url{.origin = root.substr(0, root.rfind('/')), .path = path, .query = query.empty() ? "" : '?' + query};
+}
+
+}  // namespace
+
+bool has_web_scheme(std::string_view text) {
+    return equal_ignoring_case(text.substr(0, 7), "http://") || equal_ignoring_case(text.substr(0, 8), "https://");
+}
+
+std::optional<Url> Url::parse(std::string_view text) {
+    return has_web_scheme(text) ? read_by_libcurl({text}) : std::nullopt;
 }
 
 std::optional<Url> Url::resolve(std::string_view reference) const {
-    if (reference.empty()) return std::nullopt;
-    if (reference.find(':') < reference.find_first_of("/?#")) return parse(reference);
-    if (reference.starts_with("//")) return parse(fmt::format("{}:{}", is_secure() ? "https" : "http", reference));
-    const std::string_view base =
-        reference.starts_with('/')
-            ? ""
-            : std::string_view(path).substr(0, reference.starts_with('?') ? path.size() : path.rfind('/') + 1);
-    return parse(fmt::format("{}{}{}", origin, base, reference));
+    return reference.empty() ? std::nullopt : read_by_libcurl({text(), reference});
 }
 
 std::string Url::shown() const {
@@ -47,9 +66,8 @@ std::string percent_encoded(std::string_view text, std::string_view also_kept) {
     constexpr std::string_view unreserved = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";
     std::string encoded;
     for (const char c : text) {
-        unreserved.contains(c) || also_kept.contains(c)
-            ? encoded += c
-            : encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+        const bool is_kept = unreserved.contains(c) || also_kept.contains(c);
+        encoded += is_kept ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
     }
     return encoded;
 }

@@ -22,6 +22,8 @@ struct Url {
     [[nodiscard]] bool is_secure() const { return origin.starts_with("https:"); }
 };
 
+[[nodiscard]] bool has_web_scheme(std::string_view text);
+
 [[nodiscard]] std::string percent_encoded(std::string_view text, std::string_view also_kept = "");
 [[nodiscard]] std::string percent_decoded(std::string_view text);
 

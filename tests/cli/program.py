@@ -5,6 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from schemas import validate_report
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LOADPROOF_BUILD", ROOT / "build/release")).resolve()
 LOADPROOF = BUILD / "loadproof"
@@ -25,7 +27,7 @@ def run(*arguments, exit=0, env=None, **options):
 def report(command, *arguments, exit=0, **options):
     result = run(command, "--json", *arguments, exit=exit, **options)
     parsed = json.loads(result.stdout)
-    assert parsed["schema"] == 1
+    validate_report(command, parsed)
     assert parsed["ok"] == (result.returncode == 0)
     return parsed
 

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "core/immovable.hpp"
+
 namespace loadproof::faults {
 
 enum class Call : std::uint8_t { open, stat, list, read, allocate };
@@ -15,7 +17,7 @@ enum class Effect : std::uint8_t {
 
 // Makes the Nth call of one kind go wrong while it lives. The test is linked with the C library's calls wrapped and
 // operator new replaced, so the code under test is the shipped code, with no seam for this.
-class Injector {
+class Injector final : public Immovable {
 public:
     struct Fault {
         Call call{};
@@ -25,11 +27,7 @@ public:
     };
 
     Injector(Fault fault, std::uint64_t nth);
-    Injector(const Injector&) = delete;
-    Injector(Injector&&) = delete;
-    Injector& operator=(const Injector&) = delete;
-    Injector& operator=(Injector&&) = delete;
-    ~Injector();
+    ~Injector() override;
 
     [[nodiscard]] bool has_struck() const { return calls_ >= nth_; }
 

@@ -27,8 +27,8 @@ TEST(Architectures, AreEachJudgedAndDocumented) {
     std::multiset<std::string_view> judged;
     for (const Family& family : all_families())
         std::ranges::copy(split(family.architectures, ' '), std::inserter(sized, sized.end()));
-    for (const cases::Lineage& lineage : cases::all_lineages())
-        std::ranges::copy(lineage.names(), std::inserter(judged, judged.end()));
+    for (const cases::Family& family : cases::all_families())
+        std::ranges::copy(family.names(), std::inserter(judged, judged.end()));
     EXPECT_EQ(sized, judged);
 
     const std::string manual = runner::read_small_file(LOADPROOF_SOURCE_DIR "/docs/cache.md", 1U << 20U).value();

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "core/bytes.hpp"
-#include "core/interface.hpp"
+#include "core/immovable.hpp"
 
 namespace loadproof {
 
@@ -14,7 +14,7 @@ struct DeviceBlock {
 };
 
 // Hands out memory, and owns it until it is destroyed.
-class Allocator : public Interface {
+class Allocator : public Immovable {
 public:
     [[nodiscard]] virtual Result<DeviceBlock> allocate_device(Bytes bytes) = 0;
 

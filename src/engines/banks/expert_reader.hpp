@@ -18,7 +18,7 @@ struct PieceAddress {
     std::uint64_t expert = 0;
 };
 
-class ExpertReader : public Interface {
+class ExpertReader : public Immovable {
 public:
     // `into` is as long as the piece.
     [[nodiscard]] virtual Result<void> read(const Piece& piece, const PieceAddress& address, std::span<char> into) = 0;
