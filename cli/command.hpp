@@ -1,12 +1,7 @@
 #pragma once
 
-#include <cstdint>
-#include <expected>
-#include <functional>
 #include <memory>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "cli/console.hpp"
 #include "core/flags.hpp"

@@ -1,6 +1,5 @@
 #include "cli/model_flags.hpp"
 
-#include "checkpoint/model_location.hpp"
 #include "remote/locate.hpp"
 
 namespace loadproof::cli {
@@ -10,14 +9,14 @@ void ModelFlags::declare(Flags& flags) {
                "A folder, an index, a shard or part, hf:owner/name[@revision][/path] or a URL");
     flags.text("--table", "FILE", table_, "A layer-type table, in place of MODEL");
     flags.toggle("--sizes-only", sizes_only_, "Read no headers; Git LFS pointers count at the size they declare");
-    flags.choice<Layout>("--layout", layout_, layout_names,
+    flags.choice<Layout>("--layout", query_.request.layout, layout_names,
                          "One stride for all layers' banks (default), or each layer's own");
-    flags.text("--variant", "NAME", variant_,
+    flags.text("--variant", "NAME", query_.request.variant,
                "Only the files with .NAME. in their names, such as fp16; default for those with none");
-    flags.texts("--with", "FILE", companions_, "Add a projector, an adapter or a draft model");
-    flags.choice<BankFormat>("--bank-format", bank_format_, bank_format_names,
+    flags.texts("--with", "FILE", query_.companions, "Add a projector, an adapter or a draft model");
+    flags.choice<BankFormat>("--bank-format", query_.request.bank_format, bank_format_names,
                              "The banks' format for safetensors (default: detected)");
-    flags.seconds("--http-timeout", http_timeout_, "How long a server may stay silent (default 10)");
+    flags.seconds("--http-timeout", query_.http_timeout, "How long a server may stay silent (default 10)");
     cache_.declare(flags);
 }
 
@@ -25,18 +24,15 @@ bool ModelFlags::is_remote() const { return loadproof::is_remote(model_); }
 
 std::expected<EstimatedModel, Stop> ModelFlags::estimate() const {
     if (model_.empty() == table_.empty()) return usage_error("give either MODEL or --table FILE");
-    if (!table_.empty() && (!variant_.empty() || !companions_.empty() || bank_format_))
+    if (!table_.empty() &&
+        (!query_.request.variant.empty() || !query_.companions.empty() || query_.request.bank_format))
         return usage_error("--table cannot go with --variant, --with or --bank-format");
 
-    EstimateRequest request{.is_table = !table_.empty(),
-                            .depth = sizes_only_ ? Depth::sizes_only : Depth::headers,
-                            .layout = layout_,
-                            .variant = variant_,
-                            .bank_format = bank_format_};
-    TRY(cache_.add_to(request));
-
-    ModelQuery query{.model = request.is_table ? table_ : model_, .companions = companions_, .request = request};
-    query.http_timeout = http_timeout_;
+    ModelQuery query = query_;
+    query.model = table_.empty() ? model_ : table_;
+    query.request.is_table = !table_.empty();
+    query.request.depth = sizes_only_ ? Depth::sizes_only : Depth::headers;
+    TRY(cache_.add_to(query.request));
     query.announce_wait = Console::note;
     return TRY(estimate_anywhere(query));
 }

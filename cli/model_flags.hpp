@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "cli/cache_flags.hpp"
@@ -24,12 +23,8 @@ private:
     std::string model_;
     std::string table_;
     bool sizes_only_ = false;
-    Layout layout_ = Layout::uniform;
-    std::string variant_;
-    std::optional<BankFormat> bank_format_;
-    std::vector<std::string> companions_;
+    ModelQuery query_;
     CacheFlags cache_;
-    std::optional<std::chrono::milliseconds> http_timeout_;
 };
 
 }  // namespace loadproof::cli

@@ -1,5 +1,6 @@
+#include "fuzz/targets/seeds.hpp"
+
 #include "cli/command.hpp"
-#include "fuzz/targets/dictionaries.hpp"
 #include "runner/stored_case.hpp"
 
 namespace loadproof::cli {

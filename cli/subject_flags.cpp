@@ -5,7 +5,7 @@
 #include "laws/quantity_laws.hpp"
 #include "remote/libcurl.hpp"
 #include "runner/replay.hpp"
-#include "subjects/orphans.hpp"
+#include "subjects/children.hpp"
 #include "subjects/planted/planted.hpp"
 
 namespace loadproof::cli {

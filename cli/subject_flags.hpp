@@ -7,7 +7,7 @@
 #include "case_file/case_file.hpp"
 #include "cli/terms_flags.hpp"
 #include "runner/property.hpp"
-#include "subjects/process.hpp"
+#include "subjects/other_process.hpp"
 
 namespace loadproof::cli {
 

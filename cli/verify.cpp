@@ -4,7 +4,6 @@
 #include "cli/subject_flags.hpp"
 #include "core/size_text.hpp"
 #include "io/interrupt.hpp"
-#include "oracle/truth.hpp"
 #include "report/json_report.hpp"
 #include "runner/save_finding.hpp"
 #include "runner/stored_case.hpp"

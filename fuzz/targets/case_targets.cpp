@@ -52,7 +52,7 @@ std::optional<LawAndCase> case_from_bytes(std::string_view input) {
 Checked fuzz_laws(std::string_view input) {
     const auto made = case_from_bytes(input);
     if (!made || !is_quick(made->example)) return {};
-    if (made->law->runs_the_loader && made->example.geometry() != nullptr &&
+    if (made->law->runs_the_loader() && made->example.geometry() != nullptr &&
         runner::size_of(made->example).bytes > 65'536)
         return {};
     return as_checked(made->law->name, made->law->check(subjects::subject_of(), made->example));

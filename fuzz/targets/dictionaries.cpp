@@ -1,9 +1,8 @@
-#include "fuzz/targets/dictionaries.hpp"
-
 #include "case/types.hpp"
 #include "case_file/case_schema.hpp"
 #include "core/text.hpp"
 #include "fuzz/targets/inputs.hpp"
+#include "fuzz/targets/seeds.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -112,48 +111,16 @@ Inputs config_words() {
 }
 
 Inputs server_words() {
-    return {"hf:",
-            "https://",
-            "//hub",
-            "@",
-            "%2F",
-            "/resolve/",
-            "206 ",
-            "302 ",
-            "404 ",
-            "503 ",
-            "location:",
-            "link:",
-            "etag:",
-            "retry-after:",
-            "ratelimit:;t=",
-            "content-range:bytes ",
-            "x-error-code:GatedRepo\n",
-            "model_index.json",
-            ".gguf",
-            ".safetensors"};
+    return words_of(
+        "hf:|https://|//hub|@|%2F|/resolve/|206 |302 |404 |503 |location:|link:|etag:|retry-after:|ratelimit:;t=|"
+        "content-range:bytes |x-error-code:GatedRepo\n|model_index.json|.gguf|.safetensors");
 }
 
 Inputs sketch_words() {
-    return {"\n@ ",
-            "\nk m.",
-            "\nt blk.0.",
-            "\nz ",
-            "\n? with ",
-            "\n? variant ",
-            "\n? sizes_only",
-            "\n? bank_format ",
-            "\n? pin_budget ",
-            "layers.1.experts.",
-            "_blocks",
-            ".scales",
-            ".bias",
-            " Q4_0 ",
-            " U8 ",
-            "4294967296",
-            "9007199254740991",
-            "model.safetensors.index.json",
-            "refs/main"};
+    return words_of(
+        "\n@ |\nk m.|\nt blk.0.|\nz |\n? with |\n? variant |\n? sizes_only|\n? bank_format |\n? pin_budget |"
+        "layers.1.experts.|_blocks|.scales|.bias| Q4_0 | U8 "
+        "|4294967296|9007199254740991|model.safetensors.index.json|refs/main");
 }
 
 }  // namespace loadproof::fuzz

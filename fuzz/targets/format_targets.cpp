@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "case/types.hpp"
-#include "core/text.hpp"
 #include "engines/banks/planner.hpp"
 #include "estimate/estimate.hpp"
 #include "formats/gguf_header.hpp"

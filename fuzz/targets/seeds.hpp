@@ -2,7 +2,8 @@
 
 #include "fuzz/targets/target.hpp"
 
-// Where each target starts. The formats' seeds are rendered from generated cases, healthy and damaged.
+// Where each target starts, and the words that its format knows, for the fuzzer to splice in. The formats' seeds are
+// rendered from generated cases, healthy and damaged.
 namespace loadproof::fuzz {
 
 Inputs index_seeds();
@@ -18,9 +19,28 @@ Inputs machine_seeds();
 Inputs choice_seeds();
 Inputs adapter_seeds();
 Inputs known_seeds();
-
 Inputs config_seeds();
 Inputs url_seeds();
 Inputs server_seeds();
+
+Inputs index_words();
+Inputs header_words();
+Inputs gguf_words();
+Inputs table_words();
+Inputs case_words();
+Inputs archive_words();
+Inputs pointer_words();
+Inputs name_words();
+Inputs size_words();
+Inputs machine_words();
+Inputs adapter_words();
+Inputs known_words();
+Inputs edge_numbers();
+
+// In libFuzzer's format.
+[[nodiscard]] std::string dictionary_text(const Inputs& words);
+Inputs config_words();
+Inputs server_words();
+Inputs sketch_words();
 
 }  // namespace loadproof::fuzz

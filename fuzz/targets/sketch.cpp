@@ -9,6 +9,7 @@
 #include "fuzz/targets/inputs.hpp"
 #include "render/gguf_writer.hpp"
 #include "render/json_text.hpp"
+#include "seed_lists.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -50,9 +51,8 @@ private:
     void add_key(std::string_view key, Words values) {
         if (!parse_digits(values[0])) return keys_.text(key, values[0]);
         const bool is_wide = std::ranges::max(numbers_in(values)) > UINT32_MAX;
-        values.size() == 1
-            ? keys_.count(key, numbers_in(values)[0])
-            : keys_.numbers(key, is_wide ? cases::GgufWriter::u64 : cases::GgufWriter::u32, numbers_in(values));
+        if (values.size() == 1) return keys_.count(key, numbers_in(values)[0]);
+        keys_.numbers(key, is_wide ? cases::GgufWriter::u64 : cases::GgufWriter::u32, numbers_in(values));
     }
 
     void add_tensor(std::string_view name, std::string_view type, const std::vector<std::uint64_t>& shape) {
@@ -113,7 +113,21 @@ void take_flag(Sketch& sketch, std::string_view flag, const std::string& value) 
     if (flag == "staging") options.staging_slots = number;
 }
 
+std::vector<std::string> sketches_in(std::string_view list) {
+    std::vector<std::string> sketches;
+    std::string start;
+    for (const std::string_view line : split(list, '\n')) {
+        const std::string text(line.substr(std::min<std::size_t>(line.size(), 2)));
+        if (line.starts_with('=')) start = text;
+        if (line.starts_with('+')) std::ranges::replace(sketches.emplace_back(start + text), '|', '\n');
+    }
+    return sketches;
+}
+
 }  // namespace
+
+std::vector<std::string> sketch_seeds() { return sketches_in(sketch_list); }
+std::vector<std::string> disk_seeds() { return sketches_in(disk_list); }
 
 std::string with_repeats(std::string_view text) {
     std::string whole;
@@ -125,7 +139,8 @@ std::string with_repeats(std::string_view text) {
         }
         const std::uint64_t count = parse_digits(line.substr(2, count_end - 2)).value_or(0);
         for (std::uint64_t copy = 0; copy < count && whole.size() < (2_MiB).count(); ++copy) {
-            for (const char c : line.substr(count_end + 1)) c == '#' ? whole += std::to_string(copy) : whole += c;
+            for (const char c : line.substr(count_end + 1))
+                whole += c == '#' ? std::to_string(copy) : std::string(1, c);
             whole += '\n';
         }
     }

@@ -28,7 +28,7 @@ struct Sketch {
 // Writes out each line "* COUNT TEXT" so many times, with its number in place of each #, up to a few mebibytes.
 [[nodiscard]] std::string with_repeats(std::string_view text);
 
-// Written to reach the corners that the generators do not.
+// Those in fuzz/seeds.
 [[nodiscard]] std::vector<std::string> sketch_seeds();
 [[nodiscard]] std::vector<std::string> disk_seeds();
 

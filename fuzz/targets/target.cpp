@@ -2,7 +2,6 @@
 #include <array>
 
 #include "fuzz/targets/bodies.hpp"
-#include "fuzz/targets/dictionaries.hpp"
 #include "fuzz/targets/seeds.hpp"
 #include "fuzz/targets/sketch.hpp"
 

@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <functional>
-#include <ranges>
 
 #include "case/types.hpp"
-#include "checkpoint/file_names.hpp"
 #include "checkpoint/numbered_names.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"

@@ -1,6 +1,5 @@
 #include "verify/generated.hpp"
 
-#include "oracle/true_plan.hpp"
 #include "runner/generation.hpp"
 #include "subjects/trial.hpp"
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <vector>
 
 #include "case/case.hpp"
 #include "verify/verifier.hpp"

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "case/model_facts.hpp"
-#include "render/stored_experts.hpp"
 
 namespace loadproof::cases {
 namespace {

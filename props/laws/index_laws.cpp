@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "case/model_facts.hpp"
 #include "laws/compare.hpp"
 
 namespace loadproof::laws {

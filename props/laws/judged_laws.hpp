@@ -1,7 +1,7 @@
 #pragma once
 
 #include "laws/law.hpp"
-#include "subjects/process.hpp"
+#include "subjects/other_process.hpp"
 
 namespace loadproof::laws {
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "generate/recipe.hpp"
@@ -33,12 +32,12 @@ struct Law {
     std::function<Outcome(const Subject&, const Case&)> check;
     Counterexample broken_by;
     std::optional<Asks> asks;  // Null where it looks into the subject's parts.
-    bool runs_the_loader = false;
+
     bool asks_a_judge = false;
     std::string group;  // A finding can stand only for failures in its own group.
-};
 
-inline constexpr bool runs_the_loader = true;
+    [[nodiscard]] bool runs_the_loader() const { return recipe.size == Recipe::Size::loadable; }
+};
 
 // Those that the reference is held to by default.
 [[nodiscard]] const std::vector<Law>& all_laws();

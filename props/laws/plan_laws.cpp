@@ -267,16 +267,12 @@ std::vector<Law> plan_laws() {
          "an admitted plan allocates under a hard cap",
          loadable,
          given_a_plan<admitted_plan_allocates>,
-         {"plan_without_slots", Fault::undercount},
-         {},
-         runs_the_loader},
+         {"plan_without_slots", Fault::undercount}},
         {"plan.one_byte_less",
          "what a load takes is admitted, and one byte less is denied",
          loadable,
          given_a_plan<one_byte_less_is_denied>,
-         {"exact_fit_denied", Fault::overcount},
-         {},
-         runs_the_loader},
+         {"exact_fit_denied", Fault::overcount}},
     };
 }
 

@@ -6,7 +6,7 @@
 #include "case_file/case_schema.hpp"
 #include "core/text.hpp"
 #include "laws/compare.hpp"
-#include "render/gguf_contents.hpp"
+#include "render/render_gguf.hpp"
 #include "render/render_safetensors.hpp"
 
 namespace loadproof::laws {

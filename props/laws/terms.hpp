@@ -1,9 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <expected>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "laws/law.hpp"

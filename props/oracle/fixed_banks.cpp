@@ -1,6 +1,6 @@
 #include "case/model_facts.hpp"
 #include "oracle/truth.hpp"
-#include "render/stored_experts.hpp"
+#include "render/render_safetensors.hpp"
 
 namespace loadproof::cases {
 namespace {

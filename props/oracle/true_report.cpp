@@ -4,7 +4,6 @@
 
 #include "case/model_facts.hpp"
 #include "oracle/truth.hpp"
-#include "render/stored_experts.hpp"
 
 namespace loadproof::cases {
 namespace {

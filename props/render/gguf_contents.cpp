@@ -1,11 +1,9 @@
-#include "render/gguf_contents.hpp"
-
 #include <fmt/format.h>
 
 #include "case/model_facts.hpp"
 #include "render/joined.hpp"
 #include "render/pattern.hpp"
-#include "render/render_decoder.hpp"
+#include "render/render_gguf.hpp"
 
 namespace loadproof::cases {
 namespace {

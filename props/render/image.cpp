@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "render/pattern.hpp"
-#include "render/render_decoder.hpp"
+#include "render/render_gguf.hpp"
 
 namespace loadproof::cases {
 

@@ -1,11 +1,10 @@
-#include "render/render_decoder.hpp"
-
 #include <algorithm>
 #include <bit>
 
 #include <fmt/format.h>
 
 #include "case/families.hpp"
+#include "render/render_gguf.hpp"
 
 namespace loadproof::cases {
 namespace {

@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "case/families.hpp"
-#include "render/render_decoder.hpp"
+#include "render/render_gguf.hpp"
 
 namespace loadproof::cases {
 namespace {

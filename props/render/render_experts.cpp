@@ -3,7 +3,7 @@
 #include "case/model_facts.hpp"
 #include "render/joined.hpp"
 #include "render/pattern.hpp"
-#include "render/stored_experts.hpp"
+#include "render/render_safetensors.hpp"
 
 namespace loadproof::cases {
 namespace {

@@ -1,7 +1,7 @@
-#include <fmt/format.h>
+
+#include "render/render_gguf.hpp"
 
 #include "case/model_facts.hpp"
-#include "render/gguf_contents.hpp"
 
 namespace loadproof::cases {
 namespace {

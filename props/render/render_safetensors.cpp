@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "case/model_facts.hpp"
-#include "render/stored_experts.hpp"
 
 namespace loadproof::cases {
 namespace {

@@ -4,9 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "case/types.hpp"
 #include "render/image.hpp"
 
-// The two kinds of file in a safetensors checkpoint, each with whatever damage lies inside it.
+// The files of a safetensors checkpoint, each with whatever damage lies inside it.
 namespace loadproof::cases {
 
 [[nodiscard]] Node render_shard(const Shard& shard, const SafetensorsModel& model, std::optional<DamageKind> damage);
@@ -27,5 +28,11 @@ void add_surroundings(Image& image, const Case& example);
 [[nodiscard]] inline std::string name_of_copy(const Tensor& tensor, std::uint64_t copy) {
     return tensor.copies == 1 ? tensor.name : tensor.name + '.' + std::to_string(copy);
 }
+
+// All that a layer holds of the experts.
+[[nodiscard]] std::vector<Tensor> expert_tensors(const Case& example, std::uint64_t layer);
+// The model with the experts' tensors dealt into its shards.
+[[nodiscard]] SafetensorsModel with_experts_dealt(const Case& example);
+void add_configs(Image& image, const Case& example);
 
 }  // namespace loadproof::cases

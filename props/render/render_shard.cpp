@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "case/model_facts.hpp"
 #include "render/joined.hpp"

@@ -110,7 +110,7 @@ private:
 
         ++result_.properties[property_of(turn)].cases;
         ++result_.cases;
-        if (property.runs_the_loader && report.size.layers > 0 && copies_experts(property, report))
+        if (property.runs_the_loader() && report.size.layers > 0 && copies_experts(property, report))
             ++result_.loader_cases;
         result_.census.add(report);
         note_whether_answered(property, outcome);

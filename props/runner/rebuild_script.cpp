@@ -1,7 +1,6 @@
 #include "runner/rebuild_script.hpp"
 
 #include "render/write_image.hpp"
-#include "report/escape.hpp"
 #include "runner/stored_case.hpp"
 
 namespace loadproof::runner {

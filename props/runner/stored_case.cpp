@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
 #include "io/descriptor.hpp"
 #include "io/folder_source.hpp"
 #include "render/write_image.hpp"

@@ -8,7 +8,7 @@
 #include "runner/generation.hpp"
 #include "runner/rebuild_script.hpp"
 #include "runner/stored_case.hpp"
-#include "subjects/process.hpp"
+#include "subjects/other_process.hpp"
 
 namespace loadproof::runner {
 namespace {

@@ -39,31 +39,20 @@ constexpr int pipe_bytes = 1 << 18;
 
 Worker::Worker(const Isolation& isolation, const std::function<void(const Send&)>& work)
     : patience_(isolation.patience) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-        throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
-    pipe_ = Descriptor(ends[0]);
-    const Descriptor write_end(ends[1]);
-    ::fcntl(ends[1], F_SETPIPE_SZ, pipe_bytes);
+    Pipe pipe = new_pipe();
+    pipe_ = std::move(pipe.read_end);
+    ::fcntl(pipe.write_end.number(), F_SETPIPE_SZ, pipe_bytes);
 
     const pid_t parent = ::getpid();
     process_ = ::fork();
     if (process_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a worker");
-    if (process_ == 0) become_worker(isolation, parent, ends[1], work);
+    if (process_ == 0) become_worker(isolation, parent, pipe.write_end.number(), work);
     claim_child(process_);
 }
 
 Worker::~Worker() { stop(); }
 
-int Worker::stop() {
-    int status = 0;
-    if (process_ <= 0) return status;
-    ::kill(process_, SIGKILL);
-    uninterrupted([&] { return ::waitpid(process_, &status, 0); });
-    disclaim_child(std::exchange(process_, 0));
-    end_orphans();
-    return status;
-}
+int Worker::stop() { return process_ > 0 ? end_child(std::exchange(process_, 0)) : 0; }
 
 std::expected<CaseReport, Failure> Worker::receive() {
     // Counted in slices and not by the clock, so that a suspended run does not wake up to a time-out.

@@ -10,7 +10,7 @@
 #include "core/immovable.hpp"
 #include "io/descriptor.hpp"
 #include "runner/case_report.hpp"
-#include "subjects/orphans.hpp"
+#include "subjects/children.hpp"
 
 namespace loadproof::runner {
 

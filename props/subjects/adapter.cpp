@@ -1,7 +1,7 @@
 #include "core/text.hpp"
 #include "subjects/child.hpp"
-#include "subjects/orphans.hpp"
-#include "subjects/process.hpp"
+#include "subjects/children.hpp"
+#include "subjects/other_process.hpp"
 
 namespace loadproof::subjects {
 namespace {

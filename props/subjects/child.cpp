@@ -11,7 +11,7 @@
 
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
-#include "subjects/orphans.hpp"
+#include "subjects/children.hpp"
 
 namespace loadproof::subjects {
 namespace {
@@ -19,18 +19,6 @@ namespace {
 // For one answer. A list of 20,000 tensors is under a tenth of it.
 constexpr std::size_t most_output = std::size_t{16} << 20U;
 constexpr std::size_t kept_errors = 2000;
-
-struct Pipe {
-    Descriptor read_end;
-    Descriptor write_end;
-};
-
-Pipe new_pipe() {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-        throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
-    return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
 
 // Reports errno on `failure` if the program cannot be run.
 [[noreturn]] void become(std::vector<std::string> command, std::array<int, 3> streams, int failure,
@@ -89,14 +77,9 @@ Child::Child(std::span<const std::string> command, Input input) {
 Child::~Child() { stop(); }
 
 int Child::stop() {
-    int status = 0;
-    if (process_ <= 0 || !is_ours()) return status;
+    if (process_ <= 0 || !is_ours()) return 0;
     ::kill(-process_, SIGKILL);  // It has not been waited for, so the number is still its own.
-    ::kill(process_, SIGKILL);
-    uninterrupted([&] { return ::waitpid(process_, &status, 0); });
-    disclaim_child(std::exchange(process_, 0));
-    end_orphans();
-    return status;
+    return end_child(std::exchange(process_, 0));
 }
 
 bool Child::has_ended() const {

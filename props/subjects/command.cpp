@@ -7,8 +7,8 @@
 #include "core/text.hpp"
 #include "render/write_image.hpp"
 #include "subjects/child.hpp"
-#include "subjects/orphans.hpp"
-#include "subjects/process.hpp"
+#include "subjects/children.hpp"
+#include "subjects/other_process.hpp"
 
 namespace loadproof::subjects {
 namespace {

@@ -1,7 +1,5 @@
 #include "capi/results.hpp"
 
-#include <functional>
-
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 

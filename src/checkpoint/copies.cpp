@@ -1,11 +1,10 @@
-#include "checkpoint/copies.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/numbered_names.hpp"
+#include "checkpoint/whole_model.hpp"
 #include "core/text.hpp"
 
 namespace loadproof {

@@ -1,8 +1,7 @@
-#include "checkpoint/downloads.hpp"
-
 #include <algorithm>
 
 #include "checkpoint/file_names.hpp"
+#include "checkpoint/whole_model.hpp"
 #include "core/text.hpp"
 #include "io/subfolder.hpp"
 

@@ -1,6 +1,4 @@
-#include "checkpoint/gguf_checkpoint.hpp"
-
-#include "checkpoint/shard_file.hpp"
+#include "checkpoint/readers.hpp"
 #include "core/name_table.hpp"
 #include "core/text.hpp"
 #include "formats/gguf_header.hpp"

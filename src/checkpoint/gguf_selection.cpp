@@ -1,11 +1,8 @@
-#include "checkpoint/gguf_selection.hpp"
-
-#include <algorithm>
 #include <map>
 #include <set>
 
-#include "checkpoint/file_names.hpp"
 #include "checkpoint/numbered_names.hpp"
+#include "checkpoint/selection.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/gguf_header.hpp"

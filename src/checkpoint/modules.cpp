@@ -1,10 +1,7 @@
-#include "checkpoint/modules.hpp"
-
 #include <algorithm>
 #include <set>
 
-#include "checkpoint/file_names.hpp"
-#include "checkpoint/pipeline.hpp"
+#include "checkpoint/components.hpp"
 #include "core/text.hpp"
 #include "formats/module_list.hpp"
 #include "io/subfolder.hpp"

@@ -1,11 +1,10 @@
-#include "checkpoint/other_weights.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/numbered_names.hpp"
+#include "checkpoint/whole_model.hpp"
 #include "core/doubt.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"

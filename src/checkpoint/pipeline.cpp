@@ -1,10 +1,9 @@
-#include "checkpoint/pipeline.hpp"
-
 #include <algorithm>
 #include <set>
 
+#include "checkpoint/components.hpp"
 #include "checkpoint/file_names.hpp"
-#include "checkpoint/safetensors_checkpoint.hpp"
+#include "checkpoint/readers.hpp"
 #include "core/text.hpp"
 #include "formats/model_config.hpp"
 #include "io/subfolder.hpp"

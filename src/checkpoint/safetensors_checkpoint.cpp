@@ -1,9 +1,7 @@
-#include "checkpoint/safetensors_checkpoint.hpp"
-
-#include "checkpoint/copies.hpp"
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/numbered_names.hpp"
-#include "checkpoint/shard_file.hpp"
+#include "checkpoint/readers.hpp"
+#include "checkpoint/whole_model.hpp"
 #include "core/async.hpp"
 #include "core/text.hpp"
 #include "formats/safetensors_header.hpp"

@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <iterator>
 
-#include "checkpoint/downloads.hpp"
 #include "checkpoint/file_names.hpp"
-#include "checkpoint/gguf_selection.hpp"
 #include "checkpoint/numbered_names.hpp"
-#include "checkpoint/other_weights.hpp"
+#include "checkpoint/whole_model.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/gguf_header.hpp"

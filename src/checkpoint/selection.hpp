@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,5 +23,11 @@ struct Selection {
 
 // For one component of a pipeline. One that lacks the variant has its default files, as in diffusers.
 [[nodiscard]] Result<Selection> select_component(Source& source, std::string_view variant);
+
+// A split GGUF's names follow from any one of them.
+[[nodiscard]] Result<Selection> select_gguf_parts(Source& source, const std::string& part);
+
+// The one model among a folder's GGUFs, leaving out projectors, adapters and importance matrices.
+[[nodiscard]] Result<Selection> select_only_gguf(Source& source, std::span<const std::string> gguf_names);
 
 }  // namespace loadproof

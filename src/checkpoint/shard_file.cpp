@@ -1,7 +1,6 @@
-#include "checkpoint/shard_file.hpp"
-
 #include <algorithm>
 
+#include "checkpoint/readers.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/lfs_pointer.hpp"

@@ -1,7 +1,5 @@
 #include "core/size_text.hpp"
 
-#include <array>
-
 #include "core/text.hpp"
 
 namespace loadproof {

@@ -1,11 +1,10 @@
-#include "estimate/adapters.hpp"
-
 #include <algorithm>
 #include <map>
 
 #include "checkpoint/file_names.hpp"
 #include "core/doubt.hpp"
 #include "core/text.hpp"
+#include "estimate/doubts.hpp"
 #include "io/subfolder.hpp"
 
 namespace loadproof {

@@ -1,7 +1,6 @@
-#include "estimate/conversions.hpp"
-
 #include "core/doubt.hpp"
 #include "core/text.hpp"
+#include "estimate/doubts.hpp"
 
 namespace loadproof {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <tuple>
 
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/hub_cache.hpp"
@@ -10,9 +9,7 @@
 #include "core/async.hpp"
 #include "core/doubt.hpp"
 #include "engines/banks/bank_sizing.hpp"
-#include "estimate/adapters.hpp"
-#include "estimate/conversions.hpp"
-#include "estimate/missing_layers.hpp"
+#include "estimate/doubts.hpp"
 #include "estimate/model_cache.hpp"
 #include "io/subfolder.hpp"
 

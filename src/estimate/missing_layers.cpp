@@ -1,5 +1,3 @@
-#include "estimate/missing_layers.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -8,7 +6,7 @@
 #include "core/doubt.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "estimate/adapters.hpp"
+#include "estimate/doubts.hpp"
 #include "io/subfolder.hpp"
 
 namespace loadproof {

@@ -2,7 +2,7 @@
 
 #include "core/size_text.hpp"
 #include "engines/llama_cpp/converted_config.hpp"
-#include "estimate/adapters.hpp"
+#include "estimate/doubts.hpp"
 
 namespace loadproof {
 

@@ -1,7 +1,6 @@
 #include "formats/module_list.hpp"
 
 #include "core/limits.hpp"
-#include "core/text.hpp"
 #include "formats/json.hpp"
 #include "io/subfolder.hpp"
 

@@ -1,7 +1,5 @@
 #include "formats/safetensors_header.hpp"
 
-#include <array>
-
 #include "core/limits.hpp"
 #include "core/name_table.hpp"
 #include "core/text.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
 #include "remote/retry.hpp"
 
 namespace loadproof {

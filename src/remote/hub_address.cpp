@@ -1,6 +1,5 @@
 #include "remote/hub_address.hpp"
 
-#include <algorithm>
 #include <span>
 
 #include <fmt/ranges.h>

@@ -1,9 +1,7 @@
 #include "c_subject.hpp"
 
 #include "case/model_facts.hpp"
-#include "checkpoint/file_names.hpp"
 #include "formats/layer_table.hpp"
-#include "io/folder_source.hpp"
 #include "io/subfolder.hpp"
 #include "subjects/planted/planted.hpp"
 

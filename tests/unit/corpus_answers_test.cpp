@@ -6,7 +6,6 @@
 #include <gtest/gtest.h>
 #include <fmt/ranges.h>
 
-#include "checkpoint/file_names.hpp"
 #include "core/size_text.hpp"
 #include "formats/lfs_pointer.hpp"
 #include "formats/safetensors_header.hpp"

@@ -1,14 +1,11 @@
 // What people read, for the plainest case of each feature and damage, and for each sketch.
 // To accept a change, run with LOADPROOF_REWRITE=1.
 
-#include <fstream>
 #include <set>
-#include <sstream>
 
 #include <gtest/gtest.h>
 #include <fmt/ranges.h>
 
-#include "core/text.hpp"
 #include "fuzz/targets/sketch.hpp"
 #include "report/escape.hpp"
 #include "report/text_report.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checkpoint/file_names.hpp"
+#include "subjects/source_proxy.hpp"
 
 namespace loadproof::subjects {
 
@@ -22,6 +23,32 @@ const std::vector<PlantedBug>& planted_bugs() {
 const PlantedBug* planted_bug_named(std::string_view name) {
     const auto found = std::ranges::find(planted_bugs(), name, &PlantedBug::name);
     return found == planted_bugs().end() ? nullptr : &*found;
+}
+
+Parts overlooking(const IsUnseen& is_unseen) {
+    class Overlooking final : public SourceProxy {
+    public:
+        Overlooking(Source& inner, IsUnseen test) : SourceProxy(inner), is_unseen_(std::move(test)) {}
+
+        Result<Entry> stat(const std::string& path) override {
+            const Result<Entry> entry = SourceProxy::stat(path);
+            return is_unseen_(path, entry) ? Entry() : entry;
+        }
+
+        Result<std::vector<std::string>> list(const std::string& folder) override {
+            std::vector<std::string> names = TRY(SourceProxy::list(folder));
+            std::erase_if(
+                names, [this](const std::string& name) { return is_unseen_(name, Entry{.kind = Entry::Kind::file}); });
+            return names;
+        }
+
+    private:
+        IsUnseen is_unseen_;
+    };
+    return {.estimate = [is_unseen](Source& inner, const EstimateRequest& request) {
+        Overlooking source(inner, is_unseen);
+        return estimate_model(source, request);
+    }};
 }
 
 std::vector<ModelFile> safetensors_in(Source& source, const std::string& folder) {

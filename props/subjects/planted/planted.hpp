@@ -45,6 +45,10 @@ template <class Edit>
     }};
 }
 
+// The reference, which takes some of what is there for absent.
+using IsUnseen = std::function<bool(const std::string& path, const Result<Entry>& entry)>;
+[[nodiscard]] Parts overlooking(const IsUnseen& is_unseen);
+
 [[nodiscard]] std::vector<ModelFile> safetensors_in(Source& source, const std::string& folder);
 void add_up_files(Estimate& estimate);
 

@@ -1,6 +1,5 @@
 #include "checkpoint/file_names.hpp"
 #include "subjects/planted/planted.hpp"
-#include "subjects/source_proxy.hpp"
 
 namespace loadproof::subjects {
 namespace {
@@ -23,28 +22,6 @@ Parts falling_back_on(Code code) {
         Estimate flat{{.files = safetensors_in(source, "")}, Format::safetensors};
         add_up_files(flat);
         return flat;
-    }};
-}
-
-using IsUnseen = bool (*)(const std::string& path, const Result<Entry>& entry);
-
-// Takes some of what is there for absent.
-Parts overlooking(IsUnseen is_unseen) {
-    class Overlooking final : public SourceProxy {
-    public:
-        Overlooking(Source& inner, IsUnseen test) : SourceProxy(inner), is_unseen_(test) {}
-
-        Result<Entry> stat(const std::string& path) override {
-            const Result<Entry> entry = SourceProxy::stat(path);
-            return is_unseen_(path, entry) ? Entry() : entry;
-        }
-
-    private:
-        IsUnseen is_unseen_;
-    };
-    return {.estimate = [is_unseen](Source& inner, const EstimateRequest& request) {
-        Overlooking source(inner, is_unseen);
-        return estimate_model(source, request);
     }};
 }
 

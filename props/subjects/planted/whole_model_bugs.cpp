@@ -3,35 +3,13 @@
 #include "core/text.hpp"
 #include "io/subfolder.hpp"
 #include "subjects/planted/planted.hpp"
-#include "subjects/source_proxy.hpp"
 
 namespace loadproof::subjects {
 namespace {
 
-// Does not show the names that hold any of these words.
-class PartlyHiddenSource final : public SourceProxy {
-public:
-    PartlyHiddenSource(Source& inner, std::string_view words) : SourceProxy(inner), words_(words) {}
-
-    Result<Entry> stat(const std::string& path) override {
-        return contains_any(base_name_of(path), words_) ? Entry() : SourceProxy::stat(path);
-    }
-
-    Result<std::vector<std::string>> list(const std::string& folder) override {
-        std::vector<std::string> names = TRY(SourceProxy::list(folder));
-        std::erase_if(names, [this](const std::string& name) { return contains_any(name, words_); });
-        return names;
-    }
-
-private:
-    std::string_view words_;
-};
-
 Parts blind_to(std::string_view words) {
-    return {.estimate = [words](Source& source, const EstimateRequest& request) {
-        PartlyHiddenSource hidden(source, words);
-        return estimate_model(hidden, request);
-    }};
+    return overlooking(
+        [words](const std::string& path, const Result<Entry>&) { return contains_any(base_name_of(path), words); });
 }
 
 Parts never_raising(Doubt doubt) {

@@ -1,10 +1,9 @@
-#include "engines/banks/expert_checks.hpp"
-
 #include <algorithm>
 
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "engines/banks/stored_experts.hpp"
 #include "formats/model_config.hpp"
 
 namespace loadproof {

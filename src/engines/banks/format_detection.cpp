@@ -1,8 +1,7 @@
-#include "engines/banks/format_detection.hpp"
-
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "engines/banks/stored_experts.hpp"
 
 namespace loadproof {
 namespace {

@@ -3,8 +3,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "engines/banks/bank_sizing.hpp"
-#include "engines/banks/expert_checks.hpp"
-#include "engines/banks/format_detection.hpp"
+#include "engines/banks/stored_experts.hpp"
 
 namespace loadproof {
 namespace {

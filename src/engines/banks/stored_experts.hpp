@@ -4,6 +4,7 @@
 
 #include "checkpoint/checkpoint.hpp"
 #include "engines/banks/bank_formats.hpp"
+#include "formats/model_config.hpp"
 
 // The routed experts of a safetensors model, as its tensors' names describe them.
 namespace loadproof {
@@ -43,5 +44,36 @@ struct StoredExperts {
 [[nodiscard]] StoredExperts find_stored_experts(const Checkpoint& checkpoint);
 
 [[nodiscard]] std::string_view name_of(Projection projection);
+
+// What the config says of the experts.
+struct ExpertGeometry {
+    std::uint64_t hidden = 0;
+    std::uint64_t intermediate = 0;
+    std::uint64_t experts = 0;
+    bool is_gated = false;
+
+    [[nodiscard]] Matrix of(Projection projection) const {
+        if (projection == Projection::down) return {.rows = hidden, .columns = intermediate};
+        return {.rows = projection == Projection::gate_up && is_gated ? 2 * intermediate : intermediate,
+                .columns = hidden};
+    }
+};
+
+// Why no rule can read these experts, if they are whole but stored in a way that none knows.
+[[nodiscard]] std::optional<std::string> unknown_way_of_storing(const Checkpoint& checkpoint,
+                                                                const StoredExperts& stored,
+                                                                const ExpertGeometry& geometry);
+
+// Holds one layer to the config, as far as headers were read and the stored format is known. That is by shapes and not
+// by bytes, since a file's scales are seldom of the engine's type.
+[[nodiscard]] Result<void> check_stored_layer(const Checkpoint& checkpoint, std::uint64_t number,
+                                              const StoredLayer& layer, const ExpertGeometry& geometry,
+                                              std::optional<BankFormat> stored_as);
+
+// The one format that all these experts are stored in. The error says why there is none.
+using Detected = std::expected<BankFormat, std::string>;
+
+// The names and dtypes decide. The configs settle what those leave open.
+[[nodiscard]] Result<Detected> detect_format(const StoredExperts& experts, const ModelConfig& config, Source& source);
 
 }  // namespace loadproof

@@ -2,6 +2,7 @@
 
 #include "checkpoint/checkpoint.hpp"
 
+// Models that are the sum of several folders.
 namespace loadproof {
 
 // In safetensors, or in a format that cannot be sized.
@@ -16,5 +17,11 @@ namespace loadproof {
 
 // The sum of its components, each by the index rule.
 [[nodiscard]] Result<Checkpoint> read_pipeline(Source& source, std::string_view variant, Depth depth);
+
+using ReadModel = Result<Checkpoint> (*)(Source& source, const Choice& choice, Depth depth);
+
+// A sentence-transformers model: what `read_main` finds in the folder itself, and each module that has weights.
+[[nodiscard]] Result<Checkpoint> read_modules(Source& source, const std::string& variant, Depth depth,
+                                              ReadModel read_main);
 
 }  // namespace loadproof

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <vector>
+
 #include "render/gguf_writer.hpp"
 
+// The keys and tensors of a GGUF, and a decoder's config.json, which says the same.
 namespace loadproof::cases {
+
+void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& example);
+[[nodiscard]] std::vector<GgufTensor> model_tensors(const GgufModel& model, const Case& example);
 
 void write_decoder_keys(GgufWriter& writer, const Decoder& decoder);
 

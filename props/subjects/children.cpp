@@ -1,8 +1,10 @@
-#include "subjects/orphans.hpp"
+#include "subjects/children.hpp"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -12,7 +14,6 @@
 #include <vector>
 
 #include "core/text.hpp"
-#include "io/descriptor.hpp"
 
 namespace loadproof::subjects {
 namespace {
@@ -50,6 +51,19 @@ std::vector<pid_t> all_children() {
     return children;
 }
 
+// Kills and waits for every child that is not claimed, and for all that those leave behind.
+void end_orphans() {
+    int is_adopting = 0;
+    ::prctl(PR_GET_CHILD_SUBREAPER, &is_adopting);
+    for (bool found = is_adopting != 0; std::exchange(found, false);) {
+        for (const pid_t child : all_children()) {
+            if (claimed_children().contains(child) || ::kill(child, SIGKILL) != 0) continue;
+            uninterrupted([child] { return ::waitpid(child, nullptr, 0); });
+            found = true;
+        }
+    }
+}
+
 }  // namespace
 
 std::string described_end(int wait_status) {
@@ -65,18 +79,20 @@ void adopt_orphans() {
 }
 
 void claim_child(pid_t process) { claimed_children().insert(process); }
-void disclaim_child(pid_t process) { claimed_children().erase(process); }
+int end_child(pid_t process) {
+    int status = 0;
+    ::kill(process, SIGKILL);
+    uninterrupted([&] { return ::waitpid(process, &status, 0); });
+    claimed_children().erase(process);
+    end_orphans();
+    return status;
+}
 
-void end_orphans() {
-    int is_adopting = 0;
-    ::prctl(PR_GET_CHILD_SUBREAPER, &is_adopting);
-    for (bool found = is_adopting != 0; std::exchange(found, false);) {
-        for (const pid_t child : all_children()) {
-            if (claimed_children().contains(child) || ::kill(child, SIGKILL) != 0) continue;
-            uninterrupted([child] { return ::waitpid(child, nullptr, 0); });
-            found = true;
-        }
-    }
+Pipe new_pipe() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+        throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
+    return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 }  // namespace loadproof::subjects
