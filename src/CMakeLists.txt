@@ -3,7 +3,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(NOT LOADPROOF_MEASURE)
     set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 endif()
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+# A large model makes a million calls to hash and compare names, and -fno-plt saves a jump in each.
+add_compile_options(-fno-plt $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
 
 add_folder(core PUBLIC fmt::fmt Threads::Threads)
 add_folder(io PUBLIC loadproof_core)

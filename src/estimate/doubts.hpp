@@ -19,7 +19,7 @@ namespace loadproof {
 enum class Standing : std::uint8_t { model, draft };
 
 // The doubt, where a model's tensors are numbered by layer and some of the layers that its config gives have none.
-[[nodiscard]] std::optional<Warning> doubt_of_missing_layers(const Checkpoint& checkpoint, const ModelConfig& config,
+[[nodiscard]] std::optional<Warning> doubt_of_missing_layers(const Model& model, const ModelConfig& config,
                                                              Standing standing);
 
 // The same for each component of a pipeline, by its own config.

@@ -89,7 +89,7 @@ Result<void> add_what_running_takes(Estimate& estimate, const Model& model, Sour
         add_warning(estimate, Warning{"config_unread", "the tensors are not held to " + config.error().message},
                     folder);
     } else if (*config) {
-        add_warning(estimate, doubt_of_missing_layers(checkpoint, **config, standing), folder);
+        add_warning(estimate, doubt_of_missing_layers(model, **config, standing), folder);
         add_warning(estimate, doubt_of_widening(checkpoint, **config), folder);
     }
     if (!needs_a_cache_rule(request)) return {};
@@ -158,9 +158,12 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
     estimate.architecture = checkpoint.architecture.value_or("");
     TRY(add_weights(estimate, checkpoint, ""));
     add_warning(estimate, warn_of_bare_blocks(model));
-    // The two fill in different fields.
+    // The two threads fill in different fields. The second has time left to number the layers, for later.
     const bool is_large = checkpoint.index && checkpoint.index->tensor_count() >= tensors_worth_a_thread;
-    auto tensors = start_async(is_large, [&] { add_tensors(estimate, checkpoint); });
+    auto tensors = start_async(is_large, [&] {
+        add_tensors(estimate, checkpoint);
+        if (is_large) std::ignore = model.layer_numbers();
+    });
     TRY(add_banks(estimate, model, source, request));
     tensors.get();
 

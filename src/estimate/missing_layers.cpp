@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "checkpoint/file_names.hpp"
@@ -13,43 +12,15 @@ namespace loadproof {
 namespace {
 
 using Numbers = std::set<std::uint64_t>;
-
-// The layer numbers in use, by what comes before them: "model.layers." has 3 for "model.layers.3.mlp.up_proj.weight".
-using Stacks = std::map<std::string, Numbers>;
-
-// Real models have a handful. Names with more are not numbered by layer.
-constexpr std::size_t most_stacks = 1000;
-
-class StackFinder {
-public:
-    void add(std::string_view name) {
-        if (!last_layer_.empty() && name.starts_with(last_layer_)) return;  // Neighbours mostly share a layer.
-        const auto layer = layer_name_in(name);
-        if (!layer) return;
-        last_layer_ = name.substr(0, name.size() - layer->rest.size());
-        if (stacks_.size() < most_stacks) stacks_[lower_case(layer->stack)].insert(layer->number);
-    }
-
-    [[nodiscard]] Stacks take() { return std::move(stacks_); }
-
-private:
-    Stacks stacks_;
-    std::string_view last_layer_;
-};
-
-Stacks stacks_in(const Checkpoint& checkpoint) {
-    StackFinder finder;
-    checkpoint.for_each_tensor_name([&finder](std::string_view name) { finder.add(name); });
-    return finder.take();
-}
+using Stacks = LayerNumbers::ByStack;
 
 Stacks stacks_under(std::string_view folder, const Checkpoint& checkpoint) {
-    StackFinder finder;
+    LayerNumbers finder;
     for (const Shard& shard : checkpoint.shards) {
         if (!shard.path.starts_with(fmt::format("{}/", folder))) continue;
         for (const Tensor& tensor : shard.live_tensors()) finder.add(tensor.name);
     }
-    return finder.take();
+    return finder.by_stack();
 }
 
 bool is_a_side_stack(const Stacks::value_type& stack) { return is_beside_the_main_stack(stack.first); }
@@ -167,9 +138,9 @@ bool is_feed_forward(const StoredTensor& tensor) {
 
 }  // namespace
 
-std::optional<Warning> doubt_of_missing_layers(const Checkpoint& checkpoint, const ModelConfig& config,
-                                               Standing standing) {
-    Stacks stacks = stacks_in(checkpoint);
+std::optional<Warning> doubt_of_missing_layers(const Model& model, const ModelConfig& config, Standing standing) {
+    const Checkpoint& checkpoint = model.checkpoint();
+    Stacks stacks = model.layer_numbers();
     const std::uint64_t layers = layers_with_tensors_in(config);
     if (standing == Standing::draft && is_all_past_the_end(stacks, layers)) return std::nullopt;
     if (stacks.empty() && !checkpoint.index && std::ranges::all_of(checkpoint.shards, is_a_stray_head))

@@ -12,6 +12,27 @@ bool is_word_for_layers(std::string_view step) {
     return word == "h" || word == "blk" || contains_any(word, "layer block");
 }
 
+// Where a tensor's name puts it: "model.layers.3.mlp.up_proj.weight" is in layer 3 of the stack "model.layers.".
+struct LayerName {
+    std::string_view stack;
+    std::uint64_t number = 0;
+    std::string_view rest;
+};
+
+std::optional<LayerName> layer_name_in(std::string_view tensor) {
+    std::string_view previous;
+    for (std::size_t start = 0, end = tensor.find('.'); end != std::string_view::npos; end = tensor.find('.', start)) {
+        const std::string_view step = tensor.substr(start, end - start);
+        if (const auto number = parse_digits(step)) {
+            if (!is_word_for_layers(previous)) return std::nullopt;
+            return LayerName{.stack = tensor.substr(0, start), .number = *number, .rest = tensor.substr(end + 1)};
+        }
+        previous = step;
+        start = end + 1;
+    }
+    return std::nullopt;
+}
+
 Tensors& end_for(std::string_view tensor, Layers& layers) {
     if (role_of(tensor) != Role::embeddings) return layers.other;
     return tensor == "output.weight" || tensor.contains("lm_head") ? layers.output : layers.input;
@@ -50,18 +71,13 @@ Bytes Tensors::bytes(std::optional<Role> role) const {
     return sum.bytes().value();  // A part of files that have been added up.
 }
 
-std::optional<LayerName> layer_name_in(std::string_view tensor) {
-    std::string_view previous;
-    for (std::size_t start = 0, end = tensor.find('.'); end != std::string_view::npos; end = tensor.find('.', start)) {
-        const std::string_view step = tensor.substr(start, end - start);
-        if (const auto number = parse_digits(step)) {
-            if (!is_word_for_layers(previous)) return std::nullopt;
-            return LayerName{.stack = tensor.substr(0, start), .number = *number, .rest = tensor.substr(end + 1)};
-        }
-        previous = step;
-        start = end + 1;
-    }
-    return std::nullopt;
+void LayerNumbers::add(std::string_view tensor) {
+    constexpr std::size_t most_stacks = 1000;  // Real models have a handful. Names with more are not numbered by layer.
+    if (!last_layer_.empty() && tensor.starts_with(last_layer_)) return;  // Neighbours mostly share a layer.
+    const auto layer = layer_name_in(tensor);
+    if (!layer) return;
+    last_layer_ = tensor.substr(0, tensor.size() - layer->rest.size());
+    if (by_stack_.size() < most_stacks) by_stack_[lower_case(layer->stack)].insert(layer->number);
 }
 
 bool is_beside_the_main_stack(std::string_view stack) {
@@ -73,6 +89,14 @@ const Layers& Model::layers() const {
     const std::scoped_lock lock(mutex_);
     if (!layers_) layers_ = layers_of(checkpoint_);
     return *layers_;
+}
+
+const LayerNumbers::ByStack& Model::layer_numbers() const {
+    const std::scoped_lock lock(mutex_);
+    if (numbers_) return numbers_->by_stack();
+    LayerNumbers numbers;
+    checkpoint_.for_each_tensor_name([&numbers](std::string_view name) { numbers.add(name); });
+    return numbers_.emplace(std::move(numbers)).by_stack();
 }
 
 const Stack& Model::blocks() const {

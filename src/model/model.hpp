@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 
 #include "checkpoint/checkpoint.hpp"
 #include "model/tensor_roles.hpp"
@@ -23,14 +24,18 @@ struct Tensors {
     [[nodiscard]] Bytes bytes(std::optional<Role> role = std::nullopt) const;
 };
 
-// Where a tensor's name puts it: "model.layers.3.mlp.up_proj.weight" is in layer 3 of the stack "model.layers.".
-struct LayerName {
-    std::string_view stack;
-    std::uint64_t number = 0;
-    std::string_view rest;
-};
+// The layer numbers in use, by what comes before them: "model.layers." has 3 for "model.layers.3.mlp.up_proj.weight".
+class LayerNumbers {
+public:
+    using ByStack = std::map<std::string, std::set<std::uint64_t>>;
 
-[[nodiscard]] std::optional<LayerName> layer_name_in(std::string_view tensor);
+    void add(std::string_view tensor);
+    [[nodiscard]] const ByStack& by_stack() const { return by_stack_; }
+
+private:
+    ByStack by_stack_;
+    std::string_view last_layer_;
+};
 
 // A tower or an MTP head has a depth of its own, and is no part of the depth of the model that it serves.
 [[nodiscard]] bool is_beside_the_main_stack(std::string_view stack);
@@ -54,6 +59,9 @@ public:
     // Each tensor whose header was read, once. They are sorted out at the first call, since a total needs none of that.
     [[nodiscard]] const Layers& layers() const;
 
+    // Of the tensors that a loader would take, by the index where no header was read.
+    [[nodiscard]] const LayerNumbers::ByStack& layer_numbers() const;
+
     // A GGUF's own layers, which are named "blk.N.".
     [[nodiscard]] const Stack& blocks() const;
 
@@ -61,6 +69,7 @@ private:
     Checkpoint checkpoint_;
     mutable std::mutex mutex_;
     mutable std::optional<Layers> layers_;
+    mutable std::optional<LayerNumbers> numbers_;
 };
 
 }  // namespace loadproof
