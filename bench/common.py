@@ -12,6 +12,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 CORES = len(os.sched_getaffinity(0))
+# The folders of src/ whose coverage and mutants are measured.
+MEASURED = ("core", "io", "formats", "checkpoint", "model", "machine", "plan", "engines", "estimate")
 Report = dict[str, Any]
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Branch coverage of src/, from core to plan, by the laws and the corpus alone. Prints each branch that is missed."""
+"""Branch coverage of src/, from core to estimate, by the laws and the corpus alone. Prints each branch that is missed."""
 
 import json
 import os
@@ -10,9 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from common import ROOT, measure_build, publish, table
-
-ROOMS = ("core", "io", "formats", "checkpoint", "cache", "estimate", "machine", "plan")
+from common import MEASURED, ROOT, measure_build, publish, table
 
 
 def exported_profile(program: Path, scratch: Path) -> Any:
@@ -42,19 +40,20 @@ def branches_in(file: Any) -> Iterator[tuple[int, str, bool]]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         profile = exported_profile(measure_build("loadproof") / "loadproof", Path(scratch))
-    counts: dict[str, Counter[str]] = {room: Counter() for room in (*ROOMS, "all")}
+    counts: dict[str, Counter[str]] = {folder: Counter() for folder in (*MEASURED, "all")}
     for file in profile["files"]:
         path = (ROOT / "build/measure" / file["filename"]).resolve()
-        if path.parent.parent != ROOT / "src" or path.parent.name not in ROOMS:
+        own = next((folder for folder in MEASURED if path.is_relative_to(ROOT / "src" / folder)), None)
+        if own is None:
             continue
-        for room in (path.parent.name, "all"):
-            counts[room].update({key: file["summary"]["branches"][key] for key in ("count", "covered")})
+        for folder in (own, "all"):
+            counts[folder].update({key: file["summary"]["branches"][key] for key in ("count", "covered")})
         for line, way, is_taken in branches_in(file):
             if not is_taken:
                 print(
                     f"{path.relative_to(ROOT)}:{line}: never {way}: {path.read_text().splitlines()[line - 1].strip()}"
                 )
     rows = [
-        (room, f"{n['covered']:,} of {n['count']:,}", f"{n['covered'] / n['count']:.1%}") for room, n in counts.items()
+        (folder, f"{n['covered']:,} of {n['count']:,}", f"{n['covered'] / n['count']:.1%}") for folder, n in counts.items()
     ]
     publish("benchmarks.md", "coverage", table(("Folder", "Branches", "Covered"), rows))

@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import ROOT
-
-ROOMS = ("core", "io", "formats", "checkpoint", "cache", "estimate", "machine", "plan", "load")
+from common import MEASURED, ROOT
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ def code_of(text: str) -> str:
 def all_mutants() -> Iterator[Mutant]:
     from universalmutator.mutator import mutants_regexp
 
-    for path in sorted(path for room in ROOMS for path in (ROOT / "src" / room).glob("*.cpp")):
+    for path in sorted(path for folder in MEASURED for path in (ROOT / "src" / folder).rglob("*.cpp")):
         lines = path.read_text().splitlines(keepends=True)
         with contextlib.redirect_stdout(io.StringIO()):
             found = mutants_regexp(

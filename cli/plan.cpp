@@ -3,7 +3,7 @@
 #include "cli/plan_flags.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
-#include "verify/probe.hpp"
+#include "verify/device.hpp"
 
 namespace loadproof::cli {
 namespace {

@@ -22,7 +22,7 @@ file(RELATIVE_PATH up_to_prefix /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
 configure_file(${packaging}/loadproof.pc.in loadproof.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/loadproof.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES LICENSE README.md packaging/THIRD-PARTY.md TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY docs examples schemas TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 
 foreach(package libfmt-dev libsimdjson-dev nlohmann-json3-dev libcli11-dev librapidcheck-dev)
     install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package} OPTIONAL)
@@ -35,7 +35,7 @@ endif()
 set_property(TARGET loadproof APPEND PROPERTY INSTALL_RPATH $ORIGIN/../${bundle_folder})
 install(TARGETS loadproof)
 install(FILES ${packaging}/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME loadproof)
-install(DIRECTORY adapters corpus/regressions schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/loadproof
+install(DIRECTORY adapters corpus/regressions DESTINATION ${CMAKE_INSTALL_DATADIR}/loadproof
     USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE PATTERN llama_cpp EXCLUDE)
 
 # The flags come from the program's own help, so a build that cannot run it has no man page.

@@ -1,7 +1,6 @@
-#include "verify/conclude.hpp"
-
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "verify/verification.hpp"
 
 namespace loadproof::gpu {
 namespace {

@@ -47,4 +47,10 @@ struct Unavailable {
 
 [[nodiscard]] std::expected<std::unique_ptr<Gpu>, Unavailable> open_cuda_device(int number);
 
+// Makes this the machine's one device.
+void set_device(Machine& machine, const DeviceFacts& facts, Bytes free);
+
+// For planning: what is stated stands, and the rest is probed. A stated device is not even opened.
+[[nodiscard]] Machine complete_by_probing(Machine machine, int device_number);
+
 }  // namespace loadproof::gpu

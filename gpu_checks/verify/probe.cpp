@@ -1,6 +1,5 @@
-#include "verify/probe.hpp"
-
 #include "machine/host_probe.hpp"
+#include "verify/device.hpp"
 
 namespace loadproof::gpu {
 

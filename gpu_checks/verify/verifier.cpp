@@ -3,9 +3,9 @@
 #include "core/size_text.hpp"
 #include "machine/host_probe.hpp"
 #include "report/text_report.hpp"
-#include "verify/conclude.hpp"
+#include "verify/device.hpp"
 #include "verify/expert_audit.hpp"
-#include "verify/probe.hpp"
+#include "verify/verification.hpp"
 
 namespace loadproof::gpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "generate/draw.hpp"
-#include "oracle/traits_of.hpp"
+#include "oracle/truth.hpp"
 
 namespace loadproof::cases {
 

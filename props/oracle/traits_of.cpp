@@ -1,5 +1,3 @@
-#include "oracle/traits_of.hpp"
-
 #include <algorithm>
 #include <cctype>
 #include <set>

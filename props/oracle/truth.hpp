@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "case/traits.hpp"
 #include "case/types.hpp"
 #include "render/image.hpp"
 
@@ -77,5 +78,7 @@ struct FixedBank {
 
 // The estimate and, for a case with a launch, the plan.
 [[nodiscard]] Answer true_answer(const Case& example, const Image& image);
+
+[[nodiscard]] Traits traits_of(const Case& example);
 
 }  // namespace loadproof::cases

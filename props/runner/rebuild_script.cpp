@@ -1,5 +1,3 @@
-#include "runner/rebuild_script.hpp"
-
 #include "render/write_image.hpp"
 #include "runner/stored_case.hpp"
 

@@ -6,7 +6,6 @@
 #include "core/text.hpp"
 #include "render/write_image.hpp"
 #include "report/escape.hpp"
-#include "runner/rebuild_script.hpp"
 #include "runner/stored_case.hpp"
 
 namespace loadproof::runner {

@@ -2,12 +2,15 @@
 
 #include <filesystem>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "case_file/case_file.hpp"
 #include "core/result.hpp"
+#include "render/image.hpp"
 #include "runner/known_failures.hpp"
 
 // Cases in users' folders. Nothing here replaces a file that it did not write.
@@ -38,5 +41,10 @@ using IsInput = std::function<bool(const std::string& path)>;
 
 // Throws std::system_error if the file exists or cannot be written whole.
 void write_new_file(const std::filesystem::path& path, std::string_view text, unsigned mode = 0666);
+
+// Git and zip fill in a sparse file's holes. So this writes rebuild.sh, which makes the images again with nothing but a
+// shell, each under its prefix in `subfolder`; and a .gitignore for that. Experts come back as zeros.
+void write_rebuild_script(const std::filesystem::path& folder, std::string_view subfolder,
+                          std::span<const std::pair<std::string, cases::Image>> images);
 
 }  // namespace loadproof::runner

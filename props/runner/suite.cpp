@@ -6,7 +6,6 @@
 #include "render/write_image.hpp"
 #include "report/json_writer.hpp"
 #include "runner/generation.hpp"
-#include "runner/rebuild_script.hpp"
 #include "runner/stored_case.hpp"
 #include "subjects/other_process.hpp"
 

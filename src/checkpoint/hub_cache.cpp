@@ -1,8 +1,7 @@
-#include "checkpoint/hub_cache.hpp"
-
 #include <algorithm>
 
 #include "checkpoint/file_names.hpp"
+#include "checkpoint/model_location.hpp"
 #include "core/text.hpp"
 #include "io/subfolder.hpp"
 

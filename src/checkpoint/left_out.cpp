@@ -1,6 +1,5 @@
-#include "checkpoint/left_out.hpp"
-
 #include "checkpoint/file_names.hpp"
+#include "checkpoint/whole_model.hpp"
 #include "core/name_table.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"

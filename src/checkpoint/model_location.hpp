@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/folder_source.hpp"
+#include "io/source.hpp"
 
 namespace loadproof {
 
@@ -19,5 +20,9 @@ struct ModelPlace {
 
 // For a shard at `path` in `root`: the nearest folder above its own whose index names it.
 [[nodiscard]] Result<std::optional<std::string>> indexed_folder_above(Source& root, std::string_view path);
+
+// The folder that the model is in: for a Hub cache's `models--owner--name`, the snapshot that refs/main names, and
+// otherwise the source's own, which is "".
+[[nodiscard]] Result<std::string> model_folder_in(Source& source);
 
 }  // namespace loadproof

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "checkpoint/checkpoint.hpp"
 #include "io/source.hpp"
 
@@ -22,5 +24,9 @@ namespace loadproof {
 
 // The doubt, where a common loader that is given this folder would take other files, and more bytes.
 [[nodiscard]] Result<std::optional<Warning>> doubt_of_preferred_weights(Source& source, const Checkpoint& checkpoint);
+
+// Names the weight files in the folder and its subfolders, one level down, that are no part of the model. It is only a
+// courtesy, so a folder that cannot be listed is passed over.
+[[nodiscard]] std::optional<Warning> warn_of_files_left_out(Source& source, std::span<const std::string_view> counted);
 
 }  // namespace loadproof

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "checkpoint/file_names.hpp"
-#include "checkpoint/hub_cache.hpp"
-#include "checkpoint/left_out.hpp"
+#include "checkpoint/model_location.hpp"
+#include "checkpoint/whole_model.hpp"
 #include "core/async.hpp"
 #include "core/doubt.hpp"
 #include "engines/banks/bank_sizing.hpp"

@@ -1,7 +1,7 @@
 #include "estimate/model_cache.hpp"
 
 #include "core/size_text.hpp"
-#include "engines/llama_cpp/converted_config.hpp"
+#include "engines/llama_cpp/model_types.hpp"
 #include "estimate/doubts.hpp"
 
 namespace loadproof {

@@ -2,7 +2,6 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "formats/json_diagnosis.hpp"
 #include "formats/json_guard.hpp"
 
 namespace loadproof {

@@ -1,10 +1,9 @@
-#include "formats/json_diagnosis.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "formats/json_guard.hpp"
 
 namespace loadproof {
 namespace {

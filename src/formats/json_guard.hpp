@@ -2,8 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 
+// Text that the JSON parser must not be given, or has rejected.
 namespace loadproof {
 
 // Watches a long text as it is read, so that one that cannot be our JSON is refused before all of it is in memory.
@@ -24,5 +27,12 @@ private:
     std::ptrdiff_t depth_ = 0;
     bool is_in_string_ = false;
 };
+
+// The length of the string, bracket, blank or bare word that the text starts with.
+[[nodiscard]] std::size_t json_token_length(std::string_view text);
+
+// For text that is known not to be JSON: where it goes wrong, if that is in one of the ways that people break it.
+// simdjson reports no position.
+[[nodiscard]] std::optional<std::string> diagnose_json(std::string_view text);
 
 }  // namespace loadproof

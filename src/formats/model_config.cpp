@@ -5,7 +5,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/json.hpp"
-#include "formats/json_diagnosis.hpp"
+#include "formats/json_guard.hpp"
 #include "io/text_file.hpp"
 
 namespace loadproof {

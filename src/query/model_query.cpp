@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "checkpoint/file_names.hpp"
-#include "checkpoint/hub_cache.hpp"
 #include "checkpoint/model_location.hpp"
 #include "io/folder_source.hpp"
 #include "io/subfolder.hpp"

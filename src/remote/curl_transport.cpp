@@ -88,9 +88,9 @@ private:
 
     bool take_body(std::string_view bytes) {
         const std::uint64_t wanted = request_->end - (reply_->status == 206 ? request_->first : 0);
-        const std::uint64_t room = wanted - reply_->body.size();
-        reply_->body += bytes.substr(0, room);
-        reply_->has_more = bytes.size() > room;
+        const std::uint64_t unfilled = wanted - reply_->body.size();
+        reply_->body += bytes.substr(0, unfilled);
+        reply_->has_more = bytes.size() > unfilled;
         return !reply_->has_more;
     }
 

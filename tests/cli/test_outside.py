@@ -191,3 +191,18 @@ def test_a_known_damage_does_not_hide_another_with_the_same_refusal():
     )
     worse = report("check", *flags, "--known", "known.json", "--", *python(cut_short), "{}", exit=1)
     assert {"index_cut_short"} in [set(finding["features"]) for finding in worse["findings"]]
+
+
+def test_a_built_in_law_runs_on_another_estimator():
+    asked = [*PROFILE, "--all-laws", "--only", "index.", "--cases", 20]
+    (law,) = report("check", *asked, "--", STAT_ONLY, "{}")["properties"]
+    assert (law["name"], law["cases"]) == ("index.unindexed_files", 20)
+
+    every_file = script("""find -L "$1" -name '*.safetensors' -printf '%s\\n' | awk '{n += $1} END {printf "%.0f\\n", n}'""")
+    finding = report("check", *asked, "--fail-fast", "--", every_file, "{}", exit=1)["findings"][0]
+    replayed = subprocess.run(finding["replay"], shell=True, capture_output=True, text=True, check=False)
+    assert (replayed.returncode, " in index.unindexed_files: " in replayed.stdout) == (1, True)
+
+
+def test_built_in_laws_are_asked_only_on_request():
+    assert "--all-laws" in run("check", "--only", "index.", "--", STAT_ONLY, "{}", exit=2).stderr

@@ -168,3 +168,9 @@ def test_a_slice_or_a_stump_is_not_taken_for_the_file(hub):
 
     fail_on(hub, "m.gguf", 9, stump)
     assert refusal(f"{hub.url}/plain/m.gguf", "--sizes-only")["code"] == "io_error"
+
+
+@pytest.mark.parametrize("url", ["http://user:secret@127.0.0.1:99999/m.gguf", "http://"])
+def test_a_url_that_libcurl_cannot_read_is_refused_unquoted(hub, url):
+    message = refusal(url)["message"]
+    assert ("malformed" in message, "secret" in message) == (True, False)

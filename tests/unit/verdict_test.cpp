@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "verify/conclude.hpp"
+#include "verify/verification.hpp"
 
 namespace loadproof::gpu {
 namespace {

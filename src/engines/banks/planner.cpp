@@ -65,7 +65,7 @@ struct Planner {
         return admitted(std::move(offloaded));
     }
 
-    // The plan that was asked for. Growing moves nothing to make room.
+    // The plan that was asked for. Growing leaves the experts where they are.
     [[nodiscard]] Result<BankPlan> placed_and_grown() const {
         BankPlan smallest = TRY(placed(model.cache));
         if (launch.grow == Grow::nothing) return smallest;

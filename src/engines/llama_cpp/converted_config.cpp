@@ -1,5 +1,3 @@
-#include "engines/llama_cpp/converted_config.hpp"
-
 #include <algorithm>
 
 #include "core/limits.hpp"

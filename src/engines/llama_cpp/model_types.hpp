@@ -4,6 +4,9 @@
 #include <span>
 #include <string_view>
 
+#include "formats/gguf_metadata.hpp"
+#include "formats/model_config.hpp"
+
 namespace loadproof {
 
 // How a config.json spells what is particular to its model.
@@ -36,5 +39,8 @@ struct ModelType {
 [[nodiscard]] const ModelType* model_type_named(std::string_view name);
 
 [[nodiscard]] std::span<const ModelType> all_model_types();
+
+// The keys that bear on the cache, as llama.cpp's converter would write them for this model.
+[[nodiscard]] Result<GgufMetadata> converted_config(const ModelConfig& config);
 
 }  // namespace loadproof
