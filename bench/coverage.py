@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Branch coverage of src/, from core to estimate, by the laws and the corpus alone. Prints each branch that is missed."""
+"""Branch coverage of the estimator by the laws and the corpus alone. Prints each branch that is missed."""
 
 import json
 import os
@@ -54,6 +54,7 @@ if __name__ == "__main__":
                     f"{path.relative_to(ROOT)}:{line}: never {way}: {path.read_text().splitlines()[line - 1].strip()}"
                 )
     rows = [
-        (folder, f"{n['covered']:,} of {n['count']:,}", f"{n['covered'] / n['count']:.1%}") for folder, n in counts.items()
+        (folder, f"{n['covered']:,} of {n['count']:,}", f"{n['covered'] / n['count']:.1%}")
+        for folder, n in counts.items()
     ]
     publish("benchmarks.md", "coverage", table(("Folder", "Branches", "Covered"), rows))

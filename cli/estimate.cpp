@@ -1,7 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/model_flags.hpp"
 #include "report/json_report.hpp"
-#include "report/layer_report.hpp"
 #include "report/text_report.hpp"
 
 namespace loadproof::cli {

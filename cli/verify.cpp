@@ -9,7 +9,7 @@
 #include "runner/stored_case.hpp"
 #include "subjects/trial.hpp"
 #include "verify/generated.hpp"
-#include "verify/verification_report.hpp"
+#include "verify/verification.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -78,7 +78,7 @@ public:
         gpu::VerifySetup setup{.backend = backend_,
                                .device_number = launch_.device_number(),
                                .stated = TRY(launch_.stated_machine()),
-                               .options = launch_.launch(model_.cache().launch()),
+                               .launch = launch_.launch(model_.cache().launch()),
                                .parts = subject_.parts(),
                                .show = [&console](const auto& line) { console.progress(line); }};
         if (!setup.stated.has_device() && (backend_ == gpu::BackendKind::cuda || generated_)) {
@@ -88,7 +88,7 @@ public:
         if (generated_) return verify_generated(console, setup);
         if (!case_.empty()) {
             const cases::Case example = TRY(runner::read_one_case(case_)).example;
-            if (example.launch) setup.options = launch_.launch(subjects::options_for(*example.launch));
+            if (example.launch) setup.launch = launch_.launch(subjects::bank_launch_for(*example.launch));
             const gpu::VerifiedCase verified = TRY(gpu::verify_case(example, setup));
             return report_one(console, verified.estimate, verified.verification);
         }
@@ -96,7 +96,7 @@ public:
         gpu::Verifier verifier(setup.backend, setup.device_number);
         return report_one(
             console, estimate,
-            TRY(std::move(verifier).verify(*source, estimate, setup.stated, setup.options, setup.parts, setup.show)));
+            TRY(std::move(verifier).verify(*source, estimate, setup.stated, setup.launch, setup.parts, setup.show)));
     }
 
 private:

@@ -231,7 +231,7 @@ Checked fuzz_config(std::string_view input) {
 }
 
 Checked fuzz_sketch(std::string_view input) {
-    const auto [image, request, machine, options] = read_sketch(input);
+    const auto [image, request, machine, launch] = read_sketch(input);
     const auto source = fuzzed_source(image);
     subjects::FailingSource sound(*source, UINT64_MAX);
     const Result<Estimate> estimate = estimate_model(sound, request);
@@ -245,9 +245,9 @@ Checked fuzz_sketch(std::string_view input) {
         return require(estimate.error().message.starts_with(estimate.error().file), "a refusal names its file");
     TRY(banks_are_sound(*estimate));
 
-    Result<BankPlan> plan = plan_launch(*estimate, machine, options);
-    if (!plan && options.grow != Grow::nothing) {  // It may lack what growing needs.
-        BankLaunch fixed = options;
+    Result<BankPlan> plan = plan_launch(*estimate, machine, launch);
+    if (!plan && launch.grow != Grow::nothing) {  // It may lack what growing needs.
+        BankLaunch fixed = launch;
         fixed.grow = Grow::nothing;
         plan = plan_launch(*estimate, machine, fixed);
     }

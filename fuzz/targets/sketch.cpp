@@ -80,7 +80,7 @@ private:
 };
 
 void take_flag(Sketch& sketch, std::string_view flag, const std::string& value) {
-    auto& [image, request, machine, options] = sketch;
+    auto& [image, request, machine, launch] = sketch;
     const std::uint64_t number = parse_digits(value).value_or(0);
     if (flag == "file" || flag == "table") request.file = value;
     if (flag == "table") request.is_table = true;
@@ -92,8 +92,8 @@ void take_flag(Sketch& sketch, std::string_view flag, const std::string& value) 
     if (flag == "ubatch" && request.cache) request.cache->ubatch_size = number;
     if (flag == "type_k" && request.cache) request.cache->key_type = value;
     if (flag == "cache_bytes") request.stated_cache = Bytes::of(number);
-    if (flag == "grow") options.grow = static_cast<Grow>(number % 3);
-    if (flag == "by_sequence") options.advises_by_sequence = true;
+    if (flag == "grow") launch.grow = static_cast<Grow>(number % 3);
+    if (flag == "by_sequence") launch.advises_by_sequence = true;
     if (flag == "bank_format") request.bank_format = static_cast<BankFormat>(number % bank_format_names.size());
     if (flag == "sizes_only") request.depth = Depth::sizes_only;
     if (flag == "compact") request.layout = Layout::compact;
@@ -107,10 +107,10 @@ void take_flag(Sketch& sketch, std::string_view flag, const std::string& value) 
     if (flag == "unified") machine.is_unified = true;
     if (flag == "wsl") machine.host.is_wsl = true;
     if (flag == "unprobed") machine.host.unknown_because = value;
-    if (flag == "pin_budget") options.reserves.pin_budget = Bytes::of(number);
-    if (flag == "experts") options.experts = static_cast<Experts>(number % 3);
-    if (flag == "slots") options.slots = number;
-    if (flag == "staging") options.staging_slots = number;
+    if (flag == "pin_budget") launch.reserves.pin_budget = Bytes::of(number);
+    if (flag == "experts") launch.experts = static_cast<Experts>(number % 3);
+    if (flag == "slots") launch.slots = number;
+    if (flag == "staging") launch.staging_slots = number;
 }
 
 std::vector<std::string> sketches_in(std::string_view list) {

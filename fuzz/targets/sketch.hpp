@@ -20,7 +20,7 @@ struct Sketch {
     cases::Image image;
     EstimateRequest request;
     Machine machine{.devices = {Device()}};
-    BankLaunch options;
+    BankLaunch launch;
 };
 
 [[nodiscard]] Sketch read_sketch(std::string_view text);

@@ -173,12 +173,12 @@ private:
     [[nodiscard]] Held reserves_survived() const {
         const Sample held = at_its_fullest();
         if (of_->device && !is_integrated() && charged(bank_device) > 0_B) {
-            const Bytes reserve = device_reserve(planned_device(), of_->machine, of_->options.reserves);
+            const Bytes reserve = device_reserve(planned_device(), of_->machine, of_->launch.reserves);
             if (held.device_free < reserve)
                 return object(Conclusion::refuted, "{} bytes were left on the device, of a reserve of {}",
                               shown(held.device_free), shown(reserve));
         }
-        const Bytes of_host = host_reserve(of_->machine, of_->options.reserves);
+        const Bytes of_host = host_reserve(of_->machine, of_->launch.reserves);
         if (held.host_free >= std::min(of_host, seen_->baseline.host_free).minus_or_zero(margin_)) return {};
         return object(Conclusion::inconclusive,
                       "{} was left on the host, of a reserve of {}, though the plan took no more than its charge",

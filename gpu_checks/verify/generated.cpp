@@ -17,7 +17,7 @@ std::optional<std::uint64_t> count_of(std::optional<Bytes> bytes) {
 Result<BankPlan> reference_plan(const Case& example, const Machine& machine) {
     const subjects::Parts reference;
     return plan_launch(TRY(subjects::Trial(reference, example).estimate()), machine,
-                       subjects::options_for(*example.launch));
+                       subjects::bank_launch_for(*example.launch));
 }
 
 // A small model with its experts in host banks, and the launch's own choices kept where they do not describe a machine.
@@ -31,14 +31,14 @@ Case small_case(std::uint64_t seed, std::uint64_t index, const Machine& machine,
     Case example = runner::generate_case(plans, seed, index).example;
     example.on_disk = false;
 
-    Bytes most_pinned = std::min(setup.options.reserves.pin_budget.value_or(64_MiB), 64_MiB);
+    Bytes most_pinned = std::min(setup.launch.reserves.pin_budget.value_or(64_MiB), 64_MiB);
     if (setup.backend == BackendKind::host) most_pinned = std::min(most_pinned, lock_limit());
     const cases::Launch drawn = *example.launch;
     example.launch = {.device_memory = count_of(machine.free_on(0)),
                       .host_memory = count_of(machine.host.free),
-                      .reserve = device_reserve(machine.devices.at(0), machine, setup.options.reserves).count(),
-                      .host_reserve = count_of(setup.options.reserves.host),
-                      .limit = count_of(setup.options.reserves.limit),
+                      .reserve = device_reserve(machine.devices.at(0), machine, setup.launch.reserves).count(),
+                      .host_reserve = count_of(setup.launch.reserves.host),
+                      .limit = count_of(setup.launch.reserves.limit),
                       .pin_budget = std::min(drawn.pin_budget.value_or(UINT64_MAX), most_pinned.count()),
                       .experts = cases::Experts::host,
                       .slots = std::max<std::uint64_t>(drawn.slots.value_or(1), 1),
@@ -66,14 +66,14 @@ Result<void> fill_the_device(Case& example, const Machine& machine) {
 // Takes as many experts as the host has room for, each about a 256th of it over all layers.
 Result<void> fill_the_host(Case& example, Machine machine, const Verifier& verifier, const VerifySetup& setup) {
     const Bytes room =
-        room_in(pageable_memory, machine, subjects::options_for(*example.launch).reserves).bytes.value_or(0_B);
+        room_in(pageable_memory, machine, subjects::bank_launch_for(*example.launch).reserves).bytes.value_or(0_B);
     constexpr std::uint64_t layers = 16;
     constexpr std::uint64_t bytes_per_hidden = 576;  // At a width of 256, with Q4_K gate and up and Q6_K down, roughly.
 
+    constexpr std::uint64_t block = 256;  // Of those two types.
+    const std::uint64_t hidden = room.count() / 256 / (layers * bytes_per_hidden);
     cases::Geometry geometry{
-        .hidden = 256 * std::clamp<std::uint64_t>(room.count() / (256 * layers * bytes_per_hidden * 256), 1, 2048),
-        .intermediate = 256,
-        .experts = 1};
+        .hidden = block * std::clamp<std::uint64_t>(hidden / block, 1, 2048), .intermediate = block, .experts = 1};
     for (std::uint64_t i = 0; i < layers; ++i)
         geometry.layers.push_back({.gate = "Q4_K", .up = "Q4_K", .down = i % 3 == 0 ? "Q6_K" : "Q4_K"});
     example.model = cases::GgufModel{.geometry = geometry};
@@ -83,9 +83,9 @@ Result<void> fill_the_host(Case& example, Machine machine, const Verifier& verif
     example.launch->staging_slots = 0;
     const Bytes most_pinned = setup.backend == BackendKind::host ? lock_limit() : room;
     example.launch->pin_budget =
-        std::min({setup.options.reserves.pin_budget.value_or(room.divided_down(2)), most_pinned, room}).count();
+        std::min({setup.launch.reserves.pin_budget.value_or(room.divided_down(2)), most_pinned, room}).count();
     // Less is held back for pinning, now that the budget is known.
-    machine = verifier.machine_within(setup.stated, subjects::options_for(*example.launch).reserves);
+    machine = verifier.machine_within(setup.stated, subjects::bank_launch_for(*example.launch).reserves);
     example.launch->host_memory = count_of(machine.host.free);
 
     std::uint64_t& experts = gguf_in(example).geometry.experts;
@@ -101,13 +101,13 @@ Result<void> fill_the_host(Case& example, Machine machine, const Verifier& verif
 }
 
 Result<VerifiedCase> verify_on(Verifier&& verifier, const Case& example, const Machine& stated,
-                               const BankLaunch& options, const VerifySetup& setup) {
+                               const BankLaunch& launch, const VerifySetup& setup) {
     const subjects::Trial trial(setup.parts, example);
     VerifiedCase verified{.example = example, .edge = "none"};
     verified.estimate = TRY(trial.estimate());
 
     verified.verification =
-        TRY(std::move(verifier).verify(trial.source(), verified.estimate, stated, options, setup.parts, setup.show));
+        TRY(std::move(verifier).verify(trial.source(), verified.estimate, stated, launch, setup.parts, setup.show));
     return verified;
 }
 
@@ -118,15 +118,16 @@ Result<VerifiedCase> verify_case(const Case& example, const VerifySetup& setup) 
     if (stated.has_device() && setup.stated.free_on(0)) stated.devices = setup.stated.devices;
     if (setup.stated.host.free) stated.host.free = setup.stated.host.free;
     const BackendKind backend = stated.has_device() ? setup.backend : BackendKind::host;
-    return verify_on(Verifier(backend, setup.device_number), example, stated, setup.options, setup);
+    return verify_on(Verifier(backend, setup.device_number), example, stated, setup.launch, setup);
 }
 
 Result<VerifiedCase> verify_generated(std::uint64_t seed, std::uint64_t index, const VerifySetup& setup) {
     Verifier verifier(setup.backend, setup.device_number);
-    const Machine machine = verifier.machine_within(setup.stated, setup.options.reserves);
+    const Machine machine = verifier.machine_within(setup.stated, setup.launch.reserves);
     Case example = small_case(seed, index, machine, setup);
 
-    // Filling the device takes moments, and filling the host a minute.
+    // Filling the device takes moments, so every third plan does. Filling the host takes a minute, so the fifth plan
+    // does, which even a short run reaches, and then every fiftieth.
     std::string_view edge = "none";
     if (index % 50 == 4) {
         edge = "host";
@@ -136,7 +137,7 @@ Result<VerifiedCase> verify_generated(std::uint64_t seed, std::uint64_t index, c
         TRY(fill_the_device(example, machine));
     }
     VerifiedCase verified =
-        TRY(verify_on(std::move(verifier), example, setup.stated, subjects::options_for(*example.launch), setup));
+        TRY(verify_on(std::move(verifier), example, setup.stated, subjects::bank_launch_for(*example.launch), setup));
     verified.edge = edge;
     return verified;
 }

@@ -11,7 +11,7 @@ struct VerifySetup {
     BackendKind backend{};
     int device_number = 0;
     Machine stated;
-    BankLaunch options;
+    BankLaunch launch;
     subjects::Parts parts;
     ShowProgress show;
 };

@@ -7,7 +7,9 @@
 
 #include "engines/banks/loader.hpp"
 #include "engines/banks/planner.hpp"
+#include "estimate/estimate.hpp"
 #include "report/colour.hpp"
+#include "report/json_writer.hpp"
 #include "verify/backend.hpp"
 
 namespace loadproof::gpu {
@@ -77,7 +79,7 @@ struct Verification {
     std::vector<std::string> notes;
 
     Machine machine;  // What was planned for.
-    BankLaunch options;
+    BankLaunch launch;
     BankPlan plan;
     std::optional<DeviceFacts> device;
     std::optional<Observations> observations;  // Null where nothing was allocated.
@@ -101,5 +103,13 @@ struct Verification {
 
 // Sets the conclusion and its reason from the observations. It does no I/O, so every rule can be tested.
 void conclude(Verification& verification);
+
+// The plan, with planned beside measured for each pool, and the conclusion.
+[[nodiscard]] std::string verification_text(const Estimate& estimate, const Verification& verification,
+                                            Palette palette);
+[[nodiscard]] std::string conclusion_line(const Verification& verification, Palette palette);
+
+// All but the plan's own fields.
+void write_verification(JsonWriter& json, const Verification& verification);
 
 }  // namespace loadproof::gpu

@@ -1,9 +1,8 @@
-#include "verify/verification_report.hpp"
-
 #include <array>
 
 #include "core/text.hpp"
 #include "report/text_report.hpp"
+#include "verify/verification.hpp"
 
 namespace loadproof::gpu {
 namespace {

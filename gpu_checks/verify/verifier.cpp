@@ -74,14 +74,13 @@ Machine Verifier::machine_within(const Machine& stated, const Reserves& reserves
 }
 
 Result<Verification> Verifier::verify(Source& source, const Estimate& estimate, const Machine& stated,
-                                      BankLaunch options, const subjects::Parts& parts, const ShowProgress& show) && {
-    Verification verification{.backend = kind_, .machine = machine_within(stated, options.reserves)};
+                                      BankLaunch launch, const subjects::Parts& parts, const ShowProgress& show) && {
+    Verification verification{.backend = kind_, .machine = machine_within(stated, launch.reserves)};
     // With no device to hold them, the host back end is asked about host banks.
     const bool has_no_device_figure = kind_ == BackendKind::host && stated.has_device() && !stated.free_on(0);
-    if (has_no_device_figure && estimate.banks && options.experts == Experts::automatic)
-        options.experts = Experts::host;
-    verification.options = options;
-    verification.plan = TRY(parts.plan(estimate, verification.machine, options));
+    if (has_no_device_figure && estimate.banks && launch.experts == Experts::automatic) launch.experts = Experts::host;
+    verification.launch = launch;
+    verification.plan = TRY(parts.plan(estimate, verification.machine, launch));
     if (backend_ && backend_->device() != nullptr) verification.device = backend_->device()->facts();
     note_what_is_not_as_stated(verification, stated);
     if (!may_allocate(verification)) return verification;

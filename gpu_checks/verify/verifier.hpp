@@ -25,7 +25,7 @@ public:
 
     // Denies by arithmetic first. The refusal is the checkpoint's: it could not be planned or read.
     [[nodiscard]] Result<Verification> verify(Source& source, const Estimate& estimate, const Machine& stated,
-                                              BankLaunch options, const subjects::Parts& parts,
+                                              BankLaunch launch, const subjects::Parts& parts,
                                               const ShowProgress& show) &&;
 
 private:

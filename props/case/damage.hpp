@@ -7,7 +7,7 @@
 
 namespace loadproof::cases {
 
-// What a damage's target numbers, which also says what format it is for.
+// What a damage's target numbers, which also says what format it is for. Those of one format stay together.
 enum class Scope : std::uint8_t { index, folder, shard, gguf, part, block, table, entry };
 
 // What the healthy model must have for the damage to be one.

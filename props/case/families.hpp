@@ -38,7 +38,8 @@ struct Family {
     std::uint64_t own_window = 0;
     Recurrence recurrence{};
 
-    [[nodiscard]] bool has(std::uint32_t any_of) const { return (behaviours & any_of) != 0; }
+    [[nodiscard]] bool has(Behaviour behaviour) const { return has_any(behaviour); }
+    [[nodiscard]] bool has_any(std::uint32_t some) const { return (behaviours & some) != 0; }
     [[nodiscard]] std::vector<std::string_view> names() const;
 };
 

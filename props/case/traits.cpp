@@ -59,7 +59,11 @@ std::size_t trait_of_ggml_type(std::string_view name) {
     return first_ggml_type + static_cast<std::size_t>(&ggml_type_named(name) - ggml_types.data());
 }
 
-Traits all_damage_traits() { return ~Traits() >> (Traits().size() - all_damages.size()) << first_damage; }
+Traits all_damage_traits() {
+    Traits traits;
+    for (const DamageFacts& damage : all_damages) traits.set(trait_of(damage.kind));
+    return traits;
+}
 
 Traits causes_among(Traits traits) {
     for (std::size_t i = 0; i < all_traits().size(); ++i) {

@@ -34,7 +34,7 @@ Validity check_behaviours(const Decoder& it, const Family& family) {
     for (const auto& [mixer, kv_heads] : it.blocks) {
         constexpr auto behaviour_for =
             std::to_array<std::uint32_t>({0, lists_sliding, lists_recurrent, lists_feed_forward});
-        REQUIRE(mixer == Mixer::attention || family.has(behaviour_for.at(std::to_underlying(mixer))),
+        REQUIRE(mixer == Mixer::attention || family.has_any(behaviour_for.at(std::to_underlying(mixer))),
                 "the architecture has blocks of that kind");
         REQUIRE(kv_heads >= 1 && it.heads % kv_heads == 0, "the KV heads divide the heads");
         if (!family.has(groups_heads)) REQUIRE(kv_heads == (it.mla ? 1 : it.heads), "each head has its own KV head");
@@ -58,7 +58,7 @@ Validity check_behaviours(const Decoder& it, const Family& family) {
             "64 divides both of gemma4's head lengths or neither");
     REQUIRE(!family.has(no_flash_attention) || it.head_size % 32 == 0, "32 divides grok's head size");
     if (family.has(needs_window)) REQUIRE(it.window, "an architecture that needs a window has one");
-    if (family.has(needs_window | slides_unasked) && !family.has(fixed_window))
+    if (family.has_any(needs_window | slides_unasked) && !family.has(fixed_window))
         REQUIRE(it.window != 0U, "a window that is always used is above zero");
     return {};
 }
@@ -96,22 +96,24 @@ Validity check_wording(const Decoder& it, Format format) {
 Validity check_layers(const Decoder& it, const Family& family) {
     std::vector<Mixer> mixers(it.blocks.size());
     for (std::size_t layer = 0; layer < mixers.size(); ++layer) mixers[layer] = true_mixer(it, layer);
-    const std::size_t cached =
-        family.has(shares_past_20) ? 20 : mixers.size() - (family.has(skips_mtp | shares_tail) ? it.tail : 0);
+    std::size_t cached = mixers.size();  // So many layers, from the first, have a cache of their own.
+    if (family.has_any(skips_mtp | shares_tail)) cached -= it.tail;
+    if (family.has(shares_past_20)) cached = 20;
     REQUIRE(cached <= mixers.size(), "gemma3n has 20 blocks or more");
-    const auto has = [&](Mixer mixer) { return std::ranges::count(std::span(mixers).first(cached), mixer) > 0; };
+    const auto caches = [&](Mixer mixer) { return std::ranges::count(std::span(mixers).first(cached), mixer) > 0; };
 
     const bool may_slide = family.sliding_period > 0 || family.has(lists_sliding);
-    const bool must_slide = may_slide && family.has(needs_window | full_layer_first) && it.window > 0U;
-    if (must_slide) REQUIRE(has(Mixer::sliding), "a model with a window has a layer that slides");
-    const bool attends = has(Mixer::attention) || has(Mixer::sliding);
-    if (family.has(lists_recurrent | attends_by_period))
-        REQUIRE(attends && has(Mixer::recurrent), "a hybrid has layers of both kinds");
-    if (!family.has(shares_tail | shares_past_20) || cached == mixers.size()) return {};
+    const bool must_slide = may_slide && family.has_any(needs_window | full_layer_first) && it.window > 0U;
+    if (must_slide) REQUIRE(caches(Mixer::sliding), "a model with a window has a layer that slides");
+    const bool attends = caches(Mixer::attention) || caches(Mixer::sliding);
+    if (family.has_any(lists_recurrent | attends_by_period))
+        REQUIRE(attends && caches(Mixer::recurrent), "a hybrid has layers of both kinds");
+    if (!family.has_any(shares_tail | shares_past_20) || cached == mixers.size()) return {};
     REQUIRE(cached >= 2 && mixers[cached - 1] == Mixer::attention && mixers[cached - 2] == Mixer::sliding,
             "a shared cache is that of a sliding layer and the full one after it");
     for (std::size_t layer = cached; layer < mixers.size(); ++layer) {
-        REQUIRE(it.blocks[layer].kv_heads == it.blocks[cached - (mixers[layer] == Mixer::sliding ? 2 : 1)].kv_heads,
+        const std::size_t owner = mixers[layer] == Mixer::sliding ? cached - 2 : cached - 1;
+        REQUIRE(it.blocks[layer].kv_heads == it.blocks[owner].kv_heads,
                 "a layer has the heads of the cache that it shares");
     }
     return {};

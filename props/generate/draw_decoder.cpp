@@ -65,12 +65,12 @@ void draw_blocks(Draw& draw, Decoder& decoder, const Family& family, bool is_sma
         if (family.has(lists_recurrent) && draw.one_in(2)) block.mixer = Mixer::recurrent;
         if (family.has(lists_feed_forward) && draw.one_in(3)) block.mixer = Mixer::feed_forward;
     }
-    if (draw.wants(uncached_tail, family.has(skips_mtp | shares_tail) ? 2 : 12))
+    if (draw.wants(uncached_tail, family.has_any(skips_mtp | shares_tail) ? 2 : 12))
         decoder.tail = draw.below(std::min<std::uint64_t>(count, 4));
 }
 
 void draw_sliding(Draw& draw, Decoder& decoder, const Family& family) {
-    const bool can_slide = family.sliding_period > 0 || family.has(lists_sliding | all_slide);
+    const bool can_slide = family.sliding_period > 0 || family.has_any(lists_sliding | all_slide);
     if (family.has(needs_window) || draw.one_in(can_slide ? 4 : 3) != can_slide) decoder.window = draw.up_to(8192);
     if (!family.has(needs_window) && draw.one_in(12)) decoder.window = 0;
     if (family.sliding_period > 0 && draw.one_in(3)) decoder.period = draw.one_of<std::uint64_t>({2, 3, 0, 5});

@@ -6,7 +6,7 @@
 
 #include "case/model_facts.hpp"
 #include "generate/generators.hpp"
-#include "render/joined.hpp"
+#include "render/json_text.hpp"
 
 namespace loadproof::cases {
 namespace {

@@ -17,7 +17,7 @@ struct Recipe {
     // With the last, the cache may be one that must be refused.
     enum class Cache : std::uint8_t { never, sometimes, sized, any };
 
-    std::vector<Format> formats;
+    std::vector<Format> formats;  // One that is listed twice is drawn twice as often.
     Health health{};
     Size size{};
     bool has_index = false;

@@ -37,9 +37,9 @@ Outcome grows_as_far_as_fits(const Subject& subject, const Case& smallest, Grow 
     const Trial trial(subject.parts.value(), smallest);
     const Estimate estimate = TRY(answered(trial.estimate()));
     const BankPlan start = TRY(answered(trial.plan(estimate, *smallest.launch)));
-    BankLaunch options = options_for(*smallest.launch);
-    options.grow = grow;
-    const BankPlan plan = TRY(answered(subject.parts->plan(estimate, machine_for(*smallest.launch), options)));
+    BankLaunch launch = bank_launch_for(*smallest.launch);
+    launch.grow = grow;
+    const BankPlan plan = TRY(answered(subject.parts->plan(estimate, machine_for(*smallest.launch), launch)));
     if (plan.verdict != start.verdict || plan.placement.has_host_banks != start.placement.has_host_banks)
         return fail(Fault::violation, "growing changed the verdict, or moved the experts");
 

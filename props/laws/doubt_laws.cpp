@@ -24,13 +24,13 @@ Outcome doubts_withhold_the_yes(const Subject& subject, const Case& example) {
     const Trial trial(subject.parts.value(), example);
     const Estimate estimate = TRY(answered(trial.estimate()));
     const auto verdict_accepting = [&](std::vector<Doubt> accepted) -> std::expected<Verdict, Failure> {
-        BankLaunch options = options_for(*example.launch);
-        if (estimate.banks_status == BanksStatus::unsized) options.experts = Experts::device;
-        options.accepted = std::move(accepted);
-        return TRY(answered(subject.parts->plan(estimate, machine_for(*example.launch), options))).verdict;
+        BankLaunch launch = bank_launch_for(*example.launch);
+        if (estimate.banks_status == BanksStatus::unsized) launch.experts = Experts::device;
+        launch.accepted = std::move(accepted);
+        return TRY(answered(subject.parts->plan(estimate, machine_for(*example.launch), launch))).verdict;
     };
 
-    const std::vector<Doubt> all = options_for(*example.launch).accepted;
+    const std::vector<Doubt> all = bank_launch_for(*example.launch).accepted;
     const std::vector<Doubt> raised = doubts_among(estimate.warnings);
     const Verdict by_sizes = TRY(verdict_accepting(all));
     for (const Doubt left_out : all) {

@@ -7,13 +7,12 @@ namespace {
 
 Outcome remote_equals_local(const Subject& subject, const Case& example) {
     const Trial trial(subject.parts.value(), example);
-    const std::uint64_t bits = cases::scrambled(trial.image().tensor_bytes + trial.image().nodes.size());
-    const auto hub =
-        std::make_shared<HubDouble>(trial.image(), HubDouble::Quirks{.redirects = (bits & 1U) != 0,
-                                                                     .ignores_range = (bits & 6U) == 6,
-                                                                     .is_flaky = (bits & 24U) == 24,
-                                                                     .page_size = (bits & 32U) != 0 ? 3U : 1000U});
-
+    // The quirks follow from the case alone, so that it replays.
+    std::uint64_t bits = trial.image().tensor_bytes + trial.image().nodes.size();
+    const auto one_in = [&bits](std::uint64_t odds) { return (bits = cases::scrambled(bits)) % odds == 0; };
+    const HubDouble::Quirks quirks{
+        .redirects = one_in(2), .ignores_range = one_in(4), .is_flaky = one_in(4), .page_size = one_in(2) ? 3U : 1000U};
+    const auto hub = std::make_shared<HubDouble>(trial.image(), quirks);
     const EstimateRequest request = request_for(example, trial.image());
     const Location location = TRY(answered(subject.parts->locate("hf:owner/name", hub, HubDouble::settings())));
     const cases::Answer remote = answer_of(subject.parts->estimate(*location.source, request));

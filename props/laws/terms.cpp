@@ -192,8 +192,9 @@ std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
     bool has_damage = false;
     for (const DamageFacts& damage : cases::all_damages) {
         const std::size_t trait = cases::trait_of(damage.kind);
-        if (!is_asked(damage, terms) || debatable_damage(terms.can.profile).test(trait) != (demand == Demand::either))
-            recipe.excluded.set(trait);
+        const Demand of_this_damage =
+            debatable_damage(terms.can.profile).test(trait) ? Demand::either : Demand::refusal;
+        if (!is_asked(damage, terms) || of_this_damage != demand) recipe.excluded.set(trait);
         has_damage = has_damage || !recipe.excluded[trait];
     }
     if (demand != Demand::count && recipe.has_launch) return std::nullopt;

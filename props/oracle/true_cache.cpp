@@ -11,7 +11,7 @@ Wide padded_to(Wide unit, Wide count) { return (count + unit - 1) / unit * unit;
 
 bool has_own_cache(const Decoder& decoder, const Family& family, std::size_t layer, Build build) {
     if (family.has(shares_past_20)) return layer < 20;
-    const bool skips_its_tail = family.has(skips_mtp | shares_tail) || build == Build::newer;
+    const bool skips_its_tail = family.has_any(skips_mtp | shares_tail) || build == Build::newer;
     return !skips_its_tail || layer + decoder.tail < decoder.blocks.size();
 }
 

@@ -42,8 +42,8 @@ void add_warnings(TrueWarnings& warnings, const SafetensorsModel& model, const R
 }
 
 void add_warnings(TrueWarnings& warnings, const GgufModel& model, const Request& request, const Image& image) {
-    const bool has_others = (model.projector_beside && !request.with_companion) || model.helpers_beside;
-    if (has_others && request.named == Named::folder) warnings.due.insert("files_left_out");
+    const bool has_uncounted_files = (model.projector_beside && !request.with_companion) || model.helpers_beside;
+    if (has_uncounted_files && request.named == Named::folder) warnings.due.insert("files_left_out");
     if (request.sizes_only) return;
     if (model.no_tensors) warnings.due.insert("no_tensors");
     if (model.big_endian) warnings.due.insert("big_endian");

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "case/model_facts.hpp"
-#include "render/joined.hpp"
+#include "render/json_text.hpp"
 #include "render/pattern.hpp"
 #include "render/render_safetensors.hpp"
 

@@ -1,6 +1,5 @@
 
 #include "case/model_facts.hpp"
-#include "render/joined.hpp"
 #include "render/json_text.hpp"
 #include "render/render_safetensors.hpp"
 

@@ -61,7 +61,7 @@ Trial::Trial(const Parts& parts, Case example)
 Result<Estimate> Trial::estimate() const { return parts_->estimate(*source_, request_for(example_, image_)); }
 
 Result<BankPlan> Trial::plan(const Estimate& estimate, const cases::Launch& launch) const {
-    return parts_->plan(estimate, machine_for(launch), options_for(launch));
+    return parts_->plan(estimate, machine_for(launch), bank_launch_for(launch));
 }
 
 cases::Answer Trial::answer() const {
@@ -100,18 +100,18 @@ Machine machine_for(const cases::Launch& launch) {
     return machine;
 }
 
-BankLaunch options_for(const cases::Launch& launch) {
-    BankLaunch options{.reserves = {.device = stated(launch.reserve),
-                                    .host = stated(launch.host_reserve),
-                                    .limit = stated(launch.limit),
-                                    .pin_budget = stated(launch.pin_budget)},
-                       .slots = launch.slots,
-                       .staging_slots = launch.staging_slots};
+BankLaunch bank_launch_for(const cases::Launch& drawn) {
+    BankLaunch launch{.reserves = {.device = stated(drawn.reserve),
+                                   .host = stated(drawn.host_reserve),
+                                   .limit = stated(drawn.limit),
+                                   .pin_budget = stated(drawn.pin_budget)},
+                      .slots = drawn.slots,
+                      .staging_slots = drawn.staging_slots};
     // A case's launch asks about sizes. What doubts do to it has a law of its own.
-    for (const std::string_view name : doubt_names) options.accepted.push_back(doubt_named(name).value());
-    if (launch.experts == cases::Experts::device) options.experts = Experts::device;
-    if (launch.experts == cases::Experts::host) options.experts = Experts::host;
-    return options;
+    for (const std::string_view name : doubt_names) launch.accepted.push_back(doubt_named(name).value());
+    if (drawn.experts == cases::Experts::device) launch.experts = Experts::device;
+    if (drawn.experts == cases::Experts::host) launch.experts = Experts::host;
+    return launch;
 }
 
 Parts as_of_build(Parts parts, Build build) {

@@ -37,7 +37,7 @@ private:
 
 [[nodiscard]] EstimateRequest request_for(const Case& example, const cases::Image& image);
 [[nodiscard]] Machine machine_for(const cases::Launch& launch);
-[[nodiscard]] BankLaunch options_for(const cases::Launch& launch);
+[[nodiscard]] BankLaunch bank_launch_for(const cases::Launch& drawn);
 
 // The same parts, asked for the cache of one build of llama.cpp and not for the largest.
 [[nodiscard]] Parts as_of_build(Parts parts, Build build);

@@ -75,7 +75,6 @@ OwnedRefusal::OwnedRefusal(std::string_view its_code, std::string_view its_file,
 
 OwnedEstimate::OwnedEstimate(Estimate made)
     : loadproof_estimate{.struct_size = sizeof(loadproof_estimate)}, estimate(std::move(made)) {
-    estimate.model.reset();  // Its headers can take tens of megabytes, and no call needs them.
     format = keeper.text(name_of(estimate.format));
     weight_bytes = as_count(estimate.weight_bytes);
     tensor_bytes = as_count(estimate.tensor_bytes);

@@ -114,7 +114,7 @@ Reading available_on_nodes_without_cpus(const ReadSystemFile& read) {
 }  // namespace
 
 SystemText read_system_file(const std::string& path) {
-    constexpr std::size_t most_bytes = std::size_t{256} << 20U;  // smaps, with a mapping for every bank.
+    constexpr std::size_t most_bytes = std::size_t{256} << 20U;  // smaps lists a mapping for every bank.
     const Descriptor file(uninterrupted([&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK); }));
     if (!file) return std::unexpected(errno);
     std::string text;

@@ -7,11 +7,12 @@
 namespace loadproof {
 namespace {
 
-// What follows `name` and one of `separators` on the one line that starts with them.
+// What follows `name` and the separator on the line that starts with them. A name on two lines has no one value.
 std::optional<std::string_view> value_of(std::string_view text, std::string_view name, char separator) {
     std::optional<std::string_view> value;
     // A last line with no end may have lost digits.
-    for (const std::string_view line : split(text.substr(0, text.rfind('\n') + 1), '\n')) {
+    const std::string_view whole_lines = text.substr(0, text.rfind('\n') + 1);
+    for (const std::string_view line : split(whole_lines, '\n')) {
         if (!line.starts_with(name) || !line.substr(name.size()).starts_with(separator)) continue;
         if (value) return std::nullopt;
         value = trimmed(line.substr(name.size() + 1));

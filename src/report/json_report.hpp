@@ -10,6 +10,7 @@ namespace loadproof {
 void write_refusal(JsonWriter& json, const Refusal& refusal);
 void write_estimate(JsonWriter& json, const Estimate& estimate);
 
+void write_layers(JsonWriter& json, const Estimate& estimate);
 void write_pools(JsonWriter& json, const Plan& plan);
 
 // All but the verdict, which `verify` replaces with its own.

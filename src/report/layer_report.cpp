@@ -1,6 +1,7 @@
-#include "report/layer_report.hpp"
-
+// The weights and the cache of each layer, for an estimate whose headers were read.
 #include "core/size_text.hpp"
+#include "report/json_report.hpp"
+#include "report/text_report.hpp"
 
 namespace loadproof {
 namespace {

@@ -10,6 +10,7 @@
 namespace loadproof {
 
 [[nodiscard]] std::string estimate_text(const Estimate& estimate, Palette palette = {});
+[[nodiscard]] std::string layers_text(const Estimate& estimate);
 
 // The model, its placement and its pools, without the verdict.
 [[nodiscard]] std::string plan_text(const Estimate& estimate, const BankPlan& plan, Palette palette = {});

@@ -136,7 +136,7 @@ Result<Estimate> estimate_in_c(HeldEstimate& held, Source& source, const Estimat
 }
 
 BankPlan received(const loadproof_plan& theirs, const Machine& machine, const Estimate& estimate,
-                  const BankLaunch& options) {
+                  const BankLaunch& launch) {
     const std::span pinned(theirs.pinned_layers, theirs.pinned_layer_count);
     const std::span pageable(theirs.pageable_layers, theirs.pageable_layer_count);
     BankPlan plan{
@@ -148,8 +148,8 @@ BankPlan received(const loadproof_plan& theirs, const Machine& machine, const Es
         unchecked(theirs.pinned_bytes),
         theirs.registrations};
     if (theirs.has_host_banks) {
-        plan.placement.slots = options.slots.value_or(estimate.banks->experts);
-        plan.placement.staging_slots = options.staging_slots;
+        plan.placement.slots = launch.slots.value_or(estimate.banks->experts);
+        plan.placement.staging_slots = launch.staging_slots;
     }
     receive(plan.placement.cache, theirs.cache);
     for (const loadproof_pool* pool : std::span(theirs.pools, theirs.pool_count)) {
@@ -171,32 +171,32 @@ BankPlan received(const loadproof_plan& theirs, const Machine& machine, const Es
 }
 
 Result<BankPlan> plan_in_c(const HeldEstimate& held, const Estimate& estimate, const Machine& machine,
-                           const BankLaunch& options) {
-    std::vector<const char*> accepted(options.accepted.size());
-    std::ranges::transform(options.accepted, accepted.begin(), [](Doubt doubt) { return name_of(doubt).data(); });
-    const loadproof_plan_options launch{
-        .struct_size = sizeof launch,
+                           const BankLaunch& launch) {
+    std::vector<const char*> accepted(launch.accepted.size());
+    std::ranges::transform(launch.accepted, accepted.begin(), [](Doubt doubt) { return name_of(doubt).data(); });
+    const loadproof_plan_options options{
+        .struct_size = sizeof options,
         .device_free = passed(machine.free_on(0)),
         .no_device = !machine.has_device(),
         .unified = machine.is_unified,
         .no_probing = true,
         .host_free = passed(machine.host.free),
         .host_page = passed(machine.host.page),
-        .reserve = passed(options.reserves.device),
-        .limit = passed(options.reserves.limit),
-        .host_reserve = passed(options.reserves.host),
-        .pin_budget = passed(options.reserves.pin_budget),
-        .experts = experts_names.at(std::to_underlying(options.experts)).data(),
-        .slots = passed(options.slots),
-        .staging_slots = options.staging_slots,
-        .grow = std::array{"nothing", "context", "parallel"}.at(std::to_underlying(options.grow)),
+        .reserve = passed(launch.reserves.device),
+        .limit = passed(launch.reserves.limit),
+        .host_reserve = passed(launch.reserves.host),
+        .pin_budget = passed(launch.reserves.pin_budget),
+        .experts = experts_names.at(std::to_underlying(launch.experts)).data(),
+        .slots = passed(launch.slots),
+        .staging_slots = launch.staging_slots,
+        .grow = std::array{"nothing", "context", "parallel"}.at(std::to_underlying(launch.grow)),
         .accepted = accepted.data(),
         .accepted_count = accepted.size()};
     const loadproof_plan* theirs = nullptr;
-    if (const loadproof_refusal* refusal = loadproof_plan_launch(held.get(), &launch, &theirs))
+    if (const loadproof_refusal* refusal = loadproof_plan_launch(held.get(), &options, &theirs))
         return received(refusal);
     const std::shared_ptr<const loadproof_plan> owner(theirs, loadproof_free_plan);
-    return received(*theirs, machine, estimate, options);
+    return received(*theirs, machine, estimate, launch);
 }
 
 }  // namespace
@@ -207,7 +207,7 @@ Parts through_the_c_api() {
     return {.estimate = [last](Source& source,
                                const EstimateRequest& request) { return estimate_in_c(*last, source, request); },
             .plan = [last](const Estimate& estimate, const Machine& machine,
-                           const BankLaunch& options) { return plan_in_c(*last, estimate, machine, options); }};
+                           const BankLaunch& launch) { return plan_in_c(*last, estimate, machine, launch); }};
 }
 
 }  // namespace loadproof::subjects

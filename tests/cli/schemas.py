@@ -23,5 +23,10 @@ def validator(name, definition=None):
 
 
 def validate_report(command, report):
-    special = {"refusal": "refusal", "error": "error", "plans": "verify_generated", "planted_bugs": "check_list_planted"}
+    special = {
+        "refusal": "refusal",
+        "error": "error",
+        "plans": "verify_generated",
+        "planted_bugs": "check_list_planted",
+    }
     validator("output", next((special[key] for key in special if key in report), command)).validate(report)

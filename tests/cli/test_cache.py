@@ -224,7 +224,13 @@ def test_llama_cpp_agrees_on_every_architecture():
 
 @needs_the_judge
 @pytest.mark.parametrize(
-    ("bug", "law"), [("one_byte_short", "cache.llama4"), ("one_byte_short", "model_size"), ("no_recurrent_state", "cache.lfm2moe"), ("mxfp4_without_exponent", "model_size")]
+    ("bug", "law"),
+    [
+        ("one_byte_short", "cache.llama4"),
+        ("one_byte_short", "model_size"),
+        ("no_recurrent_state", "cache.lfm2moe"),
+        ("mxfp4_without_exponent", "model_size"),
+    ],
 )
 def test_the_judge_catches_planted_bugs(bug, law):
     flags = ["--judge", JUDGE, "--planted", bug, "--only", law, "--fail-fast", "--shrink-steps", 20]

@@ -198,7 +198,9 @@ def test_a_built_in_law_runs_on_another_estimator():
     (law,) = report("check", *asked, "--", STAT_ONLY, "{}")["properties"]
     assert (law["name"], law["cases"]) == ("index.unindexed_files", 20)
 
-    every_file = script("""find -L "$1" -name '*.safetensors' -printf '%s\\n' | awk '{n += $1} END {printf "%.0f\\n", n}'""")
+    every_file = script(
+        """find -L "$1" -name '*.safetensors' -printf '%s\\n' | awk '{n += $1} END {printf "%.0f\\n", n}'"""
+    )
     finding = report("check", *asked, "--fail-fast", "--", every_file, "{}", exit=1)["findings"][0]
     replayed = subprocess.run(finding["replay"], shell=True, capture_output=True, text=True, check=False)
     assert (replayed.returncode, " in index.unindexed_files: " in replayed.stdout) == (1, True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from program import ROOT, report, run
+
 from schemas import FOLDER, validator
 
 RECORDER = """

@@ -81,7 +81,7 @@ TEST_F(Observed, ANeighboursReleaseCannotHideAnOverrun) {
 TEST_F(Observed, AReserveThatIsEatenIsNoPass) {
     held().host_free = 1_GiB;
     EXPECT_EQ(conclusion(), "inconclusive");
-    run().options.reserves.device = 7169_MiB;
+    run().launch.reserves.device = 7169_MiB;
     EXPECT_EQ(conclusion(), "refuted");
 }
 

@@ -40,11 +40,11 @@ std::string what_must_be_converted(const Estimate& estimate) {
 }
 
 std::string what_is_said_of_sketch(std::string text) {
-    const auto [image, request, machine, options] = fuzz::read_sketch(fuzz::with_repeats(text));
+    const auto [image, request, machine, launch] = fuzz::read_sketch(fuzz::with_repeats(text));
     std::ranges::replace(text, '\n', '|');
     subjects::ImageSource source(image);
     const Result<Estimate> estimate = estimate_model(source, request);
-    const Result<BankPlan> plan = estimate ? plan_launch(*estimate, machine, options) : Refused(estimate.error());
+    const Result<BankPlan> plan = estimate ? plan_launch(*estimate, machine, launch) : Refused(estimate.error());
     if (!plan) return fmt::format("== {}\n{}: {}\n", text, name_of(plan.error().code), printable(plan.error().message));
     const bool is_launched = machine.free_on(0) || machine.host.is_wsl;
     return fmt::format("== {}\n{}{}", text,

@@ -30,29 +30,29 @@ Result<Estimate> no_cache_where_unknown(Source& source, EstimateRequest request)
     return estimate_model(source, request);
 }
 
-Result<BankPlan> plan_without_state(Estimate estimate, const Machine& machine, const BankLaunch& options) {
+Result<BankPlan> plan_without_state(Estimate estimate, const Machine& machine, const BankLaunch& launch) {
     const std::optional<Cache> whole = estimate.cache;
     if (estimate.cache) estimate.cache->state_bytes = 0_B;
-    BankPlan plan = TRY(plan_launch(estimate, machine, options));
-    if (options.grow == Grow::nothing) plan.placement.cache = whole;
+    BankPlan plan = TRY(plan_launch(estimate, machine, launch));
+    if (launch.grow == Grow::nothing) plan.placement.cache = whole;
     return plan;
 }
 
 Parts growing_with(void (*edit)(Estimate&, Machine&, BankLaunch&)) {
-    return {.plan = [edit](Estimate estimate, Machine machine, BankLaunch options) {
-        if (options.grow != Grow::nothing) edit(estimate, machine, options);
-        return plan_launch(estimate, machine, options);
+    return {.plan = [edit](Estimate estimate, Machine machine, BankLaunch launch) {
+        if (launch.grow != Grow::nothing) edit(estimate, machine, launch);
+        return plan_launch(estimate, machine, launch);
     }};
 }
 
-Result<BankPlan> plan_without_advice(const Estimate& estimate, const Machine& machine, const BankLaunch& options) {
-    BankPlan plan = TRY(plan_launch(estimate, machine, options));
+Result<BankPlan> plan_without_advice(const Estimate& estimate, const Machine& machine, const BankLaunch& launch) {
+    BankPlan plan = TRY(plan_launch(estimate, machine, launch));
     plan.advice.clear();
     return plan;
 }
 
-Result<BankPlan> plan_with_hopeful_advice(const Estimate& estimate, const Machine& machine, const BankLaunch& options) {
-    BankPlan plan = TRY(plan_launch(estimate, machine, options));
+Result<BankPlan> plan_with_hopeful_advice(const Estimate& estimate, const Machine& machine, const BankLaunch& launch) {
+    BankPlan plan = TRY(plan_launch(estimate, machine, launch));
     if (plan.verdict == Verdict::does_not_fit && plan.remedies.empty())
         plan.remedies.push_back({.flags = "--context 256"});
     return plan;
@@ -102,7 +102,7 @@ std::vector<PlantedBug> planted_cache_bugs() {
         {"unknown_cache_is_zero", "counts no cache where it cannot size one", {.estimate = no_cache_where_unknown}},
         {"plan_without_state", "does not charge the recurrent state", {.plan = plan_without_state}},
         {"grows_into_the_reserve", "fills the reserve with cache",
-         growing_with([](Estimate&, Machine&, BankLaunch& options) { options.reserves.device = 0_B; })},
+         growing_with([](Estimate&, Machine&, BankLaunch& launch) { launch.reserves.device = 0_B; })},
         {"grows_past_training", "offers more context than the model was trained for",
          growing_with(
              [](Estimate& estimate, Machine&, BankLaunch&) { estimate.cache_shapes.front().trained_context *= 2; })},

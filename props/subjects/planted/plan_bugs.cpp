@@ -5,11 +5,11 @@
 namespace loadproof::subjects {
 namespace {
 
-// The reference planner, on inputs that `edit(estimate, machine, options)` has changed.
+// The reference planner, on inputs that `edit(estimate, machine, launch)` has changed.
 template <class Edit>
 Parts planning_with(Edit edit) {
-    return {.plan = [edit](const Estimate& estimate, const Machine& machine, const BankLaunch& options) {
-        auto inputs = std::tuple(estimate, machine, options);
+    return {.plan = [edit](const Estimate& estimate, const Machine& machine, const BankLaunch& launch) {
+        auto inputs = std::tuple(estimate, machine, launch);
         std::apply(edit, inputs);
         return std::apply(plan_launch, inputs);
     }};
@@ -17,14 +17,14 @@ Parts planning_with(Edit edit) {
 
 template <class Edit>
 Parts editing_plans(Edit edit) {
-    return {.plan = [edit](const Estimate& estimate, const Machine& machine, const BankLaunch& options) {
-        Result<BankPlan> plan = plan_launch(estimate, machine, options);
+    return {.plan = [edit](const Estimate& estimate, const Machine& machine, const BankLaunch& launch) {
+        Result<BankPlan> plan = plan_launch(estimate, machine, launch);
         if (plan) edit(*plan);
         return plan;
     }};
 }
 
-void drop_stride_padding(Estimate& estimate, Machine& /*machine*/, BankLaunch& /*options*/) {
+void drop_stride_padding(Estimate& estimate, Machine& /*machine*/, BankLaunch& /*launch*/) {
     if (!estimate.banks) return;
     for (BankLayer& layer : estimate.banks->layers) {
         layer.bytes = 0_B;
@@ -35,11 +35,11 @@ void drop_stride_padding(Estimate& estimate, Machine& /*machine*/, BankLaunch& /
     }
 }
 
-Result<BankPlan> plan_without_slots(const Estimate& estimate, const Machine& machine, const BankLaunch& options) {
-    BankLaunch uncharged = options;
+Result<BankPlan> plan_without_slots(const Estimate& estimate, const Machine& machine, const BankLaunch& launch) {
+    BankLaunch uncharged = launch;
     uncharged.slots = 0;
     BankPlan plan = TRY(plan_launch(estimate, machine, uncharged));
-    if (plan.placement.has_host_banks) plan.placement.slots = options.slots.value_or(estimate.banks->experts);
+    if (plan.placement.has_host_banks) plan.placement.slots = launch.slots.value_or(estimate.banks->experts);
     return plan;
 }
 
@@ -75,9 +75,9 @@ std::vector<PlantedBug> planted_plan_bugs() {
          })},
         {"plan_without_slots", "leaves out the slot cache", {.plan = plan_without_slots}},
         {"budget_one_byte_short", "wants the pinned bytes below the budget, not within it",
-         planning_with([](Estimate&, Machine&, BankLaunch& options) {
-             if (options.reserves.pin_budget)
-                 options.reserves.pin_budget = options.reserves.pin_budget->minus_or_zero(1_B);
+         planning_with([](Estimate&, Machine&, BankLaunch& launch) {
+             if (launch.reserves.pin_budget)
+                 launch.reserves.pin_budget = launch.reserves.pin_budget->minus_or_zero(1_B);
          })},
         {"free_memory_in_32_bits", "keeps the device's free memory in 32 bits",
          planning_with([](Estimate&, Machine& machine, BankLaunch&) {
@@ -89,12 +89,12 @@ std::vector<PlantedBug> planted_plan_bugs() {
         {"pages_of_4_kib", "takes every machine's page for 4 KiB",
          planning_with([](Estimate&, Machine& machine, BankLaunch&) { machine.host.page = 4_KiB; })},
         {"no_host_reserve", "leaves the host nothing",
-         planning_with([](Estimate&, Machine&, BankLaunch& options) { options.reserves.host = 0_B; })},
+         planning_with([](Estimate&, Machine&, BankLaunch& launch) { launch.reserves.host = 0_B; })},
         {"ignores_the_limit", "does not cap the device's room",
-         planning_with([](Estimate&, Machine&, BankLaunch& options) { options.reserves.limit.reset(); })},
+         planning_with([](Estimate&, Machine&, BankLaunch& launch) { launch.reserves.limit.reset(); })},
         {"reserve_needs_a_device", "drops a stated reserve where there is no device",
-         planning_with([](Estimate&, Machine& machine, BankLaunch& options) {
-             if (!machine.has_device()) options.reserves.device.reset();
+         planning_with([](Estimate&, Machine& machine, BankLaunch& launch) {
+             if (!machine.has_device()) launch.reserves.device.reset();
          })},
         {"pinning_is_free", "leaves the host nothing for what pinning costs it",
          editing_pools([](Pool& pool, const BankPlan&) { pool.beyond_reserve = 0_B; })},

@@ -23,9 +23,9 @@ void count_the_copy(Estimate& estimate, Source& source, const EstimateRequest& /
     if (estimate.weight_bytes) add_up_files(estimate);
 }
 
-Result<BankPlan> plan_accepting_all_or_none(const Estimate& estimate, const Machine& machine, BankLaunch options) {
-    if (!options.accepted.empty()) options.accepted = doubts_among(estimate.warnings);
-    return plan_launch(estimate, machine, options);
+Result<BankPlan> plan_accepting_all_or_none(const Estimate& estimate, const Machine& machine, BankLaunch launch) {
+    if (!launch.accepted.empty()) launch.accepted = doubts_among(estimate.warnings);
+    return plan_launch(estimate, machine, launch);
 }
 
 }  // namespace

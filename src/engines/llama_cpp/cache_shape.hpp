@@ -1,13 +1,18 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 
 #include "core/bytes.hpp"
-#include "engines/llama_cpp/builds.hpp"
 #include "formats/gguf_metadata.hpp"
 
 namespace loadproof {
+
+// The builds of llama.cpp whose caches there are rules for. Each value is the build's own number.
+enum class Build : std::uint16_t { older = 9222, newer = 11739 };
+
+inline constexpr std::array all_builds{Build::older, Build::newer};
 
 // What one layer keeps between tokens. Engines differ on that, and so do llama.cpp's builds, so it is no part of Model.
 struct LayerCache {
