@@ -16,7 +16,7 @@ Checked as_checked(std::string_view law, const subjects::Outcome& outcome) {
 
 // Large cases are the campaigns' job. Here they would only take the time of a hundred small ones.
 bool is_quick(const cases::Case& example) {
-    const runner::CaseSize size = runner::size_of(example);
+    const cases::CaseSize size = cases::size_of(example);
     const cases::GgufModel* gguf = example.gguf();
     return size.files <= 16 && size.tensors <= 64 && (gguf == nullptr || gguf->vocabulary <= 600);
 }
@@ -53,7 +53,7 @@ Checked fuzz_laws(std::string_view input) {
     const auto made = case_from_bytes(input);
     if (!made || !is_quick(made->example)) return {};
     if (made->law->runs_the_loader() && made->example.geometry() != nullptr &&
-        runner::size_of(made->example).bytes > 65'536)
+        cases::size_of(made->example).bytes > 65'536)
         return {};
     return as_checked(made->law->name, made->law->check(subjects::subject_of(), made->example));
 }

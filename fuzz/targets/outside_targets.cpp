@@ -29,7 +29,7 @@ Checked fuzz_known_failures(std::string_view input) {
     const auto entries = runner::parse_known_failures(input);
     if (!entries) return require(!entries.error().empty(), "a rejection has a reason");
     for (const runner::KnownFailure& entry : *entries) {
-        if (runner::size_of(entry.witness).tensors > 64) return {};
+        if (cases::size_of(entry.witness).tensors > 64) return {};
     }
     const std::string written = runner::known_failures_text(*entries);
     const auto again = runner::parse_known_failures(written);

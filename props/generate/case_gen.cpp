@@ -13,6 +13,7 @@ namespace {
 
 // Null where it leads to no case of the recipe.
 using Step = std::function<std::optional<Drawn>(const Drawn&, const Recipe&)>;
+using StepsOf = std::vector<Step> (*)(const Drawn&);
 
 std::optional<Drawn> recorded(const Recipe& recipe, const Choose& choose) {
     std::vector<Choice> choices;
@@ -36,14 +37,23 @@ std::optional<Drawn> replayed(const std::vector<Choice>& choices, const Recipe& 
     });
 }
 
+// Such a case could fail for a reason of its own. A launch is left out, since it is meant to change with its model.
+bool has_a_new_cause(Case after, Case before) {
+    after.launch = before.launch = std::nullopt;
+    return (causes_among(traits_of(after)) & ~traits_of(before)).any();
+}
+
 // Each lowers the sum of the choices, so they cannot go on for ever. Runs go to zero first, from the longest down.
 std::vector<Step> steps_on_choices(const Drawn& drawn) {
     std::vector<Step> steps;
     const auto lower = [&steps](std::size_t first, std::size_t last, std::uint64_t value) {
-        steps.emplace_back([=](const Drawn& from, const Recipe& recipe) {
+        steps.emplace_back([=](const Drawn& from, const Recipe& recipe) -> std::optional<Drawn> {
             std::vector<Choice> choices = from.choices;
             for (std::size_t i = first; i <= last; ++i) choices[i].value = value;
-            return replayed(choices, recipe);
+            auto lowered = replayed(choices, recipe);
+            // A count at the limit stays there only if it is drawn again, so such a case needs every step.
+            if (!lowered || recipe.size == Recipe::Size::near_limit) return lowered;
+            return has_a_new_cause(lowered->example, from.example) ? std::nullopt : lowered;
         });
     };
     std::vector<std::size_t> raised;
@@ -77,8 +87,8 @@ std::vector<Step> steps_on_fields(const Drawn& drawn) {
 }
 
 // After a step is taken it goes on from the same place, until a whole pass finds nothing. Gives how often it asked.
-std::uint64_t descend(Drawn& best, std::vector<Step> (*steps_of)(const Drawn&), const Recipe& recipe,
-                      std::uint64_t budget, const std::function<bool(const Case&)>& still_fails) {
+std::uint64_t descend(Drawn& best, StepsOf steps_of, const Recipe& recipe, std::uint64_t budget,
+                      const std::function<bool(const Case&)>& still_fails) {
     std::uint64_t asked = 0;
     std::vector<Step> steps = steps_of(best);
     for (std::size_t next = 0, in_vain = 0; in_vain < steps.size() && asked < budget;) {

@@ -60,7 +60,9 @@ Outcome unchanged_by(const Subject& subject, const Case& example, const Case& ch
     const Reply before = TRY(subject.reply_on(example, quantity_named(quantity)));
     const Reply after = TRY(subject.reply_on(changed, quantity_named(quantity)));
     if (!before.count || !after.count) return refused_wrongly(before.count ? after : before);
-    if (!subject.can.tolerance.allows(*before.count, *after.count))
+    // Neither reply is the truth, so each may be off by a margin.
+    const auto [less, more] = std::minmax(*before.count, *after.count);
+    if (more - less > subject.can.tolerance.under.of(more) + subject.can.tolerance.over.of(more))
         return compare_count(quantity, *before.count, *after.count);
     if (before.layer_bytes == after.layer_bytes) return {};
     return fail(Fault::violation, "the same total is divided differently among the layers");

@@ -53,7 +53,10 @@ Outcome count_is_allowed(const Subject& subject, const Case& example, const Term
     if (!allowed.may_count) return failed_open(example, got, allowed.count);
     if (allowed.may_count_anything) return {};
 
-    const auto is_near = [&](std::uint64_t count) { return terms.can.tolerance.allows(count, got); };
+    const auto is_near = [&](std::uint64_t count) {
+        return got < count ? count - got <= terms.can.tolerance.under.of(count)
+                           : got - count <= terms.can.tolerance.over.of(count);
+    };
     if (!is_near(allowed.count) && std::ranges::none_of(allowed.other_counts, is_near)) {
         return compare_count(terms.quantity.name, allowed.count, got);
     }

@@ -23,7 +23,7 @@ void write_spread(JsonWriter& json, std::string_view key, const Spread& spread) 
 }
 
 void write_finding(JsonWriter& json, const Finding& finding) {
-    const CaseSize size = size_of(finding.example);
+    const cases::CaseSize size = size_of(finding.example);
     write_failure(json, finding.failure);
     json.field("property", finding.property).field("features", cases::names_of(finding.causes));
     json.field("files", size.files).field("tensors", size.tensors).field("layers", size.layers);

@@ -59,7 +59,7 @@ std::string in_units(std::uint64_t bytes) {
 
 std::string finding_lines(const Finding& finding) {
     const std::vector<std::string> causes = cases::names_of(finding.causes);
-    const CaseSize size = size_of(finding.example);
+    const cases::CaseSize size = size_of(finding.example);
     return fmt::format(
         "{} in {}\n  {}\n  needs   {}\n  {} {} and {}\n  replay  {}\n\n", name_of(finding.failure.fault),
         finding.property, printable(finding.failure.detail), causes.empty() ? "nothing special" : listed(causes, 20),

@@ -4,18 +4,10 @@
 #include <cstdint>
 #include <optional>
 
+#include "case/model_facts.hpp"
 #include "runner/property.hpp"
 
 namespace loadproof::runner {
-
-struct CaseSize {
-    std::uint64_t files = 0;
-    std::uint64_t tensors = 0;
-    std::uint64_t layers = 0;
-    std::uint64_t bytes = 0;
-};
-
-[[nodiscard]] CaseSize size_of(const Case& example);
 
 // What became of one case. It is plain bytes, so that it can come through a pipe.
 struct CaseReport {
@@ -27,7 +19,7 @@ struct CaseReport {
     std::optional<std::uint64_t> expected;
     std::optional<std::uint64_t> got;
     Traits traits;
-    CaseSize size;
+    cases::CaseSize size;
     std::array<char, 640> detail{};
 
     [[nodiscard]] static CaseReport of_failure(const Failure& failure);

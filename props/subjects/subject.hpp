@@ -24,10 +24,6 @@ struct Tolerance {
     Margin under;
     Margin over;
 
-    [[nodiscard]] bool allows(std::uint64_t expected, std::uint64_t got) const {
-        return got < expected ? expected - got <= under.of(expected) : got - expected <= over.of(expected);
-    }
-
     // Takes in "1%", "4KiB", "over=1%" or "under=0,over=1MiB".
     [[nodiscard]] std::expected<void, std::string> add(std::string_view text);
 };

@@ -35,7 +35,7 @@ std::optional<LayerName> layer_name_in(std::string_view tensor) {
 
 Tensors& end_for(std::string_view tensor, Layers& layers) {
     if (role_of(tensor) != Role::embeddings) return layers.other;
-    return tensor == "output.weight" || tensor.contains("lm_head") ? layers.output : layers.input;
+    return tensor == "output.weight" || contains_any(tensor, "lm_head embed_out") ? layers.output : layers.input;
 }
 
 Layers layers_of(const Checkpoint& checkpoint) {
@@ -43,10 +43,11 @@ Layers layers_of(const Checkpoint& checkpoint) {
     for (std::size_t file = 0; file < checkpoint.shards.size(); ++file) {
         for (const Tensor& tensor : checkpoint.shards[file].tensors) {
             const auto name = layer_name_in(tensor.name);
-            // No loader asks for "blk.01".
             const bool is_padded =
                 name && tensor.name[name->stack.size()] == '0' && tensor.name[name->stack.size() + 1] != '.';
-            if (name && !(is_padded && checkpoint.format == Format::gguf)) {
+            const bool is_never_loaded =
+                is_padded && checkpoint.format == Format::gguf;  // No loader asks for "blk.01".
+            if (name && !is_never_loaded) {
                 layers.stacks[name->stack][name->number].all.push_back({&tensor, file, name->rest});
             } else {
                 end_for(tensor.name, layers).all.push_back({&tensor, file, tensor.name});

@@ -13,10 +13,10 @@ bool is_charged_to(const Pool& pool, Place place) {
 }
 
 std::vector<Pool> empty_pools_of(const Machine& machine) {
-    std::vector<Pool> pools;
     // Scripts expect a pool named "device" even where there is no device.
     const std::size_t device_pools = machine.is_unified ? 0 : std::max<std::size_t>(machine.devices.size(), 1);
-    for (std::size_t device = 0; device < device_pools; ++device) pools.push_back({.place = on_device(device)});
+    std::vector<Pool> pools(device_pools);
+    for (std::size_t device = 0; device < device_pools; ++device) pools[device].place = on_device(device);
     pools.push_back({.place = pageable_memory, .is_unified = machine.is_unified});
     pools.push_back({.place = pinned_memory});
     return pools;

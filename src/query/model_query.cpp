@@ -14,7 +14,7 @@ namespace {
 
 Result<Location> locate_anywhere(const std::string& model, const ModelQuery& query) {
     if (!is_remote(model)) return locate_model(model);
-    TRY(libcurl());  // Without it, no address can even be read.
+    std::ignore = TRY(libcurl());  // Without it, no address can even be read.
     HubSettings settings = TRY(HubSettings::from_environment());
     settings.announce_wait = query.announce_wait;
     return locate_remote(model, TRY(open_curl_transport(query.http_timeout.value_or(settings.timeout))), settings);

@@ -6,7 +6,7 @@
 
 namespace loadproof {
 
-// An http or https URL. Two have one origin only if they spell it alike, so a doubt never hands over a token.
+// An http or https URL. Two have one origin only if libcurl spells it alike for both.
 struct Url {
     std::string origin;  // "https://host:port"
     std::string path;    // From its first slash, still percent-encoded.

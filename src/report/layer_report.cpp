@@ -15,11 +15,16 @@ struct LayerRow {
 std::vector<LayerRow> rows_of(const Estimate& estimate) {
     const Layers& layers = estimate.model->layers();
     const std::vector<Bytes> caches = estimate.cache.value_or(Cache()).layer_bytes;
+    // The cache is that of the decoder, which is taken to be the deepest stack that is no tower.
+    const auto depth = [](const auto& stack) {
+        return is_beside_the_main_stack(stack.first) ? 0 : stack.second.size();
+    };
+    const auto decoder = std::ranges::max_element(layers.stacks, {}, depth);
     std::vector<LayerRow> rows{{"input", &layers.input}};
     for (const auto& [name, stack] : layers.stacks) {
         for (const auto& [number, tensors] : stack) {
             rows.push_back({fmt::format("{}{}", name, number), &tensors});
-            if (!is_beside_the_main_stack(name) && number < caches.size()) rows.back().cache_bytes = caches[number];
+            if (name == decoder->first && number < caches.size()) rows.back().cache_bytes = caches[number];
         }
     }
     rows.insert(rows.end(), {{"output", &layers.output}, {"other", &layers.other}});

@@ -186,7 +186,7 @@ Result<BankPlan> plan_in_c(const HeldEstimate& held, const Estimate& estimate, c
         .limit = passed(launch.reserves.limit),
         .host_reserve = passed(launch.reserves.host),
         .pin_budget = passed(launch.reserves.pin_budget),
-        .experts = experts_names.at(std::to_underlying(launch.experts)).data(),
+        .experts = std::array{"auto", "device", "host"}.at(std::to_underlying(launch.experts)),
         .slots = passed(launch.slots),
         .staging_slots = launch.staging_slots,
         .grow = std::array{"nothing", "context", "parallel"}.at(std::to_underlying(launch.grow)),

@@ -1,5 +1,8 @@
 """estimate --layers, against tensors of known sizes and against the totals of the corpus."""
 
+import json
+from pathlib import Path
+
 from checkpoints import write_shard
 from program import REGRESSIONS, report, run
 
@@ -49,3 +52,13 @@ def test_a_layers_name_stays_text():
 def test_there_are_no_layers_without_headers():
     write_shard("m/model.safetensors", a=1)
     assert "--sizes-only" in run("estimate", "m", "--layers", "--sizes-only", exit=2).stderr
+
+
+def test_only_the_decoder_has_the_cache():
+    names = ["model.layers.0.w", "model.layers.1.w", "a_resampler.layers.0.w", "embed_out.weight"]
+    write_shard("m/model.safetensors", **dict.fromkeys(names, 1))
+    sizes = {"num_hidden_layers": 2, "hidden_size": 32, "num_attention_heads": 1}
+    Path("m/config.json").write_text(json.dumps({"model_type": "llama", **sizes}))
+    layers = layers_of("m", "--context", 256)
+    assert [name for name, layer in layers.items() if layer["cache_bytes"]] == ["model.layers.0", "model.layers.1"]
+    assert layers["output"]["tensor_bytes"] == 1

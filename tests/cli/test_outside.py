@@ -208,3 +208,10 @@ def test_a_built_in_law_runs_on_another_estimator():
 
 def test_built_in_laws_are_asked_only_on_request():
     assert "--all-laws" in run("check", "--only", "index.", "--", STAT_ONLY, "{}", exit=2).stderr
+
+
+@pytest.mark.parametrize(("margin", "exit"), [("over=1GiB,under=0", 0), ("0", 1)])
+def test_two_replies_may_each_be_off_by_the_tolerance(margin, exit):
+    by_its_files = script('find "$1" | wc -l')
+    asked = ["--all-laws", "--only", "resharding", "--quantity", "tensor_bytes", "--cases", 20, "--shrink-steps", 0]
+    run("check", *asked, "--tolerance", margin, "--", by_its_files, "{}", exit=exit)

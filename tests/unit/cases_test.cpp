@@ -69,6 +69,16 @@ TEST(Shrinking, EndsByItselfAtOneFileAndOneLayer) {
     });
 }
 
+// Otherwise every damage would shrink to the first, and a list of known failures would hide the new ones.
+TEST(Shrinking, KeepsTheDamage) {
+    const laws::Law& law = *laws::law_named("index.damage_refused");
+    for (std::uint64_t index = 0; index < 20; ++index) {
+        const Drawn drawn = runner::generate_case(law, 1, index);
+        EXPECT_TRUE(
+            shrink_case(drawn, law.recipe, 300, [](const Case&) { return true; }).has(drawn.example.damage->kind));
+    }
+}
+
 TEST(Pattern, IsTheSameHoweverItIsCut) {
     std::string whole(100, '\0');
     write_pattern(7, 3, whole);

@@ -49,7 +49,7 @@ TEST(RapidCheck, ShrinksALaunchWithItsModel) {
         smallest = example;
         RC_FAIL("as it should");
     }));
-    EXPECT_EQ(runner::size_of(smallest).layers, 1);
+    EXPECT_EQ(cases::size_of(smallest).layers, 1);
 }
 
 }  // namespace

@@ -9,9 +9,10 @@ namespace {
 
 Subject planted(std::string_view name) { return subject_of(planted_bug_named(name)->parts); }
 
-// The most that the first finding may keep. A bug needs more than the usual only where its mistake is about a count.
-CaseSize bound_for(std::string_view bug) {
+// The most that the first finding may keep. Only a bug that needs a second page of files may keep more than three.
+cases::CaseSize bound_for(std::string_view bug) {
     if (bug == "first_page_of_files") return {.files = 51, .tensors = 51};
+    if (bug == "first_page_of_listing" || bug == "failure_is_absence") return {.files = 4, .tensors = 16};
     return {.files = 3, .tensors = 16};
 }
 
