@@ -27,14 +27,12 @@ std::uint64_t expect_caught_and_shrunk(std::string_view bug, std::uint64_t seed)
 
 TEST(PlantedBugs, AreAllCaughtAndShrunkAndNineInTenQuickly) {
     std::size_t quick = 0;
-    for (const PlantedBug& bug : planted_bugs()) {
-        if (expect_caught_and_shrunk(bug.name, 1) <= 1000) ++quick;
-    }
+    for (const PlantedBug& bug : planted_bugs()) quick += expect_caught_and_shrunk(bug.name, 1) <= 1000 ? 1U : 0U;
     EXPECT_GE(10 * quick, 9 * planted_bugs().size());
 }
 
-// Here the failure depends on a launch that was drawn from the model, so the fields alone cannot shrink it.
-TEST(PlantedBugs, ShrinkWithTheirLaunch) { expect_caught_and_shrunk("counts_dense_layers", 10); }
+// Here the count of experts was drawn to reach the limit, so the fields alone cannot shrink the case.
+TEST(PlantedBugs, ShrinkWithWhatWasDrawnFromThem) { expect_caught_and_shrunk("counts_dense_layers", 10); }
 
 Finding first_finding(std::string_view bug, std::string_view law, std::uint64_t seed) {
     std::vector<Property> properties = properties_of(planted(bug));

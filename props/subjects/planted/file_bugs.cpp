@@ -75,8 +75,10 @@ void take_a_byte_off(Estimate& estimate, Source& /*source*/, const EstimateReque
     const auto less = [](Bytes bytes) { return bytes.minus_or_zero(1_B); };
     estimate.weight_bytes = estimate.weight_bytes.transform(less);
     estimate.tensor_bytes = estimate.tensor_bytes.transform(less);
-    if (estimate.banks) estimate.banks->total_bytes = less(estimate.banks->total_bytes);
     if (estimate.cache) estimate.cache->total_bytes = less(estimate.cache->total_bytes);
+    if (!estimate.banks) return;
+    for (Bytes* sum : {&estimate.banks->total_bytes, &estimate.banks->payload_bytes}) *sum = less(*sum);
+    for (BankLayer& layer : estimate.banks->layers) layer.bytes = less(layer.bytes);
 }
 
 // Shows the estimator an index whose `from` is misread as `to`, which is as long.
