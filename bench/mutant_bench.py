@@ -96,7 +96,7 @@ class Bench:
         """What the mutant that was compiled last fails first. Those that kill the most in the least time come first."""
         program = self.linked("loadproof")
         check = [program, "check", "--fail-fast", "--shrink-steps", 0, "--timeout", 3, "--jobs", 1, "--cases"]
-        unit = ["--gtest_fail_fast", "--gtest_filter=-*Planted*:*Canary*:Campaign*:Kept*:Wording.OfEach*"]
+        unit = ["--gtest_fail_fast", "--gtest_filter=-*Planted*:*Canary*:Campaign*:Kept*:Laws*:Rapid*:Wording.OfEach*"]
         stages: list[tuple[str, Callable[[], Sequence[object]]]] = [
             ("laws", lambda: [*check, 30]),
             ("tests", lambda: [self.linked("unit_tests"), *unit]),

@@ -40,7 +40,7 @@ function(add_folder folder)
     string(REGEX REPLACE "/$" "" path ${path})
     cmake_path(GET path FILENAME name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${path}/*.cpp)
-    list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX "[/_]main\\.cpp$")  # It belongs to an executable.
     add_library(loadproof_${name} STATIC ${sources})
     target_link_libraries(loadproof_${name} PUBLIC ${FOLDER_PUBLIC} PRIVATE ${FOLDER_PRIVATE})
 

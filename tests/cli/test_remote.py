@@ -174,3 +174,11 @@ def test_a_slice_or_a_stump_is_not_taken_for_the_file(hub):
 def test_a_url_that_libcurl_cannot_read_is_refused_unquoted(hub, url):
     message = refusal(url)["message"]
     assert ("malformed" in message, "secret" in message) == (True, False)
+
+
+def test_without_libcurl_only_what_is_remote_is_lost(hub):
+    Path("libcurl.so.4").touch()
+    broken = {"LD_LIBRARY_PATH": Path.cwd()}
+    assert refusal(f"{hub.url}/plain/a.gguf", env=broken)["file"] == "libcurl.so.4"
+    checked = run("check", "--cases", 2, env=broken)
+    assert ("are left out" in checked.stderr, "remote." in checked.stdout) == (True, False)
