@@ -25,10 +25,11 @@ Result<Checkpoint> read_one_model(Source& source, const Choice& choice, Depth de
     if (choice.file.empty()) config = ModelConfig::read(source);
     std::optional<Selection> configured = TRY(configured_files(source, choice, config));
     const bool is_configured = configured.has_value();
-    Selection selection = is_configured ? std::move(*configured) : TRY(select_files(source, choice));
-    if (selection.format == Format::gguf) return read_gguf_checkpoint(source, selection.paths, depth);
+    Result<Selection> selection = is_configured ? std::move(*configured) : select_files(source, choice);
+    if (selection && selection->format == Format::gguf) return read_gguf_checkpoint(source, selection->paths, depth);
+    if (!config && is_transient(config.error().code)) return Refused(config.error());  // It may name other files.
 
-    Checkpoint checkpoint = TRY(read_safetensors_checkpoint(source, std::move(selection), depth));
+    Checkpoint checkpoint = TRY(read_safetensors_checkpoint(source, TRY(std::move(selection)), depth));
     checkpoint.config = choice.file.empty() ? std::move(config) : ModelConfig::read(source);
     if (!checkpoint.config && is_transient(checkpoint.config.error().code)) return Refused(checkpoint.config.error());
 

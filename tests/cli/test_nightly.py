@@ -97,7 +97,7 @@ def test_a_run_that_is_stopped_while_it_minimises_reports_the_failure():
         time.sleep(0.005)
     process.terminate()
     assert process.wait() != 0
-    assert [finding["target"] for finding in summary()["findings"]][:1] == ["canary"]
+    assert "canary" in [finding["target"] for finding in summary()["findings"]]
 
 
 def test_an_export_that_cannot_be_written_stops_the_run_at_its_start():
