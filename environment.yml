@@ -15,6 +15,8 @@ dependencies:
   - rapidcheck
   - cli11
   - libcurl
+  - zstd
+  - mbedtls
   - gtest
   - pytest
   - jsonschema

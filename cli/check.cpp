@@ -1,13 +1,17 @@
 #include <fnmatch.h>
 #include <sched.h>
 
+#include "cli/case_or_model.hpp"
 #include "cli/check_outputs.hpp"
 #include "cli/command.hpp"
 #include "cli/subject_flags.hpp"
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
+#include "laws/quantity_laws.hpp"
+#include "oracle/reading.hpp"
 #include "report/text_report.hpp"
 #include "runner/campaign_report.hpp"
+#include "runner/replay.hpp"
 #include "runner/stored_case.hpp"
 #include "subjects/planted/planted.hpp"
 
@@ -18,6 +22,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::uint64_t default_cases = 2000;
 constexpr std::uint64_t default_cases_for_a_command = 200;
+constexpr std::uint64_t default_cases_around_a_model = 50;
 
 unsigned usable_cores() {
     cpu_set_t cores;
@@ -41,6 +46,18 @@ Exit list_planted_bugs(Console& console) {
         });
 }
 
+std::expected<std::vector<runner::Property>, Stop> drawn_around(const cases::Case& real,
+                                                                const std::vector<runner::Property>& properties) {
+    const auto model = std::make_shared<const cases::Manifest>(*real.manifest());
+    std::vector<runner::Property> around;
+    for (const runner::Property& property : properties) {
+        const auto recipe = property.recipe.drawn_around(model);
+        if (recipe && property.name != runner::stored_answer_name) around.emplace_back(property).recipe = *recipe;
+    }
+    if (!around.empty()) return around;
+    return usage_error("with this format and quantity, the oracle has no answer for that model");
+}
+
 class CheckCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
@@ -49,6 +66,7 @@ public:
                 "  loadproof check --seed 7 --time 600 --junit laws.xml\n"
                 "  loadproof check --only 'banks.*' --cases 20000\n"
                 "  loadproof check --planted own_files_only      # see a bug caught and shrunk\n"
+                "  loadproof check --from models/Qwen3-30B-A3B\n"
                 "  loadproof check --judge build/release/llama_cpp_judge\n"
                 "  loadproof check --format safetensors --quantity weight_bytes -- ./estimate {}\n"
                 "  loadproof check --lasting --known known.json -- python3 adapter.py"};
@@ -56,10 +74,12 @@ public:
 
     void declare(Flags& flags) override {
         flags.number("--seed", seed_, {0, Bytes::limit - 1}, "One seed and case count give one result (default 1)");
-        flags.number("--cases", cases_, {1, UINT32_MAX}, "Cases for each property (default 2000; 200 for a command)");
+        flags.number("--cases", cases_, {1, UINT32_MAX},
+                     "Cases for each property (default 2000; 200 for a command; 50 with --from)");
         flags.seconds("--time", time_, "Run this long, or until --cases are done");
         flags.number("--jobs", jobs_, {1, 512}, "Worker processes (default: one for each core)");
         flags.text("--only", "PATTERN", only_, "Only the properties whose names contain this, or match it as a glob");
+        flags.text("--from", "CASE|MODEL", from_, "Generate launches, re-sharding and damage around this real model");
         outputs_.declare(flags);
         flags.toggle("--in-memory", is_in_memory_, "Write none of our own laws' cases to disk");
         flags.toggle("--fail-fast", fail_fast_, "Stop at the first finding, once it is shrunk");
@@ -74,15 +94,17 @@ public:
         if (lists_planted_) return list_planted_bugs(console);
 
         std::vector<std::string> inputs = subject_.own_files();
-        inputs.push_back(known_);
+        inputs.insert(inputs.end(), {known_, from_});
         TRY(outputs_.prepare(inputs));
         runner::FindingStore store(outputs_.findings_folder(),
                                    {.before = console.program() + " replay", .after = subject_.replay_words()});
         runner::CampaignOptions options = TRY(campaign_options());
         options.store = &store;
 
+        const std::optional<cases::CaseFile> real = TRY(real_model(console));
         defer_interrupts();
-        const SubjectFlags::Setup setup = TRY(subject_.setup());
+        SubjectFlags::Setup setup = TRY(subject_.setup(real ? &*real : nullptr));
+        if (real) setup.properties = TRY(drawn_around(real->example, setup.properties));
         const std::vector<runner::Property> properties = TRY(chosen_among(setup.properties));
         start_ = Clock::now();
         runner::CampaignResult result = TRY(run_to_its_end(properties, options, console));
@@ -99,6 +121,18 @@ public:
     }
 
 private:
+    [[nodiscard]] std::expected<std::optional<cases::CaseFile>, Stop> real_model(Console& console) const {
+        if (from_.empty()) return std::nullopt;
+        TRY(subject_.check_usage());
+        const cases::CaseFile file{.example = laws::as_named_outside({.model = TRY(manifest_at(from_, console))})};
+        const auto reading = cases::reading_of(*file.example.manifest());
+        if (reading->is_healthy()) return file;
+        const std::string why = reading->has_an_answer()
+                                    ? reading->flaws.front().what + "; replay or shrink it as it is"
+                                    : "the oracle has no answer for it: " + reading->why_no_answer;
+        return std::unexpected(Stop(Exit::undecided, fmt::format("no cases can be drawn around {}: {}", from_, why)));
+    }
+
     [[nodiscard]] std::expected<runner::CampaignResult, Stop> run_to_its_end(
         std::span<const runner::Property> properties, const runner::CampaignOptions& options, Console& console) const {
         try {
@@ -115,14 +149,16 @@ private:
 
     [[nodiscard]] Result<runner::CampaignOptions> campaign_options() const {
         const bool is_outside = subject_.asks_another_process();
+        const std::uint64_t usual_cases = is_outside ? default_cases_for_a_command : default_cases;
         runner::CampaignOptions options{
             .seed = seed_.value_or(1),
-            .cases = time_ ? cases_ : cases_.value_or(is_outside ? default_cases_for_a_command : default_cases),
+            .cases = time_ ? cases_ : cases_.value_or(from_.empty() ? usual_cases : default_cases_around_a_model),
             .time = time_,
             .jobs = static_cast<unsigned>(jobs_.value_or(usable_cores())),
             .fail_fast = fail_fast_,
-            .runs_every_property = only_.empty(),
-            .must_reach_everything = !cases_ && !time_ && only_.empty() && !is_outside && !is_in_memory_,
+            .runs_every_property = only_.empty() && from_.empty(),
+            .must_reach_everything =
+                !cases_ && !time_ && only_.empty() && from_.empty() && !is_outside && !is_in_memory_,
             .patience = subject_.patience(),
             .keeps_a_list = !known_.empty() || outputs_.writes_known_failures()};
         options.shrink_steps = shrink_steps_.value_or(options.shrink_steps);
@@ -165,6 +201,7 @@ private:
     std::optional<std::uint64_t> shrink_steps_;
     std::optional<std::chrono::milliseconds> time_;
     std::string only_;
+    std::string from_;
     std::string known_;
     bool fail_fast_ = false;
     bool is_in_memory_ = false;

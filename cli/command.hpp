@@ -29,6 +29,8 @@ public:
 [[nodiscard]] std::unique_ptr<Command> verify_command();
 [[nodiscard]] std::unique_ptr<Command> check_command();
 [[nodiscard]] std::unique_ptr<Command> replay_command();
+[[nodiscard]] std::unique_ptr<Command> capture_command();
+[[nodiscard]] std::unique_ptr<Command> shrink_command();
 [[nodiscard]] std::unique_ptr<Command> make_command();
 [[nodiscard]] std::unique_ptr<Command> keep_command();
 [[nodiscard]] std::unique_ptr<Command> seeds_command();

@@ -24,7 +24,7 @@ std::string replay_text(const std::vector<Replayed>& all, std::size_t broken_cou
         const std::string held = one.properties.empty() ? "skipped" : palette(Tone::good, "held   ");
         skipped += one.properties.empty() ? 1U : 0U;
         text += fmt::format("{} {} ({})\n", one.broken.empty() ? held : palette(Tone::bad, "BROKEN "),
-                            printable(one.path), one.kind);
+                            printable(one.path), printable(one.kind));
         for (const auto& [property, failure] : one.broken) {
             text += fmt::format("        {} in {}: {}\n", name_of(failure.fault), property, printable(failure.detail));
         }
@@ -67,8 +67,8 @@ std::vector<std::string> answers_not_asked(const cases::CaseFile& file, cases::L
         if (!was_asked(name)) names.push_back(name);
     }
     if (!file.expected.verdict.empty()) names.emplace_back("verdict");
-    if (!file.expected.refusal.empty() && (!file.example.damage || replayed.properties.empty()))
-        names.emplace_back("refusal");
+    const bool is_damaged = file.example.damage || file.example.manifest() != nullptr;
+    if (!file.expected.refusal.empty() && (!is_damaged || replayed.properties.empty())) names.emplace_back("refusal");
     return names;
 }
 
@@ -123,7 +123,12 @@ private:
         }
         const cases::CaseFile file = TRY(runner::read_case_file(path));
         const SubjectFlags::Setup setup = TRY(subject_.setup(&file));
-        if (!subject_.is_outside()) return runner::replay_case(setup.properties, file.example, isolation);
+        if (!subject_.is_outside()) {
+            Replayed replayed = runner::replay_case(setup.properties, file.example, isolation);
+            if (!file.expected.none_for.empty())
+                replayed.kind = "a case with no answer for " + listed(file.expected.none_for);
+            return replayed;
+        }
 
         Replayed replayed = runner::replay_case(
             setup.properties, laws::as_asked_outside(file.example, laws::terms_of(setup.subject.can).back()),

@@ -11,7 +11,7 @@
 
 namespace loadproof::cli {
 
-// The flags that say whom `check` and `replay` hold to the laws: the reference, a planted bug, or a command.
+// The flags that say whom `check`, `replay` and `shrink` hold to the laws: the reference, a planted bug, or a command.
 class SubjectFlags {
 public:
     struct Setup {
@@ -31,6 +31,8 @@ public:
     // How long a worker may take over one case.
     [[nodiscard]] std::chrono::milliseconds patience() const;
 
+    [[nodiscard]] std::expected<void, Stop> check_usage() const;
+
     // Starts a lasting process, if it is one. A stored case fills in what the flags leave open.
     [[nodiscard]] std::expected<Setup, Stop> setup(const cases::CaseFile* stored = nullptr);
 
@@ -43,7 +45,6 @@ public:
 private:
     [[nodiscard]] std::expected<Setup, Stop> setup_of_command(const cases::CaseFile* stored);
     [[nodiscard]] subjects::Invocation invocation() const;
-    [[nodiscard]] std::expected<void, Stop> check_usage() const;
 
     subjects::Parts parts_;
     std::string planted_;

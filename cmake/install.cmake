@@ -24,7 +24,7 @@ install(FILES ${PROJECT_BINARY_DIR}/loadproof.pc DESTINATION ${CMAKE_INSTALL_LIB
 install(FILES LICENSE README.md packaging/THIRD-PARTY.md TYPE DOC)
 install(DIRECTORY docs examples schemas TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 
-foreach(package libfmt-dev libsimdjson-dev nlohmann-json3-dev libcli11-dev librapidcheck-dev)
+foreach(package libfmt-dev libsimdjson-dev nlohmann-json3-dev libcli11-dev librapidcheck-dev libzstd-dev libmbedtls-dev)
     install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package} OPTIONAL)
 endforeach()
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "core/text.hpp"
 #include "fuzz/targets/target.hpp"
 #include "report/escape.hpp"
 
@@ -63,8 +64,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t most, unsigned seed) {
     std::minstd_rand random(seed);
-    if (chosen_target()->name != "checkpoint" || size == 0 || random() % 3 != 0)
-        return LLVMFuzzerMutate(data, size, most);
+    const bool has_tokens = has_word("checkpoint capture_vs_naive manifest disk", chosen_target()->name);
+    if (!has_tokens || size == 0 || random() % 3 != 0) return LLVMFuzzerMutate(data, size, most);
     return with_a_token_mutated({std::bit_cast<const char*>(data), size}, random)
         .copy(std::bit_cast<char*>(data), most);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fuzz/targets/bodies.hpp"
+#include "fuzz/targets/sketch.hpp"
 #include "runner/finding.hpp"
 #include "runner/stored_case.hpp"
 
@@ -80,6 +81,8 @@ Result<std::filesystem::path> keep_input(const Target& target, const std::string
     const auto made = target.run == fuzz_laws ? case_from_bytes(input) : std::nullopt;
     if (made)
         return runner::keep_in_new_folder(folder, "case.json", cases::case_file_text(as_case_file(*made, isolation)));
+    const std::string migrated = target.run == fuzz_sketch ? migrated_sketch(input).text() : "";
+    if (FlaggedManifest::parse(migrated)) return runner::keep_in_new_folder(folder, "manifest.input", migrated);
     return runner::keep_in_new_folder(folder, fmt::format("{}.input", target.name), input);
 }
 

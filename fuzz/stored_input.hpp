@@ -21,7 +21,8 @@ namespace loadproof::fuzz {
                                             const runner::Isolation& isolation);
 
 // Writes the input into a new folder in a form that lasts: as a shrunk case.json where its bytes only drive the
-// generators, and otherwise as TARGET.input. Gives that file. Throws std::system_error.
+// generators, as a manifest where it is a sketch, and otherwise as TARGET.input. Gives that file. Throws
+// std::system_error.
 [[nodiscard]] Result<std::filesystem::path> keep_input(const Target& target, const std::string& input,
                                                        const std::filesystem::path& folder,
                                                        const runner::Isolation& isolation);

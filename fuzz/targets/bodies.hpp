@@ -28,6 +28,9 @@ Checked fuzz_header_against_naive(std::string_view input);
 Checked fuzz_bytes(std::string_view input);
 
 Checked fuzz_laws(std::string_view input);
+
+Checked fuzz_capture(std::string_view input);
+Checked fuzz_manifest(std::string_view input);
 Checked fuzz_sketch(std::string_view input);
 Checked fuzz_disk(std::string_view input);
 Checked fuzz_checkpoint(std::string_view input);

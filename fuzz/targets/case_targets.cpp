@@ -1,10 +1,13 @@
 #include <bit>
 
+#include "capture/capture.hpp"
 #include "case_file/case_file.hpp"
 #include "fuzz/targets/bodies.hpp"
 #include "fuzz/targets/inputs.hpp"
 #include "laws/compare.hpp"
 #include "runner/case_report.hpp"
+#include "subjects/image_source.hpp"
+#include "subjects/trial.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -21,7 +24,30 @@ bool is_quick(const cases::Case& example) {
     return size.files <= 16 && size.tensors <= 64 && (gguf == nullptr || gguf->vocabulary <= 600);
 }
 
+// The estimator may have a reason to refuse that the oracle knows nothing of. It may not have another number.
+Checked agrees_with_the_reading(const cases::Case& example) {
+    const subjects::Parts reference;
+    const cases::Answer answer = subjects::Trial(reference, example).answer();
+    if (!answer.refusal.empty()) return {};
+    return as_checked("a manifest", laws::compare_answer(cases::true_answer(example, {}), answer));
+}
+
 }  // namespace
+
+Checked fuzz_capture(std::string_view input) {
+    const cases::Image image = unpacked(input);
+    subjects::ImageSource source(image);
+    const Result<cases::Manifest> manifest = capture::manifest_of(source, "");
+    if (!manifest) return {};
+    for (const cases::ListedFile& file : manifest->files) {
+        const cases::Node twin = cases::render(file);
+        const cases::Node& original = image.nodes.at(file.path);
+        const std::size_t common = std::min(twin.head.size(), original.head.size());
+        TRY(require(twin.size == original.size && original.head.starts_with(twin.head.substr(0, common)),
+                    "a twin has each file's size and start"));
+    }
+    return agrees_with_the_reading({.model = *manifest});
+}
 
 Checked fuzz_case_file(std::string_view input) {
     const auto file = cases::parse_case_file(input);
@@ -36,6 +62,7 @@ Checked fuzz_case_file(std::string_view input) {
     // Anyone can write a case, so the truth must be right for all that are valid and not only for those we generate.
     cases::Case in_memory = file->example;
     in_memory.on_disk = false;
+    if (in_memory.manifest() != nullptr) return agrees_with_the_reading(in_memory);
     return as_checked("a written case", laws::estimate_is_true(subjects::subject_of(), in_memory));
 }
 

@@ -116,6 +116,14 @@ Inputs server_words() {
         "content-range:bytes |x-error-code:GatedRepo\n|model_index.json|.gguf|.safetensors");
 }
 
+Inputs manifest_words() {
+    return words_of(
+        R"("path":|"kind":"link","target":|"size":|"cut":|"text":|"values":[1,2]|{"packed":1}|"model":|"gguf"|)"
+        R"("--sizes-only"|"--with=|"--variant=|"--pin-budget=|layers.1.experts.|_blocks|.scales|.bias|)"
+        "model.safetensors.index.json|refs/main|../",
+        with_quoted_names(cases::ggml_types, header_words()));
+}
+
 Inputs sketch_words() {
     return words_of(
         "\n@ |\nk m.|\nt blk.0.|\nz |\n? with |\n? variant |\n? sizes_only|\n? bank_format |\n? pin_budget |"

@@ -1,4 +1,4 @@
-// A sketch on a real file system, sized as the command line would size it.
+// A manifest on a real file system, sized as the command line would size it.
 #include <algorithm>
 #include <filesystem>
 
@@ -21,31 +21,32 @@ namespace fs = std::filesystem;
 // Nothing is written outside the scratch folder. Only an index above a named shard is looked for there.
 bool stays_inside(std::string_view path) { return !path.contains("..") && !path.contains('\0'); }
 
-bool suits_a_disk(const Sketch& sketch) {
-    const auto& nodes = sketch.image.nodes;
+bool suits_a_disk(const Scene& scene) {
+    const auto& nodes = scene.image.nodes;
     const auto is_writable = [&nodes](const auto& entry) {
         const auto& [path, node] = entry;
         const auto below = nodes.lower_bound(path + '/');
         const bool holds_others = below != nodes.end() && below->first.starts_with(path + '/');
-        return stays_inside(path) && path.size() < 200 && !('/' + path + '/').contains("/./") &&
+        const bool is_plain = node.kind == cases::Node::Kind::file || node.kind == cases::Node::Kind::folder;
+        return is_plain && stays_inside(path) && path.size() < 200 && !('/' + path + '/').contains("/./") &&
                (!holds_others || node.kind == cases::Node::Kind::folder);
     };
     const auto is_inside = [](const Companion& each) { return stays_inside(each.folder + '/' + each.file); };
     Tally bytes;
     for (const auto& [path, node] : nodes) bytes += Tally(node.size);
     return nodes.size() <= 2500 && bytes.bytes().value_or(1_GiB) <= 16_MiB && std::ranges::all_of(nodes, is_writable) &&
-           stays_inside(sketch.request.file) && std::ranges::all_of(sketch.request.companions, is_inside);
+           stays_inside(scene.request.file) && std::ranges::all_of(scene.request.companions, is_inside);
 }
 
-Checked is_sized_truly(const Sketch& sketch, const fs::path& folder) {
-    const EstimateRequest& request = sketch.request;
+Checked is_sized_truly(const Scene& scene, const fs::path& folder) {
+    const EstimateRequest& request = scene.request;
     ModelQuery query{.model = fmt::format("{}/{}", folder.native(), request.file), .request = request};
     for (const Companion& companion : std::exchange(query.request.companions, {}))
         query.companions.push_back(fmt::format("{}/{}{}", folder.native(), companion.folder, companion.file));
     const Result<EstimatedModel> sized = estimate_anywhere(query);
 
     if (request.file.empty() && request.companions.empty()) {
-        subjects::ImageSource memory(sketch.image);
+        subjects::ImageSource memory(scene.image);
         TRY(require(subjects::answer_of(sized ? Result<Estimate>(sized->estimate) : Refused(sized.error())) ==
                         subjects::answer_of(estimate_model(memory, request)),
                     "a folder on disk is sized as it is in memory"));
@@ -88,13 +89,14 @@ Checked is_read_truly(const fs::path& folder, const std::string& path, const cas
 Checked fuzz_disk(std::string_view input) {
     const std::string text = with_repeats(input);
     if (std::ranges::count(text, '/') > 2500) return {};  // Each may be a folder.
-    const Sketch sketch = read_sketch(text);
-    if (!suits_a_disk(sketch)) return {};
+    const auto flagged = FlaggedManifest::parse(input);
+    const Scene scene = scene_of(flagged ? *flagged : migrated_sketch(text));
+    if (!suits_a_disk(scene)) return {};
     const subjects::ScratchFolder scratch;
-    cases::write_image(sketch.image, scratch.path());
+    cases::write_image(scene.image, scratch.path());
 
-    TRY(is_sized_truly(sketch, scratch.path()));
-    for (const auto& [path, node] : sketch.image.nodes) TRY(is_read_truly(scratch.path(), path, node));
+    TRY(is_sized_truly(scene, scratch.path()));
+    for (const auto& [path, node] : scene.image.nodes) TRY(is_read_truly(scratch.path(), path, node));
     return {};
 }
 

@@ -100,6 +100,42 @@ Result<Estimate> estimate_of(const cases::Image& image, const EstimateRequest& r
     return estimate_model(*fuzzed_source(image), request);
 }
 
+Checked obeys_the_laws_of_any_launch(const FlaggedManifest& flagged) {
+    const auto [image, request, machine, launch] = scene_of(flagged);
+    const auto source = fuzzed_source(image);
+    subjects::FailingSource sound(*source, UINT64_MAX);
+    const Result<Estimate> estimate = estimate_model(sound, request);
+    for (std::uint64_t call = 0; call < std::min<std::uint64_t>(sound.calls(), 32); ++call) {
+        subjects::FailingSource failing(*source, call);
+        const cases::Answer answer = subjects::answer_of(estimate_model(failing, request));
+        TRY(require(answer.refusal == "io_error" || answer == subjects::answer_of(estimate),
+                    "a failed call changes no number"));
+    }
+    if (!estimate)
+        return require(estimate.error().message.starts_with(estimate.error().file), "a refusal names its file");
+    TRY(banks_are_sound(*estimate));
+
+    Result<BankPlan> plan = plan_launch(*estimate, machine, launch);
+    if (!plan && launch.grow != Grow::nothing) {  // It may lack what growing needs.
+        BankLaunch fixed = launch;
+        fixed.grow = Grow::nothing;
+        plan = plan_launch(*estimate, machine, fixed);
+    }
+    if (!plan)
+        return require(plan.error().code == Code::overflow || estimate->banks_status == BanksStatus::unsized,
+                       "a sized model has a plan");
+    Wide allocated = 0;
+    Wide needed = 0;
+    for (const Allocation& allocation : plan->allocations) allocated += allocation.bytes.count();
+    for (const Pool& pool : plan->pools) {
+        needed += pool.place == pinned_memory ? 0 : pool.need.count();
+        TRY(require(plan->verdict != Verdict::fits || pool.need <= pool.room.bytes.value_or(0_B),
+                    "what fits has room"));
+    }
+    TRY(require(allocated <= needed, "every allocation is charged"));
+    return is_reported_safely(*estimate, *plan);
+}
+
 }  // namespace
 
 Checked fuzz_index(std::string_view input) {
@@ -230,40 +266,11 @@ Checked fuzz_config(std::string_view input) {
     return require(!*hidden || config->text("hidden_size").empty(), "a count is not also a text");
 }
 
-Checked fuzz_sketch(std::string_view input) {
-    const auto [image, request, machine, launch] = read_sketch(input);
-    const auto source = fuzzed_source(image);
-    subjects::FailingSource sound(*source, UINT64_MAX);
-    const Result<Estimate> estimate = estimate_model(sound, request);
-    for (std::uint64_t call = 0; call < std::min<std::uint64_t>(sound.calls(), 32); ++call) {
-        subjects::FailingSource failing(*source, call);
-        const cases::Answer answer = subjects::answer_of(estimate_model(failing, request));
-        TRY(require(answer.refusal == "io_error" || answer == subjects::answer_of(estimate),
-                    "a failed call changes no number"));
-    }
-    if (!estimate)
-        return require(estimate.error().message.starts_with(estimate.error().file), "a refusal names its file");
-    TRY(banks_are_sound(*estimate));
-
-    Result<BankPlan> plan = plan_launch(*estimate, machine, launch);
-    if (!plan && launch.grow != Grow::nothing) {  // It may lack what growing needs.
-        BankLaunch fixed = launch;
-        fixed.grow = Grow::nothing;
-        plan = plan_launch(*estimate, machine, fixed);
-    }
-    if (!plan)
-        return require(plan.error().code == Code::overflow || estimate->banks_status == BanksStatus::unsized,
-                       "a sized model has a plan");
-    Wide allocated = 0;
-    Wide needed = 0;
-    for (const Allocation& allocation : plan->allocations) allocated += allocation.bytes.count();
-    for (const Pool& pool : plan->pools) {
-        needed += pool.place == pinned_memory ? 0 : pool.need.count();
-        TRY(require(plan->verdict != Verdict::fits || pool.need <= pool.room.bytes.value_or(0_B),
-                    "what fits has room"));
-    }
-    TRY(require(allocated <= needed, "every allocation is charged"));
-    return is_reported_safely(*estimate, *plan);
+Checked fuzz_manifest(std::string_view input) {
+    const auto flagged = FlaggedManifest::parse(input);
+    return flagged ? obeys_the_laws_of_any_launch(*flagged) : Checked();
 }
+
+Checked fuzz_sketch(std::string_view input) { return obeys_the_laws_of_any_launch(migrated_sketch(input)); }
 
 }  // namespace loadproof::fuzz

@@ -28,7 +28,7 @@ public:
 
 private:
     Result<std::unique_ptr<File>> open_regular(const std::string& path) override {
-        return std::make_unique<FuzzedFile>(path, image_->nodes.at(path));
+        return std::make_unique<FuzzedFile>(path, *image_->node_behind(path));
     }
 
     const cases::Image* image_;

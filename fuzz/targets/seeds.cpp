@@ -1,11 +1,13 @@
 #include "fuzz/targets/seeds.hpp"
 
+#include "capture/capture.hpp"
 #include "case/model_facts.hpp"
 #include "case_file/case_file.hpp"
 #include "fuzz/targets/inputs.hpp"
 #include "render/pattern.hpp"
 #include "runner/generation.hpp"
 #include "runner/known_failures.hpp"
+#include "subjects/image_source.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -72,6 +74,24 @@ Inputs case_seeds() {
         {Format::safetensors, Format::gguf, Format::table}, [](const cases::Case& example, const Image& image) {
             return cases::case_file_text({.example = example, .expected = cases::true_answer(example, image)});
         });
+}
+
+Inputs packed_case_seeds() {
+    return rendered_seeds({Format::safetensors, Format::gguf}, [](auto&, const Image& image) {
+        subjects::ImageSource source(image);
+        const cases::Case captured{.model = capture::manifest_of(source, image.named_file).value()};
+        return cases::case_file_text({.example = captured, .expected = cases::true_answer(captured, {})});
+    });
+}
+
+Inputs capture_seeds() {
+    return rendered_seeds({Format::safetensors, Format::gguf}, [](auto&, Image image) {
+        // An archive has no length for a file that is not a shard, so a GGUF's zeros are written out.
+        for (auto& [path, node] : image.nodes) {
+            if (path.ends_with(".gguf")) node.head.resize(std::min<std::uint64_t>(node.size, 4096));
+        }
+        return as_archive(image);
+    });
 }
 
 Inputs archive_seeds() {

@@ -11,6 +11,8 @@ Inputs shard_seeds();
 Inputs gguf_seeds();
 Inputs table_seeds();
 Inputs case_seeds();
+Inputs packed_case_seeds();
+Inputs capture_seeds();
 Inputs archive_seeds();
 Inputs pointer_seeds();
 Inputs name_seeds();
@@ -42,5 +44,6 @@ Inputs edge_numbers();
 Inputs config_words();
 Inputs server_words();
 Inputs sketch_words();
+Inputs manifest_words();
 
 }  // namespace loadproof::fuzz

@@ -9,6 +9,7 @@
 #include "case/circumstances.hpp"
 #include "case/damage.hpp"
 #include "case/decoder.hpp"
+#include "case/manifest.hpp"
 
 // A case describes a checkpoint, and its right answer follows from the description alone. Nothing in this folder uses
 // src/, so the estimator cannot agree with it by sharing a mistake. Every field's default is its plainest value.
@@ -163,8 +164,6 @@ struct TableModel {
     bool operator==(const TableModel&) const = default;
 };
 
-enum class Format : std::uint8_t { safetensors, gguf, table };
-
 // What MODEL is. The usual is the folder for safetensors, the first part for GGUF, and the file for a table. A link
 // lies in another folder, and leads to the last file.
 enum class Named : std::uint8_t { usual, folder, index, last_file, link };
@@ -204,18 +203,21 @@ struct Launch {
 };
 
 struct Case {
-    std::variant<SafetensorsModel, GgufModel, TableModel> model;
+    std::variant<SafetensorsModel, GgufModel, TableModel, Manifest> model;
     std::optional<Decoder> decoder;
     std::optional<Damage> damage;
     Request request;
     std::optional<Launch> launch;
     bool on_disk = false;
 
-    [[nodiscard]] Format format() const { return static_cast<Format>(model.index()); }
+    [[nodiscard]] Format format() const {
+        return manifest() != nullptr ? manifest()->format : static_cast<Format>(model.index());
+    }
     [[nodiscard]] bool has(DamageKind kind) const { return damage && damage->kind == kind; }
     [[nodiscard]] bool has(DamageKind kind, std::uint64_t target) const { return damage == Damage{kind, target}; }
 
-    // Each is null for a case of another format.
+    // Each is null for a case of another kind.
+    [[nodiscard]] const Manifest* manifest() const { return std::get_if<Manifest>(&model); }
     [[nodiscard]] const SafetensorsModel* safetensors() const { return std::get_if<SafetensorsModel>(&model); }
     [[nodiscard]] const GgufModel* gguf() const { return std::get_if<GgufModel>(&model); }
     [[nodiscard]] const TableModel* table() const { return std::get_if<TableModel>(&model); }

@@ -65,25 +65,6 @@ Wide bulk_bytes(const Case& example) {
     return bytes * experts;
 }
 
-CaseSize size_of(const Case& example) {
-    CaseSize size{.files = 1, .bytes = static_cast<std::uint64_t>(std::min<Wide>(bulk_bytes(example), UINT64_MAX))};
-    if (const SafetensorsModel* model = example.safetensors()) {
-        size.files = model->shards.size() + model->strays.size();
-        if (model->experts) size.layers = model->experts->layers;
-        if (model->experts) size.tensors = size.layers * 3 * (model->experts->stacked ? 1 : model->experts->experts);
-        for (const auto* files : {&model->shards, &model->strays}) {
-            for (const Shard& file : *files) {
-                for (const Tensor& tensor : file.tensors) size.tensors += tensor.copies;
-            }
-        }
-        return size;
-    }
-    if (example.gguf() != nullptr) size.files = example.gguf()->parts;
-    size.layers = example.geometry()->layers.size();
-    for (const Layer& layer : example.geometry()->layers) size.tensors += layer.gate.empty() || layer.fused ? 2U : 3U;
-    return size;
-}
-
 bool is_loadable(const Case& example) {
     if (const StoredExperts* experts = example.stored_experts()) return most_bytes_of(*experts) <= Wide{8} << 20U;
     const Geometry* geometry = example.geometry();

@@ -31,15 +31,6 @@ inline constexpr std::uint64_t count_limit = std::uint64_t{1} << 53U;
 // The bytes of all tensors, or for a GGUF or table of all experts: how large a case is, without rendering it.
 [[nodiscard]] Wide bulk_bytes(const Case& example);
 
-struct CaseSize {
-    std::uint64_t files = 0;
-    std::uint64_t tensors = 0;
-    std::uint64_t layers = 0;
-    std::uint64_t bytes = 0;
-};
-
-[[nodiscard]] CaseSize size_of(const Case& example);
-
 // Whether its experts are few enough to be written out in full and really loaded.
 [[nodiscard]] bool is_loadable(const Case& example);
 

@@ -22,7 +22,7 @@ struct CaseFile {
 };
 
 inline constexpr std::uint64_t case_file_version = 1;
-inline constexpr std::uint64_t largest_case_file = std::uint64_t{16} << 20U;
+inline constexpr std::uint64_t largest_case_file = std::uint64_t{64} << 20U;
 
 [[nodiscard]] std::string case_file_text(const CaseFile& file);
 

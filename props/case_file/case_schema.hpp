@@ -45,6 +45,13 @@ constexpr auto names_for(StoredFormat /*tag*/) {
 constexpr auto names_for(TotalSize /*tag*/) {
     return words("exact", "absent", "too_small", "too_large", "as_float", "as_string");
 }
+constexpr auto names_for(ListedFile::Kind /*tag*/) {
+    return words("file", "safetensors", "gguf", "folder", "link", "fifo", "unreadable_file");
+}
+constexpr auto names_for(KeyType /*tag*/) {
+    return words("u8", "i8", "u16", "i16", "u32", "i32", "f32", "bool", "string", "array", "u64", "i64", "f64",
+                 "encoded");
+}
 constexpr auto names_for(DamageKind /*tag*/) {
     std::array<std::string_view, all_damages.size()> names;
     for (std::size_t i = 0; i < names.size(); ++i) names.at(i) = all_damages.at(i).name;
@@ -97,6 +104,11 @@ LOADPROOF_FIELDS(GgufModel, OPTIONAL(architecture), OPTIONAL(mtp_layers), OPTION
                  OPTIONAL(odd_keys), OPTIONAL(repeated_key), OPTIONAL(projector_beside), OPTIONAL(helpers_beside),
                  OPTIONAL(no_tensors), REQUIRED(geometry))
 LOADPROOF_FIELDS(TableModel, OPTIONAL(spelling), OPTIONAL(byte_order_mark), REQUIRED(geometry))
+LOADPROOF_FIELDS(ListedKey, REQUIRED(name), OPTIONAL(type), OPTIONAL(value), OPTIONAL(values), OPTIONAL(text))
+LOADPROOF_FIELDS(ListedTensor, REQUIRED(name), REQUIRED(type), REQUIRED(shape))
+LOADPROOF_FIELDS(ListedFile, REQUIRED(path), OPTIONAL(kind), OPTIONAL(size), OPTIONAL(cut), OPTIONAL(target),
+                 OPTIONAL(text), OPTIONAL(keys), OPTIONAL(tensors))
+LOADPROOF_FIELDS(Manifest, OPTIONAL(format), OPTIONAL(model), REQUIRED(files))
 LOADPROOF_FIELDS(Block, OPTIONAL(mixer), OPTIONAL(kv_heads))
 LOADPROOF_FIELDS(Decoder, REQUIRED(architecture), OPTIONAL(heads), OPTIONAL(head_size), OPTIONAL(key_length),
                  OPTIONAL(value_length), OPTIONAL(sliding_length), OPTIONAL(window), OPTIONAL(period),
@@ -113,7 +125,7 @@ LOADPROOF_FIELDS(Launch, OPTIONAL(device_memory), OPTIONAL(host_memory), OPTIONA
                  OPTIONAL(limit), OPTIONAL(pin_budget), OPTIONAL(experts), OPTIONAL(slots), OPTIONAL(staging_slots),
                  OPTIONAL(unified), OPTIONAL(no_device), OPTIONAL(page))
 
-// The model stands beside these, under the name of its format.
+// The model stands beside these, under the name of its format or as a manifest.
 LOADPROOF_FIELDS(Case, OPTIONAL(decoder), OPTIONAL(damage), OPTIONAL(request), OPTIONAL(launch), OPTIONAL(on_disk))
 
 // The case and the expected answer stand beside these.

@@ -7,23 +7,19 @@
 namespace loadproof::cases {
 namespace {
 
-Validity check_sizes(const Decoder& it, const CacheRequest& asked) {
+bool is_a_ggml_type(const std::string& name) { return find_type<ggml_types>(name) != nullptr; }
+
+Validity check_sizes(const Decoder& it) {
     REQUIRE(!it.blocks.empty() && it.blocks.size() <= 128 && it.tail < it.blocks.size(),
             "a decoder has 1 to 128 blocks, not all of them its tail");
-    for (const std::uint64_t size :
-         {it.heads, it.head_size, it.key_length.value_or(1), it.value_length.value_or(1), it.sliding_length.value_or(1),
-          it.conv_kernel, it.state_size, it.groups, asked.parallel}) {
-        REQUIRE(size >= 1 && size <= 1024, "a decoder's sizes, and the sequences, are 1 to 1,024");
+    for (const std::uint64_t size : {it.heads, it.head_size, it.key_length.value_or(1), it.value_length.value_or(1),
+                                     it.sliding_length.value_or(1), it.conv_kernel, it.state_size, it.groups}) {
+        REQUIRE(size >= 1 && size <= 1024, "a decoder's sizes are 1 to 1,024");
     }
-    for (const std::uint64_t length :
-         {it.window.value_or(0), it.period.value_or(0), it.trained_context, asked.context, asked.ubatch}) {
+    for (const std::uint64_t length : {it.window.value_or(0), it.period.value_or(0), it.trained_context})
         REQUIRE(length <= 1U << 22U, "lengths are at most 2^22");
-    }
-    REQUIRE(it.trained_context > 0 && asked.ubatch > 0, "the trained context and the ubatch are above zero");
-    REQUIRE(asked.stated_bytes.value_or(0) < std::uint64_t{1} << 46U, "a stated cache is below 2^46");
-    const auto is_a_type = [](const std::string& name) { return find_type<ggml_types>(name) != nullptr; };
-    REQUIRE(is_a_type(asked.type_k) && is_a_type(asked.type_v) && std::ranges::all_of(it.weight_types, is_a_type),
-            "cache and weight types are upper-case ggml types");
+    REQUIRE(it.trained_context > 0, "the trained context is above zero");
+    REQUIRE(std::ranges::all_of(it.weight_types, is_a_ggml_type), "weight types are upper-case ggml types");
     REQUIRE(it.heads % it.groups == 0 && it.conv_kernel > 1,
             "the groups divide the heads, and a convolution looks back");
     return {};
@@ -154,6 +150,15 @@ Validity check_gguf(const Decoder& it, const GgufModel& model) {
 
 }  // namespace
 
+Validity check_cache_request(const CacheRequest& asked) {
+    REQUIRE(asked.parallel >= 1 && asked.parallel <= 1024, "there are 1 to 1,024 sequences");
+    REQUIRE(asked.context <= 1U << 22U, "the context is at most 2^22");
+    REQUIRE(asked.ubatch > 0 && asked.ubatch <= 1U << 22U, "the ubatch is 1 to 2^22");
+    REQUIRE(asked.stated_bytes.value_or(0) < std::uint64_t{1} << 46U, "a stated cache is below 2^46");
+    REQUIRE(is_a_ggml_type(asked.type_k) && is_a_ggml_type(asked.type_v), "cache types are upper-case ggml types");
+    return {};
+}
+
 Validity check_decoder(const Case& example) {
     REQUIRE(example.decoder && example.request.cache && !example.damage && example.table() == nullptr,
             "a decoder and a cache go together, in a healthy checkpoint");
@@ -162,7 +167,8 @@ Validity check_decoder(const Case& example) {
     REQUIRE(known != nullptr || decoder.architecture == "t5", "the architecture is a proven one, or t5");
     const Family family = known == nullptr ? Family() : *known;
 
-    REQUIRE_VALID(check_sizes(decoder, *example.request.cache));
+    REQUIRE_VALID(check_sizes(decoder));
+    REQUIRE_VALID(check_cache_request(*example.request.cache));
     REQUIRE_VALID(check_behaviours(decoder, family));
     REQUIRE_VALID(check_pattern(decoder, family));
     REQUIRE_VALID(check_wording(decoder, example.format()));

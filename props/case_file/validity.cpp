@@ -6,6 +6,7 @@
 #include <set>
 
 #include "case/model_facts.hpp"
+#include "oracle/truth.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -222,6 +223,13 @@ Validity check_model(const TableModel& model, const Request& request) {
     return check_geometry(model.geometry);
 }
 
+Validity check_model(const Manifest& manifest, const Request& request) {
+    REQUIRE((request == Request{.layout = request.layout, .cache = request.cache}),
+            "of a manifest, only a layout and a cache are asked");
+    REQUIRE(!request.cache || !request.cache->with_draft, "a manifest has no draft model");
+    return check_manifest(manifest);
+}
+
 bool is_met(Needs needs, const Case& example, std::uint64_t target) {
     const SafetensorsModel* safetensors = example.safetensors();
     const bool is_indexed = safetensors != nullptr && safetensors->index == Index::weight_map;
@@ -288,7 +296,7 @@ Validity check_launch(const Case& example, const Launch& launch) {
     REQUIRE(!launch.no_device || (!launch.device_memory && !launch.unified && launch.experts != Experts::device),
             "with no device, nothing is said about one");
     const Geometry* geometry = example.geometry();
-    REQUIRE(bulk_bytes(example) < ordinary_bytes &&
+    REQUIRE(size_of(example).bytes < ordinary_bytes &&
                 (geometry == nullptr ||
                  (geometry->experts <= 4096 && geometry->hidden * geometry->intermediate <= 1U << 27U)),
             "a launched model has ordinary sizes");
@@ -303,7 +311,12 @@ Validity check_validity(const Case& example) {
     REQUIRE(!asks_for_a_variant || example.safetensors() != nullptr, "only safetensors have variants");
     REQUIRE(!example.request.bank_format || example.stored_experts() != nullptr, "a bank format needs stored experts");
     Validity valid = std::visit([&](const auto& model) { return check_model(model, example.request); }, example.model);
-    if (valid && (example.decoder || example.request.cache)) valid = check_decoder(example);
+    if (example.manifest() != nullptr) {
+        REQUIRE(!example.decoder && !example.damage, "a manifest's own files show its decoder and its damage");
+        if (valid && example.request.cache) valid = check_cache_request(*example.request.cache);
+    } else if (valid && (example.decoder || example.request.cache)) {
+        valid = check_decoder(example);
+    }
     if (valid && example.safetensors() != nullptr) valid = check_circumstances(example, *example.safetensors());
     if (valid && example.damage) valid = check_damage(example, *example.damage);
     if (valid && example.launch) valid = check_launch(example, *example.launch);

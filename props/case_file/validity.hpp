@@ -24,7 +24,14 @@ using Validity = std::expected<void, std::string_view>;
 // Whether nothing but their being there says that these files are the model.
 [[nodiscard]] bool has_unmarked_files(const SafetensorsModel& model);
 
+// Each step may be a folder that has to be made, so this bounds what a small case can unfold into.
+inline constexpr std::uint64_t most_steps_in_a_manifest = 200'000;
+
+// Its part for a manifest's files, which need not have a right answer.
+[[nodiscard]] Validity check_manifest(const Manifest& manifest);
+
 // Its part for a case with a decoder.
 [[nodiscard]] Validity check_decoder(const Case& example);
+[[nodiscard]] Validity check_cache_request(const CacheRequest& asked);
 
 }  // namespace loadproof::cases

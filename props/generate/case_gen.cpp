@@ -80,6 +80,7 @@ std::vector<Step> steps_on_fields(const Drawn& drawn) {
                 Case changed = from.example;
                 edit(changed);
                 if (changed == from.example || !check_validity(changed) || !recipe.admits(changed)) return std::nullopt;
+                if (changed.manifest() != nullptr && has_a_new_cause(changed, from.example)) return std::nullopt;
                 return Drawn{.example = std::move(changed)};
             });
     }

@@ -116,7 +116,22 @@ std::string draw_cache_type(Draw& draw) {
     return std::string(draw.one_of<std::string_view>({"F16", "F16", "F32", "BF16"}));
 }
 
-CacheRequest draw_settings(Draw& draw, const Recipe& recipe, bool is_small) {
+// The experts stay, in the first of the decoder's blocks.
+void fit_experts_to(GgufModel& model, const Decoder& decoder) {
+    std::vector<Layer>& layers = model.geometry.layers;
+    layers.resize(layers.size() - std::exchange(model.mtp_layers, 0));
+    if (!decoder.weight_types.empty()) std::ranges::fill(layers, Layer{});
+    if (has_experts(model.geometry)) std::erase(layers, Layer{});
+    layers.resize(std::min<std::size_t>(layers.size(), decoder.blocks.size() - decoder.tail));
+    for (Layer& layer : layers) layer.gate = layer.gate.empty() ? layer.up : layer.gate;
+    model.legacy_experts = model.legacy_experts && has_experts(model.geometry);
+    model.architecture = Architecture::known;
+    model.latent = model.no_tensors = false;
+}
+
+}  // namespace
+
+CacheRequest draw_cache_request(Draw& draw, const Recipe& recipe, bool is_small) {
     CacheRequest asked;
     asked.context = draw.one_in(2) ? 256 * draw.up_to(is_small ? 8 : 512) : draw.up_to(is_small ? 2000 : 20'000);
     if (draw.wants(several_sequences, 2)) asked.parallel = 1 + draw.up_to(is_small || !draw.one_in(8) ? 7 : 255);
@@ -133,21 +148,6 @@ CacheRequest draw_settings(Draw& draw, const Recipe& recipe, bool is_small) {
     if (draw.wants(odd_cache_type, 40)) (draw.one_in(2) ? asked.type_k : asked.type_v) = "Q4_K";
     return asked;
 }
-
-// The experts stay, in the first of the decoder's blocks.
-void fit_experts_to(GgufModel& model, const Decoder& decoder) {
-    std::vector<Layer>& layers = model.geometry.layers;
-    layers.resize(layers.size() - std::exchange(model.mtp_layers, 0));
-    if (!decoder.weight_types.empty()) std::ranges::fill(layers, Layer{});
-    if (has_experts(model.geometry)) std::erase(layers, Layer{});
-    layers.resize(std::min<std::size_t>(layers.size(), decoder.blocks.size() - decoder.tail));
-    for (Layer& layer : layers) layer.gate = layer.gate.empty() ? layer.up : layer.gate;
-    model.legacy_experts = model.legacy_experts && has_experts(model.geometry);
-    model.architecture = Architecture::known;
-    model.latent = model.no_tensors = false;
-}
-
-}  // namespace
 
 void add_decoder(Draw& draw, const Recipe& recipe, Case& example) {
     auto* safetensors = std::get_if<SafetensorsModel>(&example.model);
@@ -179,7 +179,7 @@ void add_decoder(Draw& draw, const Recipe& recipe, Case& example) {
     } else {
         fit_experts_to(std::get<GgufModel>(example.model), decoder);
     }
-    example.request.cache = draw_settings(draw, recipe, recipe.size == Recipe::Size::loadable);
+    example.request.cache = draw_cache_request(draw, recipe, recipe.size == Recipe::Size::loadable);
     example.decoder = std::move(decoder);
 }
 

@@ -47,8 +47,9 @@ void draw_memory(Draw& draw, Launch& launch, const TruePlan& plan) {
 
 }  // namespace
 
-Launch draw_launch(Draw& draw, const Case& example) {
-    const auto weights = true_estimate(example, render(example)).count("weight_bytes");
+Launch draw_launch(Draw& draw, const Case& launched) {
+    const auto weights = true_estimate(launched, render(launched)).count("weight_bytes");
+    const Case example = described(launched);
     Launch launch;
     launch.unified = draw.wants(unified, 5);
     launch.no_device = !launch.unified && draw.wants(no_device, 8);

@@ -5,7 +5,9 @@
 #include "case/model_facts.hpp"
 #include "case_file/validity.hpp"
 #include "generate/generators.hpp"
+#include "oracle/reading.hpp"
 #include "oracle/true_cache.hpp"
+#include "oracle/truth.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -28,6 +30,21 @@ bool has_wanted_decoder(const Case& example, const Recipe& recipe) {
            (recipe.cache == Recipe::Cache::any || true_cache(example).refusal.empty()) &&
            (recipe.architecture.empty() || recipe.architecture == example.decoder->architecture) &&
            (!recipe.has_all_tensors || !example.decoder->weight_types.empty());
+}
+
+bool admits_manifest(const Recipe& recipe, const Case& example) {
+    using enum Recipe::Manifests;
+    if (recipe.manifests == none || std::ranges::count(recipe.formats, example.format()) == 0) return false;
+    const auto reading = reading_of(*example.manifest());
+    if (!reading->has_an_answer()) return recipe.manifests == all;
+    const bool is_damaged = !reading->flaws.empty();
+    if (recipe.health != Health::either && is_damaged != (recipe.health == Health::damaged)) return false;
+    if (recipe.manifests == with_known_banks && !is_damaged && !reading->same_banks) return false;
+    if (recipe.has_banks && !is_damaged && bank_layers(described(example)).empty()) return false;
+    if (recipe.has_launch && !example.launch) return false;
+    if (recipe.cache >= Recipe::Cache::sized && !example.request.cache) return false;
+    if (recipe.layout && example.request.layout != *recipe.layout) return false;
+    return (traits_of(example) & recipe.excluded).none();
 }
 
 const DamageFacts* draw_damage_kind(Draw& draw, const Recipe& recipe, Format format) {
@@ -82,7 +99,23 @@ void aim_damage(Draw& draw, const DamageFacts& facts, Case& example) {
     if (facts.kind == DamageKind::two_models_in_folder) example.request.named = Named::folder;
 }
 
+Case draw_case_around(Draw& draw, const Recipe& recipe) {
+    const DamageFacts* damage = draw_damage_kind(draw, recipe, recipe.around->format);
+    Case example{.model = draw_around(draw, *recipe.around, damage)};
+    if (example.format() == Format::gguf && draw.wants(Feature::compact_layout, 3))
+        example.request.layout = Layout::compact;
+    if (recipe.layout) example.request.layout = *recipe.layout;
+    const bool may_have_a_cache =
+        recipe.cache == Recipe::Cache::sometimes && recipe.manifests != Recipe::Manifests::with_known_banks;
+    if (recipe.cache >= Recipe::Cache::sized || (may_have_a_cache && draw.wants(Feature::cache, 2))) {
+        example.request.cache = draw_cache_request(draw, recipe, true);
+        example.request.cache->with_draft = false;
+    }
+    return example;
+}
+
 Case draw_case(Draw& draw, const Recipe& recipe) {
+    if (recipe.around) return draw_case_around(draw, recipe);
     const Format format = draw.one_of(recipe.formats);
     const DamageFacts* damage = draw_damage_kind(draw, recipe, format);
     const Needs needs = damage != nullptr ? damage->needs : Needs::nothing;
@@ -122,7 +155,27 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
 
 }  // namespace
 
+std::optional<Recipe> Recipe::drawn_around(std::shared_ptr<const Manifest> model) const {
+    Recipe recipe = *this;
+    recipe.excluded |= all_damage_traits() & ~damages_drawn_around_a_model();
+    const auto can_be_drawn = [&](const DamageFacts& damage) {
+        return format_of(damage.scope) == model->format && !recipe.excluded[trait_of(damage.kind)];
+    };
+    if (health == Health::damaged && std::ranges::none_of(all_damages, can_be_drawn)) return std::nullopt;
+
+    Recipe of_the_model = recipe;
+    of_the_model.health = Health::either;
+    const Case probe{.model = *model,
+                     .request = {.layout = layout.value_or(Layout::uniform), .cache = CacheRequest()},
+                     .launch = Launch()};
+    of_the_model.excluded &= reading_of(*model)->traits;
+    if (!of_the_model.admits(probe)) return std::nullopt;
+    recipe.around = std::move(model);
+    return recipe;
+}
+
 bool Recipe::admits(const Case& example) const {
+    if (example.manifest() != nullptr) return admits_manifest(*this, example);
     if (std::ranges::count(formats, example.format()) == 0 || !has_health(example, health)) return false;
     if (size == Size::loadable && (example.geometry() != nullptr || example.stored_experts() != nullptr) &&
         !is_loadable(example))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct Recipe {
     // With the last, the cache may be one that must be refused.
     enum class Cache : std::uint8_t { never, sometimes, sized, any };
 
+    // Which manifests it takes, beside the cases that it draws.
+    enum class Manifests : std::uint8_t { none, with_known_banks, with_an_answer, all };
+
     std::vector<Format> formats;  // One that is listed twice is drawn twice as often.
     Health health{};
     Size size{};
@@ -30,8 +34,13 @@ struct Recipe {
     bool has_all_tensors = false;
     std::optional<Layout> layout;
     Traits excluded;
+    Manifests manifests{};
+    std::shared_ptr<const Manifest> around;  // If it is set, every case is drawn around this model.
 
     [[nodiscard]] bool admits(const Case& example) const;
+
+    // The same recipe around a healthy model. Null where that gives it no case.
+    [[nodiscard]] std::optional<Recipe> drawn_around(std::shared_ptr<const Manifest> model) const;
 };
 
 // One attempt, which is null if it came out invalid or off the recipe. Few do.

@@ -323,11 +323,17 @@ std::vector<Simplification> simplifications_of(const Case& example) {
         simplify(whole.inside(&Case::request).inside(&Request::cache));
         simplify(whole.inside(&Case::decoder));
     }
+    if (example.manifest() != nullptr && example.request.cache)
+        simplify(whole.inside(&Case::request).inside(&Request::cache));
     if (example.damage) whole.set(&Case::damage, Damage{.kind = example.damage->kind});
     if (example.launch) simplify(whole.inside(&Case::launch));
     std::visit(
         [&steps]<class Model>(const Model& model) {
-            simplify(Editor<Model>(steps, model, [](Case& it) -> Model& { return std::get<Model>(it.model); }));
+            if constexpr (std::same_as<Model, Manifest>) {
+                std::ranges::move(simplifications_of_files(model), std::back_inserter(steps));
+            } else {
+                simplify(Editor<Model>(steps, model, [](Case& it) -> Model& { return std::get<Model>(it.model); }));
+            }
         },
         example.model);
     return steps;

@@ -13,4 +13,7 @@ using Simplification = std::function<void(Case&)>;
 // The steps that apply to this case, the boldest first.
 [[nodiscard]] std::vector<Simplification> simplifications_of(const Case& example);
 
+// Its part for a manifest.
+[[nodiscard]] std::vector<Simplification> simplifications_of_files(const Manifest& manifest);
+
 }  // namespace loadproof::cases

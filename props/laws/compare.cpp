@@ -7,11 +7,13 @@ namespace {
 
 Outcome compare_refusal(const cases::Answer& expected, const cases::Answer& got) {
     if (expected.refusal == got.refusal) return {};
+    if (expected.refusal == cases::Answer::any_refusal && !got.refusal.empty()) return {};
     if (expected.refusal.empty()) return fail(Fault::false_refusal, "a healthy model was refused as {}", got.refusal);
     if (!got.refusal.empty())
         return fail(Fault::wrong_refusal, "refused as {}, not as {}", got.refusal, expected.refusal);
 
-    auto failure = fail(Fault::fail_open, "it gave a number where it must refuse as {}", expected.refusal);
+    const std::string code = expected.refusal == cases::Answer::any_refusal ? "" : " as " + expected.refusal;
+    auto failure = fail(Fault::fail_open, "it gave a number where it must refuse{}", code);
     if (!got.counts.empty()) failure.error().got = got.counts.front().value;
     return failure;
 }
@@ -30,7 +32,16 @@ Outcome compare_count(std::string_view name, std::uint64_t expected, std::uint64
                 .got = got});
 }
 
+bool is_beyond_the_oracle(const cases::Answer& expected, std::string_view refusal) {
+    if (refusal.empty() || expected.none_for.empty()) return false;
+    if (expected.has_none_for("weight_bytes")) return true;
+    if (expected.has_none_for("cache_bytes") && refusal == "unsupported") return true;
+    return has_word("mismatch incomplete_metadata over_limit overflow", refusal) ||
+           (expected.has_none_for("verdict") && refusal == "unsupported");
+}
+
 Outcome compare_answer(const cases::Answer& expected, const cases::Answer& got) {
+    if (is_beyond_the_oracle(expected, got.refusal)) return {};
     TRY(compare_refusal(expected, got));
     Outcome worst;
     for (const auto& [name, value] : expected.counts) {
@@ -45,6 +56,7 @@ Outcome compare_answer(const cases::Answer& expected, const cases::Answer& got) 
 
 Outcome compare_whole_answer(const cases::Answer& expected, const cases::Answer& got) {
     TRY(compare_answer(expected, got));
+    if (!expected.none_for.empty()) return {};
     for (const auto& [name, value] : got.counts) {
         if (!expected.count(name)) return fail(Fault::violation, "it gave {} as {}, which is not known", name, value);
     }
@@ -73,7 +85,7 @@ Outcome estimate_is_true(const Subject& subject, const Case& example) {
     const Result<Estimate> estimate = trial.estimate();
     Outcome outcome = compare_whole_answer(cases::true_estimate(example, trial.image()), answer_of(estimate));
     if (!outcome && !estimate) outcome.error().detail += ": " + estimate.error().message;
-    if (!outcome || !estimate) return outcome;
+    if (!outcome || !estimate || example.manifest() != nullptr) return outcome;
 
     const std::string_view status = cases::true_banks_status(example);
     if (name_of(estimate->banks_status) == status) return {};

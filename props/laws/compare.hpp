@@ -8,6 +8,9 @@ namespace loadproof::laws {
 // An undercount or an overcount, unless the two are equal.
 [[nodiscard]] Outcome compare_count(std::string_view name, std::uint64_t expected, std::uint64_t got);
 
+// Whether a refusal may be about one of the questions that the answer has none for.
+[[nodiscard]] bool is_beyond_the_oracle(const cases::Answer& expected, std::string_view refusal);
+
 // Holds `got` to all that `expected` says, undercounts first. It may say more: a stored answer can be partial.
 [[nodiscard]] Outcome compare_answer(const cases::Answer& expected, const cases::Answer& got);
 

@@ -88,7 +88,7 @@ std::vector<Law> index_laws() {
     return {
         {"index.exact",
          "weight_bytes and tensor_bytes are exact",
-         {.formats = formats},
+         {.formats = formats, .manifests = Recipe::Manifests::with_an_answer},
          estimate_is_true,
          {"own_files_only", Fault::undercount}},
         {"index.each_file_once",
@@ -121,7 +121,7 @@ std::vector<Law> index_laws() {
          {"broken_index_falls_back", Fault::fail_open}},
         {"index.damage_refused",
          "every damage is refused with its code",
-         {.formats = formats, .health = damaged},
+         {.formats = formats, .health = damaged, .manifests = Recipe::Manifests::with_an_answer},
          estimate_is_true,
          {"missing_shard_skipped", Fault::fail_open}},
         {"index.overflow",

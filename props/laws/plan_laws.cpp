@@ -40,7 +40,11 @@ template <Outcome (*Check)(const Subject&, const Planned&)>
 Outcome given_a_plan(const Subject& subject, const Case& example) {
     Planned planned{.trial = std::make_unique<Trial>(subject.parts.value(), example),
                     .launch = example.launch.value_or(Launch{})};
-    planned.estimate = TRY(answered(planned.trial->estimate()));
+    Result<Estimate> estimate = planned.trial->estimate();
+    if (!estimate &&
+        is_beyond_the_oracle(cases::true_estimate(example, planned.trial->image()), name_of(estimate.error().code)))
+        return {};
+    planned.estimate = TRY(answered(std::move(estimate)));
     if (planned.estimate.banks_status == BanksStatus::unsized) planned.launch.experts = cases::Experts::device;
     planned.plan = TRY(planned.replanned(planned.launch));
     return Check(subject, planned);
@@ -226,8 +230,12 @@ Outcome stated_figures_bind(const Subject& /*subject*/, const Planned& planned) 
 
 std::vector<Law> plan_laws() {
     using enum cases::Format;
-    const Recipe any{
-        .formats = {gguf, gguf, gguf, table, safetensors}, .has_launch = true, .cache = Recipe::Cache::sometimes};
+    const Recipe any{.formats = {gguf, gguf, gguf, table, safetensors},
+                     .has_launch = true,
+                     .cache = Recipe::Cache::sometimes,
+                     .manifests = Recipe::Manifests::with_an_answer};
+    Recipe with_a_true_plan = any;
+    with_a_true_plan.manifests = Recipe::Manifests::with_known_banks;
     const Recipe with_banks{.formats = {gguf, gguf, table, safetensors}, .has_banks = true, .has_launch = true};
     const Recipe stored{.formats = {safetensors}, .has_banks = true, .has_launch = true};
     const Recipe loadable{
@@ -235,7 +243,7 @@ std::vector<Law> plan_laws() {
     return {
         {"plan.exact",
          "each pool's need and room, and the verdict, follow the rules",
-         any,
+         with_a_true_plan,
          plan_is_true,
          {"plan_without_granules", Fault::undercount}},
         {"plan.placed_once",

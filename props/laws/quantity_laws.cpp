@@ -6,6 +6,7 @@
 #include "case_file/case_schema.hpp"
 #include "core/text.hpp"
 #include "laws/compare.hpp"
+#include "oracle/reading.hpp"
 #include "render/render_gguf.hpp"
 #include "render/render_safetensors.hpp"
 
@@ -18,6 +19,7 @@ Outcome agrees_on_each_tensor(const Case& example, const std::map<std::string, s
         if (found == told.end()) return fail(Fault::undercount, "it does not list tensor {}", excerpt(name));
         return compare_count(fmt::format("tensor {}'s tensor_bytes", excerpt(name)), bytes, found->second);
     };
+    if (example.manifest() != nullptr) return {};
     if (example.gguf() != nullptr) {
         for (const cases::GgufTensor& tensor : cases::model_tensors(*example.gguf(), example))
             TRY(agrees(tensor.name, tensor.bytes));
@@ -35,6 +37,12 @@ Outcome agrees_on_each_tensor(const Case& example, const std::map<std::string, s
 }
 
 Outcome failed_open(const Case& example, std::uint64_t got, std::uint64_t intact) {
+    if (example.manifest() != nullptr) {
+        const std::string flaw = cases::reading_of(*example.manifest())->flaws.front().what;
+        auto failure = fail(Fault::fail_open, "{}, so it must refuse, but it gave {}", flaw, grouped(got));
+        failure.error().got = got;
+        return failure;
+    }
     std::string compared =
         fmt::format("{} than the intact model's {}", got < intact ? "smaller" : "larger", grouped(intact));
     if (got == intact) compared = "the intact model's";
@@ -107,7 +115,19 @@ Outcome pins_within_budget(const Subject& subject, const Case& example, const Te
 
 }  // namespace
 
+Case as_named_outside(Case example) {
+    if (example.manifest() == nullptr) return example;
+    const auto reading = cases::reading_of(*example.manifest());
+    if (!reading->has_an_answer()) return example;
+    cases::Manifest renamed = *example.manifest();
+    renamed.model = renamed.format == cases::Format::gguf ? reading->files.paths.front() : reading->files.folder;
+    const auto other = cases::reading_of(renamed);
+    if (other->has_an_answer() && other->files.paths == reading->files.paths) example.model = std::move(renamed);
+    return example;
+}
+
 Case as_asked_outside(Case example, const Terms& terms) {
+    example = as_named_outside(std::move(example));
     example.on_disk = false;
     example.decoder.reset();
     example.request = {.layout = terms.quantity.needs_banks ? terms.can.layout : cases::Layout::uniform};

@@ -12,6 +12,10 @@ enum class Reach : std::uint8_t { usual, all_that_apply };
 
 [[nodiscard]] std::vector<Law> laws_for(const Subject& subject, Reach reach = Reach::usual);
 
+// A manifest with the MODEL that another process is given, if that is the same model: the folder of safetensors, or the
+// first part of a GGUF.
+[[nodiscard]] Case as_named_outside(Case example);
+
 // A stored case as another process would meet it, without what only our own flags can ask.
 [[nodiscard]] Case as_asked_outside(Case example, const Terms& terms);
 

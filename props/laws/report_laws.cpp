@@ -39,6 +39,7 @@ Outcome failed_call_changes_no_number(const Subject& subject, const Case& exampl
     FailingSource sound(trial.source(), UINT64_MAX);
     const cases::Answer unfailed = answer_of(subject.parts->estimate(sound, request));
 
+    if (sound.calls() == 0) return {};
     const std::uint64_t any_call =
         cases::scrambled(trial.image().tensor_bytes + trial.image().tensor_count) % sound.calls();
     for (const std::uint64_t call : {std::uint64_t{0}, any_call}) {
@@ -67,7 +68,9 @@ std::vector<Law> report_laws() {
          {"blames_the_folder", Fault::violation}},
         {"report.failed_call",
          "a failed stat, listing, open or read gives io_error or changes nothing",
-         {.formats = {safetensors, safetensors, gguf, gguf, table}, .health = either},
+         {.formats = {safetensors, safetensors, gguf, gguf, table},
+          .health = either,
+          .manifests = Recipe::Manifests::all},
          failed_call_changes_no_number,
          {"failed_stat_is_absent", Fault::wrong_refusal}},
     };

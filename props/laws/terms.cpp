@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "case/model_facts.hpp"
+#include "oracle/reading.hpp"
 #include "oracle/truth.hpp"
 
 namespace loadproof::laws {
@@ -94,6 +95,20 @@ Traits refusable_features(const Terms& terms) {
     return terms.format == cases::Format::gguf ? always | traits_from({no_last_padding}) : always;
 }
 
+// Some loaders read every file in the folder, and some only the tensors that the index names.
+void allow_either_loader(Allowed& allowed, std::uint64_t stale_bytes, std::span<const std::uint64_t> strays) {
+    std::vector<std::uint64_t> counts{allowed.count};
+    if (stale_bytes > 0) counts.push_back(allowed.count - stale_bytes);
+    std::uint64_t with_all = allowed.count;
+    for (const std::uint64_t more : strays) {
+        with_all += more;
+        // Past a few files, only the sum of them all is added.
+        const std::vector<std::uint64_t> without_it = counts.size() <= 64 ? counts : std::vector{with_all - more};
+        for (const std::uint64_t count : without_it) counts.push_back(count + more);
+    }
+    allowed.other_counts.assign(counts.begin() + 1, counts.end());
+}
+
 void allow_for_other_files(Allowed& allowed, const cases::SafetensorsModel& model, const Traits& traits,
                            const Terms& terms) {
     const auto has = [&traits](Feature feature) { return traits[cases::trait_of(feature)]; };
@@ -109,8 +124,6 @@ void allow_for_other_files(Allowed& allowed, const cases::SafetensorsModel& mode
     if (model.packaging != cases::Packaging::plain || model.variant != cases::Variant::none)
         allowed.may_count_anything = true;
 
-    // Some loaders read every file in the folder, and some only the tensors that the index names.
-    std::vector<std::uint64_t> counts{allowed.count};
     std::uint64_t stale_bytes = 0;
     for (const cases::Shard& shard : model.shards) {
         for (const cases::Tensor& tensor : shard.tensors) {
@@ -118,16 +131,40 @@ void allow_for_other_files(Allowed& allowed, const cases::SafetensorsModel& mode
                 stale_bytes += static_cast<std::uint64_t>(cases::bytes_of_one_copy(tensor)) * tensor.copies;
         }
     }
-    if (terms.quantity.name == "tensor_bytes" && stale_bytes > 0) counts.push_back(allowed.count - stale_bytes);
+    std::vector<std::uint64_t> strays;
     for (const cases::Shard& stray : model.strays) {
-        if (cases::is_in_subfolder(stray) || counts.size() > 64) continue;
+        if (cases::is_in_subfolder(stray)) continue;
         const cases::Image alone = cases::render(
             {.model = cases::SafetensorsModel{.shards = {stray}, .order = model.order, .escapes = model.escapes}});
-        const std::uint64_t more =
-            terms.quantity.name == "weight_bytes" ? alone.model_files.front().bytes : alone.tensor_bytes;
-        for (const std::uint64_t count : std::vector(counts)) counts.push_back(count + more);
+        strays.push_back(terms.quantity.name == "weight_bytes" ? alone.model_files.front().bytes : alone.tensor_bytes);
     }
-    allowed.other_counts.assign(counts.begin() + 1, counts.end());
+    allow_either_loader(allowed, terms.quantity.name == "tensor_bytes" ? stale_bytes : 0, strays);
+}
+
+Allowed allowed_for_manifest(const cases::Case& example, const Terms& terms) {
+    const auto reading = cases::reading_of(*example.manifest());
+    const auto has = [&reading](Feature feature) { return reading->traits[cases::trait_of(feature)]; };
+    if (!reading->flaws.empty()) {
+        const auto is_debatable = [&terms](const cases::Flaw& flaw) {
+            return debatable_damage(terms.can.profile).test(cases::trait_of(flaw.kind));
+        };
+        const bool may_count = std::ranges::all_of(reading->flaws, is_debatable);
+        return {.may_refuse = true, .may_count = may_count, .may_count_anything = may_count};
+    }
+
+    Allowed allowed{.count = cases::true_estimate(example, {}).count(terms.quantity.name).value(),
+                    .may_refuse = (reading->traits & refusable_features(terms)).any()};
+    const bool globs_differ = has(Feature::no_index) && (has(Feature::hidden_name) || has(Feature::macos_twin));
+    const bool spellings_differ = terms.can.profile == Profile::stat_only && has(Feature::respelled);
+    if (globs_differ || spellings_differ) allowed.may_refuse = allowed.may_count_anything = true;
+    if (terms.quantity.needs_banks) return allowed;
+
+    const bool is_of_files = terms.quantity.name == "weight_bytes";
+    std::vector<std::uint64_t> strays;
+    for (const cases::FileSum& stray : reading->unindexed)
+        strays.push_back(static_cast<std::uint64_t>(is_of_files ? stray.weight_bytes : stray.tensor_bytes));
+    allow_either_loader(allowed, is_of_files ? 0 : static_cast<std::uint64_t>(reading->stale_tensor_bytes), strays);
+    return allowed;
 }
 
 }  // namespace
@@ -187,6 +224,8 @@ std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
         .has_launch = terms.quantity.is_a_placement,
         .layout = is_of_banks ? terms.can.layout : cases::Layout::uniform,
         .excluded = (terms.can.without | never_asked()) & ~traits_from({Feature::compact_layout})};
+    using enum cases::Recipe::Manifests;
+    if (!terms.quantity.is_a_placement) recipe.manifests = is_of_banks ? with_known_banks : with_an_answer;
     if (demand != Demand::either) recipe.excluded |= refusable_features(terms);
 
     bool has_damage = false;
@@ -202,6 +241,7 @@ std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
 }
 
 Allowed allowed_for(const cases::Case& example, const Terms& terms) {
+    if (example.manifest() != nullptr) return allowed_for_manifest(example, terms);
     cases::Case intact = example;
     intact.damage.reset();
     intact.launch.reset();

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "case/model_facts.hpp"
+#include "oracle/reading.hpp"
 #include "oracle/true_cache.hpp"
 #include "oracle/true_plan.hpp"
 #include "oracle/truth.hpp"
@@ -22,7 +23,7 @@ public:
     Traits find() {
         const Request& request = example_->request;
         note(on_disk, example_->on_disk);
-        note(near_limit, bulk_bytes(*example_) >= count_limit / 64);
+        note(near_limit, example_->manifest() == nullptr && bulk_bytes(*example_) >= count_limit / 64);
         note(sizes_only, request.sizes_only);
         note(named_folder, request.named == Named::folder);
         note(named_index, request.named == Named::index);
@@ -223,6 +224,11 @@ private:
         note(no_tensors, model.no_tensors);
     }
 
+    void look_at(const Manifest& manifest) {
+        traits_ |= reading_of(manifest)->traits;
+        note(cache, example_->request.cache.has_value());
+    }
+
     void look_at(const TableModel& model) {
         look_at(model.geometry);
         note(type_ids, model.spelling == TypeSpelling::ids || model.spelling == TypeSpelling::mixed);
@@ -272,7 +278,7 @@ private:
         note(large_pages, launch.page != 4096);
 
         const auto plan =
-            true_plan(*example_, launch, true_estimate(*example_, render(*example_)).count("weight_bytes"));
+            true_plan(described(*example_), launch, true_estimate(*example_, render(*example_)).count("weight_bytes"));
         if (!plan) return;
         note(host_banks, plan->has_host_banks);
         note(partly_pinned, !plan->pinned_layers.empty() && !plan->pageable_layers.empty());

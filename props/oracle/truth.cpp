@@ -1,8 +1,10 @@
 #include "oracle/truth.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "case/model_facts.hpp"
+#include "oracle/reading.hpp"
 #include "oracle/true_cache.hpp"
 #include "oracle/true_plan.hpp"
 
@@ -33,7 +35,37 @@ TrueBanks true_fixed_banks(const Case& example) {
     return truth;
 }
 
+std::string refusal_for(std::span<const Flaw> flaws) {
+    const std::string_view code = Damage{flaws.front().kind}.facts().refusal;
+    const auto agrees = [code](const Flaw& flaw) {
+        return flaw.has_one_refusal && Damage{flaw.kind}.facts().refusal == code;
+    };
+    return std::string(std::ranges::all_of(flaws, agrees) ? code : Answer::any_refusal);
+}
+
+Answer estimate_by_reading(const Case& example) {
+    const auto reading = reading_of(*example.manifest());
+    if (reading->has_an_answer() && !reading->flaws.empty()) return {.refusal = refusal_for(reading->flaws)};
+    Answer answer{.none_for = {"weight_bytes", "tensor_bytes"}};
+    if (reading->has_an_answer()) {
+        const Image sums{.model_files = {{.bytes = static_cast<std::uint64_t>(reading->sum.weight_bytes)}},
+                         .tensor_bytes = static_cast<std::uint64_t>(reading->sum.tensor_bytes)};
+        answer = true_estimate(described(example), sums);
+    }
+    if (!reading->same_banks) answer.none_for.emplace_back("bank_bytes");
+    if (example.request.cache) answer.none_for.emplace_back("cache_bytes");
+    return answer;
+}
+
 }  // namespace
+
+Case described(const Case& example) {
+    if (example.manifest() == nullptr) return example;
+    const GgufModel dense{.geometry = {.layers = {Layer()}}};
+    return {.model = reading_of(*example.manifest())->same_banks.value_or(dense),
+            .request = {.layout = example.request.layout},
+            .launch = example.launch};
+}
 
 std::optional<std::uint64_t> Answer::count(std::string_view name) const {
     const auto found = std::ranges::find(counts, name, &Count::name);
@@ -84,6 +116,7 @@ std::string_view true_banks_status(const Case& example) {
 }
 
 Answer true_estimate(const Case& example, const Image& image) {
+    if (example.manifest() != nullptr) return estimate_by_reading(example);
     if (example.damage) return {.refusal = std::string(example.damage->facts().refusal)};
 
     Answer answer;
@@ -120,15 +153,19 @@ Answer true_estimate(const Case& example, const Image& image) {
 
 Answer true_answer(const Case& example, const Image& image) {
     Answer answer = true_estimate(example, image);
-    if (!example.launch) return answer;
-
-    const auto plan = true_plan(example, *example.launch, answer.count("weight_bytes"));
+    if (!example.launch || !answer.refusal.empty()) return answer;
+    if (!answer.none_for.empty()) {
+        answer.none_for.emplace_back("verdict");
+        return answer;
+    }
+    const Case planned = described(example);
+    const auto plan = true_plan(planned, *example.launch, answer.count("weight_bytes"));
     if (!plan) return {.refusal = "unsupported"};
     answer.verdict = plan->verdict;
     answer.counts.push_back({"pinned_layers", plan->pinned_layers.size()});
     answer.counts.push_back({"pageable_layers", plan->pageable_layers.size()});
     answer.counts.push_back({"pinned_bytes", plan->pinned_bytes});
-    answer.counts.push_back({"registrations", true_banks(example).components.size() * plan->pinned_layers.size()});
+    answer.counts.push_back({"registrations", true_banks(planned).components.size() * plan->pinned_layers.size()});
     for (const TruePool& pool : plan->pools()) {
         answer.counts.push_back({pool.name + "_need_bytes", pool.need});
         if (pool.room) answer.counts.push_back({pool.name + "_room_bytes", *pool.room});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -24,7 +25,15 @@ struct Answer {
 
     std::string refusal;  // The code, or empty.
     std::vector<Count> counts;
-    std::string verdict;  // The plan's, or empty.
+    std::string verdict;                // The plan's, or empty.
+    std::vector<std::string> none_for;  // The questions about a manifest that the oracle cannot answer.
+
+    // In place of a code, where any refusal is right.
+    static constexpr std::string_view any_refusal = "any";
+
+    [[nodiscard]] bool has_none_for(std::string_view question) const {
+        return std::ranges::count(none_for, question) > 0;
+    }
 
     [[nodiscard]] std::optional<std::uint64_t> count(std::string_view name) const;
     bool operator==(const Answer&) const = default;
@@ -80,5 +89,18 @@ struct FixedBank {
 [[nodiscard]] Answer true_answer(const Case& example, const Image& image);
 
 [[nodiscard]] Traits traits_of(const Case& example);
+
+struct CaseSize {
+    std::uint64_t files = 0;
+    std::uint64_t tensors = 0;
+    std::uint64_t layers = 0;
+    std::uint64_t bytes = 0;
+};
+
+[[nodiscard]] CaseSize size_of(const Case& example);
+
+// For a manifest, a described case with the same banks and launch, which are taken for none where they are not known.
+// Any other case is its own.
+[[nodiscard]] Case described(const Case& example);
 
 }  // namespace loadproof::cases

@@ -65,6 +65,15 @@ void GgufWriter::numbers(std::string_view key, Type type, std::span<const std::u
     for (const std::uint64_t value : values) put(entries_, value, width_of(type));
 }
 
+void GgufWriter::add(const ListedKey& key) {
+    const auto type = static_cast<Type>(key.type);
+    if (key.type == KeyType::string) return text(key.name, key.text);
+    if (key.values) return numbers(key.name, type, *key.values);
+    if (key.type != KeyType::encoded) return number(key.name, type, key.value);
+    start_entry(key.name);
+    entries_ += key.text;
+}
+
 void GgufWriter::tokens(std::string_view key, std::uint64_t how_many) {
     raw(key, {array, string});
     put(entries_, how_many, 8);

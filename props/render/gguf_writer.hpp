@@ -46,6 +46,8 @@ public:
     void numbers(std::string_view key, Type type, std::span<const std::uint64_t> values);
     void tokens(std::string_view key, std::uint64_t how_many);
 
+    void add(const ListedKey& key);
+
     // A key whose value is just these 32-bit words, the first of them its type.
     void raw(std::string_view key, std::initializer_list<std::uint32_t> words);
 

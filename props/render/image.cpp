@@ -48,6 +48,39 @@ void Image::add(const std::string& path, Node node) {
     nodes.insert_or_assign(path, std::move(node));
 }
 
+std::optional<std::string> Image::resolved(std::string path) const {
+    int links_left = 40;  // As in Linux.
+    for (std::size_t end = 0; end < path.size();) {
+        end = std::min(path.find('/', end + 1), path.size());
+        const auto step = nodes.find(std::string_view(path).substr(0, end));
+        if (step == nodes.end()) break;
+        if (step->second.kind != Node::Kind::link) continue;
+        if (--links_left < 0) return std::nullopt;
+        path.replace(0, std::exchange(end, 0), step->second.target);
+        if (path.starts_with('/')) path.erase(0, 1);
+    }
+    return path;
+}
+
+const Node* Image::node_behind(const std::string& path) const {
+    auto found = nodes.find(path);
+    if (found != nodes.end() && found->second.kind != Node::Kind::link) return &found->second;
+    const auto real = resolved(path);
+    found = real ? nodes.find(*real) : nodes.end();
+    return found == nodes.end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> Image::names_in(const std::string& folder) const {
+    std::string prefix = resolved(folder).value_or(folder);
+    if (!prefix.empty()) prefix += '/';
+    std::vector<std::string> names;
+    for (auto it = nodes.lower_bound(prefix); it != nodes.end() && it->first.starts_with(prefix); ++it) {
+        const std::string_view rest = std::string_view(it->first).substr(prefix.size());
+        if (!rest.contains('/')) names.emplace_back(rest);
+    }
+    return names;
+}
+
 void Image::name_by_link(const std::string& path) { add(path, Node::link_to(std::exchange(named_file, path))); }
 
 Image render(const Case& example) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -45,8 +46,8 @@ struct Image {
         auto operator<=>(const ModelFile&) const = default;
     };
 
-    std::map<std::string, Node> nodes;
-    std::string named_file;  // What MODEL is, or empty for the folder.
+    std::map<std::string, Node, std::less<>> nodes;
+    std::string named_file;  // What MODEL is, or empty for the root. Only a manifest names another folder.
 
     // What was written as part of the model. These mean nothing for a damaged case.
     std::vector<ModelFile> model_files;
@@ -57,15 +58,26 @@ struct Image {
     // Adds the folders on the way, too.
     void add(const std::string& path, Node node);
 
+    // Where a path leads once every link on its way is followed. Nothing need be there. Null for links in a circle.
+    [[nodiscard]] std::optional<std::string> resolved(std::string path) const;
+
+    // What is there. Null where it leads nowhere, and for the root.
+    [[nodiscard]] const Node* node_behind(const std::string& path) const;
+
+    // The sorted names in the folder that a path leads to.
+    [[nodiscard]] std::vector<std::string> names_in(const std::string& folder) const;
+
     // Makes MODEL a new link to the file that it was.
     void name_by_link(const std::string& path);
 };
 
 [[nodiscard]] Image render(const Case& example);
 
-// The same for each format.
+// The same for each kind of case.
 [[nodiscard]] Image render(const SafetensorsModel& model, const Case& example);
 [[nodiscard]] Image render(const GgufModel& model, const Case& example);
 [[nodiscard]] Image render(const TableModel& model, const Case& example);
+[[nodiscard]] Image render(const Manifest& manifest, const Case& example = {});
+[[nodiscard]] Node render(const ListedFile& file);
 
 }  // namespace loadproof::cases

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "case/types.hpp"
@@ -11,6 +12,8 @@
 namespace loadproof::cases {
 
 [[nodiscard]] Node render_shard(const Shard& shard, const SafetensorsModel& model, std::optional<DamageKind> damage);
+
+[[nodiscard]] Node render_listed_shard(std::span<const ListedTensor> tensors);
 
 // `image` has the shards already.
 [[nodiscard]] std::string render_index(const SafetensorsModel& model, const Case& example, const Image& image);

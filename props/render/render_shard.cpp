@@ -77,6 +77,19 @@ std::string little_endian(std::uint64_t value) {
 
 }  // namespace
 
+Node render_listed_shard(std::span<const ListedTensor> tensors) {
+    const SafetensorsModel plain;
+    Header header(plain);
+    for (const auto& [name, type, shape] : tensors) {
+        const Wide bytes = bytes_of_one_copy({.dtype = type, .shape = shape});
+        header.add(name, type, shape_field(shape), static_cast<std::uint64_t>(bytes));
+    }
+    const std::string text = header.text();
+    Node file = Node::with_text(little_endian(text.size()) + text);
+    file.size += header.data_bytes();
+    return file;
+}
+
 Node render_shard(const Shard& shard, const SafetensorsModel& model, std::optional<DamageKind> damage) {
     Header header(model);
     if (shard.header_metadata) header.add_metadata();

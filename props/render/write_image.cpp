@@ -66,7 +66,7 @@ void write_image(const Image& image, const std::filesystem::path& folder) {
 std::string relative_target(const std::string& path, const Node& node) {
     std::string target;
     for (auto depth = std::ranges::count(path, '/'); depth > 0; --depth) target += "../";
-    return target + node.target;
+    return node.target.empty() ? target + '.' : target + node.target;
 }
 
 }  // namespace loadproof::cases

@@ -22,15 +22,6 @@ void write_spread(JsonWriter& json, std::string_view key, const Spread& spread) 
     });
 }
 
-void write_finding(JsonWriter& json, const Finding& finding) {
-    const cases::CaseSize size = size_of(finding.example);
-    write_failure(json, finding.failure);
-    json.field("property", finding.property).field("features", cases::names_of(finding.causes));
-    json.field("files", size.files).field("tensors", size.tensors).field("layers", size.layers);
-    json.field("cases_before", finding.cases_before).field("confirmed", finding.is_confirmed);
-    json.field("path", finding.path).field("replay", finding.replay_command);
-}
-
 }  // namespace
 
 void write_failure(JsonWriter& json, const Failure& failure) {
@@ -40,6 +31,15 @@ void write_failure(JsonWriter& json, const Failure& failure) {
     json.field("expected", failed_open ? std::nullopt : failure.expected).field("got", failure.got);
     if (failed_open && failure.expected)
         json.field("intact", failure.expected).field("smaller_than_intact", failure.got < failure.expected);
+}
+
+void write_finding(JsonWriter& json, const Finding& finding) {
+    const cases::CaseSize size = size_of(finding.example);
+    write_failure(json, finding.failure);
+    json.field("property", finding.property).field("features", cases::names_of(finding.causes));
+    json.field("files", size.files).field("tensors", size.tensors).field("layers", size.layers);
+    json.field("cases_before", finding.cases_before).field("confirmed", finding.is_confirmed);
+    json.field("path", finding.path).field("replay", finding.replay_command);
 }
 
 void write_campaign(JsonWriter& json, const CampaignResult& result) {

@@ -14,6 +14,8 @@ namespace loadproof::runner {
 // It has no timings, so that one seed gives one report.
 void write_campaign(JsonWriter& json, const CampaignResult& result);
 
+[[nodiscard]] std::string finding_text(const Finding& finding);
+void write_finding(JsonWriter& json, const Finding& finding);
 void write_failure(JsonWriter& json, const Failure& failure);
 
 }  // namespace loadproof::runner

@@ -57,18 +57,18 @@ std::string in_units(std::uint64_t bytes) {
     return counted_bytes ? in_binary_units(*counted_bytes) : "over 8 PiB";
 }
 
-std::string finding_lines(const Finding& finding) {
+}  // namespace
+
+std::string finding_text(const Finding& finding) {
     const std::vector<std::string> causes = cases::names_of(finding.causes);
     const cases::CaseSize size = size_of(finding.example);
     return fmt::format(
-        "{} in {}\n  {}\n  needs   {}\n  {} {} and {}\n  replay  {}\n\n", name_of(finding.failure.fault),
+        "{} in {}\n  {}\n  needs   {}\n  {} {} and {}\n  replay  {}\n", name_of(finding.failure.fault),
         finding.property, printable(finding.failure.detail), causes.empty() ? "nothing special" : listed(causes, 20),
         finding.is_confirmed ? "shrunk  to" : "did not fail again in a fresh process; it has",
         counted(size.files, "file"), size.layers > 0 ? counted(size.layers, "layer") : counted(size.tensors, "tensor"),
         printable(finding.replay_command));
 }
-
-}  // namespace
 
 std::string campaign_text(const CampaignResult& result, double seconds, Palette palette) {
     const Census& census = result.census;
@@ -78,7 +78,7 @@ std::string campaign_text(const CampaignResult& result, double seconds, Palette 
     text += spread_line("files", census.files, grouped) + spread_line("tensors", census.tensors, grouped) +
             spread_line("layers", census.layers, grouped) + spread_line("bytes", census.bytes, in_units);
     text += '\n' + law_lines(result, palette) + '\n';
-    for (const Finding& finding : result.findings) text += finding_lines(finding);
+    for (const Finding& finding : result.findings) text += finding_text(finding) + '\n';
     for (const auto& [entry, status, hidden] : result.known) {
         text += fmt::format("known: {} in {} [{}]: {}, and stands for {}\n", name_of(entry.symptom.fault),
                             printable(entry.property), listed(cases::names_of(entry.symptom.causes)), name_of(status),

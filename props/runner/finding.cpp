@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/interrupt.hpp"
+#include "runner/likeness.hpp"
 
 namespace loadproof::runner {
 
@@ -14,6 +15,14 @@ std::string_view refusal_due_for(const Traits& traits) {
         if (traits[cases::trait_of(damage.kind)]) return damage.refusal;
     }
     return {};
+}
+
+// Thousands of a real model's headers would not fit in memory.
+bool is_small(const Case& example) {
+    if (example.manifest() == nullptr) return true;
+    std::size_t held = 0;
+    for (const cases::ListedFile& file : example.manifest()->files) held += cases::render(file).head.size();
+    return held <= 65'536;
 }
 
 }  // namespace
@@ -50,6 +59,7 @@ Finding investigate(const Property& property, const cases::Drawn& failing, const
     finding.origin = Finding::Origin::campaign;
     const auto is_alike = [&](Outcome outcome) {
         if (outcome || outcome.error().fault != failure.fault) return false;
+        if (example.manifest() != nullptr && !have_like_words(failure, outcome.error())) return false;
         finding.failure = std::move(outcome.error());
         return true;
     };
@@ -59,12 +69,13 @@ Finding investigate(const Property& property, const cases::Drawn& failing, const
 
     // A subject that is another process already may be slow to start, so it is kept for the search.
     std::vector<Case> in_vain;
+    const Consistency consistency(example);
     const auto still_fails = [&](const Case& candidate) {
         if (is_interrupted()) throw Interrupted();
-        if (std::ranges::count(in_vain, candidate) > 0) return false;
+        if (std::ranges::count(in_vain, candidate) > 0 || !consistency.is_kept_by(candidate)) return false;
         const bool fails = property.asks_another_process() ? is_alike(run_case(property, candidate).outcome())
                                                            : fails_afresh(candidate);
-        if (!fails) in_vain.push_back(candidate);
+        if (!fails && is_small(candidate)) in_vain.push_back(candidate);
         if (fails && improved) improved(first_sight_of(property, candidate, finding.failure));
         return fails;
     };

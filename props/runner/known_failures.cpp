@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include "case_file/bounded_json.hpp"
 #include "case_file/case_file.hpp"
 #include "core/text.hpp"
+#include "oracle/bounded_json.hpp"
 #include "report/json_writer.hpp"
 
 namespace loadproof::runner {

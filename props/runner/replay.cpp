@@ -10,12 +10,13 @@ Property stored_answer_property(Parts parts, const cases::CaseFile& file) {
         if (file.judged_by == fmt::format("llama.cpp {}", std::to_underlying(build)))
             parts = as_of_build(std::move(parts), build);
     }
-    return {{.name = "stored_answer",
+    return {{.name = std::string(stored_answer_name),
              .statement = "the answer is the one that the case file expects",
              .recipe = {.formats = {file.example.format()},
                         .health = cases::Recipe::Health::either,
                         .size = cases::Recipe::Size::near_limit,
-                        .cache = file.example.decoder ? cases::Recipe::Cache::any : cases::Recipe::Cache::never},
+                        .cache = file.example.request.cache ? cases::Recipe::Cache::any : cases::Recipe::Cache::never,
+                        .manifests = cases::Recipe::Manifests::all},
              .check =
                  [expected = file.expected](const Subject& subject, const Case& example) {
                      return laws::compare_answer(expected, Trial(subject.parts.value(), example).answer());

@@ -22,6 +22,8 @@ struct Replayed {
     std::vector<std::string> not_asked;  // The stored answers that the subject was not held to.
 };
 
+inline constexpr std::string_view stored_answer_name = "stored_answer";
+
 // Holds the subject to the answer that the file stores. Where that is one build's, the subject is asked for that
 // build's.
 [[nodiscard]] Property stored_answer_property(Parts parts, const cases::CaseFile& file);

@@ -41,6 +41,21 @@ constexpr std::string_view rebuilding =
     "It is in `checkpoint/`, as sparse files. Git and zip fill in their holes, so attach `rebuild.sh` instead:\n"
     "`sh rebuild.sh FOLDER` makes them again, and needs no loadproof.\n\n";
 
+constexpr std::string_view making =
+    "It is in `checkpoint/`, as sparse files. `loadproof make` makes them again from case.json.\n\n";
+
+// A script would hold a vocabulary several times over.
+bool suits_a_script(const cases::Image& image) {
+    std::size_t held = 0;
+    for (const auto& [path, node] : image.nodes) held += node.head.size();
+    return held <= std::size_t{4} << 20U;
+}
+
+std::string_view whereabouts(const cases::Image& image) {
+    if (!cases::can_be_written(image)) return "";
+    return suits_a_script(image) ? rebuilding : making;
+}
+
 std::string_view introduction(const Finding& finding) {
     if (finding.origin == Finding::Origin::device) return "This checkpoint showed it, with the launch in case.json:";
     if (finding.origin == Finding::Origin::shrinking) return "This checkpoint shows it. It was still being shrunk:";
@@ -58,7 +73,7 @@ std::string write_up(const Finding& finding, const cases::Image& image) {
         "{}To see it again:\n\n    {}\n",
         name_of(finding.failure.fault), causes.empty() ? finding.property : listed(causes, 20), finding.property,
         finding.statement, printable(finding.failure.detail), introduction(finding), file_lines(image),
-        cases::can_be_written(image) ? rebuilding : "", printable(finding.replay_command));
+        whereabouts(image), printable(finding.replay_command));
 }
 
 // A hidden folder in `out`, which is removed unless it has been given another name.
@@ -91,7 +106,8 @@ bool write_folder(const fs::path& folder, const std::string& case_text, const st
     if (cases::can_be_written(image)) {
         fs::create_directory(draft.path() / "checkpoint");
         cases::write_image(image, draft.path() / "checkpoint");
-        write_rebuild_script(draft.path(), "checkpoint", std::array{std::pair(std::string(), image)});
+        if (suits_a_script(image))
+            write_rebuild_script(draft.path(), "checkpoint", std::array{std::pair(std::string(), image)});
     }
     std::error_code error;
     fs::rename(draft.path(), folder, error);

@@ -65,7 +65,9 @@ Result<cases::CaseFile> read_case_file(const std::string& path) {
     return Refused(
         {.code = Code::unsupported,
          .file = path,
-         .message = fmt::format("{}: not a case: {}. See docs/cases.md for the format.", path, file.error())});
+         .message = fmt::format(
+             "{}: not a case: {}. `loadproof capture` makes one of a model, and docs/cases.md has the format.", path,
+             file.error())});
 }
 
 Result<std::vector<KnownFailure>> read_known_failures(const std::string& path) {
@@ -81,6 +83,14 @@ Result<cases::CaseFile> read_one_case(const std::string& path) {
     const std::vector<std::string> paths = TRY(case_paths_in(path));
     if (paths.size() > 1) return refuse(Code::ambiguous, path, "it holds {} cases", paths.size());
     return read_case_file(paths.front());
+}
+
+Result<void> check_is_new(const fs::path& path) {
+    std::error_code error;
+    if (fs::exists(fs::symlink_status(path, error)))
+        return cannot_write(path, Code::io_error, "it exists. Name a new file");
+    if (fs::is_directory(fs::absolute(path).parent_path(), error)) return {};
+    return cannot_write(path, Code::io_error, "there is no such folder to write it in");
 }
 
 Result<void> make_empty_folder(const fs::path& folder) {
@@ -111,9 +121,10 @@ Result<fs::path> keep_in_new_folder(const fs::path& folder, std::string_view nam
 
 void write_new_file(const fs::path& path, std::string_view text, unsigned mode) {
     const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-    if (!file || !write_all(file.number(), text)) {
-        throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
-    }
+    if (file && write_all(file.number(), text)) return;
+    const int error = errno;
+    if (file) ::unlink(path.c_str());  // Half a case would only be taken for a damaged one.
+    throw std::system_error(error, std::generic_category(), "cannot write " + path.string());
 }
 
 }  // namespace loadproof::runner

@@ -30,6 +30,9 @@ using IsInput = std::function<bool(const std::string& path)>;
 // For a path that must stand for just one case.
 [[nodiscard]] Result<cases::CaseFile> read_one_case(const std::string& path);
 
+// Refuses a path that is taken, or whose folder is not there.
+[[nodiscard]] Result<void> check_is_new(const std::filesystem::path& path);
+
 [[nodiscard]] Result<void> make_empty_folder(const std::filesystem::path& folder);
 
 // Writes the case's checkpoint into a folder that is new or empty, and gives what to pass as MODEL.

@@ -64,6 +64,7 @@ Ask by_path(std::function<std::expected<Reply, Failure>(const Question&, const s
 }
 
 std::string path_within(const cases::Case& example) {
+    if (example.manifest() != nullptr) return example.manifest()->model;
     if (example.gguf() != nullptr) return cases::part_name(*example.gguf(), 0);
     return example.table() != nullptr ? std::string(cases::table_name) : "";
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "io/subfolder.hpp"
+
 namespace loadproof::subjects {
 namespace {
 
@@ -23,32 +25,24 @@ private:
     const Node* node_;
 };
 
-// The node at the end of the links, or what was met instead.
-std::expected<const Node*, Entry::Kind> follow(const cases::Image& image, const std::string& start) {
-    constexpr int most_links = 40;
-    const std::string* path = &start;
-    for (int links = 0; links < most_links; ++links) {
-        const auto found = image.nodes.find(*path);
-        if (found == image.nodes.end())
-            return std::unexpected(links == 0 ? Entry::Kind::absent : Entry::Kind::dangling_link);
-        if (found->second.kind != Node::Kind::link) return &found->second;
-        path = &found->second.target;
-    }
-    return std::unexpected(Entry::Kind::link_loop);
-}
-
 }  // namespace
 
 Result<Entry> ImageSource::stat(const std::string& path) {
-    const auto node = follow(*image_, path);
-    if (!node) return Entry{.kind = node.error()};
-    if ((*node)->kind == Node::Kind::folder) return Entry{.kind = Entry::Kind::folder};
-    if ((*node)->kind == Node::Kind::fifo) return Entry{.kind = Entry::Kind::special};
-    return Entry{.kind = Entry::Kind::file, .size = (*node)->size};
+    const Node* node = image_->node_behind(path);
+    if (node == nullptr) {
+        const auto real = image_->resolved(path);
+        if (!real) return Entry{.kind = Entry::Kind::link_loop};
+        if (real->empty()) return Entry{.kind = Entry::Kind::folder};
+        return Entry{.kind = TRY(link_target(path)) ? Entry::Kind::dangling_link : Entry::Kind::absent};
+    }
+    if (node->kind == Node::Kind::folder) return Entry{.kind = Entry::Kind::folder};
+    if (node->kind == Node::Kind::fifo) return Entry{.kind = Entry::Kind::special};
+    return Entry{.kind = Entry::Kind::file, .size = node->size};
 }
 
 Result<std::optional<std::string>> ImageSource::link_target(const std::string& path) {
-    const auto found = image_->nodes.find(path);
+    const std::string folder = image_->resolved(std::string(folder_of(path))).value_or(path);
+    const auto found = image_->nodes.find(path_in(folder, base_name_of(path)));
     if (found == image_->nodes.end() || found->second.kind != Node::Kind::link) return std::nullopt;
     return found->second.target;
 }
@@ -56,18 +50,11 @@ Result<std::optional<std::string>> ImageSource::link_target(const std::string& p
 Result<std::vector<std::string>> ImageSource::list(const std::string& folder) {
     if (TRY(stat(folder)).kind == Entry::Kind::file)
         return refuse(Code::io_error, folder, "cannot list it: Not a directory");
-    const std::string prefix = folder.empty() ? "" : folder + '/';
-    std::vector<std::string> names;
-    for (auto it = image_->nodes.lower_bound(prefix); it != image_->nodes.end() && it->first.starts_with(prefix);
-         ++it) {
-        const std::string_view rest = std::string_view(it->first).substr(prefix.size());
-        if (!rest.contains('/')) names.emplace_back(rest);
-    }
-    return names;
+    return image_->names_in(folder);
 }
 
 Result<std::unique_ptr<File>> ImageSource::open_regular(const std::string& path) {
-    const Node& node = *follow(*image_, path).value();
+    const Node& node = *image_->node_behind(path);
     if (node.kind == Node::Kind::unreadable_file)
         return refuse(Code::io_error, path, "cannot open it: Permission denied");
     return std::make_unique<NodeFile>(path, TRY(exact(Tally(node.size), path, "the file")), node);

@@ -48,17 +48,23 @@ Trial::Trial(const Parts& parts, Case example)
         Result<Location> location = locate_model(folder_->path() / image_.named_file);
         source_ = location ? std::move(location->source) : std::make_unique<FolderSource>(folder_->path());
         if (location) image_.named_file = location->file;
+        if (!location && example_.manifest() != nullptr) unplaced_ = location.error();
         return;
     }
     source_ = std::make_unique<ImageSource>(image_);
-    if (example_.request.named != cases::Named::link) return;
+    if (example_.request.named != cases::Named::link && example_.manifest() == nullptr) return;
     if (const Result<ModelPlace> place = place_of_model(*source_, image_.named_file)) {
         source_ = std::make_unique<Subfolder>(std::shared_ptr(std::move(source_)), place->folder);
         image_.named_file = place->file;
+    } else if (example_.manifest() != nullptr) {
+        unplaced_ = place.error();
     }
 }
 
-Result<Estimate> Trial::estimate() const { return parts_->estimate(*source_, request_for(example_, image_)); }
+Result<Estimate> Trial::estimate() const {
+    if (unplaced_) return Refused(*unplaced_);
+    return parts_->estimate(*source_, request_for(example_, image_));
+}
 
 Result<BankPlan> Trial::plan(const Estimate& estimate, const cases::Launch& launch) const {
     return parts_->plan(estimate, machine_for(launch), bank_launch_for(launch));

@@ -33,6 +33,7 @@ private:
     cases::Image image_;
     std::optional<ScratchFolder> folder_;
     std::unique_ptr<Source> source_;
+    std::optional<Refusal> unplaced_;  // Why a manifest's MODEL could not even be found.
 };
 
 [[nodiscard]] EstimateRequest request_for(const Case& example, const cases::Image& image);

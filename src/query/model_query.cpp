@@ -12,14 +12,6 @@
 namespace loadproof {
 namespace {
 
-Result<Location> locate_anywhere(const std::string& model, const ModelQuery& query) {
-    if (!is_remote(model)) return locate_model(model);
-    std::ignore = TRY(libcurl());  // Without it, no address can even be read.
-    HubSettings settings = TRY(HubSettings::from_environment());
-    settings.announce_wait = query.announce_wait;
-    return locate_remote(model, TRY(open_curl_transport(query.http_timeout.value_or(settings.timeout))), settings);
-}
-
 // In a Hub cache, the snapshot.
 Result<std::string> own_folder_of(const Location& local) {
     return path_in(local.source->name(), local.file.empty() ? TRY(model_folder_in(*local.source)) : "");
@@ -58,6 +50,14 @@ Result<Companion> locate_companion(const std::string& typed, const Location& mod
 }
 
 }  // namespace
+
+Result<Location> locate_anywhere(const std::string& model, const ModelQuery& query) {
+    if (!is_remote(model)) return locate_model(model);
+    std::ignore = TRY(libcurl());  // Without it, no address can even be read.
+    HubSettings settings = TRY(HubSettings::from_environment());
+    settings.announce_wait = query.announce_wait;
+    return locate_remote(model, TRY(open_curl_transport(query.http_timeout.value_or(settings.timeout))), settings);
+}
 
 Result<EstimatedModel> estimate_anywhere(const ModelQuery& query) {
     Location location = TRY(query.request.is_table ? locate(query.model) : locate_anywhere(query.model, query));

@@ -8,19 +8,37 @@
 #include "core/text.hpp"
 #include "engines/llama_cpp/architectures.hpp"
 #include "engines/llama_cpp/model_types.hpp"
-#include "fuzz/targets/sketch.hpp"
+#include "estimate/estimate.hpp"
 #include "snapshot.hpp"
 #include "subjects/image_source.hpp"
 
 namespace loadproof {
 namespace {
 
-// With a bar for a new line.
-Result<Estimate> sketched(std::string text) {
-    std::ranges::replace(text, '|', '\n');
-    const fuzz::Sketch sketch = fuzz::read_sketch(text);
-    subjects::ImageSource source(sketch.image);
-    return estimate_model(source, sketch.request);
+using cases::ListedFile;
+
+ListedFile shard_with(std::vector<cases::ListedTensor> tensors = {}, std::string path = "m.safetensors") {
+    return {.path = std::move(path), .kind = ListedFile::Kind::safetensors, .tensors = std::move(tensors)};
+}
+
+// Each count is written as "key 8".
+ListedFile gguf_of(std::string_view architecture, std::string_view counts,
+                   std::vector<cases::ListedTensor> tensors = {}) {
+    ListedFile file{.path = "m.gguf", .kind = ListedFile::Kind::gguf, .tensors = std::move(tensors)};
+    file.keys.push_back(
+        {.name = "general.architecture", .type = cases::KeyType::string, .text = std::string(architecture)});
+    for (const std::string_view count : split(counts, ',')) {
+        const auto words = split(count, ' ');
+        file.keys.push_back(
+            {.name = fmt::format("{}.{}", architecture, words[0]), .value = parse_digits(words[1]).value()});
+    }
+    return file;
+}
+
+Result<Estimate> estimate_of(std::vector<ListedFile> files, std::optional<CacheSettings> cache = {}) {
+    const cases::Image image = cases::render(cases::Manifest{.files = std::move(files)});
+    subjects::ImageSource source(image);
+    return estimate_model(source, {.cache = std::move(cache)});
 }
 
 void expect_only(bool (*holds)(std::string_view), std::string_view these, std::string_view not_these) {
@@ -63,7 +81,7 @@ TEST(TensorNames, TellTheirRoles) {
 
 TEST(TensorTypes, HideTheirParametersOnlyIfTheyMayBePacked) {
     const auto parameters_of = [](std::string_view name, std::string_view type) {
-        return sketched(fmt::format("@ m.safetensors|t {} {} 8", name, type))->breakdown->all.parameters;
+        return estimate_of({shard_with({{std::string(name), std::string(type), {8}}})})->breakdown->all.parameters;
     };
     for (const std::string_view type : split("U8 I8 I16 I32 U32", ' '))
         EXPECT_EQ(parameters_of("a", type), std::nullopt) << type;
@@ -76,14 +94,19 @@ TEST(TensorTypes, HideTheirParametersOnlyIfTheyMayBePacked) {
 TEST(ExpertNames, HaveSeveralSpellings) {
     // Two layers of one expert, with 32 x 32 in each projection.
     const auto format_of = [](std::string_view parts, std::string_view more = "") -> std::string {
-        std::string text = fmt::format(
-            R"(@ config.json|{{"hidden_size": 32, "intermediate_size": 32, "num_experts": 1{}}}|@ m.safetensors)",
-            more);
+        const std::string config =
+            fmt::format(R"({{"hidden_size": 32, "intermediate_size": 32, "num_experts": 1{}}})", more);
+        std::vector<cases::ListedTensor> tensors;
         for (const std::string_view projection : {"up_proj", "down_proj"}) {
-            for (const std::string_view part : split(parts, ','))
-                text += fmt::format("|t layers.0.experts.0.{}.{}", projection, part);
+            for (const std::string_view part : split(parts, ',')) {
+                const auto words = split(part, ' ');
+                tensors.push_back(
+                    {fmt::format("layers.0.experts.0.{}.{}", projection, words[0]), std::string(words[1])});
+                for (const std::string_view dimension : std::span(words).subspan(2))
+                    tensors.back().shape.push_back(parse_digits(dimension).value());
+            }
         }
-        const Result<Estimate> estimate = sketched(text);
+        const Result<Estimate> estimate = estimate_of({shard_with(tensors), {.path = "config.json", .text = config}});
         if (!estimate) return std::string(name_of(estimate.error().code));
         return estimate->banks ? fmt::format("{} {}", estimate->banks->format, estimate->banks->stored_bytes.count())
                                : "unsized";
@@ -128,9 +151,9 @@ TEST(ExpertNames, HaveSeveralSpellings) {
 
 TEST(ConfigKeys, HaveSeveralSpellings) {
     const auto bank_bytes = [](std::string_view config) {
-        const Result<Estimate> estimate = sketched(fmt::format(
-            "@ m.safetensors|t layers.0.experts.w13 F16 3 4 5|t layers.0.experts.w2 F16 3 5 2|@ config.json|{}",
-            config));
+        const Result<Estimate> estimate = estimate_of(
+            {shard_with({{"layers.0.experts.w13", "F16", {3, 4, 5}}, {"layers.0.experts.w2", "F16", {3, 5, 2}}}),
+             {.path = "config.json", .text = std::string(config)}});
         return estimate && estimate->banks ? estimate->banks->total_bytes : 0_B;
     };
     for (
@@ -146,10 +169,9 @@ TEST(ConfigKeys, HaveSeveralSpellings) {
 TEST(Architectures, ThatAreGatedMustHaveTheirGates) {
     expect_only(
         [](std::string_view name) {
-            return !sketched(
-                fmt::format("@ m.gguf|k general.architecture {0}|k {0}.expert_count 2|k {0}.block_count 1|"
-                            "t blk.0.ffn_down_exps.weight I8 3 5 2|t blk.0.ffn_up_exps.weight I8 5 3 2",
-                            name));
+            return !estimate_of({gguf_of(
+                name, "expert_count 2,block_count 1",
+                {{"blk.0.ffn_down_exps.weight", "I8", {3, 5, 2}}, {"blk.0.ffn_up_exps.weight", "I8", {5, 3, 2}}})});
         },
         "afmoe arctic bailingmoe bailingmoe2 dbrx deepseek deepseek2 dots1 ernie4_5-moe exaone-moe gemma4 glm-dsa "
         "glm4moe "
@@ -163,9 +185,8 @@ TEST(Architectures, ThatAreGatedMustHaveTheirGates) {
 TEST(Components, OfSomeClassesNeedNoWeights) {
     expect_only(
         [](std::string_view name) {
-            return sketched(
-                       fmt::format(R"(@ a/m.safetensors|@ model_index.json|{{"a": ["x", "Model"], "b": ["x", "{}"]}})",
-                                   name))
+            const std::string index = fmt::format(R"({{"a": ["x", "Model"], "b": ["x", "{}"]}})", name);
+            return estimate_of({shard_with({}, "a/m.safetensors"), {.path = "model_index.json", .text = index}})
                 .has_value();
         },
         "T5TokenizerFast DDIMScheduler ImageProcessor FeatureExtractor Guidance", "Model");
@@ -189,13 +210,9 @@ TEST(Wording, OfTheArchitectures) {
               "block_count 64,attention.sliding_window 0", "block_count 65,attention.sliding_window 1",
               "block_count 64,attention.head_count_kv 0"}) {
             // A window that is one cell off would otherwise be lost in the rounding.
-            for (const int ubatch : {256, 257}) {
-                std::string text =
-                    fmt::format("? context 16384|? ubatch {}|@ m.gguf|k general.architecture {}", ubatch, name);
-                for (const std::string_view list : {keys, more}) {
-                    for (const std::string_view key : split(list, ',')) text += fmt::format("|k {}.{}", name, key);
-                }
-                const auto estimate = sketched(text);
+            for (const std::uint64_t ubatch : {256U, 257U}) {
+                const auto estimate = estimate_of({gguf_of(name, fmt::format("{},{}", keys, more))},
+                                                  CacheSettings{.context = 16'384, .ubatch_size = ubatch});
                 said += estimate ? fmt::format(" {}", estimate->cache->total_bytes.count()) : " refused";
             }
         }
@@ -219,14 +236,15 @@ TEST(Wording, OfTheModelTypes) {
             said += fmt::format("{} ({}):", name, type.architecture);
             constexpr std::string_view kv_heads = R"(, "num_key_value_heads": 2)";
             for (const auto& [context, more, still_more] :
-                 std::initializer_list<std::tuple<int, std::string_view, std::string_view>>{
+                 std::initializer_list<std::tuple<std::uint64_t, std::string_view, std::string_view>>{
                      {16'384, "", ""},
                      {16'384, kv_heads, ""},
                      {16'384, kv_heads, R"(, "head_dim": null)"},
                      {0, kv_heads, ""}}) {
-                const auto estimate =
-                    sketched(fmt::format(R"(? context {}|@ m.safetensors|@ config.json|{{"model_type": "{}", {}{}{}}})",
-                                         context, name, fields, more, still_more));
+                const std::string config =
+                    fmt::format(R"({{"model_type": "{}", {}{}{}}})", name, fields, more, still_more);
+                const auto estimate = estimate_of({shard_with(), {.path = "config.json", .text = config}},
+                                                  CacheSettings{.context = context});
                 said += estimate ? fmt::format(" {}", estimate->cache->total_bytes.count()) : " refused";
             }
             said += '\n';

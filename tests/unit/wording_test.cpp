@@ -1,11 +1,13 @@
-// What people read, for the plainest case of each feature and damage, and for each sketch.
+// What people read, for the plainest case of each feature and damage, and for each manifest in fuzz/seeds.
 // To accept a change, run with LOADPROOF_REWRITE=1.
 
+#include <filesystem>
 #include <set>
 
 #include <gtest/gtest.h>
 #include <fmt/ranges.h>
 
+#include "fuzz/stored_input.hpp"
 #include "fuzz/targets/sketch.hpp"
 #include "report/escape.hpp"
 #include "report/text_report.hpp"
@@ -39,9 +41,8 @@ std::string what_must_be_converted(const Estimate& estimate) {
     return fmt::format("converted in loading: {}\n", names);
 }
 
-std::string what_is_said_of_sketch(std::string text) {
-    const auto [image, request, machine, launch] = fuzz::read_sketch(fuzz::with_repeats(text));
-    std::ranges::replace(text, '\n', '|');
+std::string what_is_said_of(const fuzz::FlaggedManifest& flagged, std::string_view text) {
+    const auto [image, request, machine, launch] = fuzz::scene_of(flagged);
     subjects::ImageSource source(image);
     const Result<Estimate> estimate = estimate_model(source, request);
     const Result<BankPlan> plan = estimate ? plan_launch(*estimate, machine, launch) : Refused(estimate.error());
@@ -71,13 +72,23 @@ std::string transcript() {
 
 TEST(Wording, OfEachFeatureAndDamage) { expect_as_kept("cases", transcript()); }
 
-TEST(Wording, OfTheSketches) {
+TEST(Wording, OfTheManifests) {
     std::string said;
-    for (const std::string& sketch : fuzz::sketch_seeds()) said += what_is_said_of_sketch(sketch);
-    for (const std::string& sketch : fuzz::disk_seeds()) {
-        // The others mean something only with a real path.
-        if (sketch.contains("\n* ") && !sketch.contains("? table")) said += what_is_said_of_sketch(sketch);
+    for (const std::string& seed : fuzz::manifest_seeds())
+        said += what_is_said_of(fuzz::FlaggedManifest::parse(seed).value(), seed);
+    expect_as_kept("manifests", said);
+}
+
+// These are at the limits on size, so as manifests they would be megabytes long.
+TEST(Wording, OfStoredSketches) {
+    std::set<std::filesystem::path> paths;
+    for (const auto& entry : std::filesystem::directory_iterator(LOADPROOF_SOURCE_DIR "/corpus/fuzz/disk")) {
+        if (entry.path().filename().native().starts_with("limit-")) paths.insert(entry.path());
     }
+    std::string said;
+    for (const std::filesystem::path& path : paths)
+        said += what_is_said_of(fuzz::migrated_sketch(fuzz::with_repeats(fuzz::read_input(path).value())),
+                                path.filename().native());
     expect_as_kept("sketches", said);
 }
 

@@ -1,0 +1,193 @@
+
+#include <cctype>
+
+#include "capture/secrets.hpp"
+#include "case_file/case_schema.hpp"
+#include "case_file/validity.hpp"
+#include "cli/cache_flags.hpp"
+#include "cli/case_or_model.hpp"
+#include "cli/command.hpp"
+#include "core/size_text.hpp"
+#include "laws/judged_laws.hpp"
+#include "laws/quantity_laws.hpp"
+#include "oracle/reading.hpp"
+#include "runner/replay.hpp"
+#include "runner/stored_case.hpp"
+#include "subjects/children.hpp"
+#include "subjects/trial.hpp"
+
+namespace loadproof::cli {
+namespace {
+
+// What a case holds of each file.
+struct Holdings {
+    std::vector<std::string> headers;
+    std::vector<std::string> whole;
+    std::vector<std::string> names_only;
+    std::uint64_t kept_bytes = 0;
+
+    explicit Holdings(const cases::Manifest& manifest) {
+        for (const cases::ListedFile& file : manifest.files) {
+            const bool is_a_header =
+                file.size || cases::length_of_text(file.text) < std::min<std::size_t>(file.text.size(), 8);
+            std::vector<std::string>& kept = is_a_header ? headers : whole;
+            (file.text.empty() ? names_only : kept).push_back(file.path);
+            kept_bytes += file.text.size();
+        }
+    }
+};
+
+std::string holdings_text(const cases::Manifest& manifest) {
+    const Holdings holdings(manifest);
+    std::string text;
+    const auto add = [&text](std::string_view what, const std::vector<std::string>& paths, std::size_t shown) {
+        if (!paths.empty())
+            text +=
+                fmt::format("  {:<20}{}: {}\n", what, counted(paths.size(), "file"), printable(listed(paths, shown)));
+    };
+    add("the header of", holdings.headers, 3);
+    add("the whole text of", holdings.whole, 12);
+    add("name and size of", holdings.names_only, 6);
+    return text;
+}
+
+std::string answer_text(const cases::CaseFile& file) {
+    const auto reading = cases::reading_of(*file.example.manifest());
+    if (!reading->has_an_answer()) return fmt::format("It expects no answer: {}.\n", printable(reading->why_no_answer));
+    if (!reading->flaws.empty())
+        return fmt::format("It expects a refusal: {}.\n", printable(reading->flaws.front().what));
+    std::vector<std::string> counts;
+    for (const auto& [name, value] : file.expected.counts) {
+        if (has_word("weight_bytes tensor_bytes bank_bytes cache_bytes", name))
+            counts.push_back(name + ' ' + grouped(value));
+    }
+    const std::vector<std::string>& none = file.expected.none_for;
+    return fmt::format("It expects {}{}.\n", listed(counts),
+                       none.empty() ? "" : ", and has no answer for " + listed(none));
+}
+
+cases::CacheRequest as_a_request(const CacheSettings& settings) {
+    const auto upper_case = [](std::string name) {
+        for (char& c : name) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+        return name;
+    };
+    return {.context = settings.context,
+            .parallel = settings.parallel,
+            .type_k = upper_case(settings.key_type),
+            .type_v = upper_case(settings.value_type),
+            .ubatch = settings.ubatch_size,
+            .kv_unified = settings.kv_unified,
+            .swa_full = settings.swa_full};
+}
+
+class CaptureCommand final : public Command {
+public:
+    [[nodiscard]] Help help() const override {
+        return {"capture", "Turn a real model into a case: its names, sizes and headers, and no weights",
+                "  loadproof capture models/Qwen3-30B-A3B report.json\n"
+                "  loadproof capture hf:openai/gpt-oss-20b report.json\n"
+                "  loadproof capture model.gguf report.json --context 8192 --judge build/release/llama_cpp_judge"};
+    }
+
+    void declare(Flags& flags) override {
+        flags.text("MODEL", "PATH", model_, "Any that estimate takes, be it damaged");
+        flags.text("OUT", "PATH", out_, "The new case file");
+        flags.seconds("--http-timeout", http_timeout_, "How long a server may stay silent (default 10)");
+        flags.text("--judge", "PROGRAM", judge_, "Expect the cache that this llama_cpp_judge gives for --context");
+        cache_.declare(flags);
+    }
+
+    Ending run(Console& console) override {
+        if (model_.empty() || out_.empty()) return usage_error("give a MODEL, and the path OUT for its case");
+        const std::optional<cases::CacheRequest> cache = TRY(cache_asked());
+        TRY(runner::check_is_new(out_));
+        const Captured captured = TRY(capture_model(model_, http_timeout_, console));
+
+        cases::CaseFile file{.example = {.model = captured.manifest, .request = {.cache = cache}}};
+        file.expected = cases::true_answer(file.example, {});
+        if (!judge_.empty()) add_the_judges_answer(file);
+        const std::string text = cases::case_file_text(file);
+        if (text.size() > cases::largest_case_file)
+            return refuse(Code::over_limit, model_, "its case would pass {} bytes", grouped(cases::largest_case_file));
+        runner::write_new_file(out_, text);
+
+        const std::vector<std::string> notes = notes_on(captured, file);
+        return console.report(
+            Exit::yes, [&] { return summary(file, text.size(), notes); },
+            [&](JsonWriter& json) { write(json.field("path", out_).field("bytes", text.size()), file, notes); });
+    }
+
+private:
+    [[nodiscard]] std::expected<std::optional<cases::CacheRequest>, Stop> cache_asked() const {
+        EstimateRequest request;
+        TRY(cache_.add_to(request));
+        if (request.stated_cache || cache_.grow() != Grow::nothing)
+            return usage_error("a case asks about one cache: --cache-bytes, max and auto go with plan");
+        if (request.cache.has_value() == judge_.empty())
+            return usage_error(
+                "only a judge can say what a real model's cache is: give --context and --judge together");
+        if (!request.cache) return std::nullopt;
+        const cases::CacheRequest asked = as_a_request(*request.cache);
+        if (const cases::Validity valid = cases::check_cache_request(asked); !valid)
+            return usage_error(fmt::format("in a case, {}", valid.error()));
+        return asked;
+    }
+
+    void add_the_judges_answer(cases::CaseFile& file) const {
+        if (file.example.format() != cases::Format::gguf || !file.expected.has_none_for("cache_bytes")) return;
+        subjects::adopt_orphans();
+        const cases::Case asked = laws::as_named_outside(file.example);
+        const subjects::Reply ruling =
+            laws::start_judge(judge_).reply_on(asked, subjects::quantity_named("cache_bytes")).value();
+        if (!ruling.count) return Console::note("llama.cpp does not start with it: " + ruling.refusal);
+        std::erase(file.expected.none_for, "cache_bytes");
+        file.expected.counts.push_back({"cache_bytes", *ruling.count});
+        file.judged_by = fmt::format("llama.cpp {}", std::to_underlying(Build::older));
+    }
+
+    static std::vector<std::string> notes_on(const Captured& captured, const cases::CaseFile& file) {
+        std::vector<std::string> notes;
+        if (!captured.blanked.empty())
+            notes.push_back("a token or a path of this machine is blanked out in " + listed(captured.blanked));
+        if (const auto paths = capture::files_with_home_folders(captured.manifest); !paths.empty())
+            notes.push_back("someone's home folder may be named in " + listed(paths));
+        if (!captured.difference.empty()) notes.push_back(captured.difference);
+        if (const auto outcome = runner::stored_answer_property({}, file).on(file.example); !outcome)
+            notes.push_back("loadproof's own estimate is not the expected one, so please report this case: " +
+                            outcome.error().detail);
+        return notes;
+    }
+
+    [[nodiscard]] std::string summary(const cases::CaseFile& file, std::size_t bytes,
+                                      const std::vector<std::string>& notes) const {
+        std::string text = fmt::format("{} ({}) holds no weights. It holds\n{}{}", printable(out_),
+                                       in_binary_units(Bytes::of(bytes).value()),
+                                       holdings_text(*file.example.manifest()), answer_text(file));
+        for (const std::string& note : notes) text += fmt::format("note: {}\n", printable(note));
+        return text;
+    }
+
+    static void write(JsonWriter& json, const cases::CaseFile& file, const std::vector<std::string>& notes) {
+        const Holdings holdings(*file.example.manifest());
+        json.field("format", name_of(file.example.format())).field("kept_bytes", holdings.kept_bytes);
+        json.field("headers", holdings.headers).field("whole", holdings.whole).field("names_only", holdings.names_only);
+        json.field("expected", [&] {
+            json.field("refusal", or_null(file.expected.refusal)).field("none_for", file.expected.none_for);
+            for (const char* name : {"weight_bytes", "tensor_bytes", "bank_bytes", "cache_bytes"})
+                json.field(name, file.expected.count(name));
+        });
+        json.field("judged_by", or_null(file.judged_by)).field("notes", notes);
+    }
+
+    std::string model_;
+    std::string out_;
+    std::string judge_;
+    std::optional<std::chrono::milliseconds> http_timeout_;
+    CacheFlags cache_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> capture_command() { return std::make_unique<CaptureCommand>(); }
+
+}  // namespace loadproof::cli

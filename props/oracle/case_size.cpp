@@ -1,0 +1,40 @@
+#include <algorithm>
+
+#include "case/model_facts.hpp"
+#include "oracle/reading.hpp"
+#include "oracle/truth.hpp"
+
+namespace loadproof::cases {
+namespace {
+
+CaseSize size_of_manifest(const Manifest& manifest) {
+    const auto reading = reading_of(manifest);
+    return {.files = reading->files.paths.size() + reading->unindexed.size(),
+            .tensors = reading->tensors,
+            .layers = reading->layers,
+            .bytes = static_cast<std::uint64_t>(std::min<Wide>(reading->sum.tensor_bytes, UINT64_MAX))};
+}
+
+}  // namespace
+
+CaseSize size_of(const Case& example) {
+    if (example.manifest() != nullptr) return size_of_manifest(*example.manifest());
+    CaseSize size{.files = 1, .bytes = static_cast<std::uint64_t>(std::min<Wide>(bulk_bytes(example), UINT64_MAX))};
+    if (const SafetensorsModel* model = example.safetensors()) {
+        size.files = model->shards.size() + model->strays.size();
+        if (model->experts) size.layers = model->experts->layers;
+        if (model->experts) size.tensors = size.layers * 3 * (model->experts->stacked ? 1 : model->experts->experts);
+        for (const auto* files : {&model->shards, &model->strays}) {
+            for (const Shard& file : *files) {
+                for (const Tensor& tensor : file.tensors) size.tensors += tensor.copies;
+            }
+        }
+        return size;
+    }
+    if (example.gguf() != nullptr) size.files = example.gguf()->parts;
+    size.layers = example.geometry()->layers.size();
+    for (const Layer& layer : example.geometry()->layers) size.tensors += layer.gate.empty() || layer.fused ? 2U : 3U;
+    return size;
+}
+
+}  // namespace loadproof::cases
