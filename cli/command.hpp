@@ -33,6 +33,7 @@ public:
 [[nodiscard]] std::unique_ptr<Command> shrink_command();
 [[nodiscard]] std::unique_ptr<Command> make_command();
 [[nodiscard]] std::unique_ptr<Command> keep_command();
+[[nodiscard]] std::unique_ptr<Command> generate_command();
 [[nodiscard]] std::unique_ptr<Command> seeds_command();
 [[nodiscard]] std::unique_ptr<Command> suite_command();
 

@@ -56,6 +56,8 @@ void TermsFlags::declare(Flags& flags) {
                                 "Its rule for banks (default uniform)");
     flags.choice<Profile>("--profile", profile_, std::to_array<std::string_view>({"full", "stat-only"}),
                           "stat-only: it reads the index and stats files, and no header");
+    flags.toggle("--whole-models", needs_whole_models_,
+                 "Ask only about whole models, with every tensor and a real config");
     const auto take = [this](const std::string& typed) -> Flags::Taken {
         for (const std::string_view pattern : split(typed, ',')) {
             if (laws::traits_matching(without_.emplace_back(trimmed(pattern))).any()) continue;
@@ -81,7 +83,8 @@ std::expected<subjects::Capabilities, Stop> TermsFlags::capabilities(const subje
     subjects::Capabilities can{.formats = {format_.value_or(cases::Format::safetensors)},
                                .quantities = {quantity_ != nullptr ? quantity_ : &usual},
                                .layout = layout_.value_or(cases::Layout::uniform),
-                               .profile = profile_.value_or(Profile::full)};
+                               .profile = profile_.value_or(Profile::full),
+                               .needs_whole_models = needs_whole_models_};
     for (const std::string& pattern : without_) can.without |= laws::traits_matching(pattern);
     if (hello != nullptr) {
         TRY(check_globs(*hello));
@@ -105,7 +108,8 @@ std::expected<subjects::Capabilities, Stop> TermsFlags::capabilities(const subje
 std::string TermsFlags::replay_words(bool spells_out) const {
     const std::string quantity =
         quantity_ != nullptr && spells_out ? fmt::format(" --quantity {}", quantity_->name) : "";
-    return quantity + (profile_ == Profile::stat_only ? " --profile stat-only" : "");
+    return quantity + (needs_whole_models_ ? " --whole-models" : "") +
+           (profile_ == Profile::stat_only ? " --profile stat-only" : "");
 }
 
 }  // namespace loadproof::cli

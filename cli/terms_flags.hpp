@@ -17,7 +17,7 @@ public:
     void declare(Flags& flags);
 
     [[nodiscard]] bool is_any_given() const {
-        return format_ || quantity_ != nullptr || layout_ || profile_ || !without_.empty();
+        return format_ || quantity_ != nullptr || layout_ || profile_ || !without_.empty() || needs_whole_models_;
     }
 
     // What a stored case says, for whatever the flags do not.
@@ -36,6 +36,7 @@ private:
     std::optional<cases::Layout> layout_;
     std::optional<subjects::Profile> profile_;
     std::vector<std::string> without_;
+    bool needs_whole_models_ = false;
 };
 
 }  // namespace loadproof::cli

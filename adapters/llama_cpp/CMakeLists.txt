@@ -7,7 +7,7 @@ if(NOT EXISTS ${llama_cpp}/lib/libllama.so OR CMAKE_CROSSCOMPILING OR LOADPROOF_
     return()
 endif()
 
-add_executable(llama_cpp_judge llama_cpp_judge.cpp stand_in_model.cpp)
+add_executable(llama_cpp_judge llama_cpp_judge.cpp)
 target_include_directories(llama_cpp_judge SYSTEM PRIVATE ${llama_cpp}/include)
 # What llama.cpp links to lies beside it, and is newer than the system's.
 target_link_libraries(llama_cpp_judge PRIVATE

@@ -1,5 +1,5 @@
 // An adapter that says what llama.cpp allocates. It answers each request in a process of its own, since llama.cpp ends
-// the process on input that it dislikes. A model that it cannot build counts as refused.
+// the process on input that it dislikes. A model that it cannot load counts as refused.
 #include <llama.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,8 +10,6 @@
 #include <string>
 
 #include <nlohmann/json.hpp>
-
-#include "stand_in_model.hpp"
 
 // The library exports this, but no header declares it. That is why the build is pinned.
 struct llama_memory_breakdown_data {  // NOLINT(readability-identifier-naming)
@@ -72,10 +70,19 @@ llama_context_params settings_asked() {
     return settings;
 }
 
+// Loads nothing: llama.cpp only adds up what it would allocate.
+llama_model_params simulated() {
+    llama_model_params parameters = llama_model_default_params();
+    parameters.no_alloc = true;
+    parameters.use_mmap = false;
+    parameters.use_extra_bufts = false;
+    return parameters;
+}
+
 [[noreturn]] void answer_the_request() {
     const std::string path = request().at("path");
     const bool is_of_the_cache = request().at("quantity") == "cache_bytes";
-    llama_model* model = is_of_the_cache ? stand_in_for(path) : llama_model_load_from_file(path.c_str(), simulated());
+    llama_model* model = llama_model_load_from_file(path.c_str(), simulated());
     if (model == nullptr) reply("refused", first_error());
     if (!is_of_the_cache) reply("bytes", llama_model_size(model));
 

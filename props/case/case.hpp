@@ -221,6 +221,9 @@ struct Case {
     [[nodiscard]] const SafetensorsModel* safetensors() const { return std::get_if<SafetensorsModel>(&model); }
     [[nodiscard]] const GgufModel* gguf() const { return std::get_if<GgufModel>(&model); }
     [[nodiscard]] const TableModel* table() const { return std::get_if<TableModel>(&model); }
+    // Null unless it is a whole model.
+    [[nodiscard]] const Body* body() const { return decoder && decoder->body ? &*decoder->body : nullptr; }
+
     [[nodiscard]] const StoredExperts* stored_experts() const {
         return safetensors() != nullptr && safetensors()->experts ? &*safetensors()->experts : nullptr;
     }

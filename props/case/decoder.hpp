@@ -27,6 +27,18 @@ struct Block {
     bool operator==(const Block&) const = default;
 };
 
+// With this, a decoder is a whole model: one that has every tensor and key, and that an engine loads.
+struct Body {
+    std::string model_type;  // Of its config. A GGUF has none.
+    std::uint64_t feed_forward = 32;
+    std::uint64_t vocabulary = 32;
+    bool is_tied = false;
+    bool has_tokenizer = false;
+    bool has_mtp = false;  // In safetensors. A GGUF's MTP blocks are its tail.
+
+    bool operator==(const Body&) const = default;
+};
+
 // A field that is set is written whatever the architecture, since llama.cpp must be matched in what it ignores, too.
 struct Decoder {
     std::string architecture = "llama";
@@ -49,7 +61,9 @@ struct Decoder {
     std::uint64_t groups = 1;
     std::uint64_t trained_context = 4096;
     bool lacks_a_key = false;
-    std::vector<std::string> weight_types;  // If any, the GGUF has every tensor, and its matrices take these in turn.
+    std::vector<std::string>
+        weight_types;  // A GGUF's matrices take these in turn. With no body, they make a llama whole.
+    std::optional<Body> body;
 
     [[nodiscard]] bool lists(std::size_t layer) const { return ((listed_layers >> (layer % 64)) & 1U) != 0; }
     [[nodiscard]] std::string named_architecture() const {

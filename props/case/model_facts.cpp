@@ -1,10 +1,11 @@
 #include "case/model_facts.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <stdexcept>
 
 #include <fmt/format.h>
+
+#include "case/whole_model.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -52,17 +53,18 @@ Wide matrix_bytes(std::string_view ggml_type, std::uint64_t row, std::uint64_t r
 }
 
 Wide bulk_bytes(const Case& example) {
+    const Wide of_its_body = example.body() != nullptr ? rough_bytes_of_body(example) : 0;
     Wide bytes = 0;
     if (const SafetensorsModel* model = example.safetensors()) {
         for (const Shard& shard : model->shards) bytes += payload_bytes(shard);
-        return bytes + (model->experts ? most_bytes_of(*model->experts) : 0);
+        return of_its_body + bytes + (model->experts ? most_bytes_of(*model->experts) : 0);
     }
     const auto& [hidden, intermediate, experts, layers] = *example.geometry();
     for (const Layer& layer : layers) {
         bytes += matrix_bytes(layer.gate, hidden, intermediate) + matrix_bytes(layer.up, hidden, intermediate) +
                  matrix_bytes(layer.down, intermediate, hidden);
     }
-    return bytes * experts;
+    return of_its_body + (bytes * experts);
 }
 
 bool is_loadable(const Case& example) {
@@ -76,6 +78,7 @@ std::optional<StoredFormat> sized_format(const Case& example) {
     const StoredExperts* experts = example.stored_experts();
     if (experts == nullptr || experts->no_config) return std::nullopt;
     if (experts->flat_stack || experts->sliced_by_rank) return std::nullopt;
+    if (example.body() != nullptr && config_type_of(example).experts == ExpertStyle::linear) return std::nullopt;
     if (example.request.sizes_only && example.safetensors()->index != Index::weight_map) return std::nullopt;
     if (example.request.bank_format) return example.request.bank_format;
     const bool has_no_scales = example.request.sizes_only && experts->format == StoredFormat::q4_0;
@@ -84,13 +87,19 @@ std::optional<StoredFormat> sized_format(const Case& example) {
                : std::optional(experts->format);
 }
 
-std::vector<std::size_t> bank_layers(const Case& example) {
-    if (sized_format(example)) {
-        std::vector<std::size_t> numbers(example.stored_experts()->layers);
-        std::iota(numbers.begin(), numbers.end(), example.stored_experts()->leading_dense);
-        return numbers;
+std::vector<std::size_t> layers_with_stored_experts(const Case& example) {
+    const StoredExperts& experts = *example.stored_experts();
+    const bool has_blocks_of_experts = example.body() != nullptr && experts.ungated;
+    std::vector<std::size_t> numbers;
+    for (std::size_t layer = experts.leading_dense; numbers.size() < experts.layers; ++layer) {
+        if (!has_blocks_of_experts || example.decoder->blocks.at(layer).mixer == Mixer::feed_forward)
+            numbers.push_back(layer);
     }
+    return numbers;
+}
 
+std::vector<std::size_t> bank_layers(const Case& example) {
+    if (sized_format(example)) return layers_with_stored_experts(example);
     const GgufModel* gguf = example.gguf();
     if (example.geometry() == nullptr || example.request.sizes_only) return {};
     if (gguf != nullptr && (gguf->legacy_experts || gguf->architecture == Architecture::absent)) return {};

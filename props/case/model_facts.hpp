@@ -36,6 +36,9 @@ inline constexpr std::uint64_t count_limit = std::uint64_t{1} << 53U;
 
 // The format that the banks are sized in. Null where they are not sized.
 [[nodiscard]] std::optional<StoredFormat> sized_format(const Case& example);
+// For a case with stored experts, without its MTP layer.
+[[nodiscard]] std::vector<std::size_t> layers_with_stored_experts(const Case& example);
+
 // The layers whose experts go to banks: not dense, not MTP. Empty where the banks are not sized.
 [[nodiscard]] std::vector<std::size_t> bank_layers(const Case& example);
 

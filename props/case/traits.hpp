@@ -50,6 +50,8 @@ namespace loadproof::cases {
     X(uncached_tail) X(several_sequences) X(quantised_cache) X(kv_unified) X(swa_full) X(trained_context)             \
     X(draft_model) X(stated_cache) X(rejected_cache) X(unproven_architecture) X(missing_cache_key) X(odd_cache_type)  \
     X(listed_layers) X(indexer) X(ollama_name) X(per_layer_config) X(params_json)                                     \
+    /* whole models */                                                                                                \
+    X(whole_model) X(tied_output) X(tokenizer) X(remote_code)                                                         \
     /* launches */                                                                                                    \
     X(host_banks) X(pin_budget) X(partly_pinned) X(slots) X(staging) X(limit) X(unified) X(no_device)                 \
     X(unknown_memory) X(large_pages) X(exact_fit) X(denied) X(pinning_past_reserve)

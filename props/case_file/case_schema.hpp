@@ -109,12 +109,15 @@ LOADPROOF_FIELDS(ListedTensor, REQUIRED(name), REQUIRED(type), REQUIRED(shape))
 LOADPROOF_FIELDS(ListedFile, REQUIRED(path), OPTIONAL(kind), OPTIONAL(size), OPTIONAL(cut), OPTIONAL(target),
                  OPTIONAL(text), OPTIONAL(keys), OPTIONAL(tensors))
 LOADPROOF_FIELDS(Manifest, OPTIONAL(format), OPTIONAL(model), REQUIRED(files))
+LOADPROOF_FIELDS(Body, OPTIONAL(model_type), OPTIONAL(feed_forward), OPTIONAL(vocabulary), OPTIONAL(is_tied),
+                 OPTIONAL(has_tokenizer), OPTIONAL(has_mtp))
 LOADPROOF_FIELDS(Block, OPTIONAL(mixer), OPTIONAL(kv_heads))
 LOADPROOF_FIELDS(Decoder, REQUIRED(architecture), OPTIONAL(heads), OPTIONAL(head_size), OPTIONAL(key_length),
                  OPTIONAL(value_length), OPTIONAL(sliding_length), OPTIONAL(window), OPTIONAL(period),
                  OPTIONAL(lists_pattern), OPTIONAL(listed_layers), OPTIONAL(indexer_length), OPTIONAL(wording),
                  OPTIONAL(mla), OPTIONAL(tail), OPTIONAL(conv_kernel), OPTIONAL(state_size), OPTIONAL(groups),
-                 OPTIONAL(trained_context), OPTIONAL(lacks_a_key), OPTIONAL(weight_types), REQUIRED(blocks))
+                 OPTIONAL(trained_context), OPTIONAL(lacks_a_key), OPTIONAL(weight_types), OPTIONAL(body),
+                 REQUIRED(blocks))
 LOADPROOF_FIELDS(CacheRequest, REQUIRED(context), OPTIONAL(parallel), OPTIONAL(type_k), OPTIONAL(type_v),
                  OPTIONAL(ubatch), OPTIONAL(kv_unified), OPTIONAL(swa_full), OPTIONAL(with_draft),
                  OPTIONAL(stated_bytes))

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "case/model_facts.hpp"
+#include "case/whole_model.hpp"
 #include "case_file/validity.hpp"
 #include "oracle/true_cache.hpp"
 
@@ -116,8 +117,11 @@ Validity check_layers(const Decoder& it, const Family& family) {
 }
 
 Validity check_config(const Decoder& it, const Family& family, const SafetensorsModel& model) {
-    REQUIRE(!model_type_of(it.architecture).empty(), "a decoder in safetensors has a known model type");
-    REQUIRE(!model.experts && it.weight_types.empty(), "a config's decoder has no tensors of its own");
+    if (!it.body) {
+        REQUIRE(!model_type_of(it.architecture).empty(), "a decoder in safetensors has a known model type");
+        REQUIRE(!model.experts && it.weight_types.empty(),
+                "with no body, a config's decoder has no tensors of its own");
+    }
     REQUIRE(model.packaging == Packaging::plain && model.variant == Variant::none,
             "a config's decoder has nothing around it");
     if (family.has(lists_recurrent) && family.recurrence == Recurrence::mamba2)
@@ -148,6 +152,32 @@ Validity check_gguf(const Decoder& it, const GgufModel& model) {
     return {};
 }
 
+Validity check_shards_of_whole_model(const Case& example, const SafetensorsModel& model) {
+    const ConfigType* type = config_type_named(example.body()->model_type);
+    REQUIRE(type != nullptr && type->architecture == example.decoder->architecture,
+            "the model type is one of the architecture's");
+    REQUIRE(model.circumstances == Circumstances() && model.strays.empty(), "a whole model has nothing around it");
+    const StoredExperts* experts = example.stored_experts();
+    const std::uint64_t of_experts =
+        experts != nullptr && !experts->stacked ? 2 * experts->experts * experts->layers : 0;
+    REQUIRE(model.shards.size() <= (3 * example.decoder->blocks.size()) + of_experts, "each shard gets a tensor");
+    return {};
+}
+
+Validity check_body(const Case& example, const Body& body) {
+    REQUIRE(family_of(example.decoder->architecture) != nullptr, "a whole model's architecture is a proven one");
+    REQUIRE(body.feed_forward >= 2 && body.feed_forward <= 1U << 20U, "the feed-forward length is 2 to 2^20");
+    REQUIRE(body.vocabulary >= 4 && body.vocabulary <= 1U << 20U, "the vocabulary is 4 to 2^20");
+    REQUIRE(!example.request.sizes_only && !example.request.bank_format,
+            "a whole model's headers are read, and give its banks' format");
+    REQUIRE(!example.has(DamageKind::no_block_count), "a decoder states its blocks");
+    if (example.safetensors() != nullptr) REQUIRE_VALID(check_shards_of_whole_model(example, *example.safetensors()));
+    Case fitted = example;
+    fit_to_its_template(fitted);
+    REQUIRE(fitted == example, "a whole model's experts, output and tensors are as its template has them");
+    return {};
+}
+
 }  // namespace
 
 Validity check_cache_request(const CacheRequest& asked) {
@@ -160,8 +190,9 @@ Validity check_cache_request(const CacheRequest& asked) {
 }
 
 Validity check_decoder(const Case& example) {
-    REQUIRE(example.decoder && example.request.cache && !example.damage && example.table() == nullptr,
-            "a decoder and a cache go together, in a healthy checkpoint");
+    REQUIRE(example.decoder && example.request.cache && example.table() == nullptr,
+            "a decoder and a cache go together, in a checkpoint");
+    REQUIRE(!example.damage || example.body() != nullptr, "only a whole model has both damage and a cache");
     const Decoder& decoder = *example.decoder;
     const Family* known = family_of(decoder.architecture);
     REQUIRE(known != nullptr || decoder.architecture == "t5", "the architecture is a proven one, or t5");
@@ -173,7 +204,8 @@ Validity check_decoder(const Case& example) {
     REQUIRE_VALID(check_pattern(decoder, family));
     REQUIRE_VALID(check_wording(decoder, example.format()));
     if (known != nullptr) REQUIRE_VALID(check_layers(decoder, family));
-    if (example.gguf() != nullptr) REQUIRE_VALID(check_gguf(decoder, *example.gguf()));
+    if (decoder.body) REQUIRE_VALID(check_body(example, *decoder.body));
+    if (example.gguf() != nullptr && !decoder.body) REQUIRE_VALID(check_gguf(decoder, *example.gguf()));
     if (example.safetensors() != nullptr) REQUIRE_VALID(check_config(decoder, family, *example.safetensors()));
 
     const TrueCache cache = true_cache(example);

@@ -61,7 +61,8 @@ Validity check_tensor(const Tensor& tensor) {
     return {};
 }
 
-Validity check_files(const SafetensorsModel& model) {
+// A whole model's tensors come from its template.
+Validity check_files(const SafetensorsModel& model, bool is_whole) {
     std::set<std::string_view> paths;
     std::uint64_t tensor_count = 0;
     Wide bytes = 0;
@@ -69,7 +70,8 @@ Validity check_files(const SafetensorsModel& model) {
         for (const Shard& file : *files) {
             REQUIRE(is_safe_path(file.path), "a path must be plain, relative, and not a reserved name");
             REQUIRE(paths.insert(file.path).second, "no two files have one path");
-            REQUIRE(!file.tensors.empty() && file.header_padding <= 4096, "a file has tensors, and little padding");
+            REQUIRE(!file.tensors.empty() || (is_whole && files == &model.shards), "a file has tensors");
+            REQUIRE(file.header_padding <= 4096, "a file has little padding");
             std::vector<std::string_view> names;
             for (const Tensor& tensor : file.tensors) {
                 if (const Validity valid = check_tensor(tensor); !valid) return valid;
@@ -136,14 +138,16 @@ Validity check_surroundings(const SafetensorsModel& model, const Request& reques
     return check_experts(*model.experts, request);
 }
 
-Validity check_model(const SafetensorsModel& model, const Request& request) {
+Validity check_model(const SafetensorsModel& model, const Case& example) {
+    const Request& request = example.request;
     REQUIRE(!model.shards.empty() && model.shards.size() <= 20'000, "a model has 1 to 20,000 shards");
-    if (const Validity valid = check_files(model); !valid) return valid;
+    if (const Validity valid = check_files(model, example.body() != nullptr); !valid) return valid;
     if (const Validity valid = check_surroundings(model, request); !valid) return valid;
 
     std::set<std::string_view> listed;
     for (const Shard& shard : model.shards) {
-        REQUIRE(shard.tensors.front().listing != Listing::unlisted, "a shard's first tensor is listed");
+        REQUIRE(shard.tensors.empty() || shard.tensors.front().listing != Listing::unlisted,
+                "a shard's first tensor is listed");
         REQUIRE(shard.storage != Storage::lfs_pointer || request.sizes_only, "LFS pointers need sizes_only");
         for (const Tensor& tensor : shard.tensors) {
             REQUIRE(tensor.listing == Listing::unlisted || listed.insert(tensor.name).second,
@@ -190,7 +194,8 @@ Validity check_geometry(const Geometry& geometry) {
     return {};
 }
 
-Validity check_model(const GgufModel& model, const Request& request) {
+Validity check_model(const GgufModel& model, const Case& example) {
+    const Request& request = example.request;
     const Geometry& geometry = model.geometry;
     if (const Validity valid = check_geometry(geometry); !valid) return valid;
     REQUIRE(
@@ -215,7 +220,8 @@ Validity check_model(const GgufModel& model, const Request& request) {
     return {};
 }
 
-Validity check_model(const TableModel& model, const Request& request) {
+Validity check_model(const TableModel& model, const Case& example) {
+    const Request& request = example.request;
     REQUIRE(std::ranges::none_of(model.geometry.layers, [](auto& layer) { return layer.is_dense() || layer.fused; }),
             "a table has no dense or fused layers");
     REQUIRE(request.named == Named::usual && !request.sizes_only && !request.with_companion,
@@ -223,7 +229,8 @@ Validity check_model(const TableModel& model, const Request& request) {
     return check_geometry(model.geometry);
 }
 
-Validity check_model(const Manifest& manifest, const Request& request) {
+Validity check_model(const Manifest& manifest, const Case& example) {
+    const Request& request = example.request;
     REQUIRE((request == Request{.layout = request.layout, .cache = request.cache}),
             "of a manifest, only a layout and a cache are asked");
     REQUIRE(!request.cache || !request.cache->with_draft, "a manifest has no draft model");
@@ -296,9 +303,9 @@ Validity check_launch(const Case& example, const Launch& launch) {
     REQUIRE(!launch.no_device || (!launch.device_memory && !launch.unified && launch.experts != Experts::device),
             "with no device, nothing is said about one");
     const Geometry* geometry = example.geometry();
-    REQUIRE(size_of(example).bytes < ordinary_bytes &&
-                (geometry == nullptr ||
-                 (geometry->experts <= 4096 && geometry->hidden * geometry->intermediate <= 1U << 27U)),
+    const Wide bytes = example.manifest() != nullptr ? size_of(example).bytes : bulk_bytes(example);
+    REQUIRE(bytes < ordinary_bytes && (geometry == nullptr || (geometry->experts <= 4096 &&
+                                                               geometry->hidden * geometry->intermediate <= 1U << 27U)),
             "a launched model has ordinary sizes");
     REQUIRE(!example.request.sizes_only, "a launched model's headers are read");
     return {};
@@ -310,7 +317,7 @@ Validity check_validity(const Case& example) {
     const bool asks_for_a_variant = example.request.variant || example.request.default_variant;
     REQUIRE(!asks_for_a_variant || example.safetensors() != nullptr, "only safetensors have variants");
     REQUIRE(!example.request.bank_format || example.stored_experts() != nullptr, "a bank format needs stored experts");
-    Validity valid = std::visit([&](const auto& model) { return check_model(model, example.request); }, example.model);
+    Validity valid = std::visit([&](const auto& model) { return check_model(model, example); }, example.model);
     if (example.manifest() != nullptr) {
         REQUIRE(!example.decoder && !example.damage, "a manifest's own files show its decoder and its damage");
         if (valid && example.request.cache) valid = check_cache_request(*example.request.cache);

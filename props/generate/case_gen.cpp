@@ -4,6 +4,7 @@
 
 #include <rapidcheck.h>
 
+#include "case/whole_model.hpp"
 #include "case_file/case_file.hpp"
 #include "case_file/validity.hpp"
 #include "generate/shrink.hpp"
@@ -79,6 +80,7 @@ std::vector<Step> steps_on_fields(const Drawn& drawn) {
             [edit = std::move(simplify)](const Drawn& from, const Recipe& recipe) -> std::optional<Drawn> {
                 Case changed = from.example;
                 edit(changed);
+                fit_to_its_template(changed);
                 if (changed == from.example || !check_validity(changed) || !recipe.admits(changed)) return std::nullopt;
                 if (changed.manifest() != nullptr && has_a_new_cause(changed, from.example)) return std::nullopt;
                 return Drawn{.example = std::move(changed)};

@@ -27,10 +27,13 @@ std::uint64_t draw_head_length(Draw& draw, bool is_small) {
     return 32 * draw.up_to(is_small ? 2 : 8);
 }
 
-void draw_heads(Draw& draw, Decoder& decoder, const Family& family, bool is_small) {
+void draw_heads(Draw& draw, Decoder& decoder, const Family& family, const DecoderWish& wish) {
+    const bool is_small = wish.is_small;
     decoder.heads =
         is_small ? draw.one_of<std::uint64_t>({1, 2, 3, 4, 6}) : draw.one_of<std::uint64_t>({1, 4, 12, 32, 64});
     decoder.head_size = draw_head_length(draw, is_small);
+    if (wish.heads) decoder.heads = *wish.heads;
+    if (wish.heads) decoder.head_size = wish.head_size;
     if (family.has(any_head_length) && draw.wants(stated_head_length, 2)) {
         decoder.key_length = decoder.value_length = draw_head_length(draw, is_small);
         if (family.has(unlike_values) && draw.one_in(2)) decoder.value_length = draw_head_length(draw, is_small);
@@ -48,10 +51,11 @@ std::uint64_t draw_divisor(Draw& draw, std::uint64_t number) {
     return divisor;
 }
 
-void draw_blocks(Draw& draw, Decoder& decoder, const Family& family, bool is_small) {
-    std::uint64_t count = draw.up_to(is_small || !draw.one_in(4) ? 9 : 48);
+void draw_blocks(Draw& draw, Decoder& decoder, const Family& family, const DecoderWish& wish) {
+    std::uint64_t count = draw.up_to(wish.is_small || !draw.one_in(4) ? 9 : 48);
     if (family.has(shares_past_20)) count += 19;
     if (family.has(slides_at_64_layers) && draw.one_in(2)) count = 64;
+    count = wish.blocks.value_or(count);
     const auto draw_kv_heads = [&] {
         if (decoder.mla) return std::uint64_t{1};
         return family.has(groups_heads) && draw.allows(grouped_heads) ? draw_divisor(draw, decoder.heads)
@@ -120,7 +124,7 @@ std::string draw_cache_type(Draw& draw) {
 void fit_experts_to(GgufModel& model, const Decoder& decoder) {
     std::vector<Layer>& layers = model.geometry.layers;
     layers.resize(layers.size() - std::exchange(model.mtp_layers, 0));
-    if (!decoder.weight_types.empty()) std::ranges::fill(layers, Layer{});
+
     if (has_experts(model.geometry)) std::erase(layers, Layer{});
     layers.resize(std::min<std::size_t>(layers.size(), decoder.blocks.size() - decoder.tail));
     for (Layer& layer : layers) layer.gate = layer.gate.empty() ? layer.up : layer.gate;
@@ -149,31 +153,37 @@ CacheRequest draw_cache_request(Draw& draw, const Recipe& recipe, bool is_small)
     return asked;
 }
 
-void add_decoder(Draw& draw, const Recipe& recipe, Case& example) {
-    auto* safetensors = std::get_if<SafetensorsModel>(&example.model);
-    Decoder decoder{.architecture = draw_architecture(draw, recipe, safetensors != nullptr)};
+Decoder draw_decoder(Draw& draw, const DecoderWish& wish) {
+    Decoder decoder{.architecture = wish.architecture};
     const Family* known = family_of(decoder.architecture);
     const Family family = known == nullptr ? Family() : *known;
-    // llama.cpp really allocates a recurrent state, even when it only pretends to load.
-    const bool is_small = recipe.size == Recipe::Size::loadable || family.recurrence != Recurrence::none;
-
-    draw_heads(draw, decoder, family, is_small);
-    draw_blocks(draw, decoder, family, is_small);
+    draw_heads(draw, decoder, family, wish);
+    draw_blocks(draw, decoder, family, wish);
     draw_sliding(draw, decoder, family);
     draw_lists(draw, decoder, family);
-    decoder.wording = draw_wording(draw, decoder.architecture, safetensors != nullptr);
+    decoder.wording = draw_wording(draw, decoder.architecture, wish.is_for_a_config);
     if (family.recurrence != Recurrence::none) {
         decoder.conv_kernel = draw.between(2, 5);
         decoder.state_size = draw.one_of<std::uint64_t>({32, 16, 64, 6});
         decoder.groups = draw_divisor(draw, decoder.heads);
     }
-    decoder.trained_context = draw.one_in(4) ? draw.up_to(20'000) : 1024 * draw.up_to(is_small ? 16 : 128);
-    decoder.lacks_a_key = recipe.cache == Recipe::Cache::any && draw.wants(missing_cache_key, 24);
-    for (std::uint64_t left = recipe.has_all_tensors ? draw.up_to(12) : 0; left > 0; --left)
-        decoder.weight_types.push_back(draw_type(draw, 256));
+    decoder.trained_context = draw.one_in(4) ? draw.up_to(20'000) : 1024 * draw.up_to(wish.is_small ? 16 : 128);
+    if (wish.is_for_a_config) keep_to_a_config(decoder, family);
+    return decoder;
+}
 
+bool is_recurrent(std::string_view architecture) {
+    return family_of(architecture) != nullptr && family_of(architecture)->recurrence != Recurrence::none;
+}
+
+void add_decoder(Draw& draw, const Recipe& recipe, Case& example) {
+    auto* safetensors = std::get_if<SafetensorsModel>(&example.model);
+    DecoderWish wish{.architecture = draw_architecture(draw, recipe, safetensors != nullptr),
+                     .is_for_a_config = safetensors != nullptr};
+    wish.is_small = recipe.size == Recipe::Size::loadable || is_recurrent(wish.architecture);
+    Decoder decoder = draw_decoder(draw, wish);
+    decoder.lacks_a_key = recipe.cache == Recipe::Cache::any && draw.wants(missing_cache_key, 24);
     if (safetensors != nullptr) {
-        keep_to_a_config(decoder, family);
         *safetensors = {.shards = safetensors->shards, .index = safetensors->index};
         example.request = {.sizes_only = example.request.sizes_only};
     } else {

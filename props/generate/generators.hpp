@@ -10,6 +10,23 @@ namespace loadproof::cases {
 [[nodiscard]] GgufModel draw_gguf(Draw& draw, const Recipe& recipe, Needs needs);
 [[nodiscard]] TableModel draw_table(Draw& draw, const Recipe& recipe, Needs needs);
 
+struct DecoderWish {
+    std::string architecture;
+    bool is_small = false;
+    bool is_for_a_config = false;
+    std::optional<std::uint64_t> heads;  // These are drawn unless they are given.
+    std::optional<std::uint64_t> blocks;
+    std::uint64_t head_size = 128;  // Where the heads are given.
+};
+
+[[nodiscard]] Decoder draw_decoder(Draw& draw, const DecoderWish& wish);
+
+// Such a model is kept small, since llama.cpp really allocates its state even when it only pretends to load.
+[[nodiscard]] bool is_recurrent(std::string_view architecture);
+
+[[nodiscard]] Case draw_whole_model(Draw& draw, const Recipe& recipe, Format format, Needs needs);
+[[nodiscard]] bool suits_a_whole_model(const DamageFacts& damage);
+
 // A healthy real model as it is, or dealt into other files, or with a damage that is among these.
 [[nodiscard]] Manifest draw_around(Draw& draw, const Manifest& real, const DamageFacts* damage);
 [[nodiscard]] Traits damages_drawn_around_a_model();

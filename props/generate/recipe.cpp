@@ -25,11 +25,18 @@ bool has_health(const Case& example, Health health) {
 }
 
 bool has_wanted_decoder(const Case& example, const Recipe& recipe) {
+    const Body* body = example.body();
+    if (recipe.whole == Recipe::Whole::only && body == nullptr) return false;
     if (!example.decoder) return recipe.cache <= Recipe::Cache::sometimes;
-    return recipe.cache != Recipe::Cache::never &&
-           (recipe.cache == Recipe::Cache::any || true_cache(example).refusal.empty()) &&
-           (recipe.architecture.empty() || recipe.architecture == example.decoder->architecture) &&
-           (!recipe.has_all_tensors || !example.decoder->weight_types.empty());
+    if (recipe.cache == Recipe::Cache::never && (body == nullptr || recipe.whole == Recipe::Whole::as_decoders))
+        return false;
+    if (recipe.cache != Recipe::Cache::any && !true_cache(example).refusal.empty()) return false;
+    const bool is_of_that_type = body != nullptr && body->model_type == recipe.architecture;
+    return recipe.architecture.empty() || recipe.architecture == example.decoder->architecture || is_of_that_type;
+}
+
+bool is_within_a_quarter(std::uint64_t count, std::uint64_t wanted) {
+    return std::max(count, wanted) - std::min(count, wanted) <= wanted / 4;
 }
 
 bool admits_manifest(const Recipe& recipe, const Case& example) {
@@ -52,6 +59,7 @@ const DamageFacts* draw_damage_kind(Draw& draw, const Recipe& recipe, Format for
     std::vector<const DamageFacts*> kinds;
     for (const DamageFacts& facts : all_damages) {
         if (format_of(facts.scope) != format || !draw.allows(trait_of(facts.kind))) continue;
+        if (recipe.whole >= Recipe::Whole::drawn && !suits_a_whole_model(facts)) continue;
         if (recipe.health != Health::any_index_state || facts.scope == Scope::index) kinds.push_back(&facts);
     }
     return kinds.empty() ? nullptr : draw.one_of(kinds);
@@ -119,6 +127,11 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
     const Format format = draw.one_of(recipe.formats);
     const DamageFacts* damage = draw_damage_kind(draw, recipe, format);
     const Needs needs = damage != nullptr ? damage->needs : Needs::nothing;
+    if (recipe.whole >= Recipe::Whole::drawn) {
+        Case whole = draw_whole_model(draw, recipe, format, needs);
+        if (damage != nullptr) aim_damage(draw, *damage, whole);
+        return whole;
+    }
 
     Case example;
     const bool needs_headers = recipe.reads_headers || (recipe.has_banks && format == Format::gguf) ||
@@ -180,11 +193,13 @@ bool Recipe::admits(const Case& example) const {
     if (size == Size::loadable && (example.geometry() != nullptr || example.stored_experts() != nullptr) &&
         !is_loadable(example))
         return false;
-    if (size != Size::near_limit && bulk_bytes(example) >= count_limit >> 12U) return false;
-    if (size == Size::writable && example.table() == nullptr) {
+    if (size != Size::near_limit && example.body() == nullptr && bulk_bytes(example) >= count_limit >> 12U)
+        return false;
+    if (size == Size::writable && example.table() == nullptr && example.body() == nullptr) {
         const Wide dense_bytes = example.gguf() != nullptr ? example.gguf()->dense_bytes : 0;
         if (bulk_bytes(example) + dense_bytes >= Wide{1} << 38U) return false;
     }
+    if (parameters && !is_within_a_quarter(parameters_of(example), *parameters)) return false;
     if (has_index && example.safetensors()->index != Index::weight_map) return false;
     if (has_banks && bank_layers(example).empty()) return false;
     if ((has_launch && !example.launch) || (reads_headers && example.request.sizes_only)) return false;

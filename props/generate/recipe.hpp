@@ -18,6 +18,9 @@ struct Recipe {
     // With the last, the cache may be one that must be refused.
     enum class Cache : std::uint8_t { never, sometimes, sized, any };
 
+    // Whole models are taken wherever a decoder is, or everywhere. The last two draw no other kind.
+    enum class Whole : std::uint8_t { as_decoders, taken, drawn, only };
+
     // Which manifests it takes, beside the cases that it draws.
     enum class Manifests : std::uint8_t { none, with_known_banks, with_an_answer, all };
 
@@ -30,8 +33,9 @@ struct Recipe {
     bool reads_headers = false;
     bool is_in_memory = false;
     Cache cache{};
-    std::string architecture;  // Of the decoder; empty for any.
-    bool has_all_tensors = false;
+    std::string architecture;  // Of the decoder, or a whole model's model_type. Empty for any.
+    Whole whole{};
+    std::optional<std::uint64_t> parameters;  // Of a whole model, to within a quarter.
     std::optional<Layout> layout;
     Traits excluded;
     Manifests manifests{};

@@ -263,7 +263,17 @@ void simplify(const Editor<TableModel>& model) {
 
 void simplify(const Editor<Decoder>& decoder) {
     using T = Decoder;
-    decoder.add([](T& it) { it = {.blocks = {Block{}}, .weight_types = it.weight_types}; });
+    decoder.add([](T& it) { it = {.blocks = {Block{}}, .weight_types = it.weight_types, .body = it.body}; });
+    if (decoder.part().body) {
+        const Editor<Body> body = decoder.inside(&T::body);
+        body.reset_fields({"model_type"});
+        body.lower(&Body::feed_forward, {32});
+        body.lower(&Body::vocabulary, {32});
+        decoder.add([](T& it) {
+            it.architecture = "llama";
+            if (!it.body->model_type.empty()) it.body->model_type = "llama";
+        });
+    }
     decoder.reset_fields();
     decoder.drop_runs(&T::blocks);
     decoder.drop_runs(&T::weight_types);

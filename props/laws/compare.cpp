@@ -80,6 +80,11 @@ Outcome unchanged_by(const Subject& subject, const Case& example, const Case& ch
     return fail(Fault::violation, "the same total is divided differently among the layers");
 }
 
+Outcome plan_is_true(const Subject& subject, const Case& example) {
+    const Trial trial(subject.parts.value(), example);
+    return compare_whole_answer(cases::true_answer(example, trial.image()), trial.answer());
+}
+
 Outcome estimate_is_true(const Subject& subject, const Case& example) {
     const Trial trial(subject.parts.value(), example);
     const Result<Estimate> estimate = trial.estimate();

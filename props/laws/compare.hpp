@@ -26,4 +26,7 @@ namespace loadproof::laws {
 // The law that most others refine: the subject's estimate is the truth, be that a number or a refusal.
 [[nodiscard]] Outcome estimate_is_true(const Subject& subject, const Case& example);
 
+// The same, with the plan.
+[[nodiscard]] Outcome plan_is_true(const Subject& subject, const Case& example);
+
 }  // namespace loadproof::laws

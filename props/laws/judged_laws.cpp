@@ -1,15 +1,19 @@
 #include "laws/judged_laws.hpp"
 
 #include "case/families.hpp"
+#include "case/whole_model.hpp"
 #include "laws/compare.hpp"
+#include "laws/quantity_laws.hpp"
 
 namespace loadproof::laws {
 namespace {
 
 cases::Recipe readable_by_llama_cpp() {
     using enum cases::Feature;
-    cases::Recipe recipe{
-        .formats = {cases::Format::gguf}, .size = cases::Recipe::Size::writable, .reads_headers = true};
+    cases::Recipe recipe{.formats = {cases::Format::gguf},
+                         .size = cases::Recipe::Size::writable,
+                         .reads_headers = true,
+                         .whole = Recipe::Whole::drawn};
     recipe.excluded = cases::traits_from({big_endian, repeated_key, no_last_padding, on_disk, vocabulary, dense_weights,
                                           with_companion, draft_model, stated_cache, odd_part_names, ollama_name});
     // These are newer than the pinned build.
@@ -17,9 +21,15 @@ cases::Recipe readable_by_llama_cpp() {
     return recipe;
 }
 
-Outcome agrees_with(const Subject& judge, const Subject& subject, const Case& example, std::string_view quantity) {
+// A case from before there were templates gets a body first, since llama.cpp loads only a whole model.
+Outcome agrees_with(const Subject& judge, const Subject& subject, const Case& stored, std::string_view quantity) {
+    const Case example = as_named_outside(cases::as_a_whole_model(stored));
     const Reply ruling = TRY(judge.reply_on(example, quantity_named(quantity)));
     const Reply reply = TRY(subject.reply_on(example, quantity_named(quantity)));
+    // If llama.cpp could not load a template, every launch would pass as a refusal on both sides.
+    if (!ruling.count && example.body() != nullptr &&
+        !TRY(judge.reply_on(example, quantity_named("tensor_bytes"))).count)
+        return fail(Fault::violation, "llama.cpp does not load the template: {}", ruling.refusal);
     if (!ruling.count && !reply.count) return {};
     if (!ruling.count) return fail(Fault::fail_open, "it gave a number, but llama.cpp refused: {}", ruling.refusal);
     if (!reply.count) return refused_wrongly(reply);
@@ -46,8 +56,7 @@ std::vector<Law> judged_laws(const Subject& judge) {
             .asks_a_judge = true,
             .group = "llama_cpp"};
     law.recipe.cache = Recipe::Cache::sized;
-    law.recipe.architecture = "llama";
-    law.recipe.has_all_tensors = true;
+    law.recipe.manifests = Recipe::Manifests::with_an_answer;
     law.check = [judge](const Subject& subject, const Case& example) {
         return agrees_with(judge, subject, example, "tensor_bytes");
     };
@@ -55,12 +64,16 @@ std::vector<Law> judged_laws(const Subject& judge) {
 
     law.statement = "the cache is what llama.cpp allocates, and refused where llama.cpp will not start";
     law.recipe.cache = Recipe::Cache::any;
-    law.recipe.has_all_tensors = false;
+
     // llama.cpp's tools reject the odd types before its library sees them.
     law.recipe.excluded |= cases::traits_from({cases::Feature::missing_cache_key, cases::Feature::odd_cache_type});
     law.check = [judge](const Subject& subject, const Case& example) {
         return agrees_with(judge, subject_of(as_of_build(subject.parts.value(), Build::older)), example, "cache_bytes");
     };
+    law.name = "llama_cpp.any_cache";
+    laws.push_back(law);
+
+    law.recipe.manifests = Recipe::Manifests::none;
     for (const cases::Family& family : cases::all_families()) {
         for (const std::string_view architecture : family.names()) {
             law.name = fmt::format("llama_cpp.cache.{}", architecture);

@@ -50,6 +50,7 @@ struct Law {
 [[nodiscard]] std::vector<Law> report_laws();
 [[nodiscard]] std::vector<Law> doubt_laws();
 [[nodiscard]] std::vector<Law> remote_laws();
+[[nodiscard]] std::vector<Law> whole_model_laws();
 [[nodiscard]] std::vector<Law> capture_laws();
 
 }  // namespace loadproof::laws

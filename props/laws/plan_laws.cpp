@@ -50,11 +50,6 @@ Outcome given_a_plan(const Subject& subject, const Case& example) {
     return Check(subject, planned);
 }
 
-Outcome plan_is_true(const Subject& subject, const Case& example) {
-    const Trial trial(subject.parts.value(), example);
-    return compare_whole_answer(cases::true_answer(example, trial.image()), trial.answer());
-}
-
 Outcome every_layer_placed_once(const Subject& /*subject*/, const Planned& planned) {
     const Placement& placement = planned.plan.placement;
     const std::vector<std::size_t> blocks =

@@ -129,8 +129,10 @@ Case as_named_outside(Case example) {
 Case as_asked_outside(Case example, const Terms& terms) {
     example = as_named_outside(std::move(example));
     example.on_disk = false;
-    example.decoder.reset();
     example.request = {.layout = terms.quantity.needs_banks ? terms.can.layout : cases::Layout::uniform};
+    if (example.body() != nullptr)
+        example.request.cache = cases::CacheRequest();  // It goes with a decoder, and is not asked.
+    if (example.body() == nullptr) example.decoder.reset();
     if (!terms.quantity.is_a_placement) example.launch.reset();
     return example;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "case/model_facts.hpp"
+#include "generate/generators.hpp"
 #include "oracle/reading.hpp"
 #include "oracle/truth.hpp"
 
@@ -183,7 +184,7 @@ std::vector<Terms> terms_of(const Capabilities& can) {
 }
 
 std::optional<Law> made_fair(Law law, const Capabilities& can) {
-    if (!law.asks) return std::nullopt;
+    if (!law.asks || can.needs_whole_models) return std::nullopt;
     const std::vector<Terms> claimed = terms_of(can);
     for (const cases::Format format : law.asks->formats) {
         const auto terms = std::ranges::find_if(claimed, [&](const Terms& each) {
@@ -216,14 +217,18 @@ Traits traits_matching(const std::string& pattern) {
 std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
     using Health = cases::Recipe::Health;
     const bool is_of_banks = terms.quantity.needs_banks;
+    const bool is_whole = terms.can.needs_whole_models && terms.format != cases::Format::table;
     cases::Recipe recipe{
         .formats = {terms.format},
         .health = std::array{Health::healthy, Health::damaged, Health::either}.at(std::to_underlying(demand)),
         .size = cases::Recipe::Size::writable,
         .has_banks = is_of_banks,
         .has_launch = terms.quantity.is_a_placement,
+        .whole = is_whole ? Recipe::Whole::only : Recipe::Whole::taken,
         .layout = is_of_banks ? terms.can.layout : cases::Layout::uniform,
         .excluded = (terms.can.without | never_asked()) & ~traits_from({Feature::compact_layout})};
+    if (is_whole)
+        recipe.excluded |= traits_from({Feature::draft_model, Feature::stated_cache, Feature::quantised_cache});
     using enum cases::Recipe::Manifests;
     if (!terms.quantity.is_a_placement) recipe.manifests = is_of_banks ? with_known_banks : with_an_answer;
     if (demand != Demand::either) recipe.excluded |= refusable_features(terms);
@@ -233,7 +238,8 @@ std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
         const std::size_t trait = cases::trait_of(damage.kind);
         const Demand of_this_damage =
             debatable_damage(terms.can.profile).test(trait) ? Demand::either : Demand::refusal;
-        if (!is_asked(damage, terms) || of_this_damage != demand) recipe.excluded.set(trait);
+        if (!is_asked(damage, terms) || (is_whole && !cases::suits_a_whole_model(damage)) || of_this_damage != demand)
+            recipe.excluded.set(trait);
         has_damage = has_damage || !recipe.excluded[trait];
     }
     if (demand != Demand::count && recipe.has_launch) return std::nullopt;

@@ -3,6 +3,8 @@
 #include "case/model_facts.hpp"
 #include "oracle/reading.hpp"
 #include "oracle/truth.hpp"
+#include "render/render_gguf.hpp"
+#include "render/whole/whole.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -15,10 +17,32 @@ CaseSize size_of_manifest(const Manifest& manifest) {
             .bytes = static_cast<std::uint64_t>(std::min<Wide>(reading->sum.tensor_bytes, UINT64_MAX))};
 }
 
+CaseSize size_of_whole_model(const Case& example) {
+    const Image image = render(example);
+    return {.files = target_count(example, example.gguf() != nullptr ? Scope::part : Scope::shard),
+            .tensors = image.tensor_count,
+            .layers = example.decoder->blocks.size(),
+            .bytes = image.tensor_bytes};
+}
+
 }  // namespace
+
+std::uint64_t parameters_of(const Case& example) {
+    Wide parameters = 0;
+    if (example.gguf() != nullptr) {
+        for (const GgufTensor& tensor : model_tensors(*example.gguf(), example))
+            parameters += element_count({.shape = tensor.shape});
+        return static_cast<std::uint64_t>(parameters);
+    }
+    for (const Shard& shard : with_whole_tensors(example).shards) {
+        for (const Tensor& tensor : shard.tensors) parameters += element_count(tensor);
+    }
+    return static_cast<std::uint64_t>(parameters);
+}
 
 CaseSize size_of(const Case& example) {
     if (example.manifest() != nullptr) return size_of_manifest(*example.manifest());
+    if (example.body() != nullptr) return size_of_whole_model(example);
     CaseSize size{.files = 1, .bytes = static_cast<std::uint64_t>(std::min<Wide>(bulk_bytes(example), UINT64_MAX))};
     if (const SafetensorsModel* model = example.safetensors()) {
         size.files = model->shards.size() + model->strays.size();

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "case/model_facts.hpp"
+#include "case/whole_model.hpp"
 #include "oracle/reading.hpp"
 #include "oracle/true_cache.hpp"
 #include "oracle/true_plan.hpp"
@@ -37,6 +38,7 @@ public:
         if (example_->damage) traits_.set(trait_of(example_->damage->kind));
         std::visit([this](const auto& model) { look_at(model); }, example_->model);
         if (example_->decoder) look_at(*example_->decoder, *request.cache);
+        if (example_->body() != nullptr) look_at(*example_->body());
         if (example_->launch) look_at(*example_->launch);
         return traits_;
     }
@@ -265,6 +267,19 @@ private:
         note(odd_cache_type, asked.type_k == "Q4_K" || asked.type_v == "Q4_K");
         note(rejected_cache,
              is_proven && !example_->request.sizes_only && true_cache(*example_).refusal == "unsupported");
+    }
+
+    void look_at(const Body& body) {
+        note(whole_model, true);
+        note(tied_output, body.is_tied);
+        note(tokenizer, body.has_tokenizer);
+        note(mtp, body.has_mtp);
+        note(several_layers, example_->decoder->blocks.size() > 1);
+        note(large_file, bulk_bytes(*example_) >= four_gib / 2);
+        note(remote_code,
+             example_->safetensors() != nullptr && config_type_of(*example_).has(ConfigType::has_no_class));
+        for (const std::string& type : example_->decoder->weight_types) traits_.set(trait_of_ggml_type(type));
+        if (example_->safetensors() != nullptr) traits_.set(trait_of_dtype("BF16"));
     }
 
     void look_at(const Launch& launch) {

@@ -57,7 +57,8 @@ void add_warnings(TrueWarnings& warnings, const GgufModel& model, const Request&
 TrueWarnings true_doubts(const Case& example) {
     TrueWarnings doubts;
     // These cases have tensors that are numbered, but not with their configs' layers in mind.
-    if (example.decoder || example.stored_experts() != nullptr) doubts.allowed.insert("layers_missing");
+    const bool has_odd_layers = example.body() == nullptr && (example.decoder || example.stored_experts() != nullptr);
+    if (has_odd_layers) doubts.allowed.insert("layers_missing");
     if (const StoredExperts* experts = example.stored_experts()) {
         if (experts->format == StoredFormat::bf16 || experts->quant_file) doubts.allowed.insert("widened_at_load");
         if (example.request.bank_format && !sized_format(example)) doubts.due.insert("widened_at_load");

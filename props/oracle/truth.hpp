@@ -99,6 +99,9 @@ struct CaseSize {
 
 [[nodiscard]] CaseSize size_of(const Case& example);
 
+// For a whole model.
+[[nodiscard]] std::uint64_t parameters_of(const Case& example);
+
 // For a manifest, a described case with the same banks and launch, which are taken for none where they are not known.
 // Any other case is its own.
 [[nodiscard]] Case described(const Case& example);

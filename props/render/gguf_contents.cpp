@@ -4,6 +4,7 @@
 #include "render/json_text.hpp"
 #include "render/pattern.hpp"
 #include "render/render_gguf.hpp"
+#include "render/whole/whole.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -50,7 +51,7 @@ public:
             return;
         }
         add("ffn_gate_inp.weight", "F32", {embedding, experts});
-        if (!damaged(router_without_experts)) add_experts(layers[block]);
+        add_experts(block);
         if (model_->expert_biases) {
             add("ffn_up_exps.bias", "F32", {width, experts});
             add("ffn_down_exps.scale", "F32", {experts});
@@ -62,9 +63,11 @@ public:
         }
     }
 
-private:
-    void add_experts(const Layer& layer) {
+    void add_experts(std::size_t block) {
+        block_ = block;
+        if (damaged(router_without_experts)) return;
         const auto& [hidden, width, experts, layers] = model_->geometry;
+        const Layer& layer = layers[block];
         const bool has_gate = !layer.gate.empty() && !layer.fused && !example_->has(no_gates);
         if (has_gate) add_stack("gate", layer.gate, hidden, width, pattern_key(block_, 0, 0));
         if (!damaged(block_without_up)) {
@@ -80,6 +83,7 @@ private:
         }
     }
 
+private:
     void add_stack(std::string_view role, std::string_view type, std::uint64_t row, std::uint64_t rows,
                    std::uint64_t key) {
         const std::uint64_t experts = model_->geometry.experts;
@@ -121,7 +125,10 @@ void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& ex
     for (int i = 0; i < 2 && model.repeated_key; ++i) writer.text("general.name", "twice");
     if (model.vocabulary > 0) writer.tokens("tokenizer.ggml.tokens", model.vocabulary);
 
-    if (example.decoder) {
+    if (example.body() != nullptr) {
+        write_decoder_keys(writer, *example.decoder, Widths::of(example).feed_forward);
+        write_whole_keys(writer, example);
+    } else if (example.decoder) {
         write_decoder_keys(writer, *example.decoder);
     } else {
         if (!example.has(no_block_count)) count("block_count", geometry.layers.size());
@@ -132,17 +139,26 @@ void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& ex
 
     if (!example.has(no_expert_count)) count("expert_count", geometry.experts + one_if(expert_count_wrong));
     count("expert_feed_forward_length", geometry.intermediate + one_if(expert_width_wrong));
-    if (model.latent || example.decoder) count("moe_latent_size", geometry.hidden + one_if(hidden_size_wrong));
+    const bool is_embedding_of_other_width =
+        example.decoder && (example.body() == nullptr || example.has(hidden_size_wrong));
+    if (model.latent || is_embedding_of_other_width)
+        count("moe_latent_size", geometry.hidden + one_if(hidden_size_wrong));
     if (const std::size_t dense = leading_dense_layers(geometry); dense > 0) count("leading_dense_block_count", dense);
 }
 
 std::vector<GgufTensor> model_tensors(const GgufModel& model, const Case& example) {
     if (model.no_tensors) return {};
-    if (example.decoder && !example.decoder->weight_types.empty()) return whole_llama(*example.decoder);
+    const bool is_whole = example.body() != nullptr;
+    if (example.decoder && !is_whole && !example.decoder->weight_types.empty()) return whole_llama(*example.decoder);
     const std::size_t blocks = model.geometry.layers.size();
-    std::vector<GgufTensor> tensors{gguf_tensor("token_embd.weight", "F16", {embedding_length(model), 3})};
+    std::vector<GgufTensor> tensors;
     BlockTensors block_tensors(model, example, tensors);
-    for (std::size_t block = 0; block < blocks; ++block) block_tensors.add_block(block);
+    if (is_whole) {
+        add_whole_tensors(tensors, example, [&block_tensors](std::size_t block) { block_tensors.add_experts(block); });
+    } else {
+        tensors.push_back(gguf_tensor("token_embd.weight", "F16", {embedding_length(model), 3}));
+        for (std::size_t block = 0; block < blocks; ++block) block_tensors.add_block(block);
+    }
     for (std::size_t block = blocks; example.decoder && block < example.decoder->blocks.size(); ++block)
         tensors.push_back(gguf_tensor(fmt::format("blk.{}.ffn_up.weight", block), "F32", {1}));
     if (model.dense_bytes > 0) tensors.push_back(gguf_tensor("output.weight", "I8", {model.dense_bytes}));

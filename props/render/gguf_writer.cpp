@@ -74,6 +74,12 @@ void GgufWriter::add(const ListedKey& key) {
     entries_ += key.text;
 }
 
+void GgufWriter::texts(std::string_view key, std::span<const std::string> values) {
+    raw(key, {array, string});
+    put(entries_, values.size(), 8);
+    for (const std::string& value : values) put_string(entries_, value);
+}
+
 void GgufWriter::tokens(std::string_view key, std::uint64_t how_many) {
     raw(key, {array, string});
     put(entries_, how_many, 8);

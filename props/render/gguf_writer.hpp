@@ -44,6 +44,7 @@ public:
     void count(std::string_view key, std::uint64_t value) { number(key, value > UINT32_MAX ? u64 : u32, value); }
     void text(std::string_view key, std::string_view value);
     void numbers(std::string_view key, Type type, std::span<const std::uint64_t> values);
+    void texts(std::string_view key, std::span<const std::string> values);
     void tokens(std::string_view key, std::uint64_t how_many);
 
     void add(const ListedKey& key);

@@ -86,7 +86,7 @@ void Image::name_by_link(const std::string& path) { add(path, Node::link_to(std:
 Image render(const Case& example) {
     Image image = std::visit([&](const auto& model) { return render(model, example); }, example.model);
     if (!example.decoder) return image;
-    if (const SafetensorsModel* model = example.safetensors()) {
+    if (const SafetensorsModel* model = example.safetensors(); model != nullptr && example.body() == nullptr) {
         const bool is_for_exllama = model->circumstances.loading == Loading::other_engine;
         image.add(example.decoder->wording == Wording::params ? "params.json" : "config.json",
                   Node::with_text(decoder_config(*example.decoder, is_for_exllama)));

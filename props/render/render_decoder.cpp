@@ -16,7 +16,8 @@ constexpr std::uint64_t rotated_length = 32;
 
 class DecoderKeys {
 public:
-    DecoderKeys(GgufWriter& writer, const Decoder& decoder) : writer_(&writer), decoder_(&decoder) {}
+    DecoderKeys(GgufWriter& writer, const Decoder& decoder, std::uint64_t feed_forward)
+        : writer_(&writer), decoder_(&decoder), feed_forward_(feed_forward) {}
 
     void write() {
         const Decoder& it = *decoder_;
@@ -38,7 +39,7 @@ public:
             count(family.has(shares_tail) ? "attention.shared_kv_layers" : "nextn_predict_layers", it.tail);
         if (family.has(low_rank)) write_low_rank();
         if (family.recurrence != Recurrence::none) write_state(family.recurrence);
-        if (it.weight_types.empty()) return;
+        if (it.weight_types.empty() || it.body) return;
         count("vocab_size", llama_vocabulary);
         writer_->number(name_of("attention.layer_norm_rms_epsilon"), GgufWriter::f32,
                         std::bit_cast<std::uint32_t>(1e-5F));
@@ -52,7 +53,7 @@ private:
         std::vector<std::uint64_t> slides;
         for (const auto& [mixer, heads] : decoder_->blocks) {
             kv_heads.push_back(mixer <= Mixer::sliding ? heads : 0);
-            widths.push_back(!family.has(lists_feed_forward) || mixer == Mixer::feed_forward ? feed_forward_length : 0);
+            widths.push_back(!family.has(lists_feed_forward) || mixer == Mixer::feed_forward ? feed_forward_ : 0);
             slides.push_back(mixer == Mixer::sliding ? 1 : 0);
         }
         // Where every head has its own, old converters leave the key out.
@@ -117,11 +118,14 @@ private:
 
     GgufWriter* writer_;
     const Decoder* decoder_;
+    std::uint64_t feed_forward_;
 };
 
 }  // namespace
 
-void write_decoder_keys(GgufWriter& writer, const Decoder& decoder) { DecoderKeys(writer, decoder).write(); }
+void write_decoder_keys(GgufWriter& writer, const Decoder& decoder, std::uint64_t feed_forward) {
+    DecoderKeys(writer, decoder, feed_forward).write();
+}
 
 std::vector<GgufTensor> whole_llama(const Decoder& decoder) {
     std::vector<GgufTensor> tensors;

@@ -9,8 +9,6 @@
 namespace loadproof::cases {
 namespace {
 
-using ConfigFields = std::map<std::string_view, std::uint64_t>;
-
 void add_state_fields(ConfigFields& fields, const Decoder& it, const Family& family) {
     if (family.recurrence == Recurrence::convolution) {
         fields["conv_L_cache"] = it.conv_kernel;
@@ -89,20 +87,24 @@ std::string params_of(const Decoder& it) {
 
 }  // namespace
 
-std::string decoder_config(const Decoder& decoder, bool is_for_exllama) {
-    if (decoder.wording == Wording::params) return params_of(decoder);
+ConfigFields cache_fields_of(const Decoder& decoder) {
     ConfigFields fields{{"num_hidden_layers", decoder.blocks.size()},
                         {"max_position_embeddings", decoder.trained_context}};
     if (!decoder.lacks_a_key) fields["hidden_size"] = decoder.embedding();
+    const Family* family = family_of(decoder.architecture);
+    if (family != nullptr && !family->has(never_attends)) add_attention_fields(fields, decoder, *family);
+    if (family != nullptr && family->recurrence != Recurrence::none) add_state_fields(fields, decoder, *family);
+    return fields;
+}
+
+std::string decoder_config(const Decoder& decoder, bool is_for_exllama) {
+    if (decoder.wording == Wording::params) return params_of(decoder);
+    ConfigFields fields = cache_fields_of(decoder);
     std::string json =
         fmt::format(R"("model_type": "{}")",
                     decoder.wording == Wording::unified ? "gemma4_unified_text" : model_type_of(decoder.architecture));
     if (is_for_exllama) json += R"(, "quantization_config": {"quant_method": "exl3"})";
-    if (const Family* family = family_of(decoder.architecture)) {
-        if (!family->has(never_attends)) add_attention_fields(fields, decoder, *family);
-        if (family->recurrence != Recurrence::none) add_state_fields(fields, decoder, *family);
-        json += ", " + layer_types_field(decoder, *family);
-    }
+    if (const Family* family = family_of(decoder.architecture)) json += ", " + layer_types_field(decoder, *family);
     if (decoder.wording != Wording::usual)
         json += ", " + per_layer_field(decoder, fields.extract("global_head_dim").mapped());
     for (const auto& [name, value] : fields) json += fmt::format(R"(, "{}": {})", name, value);

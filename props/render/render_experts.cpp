@@ -4,6 +4,7 @@
 #include "render/json_text.hpp"
 #include "render/pattern.hpp"
 #include "render/render_safetensors.hpp"
+#include "render/whole/whole.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -57,6 +58,8 @@ public:
                      ? "mtp.layers.0"
                      : fmt::format("model.{}layers.{}", experts_.nested_config ? "language_model." : "", layer);
         start_ += experts_.short_names ? ".block_sparse_moe.experts." : ".mlp.experts.";
+        if (example.body() != nullptr)
+            start_ = joined(layer_prefix(example, layer), config_type_of(example).block, ".experts.");
     }
 
     std::vector<Tensor> all() {
@@ -146,7 +149,15 @@ std::string_view quantisation_of(const StoredExperts& experts) {
 }  // namespace
 
 std::vector<Tensor> expert_tensors(const Case& example, std::uint64_t layer) {
-    return LayerTensors(example, layer).all();
+    std::vector<Tensor> tensors = LayerTensors(example, layer).all();
+    const bool lacks_down =
+        example.has(DamageKind::experts_without_down) && layer == layers_with_stored_experts(example).front();
+    std::erase_if(tensors, [&](const Tensor& tensor) {
+        if (lacks_down) return tensor.name.contains("down_proj") || tensor.name.contains(".w2");
+        return example.has(DamageKind::experts_without_gates) &&
+               (tensor.name.contains(".gate_proj") || tensor.name.contains(".w1"));
+    });
+    return tensors;
 }
 
 SafetensorsModel with_experts_dealt(const Case& example) {
@@ -157,11 +168,6 @@ SafetensorsModel with_experts_dealt(const Case& example) {
     Shard slices;
     for (std::uint64_t layer = experts.leading_dense; layer < end; ++layer) {
         for (Tensor& tensor : expert_tensors(example, layer)) {
-            const bool is_down = tensor.name.contains("down_proj") || tensor.name.contains(".w2");
-            if (example.has(DamageKind::experts_without_down) && is_down && layer == experts.leading_dense) continue;
-            if (example.has(DamageKind::experts_without_gates) &&
-                (tensor.name.contains(".gate_proj") || tensor.name.contains(".w1")))
-                continue;
             if (experts.sliced_by_rank) tensor.shape.back() = (tensor.shape.back() + 1) / 2;
             Shard& home = experts.sliced_by_rank ? slices : model.shards[dealt++ / 2 % model.shards.size()];
             home.tensors.push_back(std::move(tensor));

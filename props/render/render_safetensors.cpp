@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "case/model_facts.hpp"
+#include "render/whole/whole.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -94,7 +95,11 @@ Image render_files(const SafetensorsModel& model, const Case& example) {
 
 Image render(const SafetensorsModel& model, const Case& example) {
     Image image;
-    if (model.experts) {
+    if (const Body* body = example.body()) {
+        image = render_files(with_whole_tensors(example), example);
+        image.add("config.json", Node::with_text(whole_config(example)));
+        if (body->has_tokenizer) add_tokenizer_files(image, body->vocabulary);
+    } else if (model.experts) {
         image = render_files(with_experts_dealt(example), example);
         add_configs(image, example);
     } else if (model.circumstances == Circumstances()) {

@@ -36,6 +36,7 @@ struct Capabilities {
     Profile profile{};
     Tolerance tolerance;
     cases::Traits without;
+    bool needs_whole_models = false;
 };
 
 struct Question {

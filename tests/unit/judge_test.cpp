@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "case/families.hpp"
+#include "case/whole_model.hpp"
 #include "core/text.hpp"
 #include "engines/llama_cpp/architectures.hpp"
 #include "engines/llama_cpp/model_types.hpp"
@@ -44,7 +45,7 @@ TEST(Architectures, AreEachJudgedAndDocumented) {
 }
 
 std::optional<std::uint64_t> ruling_on(const Subject& judge, const Case& example) {
-    return judge.reply_on(example, quantity_named("cache_bytes")).value().count;
+    return judge.reply_on(cases::as_a_whole_model(example), quantity_named("cache_bytes")).value().count;
 }
 
 // The first short cases that llama.cpp starts with, each with a plain file around its decoder.
@@ -53,6 +54,8 @@ void keep_answers(const Subject& judge, const Law& law) {
         cases::Case example = runner::generate_case(law, 1, index).example;
         example.model = cases::GgufModel{.geometry = {.hidden = 1, .intermediate = 1, .experts = 1, .layers = {{}}}};
         example.request = {.cache = example.request.cache};
+        example.decoder->body.reset();
+        example.decoder->weight_types.clear();
         const auto ruling = ruling_on(judge, example);
         if (!ruling || example.decoder->blocks.size() < 4) continue;
         std::ofstream(kept_path(law.recipe.architecture, ++kept)) << cases::case_file_text(
@@ -67,7 +70,7 @@ TEST(KeptAnswers, AreLlamaCppsOwn) {
     if (!std::filesystem::exists(program)) GTEST_SKIP() << "llama.cpp is not installed; see scripts/install-peers";
     const Subject judge = start_judge(program);
     for (const Law& law : judged_laws(judge)) {
-        if (std::getenv("LOADPROOF_REWRITE") != nullptr && !law.recipe.has_all_tensors) keep_answers(judge, law);
+        if (std::getenv("LOADPROOF_REWRITE") != nullptr && !law.recipe.architecture.empty()) keep_answers(judge, law);
     }
     const std::vector<std::string> paths = runner::case_paths_in(std::string(kept_answers)).value();
     for (const std::string& path : paths) {

@@ -173,7 +173,8 @@ TEST(Architectures, ThatAreGatedMustHaveTheirGates) {
                 name, "expert_count 2,block_count 1",
                 {{"blk.0.ffn_down_exps.weight", "I8", {3, 5, 2}}, {"blk.0.ffn_up_exps.weight", "I8", {5, 3, 2}}})});
         },
-        "afmoe arctic bailingmoe bailingmoe2 dbrx deepseek deepseek2 dots1 ernie4_5-moe exaone-moe gemma4 glm-dsa "
+        "afmoe arctic bailingmoe bailingmoe2 dbrx deepseek deepseek2 deepseek2-ocr dots1 ernie4_5-moe exaone-moe "
+        "gemma4 glm-dsa "
         "glm4moe "
         "gpt-oss granitehybrid granitemoe grok grovemoe hunyuan-moe jamba kimi-linear lfm2moe llada-moe llama llama4 "
         "mimo2 "

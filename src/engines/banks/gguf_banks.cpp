@@ -10,12 +10,12 @@ namespace {
 
 // Where these lack gate tensors, the file has lost them. Any other architecture is taken at its tensors' word.
 constexpr auto gated_architectures = std::to_array<std::string_view>({
-    "afmoe",         "arctic",       "bailingmoe",   "bailingmoe2", "dbrx",        "deepseek",   "deepseek2",
-    "dots1",         "ernie4_5-moe", "exaone-moe",   "gemma4",      "glm-dsa",     "glm4moe",    "gpt-oss",
-    "granitehybrid", "granitemoe",   "grok",         "grovemoe",    "hunyuan-moe", "jamba",      "kimi-linear",
-    "lfm2moe",       "llada-moe",    "llama",        "llama4",      "mimo2",       "minimax-m2", "mistral3",
-    "mistral4",      "olmoe",        "phimoe",       "qwen2moe",    "qwen35moe",   "qwen3moe",   "qwen3next",
-    "qwen3vlmoe",    "rnd1",         "smallthinker", "step35",
+    "afmoe",         "arctic",        "bailingmoe",   "bailingmoe2",  "dbrx",     "deepseek",    "deepseek2",
+    "deepseek2-ocr", "dots1",         "ernie4_5-moe", "exaone-moe",   "gemma4",   "glm-dsa",     "glm4moe",
+    "gpt-oss",       "granitehybrid", "granitemoe",   "grok",         "grovemoe", "hunyuan-moe", "jamba",
+    "kimi-linear",   "lfm2moe",       "llada-moe",    "llama",        "llama4",   "mimo2",       "minimax-m2",
+    "mistral3",      "mistral4",      "olmoe",        "phimoe",       "qwen2moe", "qwen35moe",   "qwen3moe",
+    "qwen3next",     "qwen3vlmoe",    "rnd1",         "smallthinker", "step35",
 });
 
 // What a block's tensors say about its experts.

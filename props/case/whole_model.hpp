@@ -1,0 +1,58 @@
+// What follows from a whole model's decoder and its template.
+#pragma once
+
+#include "case/case.hpp"
+#include "case/config_types.hpp"
+#include "case/families.hpp"
+#include "case/types.hpp"
+
+namespace loadproof::cases {
+
+// A tokenizer has three special tokens, one for each byte, and one for each letter.
+inline constexpr std::uint64_t smallest_tokenizer = 3 + 256 + 26;
+
+// The sizes that its tensors are made of, in either format.
+struct Widths {
+    std::uint64_t embedding = 0;
+    std::uint64_t heads = 0;
+    std::uint64_t vocabulary = 0;
+    std::uint64_t feed_forward = 0;
+    std::uint64_t experts = 0;  // Zero where it has none.
+    std::uint64_t expert = 0;
+    std::uint64_t inner = 0;       // Of a recurrent mixer.
+    std::uint64_t convolved = 0;   // That, with the state's inputs that pass through the convolution too.
+    std::uint64_t query_rank = 0;  // Zero where low-rank queries are not compressed.
+    std::uint64_t kv_rank = 0;
+    std::uint64_t rotated = 32;     // Of each low-rank key,
+    std::uint64_t unrotated = 0;    // and the rest of it.
+    std::uint64_t small_rank = 32;  // Of the many lesser projections, whose rank is the model's to choose.
+    std::uint64_t indexer_heads = 2;
+
+    [[nodiscard]] static Widths of(const Case& example);
+};
+
+struct Heads {
+    std::uint64_t kv_heads = 0;
+    std::uint64_t key = 0;
+    std::uint64_t value = 0;
+};
+
+[[nodiscard]] Heads heads_in(const Decoder& decoder, std::size_t block);
+
+// For a whole model in safetensors.
+[[nodiscard]] const ConfigType& config_type_of(const Case& example);
+
+// Whether a block attends through the cache of an earlier one.
+[[nodiscard]] bool shares_its_cache(const Decoder& decoder, std::size_t block);
+
+// Changes whatever the template has the last word on: which blocks have experts and how wide those are, whether the
+// output is tied, and so on. A whole model is valid only if this leaves it as it is.
+void fit_to_its_template(Case& example);
+
+// A GGUF's decoder with the plainest body. It keeps the same cache in llama.cpp 9222.
+[[nodiscard]] Case as_a_whole_model(Case example);
+
+// A generous guess at what its tensors take, apart from its routed experts.
+[[nodiscard]] Wide rough_bytes_of_body(const Case& example);
+
+}  // namespace loadproof::cases

@@ -1,0 +1,234 @@
+#include <algorithm>
+#include <cmath>
+
+#include "case/model_facts.hpp"
+#include "case/whole_model.hpp"
+#include "generate/generators.hpp"
+#include "oracle/truth.hpp"
+
+namespace loadproof::cases {
+namespace {
+
+// The types that llama.cpp 9222 computes with. The others are only for its own sums.
+constexpr auto weight_types = std::to_array<std::string_view>(
+    {"F16",   "F32",    "BF16",    "Q8_0",  "Q4_0",  "Q4_1",   "Q5_0",   "Q5_1",  "Q2_K",
+     "Q3_K",  "Q4_K",   "Q5_K",    "Q6_K",  "MXFP4", "IQ4_NL", "IQ4_XS", "IQ3_S", "IQ3_XXS",
+     "IQ2_S", "IQ2_XS", "IQ2_XXS", "IQ1_S", "IQ1_M", "TQ1_0",  "TQ2_0"});
+
+class WholeDraw {
+public:
+    WholeDraw(Draw& draw, const Recipe& recipe, Format format, Needs needs)
+        : draw_(&draw),
+          recipe_(&recipe),
+          is_gguf_(format == Format::gguf),
+          needs_(needs),
+          parameters_(recipe.parameters) {
+        needs_experts_ = recipe.has_banks || needs == Needs::experts || needs == Needs::known_gates ||
+                         needs == Needs::stored_experts || needs == Needs::separate_gates;
+    }
+
+    Case model() && {
+        Body body;
+        DecoderWish wish{.architecture = is_gguf_ ? architecture() : architecture_of_a_config(body),
+                         .is_for_a_config = !is_gguf_};
+        const bool may_be_large = recipe_->size != Recipe::Size::loadable && !is_recurrent(wish.architecture);
+        if (!parameters_ && may_be_large && draw_->wants(Feature::large_file, 40))
+            parameters_ = draw_->up_to(1000) * 1'000'000'000;
+        wish.is_small = !parameters_ && (!may_be_large || !draw_->one_in(4));
+        if (parameters_) size_for(*parameters_, wish);
+
+        example_.decoder = draw_decoder(*draw_, wish);
+        if (recipe_->whole == Recipe::Whole::only) drop_what_is_ignored(*example_.decoder);
+        example_.decoder->body = with_its_sizes(std::move(body));
+        is_gguf_ ? add_gguf() : add_safetensors();
+        fit_to_its_template(example_);
+        if (parameters_) grow_to(*parameters_);
+        deal_into_files();
+        example_.request.cache = draw_cache_request(*draw_, *recipe_, recipe_->size == Recipe::Size::loadable);
+        if (recipe_->layout) example_.request.layout = *recipe_->layout;
+        return std::move(example_);
+    }
+
+private:
+    std::string architecture() {
+        if (!recipe_->architecture.empty()) return recipe_->architecture;
+        std::vector<std::vector<std::string_view>> by_family;
+        for (const Family& family : all_families()) {
+            std::vector<std::string_view> names = family.names();
+            std::erase_if(names,
+                          [this](auto name) { return needs_experts_ && anatomy_of(name).experts == ExpertsIn::none; });
+            if (!names.empty()) by_family.push_back(std::move(names));
+        }
+        return std::string(draw_->one_of(draw_->one_of(by_family)));
+    }
+
+    std::string architecture_of_a_config(Body& body) {
+        std::vector<const ConfigType*> types;
+        const bool is_a_type_asked = config_type_named(recipe_->architecture) != nullptr;
+        for (const ConfigType& type : all_config_types()) {
+            const std::string_view name = is_a_type_asked ? type.name : type.architecture;
+            if (!recipe_->architecture.empty() && name != recipe_->architecture) continue;
+            if (needs_experts_ && (type.experts == ExpertStyle::none || type.experts == ExpertStyle::linear)) continue;
+            if (!type.has(ConfigType::has_no_class) || draw_->allows(Feature::remote_code)) types.push_back(&type);
+        }
+        const ConfigType& type = types.empty() ? all_config_types().front() : *draw_->one_of(types);
+        body.model_type = type.name;
+        has_experts_ = type.experts != ExpertStyle::none;
+        return std::string(type.architecture);
+    }
+
+    // Real models are about 128 times as wide as they are deep, with 12 squares of their width in a dense layer.
+    void size_for(std::uint64_t parameters, DecoderWish& wish) const {
+        const Family& family = *family_of(wish.architecture);
+        const bool is_sparse = is_gguf_ ? anatomy_of(wish.architecture).experts > ExpertsIn::all_or_none ||
+                                              anatomy_of(wish.architecture).experts == ExpertsIn::all
+                                        : has_experts_;
+        const double squares_in_a_layer = family.has(never_attends) ? 6 : 12;
+        const double width =
+            std::cbrt(static_cast<double>(parameters) * 128 / (is_sparse ? 20 : 1) / squares_in_a_layer);
+        wish.blocks = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(width / 128),
+                                                family.has(shares_past_20) ? 20 : 6, 126);
+        wish.head_size = family.has(never_attends) || width < 1024 ? 32 : 128;
+        const double deep_width = std::sqrt(static_cast<double>(parameters) / (is_sparse ? 20 : 1) /
+                                            squares_in_a_layer / static_cast<double>(*wish.blocks));
+        const auto heads = static_cast<std::uint64_t>(deep_width) / wish.head_size;
+        wish.heads = std::clamp<std::uint64_t>(heads < 16 ? heads : heads / 4 * 4, 1, 1024);
+    }
+
+    // The judge is also asked about keys that llama.cpp ignores. No converter writes those.
+    void drop_what_is_ignored(Decoder& decoder) const {
+        const Family& family = *family_of(decoder.architecture);
+        const bool can_slide = family.sliding_period > 0 || family.has_any(lists_sliding | all_slide);
+        if (!can_slide || decoder.window == 0U) decoder.window.reset();
+        if (!family.has_any(skips_mtp | shares_tail)) decoder.tail = 0;
+        if (family.has(attends_by_period) || !decoder.indexer_length) {
+            decoder.lists_pattern = false;
+            decoder.listed_layers = 0;
+        }
+        decoder.wording = Wording::usual;
+    }
+
+    Body with_its_sizes(Body body) {
+        const std::uint64_t embedding = example_.decoder->embedding();
+        body.feed_forward = parameters_ ? in_whole_blocks(3 * embedding) : 32 * draw_->up_to(16);
+        body.has_tokenizer = draw_->wants(Feature::tokenizer, 8);
+        body.vocabulary = parameters_ ? std::min<std::uint64_t>(4 * embedding, 65'536) : 16 * (1 + draw_->up_to(64));
+        body.is_tied = draw_->wants(Feature::tied_output, 2);
+        body.has_mtp = draw_->wants(Feature::mtp, 2);
+        return body;
+    }
+
+    static std::uint64_t in_whole_blocks(std::uint64_t length) {
+        const std::uint64_t block = length < 1024 ? 32 : 256;
+        return std::max(block, (length + (block / 2)) / block * block);
+    }
+
+    std::uint64_t expert_width() {
+        return parameters_ ? in_whole_blocks(example_.decoder->embedding() / 4) : 32 * draw_->up_to(8);
+    }
+
+    std::string weight_type() {
+        const std::string_view type = draw_->one_of(weight_types);
+        return std::string(draw_->allows(trait_of_ggml_type(type)) ? type : "F16");
+    }
+
+    void add_gguf() {
+        Decoder& decoder = *example_.decoder;
+        for (std::uint64_t left = draw_->up_to(3); left > 0; --left) decoder.weight_types.push_back(weight_type());
+        Geometry geometry{.intermediate = expert_width(), .experts = 1 + draw_->up_to(64)};
+        const std::uint64_t dense_blocks = draw_->wants(Feature::leading_dense, 2) ? draw_->up_to(3) : 0;
+        const bool may_be_dense = anatomy_of(decoder.architecture).experts == ExpertsIn::all_or_none && !needs_experts_;
+        const bool is_dense = may_be_dense && (parameters_ || !draw_->one_in(2));
+        Layer layer;
+        for (std::size_t block = 0; block < decoder.blocks.size(); ++block) {
+            if (block == 0 || draw_->wants(Feature::mixed_layers, 4)) {
+                layer.gate = layer.up = weight_type();
+                layer.down = weight_type();
+                layer.fused = needs_ != Needs::known_gates && draw_->wants(Feature::fused, 3);
+            }
+            geometry.layers.push_back(is_dense || (block < dense_blocks && block + 1 < decoder.blocks.size()) ? Layer()
+                                                                                                              : layer);
+        }
+        example_.model = GgufModel{.geometry = std::move(geometry)};
+    }
+
+    void add_safetensors() {
+        SafetensorsModel model{.shards = {Shard()}};
+        model.experts = StoredExperts{.intermediate = expert_width(), .experts = 1 + draw_->up_to(8)};
+        if (draw_->wants(Feature::leading_dense, 2)) model.experts->leading_dense = draw_->up_to(3);
+        if (!needs_experts_ && !parameters_ && draw_->one_in(2) &&
+            config_type_of(example_).has(ConfigType::may_be_dense))
+            model.experts.reset();
+        example_.model = std::move(model);
+    }
+
+    // The parameters grow in step with each of these, so two counts show how far to turn it.
+    void turn(std::uint64_t& knob, std::uint64_t step, std::uint64_t most, std::uint64_t parameters) {
+        knob = step;
+        const auto least = static_cast<double>(parameters_of(example_));
+        knob = 2 * step;
+        const double of_a_step = static_cast<double>(parameters_of(example_)) - least;
+        const double steps = of_a_step > 0 ? 1 + std::round((static_cast<double>(parameters) - least) / of_a_step) : 1;
+        knob = step * static_cast<std::uint64_t>(
+                          std::clamp(steps, 1.0, std::floor(static_cast<double>(most) / static_cast<double>(step))));
+    }
+
+    void grow_to(std::uint64_t parameters) {
+        const std::uint64_t block = example_.decoder->embedding() < 1024 ? 32 : 256;
+        auto* gguf = std::get_if<GgufModel>(&example_.model);
+        if (Widths::of(example_).experts == 0)
+            return turn(example_.decoder->body->feed_forward, block, 1U << 20U, parameters);
+        auto* stored = gguf != nullptr ? nullptr : &std::get<SafetensorsModel>(example_.model).experts.value();
+        constexpr std::uint64_t most_experts = 512;  // As in llama.cpp.
+        turn(gguf != nullptr ? gguf->geometry.experts : stored->experts, 2, most_experts, parameters);
+        if (Widths::of(example_).experts == most_experts)
+            turn(gguf != nullptr ? gguf->geometry.intermediate : stored->intermediate, block, 32'768, parameters);
+        fit_to_its_template(example_);
+    }
+
+    // As on the Hub, no file is far beyond 50 GB.
+    void deal_into_files() {
+        const std::uint64_t blocks = example_.decoder->blocks.size();
+        const bool needs_two =
+            needs_ == Needs::split || needs_ == Needs::two_indexed_shards || needs_ == Needs::numbered_set;
+        const bool wants_several = needs_two || draw_->wants(is_gguf_ ? Feature::split : Feature::several_files, 3);
+        const auto for_its_size = static_cast<std::uint64_t>(bulk_bytes(example_) / 50'000'000'000) + 1;
+        const std::uint64_t count =
+            std::min(std::max(wants_several ? 1 + draw_->up_to(7) : 1, for_its_size), 3 * blocks);
+        if (auto* gguf = std::get_if<GgufModel>(&example_.model)) {
+            gguf->parts = count;
+            return;
+        }
+        auto& model = std::get<SafetensorsModel>(example_.model);
+        model.shards.assign(count,
+                            {.path = "model.safetensors", .header_metadata = draw_->allows(Feature::header_metadata)});
+        if (count > 1) number_shards(model.shards, {});
+        const bool needs_an_index = needs_ == Needs::index || needs_ == Needs::two_indexed_shards;
+        const bool needs_none = needs_ == Needs::no_index || needs_ == Needs::numbered_set;
+        if (needs_none || (count == 1 && !needs_an_index && draw_->allows(Feature::no_index)))
+            model.index = Index::absent;
+    }
+
+    Draw* draw_;
+    const Recipe* recipe_;
+    bool is_gguf_;
+    Needs needs_;
+    std::optional<std::uint64_t> parameters_;
+    bool needs_experts_ = false;
+    bool has_experts_ = false;
+    Case example_;
+};
+
+}  // namespace
+
+Case draw_whole_model(Draw& draw, const Recipe& recipe, Format format, Needs needs) {
+    return WholeDraw(draw, recipe, format, needs).model();
+}
+
+bool suits_a_whole_model(const DamageFacts& damage) {
+    using enum Needs;
+    constexpr std::array of_other_models{sizes_only, hub_cache, pipeline, unmarked_files, unindexed_hub_cache};
+    return damage.kind != DamageKind::no_block_count && std::ranges::count(of_other_models, damage.needs) == 0;
+}
+
+}  // namespace loadproof::cases

@@ -1,0 +1,30 @@
+// A whole model's tensors, keys, config and tokenizer, from its template.
+#pragma once
+
+#include <functional>
+
+#include "case/whole_model.hpp"
+#include "render/gguf_writer.hpp"
+
+namespace loadproof::cases {
+
+// Adds a block's routed experts, with whatever damage they have.
+using AddExperts = std::function<void(std::size_t block)>;
+
+void add_whole_tensors(std::vector<GgufTensor>& tensors, const Case& example, const AddExperts& add_experts);
+
+// Those that the decoder's own keys and the experts' leave out.
+void write_whole_keys(GgufWriter& writer, const Case& example);
+
+// The model with every tensor dealt into its shards.
+[[nodiscard]] SafetensorsModel with_whole_tensors(const Case& example);
+
+// "model.layers.7.", or for the layer past the last that of the MTP layer.
+[[nodiscard]] std::string layer_prefix(const Case& example, std::size_t layer);
+
+[[nodiscard]] std::string whole_config(const Case& example);
+
+void write_tokenizer_keys(GgufWriter& writer, std::uint64_t vocabulary);
+void add_tokenizer_files(Image& image, std::uint64_t vocabulary);
+
+}  // namespace loadproof::cases
