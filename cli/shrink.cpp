@@ -94,7 +94,7 @@ private:
                 if (size != shown) Console::note("down to " + size);
                 shown = size;
             });
-        } catch (const subjects::Interrupted& error) {
+        } catch (const std::exception& error) {
             return std::unexpected(Stop(Exit::undecided, fmt::format("{}; the smallest case so far is in {}",
                                                                      error.what(), store.folder().native())));
         }

@@ -18,21 +18,29 @@ public:
 
     std::vector<Simplification> all() && {
         drop_other_files();
-        if (OpenModel::can_be_opened(*reading_)) {
-            drop_model_files();
-            drop_the_settings();
-            drop_layers();
-            drop_tensors();
-            make_types_plain();
-            lower_dimensions();
-            make_files_plain();
-        }
+        if (OpenModel::can_be_opened(*reading_)) shrink_the_model();
         shorten_other_files();
         return std::move(steps_);
     }
 
 private:
     using Headers = OpenModel::Headers;
+
+    // An estimator that reads the settings would be wrong about any model that belies them. So while they state its
+    // shape, its tensors change only together with them.
+    void shrink_the_model() {
+        const bool is_free = !reading_->is_healthy() || !has_a_stated_shape(OpenModel(*manifest_));
+        if (is_free) drop_model_files();
+        drop_the_settings();
+        drop_layers();
+        merge_model_files();
+        if (is_free) drop_tensors();
+        make_types_plain();
+        if (is_free) add_to_each_tensor([](ListedTensor& tensor, std::size_t) { tensor.shape = {1}; });
+        lower_dimensions();
+        if (is_free) make_names_plain();
+        make_files_plain();
+    }
 
     // From the whole list down to single items. A long list gets only long runs, and short ones once it has shrunk.
     static std::vector<std::pair<std::size_t, std::size_t>> runs_in(std::size_t size) {
@@ -95,8 +103,13 @@ private:
         const Headers headers = manifest_->format == Format::gguf ? Headers::listed : Headers::as_they_are;
         for (const auto& run : runs_in(reading_->files.paths.size()))
             add([run](OpenModel& model) { model.drop_files(run.first, run.second); }, headers);
-        if (reading_->is_healthy() && reading_->files.paths.size() > 1)
-            add([](OpenModel& model) { model.deal_into(1); });
+    }
+
+    void merge_model_files() {
+        if (!reading_->is_healthy() || reading_->files.paths.size() == 1) return;
+        add([](OpenModel& model) { model.deal_into(1); });
+        for (const auto& run : runs_in(reading_->files.paths.size()))
+            add([run](OpenModel& model) { model.merge_files(run.first, run.second); });
     }
 
     void drop_the_settings() {
@@ -159,7 +172,6 @@ private:
     }
 
     void lower_dimensions() {
-        add_to_each_tensor([](ListedTensor& tensor, std::size_t) { tensor.shape = {1}; });
         const std::set<std::uint64_t> dimensions = dimensions_of(*reading_);
         for (const std::uint64_t from : dimensions | std::views::reverse | std::views::take(32)) {
             for (const std::uint64_t to : std::set<std::uint64_t>{1, 2, 32, 256, from / 2}) {
@@ -168,9 +180,12 @@ private:
         }
     }
 
-    void make_files_plain() {
+    void make_names_plain() {
         add_to_each_tensor(
             [](ListedTensor& tensor, std::size_t position) { tensor.name = fmt::format("t{}", position); });
+    }
+
+    void make_files_plain() {
         add([](OpenModel& model) {
             for (OpenFile& file : model.files) file.blob.clear();
         });

@@ -86,6 +86,18 @@ void OpenModel::drop_files(std::size_t first, std::size_t end) {
     if (keys() != nullptr && !models_keys.empty()) *keys() = models_keys;
 }
 
+void OpenModel::merge_files(std::size_t first, std::size_t end) {
+    if (end - first == files.size()) return;
+    OpenFile& heir = files[first > 0 ? first - 1 : end];
+    for (OpenFile& file : std::span(files).subspan(first, end - first)) {
+        for (ListedTensor& tensor : file.content->tensors) {
+            if (index.empty() || file.indexed.contains(tensor.name)) heir.content->tensors.push_back(std::move(tensor));
+        }
+        heir.indexed.merge(file.indexed);
+    }
+    drop_files(first, end);
+}
+
 void OpenModel::deal_into(std::size_t count) {
     const bool is_gguf = rest.format == Format::gguf;
     const std::vector<ListedKey> models_keys = is_gguf ? *keys() : std::vector<ListedKey>();

@@ -35,6 +35,9 @@ public:
 
     void drop_files(std::size_t first, std::size_t end);
 
+    // Their tensors move to the file before them, or else the one after. All the files must list their tensors.
+    void merge_files(std::size_t first, std::size_t end);
+
     // Deals the tensors into so many numbered files, in order.
     void deal_into(std::size_t count);
 

@@ -53,8 +53,12 @@ void edit_counts(OpenModel& model, const std::function<void(const std::string& n
     }
 }
 
+bool counts_all_layers(std::string_view name) {
+    return has_any_word(name, "num_hidden_layers n_layer num_layers .block_count");
+}
+
 bool counts_first_layers(std::string_view name) {
-    return has_any_word(name, "num_hidden_layers n_layer num_layers block_count first_k_dense num_dense_layers");
+    return counts_all_layers(name) || has_any_word(name, "dense_block_count first_k_dense num_dense_layers");
 }
 
 // A list may leave out the MTP layers, which are few.
@@ -106,6 +110,14 @@ std::vector<std::string> setting_names(OpenModel& model) {
         if (!key.name.starts_with("split.")) names.push_back(key.name);
     }
     return names;
+}
+
+bool has_a_stated_shape(OpenModel model) {
+    bool is_stated = false;
+    edit_counts(model, [&is_stated](const std::string& name, const std::uint64_t& /*count*/) {
+        is_stated = is_stated || counts_all_layers(name);
+    });
+    return is_stated;
 }
 
 void drop_settings(OpenModel& model, const std::set<std::string>& names) {

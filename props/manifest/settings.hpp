@@ -8,6 +8,9 @@ namespace loadproof::cases {
 // A field of a config's section is named by its JSON pointer.
 [[nodiscard]] std::vector<std::string> setting_names(OpenModel& model);
 
+// Whether they give the number of layers, as the settings of any model that an engine can load do.
+[[nodiscard]] bool has_a_stated_shape(OpenModel model);
+
 void drop_settings(OpenModel& model, const std::set<std::string>& names);
 
 // The later layers move up, and each count and list of layers follows. `is_kept` has a place for each layer.

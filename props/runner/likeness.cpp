@@ -31,7 +31,8 @@ std::set<std::string_view> objections_to(cases::Case example) {
 }  // namespace
 
 bool have_like_words(const subjects::Failure& first, const subjects::Failure& second) {
-    const bool has_words = first.fault == subjects::Fault::crash || first.fault == subjects::Fault::false_refusal;
+    using enum subjects::Fault;
+    const bool has_words = first.fault == crash || first.fault == false_refusal || first.fault == fail_open;
     return !has_words || bare_words(first.detail) == bare_words(second.detail);
 }
 

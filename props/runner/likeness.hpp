@@ -8,7 +8,7 @@
 
 namespace loadproof::runner {
 
-// For a crash or a refusal, whether the two are put in the same words, apart from their numbers and paths.
+// For a failure that is no wrong count, whether the two are put in the same words, apart from their numbers and paths.
 [[nodiscard]] bool have_like_words(const subjects::Failure& first, const subjects::Failure& second);
 
 // What the reference finds wrong with a manifest. This only rules candidates out, and gives no expected answer.

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 from checkpoints import write_gguf, write_named_experts, write_shard
-from program import refusal, report
+from program import refusal, report, run
+from twins import answer, twin_of
 
 if "LOADPROOF_REAL_FILES" in os.environ:
     REAL = Path(os.environ["LOADPROOF_REAL_FILES"])
@@ -94,3 +95,18 @@ def test_real_configs_give_their_cache(name, cache_bytes):
     write_shard("model/a.safetensors", a=1)
     Path("model/config.json").symlink_to(REAL / name / "config.json")
     assert report("estimate", "model", "--context", 4096)["cache"]["total_bytes"] == cache_bytes
+
+
+def test_each_has_a_twin():
+    models = [*(path for path in REAL.iterdir() if path.is_dir()), *(REAL / row["path"] for row in EXPECTED["checkpoints"])]
+    for model in dict.fromkeys(models):
+        captured, twin = twin_of(model)
+        assert captured["notes"] == [], model
+        for flags in ([], ["--sizes-only"], ["--sizes-only", "--context", 4096]):
+            assert answer(twin, *flags) == answer(model, *flags), model
+        original, made = (path if path.is_dir() else path.parent for path in (model, twin))
+        for name in captured["whole"]:
+            assert (made / name).read_bytes() == (original / name).read_bytes()
+        for name in captured["headers"]:
+            assert (original / name).read_bytes().startswith((made / name).read_bytes().rstrip(b"\0"))
+        run("replay", captured["path"])
