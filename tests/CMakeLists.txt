@@ -34,6 +34,7 @@ if(TARGET loadproof_static)
 endif()
 
 add_test(NAME corpus.regressions COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/regressions)
+add_test(NAME corpus.models COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/models)
 add_test(NAME corpus.llama_cpp
     COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/llama.cpp-9222 ${PROJECT_SOURCE_DIR}/corpus/llama.cpp-11739)
 add_test(NAME corpus.fuzz COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/fuzz)
@@ -61,8 +62,8 @@ endforeach()
 set_tests_properties(cli.verify_cuda cli.verify_host PROPERTIES RUN_SERIAL ON)
 set_tests_properties(cli.nightly cli.outside cli.check PROPERTIES COST 100)
 
-# These need the fuzzers, and files that are not in the repository.
-set_tests_properties(cli.nightly PROPERTIES LABELS nightly)
+# These need the fuzzers, PyTorch, and files that are not in the repository.
+set_tests_properties(cli.nightly cli.engines PROPERTIES LABELS nightly)
 set_tests_properties(cli.real_files PROPERTIES LABELS real_files)
 
 add_executable(loadproof_without_cuda)

@@ -83,11 +83,12 @@ private:
         const bool is_sparse = is_gguf_ ? anatomy_of(wish.architecture).experts > ExpertsIn::all_or_none ||
                                               anatomy_of(wish.architecture).experts == ExpertsIn::all
                                         : has_experts_;
-        const double squares_in_a_layer = family.has(never_attends) ? 6 : 12;
+        const bool has_only_mixers = family.has(never_attends) && family.recurrence != Recurrence::rwkv;
+        const double squares_in_a_layer = has_only_mixers ? 6 : 12;
         const double width =
             std::cbrt(static_cast<double>(parameters) * 128 / (is_sparse ? 20 : 1) / squares_in_a_layer);
         wish.blocks = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(width / 128),
-                                                family.has(shares_past_20) ? 20 : 6, 126);
+                                                family.has(shares_past_20) ? 20 : 8, 126);
         wish.head_size = family.has(never_attends) || width < 1024 ? 32 : 128;
         const double deep_width = std::sqrt(static_cast<double>(parameters) / (is_sparse ? 20 : 1) /
                                             squares_in_a_layer / static_cast<double>(*wish.blocks));
@@ -98,7 +99,7 @@ private:
     // The judge is also asked about keys that llama.cpp ignores. No converter writes those.
     void drop_what_is_ignored(Decoder& decoder) const {
         const Family& family = *family_of(decoder.architecture);
-        const bool can_slide = family.sliding_period > 0 || family.has_any(lists_sliding | all_slide);
+        const bool can_slide = family.sliding_period > 0 || family.has(lists_sliding);
         if (!can_slide || decoder.window == 0U) decoder.window.reset();
         if (!family.has_any(skips_mtp | shares_tail)) decoder.tail = 0;
         if (family.has(attends_by_period) || !decoder.indexer_length) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "case/families.hpp"
 #include "case/model_facts.hpp"
 #include "case_file/validity.hpp"
 #include "generate/generators.hpp"
@@ -24,9 +25,17 @@ bool has_health(const Case& example, Health health) {
     return false;
 }
 
+// llama.cpp loads such a model, but aborts on its first token. No published one is so.
+bool only_slides(const Decoder& decoder) {
+    for (std::size_t block = 0; block + decoder.tail < decoder.blocks.size(); ++block) {
+        if (true_mixer(decoder, block) == Mixer::attention) return false;
+    }
+    return true_mixer(decoder, 0) == Mixer::sliding;
+}
+
 bool has_wanted_decoder(const Case& example, const Recipe& recipe) {
     const Body* body = example.body();
-    if (recipe.whole == Recipe::Whole::only && body == nullptr) return false;
+    if (recipe.whole == Recipe::Whole::only && (body == nullptr || only_slides(*example.decoder))) return false;
     if (!example.decoder) return recipe.cache <= Recipe::Cache::sometimes;
     if (recipe.cache == Recipe::Cache::never && (body == nullptr || recipe.whole == Recipe::Whole::as_decoders))
         return false;

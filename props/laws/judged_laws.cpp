@@ -23,7 +23,9 @@ cases::Recipe readable_by_llama_cpp() {
 
 // A case from before there were templates gets a body first, since llama.cpp loads only a whole model.
 Outcome agrees_with(const Subject& judge, const Subject& subject, const Case& stored, std::string_view quantity) {
-    const Case example = as_named_outside(cases::as_a_whole_model(stored));
+    Case example = as_named_outside(cases::as_a_whole_model(stored));
+    // A real model may refuse the launch that was drawn for it, and its size does not depend on one.
+    if (example.manifest() != nullptr && quantity == "tensor_bytes") example.request.cache.reset();
     const Reply ruling = TRY(judge.reply_on(example, quantity_named(quantity)));
     const Reply reply = TRY(subject.reply_on(example, quantity_named(quantity)));
     // If llama.cpp could not load a template, every launch would pass as a refusal on both sides.

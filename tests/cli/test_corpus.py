@@ -41,6 +41,15 @@ def test_keep_names_a_raw_input_and_replaces_nothing():
     assert "not empty" in refusal(REGRESSIONS / "broken-index.json", "comma", command="keep")["message"]
 
 
+def test_a_stored_sketch_replays_and_is_kept_as_a_manifest():
+    Path("sketch.input").write_text("@ m.gguf\nk m.block_count 2\nt a I8 4\n? sizes_only\n")
+    assert report("replay", "sketch.input")["replayed"][0]["laws"] == ["fuzz.sketch"]
+    kept = Path(report("keep", "sketch.input", "old")["path"])
+    (file,) = json.loads(kept.read_text())["files"]
+    assert (kept.name, file["keys"]) == ("manifest.input", [{"name": "m.block_count", "value": 2}])
+    assert report("replay", kept)["replayed"][0]["laws"] == ["fuzz.manifest"]
+
+
 def test_keep_turns_the_generators_choices_into_a_case():
     Path(ARTIFACT).write_bytes(bytes([0, 0, 1, 3]))
     case = json.loads(Path(report("keep", ARTIFACT, "choices", "--target", "laws")["path"]).read_text())

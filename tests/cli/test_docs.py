@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from checkpoints import write_gguf
-from program import BUILD, REGRESSIONS, ROOT, run
+from checkpoints import write_gguf, write_index, write_shard
+from estimators import BUGS
+from program import BUILD, REGRESSIONS, ROOT, GiB, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -62,6 +64,21 @@ def test_the_readme_shows_real_output():
     for step in session.split("$ ")[1:]:
         command, _, output = step.partition("\n")
         assert shell(command).stdout == output
+
+
+def test_the_walk_from_a_report_to_a_regression():
+    names = [f"model-{number:05}-of-00040.safetensors" for number in range(1, 41)] + ["extra/mtp.safetensors"]
+    for number, name in enumerate(names):
+        write_shard(Path("their-model", name), **{f"model.layers.{number}.weight": 10 * GiB})
+    write_index("their-model", {f"model.layers.{number}.weight": name for number, name in enumerate(names)})
+    Path("estimate").write_text(f"#!{sys.executable}\n{BUGS['own files']}")
+    Path("estimate").chmod(0o755)
+    (session,) = blocks_of(ROOT / "docs/cases.md", "console")
+    for step in session.split("$ ")[1:]:
+        command, _, output = step.partition("\n")
+        result = shell(command).stdout.replace(f"{Path.cwd()}/", "./")
+        assert re.sub(r"[\d.]+ KiB", "", result) == re.sub(r"[\d.]+ KiB", "", output)  # zstd's versions differ.
+    assert shell("loadproof replay regressions -- ./estimate {}").returncode == 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

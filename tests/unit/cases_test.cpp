@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 
+#include "case/model_facts.hpp"
 #include "case_file/case_file.hpp"
 #include "case_file/validity.hpp"
+#include "generate/generators.hpp"
 #include "render/pattern.hpp"
 #include "runner/generation.hpp"
 
@@ -76,6 +78,24 @@ TEST(Shrinking, KeepsTheDamage) {
         const Drawn drawn = runner::generate_case(law, 1, index);
         EXPECT_TRUE(
             shrink_case(drawn, law.recipe, 300, [](const Case&) { return true; }).has(drawn.example.damage->kind));
+    }
+}
+
+// Around a real model, only the oracle's reading says what the damage is. Here it is held to the one that was drawn.
+TEST(Reading, FindsEachDamageThatIsDrawnAroundAModel) {
+    for (const DamageFacts& damage : all_damages) {
+        if (!damages_drawn_around_a_model()[trait_of(damage.kind)]) continue;
+        const bool is_gguf = format_of(damage.scope) == Format::gguf;
+        const Manifest real{.format = format_of(damage.scope),
+                            .files = {{.path = is_gguf ? "model.gguf" : "model.safetensors",
+                                       .kind = is_gguf ? ListedFile::Kind::gguf : ListedFile::Kind::safetensors,
+                                       .tensors = {{"a", "F32", {64}}, {"b", "F32", {64}}, {"c", "F32", {64}}}}}};
+        for (std::uint64_t seed = 0; seed < 20; ++seed) {
+            std::uint64_t state = seed;
+            Draw draw([&state](std::uint64_t bound, const Site&) { return scrambled(++state * 31) % bound; }, {});
+            const Case damaged{.model = draw_around(draw, real, &damage)};
+            EXPECT_EQ(names_of(traits_of(damaged) & all_damage_traits()), std::vector{std::string(damage.name)});
+        }
     }
 }
 

@@ -44,6 +44,16 @@ TEST(Architectures, AreEachJudgedAndDocumented) {
     }
 }
 
+TEST(ConfigTypes, EachHaveATemplateOfTheirArchitecture) {
+    std::map<std::string_view, std::string_view> sized;
+    std::map<std::string_view, std::string_view> generated;
+    for (const ModelType& type : all_model_types()) {
+        for (const std::string_view name : split(type.names, ' ')) sized[name] = type.architecture;
+    }
+    for (const cases::ConfigType& type : cases::all_config_types()) generated[type.name] = type.architecture;
+    EXPECT_EQ(sized, generated);
+}
+
 std::optional<std::uint64_t> ruling_on(const Subject& judge, const Case& example) {
     return judge.reply_on(cases::as_a_whole_model(example), quantity_named("cache_bytes")).value().count;
 }

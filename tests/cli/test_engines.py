@@ -1,0 +1,58 @@
+"""Unmodified engines load 200 generated whole models of each format. scripts/test-whole-models runs this each night."""
+
+import json
+import os
+import resource
+import subprocess
+from pathlib import Path
+
+import pytest
+from program import BUILD, ROOT, GiB, MiB, report
+
+PEERS = Path(os.environ.get("LOADPROOF_PEERS", "/nonexistent"))
+PYTHON = PEERS / "transformers/bin/python"
+SEED = os.environ.get("LOADPROOF_SEED", "1")
+
+pytestmark = pytest.mark.skipif(
+    not PYTHON.exists() or not (BUILD / "llama_cpp_judge").exists(), reason="scripts/test-whole-models installs them"
+)
+
+
+def run_under_a_cap(*command):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (12 * GiB, 12 * GiB))
+
+    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "errors": "replace", "timeout": 1800}
+    return subprocess.run(command, preexec_fn=cap, check=False, **options)
+
+
+def models_in(form):
+    return [Path(each["model"]) for each in report("generate", "g", "--format", form, "--count", 200, "--seed", SEED)["models"]]
+
+
+def faults_by_transformers(folders):
+    judged = run_under_a_cap(PYTHON, "-B", ROOT / "adapters/transformers_judge.py", *folders)
+    faults = json.loads(judged.stdout)
+    assert len(faults) == len(folders)
+    return {folder: each for folder, each in faults.items() if each}
+
+
+def test_transformers():
+    folders = models_in("safetensors")
+    assert faults_by_transformers(folders) == {}
+
+    config = json.loads((folders[0] / "config.json").read_text())
+    (folders[0] / "config.json").write_text(json.dumps(config | {"num_hidden_layers": 999}))
+    assert faults_by_transformers(folders[:1]) != {}
+
+
+def test_llama_cpp():
+    models = models_in("gguf")
+    replayed = report("replay", "g", "--judge", BUILD / "llama_cpp_judge")["replayed"]
+    assert ["llama_cpp.model_size" in each["laws"] for each in replayed] == [True] * 200
+
+    small = [model for model in models if sum(part.stat().st_size for part in model.parent.iterdir()) < 300 * MiB]
+    assert len(small) > 150
+    flags = ["-c", "256", "-p", "hi", "-n", "2", "-no-cnv", "--fit", "off", "-t", "1"]
+    ran = {model: run_under_a_cap(PEERS / "llama.cpp/bin/llama-completion", "-m", model, *flags) for model in small}
+    assert {model: result.stderr[-300:] for model, result in ran.items() if result.returncode != 0} == {}
