@@ -42,6 +42,10 @@ bool is_stacked_otherwise(const Tensor& tensor, Matrix projection, std::uint64_t
     return *elements == *wanted || (may_pack_two_to_a_byte && *elements == *wanted / 2);
 }
 
+const std::string& whole_model(const Checkpoint& checkpoint) {
+    return checkpoint.index ? checkpoint.index->path : checkpoint.shards.front().path;
+}
+
 class LayerCheck {
 public:
     LayerCheck(const Checkpoint& checkpoint, std::uint64_t number, const ExpertGeometry& geometry)
@@ -50,14 +54,14 @@ public:
     [[nodiscard]] Result<void> has_every_projection(const StoredLayer& layer) const {
         using enum Projection;
         if (layer.contains(gate_up) && (layer.contains(gate) || layer.contains(up))) {
-            return refuse(Code::mismatch, whole_model(), "layer {} has both fused and separate gate and up experts",
+            return refuse(Code::mismatch, whole_model(*checkpoint_), "layer {} has both fused and separate gate and up experts",
                           number_);
         }
         for (const Projection wanted : {down, up, gate}) {
             if (layer.contains(wanted) || (wanted != down && layer.contains(gate_up)) ||
                 (wanted == gate && !geometry_.is_gated))
                 continue;
-            return refuse(Code::incomplete_metadata, whole_model(), "layer {}'s experts have no {} projection", number_,
+            return refuse(Code::incomplete_metadata, whole_model(*checkpoint_), "layer {}'s experts have no {} projection", number_,
                           name_of(wanted));
         }
         return {};
@@ -122,10 +126,6 @@ public:
     }
 
 private:
-    [[nodiscard]] const std::string& whole_model() const {
-        return checkpoint_->index ? checkpoint_->index->path : checkpoint_->shards.front().path;
-    }
-
     const Checkpoint* checkpoint_;
     std::uint64_t number_;
     ExpertGeometry geometry_;
@@ -149,6 +149,23 @@ std::optional<std::string> unknown_way_of_storing(const Checkpoint& checkpoint, 
         }
     }
     return std::nullopt;
+}
+
+Result<void> check_no_weights_are_lost(const Checkpoint& checkpoint, std::uint64_t number, const StoredLayer& layer) {
+    using enum Projection;
+    const auto may_have_weights = [&layer](Projection projection) {
+        const auto found = layer.find(projection);
+        if (found == layer.end()) return false;
+        return !found->second.tensors_of(Part::weight).empty() || found->second.has(Suffix::unknown);
+    };
+    for (const auto& [projection, stored] : layer) {
+        if (may_have_weights(projection)) continue;
+        // Gate and up may be fused while their scales are not, or the other way round.
+        if (projection != down && may_have_weights(projection == gate_up ? up : gate_up)) continue;
+        return refuse(Code::incomplete_metadata, whole_model(checkpoint),
+                      "layer {}'s experts have no weights for their {} projection", number, name_of(projection));
+    }
+    return {};
 }
 
 Result<void> check_stored_layer(const Checkpoint& checkpoint, std::uint64_t number, const StoredLayer& layer,

@@ -148,6 +148,7 @@ Result<BankSizing> size_named_experts(const Checkpoint& checkpoint, StoredExpert
         return Unsized{"config.json does not give the experts' count and sizes under any known name"};
     }
     if (auto reason = unknown_way_of_storing(checkpoint, stored, geometry)) return Unsized{std::move(*reason)};
+    for (const auto& [number, layer] : stored.layers) TRY(check_no_weights_are_lost(checkpoint, number, layer));
     const Detected detected = TRY(detect_format(stored, *config, source));
     if (!detected && !rule.format) return Unsized{detected.error() + "; --bank-format states one"};
 

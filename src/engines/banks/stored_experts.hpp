@@ -64,6 +64,10 @@ struct ExpertGeometry {
                                                                 const StoredExperts& stored,
                                                                 const ExpertGeometry& geometry);
 
+// A bias or a scale that has lost its weights is damage, and must not pass for a format that nobody knows.
+[[nodiscard]] Result<void> check_no_weights_are_lost(const Checkpoint& checkpoint, std::uint64_t number,
+                                                     const StoredLayer& layer);
+
 // Holds one layer to the config, as far as headers were read and the stored format is known. That is by shapes and not
 // by bytes, since a file's scales are seldom of the engine's type.
 [[nodiscard]] Result<void> check_stored_layer(const Checkpoint& checkpoint, std::uint64_t number,
