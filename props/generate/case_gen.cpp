@@ -73,6 +73,13 @@ std::vector<Step> steps_on_choices(const Drawn& drawn) {
     return steps;
 }
 
+// A template puts back some of what a step takes out, and that could go round in a circle. This order has an end.
+bool is_written_shorter(const Case& after, const Case& before) {
+    const std::string left = case_file_text({.example = after});
+    const std::string right = case_file_text({.example = before});
+    return left.size() == right.size() ? left < right : left.size() < right.size();
+}
+
 std::vector<Step> steps_on_fields(const Drawn& drawn) {
     std::vector<Step> steps;
     for (Simplification& simplify : simplifications_of(drawn.example)) {
@@ -82,6 +89,7 @@ std::vector<Step> steps_on_fields(const Drawn& drawn) {
                 edit(changed);
                 fit_to_its_template(changed);
                 if (changed == from.example || !check_validity(changed) || !recipe.admits(changed)) return std::nullopt;
+                if (changed.body() != nullptr && !is_written_shorter(changed, from.example)) return std::nullopt;
                 if (changed.manifest() != nullptr && has_a_new_cause(changed, from.example)) return std::nullopt;
                 return Drawn{.example = std::move(changed)};
             });

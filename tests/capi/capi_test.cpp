@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "c_subject.hpp"
+#include "core/text.hpp"
 #include "render/write_image.hpp"
 #include "runner/generation.hpp"
 
@@ -11,8 +12,8 @@ namespace {
 
 TEST(CApi, KeepsTheLaws) {
     for (const runner::Property& property : runner::properties_of(subject_of(through_the_c_api()))) {
-        // These two put a source of their own in a folder's place.
-        if (property.name == "report.failed_call" || property.name == "remote.equals_local") continue;
+        // These put a source of their own in a folder's place.
+        if (has_word("report.failed_call remote.equals_local capture.twin", property.name)) continue;
         int tried = 0;
         for (std::uint64_t index = 0; index < 100; ++index) {
             Case example = runner::generate_case(property, 1, index).example;

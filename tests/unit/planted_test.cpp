@@ -21,7 +21,12 @@ std::uint64_t expect_caught_and_shrunk(std::string_view bug, std::uint64_t seed)
     const std::vector<Property> properties = properties_of(planted(bug));
     const Finding finding = run_campaign(properties, {.seed = seed, .cases = 300, .fail_fast = true}).findings.at(0);
     EXPECT_LE(size_of(finding.example).files, bound_for(bug).files) << bug;
-    EXPECT_LE(size_of(finding.example).tensors, bound_for(bug).tensors) << bug;
+    if (finding.example.body() == nullptr) {
+        EXPECT_LE(size_of(finding.example).tensors, bound_for(bug).tensors) << bug;
+    } else {
+        // A whole model keeps every tensor of its layers, and a hybrid may need four to have each kind.
+        EXPECT_LE(size_of(finding.example).layers, 4) << bug;
+    }
     return finding.cases_before * properties.size();
 }
 

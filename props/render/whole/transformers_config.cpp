@@ -92,6 +92,7 @@ private:
             widths_.expert);
         if (type_->name.starts_with("qwen") && !type_->shared_expert.empty())
             set("shared_expert_intermediate_size", widths_.expert);
+        if (!is("nemotron_h") && !is("gemma4")) set("hidden_act", R"("silu")");
         if (is("granitehybrid")) set("shared_intermediate_size", widths_.expert);
         if (is("nemotron_h")) set("moe_shared_expert_intermediate_size", widths_.expert);
         if (is("lfm2moe")) set("num_dense_layers", dense_layers);
