@@ -7,3 +7,6 @@ target_compile_definitions(loadproof_main PRIVATE LOADPROOF_VERSION="${PROJECT_V
 
 add_executable(loadproof)
 target_link_libraries(loadproof PRIVATE loadproof_main loadproof_cuda)
+if(TARGET virtual_gpus)
+    add_dependencies(loadproof virtual_gpus)
+endif()

@@ -26,6 +26,7 @@ public:
 
 [[nodiscard]] std::unique_ptr<Command> estimate_command();
 [[nodiscard]] std::unique_ptr<Command> plan_command();
+[[nodiscard]] std::unique_ptr<Command> rehearse_command();
 [[nodiscard]] std::unique_ptr<Command> verify_command();
 [[nodiscard]] std::unique_ptr<Command> check_command();
 [[nodiscard]] std::unique_ptr<Command> replay_command();

@@ -18,6 +18,7 @@ constexpr std::string_view footer =
     "Examples:\n"
     "  loadproof estimate model.gguf\n"
     "  loadproof plan model.gguf --device-memory 24GiB --host-memory 64GiB\n"
+    "  loadproof rehearse model.gguf --gpu rtx3090 -- llama-server -m {}\n"
     "  loadproof check\n\n"
     "A SIZE is bytes, or has a unit: 15GiB and 15G are binary, 15GB is decimal.\n"
     "Exit: 0 yes, 1 no, 2 usage error, 3 refused, 4 undecided.";
@@ -47,7 +48,7 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
     parser.set_version_flag("--version", "loadproof " LOADPROOF_VERSION);
     parser.get_formatter()->column_width(34);
 
-    const std::array commands{estimate_command(), plan_command(),     verify_command(), check_command(),
+    const std::array commands{estimate_command(), plan_command(), rehearse_command(), verify_command(), check_command(),
                               replay_command(),   capture_command(),  shrink_command(), make_command(),
                               keep_command(),     generate_command(), seeds_command(),  suite_command()};
     for (const auto& command : commands) {

@@ -1,13 +1,16 @@
 #include "cli/command.hpp"
+#include "cli/launch_flags.hpp"
 #include "cli/model_flags.hpp"
 #include "cli/plan_flags.hpp"
 #include "cli/subject_flags.hpp"
 #include "core/size_text.hpp"
+#include "core/text.hpp"
 #include "io/interrupt.hpp"
 #include "report/json_report.hpp"
 #include "runner/save_finding.hpp"
 #include "runner/stored_case.hpp"
 #include "subjects/trial.hpp"
+#include "verify/command_check.hpp"
 #include "verify/generated.hpp"
 #include "verify/verification.hpp"
 
@@ -49,10 +52,11 @@ std::string generated_text(const std::vector<gpu::VerifiedCase>& all, const std:
 class VerifyCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
-        return {"verify", "Allocate a plan for real, and compare with what was charged",
+        return {"verify", "Hold a plan, or the rehearsal of a command, to a real GPU",
                 "  loadproof verify model.gguf --pin-budget 15GiB\n"
                 "  loadproof verify model.gguf --backend host --pin-budget 15GiB      # with no GPU\n"
-                "  loadproof verify --generated 30 --seed 1"};
+                "  loadproof verify --generated 30 --seed 1\n"
+                "  loadproof verify model.gguf -- llama-server -m {} -c 65536"};
     }
 
     void declare(Flags& flags) override {
@@ -65,9 +69,13 @@ public:
         flags.text("--out", "DIR", out_, "Where a refuted generated plan is saved (default findings)");
         flags.text("--case", "CASE", case_, "Verify a saved case with its launch, in place of MODEL");
         subject_.declare_planted(flags);
+        command_.declare(flags);
+        flags.note_given(given_);
     }
 
     Ending run(Console& console) override {
+        if (command_.has_a_command()) return verify_command(console);
+        if (command_.is_any_given()) return usage_error("--timeout, --ram-limit and --verbose go with a command after --");
         if (std::ranges::count(std::array{model_.names_a_model(), generated_.has_value(), !case_.empty()}, true) != 1) {
             return usage_error("give one of MODEL, --table FILE, --case CASE and --generated N");
         }
@@ -100,6 +108,19 @@ public:
     }
 
 private:
+    Ending verify_command(Console& console) {
+        for (const std::string& flag : given_) {
+            if (!has_word("MODEL --reserve --timeout --ram-limit --verbose --http-timeout", flag))
+                return usage_error(flag + " is about a plan, and does not go with a command");
+        }
+        const rehearse::Launch launch = TRY(command_.launch(model_.model(), model_.http_timeout(), console));
+        const auto check = gpu::check_command(launch, launch_.launch().reserves.device);
+        if (!check) return usage_error(check.error());
+        return console.report(
+            exit_for(tone_of(check->conclusion)), [&] { return gpu::command_check_text(*check, console.palette()); },
+            [&](JsonWriter& json) { gpu::write_command_check(json, *check); });
+    }
+
     // It stops at the first plan that does not hold, since after an error the driver's state proves nothing.
     Ending verify_generated(Console& console, const gpu::VerifySetup& setup) const {
         runner::check_can_save_in(out_);
@@ -139,6 +160,8 @@ private:
     ModelFlags model_;
     PlanFlags launch_;
     SubjectFlags subject_;
+    LaunchFlags command_;
+    std::vector<std::string> given_;
     gpu::BackendKind backend_ = gpu::BackendKind::cuda;
     std::optional<std::uint64_t> generated_;
     std::optional<std::uint64_t> seed_;

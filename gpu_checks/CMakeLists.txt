@@ -1,6 +1,12 @@
 option(LOADPROOF_CUDA "Build the CUDA back end where the toolkit's cuda.h is found" ON)
 
-add_folder(verify PUBLIC loadproof_runner)
+add_subdirectory(virtual)
+
+add_folder(rehearse PUBLIC loadproof_ledger loadproof_capture PRIVATE nlohmann_json::nlohmann_json)
+file(RELATIVE_PATH from_the_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/loadproof/virtual-gpu)
+target_compile_definitions(loadproof_rehearse PRIVATE LOADPROOF_INSTALLED_VIRTUAL_GPU="${from_the_program}")
+
+add_folder(verify PUBLIC loadproof_runner loadproof_rehearse PRIVATE ${CMAKE_DL_LIBS})
 
 # An executable takes its open_cuda_device from one of these two.
 add_library(loadproof_no_cuda OBJECT cuda/absent.cpp)
@@ -11,6 +17,7 @@ target_link_libraries(loadproof_no_cuda PUBLIC loadproof_verify)
 find_package(CUDAToolkit QUIET)
 find_path(CUDA_HEADER_FOLDER cuda.h
     HINTS ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} ${CUDAToolkit_INCLUDE_DIRS} $ENV{CUDA_PATH} /usr/local/cuda
+    PATHS ${LOADPROOF_CUDA_HEADERS}/13
     PATH_SUFFIXES include
     NO_CMAKE_FIND_ROOT_PATH)
 if(NOT LOADPROOF_CUDA OR NOT CUDA_HEADER_FOLDER)
@@ -19,7 +26,7 @@ if(NOT LOADPROOF_CUDA OR NOT CUDA_HEADER_FOLDER)
     return()
 endif()
 
-add_library(loadproof_cuda OBJECT cuda/cuda_device.cpp cuda/driver.cpp)
+add_library(loadproof_cuda OBJECT cuda/cuda_device.cpp cuda/driver.cpp cuda/survey.cpp)
 target_include_directories(loadproof_cuda SYSTEM PRIVATE ${CUDA_HEADER_FOLDER})
 target_link_libraries(loadproof_cuda PUBLIC loadproof_verify ${CMAKE_DL_LIBS})
 

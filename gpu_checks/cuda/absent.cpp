@@ -1,4 +1,4 @@
-#include "verify/device.hpp"
+#include "verify/real_gpus.hpp"
 
 namespace loadproof::gpu {
 
@@ -7,5 +7,7 @@ std::expected<std::unique_ptr<Gpu>, Unavailable> open_cuda_device(int /*number*/
         "no_toolkit",
         "this loadproof was built without the CUDA Toolkit's cuda.h; install the toolkit and build it again"});
 }
+
+std::expected<RealGpus, Unavailable> survey_real_gpus() { return std::unexpected(open_cuda_device(0).error()); }
 
 }  // namespace loadproof::gpu

@@ -3,6 +3,7 @@
 
 #include "core/size_text.hpp"
 #include "driver.hpp"
+#include "ledger/protocol.hpp"
 
 namespace loadproof::gpu {
 namespace {
@@ -93,7 +94,8 @@ private:
         TRY(cuda_.check(cuda_.cuDriverGetVersion(&version), "read the driver's version"));
 
         facts_.name = name.data();
-        facts_.is_double = facts_.name.starts_with("loadproof double");
+        const bool is_in_a_rehearsal = std::getenv(ledger::virtual_socket_variable) != nullptr;
+        facts_.is_double = is_in_a_rehearsal || facts_.name.starts_with("loadproof double");
         facts_.driver_version = fmt::format("{}.{}", version / 1000, version % 1000 / 10);
         for (const char byte : uuid.bytes) facts_.uuid += fmt::format("{:02x}", static_cast<std::uint8_t>(byte));
         return {};

@@ -18,7 +18,7 @@ struct DeviceFacts {
     Bytes granule;
     bool is_integrated = false;
     bool locks_what_it_registers = true;
-    bool is_double = false;  // The driver says that it is the tests' stand-in.
+    bool is_double = false;  // The driver is the tests' double, or a rehearsal's stand-in.
 };
 
 // A GPU with a context on it. Its refusals are `out_of_memory`, `unsupported`, or `io_error` for any other failure.

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -19,24 +17,6 @@ namespace {
 // For one answer. A list of 20,000 tensors is under a tenth of it.
 constexpr std::size_t most_output = std::size_t{16} << 20U;
 constexpr std::size_t kept_errors = 2000;
-
-// Reports errno on `failure` if the program cannot be run.
-[[noreturn]] void become(std::vector<std::string> command, std::array<int, 3> streams, int failure,
-                         const char* scratch) {
-    ::setpgid(0, 0);
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (const int ignored_here : {SIGPIPE, SIGXFSZ}) (void)std::signal(ignored_here, SIG_DFL);
-    constexpr rlimit no_core{};  // A crash on every case would fill the disk.
-    ::setrlimit(RLIMIT_CORE, &no_core);
-    ::setenv("TMPDIR", scratch, 1);
-    for (int stream = 0; const int descriptor : streams) ::dup2(descriptor, stream++);
-
-    std::vector<char*> words(command.size() + 1);
-    std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
-    ::execvp(words.front(), words.data());
-    const int error = errno;
-    ::_exit(::write(failure, &error, sizeof error) < 0 ? 126 : 127);
-}
 
 // Closes the descriptor at the end of its stream.
 std::size_t read_some(Descriptor& from, std::string& into) {
@@ -54,24 +34,12 @@ Child::Child(std::span<const std::string> command, Input input) {
     Pipe in = new_pipe();
     Pipe out = new_pipe();
     Pipe err = new_pipe();
-    Pipe failure = new_pipe();
-    process_ = ::fork();
-    if (process_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
-    if (process_ == 0) {
-        become({command.begin(), command.end()}, {in.read_end.number(), out.write_end.number(), err.write_end.number()},
-               failure.write_end.number(), scratch_.path().c_str());
-    }
-    claim_child(process_);
+    process_ = start_child({.command = {command.begin(), command.end()}, .variables = {{"TMPDIR", scratch_.path()}}},
+                           {in.read_end.number(), out.write_end.number(), err.write_end.number()});
     if (input == Input::lines) input_ = std::move(in.write_end);
     if (input_) ::fcntl(input_.number(), F_SETFL, O_NONBLOCK);
     output_ = std::move(out.read_end);
     errors_ = std::move(err.read_end);
-
-    failure.write_end = Descriptor();
-    int error = 0;
-    if (uninterrupted([&] { return ::read(failure.read_end.number(), &error, sizeof error); }) <= 0) return;
-    stop();
-    throw std::system_error(error, std::generic_category(), "cannot start " + excerpt(command.front()));
 }
 
 Child::~Child() { stop(); }
@@ -80,11 +48,6 @@ int Child::stop() {
     if (process_ <= 0 || !is_ours()) return 0;
     ::kill(-process_, SIGKILL);  // It has not been waited for, so the number is still its own.
     return end_child(std::exchange(process_, 0));
-}
-
-bool Child::has_ended() const {
-    siginfo_t ended{};
-    return ::waitid(P_PID, static_cast<id_t>(process_), &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0;
 }
 
 bool Child::pump(int milliseconds) {
@@ -123,7 +86,7 @@ std::expected<std::optional<int>, Failure> Child::wait(std::chrono::milliseconds
         if (bytes_heard_ > most_output) return fail(Fault::crash, "it flooded its standard output");
 
         // Its end is not the end of its pipes, which an orphan may hold open.
-        if (has_ended()) {
+        if (has_ended(process_)) {
             const int status = stop();
             while (bytes_heard_ <= most_output && std::chrono::steady_clock::now() < deadline + patience && pump(0)) {
             }

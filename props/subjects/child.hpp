@@ -45,7 +45,6 @@ private:
     // Moves what bytes it can within that time. False if there were none.
     bool pump(int milliseconds);
     bool take_lines(const std::function<bool(std::string_view)>& takes);
-    [[nodiscard]] bool has_ended() const;
     int stop();
 
     ScratchFolder scratch_;

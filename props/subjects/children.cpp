@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
-#include <array>
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -64,7 +65,56 @@ void end_orphans() {
     }
 }
 
+// Reports errno on `failure` if the program cannot be run.
+[[noreturn]] void become(Program program, std::array<int, 3> streams, int failure) {
+    for (const int ignored_here : {SIGPIPE, SIGXFSZ}) (void)std::signal(ignored_here, SIG_DFL);
+    constexpr rlimit no_core{};  // A crash on every case would fill the disk.
+    ::setrlimit(RLIMIT_CORE, &no_core);
+    for (const auto& [name, value] : program.variables) ::setenv(name.c_str(), value.c_str(), 1);
+    for (int stream = 0; const int descriptor : streams) ::dup2(descriptor, stream++);
+
+    std::vector<char*> words(program.command.size() + 1);
+    std::ranges::transform(program.command, words.begin(), [](std::string& word) { return word.data(); });
+    ::execvp(words.front(), words.data());
+    const int error = errno;
+    ::_exit(::write(failure, &error, sizeof error) < 0 ? 126 : 127);
+}
+
 }  // namespace
+
+pid_t start_child(const Program& program, std::array<int, 3> streams, const std::function<void()>& prepare) {
+    Pipe failure = new_pipe();
+    const pid_t process = ::fork();
+    if (process < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+    if (process == 0) {
+        ::setpgid(0, 0);
+        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (prepare) prepare();
+        become(program, streams, failure.write_end.number());
+    }
+    claim_child(process);
+
+    failure.write_end = Descriptor();
+    int error = 0;
+    if (uninterrupted([&] { return ::read(failure.read_end.number(), &error, sizeof error); }) <= 0) return process;
+    end_child(process);
+    throw std::system_error(error, std::generic_category(), "cannot start " + excerpt(program.command.front()));
+}
+
+bool has_ended(pid_t process) {
+    siginfo_t ended{};
+    return ::waitid(P_PID, static_cast<id_t>(process), &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0;
+}
+
+std::vector<std::string> with_path(std::vector<std::string> command, const std::string& path) {
+    const bool has_whole_word = std::ranges::count(command, "{}") > 0;
+    for (std::string& word : command) {
+        if (has_whole_word && word != "{}") continue;
+        for (std::size_t at = word.find("{}"); at != std::string::npos; at = word.find("{}", at + path.size()))
+            word.replace(at, 2, path);
+    }
+    return command;
+}
 
 std::string described_end(int wait_status) {
     if (WIFEXITED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));

@@ -2,8 +2,12 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <exception>
+#include <functional>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "io/descriptor.hpp"
 
@@ -24,6 +28,23 @@ struct Pipe {
 };
 
 [[nodiscard]] Pipe new_pipe();
+
+struct Program {
+    std::vector<std::string> command;
+    std::map<std::string, std::string> variables;  // In place of this process's own.
+};
+
+// Starts it from its argument vector, in a process group of its own, and claims it. It dies with this process.
+// `prepare` runs in the child. Throws std::system_error if it cannot be started.
+[[nodiscard]] pid_t start_child(const Program& program, std::array<int, 3> streams,
+                                const std::function<void()>& prepare = {});
+
+// It is not waited for, so its number stays its own.
+[[nodiscard]] bool has_ended(pid_t process);
+
+// Puts the path in place of {}. Where a word is just that, the others are left alone: `python -c` may have braces of
+// its own.
+[[nodiscard]] std::vector<std::string> with_path(std::vector<std::string> command, const std::string& path);
 
 // Kills a claimed child and all that it leaves behind, and gives its wait status.
 int end_child(pid_t process);

@@ -13,17 +13,6 @@
 namespace loadproof::subjects {
 namespace {
 
-// Where a word is just {}, the others are left alone: `python -c` may well have braces of its own.
-std::vector<std::string> with_path(std::vector<std::string> command, const std::string& path) {
-    const bool has_whole_word = std::ranges::count(command, "{}") > 0;
-    for (std::string& word : command) {
-        if (has_whole_word && word != "{}") continue;
-        for (std::size_t at = word.find("{}"); at != std::string::npos; at = word.find("{}", at + path.size()))
-            word.replace(at, 2, path);
-    }
-    return command;
-}
-
 std::expected<Reply, Failure> run_once(const Invocation& invocation, const std::string& path) {
     Child child(with_path(invocation.command, path), Child::Input::none);
     std::set<std::uint64_t> counts;

@@ -10,6 +10,15 @@
 
 namespace loadproof {
 
+void Flags::note_given(std::vector<std::string>& names) {
+    for (Flag& flag : flags_) {
+        flag.take = [&names, name = flag.name, take = flag.take](const std::string& typed) {
+            names.push_back(name);
+            return take(typed);
+        };
+    }
+}
+
 void Flags::toggle(std::string name, bool& target, std::string help) {
     add({std::move(name), "", std::move(help), [&target](const std::string& /*typed*/) -> Taken {
              target = true;

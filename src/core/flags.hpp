@@ -57,6 +57,9 @@ public:
     void trailing_command(std::optional<std::vector<std::string>>& target) { trailing_command_ = &target; }
     [[nodiscard]] std::optional<std::vector<std::string>>* trailing_command() const { return trailing_command_; }
 
+    // From here on, each flag that has been declared adds its name there as it is taken.
+    void note_given(std::vector<std::string>& names);
+
     // For "--name=VALUE", or a switch's "--name".
     [[nodiscard]] Taken take(std::string_view word) const;
 

@@ -1,0 +1,71 @@
+#include "cli/command.hpp"
+#include "cli/gpu_flags.hpp"
+#include "cli/launch_flags.hpp"
+#include "rehearse/trace.hpp"
+#include "verify/real_gpus.hpp"
+
+namespace loadproof::cli {
+namespace {
+
+class RehearseCommand final : public Command {
+public:
+    [[nodiscard]] Help help() const override {
+        return {"rehearse", "Run a real engine on virtual GPUs, with no GPU and no weights",
+                "  loadproof rehearse model.gguf --gpu 2xrtx3090 -- llama-server -m {} -c 65536\n"
+                "  loadproof rehearse hf:owner/name/model-Q4_K_M.gguf --gpu rtx5090 -- ollama serve\n"
+                "  loadproof rehearse --device-memory 24GiB,12GiB --trace trace.json -- ./my-program"};
+    }
+
+    void declare(Flags& flags) override {
+        flags.text("MODEL", "PATH", model_, "Any that estimate takes. In CMD, {} becomes a copy with no weights");
+        gpus_.declare(flags);
+        launch_.declare(flags);
+        flags.text("--trace", "FILE", trace_, "Write every allocation in Chrome's trace format, for Perfetto");
+        flags.seconds("--http-timeout", http_timeout_, "How long a server may stay silent (default 10)");
+    }
+
+    Ending run(Console& console) override {
+        if (!rehearse::Trace::may_replace(trace_))
+            return usage_error(fmt::format("--trace {} would overwrite a file that is no trace", trace_));
+        std::vector<ledger::Gpu> gpus = launch_.has_a_command() ? TRY(stated_or_real_gpus()) : std::vector<ledger::Gpu>();
+        rehearse::Launch launch = TRY(launch_.launch(model_, http_timeout_, console));
+        launch.gpus = std::move(gpus);
+
+        std::optional<rehearse::Trace> trace;
+        if (!trace_.empty()) {
+            trace.emplace(trace_, launch.gpus);
+            launch.observer = [&trace](const ledger::Event& event) { trace->add(event); };
+        }
+        const auto rehearsal = rehearse::run_launch(launch, ledger::Role::decides);
+        if (trace) trace->finish();
+        if (!rehearsal) return usage_error(rehearsal.error());
+        return console.report(
+            exit_for(tone_of(rehearsal->verdict)), [&] { return rehearsal_text(*rehearsal, console.palette()); },
+            [&](JsonWriter& json) { write_rehearsal(json, *rehearsal); });
+    }
+
+private:
+    [[nodiscard]] std::expected<std::vector<ledger::Gpu>, Stop> stated_or_real_gpus() const {
+        const std::vector<Card> cards = TRY(gpus_.cards());
+        if (!cards.empty()) return rehearse::virtual_gpus(cards, gpus_.reserve());
+        auto real = gpu::survey_real_gpus();
+        if (!real) return usage_error("name the GPUs with --gpu or --device-memory, since " + real.error().message);
+
+        // What other programs hold now is set aside too, if it is more.
+        for (ledger::Gpu& gpu : real->gpus)
+            gpu.reserve = gpus_.reserve().value_or(std::max(gpu.reserve, cuda_reserve(gpu.card)));
+        return real->gpus;
+    }
+
+    std::string model_;
+    GpuFlags gpus_;
+    LaunchFlags launch_;
+    std::string trace_;
+    std::optional<std::chrono::milliseconds> http_timeout_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> rehearse_command() { return std::make_unique<RehearseCommand>(); }
+
+}  // namespace loadproof::cli

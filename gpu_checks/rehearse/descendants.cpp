@@ -1,0 +1,119 @@
+#include "rehearse/descendants.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <map>
+
+#include "core/text.hpp"
+#include "io/descriptor.hpp"
+#include "machine/host_probe.hpp"
+#include "machine/proc_text.hpp"
+
+namespace loadproof::rehearse {
+namespace {
+
+// Empty where it has ended since it was listed.
+std::string proc_text(pid_t process, std::string_view file) {
+    return read_system_file(fmt::format("/proc/{}/{}", process, file)).value_or("");
+}
+
+std::vector<std::filesystem::path> entries_of(const std::string& folder) {
+    std::vector<std::filesystem::path> entries;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error))
+        entries.push_back(*entry);
+    return entries;
+}
+
+struct Lineage {
+    pid_t parent = 0;
+    std::uint64_t started = 0;
+};
+
+Lineage lineage_of(pid_t process) {
+    const std::string stat = proc_text(process, "stat");
+    const std::vector<std::string_view> fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+    if (fields.size() < 20) return {};
+    return {static_cast<pid_t>(parse_digits(fields[1]).value_or(0)), parse_digits(fields[19]).value_or(0)};
+}
+
+// The kernel writes an address as words in the machine's own order. The second is IPv4's loopback inside IPv6.
+bool is_loopback(std::string_view address) {
+    if (address.size() == 8 || address.starts_with("0000000000000000FFFF0000")) return address.ends_with("7F");
+    return address == "00000000000000000000000001000000";
+}
+
+// By the text of a descriptor's link to each.
+std::map<std::string, unsigned> ports_open_to_the_network() {
+    constexpr std::string_view listening = "0A";
+    std::map<std::string, unsigned> ports;
+    for (const char* table : {"/proc/net/tcp", "/proc/net/tcp6"}) {
+        const std::string text = read_system_file(table).value_or("");
+        for (const std::string_view line : split(text, '\n')) {
+            const std::vector<std::string_view> fields = split(line, ' ');
+            if (fields.size() < 10 || fields[3] != listening) continue;
+            const std::vector<std::string_view> local = split(fields[1], ':');
+            if (is_loopback(local.at(0))) continue;
+            ports[fmt::format("socket:[{}]", fields[9])] =
+                static_cast<unsigned>(std::stoul(std::string(local.at(1)), nullptr, 16));
+        }
+    }
+    return ports;
+}
+
+}  // namespace
+
+std::vector<pid_t> descendants_since(pid_t first) {
+    const std::uint64_t start = lineage_of(first).started;
+    std::multimap<pid_t, pid_t> children;
+    for (const std::filesystem::path& entry : entries_of("/proc")) {
+        const auto process = static_cast<pid_t>(parse_digits(entry.filename().native()).value_or(0));
+        const Lineage lineage = process == 0 ? Lineage() : lineage_of(process);
+        if (lineage.started >= start) children.emplace(lineage.parent, process);
+    }
+    std::vector<pid_t> found{::getpid()};
+    for (std::size_t next = 0; next < found.size(); ++next) {
+        while (auto child = children.extract(found[next])) found.push_back(child.mapped());
+    }
+    found.erase(found.begin());
+    return found;
+}
+
+Bytes memory_of(const std::vector<pid_t>& processes) {
+    Tally all;
+    for (const pid_t process : processes) {
+        const std::string status = proc_text(process, "status");
+        for (const char* field : {"VmRSS", "VmPTE", "VmSwap"}) all += kib_field(status, field).value_or(0_B);
+    }
+    return all.bytes().value_or(no_limit);
+}
+
+void drop_cached_holes_of(const std::vector<pid_t>& processes) {
+    constexpr off_t smallest_hole = 64 << 20;
+    for (const pid_t process : processes) {
+        for (const std::filesystem::path& link : entries_of(fmt::format("/proc/{}/fd", process))) {
+            struct stat facts {};
+            if (::stat(link.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) continue;
+            if (facts.st_size - (facts.st_blocks * 512) < smallest_hole) continue;
+            const Descriptor file(::open(link.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+            if (file) ::posix_fadvise(file.number(), 0, 0, POSIX_FADV_DONTNEED);
+        }
+    }
+}
+
+std::optional<unsigned> port_open_to_the_network(const std::vector<pid_t>& processes) {
+    const std::map<std::string, unsigned> ports = ports_open_to_the_network();
+    if (ports.empty()) return std::nullopt;
+    for (const pid_t process : processes) {
+        for (const std::filesystem::path& link : entries_of(fmt::format("/proc/{}/fd", process))) {
+            std::error_code ignored;
+            if (const auto open = ports.find(std::filesystem::read_symlink(link, ignored)); open != ports.end())
+                return open->second;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace loadproof::rehearse

@@ -1,0 +1,24 @@
+// What the processes that were started take from the real machine, as /proc shows it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/bytes.hpp"
+
+namespace loadproof::rehearse {
+
+// The process, and whatever else has come to descend from this one since it started. Orphans must be adopted.
+[[nodiscard]] std::vector<pid_t> descendants_since(pid_t first);
+
+// Resident memory and page tables. What they share is counted for each.
+[[nodiscard]] Bytes memory_of(const std::vector<pid_t>& processes);
+
+// A program that calls the kernel itself, as Go's do, gets past the guard. These two see what it does all the same.
+void drop_cached_holes_of(const std::vector<pid_t>& processes);
+[[nodiscard]] std::optional<unsigned> port_open_to_the_network(const std::vector<pid_t>& processes);
+
+}  // namespace loadproof::rehearse

@@ -1,0 +1,94 @@
+#include <numeric>
+
+#include "core/text.hpp"
+#include "rehearse/loopback_client.hpp"
+#include "rehearse/server.hpp"
+
+namespace loadproof::rehearse {
+namespace {
+
+// The words after the program's name.
+class ServerFlags {
+public:
+    explicit ServerFlags(const std::vector<std::string>& command)
+        : words_(word_naming(command, "llama-server") + 1, command.end()) {}
+
+    [[nodiscard]] bool has(std::string_view spellings) const {
+        return std::ranges::any_of(words_, [spellings](const std::string& word) { return has_word(spellings, word); });
+    }
+
+    // A flag wins over its variable, and a later flag over an earlier.
+    [[nodiscard]] std::string value(std::string_view spellings, const char* variable) const {
+        const char* inherited = std::getenv(variable);
+        std::string found = inherited == nullptr ? "" : inherited;
+        for (std::size_t i = 1; i < words_.size(); ++i) {
+            if (has_word(spellings, words_[i - 1])) found = words_[i];
+        }
+        return found;
+    }
+
+private:
+    std::vector<std::string> words_;
+};
+
+class LlamaServer final : public Server {
+public:
+    explicit LlamaServer(subjects::Program& program) {
+        const ServerFlags flags(program.command);
+        const bool has_stated_slots = parse_digits(flags.value("-np --parallel", "LLAMA_ARG_N_PARALLEL")).has_value();
+        shares_one_cache_ = !has_stated_slots || flags.has("-kvu --kv-unified") ||
+                            has_word("1 true on enabled", flags.value("", "LLAMA_ARG_KV_UNIFIED"));
+        prefix_ = flags.value("--api-prefix", "LLAMA_ARG_API_PREFIX");
+        const std::string keys = flags.value("--api-key", "LLAMA_API_KEY");
+        key_ = keys.substr(0, keys.find(','));
+
+        // The last of a flag is the one that counts.
+        program.command.insert(program.command.end(), {"--host", "127.0.0.1", "--port", std::to_string(port_)});
+    }
+
+    void fill(Filling& filling, const std::stop_token& stop) const override {
+        using Json = LoopbackClient::Json;
+        const LoopbackClient client(port_, key_, stop);
+        client.wait_for(prefix_ + "/health");
+        const Json properties = client.ask(prefix_ + "/props");
+        const auto length = properties.at("default_generation_settings").at("n_ctx").get<std::uint64_t>();
+        const auto prompts = shares_one_cache_ ? 1 : properties.at("total_slots").get<std::uint64_t>();
+        if (length < 2 || prompts == 0) throw std::runtime_error("it has no context of its own, as a router has none");
+        filling.context = length * prompts;
+
+        // The one token that is generated takes the last place.
+        const Json letter = client.ask(prefix_ + "/tokenize", {{"content", "a"}}).at("tokens");
+        const Json prompt(length - 1, letter.empty() ? Json(0) : letter.back());
+        const Json request{{"prompt", prompts == 1 ? prompt : Json(prompts, prompt)},
+                           {"n_predict", 1},
+                           {"temperature", 0},
+                           {"cache_prompt", false},
+                           {"stream", true},
+                           {"return_progress", true},
+                           {"response_fields", Json::array({"stop", "index", "tokens_evaluated"})}};
+        std::vector<std::uint64_t> filled(prompts);
+        client.follow(prefix_ + "/completion", request, [&](const Json& event) {
+            if (event.contains("error")) throw std::runtime_error(event.at("error").dump());
+            std::uint64_t& of_this_prompt = filled.at(event.value("index", std::size_t{0}));
+            if (event.contains("prompt_progress")) event.at("prompt_progress").at("processed").get_to(of_this_prompt);
+            if (event.value("stop", false)) of_this_prompt = event.at("tokens_evaluated").get<std::uint64_t>() + 1;
+            filling.tokens = std::reduce(filled.begin(), filled.end());
+        });
+        if (filling.tokens < filling.context) throw std::runtime_error("its reply ended early");
+    }
+
+private:
+    unsigned port_ = free_loopback_port();
+    std::string prefix_;
+    std::string key_;
+    bool shares_one_cache_ = true;  // Then one sequence can fill it all.
+};
+
+}  // namespace
+
+std::unique_ptr<Server> as_llama_server(subjects::Program& program) {
+    if (word_naming(program.command, "llama-server") == program.command.end()) return nullptr;
+    return std::make_unique<LlamaServer>(program);
+}
+
+}  // namespace loadproof::rehearse

@@ -1,0 +1,49 @@
+// One run of a program with books kept on its GPUs, and what is made of it.
+#pragma once
+
+#include "rehearse/libraries.hpp"
+#include "rehearse/supervisor.hpp"
+#include "report/colour.hpp"
+#include "report/json_writer.hpp"
+
+namespace loadproof::rehearse {
+
+enum class Verdict : std::uint8_t { fits, out_of_memory, inconclusive, unavailable };
+
+[[nodiscard]] std::string_view name_of(Verdict verdict);
+[[nodiscard]] constexpr Tone tone_of(Verdict verdict) {
+    if (verdict == Verdict::fits) return Tone::good;
+    return verdict == Verdict::out_of_memory ? Tone::bad : Tone::doubtful;
+}
+
+struct Launch {
+    std::vector<std::string> command;  // With `{}` for the twin.
+    std::optional<Twin> twin;
+    std::vector<ledger::Gpu> gpus;
+    Limits limits;
+    Watchers watchers;
+    ledger::Ledger::Observer observer;
+};
+
+struct Rehearsal {
+    Verdict verdict{};
+    std::string reason;
+    Ending ending;
+    std::vector<ledger::Gpu> gpus;
+    std::vector<ledger::Account> accounts;
+    Bytes peak_pinned;
+
+    [[nodiscard]] static Rehearsal unavailable(std::vector<ledger::Gpu> gpus, std::string reason);
+};
+
+// Cards as GPUs, each with a UUID, and with this reserve or else the usual one.
+[[nodiscard]] std::vector<ledger::Gpu> virtual_gpus(const std::vector<Card>& cards, std::optional<Bytes> reserve);
+
+// On virtual GPUs where the ledger decides, and on the real ones where it records. The error is the user's.
+[[nodiscard]] std::expected<Rehearsal, std::string> run_launch(const Launch& launch, ledger::Role role);
+
+// A bar for each GPU, the largest allocations, and the verdict.
+[[nodiscard]] std::string rehearsal_text(const Rehearsal& rehearsal, Palette palette);
+void write_rehearsal(JsonWriter& json, const Rehearsal& rehearsal);
+
+}  // namespace loadproof::rehearse

@@ -1,0 +1,89 @@
+#include <ranges>
+
+#include <fmt/ranges.h>
+
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+#include "rehearse/rehearsal.hpp"
+#include "report/text_report.hpp"
+
+namespace loadproof::rehearse {
+namespace {
+
+std::string words_for(const ledger::Holding& holding) {
+    if (holding.kind == ledger::Kind::plain) return in_binary_units(holding.bytes);
+    std::string kind(name_of(holding.kind));
+    std::ranges::replace(kind, '_', ' ');
+    return fmt::format("{} ({})", in_binary_units(holding.bytes), kind);
+}
+
+std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::Account& account, Verdict verdict) {
+    constexpr std::uint64_t width = 30;
+    const Bytes room = gpu.card.memory.minus_or_zero(gpu.reserve);
+    const std::uint64_t cells = room == 0_B ? 0 : ((account.peak.count() * width) + room.count() - 1) / room.count();
+    std::string text = fmt::format("GPU {}  {} {:>10} of {}  {}\n", number, bar(cells, width), in_binary_units(account.peak),
+                                   in_binary_units(room), printable(gpu.card.name));
+    std::vector<std::string> largest;
+    std::ranges::transform(account.largest_at_peak, std::back_inserter(largest), words_for);
+    if (!largest.empty()) text += fmt::format("       largest: {}\n", fmt::join(largest, ", "));
+    if (account.peak_pool > 0_B) text += fmt::format("       pool: {} at most\n", in_binary_units(account.peak_pool));
+    if (const auto& refusal = account.last_refusal) {
+        text += fmt::format("       {}: {} with {} free\n", verdict == Verdict::fits ? "recovered from refusing" : "refused",
+                            words_for(refusal->asked), in_binary_units(refusal->free));
+    }
+    return text;
+}
+
+std::string last_lines_text(std::string_view output) {
+    constexpr std::size_t shown = 6;
+    const std::vector<std::string_view> lines = split(output, '\n');
+    std::string text = lines.empty() ? "" : "\nIts last output, all of which --verbose shows:\n";
+    for (const std::string_view line : lines | std::views::drop(lines.size() - std::min(lines.size(), shown)))
+        text += fmt::format("  {}\n", printable(line.substr(0, 200)));
+    return text;
+}
+
+void write_gpu(JsonWriter& json, const ledger::Gpu& gpu, const ledger::Account& account) {
+    const ComputeCapability& capability = gpu.card.capability;
+    json.field("name", gpu.card.name).field("compute_capability", fmt::format("{}.{}", capability.major, capability.minor));
+    json.field("total_bytes", gpu.card.memory).field("reserve_bytes", gpu.reserve);
+    json.field("peak_bytes", account.peak).field("peak_pool_bytes", account.peak_pool);
+    json.field("peak_charged_bytes", account.peak_charged);
+    const auto& refusal = account.last_refusal;
+    json.field("refused_bytes", refusal ? refusal->asked.bytes : 0_B).field("refusals", account.refusals);
+    json.field("free_at_refusal_bytes", refusal ? std::optional(refusal->free) : std::nullopt);
+    json.objects("largest", account.largest_at_peak, [&json](const ledger::Holding& holding) {
+        json.field("kind", name_of(holding.kind)).field("bytes", holding.bytes);
+    });
+}
+
+}  // namespace
+
+std::string rehearsal_text(const Rehearsal& rehearsal, Palette palette) {
+    std::string text;
+    std::vector<std::string> reserves;
+    for (std::size_t gpu = 0; gpu < rehearsal.gpus.size() && rehearsal.verdict != Verdict::unavailable; ++gpu) {
+        text += gpu_text(gpu, rehearsal.gpus[gpu], rehearsal.accounts[gpu], rehearsal.verdict);
+        reserves.push_back(in_binary_units(rehearsal.gpus[gpu].reserve));
+    }
+    if (rehearsal.peak_pinned > 0_B) text += fmt::format("host   {} pinned\n", in_binary_units(rehearsal.peak_pinned));
+    reserves.erase(std::unique(reserves.begin(), reserves.end()), reserves.end());
+    if (!reserves.empty()) text += fmt::format("Set aside on each GPU for CUDA itself: {}\n", fmt::join(reserves, ", "));
+    if (rehearsal.verdict == Verdict::inconclusive) text += last_lines_text(rehearsal.ending.last_output);
+    return fmt::format("{}{}{}: {}\n", text, text.empty() ? "" : "\n",
+                       palette(tone_of(rehearsal.verdict), name_of(rehearsal.verdict)), printable(rehearsal.reason));
+}
+
+void write_rehearsal(JsonWriter& json, const Rehearsal& rehearsal) {
+    const Ending& ending = rehearsal.ending;
+    json.field("verdict", name_of(rehearsal.verdict)).field("reason", rehearsal.reason);
+    json.field("filled_tokens", ending.filled_tokens);
+    json.field("context_tokens", ending.context > 0 ? std::optional(ending.context) : std::nullopt);
+    json.field("peak_pinned_bytes", rehearsal.peak_pinned);
+    json.objects("devices", std::views::iota(std::size_t{0}, rehearsal.gpus.size()),
+                 [&](std::size_t gpu) { write_gpu(json, rehearsal.gpus[gpu], rehearsal.accounts[gpu]); });
+    json.field("peak_ram_bytes", ending.peak_memory).field("milliseconds", ending.time.count());
+    json.field("last_output", ending.last_output);
+}
+
+}  // namespace loadproof::rehearse

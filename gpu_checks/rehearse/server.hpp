@@ -1,0 +1,47 @@
+// The programs that do not end by themselves, and whose memory grows until their context is full.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <expected>
+#include <memory>
+#include <stop_token>
+
+#include "core/immovable.hpp"
+#include "rehearse/twin.hpp"
+#include "subjects/children.hpp"
+
+namespace loadproof::rehearse {
+
+// One thread fills, and another shows how far that is.
+struct Filling {
+    std::atomic<std::uint64_t> tokens = 0;
+    std::atomic<std::uint64_t> context = 0;  // Zero until the model is loaded.
+};
+
+class Server : public Immovable {
+public:
+    // Returns once the context is full. Throws a std::exception that says why it is not.
+    virtual void fill(Filling& filling, const std::stop_token& stop) const = 0;
+};
+
+// Each gives null for any other program. It puts its own on a free loopback port.
+[[nodiscard]] std::unique_ptr<Server> as_llama_server(subjects::Program& program);
+
+// It gets a home and a store of its own in `scratch`, with the twin as its one model. The error is the user's.
+[[nodiscard]] std::expected<std::unique_ptr<Server>, std::string> as_ollama(subjects::Program& program,
+                                                                            const std::optional<Twin>& twin,
+                                                                            const std::filesystem::path& scratch);
+
+// Where the command names that program, be it after a wrapper such as `env` or `nice`.
+[[nodiscard]] inline auto word_naming(const std::vector<std::string>& command, std::string_view program) {
+    return std::ranges::find_if(
+        command, [program](const std::string& word) { return std::filesystem::path(word).filename() == program; });
+}
+
+[[nodiscard]] inline bool is_ollama_serve(const std::vector<std::string>& command) {
+    const auto program = word_naming(command, "ollama");
+    return command.end() - program > 1 && (program[1] == "serve" || program[1] == "start");
+}
+
+}  // namespace loadproof::rehearse

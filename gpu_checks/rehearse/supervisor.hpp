@@ -1,0 +1,39 @@
+// Runs someone else's program beside a ledger, within limits, and leaves no process of it behind.
+#pragma once
+
+#include <chrono>
+
+#include "ledger/ledger_server.hpp"
+#include "rehearse/server.hpp"
+
+namespace loadproof::rehearse {
+
+struct Limits {
+    std::chrono::milliseconds time = std::chrono::seconds(300);
+    Bytes memory;
+};
+
+struct Watchers {
+    bool shows_output = false;                 // The program's own, on stderr.
+    std::function<void(const Filling&)> tick;  // Called many times a second.
+};
+
+// How a run ended, before anything is made of that.
+struct Ending {
+    enum class Kind : std::uint8_t { finished, failed, met_a_limit, met_an_obstacle };
+
+    Kind kind{};
+    std::string how;  // A clause, such as "it exited with status 1".
+    std::string last_output;
+    std::string undefined_call;  // One of CUDA's, where the loader said that it found none.
+    std::optional<std::uint64_t> filled_tokens;  // Null for what is no server.
+    std::uint64_t context = 0;
+    Bytes peak_memory;  // Of the real machine's, as far as it was seen.
+    std::chrono::milliseconds time{};
+};
+
+// Throws std::system_error if it cannot be started, and subjects::Interrupted.
+[[nodiscard]] Ending supervise(const subjects::Program& program, const Server* server, ledger::LedgerServer& books,
+                               const Limits& limits, const Watchers& watchers);
+
+}  // namespace loadproof::rehearse

@@ -1,0 +1,130 @@
+#include "verify/command_check.hpp"
+
+#include <ranges>
+
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+
+namespace loadproof::gpu {
+namespace {
+
+using rehearse::Rehearsal;
+
+// It moves with the kernels' occupancy, which a virtual GPU can only guess.
+constexpr Bytes pool_tolerance = 8_MiB;
+
+bool has_a_verdict(const Rehearsal& run) { return tone_of(run.verdict) != Tone::doubtful; }
+
+// Where memory runs out, how far a program gets depends on what CUDA itself took. So only the verdicts are compared.
+std::optional<std::string> difference_between(const Rehearsal& rehearsed, const Rehearsal& real) {
+    if (rehearsed.verdict != real.verdict)
+        return fmt::format("the rehearsal said {}, but really {}", name_of(rehearsed.verdict), real.reason);
+    if (real.verdict != rehearse::Verdict::fits) return std::nullopt;
+    for (std::size_t gpu = 0; gpu < real.accounts.size(); ++gpu) {
+        const ledger::Account& expected = rehearsed.accounts[gpu];
+        const ledger::Account& seen = real.accounts[gpu];
+        const Bytes expected_rest = expected.peak.minus_or_zero(expected.peak_pool);
+        const Bytes seen_rest = seen.peak.minus_or_zero(seen.peak_pool);
+        if (expected_rest != seen_rest)
+            return fmt::format("GPU {}'s peak less its pool was {} bytes, where the rehearsal had {}", gpu,
+                               grouped(seen_rest.count()), grouped(expected_rest.count()));
+        const auto [least, most] = std::minmax(expected.peak_pool, seen.peak_pool);
+        if (most.minus_or_zero(least) > pool_tolerance)
+            return fmt::format("GPU {}'s pool was {}, where the rehearsal had {}", gpu, in_binary_units(seen.peak_pool),
+                               in_binary_units(expected.peak_pool));
+    }
+    if (rehearsed.peak_pinned == real.peak_pinned) return std::nullopt;
+    return fmt::format("it pinned {} bytes, where the rehearsal had {}", grouped(real.peak_pinned.count()),
+                       grouped(rehearsed.peak_pinned.count()));
+}
+
+}  // namespace
+
+std::optional<Bytes> CommandCheck::cudas_own_on(std::size_t gpu) const {
+    if (!real || driver_peaks.empty()) return std::nullopt;
+    return driver_peaks.at(gpu).minus_or_zero(real->accounts.at(gpu).peak_charged);
+}
+
+void conclude(CommandCheck& check, bool was_on_stand_ins) {
+    using enum Conclusion;
+    const auto end_as = [&check](Conclusion conclusion, std::string reason) {
+        check.conclusion = conclusion;
+        check.reason = std::move(reason);
+    };
+    const Rehearsal& rehearsed = check.rehearsed.value();
+    if (rehearsed.verdict == rehearse::Verdict::unavailable) {
+        check.cause = "no_rehearsal";
+        return end_as(unavailable, rehearsed.reason);
+    }
+    if (!has_a_verdict(rehearsed)) return end_as(inconclusive, "in the rehearsal " + rehearsed.reason);
+    const Rehearsal& real = check.real.value();
+    if (!has_a_verdict(real)) return end_as(inconclusive, "as it was recorded on the GPUs, " + real.reason);
+    if (auto difference = difference_between(rehearsed, real)) return end_as(refuted, std::move(*difference));
+
+    const std::string held = fmt::format("the rehearsal held, and both runs say {}", name_of(real.verdict));
+    if (was_on_stand_ins) return end_as(simulated, held + ", but the GPUs are not real");
+    end_as(confirmed, held);
+}
+
+std::expected<CommandCheck, std::string> check_command(rehearse::Launch launch, std::optional<Bytes> reserve) {
+    const auto machine = survey_real_gpus();
+    if (!machine) return CommandCheck{Conclusion::unavailable, machine.error().message, machine.error().cause};
+    launch.gpus = machine->gpus;
+    for (ledger::Gpu& gpu : launch.gpus) gpu.reserve = reserve.value_or(gpu.reserve);
+
+    CommandCheck check{.rehearsed = TRY(rehearse::run_launch(launch, ledger::Role::decides))};
+    if (has_a_verdict(*check.rehearsed)) {
+        // The program waits while each event is told, so no allocation comes and goes between two samples.
+        std::optional<Gauge> gauge = Gauge::of(launch.gpus);
+        if (gauge) {
+            launch.observer = [&gauge](const ledger::Event&) { gauge->sample(); };
+            launch.watchers.tick = [&gauge, show = launch.watchers.tick](const rehearse::Filling& filling) {
+                gauge->sample();
+                if (show) show(filling);
+            };
+        }
+        check.real = TRY(rehearse::run_launch(launch, ledger::Role::records));
+        for (std::size_t gpu = 0; gauge && gpu < launch.gpus.size(); ++gpu)
+            check.driver_peaks.push_back(gauge->peak_on(gpu));
+    }
+    conclude(check, machine->are_stand_ins);
+    return check;
+}
+
+std::string command_check_text(const CommandCheck& check, Palette palette) {
+    const auto size = [](std::optional<Bytes> bytes) { return bytes ? in_binary_units(*bytes) : "-"; };
+    std::string text;
+    if (check.real) {
+        constexpr std::string_view row = "{:<8}{:>12}{:>12}{:>16}{:>12}{:>16}{:>14}\n";
+        text = fmt::format(row, "", "rehearsed", "real", "rehearsed pool", "real pool", "by the driver", "CUDA's own");
+        for (std::size_t gpu = 0; gpu < check.real->gpus.size(); ++gpu) {
+            const ledger::Account& expected = check.rehearsed->accounts[gpu];
+            const ledger::Account& seen = check.real->accounts[gpu];
+            text += fmt::format(row, fmt::format("GPU {}", gpu), size(expected.peak), size(seen.peak),
+                                size(expected.peak_pool), size(seen.peak_pool),
+                                check.driver_peaks.empty() ? "-" : size(check.driver_peaks[gpu]),
+                                size(check.cudas_own_on(gpu)));
+        }
+        text += fmt::format("{:<8}{:>12}{:>12}\n\n", "pinned", size(check.rehearsed->peak_pinned),
+                            size(check.real->peak_pinned));
+        for (std::size_t gpu = 0; gpu < check.real->gpus.size(); ++gpu) {
+            const Bytes usual = cuda_reserve(check.real->gpus[gpu].card);
+            if (check.cudas_own_on(gpu) > usual)
+                text += fmt::format("note: on GPU {}, CUDA took more than the {} that rehearse sets aside; pass --reserve\n",
+                                    gpu, size(usual));
+        }
+    }
+    return text + fmt::format("{}: {}\n", palette(tone_of(check.conclusion), name_of(check.conclusion)),
+                              printable(check.reason));
+}
+
+void write_command_check(JsonWriter& json, const CommandCheck& check) {
+    json.field("verdict", name_of(check.conclusion)).field("reason", check.reason).field("cause", or_null(check.cause));
+    json.object_or_null("rehearsed", check.rehearsed, rehearse::write_rehearsal);
+    json.object_or_null("real", check.real, rehearse::write_rehearsal);
+    json.objects("driver", std::views::iota(std::size_t{0}, check.driver_peaks.size()), [&](std::size_t gpu) {
+        json.field("peak_bytes", check.driver_peaks[gpu]).field("cudas_own_bytes", check.cudas_own_on(gpu));
+    });
+}
+
+}  // namespace loadproof::gpu

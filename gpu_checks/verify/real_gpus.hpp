@@ -1,0 +1,41 @@
+#pragma once
+
+#include "ledger/ledger.hpp"
+#include "verify/device.hpp"
+
+namespace loadproof::gpu {
+
+struct RealGpus {
+    // Each one's reserve is what a new context does not find free: CUDA's own share, and other programs'.
+    std::vector<ledger::Gpu> gpus;
+    bool are_stand_ins = false;
+};
+
+// All that CUDA shows this process. No context is left on any.
+[[nodiscard]] std::expected<RealGpus, Unavailable> survey_real_gpus();
+
+// The driver's own figure of what is in use on each GPU, from NVML, which needs no context.
+class Gauge {
+public:
+    // Null where NVML is not there, or does not know one of them.
+    [[nodiscard]] static std::optional<Gauge> of(const std::vector<ledger::Gpu>& gpus);
+
+    void sample();
+
+    // The most that was seen, over what was in use at first.
+    [[nodiscard]] Bytes peak_on(std::size_t gpu) const { return peaks_.at(gpu).minus_or_zero(baselines_.at(gpu)); }
+
+private:
+    struct Memory {
+        unsigned long long total = 0;
+        unsigned long long free = 0;
+        unsigned long long used = 0;
+    };
+
+    int (*read_memory_)(void* device, Memory* memory) = nullptr;
+    std::vector<void*> devices_;
+    std::vector<Bytes> baselines_;
+    std::vector<Bytes> peaks_;
+};
+
+}  // namespace loadproof::gpu

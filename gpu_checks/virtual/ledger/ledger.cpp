@@ -1,0 +1,217 @@
+#include "ledger/ledger.hpp"
+
+#include <ranges>
+
+namespace loadproof::ledger {
+namespace {
+
+static_assert(ledger::most_gpus == loadproof::most_gpus);
+
+constexpr std::size_t largest_kept = 5;
+
+// A program can ask for any number. One that no Bytes holds is shown as the largest that does.
+Bytes at_most_the_limit(std::uint64_t count) { return Bytes::of(std::min(count, Bytes::limit - 1)).value(); }
+
+std::uint64_t charge_for(std::uint64_t bytes) { return at_most_the_limit(bytes).divided_up(granule).count() * granule; }
+
+Holding holding_of(const Block& block) { return {at_most_the_limit(block.bytes), block.kind}; }
+
+bool are_freed_alike(Kind left, Kind right) { return left == right || (!is_on_the_host(left) && !is_on_the_host(right)); }
+
+// The entry, among some that are keyed by address and do not overlap, that has a byte in this range.
+template <class Entries>
+std::optional<Block> overlapping(const Entries& entries, std::uint64_t address, std::uint64_t bytes) {
+    const auto after = entries.upper_bound(address);
+    if (after != entries.begin()) {
+        const Block& before = std::prev(after)->second.block;
+        if (address - before.address < before.bytes) return before;
+    }
+    if (after != entries.end() && after->first - address < bytes) return after->second.block;
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::string_view name_of(Kind kind) {
+    return std::to_array<std::string_view>(
+               {"plain", "pitched", "managed", "stream_ordered", "virtual_memory", "pinned", "registered"})
+        .at(std::to_underlying(kind));
+}
+
+Ledger::Ledger(std::vector<Gpu> gpus, Role role, Observer observer)
+    : gpus_(std::move(gpus)),
+      role_(role),
+      observer_(std::move(observer)),
+      accounts_(gpus_.size()),
+      live_(gpus_.size()) {}
+
+void Ledger::attach(Process process, std::uint32_t gpu) {
+    const bool is_new = processes_[process].attached.insert(gpu).second;
+    if (is_new) ++live_.at(gpu).processes;
+}
+
+Bytes Ledger::free_on(std::uint32_t gpu) const {
+    const Bytes reserve = live_.at(gpu).processes > 0 ? gpus_[gpu].reserve : 0_B;
+    return gpus_[gpu].card.memory.minus_or_zero(reserve).minus_or_zero(at_most_the_limit(live_[gpu].charged));
+}
+
+Status Ledger::allocate(Process process, const Block& block) {
+    Holdings& holdings = processes_[process];
+    if (overlapping(holdings.blocks, block.address, block.bytes)) return Status::invalid;
+    const auto entry = book(process, block);
+    if (!entry) return entry.error();
+    holdings.blocks.emplace(block.address, *entry);
+    return Status::done;
+}
+
+std::optional<Block> Ledger::free(Process process, std::uint64_t address, Kind kind) {
+    auto& blocks = processes_[process].blocks;
+    const auto found = blocks.find(address);
+    if (found == blocks.end() || !are_freed_alike(found->second.block.kind, kind)) return std::nullopt;
+    const Entry entry = blocks.extract(found).mapped();
+    give_back(entry);
+    return entry.block;
+}
+
+Status Ledger::create(Process process, std::uint64_t handle, const Block& block) {
+    Holdings& holdings = processes_[process];
+    if (holdings.handles.contains(handle)) return Status::invalid;
+    const auto entry = book(process, block);
+    if (!entry) return entry.error();
+    holdings.handles.emplace(handle, entry->serial);
+    holdings.physical.emplace(entry->serial, Physical{block});
+    return Status::done;
+}
+
+Status Ledger::map(Process process, std::uint64_t handle, std::uint64_t address, std::uint64_t bytes) {
+    Holdings& holdings = processes_[process];
+    const auto known = holdings.handles.find(handle);
+    if (known == holdings.handles.end()) return Status::invalid;
+    Physical& physical = holdings.physical.at(known->second);
+    if (bytes == 0 || bytes > physical.block.bytes) return Status::invalid;
+    if (overlapping(holdings.mappings, address, bytes)) return Status::invalid;
+
+    ++physical.references;
+    const Block mapped{.kind = physical.block.kind, .gpu = physical.block.gpu, .address = address, .bytes = bytes};
+    holdings.mappings.emplace(address, Entry{mapped, known->second});
+    return Status::done;
+}
+
+Status Ledger::unmap(Process process, std::uint64_t address, std::uint64_t bytes) {
+    Holdings& holdings = processes_[process];
+
+    // The range may hold many mappings, but no gap and no part of one.
+    std::vector<std::uint64_t> starts;
+    std::uint64_t covered = 0;
+    while (covered < bytes && holdings.mappings.contains(address + covered)) {
+        starts.push_back(address + covered);
+        covered += holdings.mappings.at(starts.back()).block.bytes;
+    }
+    if (starts.empty() || covered != bytes) return Status::invalid;
+
+    for (const std::uint64_t start : starts) drop_reference(holdings, holdings.mappings.extract(start).mapped().serial);
+    return Status::done;
+}
+
+Status Ledger::release(Process process, std::uint64_t handle) {
+    Holdings& holdings = processes_[process];
+    const auto known = holdings.handles.extract(handle);
+    if (known.empty()) return Status::invalid;
+    drop_reference(holdings, known.mapped());
+    return Status::done;
+}
+
+void Ledger::destroy_context(Process process, std::uint64_t context) {
+    std::erase_if(processes_[process].blocks, [&](const auto& item) {
+        const bool is_its = item.second.block.context == context;
+        if (is_its) give_back(item.second);
+        return is_its;
+    });
+}
+
+void Ledger::end(Process process) {
+    const Holdings& holdings = processes_[process];
+    for (const Entry& entry : holdings.blocks | std::views::values) give_back(entry);
+    for (const auto& [serial, physical] : holdings.physical) give_back({physical.block, serial});
+    for (const std::uint32_t gpu : holdings.attached) --live_[gpu].processes;
+    processes_.erase(process);
+}
+
+void Ledger::note_refusal(const Block& block) {
+    Account& account = accounts_.at(block.gpu);
+    account.last_refusal = {holding_of(block), free_on(block.gpu)};
+    ++account.refusals;
+    last_to_refuse_ = block.gpu;
+    tell(Event::Act::refused, {block});
+}
+
+std::optional<Block> Ledger::find(Process process, std::uint64_t address) const {
+    const auto holdings = processes_.find(process);
+    if (holdings == processes_.end()) return std::nullopt;
+    if (const auto block = overlapping(holdings->second.blocks, address, 1)) return block;
+    return overlapping(holdings->second.mappings, address, 1);
+}
+
+std::expected<Ledger::Entry, Status> Ledger::book(Process process, const Block& block) {
+    if (block.bytes == 0) return std::unexpected(Status::invalid);
+    if (is_on_the_host(block.kind)) {
+        if (block.bytes >= Bytes::limit - pinned_) return std::unexpected(Status::out_of_memory);
+        pinned_ += block.bytes;
+        peak_pinned_ = std::max(peak_pinned_, at_most_the_limit(pinned_));
+    } else {
+        attach(process, block.gpu);
+        if (role_ == Role::decides && charge_for(block.bytes) > free_on(block.gpu).count()) {
+            note_refusal(block);
+            return std::unexpected(Status::out_of_memory);
+        }
+        Live& live = live_[block.gpu];
+        live.asked += block.bytes;
+        live.charged += charge_for(block.bytes);
+        if (block.kind == Kind::virtual_memory) live.pool += block.bytes;
+        live.holdings.insert(holding_of(block));
+        raise_peaks(block.gpu);
+    }
+    const Entry entry{block, ++last_serial_};
+    tell(Event::Act::allocated, entry);
+    return entry;
+}
+
+void Ledger::give_back(const Entry& entry) {
+    const Block& block = entry.block;
+    if (is_on_the_host(block.kind)) {
+        pinned_ -= block.bytes;
+    } else {
+        Live& live = live_[block.gpu];
+        live.asked -= block.bytes;
+        live.charged -= charge_for(block.bytes);
+        if (block.kind == Kind::virtual_memory) live.pool -= block.bytes;
+        live.holdings.erase(live.holdings.find(holding_of(block)));
+    }
+    tell(Event::Act::freed, entry);
+}
+
+void Ledger::drop_reference(Holdings& holdings, std::uint64_t serial) {
+    if (--holdings.physical.at(serial).references > 0) return;
+    give_back({holdings.physical.extract(serial).mapped().block, serial});
+}
+
+void Ledger::raise_peaks(std::uint32_t gpu) {
+    const Live& live = live_[gpu];
+    Account& account = accounts_[gpu];
+    account.peak_pool = std::max(account.peak_pool, at_most_the_limit(live.pool));
+    account.peak_charged = std::max(account.peak_charged, at_most_the_limit(live.charged));
+    if (live.asked <= account.peak.count()) return;
+
+    account.peak = at_most_the_limit(live.asked);
+    account.largest_at_peak.clear();
+    for (const Holding& holding : live.holdings | std::views::take(largest_kept))
+        account.largest_at_peak.push_back(holding);
+}
+
+void Ledger::tell(Event::Act act, const Entry& entry) const {
+    if (!observer_) return;
+    const std::uint64_t live_bytes = is_on_the_host(entry.block.kind) ? pinned_ : live_[entry.block.gpu].asked;
+    observer_({.act = act, .block = entry.block, .serial = entry.serial, .live_bytes = live_bytes});
+}
+
+}  // namespace loadproof::ledger

@@ -1,0 +1,130 @@
+#include "ledger/ledger_server.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cstring>
+#include <system_error>
+
+namespace loadproof::ledger {
+namespace {
+
+Reply reply_with(const std::optional<Block>& block) {
+    return block ? Reply{.block = *block} : Reply{.status = Status::invalid};
+}
+
+std::string text_of(const Request& request) {
+    return {request.text.data(), ::strnlen(request.text.data(), request.text.size())};
+}
+
+// An abstract socket has no permissions of its own.
+bool is_from_this_user(const Descriptor& connection) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    return ::getsockopt(connection.number(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == ::geteuid();
+}
+
+}  // namespace
+
+LedgerServer::LedgerServer(Ledger ledger, std::uint32_t distinct_words)
+    : ledger_(std::move(ledger)),
+      distinct_words_(distinct_words),
+      listener_(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+    // Bound with no name, the socket is given a free abstract one, which leaves no file behind.
+    sockaddr_un address{.sun_family = AF_UNIX};
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
+    socklen_t size = sizeof address;
+    if (!listener_ || ::bind(listener_.number(), generic, sizeof address.sun_family) != 0 ||
+        ::listen(listener_.number(), SOMAXCONN) != 0 || ::getsockname(listener_.number(), generic, &size) != 0) {
+        throw std::system_error(errno, std::generic_category(), "cannot open the ledger's socket");
+    }
+    socket_name_ = &address.sun_path[1];
+}
+
+bool LedgerServer::serve(std::chrono::milliseconds patience, int other) {
+    std::vector<pollfd> watched{{.fd = other, .events = POLLIN}, {.fd = listener_.number(), .events = POLLIN}};
+    std::vector<Process> processes;
+    for (const auto& [process, connection] : connections_) {
+        watched.push_back({.fd = connection.number(), .events = POLLIN});
+        processes.push_back(process);
+    }
+    if (::poll(watched.data(), watched.size(), static_cast<int>(patience.count())) <= 0) return false;
+
+    // A parent that has waited for its child expects that memory back, so ends are booked before requests.
+    end_those_that_hung_up();
+    for (std::size_t i = 0; i < processes.size(); ++i) {
+        if (watched[i + 2].revents != 0 && connections_.contains(processes[i])) answer(processes[i]);
+    }
+    if (watched[1].revents != 0) accept_one();
+    return watched[0].revents != 0;
+}
+
+void LedgerServer::end_all() {
+    for (const auto& [process, connection] : std::exchange(connections_, {})) ledger_.end(process);
+}
+
+void LedgerServer::accept_one() {
+    Descriptor connection(::accept4(listener_.number(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!connection && (errno == EMFILE || errno == ENFILE))
+        throw std::system_error(errno, std::generic_category(), "cannot keep books for one more process");
+    if (connection && is_from_this_user(connection)) connections_.emplace(++last_process_, std::move(connection));
+}
+
+void LedgerServer::end_those_that_hung_up() {
+    std::erase_if(connections_, [this](const auto& item) {
+        pollfd state{.fd = item.second.number(), .events = POLLRDHUP};
+        const bool has_hung_up = ::poll(&state, 1, 0) > 0;
+        if (has_hung_up) ledger_.end(item.first);
+        return has_hung_up;
+    });
+}
+
+void LedgerServer::answer(Process process) {
+    const int connection = connections_.at(process).number();
+    Request request;
+    if (::recv(connection, &request, sizeof request, 0) != sizeof request) return;
+    const Reply reply = reply_to(process, request);
+    ::send(connection, &reply, sizeof reply, MSG_NOSIGNAL);  // If it has just ended, the next round books that.
+}
+
+Reply LedgerServer::reply_to(Process process, const Request& request) {
+    const Block& block = request.block;
+    if (block.gpu >= ledger_.gpus().size() || block.kind > Kind::registered) return {.status = Status::invalid};
+    switch (request.verb) {
+        case Verb::attach: ledger_.attach(process, block.gpu); return description_of(block.gpu);
+        case Verb::describe: return description_of(block.gpu);
+        case Verb::allocate: return {.status = ledger_.allocate(process, block)};
+        case Verb::free: return reply_with(ledger_.free(process, block.address, block.kind));
+        case Verb::create: return {.status = ledger_.create(process, request.handle, block)};
+        case Verb::map: return {.status = ledger_.map(process, request.handle, block.address, block.bytes)};
+        case Verb::unmap: return {.status = ledger_.unmap(process, block.address, block.bytes)};
+        case Verb::release: return {.status = ledger_.release(process, request.handle)};
+        case Verb::destroy_context: ledger_.destroy_context(process, block.context); return {};
+        case Verb::find: return reply_with(ledger_.find(process, block.address));
+        case Verb::note_refusal: ledger_.note_refusal(block); return {};
+        case Verb::missing_call:
+            if (!obstacle_) obstacle_ = {Obstacle::Cause::missing_call, text_of(request)};
+            return {};
+        case Verb::foreign_runtime:
+            if (!obstacle_) obstacle_ = {Obstacle::Cause::static_runtime, text_of(request)};
+            return {};
+    }
+    return {.status = Status::invalid};
+}
+
+Reply LedgerServer::description_of(std::uint32_t gpu) const {
+    const Gpu& described = ledger_.gpus()[gpu];
+    CardFacts facts{.uuid = described.uuid,
+                    .total_bytes = described.card.memory.count(),
+                    .major = described.card.capability.major,
+                    .minor = described.card.capability.minor,
+                    .multiprocessors = described.card.multiprocessors};
+    described.card.name.copy(facts.name.data(), facts.name.size() - 1);
+    return {.card = facts,
+            .free_bytes = ledger_.free_on(gpu).count(),
+            .gpu_count = static_cast<std::uint32_t>(ledger_.gpus().size()),
+            .distinct_words = distinct_words_};
+}
+
+}  // namespace loadproof::ledger

@@ -1,0 +1,66 @@
+# These are loaded into other people's programs. So they take no sanitizer, and bring no library that could clash.
+set(CMAKE_CXX_FLAGS "")
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/virtual-gpu)
+set(CMAKE_INSTALL_RPATH $ORIGIN)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+add_compile_options(-ffunction-sections $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections,--exclude-libs,ALL,-Bsymbolic,-z,nodelete,-z,defs)
+include_directories(. ${PROJECT_BINARY_DIR}/include/ledger)
+include(calls.cmake)
+
+add_custom_target(virtual_gpus)
+
+function(add_preloaded target file)
+    add_library(${target} SHARED ${ARGN})
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} PREFIX "" SUFFIX "")
+    target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    add_dependencies(virtual_gpus ${target})
+    if(LOADPROOF_INSTALL)
+        install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/loadproof/virtual-gpu)
+    endif()
+endfunction()
+
+# A stand-in exports every call that begins with PREFIX in its HEADER or in quiet_calls.txt. NVIDIA gives the symbols
+# of some libraries the file's name as their version, and programs ask for that.
+function(add_stand_in target file)
+    cmake_parse_arguments(IT "VERSIONED" "PREFIX;HEADER;NOT_SUPPORTED" "SOURCES;ALSO" ${ARGN})
+    set(made ${CMAKE_CURRENT_BINARY_DIR}/${target})
+    write_other_calls(${made} "${IT_PREFIX}" "${IT_HEADER}" "${IT_NOT_SUPPORTED}" ${IT_ALSO})
+    add_preloaded(${target} ${file} ${IT_SOURCES} ${made}.cpp)
+    set_source_files_properties(${made}.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    if(IT_HEADER)
+        cmake_path(GET IT_HEADER PARENT_PATH headers)
+        target_include_directories(${target} SYSTEM PRIVATE ${headers})
+    endif()
+
+    set(version "")
+    if(IT_VERSIONED)
+        set(version ${file})
+    endif()
+    file(CONFIGURE OUTPUT ${made}.map CONTENT "${version} { global: cu*; __cuda*; nvml*; local: *; };\n")
+    target_link_options(${target} PRIVATE LINKER:--version-script=${made}.map ${made}.ld)
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS "${made}.map;${made}.ld")
+endfunction()
+
+add_preloaded(guard libloadproof_guard.so guard.cpp)
+add_preloaded(recorder libloadproof_recorder.so recorder.cpp)
+
+# The older names undo the header's macros, so they come last.
+add_stand_in(virtual_driver libcuda.so.1 PREFIX "cu[A-Z]" HEADER ${LOADPROOF_CUDA_HEADERS}/13/cuda.h NOT_SUPPORTED 801
+    SOURCES driver/contexts.cpp driver/copies.cpp driver/devices.cpp driver/lookup.cpp driver/memory.cpp
+        driver/streams.cpp driver/virtual_memory.cpp driver/older_names.cpp)
+add_stand_in(virtual_nvml libnvidia-ml.so.1 PREFIX nvml HEADER ${LOADPROOF_CUDA_HEADERS}/13/nvml.h NOT_SUPPORTED 3
+    SOURCES nvml.cpp)
+
+foreach(major 12 13)
+    add_stand_in(virtual_runtime_${major} libcudart.so.${major} VERSIONED PREFIX "_*cuda[A-Z]" NOT_SUPPORTED 801
+        HEADER ${LOADPROOF_CUDA_HEADERS}/${major}/cuda_runtime_api.h ALSO __cudaRegisterManagedVar __cudaRegisterUnifiedTable
+        SOURCES runtime/devices.cpp runtime/memory.cpp runtime/work.cpp)
+    target_link_libraries(virtual_runtime_${major} PRIVATE virtual_driver)
+    add_stand_in(virtual_blas_${major} libcublas.so.${major} VERSIONED PREFIX "cublas([A-KM-Z?]|Lo)" NOT_SUPPORTED 15
+        SOURCES cublas.cpp)
+    add_stand_in(virtual_blas_lt_${major} libcublasLt.so.${major} VERSIONED PREFIX cublasLt NOT_SUPPORTED 15
+        SOURCES cublas_lt.cpp)
+endforeach()

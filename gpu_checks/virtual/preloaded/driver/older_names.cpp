@@ -1,0 +1,27 @@
+// Programs that were built for CUDA 12 or before know these calls by their older names.
+#include "driver/driver.hpp"
+
+#undef cuGetProcAddress
+#undef cuDeviceGetUuid
+#undef cuDevicePrimaryCtxRelease
+#undef cuEventElapsedTime
+extern "C" {
+
+CUresult cuGetProcAddress(const char* name, void** call, int cuda_version, cuuint64_t flags) {
+    CHECKED(cuGetProcAddress_v2(name, call, cuda_version, flags, nullptr));
+    return *call == nullptr ? CUDA_ERROR_NOT_FOUND : CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) { return cuDeviceGetUuid_v2(uuid, device); }
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) { return cuDevicePrimaryCtxRelease_v2(device); }
+CUresult cuEventElapsedTime(float* time, CUevent start, CUevent end) { return cuEventElapsedTime_v2(time, start, end); }
+
+CUresult cuCtxCreate_v2(CUcontext* context, unsigned flags, CUdevice device) {
+    return cuCtxCreate(context, nullptr, flags, device);
+}
+
+CUresult cuCtxCreate_v3(CUcontext* context, CUexecAffinityParam* /*affinities*/, int /*count*/, unsigned flags,
+                        CUdevice device) {
+    return cuCtxCreate(context, nullptr, flags, device);
+}
+}

@@ -1,0 +1,105 @@
+// Streams, graphs and kernels.
+#include "runtime/runtime.hpp"
+
+using namespace loadproof;
+using namespace loadproof::stand_in;
+
+cudaError_t cudaStreamCreate(cudaStream_t* stream) { return in_context(cuStreamCreate, stream, 0U); }
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+    return in_context(cuStreamCreate, stream, flags);
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int priority) {
+    return in_context(cuStreamCreateWithPriority, stream, flags, priority);
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+    return in_context(cuCtxGetStreamPriorityRange, least, greatest);
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) { return in_context(cuStreamDestroy, stream); }
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
+    return in_context(cuStreamBeginCapture, stream, static_cast<CUstreamCaptureMode>(mode));
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+    return in_context(cuStreamEndCapture, stream, graph);
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+    return in_context(cuStreamIsCapturing, stream, reinterpret_cast<CUstreamCaptureStatus*>(status));
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* argument) {
+    return in_context(cuLaunchHostFunc, stream, function, argument);
+}
+
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function, void* argument,
+                                  unsigned /*flags*/) {
+    function(stream, cudaSuccess, argument);
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+    return in_context(cuEventElapsedTime, milliseconds, start, end);
+}
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t /*graph*/, cudaGraphNode_t* /*nodes*/, std::size_t* count) {
+    *count = 0;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t /*old*/, cudaGraph_t /*graph*/, cudaGraphExecUpdateResultInfo* outcome) {
+    *outcome = {.result = cudaGraphExecUpdateSuccess};
+    return cudaSuccess;
+}
+
+// Each kernel seems to have been built for the card that it is on.
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
+    int device = 0;
+    int major = 0;
+    int minor = 0;
+    CHECKED(in_context(cuCtxGetDevice, &device));
+    CHECKED(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
+    CHECKED(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device));
+    const int capability = (10 * major) + minor;
+    *attributes = {.maxThreadsPerBlock = 1024, .numRegs = 32, .ptxVersion = capability, .binaryVersion = capability};
+    return cudaSuccess;
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* /*kernel*/, int threads,
+                                                          std::size_t shared_bytes) {
+    return in_context(cuOccupancyMaxActiveBlocksPerMultiprocessor, blocks, nullptr, threads, shared_bytes);
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel, int threads,
+                                                                   std::size_t shared_bytes, unsigned /*flags*/) {
+    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared_bytes);
+}
+
+// nvcc writes the calls to these. NVIDIA declares them in crt/host_runtime.h and crt/device_functions.h.
+extern "C" {
+
+void** __cudaRegisterFatBinary(void* /*kernels*/) {
+    static constinit void* module = nullptr;
+    return &module;
+}
+
+// Small variables go with their kernels into what CUDA itself takes. A large one would be memory that is not booked.
+void __cudaRegisterVar(void** /*module*/, char* /*on_host*/, char* /*on_device*/, const char* name, int /*is_extern*/,
+                       std::size_t bytes, int /*is_constant*/, int /*is_global*/) {
+    if (bytes >= ledger::granule) report_missing(std::string("the large __device__ variable ") + name);
+}
+
+unsigned __cudaPushCallConfiguration(dim3 /*grid*/, dim3 /*block*/, std::size_t /*shared_bytes*/, void* /*stream*/) {
+    return 0;
+}
+
+cudaError_t __cudaPopCallConfiguration(dim3* /*grid*/, dim3* /*block*/, std::size_t* shared_bytes, void* stream) {
+    *shared_bytes = 0;
+    *static_cast<cudaStream_t*>(stream) = nullptr;
+    return cudaSuccess;
+}
+}
