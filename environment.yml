@@ -18,6 +18,7 @@ dependencies:
   - zstd
   - mbedtls
   - gtest
+  - pip
   - pytest
   - jsonschema
   - util-linux

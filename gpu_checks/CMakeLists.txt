@@ -1,6 +1,9 @@
 option(LOADPROOF_CUDA "Build the CUDA back end where the toolkit's cuda.h is found" ON)
 
 add_subdirectory(virtual)
+if(TARGET virtual_gpus AND NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(each_kind)
+endif()
 
 add_folder(rehearse PUBLIC loadproof_ledger loadproof_capture PRIVATE nlohmann_json::nlohmann_json)
 file(RELATIVE_PATH from_the_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/loadproof/virtual-gpu)

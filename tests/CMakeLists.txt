@@ -34,36 +34,36 @@ if(TARGET loadproof_static)
 endif()
 
 add_test(NAME corpus.regressions COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/regressions)
-add_test(NAME corpus.models COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/models)
+add_test(NAME corpus.models COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/models ${PROJECT_SOURCE_DIR}/corpus/rehearsed)
 add_test(NAME corpus.llama_cpp
     COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/llama.cpp-9222 ${PROJECT_SOURCE_DIR}/corpus/llama.cpp-11739)
 add_test(NAME corpus.fuzz COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/fuzz)
 
 # The command line is tested from outside, as its users meet it. A file whose tests all skip shows as skipped.
 find_program(PYTEST NAMES pytest-3 pytest)
-function(add_cli_test name)
+function(add_cli_test name path)
     if(NOT PYTEST)
         add_test(NAME cli.${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: pytest was not found: 1 skipped in 0s")
     else()
-        add_test(NAME cli.${name} COMMAND ${PYTEST} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${name}.py ${ARGN})
+        add_test(NAME cli.${name} COMMAND ${PYTEST} ${path})
     endif()
     set_tests_properties(cli.${name} PROPERTIES
         ENVIRONMENT "LOADPROOF_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
         SKIP_REGULAR_EXPRESSION "(\n|: )[0-9]+ skipped in [0-9.]+s")
 endfunction()
 
-file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+file(GLOB_RECURSE cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(path ${cli_tests})
     string(REGEX REPLACE ".*/test_(.+)\\.py$" "\\1" name ${path})
-    add_cli_test(${name})
+    add_cli_test(${name} ${path})
 endforeach()
 
 # These measure the machine's memory, and the longest should start first.
 set_tests_properties(cli.verify_cuda cli.verify_host PROPERTIES RUN_SERIAL ON)
 set_tests_properties(cli.nightly cli.outside cli.check PROPERTIES COST 100)
 
-# These need the fuzzers, PyTorch, and files that are not in the repository.
-set_tests_properties(cli.nightly cli.engines PROPERTIES LABELS nightly)
+# These need the fuzzers, PyTorch, more engines, and files that are not in the repository.
+set_tests_properties(cli.nightly cli.engines cli.rehearse_every_engine PROPERTIES LABELS nightly)
 set_tests_properties(cli.real_files PROPERTIES LABELS real_files)
 
 add_executable(loadproof_without_cuda)

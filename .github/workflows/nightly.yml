@@ -32,6 +32,19 @@ jobs:
       - run: source scripts/common.sh && provide_cuda_header && ${{ matrix.script }}
         shell: bash
 
+  rehearsals:
+    runs-on: ubuntu-24.04
+    container: debian:12
+    timeout-minutes: 90
+    steps:
+      - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git
+      - uses: actions/checkout@v6
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
+      - run: scripts/test-rehearsals
+
   fuzz:
     runs-on: ubuntu-24.04
     container: debian:12

@@ -7,11 +7,11 @@
 namespace loadproof::rehearse {
 namespace {
 
-// The words after the program's name.
 class ServerFlags {
 public:
     explicit ServerFlags(const std::vector<std::string>& command)
-        : words_(word_naming(command, "llama-server") + 1, command.end()) {}
+        : wrapper_(command.begin(), word_naming(command, "llama-server")),
+          words_(command.begin() + std::ssize(wrapper_) + 1, command.end()) {}
 
     [[nodiscard]] bool has(std::string_view spellings) const {
         return std::ranges::any_of(words_, [spellings](const std::string& word) { return has_word(spellings, word); });
@@ -21,6 +21,9 @@ public:
     [[nodiscard]] std::string value(std::string_view spellings, const char* variable) const {
         const char* inherited = std::getenv(variable);
         std::string found = inherited == nullptr ? "" : inherited;
+        for (const std::string& word : wrapper_) {
+            if (word.starts_with(std::string(variable) + '=')) found = word.substr(word.find('=') + 1);
+        }
         for (std::size_t i = 1; i < words_.size(); ++i) {
             if (has_word(spellings, words_[i - 1])) found = words_[i];
         }
@@ -28,6 +31,7 @@ public:
     }
 
 private:
+    std::vector<std::string> wrapper_;  // Such as `env NAME=VALUE`.
     std::vector<std::string> words_;
 };
 
@@ -57,8 +61,8 @@ public:
         filling.context = length * prompts;
 
         // The one token that is generated takes the last place.
-        const Json letter = client.ask(prefix_ + "/tokenize", {{"content", "a"}}).at("tokens");
-        const Json prompt(length - 1, letter.empty() ? Json(0) : letter.back());
+        constexpr int any_token = 3;
+        const Json prompt(length - 1, Json(any_token));
         const Json request{{"prompt", prompts == 1 ? prompt : Json(prompts, prompt)},
                            {"n_predict", 1},
                            {"temperature", 0},

@@ -35,8 +35,12 @@ public:
         program.variables["HOME"] = home;
         program.variables["OLLAMA_MODELS"] = home / "models";
         program.variables["OLLAMA_HOST"] = fmt::format("127.0.0.1:{}", port_);
-        program.variables["OLLAMA_NOPRUNE"] = "1";
         program.variables["OLLAMA_NO_CLOUD"] = "1";
+
+        // With `env OLLAMA_MODELS=... ollama serve`, the user's own store would win.
+        std::erase_if(program.command, [&program](const std::string& word) {
+            return word.contains('=') && program.variables.contains(word.substr(0, word.find('=')));
+        });
     }
 
     // It takes text and reports no progress. So the prompt grows in steps, and each shows how many tokens a word is.

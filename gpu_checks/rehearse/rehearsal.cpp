@@ -73,11 +73,11 @@ std::expected<Rehearsal, std::string> run_launch(const Launch& launch, ledger::R
     const auto libraries = Libraries::find();
     if (!libraries) return Rehearsal::unavailable(launch.gpus, libraries.error());
 
-    // ggml would start a debugger to print where it aborted.
+    // ggml would start a debugger to print where it aborted. An ollama inside a script would tidy the user's store.
     const subjects::ScratchFolder scratch;
     subjects::Program program{
         .command = launch.twin ? subjects::with_path(launch.command, launch.twin->path) : launch.command,
-        .variables = {{"TMPDIR", scratch.path()}, {"GGML_NO_BACKTRACE", "1"}}};
+        .variables = {{"TMPDIR", scratch.path()}, {"GGML_NO_BACKTRACE", "1"}, {"OLLAMA_NOPRUNE", "1"}}};
     std::unique_ptr<Server> server = TRY(as_ollama(program, launch.twin, scratch.path()));
     if (!server) server = as_llama_server(program);
 

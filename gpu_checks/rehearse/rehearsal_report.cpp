@@ -24,9 +24,11 @@ std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::A
     std::string text = fmt::format("GPU {}  {} {:>10} of {}  {}\n", number, bar(cells, width), in_binary_units(account.peak),
                                    in_binary_units(room), printable(gpu.card.name));
     std::vector<std::string> largest;
-    std::ranges::transform(account.largest_at_peak, std::back_inserter(largest), words_for);
+    for (const ledger::Holding& holding : account.largest_at_peak) {
+        if (holding.kind != ledger::Kind::virtual_memory) largest.push_back(words_for(holding));
+    }
     if (!largest.empty()) text += fmt::format("       largest: {}\n", fmt::join(largest, ", "));
-    if (account.peak_pool > 0_B) text += fmt::format("       pool: {} at most\n", in_binary_units(account.peak_pool));
+    if (account.peak_pool > 0_B) text += fmt::format("       pool: grew to {}\n", in_binary_units(account.peak_pool));
     if (const auto& refusal = account.last_refusal) {
         text += fmt::format("       {}: {} with {} free\n", verdict == Verdict::fits ? "recovered from refusing" : "refused",
                             words_for(refusal->asked), in_binary_units(refusal->free));

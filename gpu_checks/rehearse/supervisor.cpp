@@ -70,6 +70,9 @@ public:
         while (read_output()) {
         }
         books_->end_all();
+
+        // What a server said before it died may still be on its way.
+        if (filled_.valid() && filling_.context > 0) filled_.wait_for(1s);
         if (server != nullptr) ending_.filled_tokens = filling_.tokens;
         ending_.context = filling_.context;
         ending_.time = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start_);
@@ -166,7 +169,6 @@ private:
 
     // Gives the wait status.
     int stop() {
-        filler_.request_stop();
         if (process_ == 0) return 0;
         ::kill(-process_, SIGKILL);
         const int status = subjects::end_child(std::exchange(process_, 0));

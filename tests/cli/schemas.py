@@ -27,6 +27,7 @@ def validate_report(command, report):
         "refusal": "refusal",
         "error": "error",
         "plans": "verify_generated",
+        "rehearsed": "verify_command",
         "planted_bugs": "check_list_planted",
     }
     validator("output", next((special[key] for key in special if key in report), command)).validate(report)

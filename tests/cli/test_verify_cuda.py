@@ -187,7 +187,14 @@ def test_the_packed_folder_runs_by_itself_and_does_not_take_the_double_for_a_gpu
     assert subprocess.run(["box/run", "record.json", *SMALL_HOST], env=environment).returncode == 1
     record = json.loads(Path("record.json").read_text())
     assert (record["passed"], record["device"]["name"]) == (False, "loadproof double")
-    assert [check["verdict"] for check in record["checks"]] == ["simulated", "refuted", "simulated", "does_not_fit"]
+    verdicts = [check["verdict"] for check in record["checks"]]
+    assert verdicts == ["simulated", "refuted", "simulated", "does_not_fit", "unavailable"]  # It has no runtime.
+
+    loader = next(Path("box/lib").glob("ld-linux*"))
+    each_kind = [loader, "--library-path", "box/lib", "box/lib/each_kind"]
+    inner = ["box/loadproof", "verify", "--json", "--", *each_kind]
+    outer = report("rehearse", "--gpu", "t4", "--", "sh", "-c", '"$@" >inner.json; true', "sh", *inner)
+    assert (outer["verdict"], json.loads(Path("inner.json").read_text())["verdict"]) == ("fits", "simulated")
 
 
 def test_flags_outrank_a_cases_launch_and_a_plan_that_pins_nothing_needs_no_pinning():

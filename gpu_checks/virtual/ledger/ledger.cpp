@@ -50,6 +50,15 @@ void Ledger::attach(Process process, std::uint32_t gpu) {
     if (is_new) ++live_.at(gpu).processes;
 }
 
+void Ledger::detach(Process process, std::uint32_t gpu) {
+    Holdings& holdings = processes_[process];
+    const auto is_there = [gpu](const auto& item) {
+        return item.second.block.gpu == gpu && !is_on_the_host(item.second.block.kind);
+    };
+    if (std::ranges::any_of(holdings.blocks, is_there) || std::ranges::any_of(holdings.physical, is_there)) return;
+    live_.at(gpu).processes -= holdings.attached.erase(gpu);
+}
+
 Bytes Ledger::free_on(std::uint32_t gpu) const {
     const Bytes reserve = live_.at(gpu).processes > 0 ? gpus_[gpu].reserve : 0_B;
     return gpus_[gpu].card.memory.minus_or_zero(reserve).minus_or_zero(at_most_the_limit(live_[gpu].charged));

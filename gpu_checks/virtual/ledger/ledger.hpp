@@ -61,6 +61,7 @@ public:
     Ledger(std::vector<Gpu> gpus, Role role, Observer observer = {});
 
     void attach(Process process, std::uint32_t gpu);
+    void detach(Process process, std::uint32_t gpu);  // It stays attached while it holds memory there.
 
     [[nodiscard]] Status allocate(Process process, const Block& block);
 

@@ -93,6 +93,7 @@ Reply LedgerServer::reply_to(Process process, const Request& request) {
     if (block.gpu >= ledger_.gpus().size() || block.kind > Kind::registered) return {.status = Status::invalid};
     switch (request.verb) {
         case Verb::attach: ledger_.attach(process, block.gpu); return description_of(block.gpu);
+        case Verb::detach: ledger_.detach(process, block.gpu); return {};
         case Verb::describe: return description_of(block.gpu);
         case Verb::allocate: return {.status = ledger_.allocate(process, block)};
         case Verb::free: return reply_with(ledger_.free(process, block.address, block.kind));

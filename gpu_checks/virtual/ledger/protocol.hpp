@@ -52,6 +52,7 @@ struct CardFacts {
 enum class Verb : std::uint8_t {
     describe,         // The block's GPU, and what is free on it.
     attach,           // The same, from a process that has a context there.
+    detach,           // The process has no context left on the block's GPU.
     allocate,         // The block.
     free,             // The block at that address, if the call for its kind may free it.
     create,           // The block, under the handle, with no address yet.

@@ -24,8 +24,8 @@ function(write_other_calls made prefix header not_supported)
     endif()
 
     # A call is declared under one name, and a macro may give it another.
-    string(REGEX MATCHALL "(API|DECLDIR) +${prefix}[A-Za-z0-9_]+" declared "${text}")
-    string(REGEX MATCHALL "[ (]${prefix}[A-Za-z0-9]+_v[0-9]\\)?\n" renamed "${text}")
+    string(REGEX MATCHALL "(API|DECLDIR)[ \n]+${prefix}[A-Za-z0-9_]+" declared "${text}")
+    string(REGEX MATCHALL "[ (]${prefix}[A-Za-z0-9]+_v[0-9]\\)? *\n" renamed "${text}")
     string(REGEX MATCHALL "API_PT(DS|SZ)\\(${prefix}[A-Za-z0-9_]+" per_thread "${text}")
     string(REGEX MATCHALL "${prefix}[A-Za-z0-9_]+" names "${declared};${renamed};${per_thread}")
     list(APPEND names ${does_nothing} ${makes_a_handle} ${ARGN})

@@ -11,6 +11,7 @@ struct PrimaryContext {
 
 constinit std::mutex primary_mutex;
 constinit std::array<PrimaryContext, ledger::most_gpus> primaries;
+constinit std::array<std::atomic<int>, ledger::most_gpus> contexts_on_gpu{};
 
 // It has no destructor, since programs call the driver after their threads' have run.
 struct ContextStack {
@@ -23,12 +24,19 @@ constinit thread_local ContextStack stack;
 CUresult start_context(CUdevice device, CUctx_st& context) {
     context.device = device;
     CHECKED(gpu_of(device, context.gpu));
+    ++contexts_on_gpu.at(context.gpu);
     return result_of(Books::ask({.verb = ledger::Verb::attach, .block = {.gpu = context.gpu}}));
 }
 
-CUresult end_context(const CUctx_st& context) {
+CUresult empty_context(const CUctx_st& context) {
     const ledger::Block owner{.gpu = context.gpu, .context = reinterpret_cast<std::uintptr_t>(&context)};
     return result_of(Books::ask({.verb = ledger::Verb::destroy_context, .block = owner}));
+}
+
+CUresult end_context(const CUctx_st& context) {
+    CHECKED(empty_context(context));
+    if (--contexts_on_gpu.at(context.gpu) > 0) return CUDA_SUCCESS;
+    return result_of(Books::ask({.verb = ledger::Verb::detach, .block = {.gpu = context.gpu}}));
 }
 
 template <class Work>
@@ -69,7 +77,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice device) {
-    return with_primary(device, [](const PrimaryContext& primary) { return end_context(primary.context); });
+    return with_primary(device, [](const PrimaryContext& primary) { return empty_context(primary.context); });
 }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* is_active) {

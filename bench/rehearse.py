@@ -1,0 +1,70 @@
+#!/usr/bin/env python3
+"""Rehearses a sweep from a real GPU, times a large rehearsal, and rewrites both figures in docs/rehearse.md."""
+
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from common import ROOT, Report, hardware, install, loadproof, publish, report, table
+
+MIB = 2**20
+
+
+def model_in(folder: Path, name: str) -> str:
+    return str(report("make", ROOT / f"corpus/rehearsed/{name}.json", folder / name)["model"])
+
+
+def sweep_row(programs: Path, model: str, launch: Report) -> list[str]:
+    prompt = "a" * (launch["prompt_tokens"] - 2)
+    command = [programs / "llama-completion", "-m", "{}", *launch["flags"].split(), "-p", prompt, "-n", "1", "-no-cnv"]
+    result = report("rehearse", model, "--gpu", "rtx3060", "--reserve", "126MiB", "--", *command)
+    flags = launch["flags"].removeprefix("-ngl 99 -fa on ").removesuffix(" --no-warmup")
+    published = launch["published_peak_mib"]
+    peak = result["devices"][0]["peak_bytes"] / MIB
+    return [
+        f"`{flags}`",
+        f"{published:,} MiB" if published else "out of memory",
+        f"{peak:,.0f} MiB" if result["verdict"] == "fits" else f"`{result['verdict']}`",
+        f"{published - peak:,.0f} MiB" if published else "",
+    ]
+
+
+def own_mebibytes(model: str) -> float:
+    """What loadproof itself takes, which is the most of any process where the command is `true`."""
+    command = ["time", "-q", "-f", "%M", str(loadproof()), "rehearse", model, "--gpu", "8xh100", "--", "true", "{}"]
+    return int(subprocess.run(command, capture_output=True, check=False).stderr) / 1024
+
+
+def speed_text(programs: Path, model: str) -> str:
+    seconds, mebibytes = [], []
+    for _ in range(5):
+        start = time.perf_counter()
+        result = report("rehearse", model, "--gpu", "8xh100", "--", programs / "llama-server", "-m", "{}", "-c", 16384)
+        seconds.append(time.perf_counter() - start)
+        mebibytes.append(result["peak_ram_bytes"] / MIB)
+        if result["verdict"] != "fits":
+            raise SystemExit(result["reason"])
+    return (
+        f"DeepSeek-V3's shape ({Path(model).stat().st_size / 1e9:,.0f} GB) on `8xh100`, with 16,384 tokens filled, takes "
+        f"**{statistics.median(seconds):.1f} s** and **{max(mebibytes) + own_mebibytes(model):,.0f} MiB** of real memory, "
+        f"loadproof's own included. Hardware: {hardware()}."
+    )
+
+
+def main() -> None:
+    install("bench")
+    engines = subprocess.check_output([ROOT / "scripts/install-engines", "llama.cpp-7880"], text=True).strip()
+    programs = Path(engines, "llama.cpp-7880/bin")
+    launches = json.loads((ROOT / "tests/cli/rehearsal/rtx3060.json").read_text())["launches"]
+    with tempfile.TemporaryDirectory() as folder:
+        qwen = model_in(Path(folder), "qwen3moe")
+        rows = [sweep_row(programs, qwen, launch) for launch in launches]
+        publish("rehearse.md", "sweep", table(["Flags", "On the card", "Rehearsed", "Unseen"], rows))
+        publish("rehearse.md", "speed", speed_text(programs, model_in(Path(folder), "deepseek3")))
+
+
+if __name__ == "__main__":
+    main()

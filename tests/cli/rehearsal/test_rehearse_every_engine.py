@@ -1,0 +1,46 @@
+"""Every recorded launch, a sweep from a real GPU, and each server with its context full."""
+
+from pathlib import Path
+
+import pytest
+from rehearsals import (
+    check_against_its_record,
+    engine,
+    launches_in,
+    needs_virtual_gpus,
+    rehearse,
+    rehearse_completion,
+    twin_of,
+)
+
+pytestmark = needs_virtual_gpus
+
+
+@pytest.mark.parametrize("launch", launches_in("llama.cpp-7880.json"), ids=lambda launch: launch["flags"])
+def test_a_launch_takes_what_was_recorded(launch):
+    check_against_its_record(launch)
+
+
+@pytest.mark.parametrize("launch", launches_in("rtx3060.json"), ids=lambda launch: launch["flags"])
+def test_a_launch_gets_the_verdict_of_a_real_card(launch):
+    rehearse_completion(launch, "--gpu", "rtx3060", "--reserve", "126MiB")
+
+
+@pytest.mark.parametrize("build", ["llama.cpp-7700", "llama.cpp-7880", "llama.cpp-today"])
+@pytest.mark.parametrize("model", ["llama", "qwen3moe", "deepseek3"])
+def test_llama_server_is_filled(build, model):
+    server = engine(f"{build}/bin/llama-server")
+    result = rehearse(twin_of(model), "--gpu", "8xh100", "--", server, "-m", "{}", "-c", 8192)
+    assert result["filled_tokens"] == 8192
+
+
+@pytest.mark.parametrize("model", ["llama", "qwen3moe"], ids=["through llama.cpp", "through its own engine"])
+def test_ollama_is_filled_and_leaves_the_users_store_alone(model):
+    Path("store/blobs").mkdir(parents=True)
+    Path("store/blobs/sha256-stray").write_text("which ollama would prune")
+    settings = ["env", "OLLAMA_CONTEXT_LENGTH=8192", f"OLLAMA_MODELS={Path('store').resolve()}", "OLLAMA_HOST=0.0.0.0"]
+    server = engine("ollama/bin/ollama")
+    result = rehearse(twin_of(model), "--gpu", "rtx3090", "--", *settings, server, "serve", env={"HOME": "home"})
+    assert 8188 <= result["filled_tokens"] <= result["context_tokens"] == 8192
+    assert sorted(map(str, Path("store").rglob("*"))) == ["store/blobs", "store/blobs/sha256-stray"]
+    assert not Path("home").exists()
