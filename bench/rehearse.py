@@ -47,10 +47,12 @@ def speed_text(programs: Path, model: str) -> str:
         mebibytes.append(result["peak_ram_bytes"] / MIB)
         if result["verdict"] != "fits":
             raise SystemExit(result["reason"])
+    gigabytes = Path(model).stat().st_size / 1e9
     return (
-        f"DeepSeek-V3's shape ({Path(model).stat().st_size / 1e9:,.0f} GB) on `8xh100`, with 16,384 tokens filled, takes "
-        f"**{statistics.median(seconds):.1f} s** and **{max(mebibytes) + own_mebibytes(model):,.0f} MiB** of real memory, "
-        f"loadproof's own included. Hardware: {hardware()}."
+        f"By `bench/rehearse.py`, llama.cpp 7880 fills 16,384 tokens of DeepSeek-V3's shape ({gigabytes:,.0f} GB) "
+        f"on `8xh100` in **{statistics.median(seconds):.1f} s**,\nwith "
+        f"**{max(mebibytes) + own_mebibytes(model):,.0f} MiB** of real memory, loadproof's own included. "
+        f"Hardware: {hardware()}."
     )
 
 

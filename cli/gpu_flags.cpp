@@ -8,10 +8,11 @@ void GpuFlags::declare(Flags& flags) {
                    TRY(cards_named(names_.emplace(typed)));
                    return {};
                }});
-    flags.add({"--device-memory", "SIZE,...", "The memory of each GPU", [this](const std::string& typed) -> Flags::Taken {
-                   TRY(cards_sized(sizes_.emplace(typed), {}));
-                   return {};
-               }});
+    flags.add(
+        {"--device-memory", "SIZE,...", "The memory of each GPU", [this](const std::string& typed) -> Flags::Taken {
+             TRY(cards_sized(sizes_.emplace(typed), {}));
+             return {};
+         }});
     flags.add({"--compute-capability", "X.Y", "The cards' (default: as named, or 8.6)",
                [this](const std::string& typed) -> Flags::Taken {
                    capability_ = TRY(parse_capability(typed));
@@ -25,8 +26,8 @@ std::expected<std::vector<Card>, Stop> GpuFlags::cards() const {
         if (capability_) return usage_error("--compute-capability goes with --gpu or --device-memory");
         return std::vector<Card>();
     }
-    const std::vector<Card> sized = sizes_ ? cards_sized(*sizes_, capability_.value_or(ComputeCapability())).value()
-                                           : std::vector<Card>();
+    const std::vector<Card> sized =
+        sizes_ ? cards_sized(*sizes_, capability_.value_or(ComputeCapability())).value() : std::vector<Card>();
     if (!names_) return sized;
 
     // Beside names, sizes say how much of those cards is there to use.

@@ -48,9 +48,10 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
     parser.set_version_flag("--version", "loadproof " LOADPROOF_VERSION);
     parser.get_formatter()->column_width(34);
 
-    const std::array commands{estimate_command(), plan_command(), rehearse_command(), verify_command(), check_command(),
-                              replay_command(),   capture_command(),  shrink_command(), make_command(),
-                              keep_command(),     generate_command(), seeds_command(),  suite_command()};
+    const std::array commands{estimate_command(), plan_command(),   rehearse_command(), verify_command(),
+                              check_command(),    replay_command(), capture_command(),  shrink_command(),
+                              make_command(),     keep_command(),   generate_command(), seeds_command(),
+                              suite_command()};
     for (const auto& command : commands) {
         const auto [name, summary, examples] = command->help();
         CLI::App* subparser = parser.add_subcommand(std::string(name), std::string(summary));

@@ -27,7 +27,8 @@ public:
     Ending run(Console& console) override {
         if (!rehearse::Trace::may_replace(trace_))
             return usage_error(fmt::format("--trace {} would overwrite a file that is no trace", trace_));
-        std::vector<ledger::Gpu> gpus = launch_.has_a_command() ? TRY(stated_or_real_gpus()) : std::vector<ledger::Gpu>();
+        std::vector<ledger::Gpu> gpus =
+            launch_.has_a_command() ? TRY(stated_or_real_gpus()) : std::vector<ledger::Gpu>();
         rehearse::Launch launch = TRY(launch_.launch(model_, http_timeout_, console));
         launch.gpus = std::move(gpus);
 

@@ -75,7 +75,8 @@ public:
 
     Ending run(Console& console) override {
         if (command_.has_a_command()) return verify_command(console);
-        if (command_.is_any_given()) return usage_error("--timeout, --ram-limit and --verbose go with a command after --");
+        if (command_.is_any_given())
+            return usage_error("--timeout, --ram-limit and --verbose go with a command after --");
         if (std::ranges::count(std::array{model_.names_a_model(), generated_.has_value(), !case_.empty()}, true) != 1) {
             return usage_error("give one of MODEL, --table FILE, --case CASE and --generated N");
         }

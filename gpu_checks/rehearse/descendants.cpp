@@ -94,7 +94,7 @@ void drop_cached_holes_of(const std::vector<pid_t>& processes) {
     constexpr off_t smallest_hole = 64 << 20;
     for (const pid_t process : processes) {
         for (const std::filesystem::path& link : entries_of(fmt::format("/proc/{}/fd", process))) {
-            struct stat facts {};
+            struct stat facts{};
             if (::stat(link.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) continue;
             if (facts.st_size - (facts.st_blocks * 512) < smallest_hole) continue;
             const Descriptor file(::open(link.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));

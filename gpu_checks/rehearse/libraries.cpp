@@ -31,8 +31,9 @@ std::expected<Libraries, std::string> Libraries::find() {
         }
         return found;
     }
-    return std::unexpected("this loadproof has no virtual GPUs, since NVIDIA's headers could not be had when it was "
-                           "built; run scripts/install-cuda-headers, and build it again");
+    return std::unexpected(
+        "this loadproof has no virtual GPUs, since NVIDIA's headers could not be had when it was "
+        "built; run scripts/install-cuda-headers, and build it again");
 }
 
 // A library that is loaded already is the one that a program gets by that name, whatever path it sets for itself.

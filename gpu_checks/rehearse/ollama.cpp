@@ -63,9 +63,9 @@ private:
     static std::uint64_t tokens_of(const LoopbackClient& client, std::uint64_t words) {
         std::string prompt;
         for (std::uint64_t word = 0; word < words; ++word) prompt += " a";
-        const LoopbackClient::Json request{{"model", "rehearsal"}, {"prompt", prompt},
-                                           {"raw", true},          {"stream", false},
-                                           {"keep_alive", -1},     {"options", {{"num_predict", 1}, {"temperature", 0}}}};
+        const LoopbackClient::Json request{
+            {"model", "rehearsal"}, {"prompt", prompt}, {"raw", true},
+            {"stream", false},      {"keep_alive", -1}, {"options", {{"num_predict", 1}, {"temperature", 0}}}};
         return client.ask("/api/generate", request).at("prompt_eval_count");
     }
 

@@ -56,7 +56,8 @@ std::string_view name_of(Verdict verdict) {
 
 Rehearsal Rehearsal::unavailable(std::vector<ledger::Gpu> gpus, std::string reason) {
     const std::vector<ledger::Account> accounts(gpus.size());
-    return {.verdict = Verdict::unavailable, .reason = std::move(reason), .gpus = std::move(gpus), .accounts = accounts};
+    return {
+        .verdict = Verdict::unavailable, .reason = std::move(reason), .gpus = std::move(gpus), .accounts = accounts};
 }
 
 std::vector<ledger::Gpu> virtual_gpus(const std::vector<Card>& cards, std::optional<Bytes> reserve) {

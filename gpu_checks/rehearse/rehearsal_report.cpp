@@ -21,8 +21,8 @@ std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::A
     constexpr std::uint64_t width = 30;
     const Bytes room = gpu.card.memory.minus_or_zero(gpu.reserve);
     const std::uint64_t cells = room == 0_B ? 0 : ((account.peak.count() * width) + room.count() - 1) / room.count();
-    std::string text = fmt::format("GPU {}  {} {:>10} of {}  {}\n", number, bar(cells, width), in_binary_units(account.peak),
-                                   in_binary_units(room), printable(gpu.card.name));
+    std::string text = fmt::format("GPU {}  {} {:>10} of {}  {}\n", number, bar(cells, width),
+                                   in_binary_units(account.peak), in_binary_units(room), printable(gpu.card.name));
     std::vector<std::string> largest;
     for (const ledger::Holding& holding : account.largest_at_peak) {
         if (holding.kind != ledger::Kind::virtual_memory) largest.push_back(words_for(holding));
@@ -30,8 +30,9 @@ std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::A
     if (!largest.empty()) text += fmt::format("       largest: {}\n", fmt::join(largest, ", "));
     if (account.peak_pool > 0_B) text += fmt::format("       pool: grew to {}\n", in_binary_units(account.peak_pool));
     if (const auto& refusal = account.last_refusal) {
-        text += fmt::format("       {}: {} with {} free\n", verdict == Verdict::fits ? "recovered from refusing" : "refused",
-                            words_for(refusal->asked), in_binary_units(refusal->free));
+        text += fmt::format("       {}: {} with {} free\n",
+                            verdict == Verdict::fits ? "recovered from refusing" : "refused", words_for(refusal->asked),
+                            in_binary_units(refusal->free));
     }
     return text;
 }
@@ -47,7 +48,8 @@ std::string last_lines_text(std::string_view output) {
 
 void write_gpu(JsonWriter& json, const ledger::Gpu& gpu, const ledger::Account& account) {
     const ComputeCapability& capability = gpu.card.capability;
-    json.field("name", gpu.card.name).field("compute_capability", fmt::format("{}.{}", capability.major, capability.minor));
+    json.field("name", gpu.card.name)
+        .field("compute_capability", fmt::format("{}.{}", capability.major, capability.minor));
     json.field("total_bytes", gpu.card.memory).field("reserve_bytes", gpu.reserve);
     json.field("peak_bytes", account.peak).field("peak_pool_bytes", account.peak_pool);
     json.field("peak_charged_bytes", account.peak_charged);
@@ -70,7 +72,8 @@ std::string rehearsal_text(const Rehearsal& rehearsal, Palette palette) {
     }
     if (rehearsal.peak_pinned > 0_B) text += fmt::format("host   {} pinned\n", in_binary_units(rehearsal.peak_pinned));
     reserves.erase(std::unique(reserves.begin(), reserves.end()), reserves.end());
-    if (!reserves.empty()) text += fmt::format("Set aside on each GPU for CUDA itself: {}\n", fmt::join(reserves, ", "));
+    if (!reserves.empty())
+        text += fmt::format("Set aside on each GPU for CUDA itself: {}\n", fmt::join(reserves, ", "));
     if (rehearsal.verdict == Verdict::inconclusive) text += last_lines_text(rehearsal.ending.last_output);
     return fmt::format("{}{}{}: {}\n", text, text.empty() ? "" : "\n",
                        palette(tone_of(rehearsal.verdict), name_of(rehearsal.verdict)), printable(rehearsal.reason));

@@ -25,7 +25,7 @@ struct Ending {
     Kind kind{};
     std::string how;  // A clause, such as "it exited with status 1".
     std::string last_output;
-    std::string undefined_call;  // One of CUDA's, where the loader said that it found none.
+    std::string undefined_call;                  // One of CUDA's, where the loader said that it found none.
     std::optional<std::uint64_t> filled_tokens;  // Null for what is no server.
     std::uint64_t context = 0;
     Bytes peak_memory;  // Of the real machine's, as far as it was seen.

@@ -110,8 +110,9 @@ std::string command_check_text(const CommandCheck& check, Palette palette) {
         for (std::size_t gpu = 0; gpu < check.real->gpus.size(); ++gpu) {
             const Bytes usual = cuda_reserve(check.real->gpus[gpu].card);
             if (check.cudas_own_on(gpu) > usual)
-                text += fmt::format("note: on GPU {}, CUDA took more than the {} that rehearse sets aside; pass --reserve\n",
-                                    gpu, size(usual));
+                text += fmt::format(
+                    "note: on GPU {}, CUDA took more than the {} that rehearse sets aside; pass --reserve\n", gpu,
+                    size(usual));
         }
     }
     return text + fmt::format("{}: {}\n", palette(tone_of(check.conclusion), name_of(check.conclusion)),

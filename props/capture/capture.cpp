@@ -89,6 +89,7 @@ public:
         TRY(read_files(Kept::pointer));
 
         std::vector<ListedFile> files;
+        files.reserve(found_.size());
         for (auto& [path, found] : found_) files.push_back(std::move(found.listed));
         return files;
     }

@@ -75,6 +75,7 @@ private:
     [[nodiscard]] std::vector<std::string> other_paths() const {
         std::vector<std::string> paths;
         const Manifest rest = OpenModel::can_be_opened(*reading_) ? OpenModel(*manifest_).rest : *manifest_;
+        paths.reserve(rest.files.size());
         for (const ListedFile& file : rest.files) paths.push_back(file.path);
         return paths;
     }

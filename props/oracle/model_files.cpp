@@ -60,7 +60,7 @@ private:
 
     std::string snapshot_or(const std::string& folder) {
         const std::string_view commit = text_at(inside(folder, "refs/main"));
-        const std::string snapshot = inside(inside(folder, "snapshots"), commit);
+        std::string snapshot = inside(inside(folder, "snapshots"), commit);
         const auto has_a_dot = [](const std::string& name) { return name.find('.', 1) != std::string::npos; };
         if (commit.empty() || commit.contains('/') || image_->names_in(snapshot).empty()) return folder;
         if (std::ranges::any_of(image_->names_in(folder), has_a_dot)) return folder;

@@ -48,7 +48,8 @@ std::unexpected<std::string> unknown_card(std::string_view typed) {
     keys.reserve(known_cards.size());
     for (const KnownCard& card : known_cards) keys.emplace_back(card.key);
     std::ranges::sort(keys);
-    return std::unexpected(fmt::format("{} is not a known card. These are: {}", excerpt(typed), listed(keys, SIZE_MAX)));
+    return std::unexpected(
+        fmt::format("{} is not a known card. These are: {}", excerpt(typed), listed(keys, SIZE_MAX)));
 }
 
 std::unexpected<std::string> wrong_count() {

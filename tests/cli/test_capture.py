@@ -148,7 +148,9 @@ def test_a_remote_model(hub, address, monkeypatch):
     write_sparse("repo/pytorch_model.bin", WEIGHTS, GiB)
     captured, twin = twin_of(address.format(url=hub.url))
     assert answer(twin) == answer("repo")
-    assert header_of((twin if twin.is_dir() else twin.parent) / "a b#.safetensors") == header_of("repo/a b#.safetensors")
+    assert header_of((twin if twin.is_dir() else twin.parent) / "a b#.safetensors") == header_of(
+        "repo/a b#.safetensors"
+    )
     assert "swordfish" not in Path(captured["path"]).read_text()
     assert "pytorch_model.bin" not in hub.furthest
     assert max(hub.furthest.values()) < len(header_of("repo/a b#.safetensors")) + 32 * KiB

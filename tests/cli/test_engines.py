@@ -27,7 +27,10 @@ def run_under_a_cap(*command):
 
 
 def models_in(form):
-    return [Path(each["model"]) for each in report("generate", "g", "--format", form, "--count", 200, "--seed", SEED)["models"]]
+    return [
+        Path(each["model"])
+        for each in report("generate", "g", "--format", form, "--count", 200, "--seed", SEED)["models"]
+    ]
 
 
 def faults_by_transformers(folders):

@@ -23,7 +23,9 @@ def test_each_template_in_turn(form, count):
         assert set(warnings_in(estimate)) <= {"banks_unsized"}
 
 
-@pytest.mark.parametrize(("form", "architecture"), [("safetensors", "kimi_k2"), ("gguf", "llama"), ("gguf", "qwen35moe")])
+@pytest.mark.parametrize(
+    ("form", "architecture"), [("safetensors", "kimi_k2"), ("gguf", "llama"), ("gguf", "qwen35moe")]
+)
 @pytest.mark.parametrize(("typed", "parameters"), [("10M", 1e7), ("8b", 8e9), ("1T", 1e12)])
 def test_any_size(form, architecture, typed, parameters):
     (each,) = models("g", "--format", form, "--architecture", architecture, "--parameters", typed)

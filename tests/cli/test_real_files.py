@@ -98,7 +98,10 @@ def test_real_configs_give_their_cache(name, cache_bytes):
 
 
 def test_each_has_a_twin():
-    models = [*(path for path in REAL.iterdir() if path.is_dir()), *(REAL / row["path"] for row in EXPECTED["checkpoints"])]
+    models = [
+        *(path for path in REAL.iterdir() if path.is_dir()),
+        *(REAL / row["path"] for row in EXPECTED["checkpoints"]),
+    ]
     for model in dict.fromkeys(models):
         captured, twin = twin_of(model)
         assert captured["notes"] == [], model

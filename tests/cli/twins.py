@@ -33,7 +33,9 @@ def header_of(shard):
 def listing(folder):
     """Each name, whether it is a link, and the size of what it leads to."""
     paths = [Path(top, name) for top, folders, files in os.walk(folder) for name in folders + files]
-    return {str(path.relative_to(folder)): (path.is_symlink(), path.is_file() and path.stat().st_size) for path in paths}
+    return {
+        str(path.relative_to(folder)): (path.is_symlink(), path.is_file() and path.stat().st_size) for path in paths
+    }
 
 
 def all_bytes_of(folder):

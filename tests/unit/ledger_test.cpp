@@ -91,7 +91,8 @@ struct Call final : rc::state::Command<FlatBooks, Ledger> {
                 .context = *rc::gen::element(1U, 2U)};
 
     [[nodiscard]] Block physical() const {
-        return {.kind = Kind::virtual_memory, .gpu = block.gpu, .bytes = (block.bytes + granule - 1) / granule * granule};
+        return {
+            .kind = Kind::virtual_memory, .gpu = block.gpu, .bytes = (block.bytes + granule - 1) / granule * granule};
     }
 
     Status on_the_model(FlatBooks& books) const {
@@ -100,7 +101,8 @@ struct Call final : rc::state::Command<FlatBooks, Ledger> {
         Held* mapped = books.find(process, [this](Held& it) { return it.mapped_at.contains(block.address); });
         switch (verb) {
             case Verb::allocate: return at_the_address != nullptr ? Status::invalid : books.take({process, block});
-            case Verb::create: return by_handle != nullptr ? Status::invalid : books.take({process, physical(), handle});
+            case Verb::create:
+                return by_handle != nullptr ? Status::invalid : books.take({process, physical(), handle});
             case Verb::free:
                 if (at_the_address == nullptr) return Status::invalid;
                 if (std::max(at_the_address->block.kind, block.kind) >= Kind::pinned &&
@@ -190,7 +192,8 @@ TEST(Ledger, UnmapsSeveralMappingsAtOnceButNoGapAndNoPart) {
         ASSERT_EQ(ledger.map(1, handle, handle * 2 * granule, 2 * granule), Status::done);
         ASSERT_EQ(ledger.release(1, handle), Status::done);
     }
-    for (const std::uint64_t wrong : {1U, 3U, 5U}) EXPECT_EQ(ledger.unmap(1, 2 * granule, wrong * granule), Status::invalid);
+    for (const std::uint64_t wrong : {1U, 3U, 5U})
+        EXPECT_EQ(ledger.unmap(1, 2 * granule, wrong * granule), Status::invalid);
     EXPECT_EQ(ledger.free_on(0), 56_MiB);
     EXPECT_EQ(ledger.unmap(1, 2 * granule, 4 * granule), Status::done);
     EXPECT_EQ(ledger.free_on(0), 64_MiB);

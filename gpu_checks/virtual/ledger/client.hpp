@@ -67,7 +67,8 @@ private:
     }
 
     [[noreturn]] static void give_up() {
-        (void)std::fputs("loadproof: the ledger cannot be reached; these libraries work only under loadproof\n", stderr);
+        (void)std::fputs("loadproof: the ledger cannot be reached; these libraries work only under loadproof\n",
+                         stderr);
         ::_exit(125);
     }
 

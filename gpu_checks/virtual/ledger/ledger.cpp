@@ -16,7 +16,9 @@ std::uint64_t charge_for(std::uint64_t bytes) { return at_most_the_limit(bytes).
 
 Holding holding_of(const Block& block) { return {at_most_the_limit(block.bytes), block.kind}; }
 
-bool are_freed_alike(Kind left, Kind right) { return left == right || (!is_on_the_host(left) && !is_on_the_host(right)); }
+bool are_freed_alike(Kind left, Kind right) {
+    return left == right || (!is_on_the_host(left) && !is_on_the_host(right));
+}
 
 // The entry, among some that are keyed by address and do not overlap, that has a byte in this range.
 template <class Entries>

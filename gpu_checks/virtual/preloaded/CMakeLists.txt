@@ -9,6 +9,7 @@ add_compile_options(-ffunction-sections $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique
 add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections,--exclude-libs,ALL,-Bsymbolic,-z,nodelete,-z,defs)
 include_directories(. ${PROJECT_BINARY_DIR}/include/ledger)
 include(calls.cmake)
+configure_file(.clang-tidy .clang-tidy COPYONLY)  # It must lie above the batches that are compiled.
 
 add_custom_target(virtual_gpus)
 

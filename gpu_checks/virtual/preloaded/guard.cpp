@@ -18,10 +18,10 @@
 #include <cstdio>
 #include <cstring>
 
-#define NEXT(name)                                                                        \
-    [] {                                                                                  \
+#define NEXT(name)                                                                               \
+    [] {                                                                                         \
         static const auto call = reinterpret_cast<decltype(&::name)>(::dlsym(RTLD_NEXT, #name)); \
-        return call;                                                                      \
+        return call;                                                                             \
     }()
 
 namespace {
@@ -53,7 +53,7 @@ Hole hole_from(int file, off_t offset, off_t size) {
 }
 
 bool lies_in_a_hole(int file, off_t offset, std::size_t bytes) {
-    struct stat facts {};
+    struct stat facts{};
     if (offset < 0 || !is_sparse_and_read_only(file, facts)) return false;
     const Hole hole = hole_from(file, offset, facts.st_size);
     return hole.start == offset && static_cast<std::size_t>(hole.end - offset) >= bytes;
@@ -77,7 +77,7 @@ void* map(void* wish, std::size_t bytes, int protection, int flags, int file, of
 
 // Anonymous memory that is only read is all one page of zeros, where a hole takes a page of cache for each of its own.
 void cover_holes(char* start, std::size_t bytes, int protection, int file, off_t offset) {
-    struct stat facts {};
+    struct stat facts{};
     if (!is_sparse_and_read_only(file, facts)) return;
     const off_t page = ::getpagesize();
     const off_t end = std::min(facts.st_size, offset + static_cast<off_t>(bytes));

@@ -49,7 +49,8 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned gpu, nvmlDevice_t* device) {
 
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
     for (unsigned gpu = 0, count = description_of(0).gpu_count; gpu < count; ++gpu) {
-        if (loadproof::ledger::text_of(description_of(gpu).card.uuid) == uuid) return nvmlDeviceGetHandleByIndex(gpu, device);
+        if (loadproof::ledger::text_of(description_of(gpu).card.uuid) == uuid)
+            return nvmlDeviceGetHandleByIndex(gpu, device);
     }
     return NVML_ERROR_NOT_FOUND;
 }
@@ -68,7 +69,8 @@ nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* text, unsigned length)
 }
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* text, unsigned length) {
-    return about(device, [=](const Reply& it) { return answer_text(text, length, loadproof::ledger::text_of(it.card.uuid)); });
+    return about(device,
+                 [=](const Reply& it) { return answer_text(text, length, loadproof::ledger::text_of(it.card.uuid)); });
 }
 
 nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t* brand) {

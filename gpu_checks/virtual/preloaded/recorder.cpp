@@ -132,10 +132,12 @@ int give_back(const char* name, Kind kind, Address address, Rest... rest) {
 
 #define ALLOCATES(name, kind) \
     int name(Address* address, std::size_t bytes) { return allocate(#name, Kind::kind, address, bytes); }
-#define ALLOCATES_WITH(name, kind, Extra) \
-    int name(Address* address, std::size_t bytes, Extra extra) { return allocate(#name, Kind::kind, address, bytes, extra); }
-#define ALLOCATES_FROM_A_POOL(name)                                              \
-    int name(Address* address, std::size_t bytes, void* pool, void* stream) {    \
+#define ALLOCATES_WITH(name, kind, Extra)                          \
+    int name(Address* address, std::size_t bytes, Extra extra) {   \
+        return allocate(#name, Kind::kind, address, bytes, extra); \
+    }
+#define ALLOCATES_FROM_A_POOL(name)                                                 \
+    int name(Address* address, std::size_t bytes, void* pool, void* stream) {       \
         return allocate(#name, Kind::stream_ordered, address, bytes, pool, stream); \
     }
 #define FREES(name, kind) \
@@ -225,7 +227,9 @@ int cuMemUnmap(Address address, std::size_t bytes) {
     return told_if_done(request, "cuMemUnmap", address, bytes);
 }
 
-int cuMemRelease(Address handle) { return told_if_done({.verb = Verb::release, .handle = handle}, "cuMemRelease", handle); }
+int cuMemRelease(Address handle) {
+    return told_if_done({.verb = Verb::release, .handle = handle}, "cuMemRelease", handle);
+}
 
 int cuCtxDestroy_v2(Address context) {
     return told_if_done({.verb = Verb::destroy_context, .block = {.context = context}}, "cuCtxDestroy_v2", context);

@@ -28,6 +28,7 @@ public:
         add_oddities();
         add_damage();
         std::vector<std::string> lines;
+        lines.reserve(fields_.size());
         for (const auto& [name, value] : fields_) lines.push_back(fmt::format("  \"{}\": {}", name, value));
         return fmt::format("{{\n{}\n{}", fmt::join(lines, ",\n"),
                            example_->has(DamageKind::config_cut_short) ? "" : "}\n");
@@ -44,6 +45,7 @@ private:
     template <class WordOf>
     void set_by_layer(std::string_view name, const WordOf& word_of) {
         std::vector<std::string_view> words;
+        words.reserve(decoder_->blocks.size());
         for (std::size_t layer = 0; layer < decoder_->blocks.size(); ++layer) words.emplace_back(word_of(layer));
         set(name, fmt::format(R"(["{}"])", fmt::join(words, R"(", ")")));
     }

@@ -54,15 +54,15 @@ public:
     [[nodiscard]] Result<void> has_every_projection(const StoredLayer& layer) const {
         using enum Projection;
         if (layer.contains(gate_up) && (layer.contains(gate) || layer.contains(up))) {
-            return refuse(Code::mismatch, whole_model(*checkpoint_), "layer {} has both fused and separate gate and up experts",
-                          number_);
+            return refuse(Code::mismatch, whole_model(*checkpoint_),
+                          "layer {} has both fused and separate gate and up experts", number_);
         }
         for (const Projection wanted : {down, up, gate}) {
             if (layer.contains(wanted) || (wanted != down && layer.contains(gate_up)) ||
                 (wanted == gate && !geometry_.is_gated))
                 continue;
-            return refuse(Code::incomplete_metadata, whole_model(*checkpoint_), "layer {}'s experts have no {} projection", number_,
-                          name_of(wanted));
+            return refuse(Code::incomplete_metadata, whole_model(*checkpoint_),
+                          "layer {}'s experts have no {} projection", number_, name_of(wanted));
         }
         return {};
     }

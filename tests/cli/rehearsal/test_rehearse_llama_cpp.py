@@ -21,7 +21,9 @@ def test_a_server_is_filled_on_loopback_whatever_it_is_told():
 
 def test_a_server_that_loads_can_still_run_out():
     server = [engine("llama.cpp-7880/bin/llama-server"), "-m", "{}", "-fa", "off"]
-    result = rehearse(twin_of("llama"), "--device-memory", "16GiB", "--reserve", 0, "--", *server, verdict="out_of_memory")
+    result = rehearse(
+        twin_of("llama"), "--device-memory", "16GiB", "--reserve", 0, "--", *server, verdict="out_of_memory"
+    )
     assert 0 < result["filled_tokens"] < result["context_tokens"]
     assert f"after {result['filled_tokens']:,} of" in result["reason"]
     assert figure(result, "refused_bytes") > [0]

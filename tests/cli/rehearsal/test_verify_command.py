@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from program import BUILD, LOADPROOF, MiB, report, run
 from rehearsals import figure, needs_virtual_gpus, python
+
 from schemas import validate_report
 
 pytestmark = needs_virtual_gpus

@@ -98,7 +98,8 @@ def test_the_driver_and_nvml_agree_on_a_card():
         assert driver.cuGetProcAddress_v2(b"cuMemAlloc", byref(found), 12000, size(0), None) == 0
         allocate_by_name = ctypes.CFUNCTYPE(c_int, c_void_p, size)(found.value)
         assert allocate_by_name(byref(size()), MiB) == 3
-        assert driver.cuInit(0) == driver.cuCtxCreate_v2(byref(context), 0, 1) == allocate_by_name(byref(size()), MiB) == 0
+        assert driver.cuInit(0) == driver.cuCtxCreate_v2(byref(context), 0, 1) == 0
+        assert allocate_by_name(byref(size()), MiB) == 0
         memory = (size * 3)()
         assert driver.cuDeviceGetPCIBusId(name, 96, 1) == nvml.nvmlDeviceGetHandleByPciBusId_v2(name, byref(card)) == 0
         assert nvml.nvmlDeviceGetMemoryInfo(card, memory) == nvml.nvmlDeviceGetName(card, name, 96) == 0
@@ -151,4 +152,6 @@ def test_no_call_that_sounds_like_an_allocation_is_quiet():
     quiet = (ROOT / "gpu_checks/virtual/preloaded/quiet_calls.txt").read_text()
     names = [name for line in quiet.splitlines() if not line.startswith("#") for name in line.split()[1:]]
     assert len(names) > 100
-    assert [name for name in names if re.search("[Aa]lloc|HostRegister|Array|MemCreate|Import|Ipc|SetLimit", name)] == []
+    assert [
+        name for name in names if re.search("[Aa]lloc|HostRegister|Array|MemCreate|Import|Ipc|SetLimit", name)
+    ] == []

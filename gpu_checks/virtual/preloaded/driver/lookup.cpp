@@ -60,7 +60,8 @@ CUresult cuGetErrorString(CUresult error, const char** text) {
 CUresult cuGetProcAddress(const char* name, void** call, int cuda_version, cuuint64_t /*flags*/,
                           CUdriverProcAddressQueryResult* status) {
     CHECKED(give(call, call_named(name, cuda_version)));
-    if (status != nullptr) *status = *call != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    if (status != nullptr)
+        *status = *call != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     return CUDA_SUCCESS;
 }
 

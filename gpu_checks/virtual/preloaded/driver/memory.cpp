@@ -94,7 +94,9 @@ CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) { return allocate_in_context(address, Kind::plain, bytes); }
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
+    return allocate_in_context(address, Kind::plain, bytes);
+}
 
 CUresult cuMemAllocPitch(CUdeviceptr* address, std::size_t* pitch, std::size_t width, std::size_t rows,
                          unsigned /*element_bytes*/) {

@@ -51,7 +51,8 @@ cudaError_t cudaGraphGetNodes(cudaGraph_t /*graph*/, cudaGraphNode_t* /*nodes*/,
     return cudaSuccess;
 }
 
-cudaError_t cudaGraphExecUpdate(cudaGraphExec_t /*old*/, cudaGraph_t /*graph*/, cudaGraphExecUpdateResultInfo* outcome) {
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t /*old*/, cudaGraph_t /*graph*/,
+                                cudaGraphExecUpdateResultInfo* outcome) {
     *outcome = {.result = cudaGraphExecUpdateSuccess};
     return cudaSuccess;
 }
