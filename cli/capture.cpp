@@ -127,7 +127,7 @@ private:
             return usage_error(
                 "only a judge can say what a real model's cache is: give --context and --judge together");
         if (!request.cache) return std::nullopt;
-        const cases::CacheRequest asked = as_a_request(*request.cache);
+        cases::CacheRequest asked = as_a_request(*request.cache);
         if (const cases::Validity valid = cases::check_cache_request(asked); !valid)
             return usage_error(fmt::format("in a case, {}", valid.error()));
         return asked;

@@ -26,7 +26,7 @@ std::expected<std::vector<Card>, Stop> GpuFlags::cards() const {
         if (capability_) return usage_error("--compute-capability goes with --gpu or --device-memory");
         return std::vector<Card>();
     }
-    const std::vector<Card> sized =
+    std::vector<Card> sized =
         sizes_ ? cards_sized(*sizes_, capability_.value_or(ComputeCapability())).value() : std::vector<Card>();
     if (!names_) return sized;
 

@@ -32,7 +32,10 @@ std::expected<void, Stop> LaunchFlags::check_command(const std::string& model) c
     const bool takes_the_twin = rehearse::is_ollama_serve(*command_) ||
                                 std::ranges::any_of(*command_, [](const auto& word) { return word.contains("{}"); });
     if (!model.empty() && !takes_the_twin) return usage_error("put {} in the command, where MODEL's path goes");
-    if (model.empty() && std::ranges::count(*command_, "{}") > 0)
+    const auto is_a_placeholder = [](const std::string& word) {
+        return word == "{}" || (word.starts_with('-') && word.ends_with("={}"));
+    };
+    if (model.empty() && std::ranges::any_of(*command_, is_a_placeholder))
         return usage_error("{} stands for MODEL, and none is given before --");
     return {};
 }

@@ -43,8 +43,11 @@ public:
         shares_one_cache_ = !has_stated_slots || flags.has("-kvu --kv-unified") ||
                             has_word("1 true on enabled", flags.value("", "LLAMA_ARG_KV_UNIFIED"));
         prefix_ = flags.value("--api-prefix", "LLAMA_ARG_API_PREFIX");
-        const std::string keys = flags.value("--api-key", "LLAMA_API_KEY");
-        key_ = keys.substr(0, keys.find(','));
+        stated_context_ = parse_digits(flags.value("-c --ctx-size", "LLAMA_ARG_CTX_SIZE")).value_or(0);
+        if (!flags.value("--api-key --api-key-file", "LLAMA_API_KEY").empty()) {
+            key_ = "rehearsal";
+            program.command.insert(program.command.end(), {"--api-key", key_});
+        }
 
         // The last of a flag is the one that counts.
         program.command.insert(program.command.end(), {"--host", "127.0.0.1", "--port", std::to_string(port_)});
@@ -55,22 +58,23 @@ public:
         const LoopbackClient client(port_, key_, stop);
         client.wait_for(prefix_ + "/health");
         const Json properties = client.ask(prefix_ + "/props");
-        const auto length = properties.at("default_generation_settings").at("n_ctx").get<std::uint64_t>();
-        const auto prompts = shares_one_cache_ ? 1 : properties.at("total_slots").get<std::uint64_t>();
-        if (length < 2 || prompts == 0) throw std::runtime_error("it has no context of its own, as a router has none");
-        filling.context = length * prompts;
+        const std::vector<std::uint64_t> lengths =
+            lengths_that_fill(properties.at("default_generation_settings").at("n_ctx"), properties.at("total_slots"));
+        if (lengths.empty()) throw std::runtime_error("it has no context of its own, as a router has none");
+        filling.context = std::reduce(lengths.begin(), lengths.end());
 
-        // The one token that is generated takes the last place.
+        // The one token that is generated takes each sequence's last place.
         constexpr int any_token = 3;
-        const Json prompt(length - 1, Json(any_token));
-        const Json request{{"prompt", prompts == 1 ? prompt : Json(prompts, prompt)},
+        Json prompts;
+        for (const std::uint64_t length : lengths) prompts.emplace_back(length - 1, Json(any_token));
+        const Json request{{"prompt", prompts.size() == 1 ? prompts.front() : prompts},
                            {"n_predict", 1},
                            {"temperature", 0},
                            {"cache_prompt", false},
                            {"stream", true},
                            {"return_progress", true},
                            {"response_fields", Json::array({"stop", "index", "tokens_evaluated"})}};
-        std::vector<std::uint64_t> filled(prompts);
+        std::vector<std::uint64_t> filled(lengths.size());
         client.follow(prefix_ + "/completion", request, [&](const Json& event) {
             if (event.contains("error")) throw std::runtime_error(event.at("error").dump());
             std::uint64_t& of_this_prompt = filled.at(event.value("index", std::size_t{0}));
@@ -82,10 +86,20 @@ public:
     }
 
 private:
+    // A slot takes no more than the trained context, so even a shared cache may need several.
+    [[nodiscard]] std::vector<std::uint64_t> lengths_that_fill(std::uint64_t of_a_slot, std::uint64_t slots) const {
+        std::uint64_t unfilled = shares_one_cache_ ? std::max(of_a_slot, stated_context_) : of_a_slot * slots;
+        std::vector<std::uint64_t> lengths;
+        while (lengths.size() < slots && std::min(of_a_slot, unfilled) > 1)
+            unfilled -= lengths.emplace_back(std::min(of_a_slot, unfilled));
+        return lengths;
+    }
+
     unsigned port_ = free_loopback_port();
     std::string prefix_;
     std::string key_;
-    bool shares_one_cache_ = true;  // Then one sequence can fill it all.
+    std::uint64_t stated_context_ = 0;
+    bool shares_one_cache_ = true;
 };
 
 }  // namespace

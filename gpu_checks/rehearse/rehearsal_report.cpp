@@ -20,7 +20,8 @@ std::string words_for(const ledger::Holding& holding) {
 std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::Account& account, Verdict verdict) {
     constexpr std::uint64_t width = 30;
     const Bytes room = gpu.card.memory.minus_or_zero(gpu.reserve);
-    const std::uint64_t cells = room == 0_B ? 0 : ((account.peak.count() * width) + room.count() - 1) / room.count();
+    const std::uint64_t cells =
+        room == 0_B ? 0 : ((account.peak_charged.count() * width) + room.count() - 1) / room.count();
     std::string text = fmt::format("GPU {}  {} {:>10} of {}  {}\n", number, bar(cells, width),
                                    in_binary_units(account.peak), in_binary_units(room), printable(gpu.card.name));
     std::vector<std::string> largest;
@@ -28,6 +29,8 @@ std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::A
         if (holding.kind != ledger::Kind::virtual_memory) largest.push_back(words_for(holding));
     }
     if (!largest.empty()) text += fmt::format("       largest: {}\n", fmt::join(largest, ", "));
+    if (account.peak_charged.minus_or_zero(account.peak) > room.divided_down(width))
+        text += fmt::format("       charged: {}, in granules of 2 MiB\n", in_binary_units(account.peak_charged));
     if (account.peak_pool > 0_B) text += fmt::format("       pool: grew to {}\n", in_binary_units(account.peak_pool));
     if (const auto& refusal = account.last_refusal) {
         text += fmt::format("       {}: {} with {} free\n",

@@ -96,8 +96,10 @@ private:
 
         if (is_full()) return end_as(finished, "its context was filled");
         if (subjects::has_ended(process_)) {
+            const std::optional<std::string> doubt = doubt_of_a_wrapper();
             const int status = stop();
             const bool has_finished = status == 0 && !filler_.joinable();
+            if (has_finished && doubt) return end_as(failed, *doubt);
             return end_as(has_finished ? finished : failed, "it " + subjects::described_end(status));
         }
         // A server that is dying breaks off its reply first, and its end says more.
@@ -105,6 +107,17 @@ private:
             return end_as(failed, "its context could not be filled: " + fill_failure_->first);
         const std::optional<std::string> limit = limit_met();
         return limit && end_as(met_a_limit, *limit);
+    }
+
+    // A script can end well though its engine did not, as with `engine | tee log` or `engine &`.
+    std::optional<std::string> doubt_of_a_wrapper() {
+        if (books_->has_heard_from(process_)) return std::nullopt;
+        const auto deadline = Clock::now() + 200ms;  // What it has just killed may take a moment to go.
+        while (books_->ledger().is_any_gpu_memory_held() && Clock::now() < deadline) books_->serve(10ms, -1);
+        if (books_->ledger().is_any_gpu_memory_held())
+            return "it ended while a process of its own still held GPU memory";
+        if (books_->is_a_refusal_unanswered()) return "the process that had asked then failed";
+        return std::nullopt;
     }
 
     bool is_full() {

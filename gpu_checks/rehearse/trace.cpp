@@ -6,6 +6,7 @@ namespace loadproof::rehearse {
 namespace {
 
 constexpr std::string_view trace_start = R"({"loadproof_trace": 1, "traceEvents": [)";
+constexpr std::string_view trace_end = "\n]}\n";
 constexpr std::uint32_t host_track = 1;
 
 std::uint32_t track_of(std::uint32_t gpu) { return host_track + 1 + gpu; }
@@ -49,8 +50,12 @@ void Trace::add(const ledger::Event& event) {
                 [&](JsonWriter& json) { json.field("args", [&] { json.field("bytes", event.live_bytes); }); });
 }
 
+Trace::~Trace() {
+    if (file_.is_open()) file_ << trace_end;
+}
+
 void Trace::finish() {
-    file_ << "\n]}\n";
+    file_ << trace_end;
     file_.close();
     check();
 }

@@ -3,13 +3,14 @@
 #include <chrono>
 #include <fstream>
 
+#include "core/immovable.hpp"
 #include "ledger/ledger.hpp"
 #include "report/json_writer.hpp"
 
 namespace loadproof::rehearse {
 
 // Writes a ledger's events in Chrome's trace format, as they happen. Each GPU is shown as a process, and the host too.
-class Trace {
+class Trace final : public Immovable {
 public:
     // Whether nothing would be lost: there is no file, or an empty one, or an earlier trace.
     [[nodiscard]] static bool may_replace(const std::string& path);
@@ -17,6 +18,7 @@ public:
     // Both throw std::system_error if the file cannot be written.
     Trace(std::string path, const std::vector<ledger::Gpu>& gpus);
     void finish();
+    ~Trace() override;  // A run that is cut short leaves a whole trace too.
 
     void add(const ledger::Event& event);
 

@@ -15,11 +15,15 @@ constexpr Bytes pool_tolerance = 8_MiB;
 
 bool has_a_verdict(const Rehearsal& run) { return tone_of(run.verdict) != Tone::doubtful; }
 
-// Where memory runs out, how far a program gets depends on what CUDA itself took. So only the verdicts are compared.
+// Where memory runs out, how far a program gets depends on what CUDA itself took. So no sizes are compared then.
 std::optional<std::string> difference_between(const Rehearsal& rehearsed, const Rehearsal& real) {
     if (rehearsed.verdict != real.verdict)
         return fmt::format("the rehearsal said {}, but really {}", name_of(rehearsed.verdict), real.reason);
-    if (real.verdict != rehearse::Verdict::fits) return std::nullopt;
+    if (real.verdict == rehearse::Verdict::out_of_memory) {
+        const auto has_refused = [](const ledger::Account& account) { return account.refusals > 0; };
+        if (std::ranges::equal(rehearsed.accounts, real.accounts, {}, has_refused, has_refused)) return std::nullopt;
+        return "other GPUs ran out than in the rehearsal: " + real.reason;
+    }
     for (std::size_t gpu = 0; gpu < real.accounts.size(); ++gpu) {
         const ledger::Account& expected = rehearsed.accounts[gpu];
         const ledger::Account& seen = real.accounts[gpu];

@@ -27,6 +27,7 @@ public:
             const std::size_t length = std::string_view(name).copy(&address_.sun_path[1], sizeof address_.sun_path - 1);
             address_size_ = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
         }
+        ::on_exit(say_farewell, nullptr);
         // A forked child is a process of its own, and must not keep its parent's memory booked.
         ::pthread_atfork([] { mutex_.lock(); }, [] { mutex_.unlock(); },
                          [] {
@@ -42,6 +43,7 @@ public:
         if (socket_ < 0) connect();
         Reply reply;
         if (retried([&] { return ::send(socket_, &request, sizeof request, MSG_NOSIGNAL); }) < 0) give_up();
+        // NOLINTNEXTLINE(*BlockInCriticalSection): the lock is there to pair a reply with its request.
         if (retried([&] { return ::recv(socket_, &reply, sizeof reply, 0); }) != sizeof reply) give_up();
         return reply;
     }
@@ -53,6 +55,11 @@ public:
     }
 
 private:
+    // Only a parent can learn how a process ended, and loadproof may be no more than a grandparent.
+    static void say_farewell(int status, void* /*nothing*/) {
+        if (status == 0 && socket_ >= 0) ask({.verb = Verb::farewell});
+    }
+
     template <class Call>
     static auto retried(const Call& call) {
         auto result = call();

@@ -66,6 +66,10 @@ Bytes Ledger::free_on(std::uint32_t gpu) const {
     return gpus_[gpu].card.memory.minus_or_zero(reserve).minus_or_zero(at_most_the_limit(live_[gpu].charged));
 }
 
+bool Ledger::is_any_gpu_memory_held() const {
+    return std::ranges::any_of(live_, [](const Live& live) { return live.asked > 0; });
+}
+
 Status Ledger::allocate(Process process, const Block& block) {
     Holdings& holdings = processes_[process];
     if (overlapping(holdings.blocks, block.address, block.bytes)) return Status::invalid;

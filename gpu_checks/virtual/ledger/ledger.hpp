@@ -80,6 +80,7 @@ public:
 
     [[nodiscard]] std::optional<Block> find(Process process, std::uint64_t address) const;
     [[nodiscard]] Bytes free_on(std::uint32_t gpu) const;
+    [[nodiscard]] bool is_any_gpu_memory_held() const;
 
     [[nodiscard]] const std::vector<Gpu>& gpus() const { return gpus_; }
     [[nodiscard]] const std::vector<Account>& accounts() const { return accounts_; }

@@ -18,11 +18,11 @@ std::string text_of(const Request& request) {
     return {request.text.data(), ::strnlen(request.text.data(), request.text.size())};
 }
 
-// An abstract socket has no permissions of its own.
-bool is_from_this_user(const Descriptor& connection) {
-    ucred peer{};
+ucred peer_of(const Descriptor& connection) {
+    ucred peer{.uid = static_cast<uid_t>(-1)};
     socklen_t size = sizeof peer;
-    return ::getsockopt(connection.number(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == ::geteuid();
+    ::getsockopt(connection.number(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return peer;
 }
 
 }  // namespace
@@ -68,7 +68,12 @@ void LedgerServer::accept_one() {
     Descriptor connection(::accept4(listener_.number(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!connection && (errno == EMFILE || errno == ENFILE))
         throw std::system_error(errno, std::generic_category(), "cannot keep books for one more process");
-    if (connection && is_from_this_user(connection)) connections_.emplace(++last_process_, std::move(connection));
+
+    // An abstract socket has no permissions of its own.
+    const ucred peer = peer_of(connection);
+    if (peer.uid != ::geteuid()) return;
+    heard_from_.insert(peer.pid);
+    connections_.emplace(++last_process_, std::move(connection));
 }
 
 void LedgerServer::end_those_that_hung_up() {
@@ -95,15 +100,18 @@ Reply LedgerServer::reply_to(Process process, const Request& request) {
         case Verb::attach: ledger_.attach(process, block.gpu); return description_of(block.gpu);
         case Verb::detach: ledger_.detach(process, block.gpu); return {};
         case Verb::describe: return description_of(block.gpu);
-        case Verb::allocate: return {.status = ledger_.allocate(process, block)};
+        case Verb::allocate: return booked(process, block, ledger_.allocate(process, block));
         case Verb::free: return reply_with(ledger_.free(process, block.address, block.kind));
-        case Verb::create: return {.status = ledger_.create(process, request.handle, block)};
+        case Verb::create: return booked(process, block, ledger_.create(process, request.handle, block));
         case Verb::map: return {.status = ledger_.map(process, request.handle, block.address, block.bytes)};
         case Verb::unmap: return {.status = ledger_.unmap(process, block.address, block.bytes)};
         case Verb::release: return {.status = ledger_.release(process, request.handle)};
         case Verb::destroy_context: ledger_.destroy_context(process, block.context); return {};
         case Verb::find: return reply_with(ledger_.find(process, block.address));
-        case Verb::note_refusal: ledger_.note_refusal(block); return {};
+        case Verb::note_refusal: ledger_.note_refusal(block); return booked(process, block, Status::out_of_memory);
+        case Verb::farewell:
+            if (last_refused_ == process) last_refused_.reset();
+            return {};
         case Verb::missing_call:
             if (!obstacle_) obstacle_ = {Obstacle::Cause::missing_call, text_of(request)};
             return {};
@@ -112,6 +120,12 @@ Reply LedgerServer::reply_to(Process process, const Request& request) {
             return {};
     }
     return {.status = Status::invalid};
+}
+
+Reply LedgerServer::booked(Process process, const Block& block, Status status) {
+    if (!is_on_the_host(block.kind) && status == Status::done) last_refused_.reset();
+    if (!is_on_the_host(block.kind) && status == Status::out_of_memory) last_refused_ = process;
+    return {.status = status};
 }
 
 Reply LedgerServer::description_of(std::uint32_t gpu) const {

@@ -27,6 +27,11 @@ public:
     [[nodiscard]] const Ledger& ledger() const { return ledger_; }
     [[nodiscard]] const std::optional<Obstacle>& obstacle() const { return obstacle_; }  // The first.
 
+    [[nodiscard]] bool has_heard_from(pid_t process) const { return heard_from_.contains(process); }
+
+    // Whether the last request for a GPU's memory was refused, and its process never went on to exit with success.
+    [[nodiscard]] bool is_a_refusal_unanswered() const { return last_refused_.has_value(); }
+
     // Waits until a process asks or ends, or `other` can be read. True if it can.
     bool serve(std::chrono::milliseconds patience, int other);
 
@@ -38,6 +43,7 @@ private:
     void end_those_that_hung_up();
     void answer(Process process);
     [[nodiscard]] Reply reply_to(Process process, const Request& request);
+    [[nodiscard]] Reply booked(Process process, const Block& block, Status status);
     [[nodiscard]] Reply description_of(std::uint32_t gpu) const;
 
     Ledger ledger_;
@@ -47,6 +53,8 @@ private:
     std::map<Process, Descriptor> connections_;
     Process last_process_ = 0;
     std::optional<Obstacle> obstacle_;
+    std::set<pid_t> heard_from_;
+    std::optional<Process> last_refused_;
 };
 
 }  // namespace loadproof::ledger

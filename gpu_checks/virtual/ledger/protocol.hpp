@@ -62,6 +62,7 @@ enum class Verb : std::uint8_t {
     destroy_context,  // The block's, with all that was allocated in it.
     find,             // The block that holds the address.
     note_refusal,     // A real GPU refused the block.
+    farewell,         // The process is exiting with success.
     missing_call,     // The text names it.
     foreign_runtime,  // The text names the file that holds one of NVIDIA's own.
 };

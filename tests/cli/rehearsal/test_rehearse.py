@@ -33,6 +33,23 @@ def test_verdicts(program, verdict, said):
     assert said in rehearse_python(program, verdict=verdict)["reason"]
 
 
+@pytest.mark.parametrize(
+    ("script", "program", "verdict"),
+    [
+        ('"$@" | cat', "allocate(1); allocate(2**31)", "out_of_memory"),
+        ('"$@" | cat', "allocate(1); allocate(2**31, expect=2)", "fits"),
+        ('"$@" big || "$@"', "allocate(2**31 if sys.argv[1:] else 1)", "fits"),
+        (
+            '"$@" & until [ -e held ]; do sleep 0.01; done',
+            "allocate(1); open('held', 'w'); time.sleep(60)",
+            "inconclusive",
+        ),
+    ],
+)
+def test_a_script_does_not_hide_its_engines_end(script, program, verdict):
+    rehearse("--device-memory", "1GiB", "--", "sh", "-c", script, "sh", *python(program), verdict=verdict)
+
+
 def test_a_static_runtime_is_named():
     reason = rehearse(*CARD, "--", BUILD / "each_kind_static", verdict="unavailable")["reason"]
     assert "linked statically into each_kind_static" in reason
@@ -164,6 +181,8 @@ def test_the_trace_is_whole_after_a_crash_and_replaces_only_a_trace():
         ("i", "refused", 2**31),
         ("e", "pinned", 7),
     ]
+    run("rehearse", *CARD, "--trace", "trace.json", "--", "./no-such-program", exit=4)
+    assert json.loads(Path("trace.json").read_text())["loadproof_trace"] == 1
     Path("notes.json").write_text("mine")
     run("rehearse", *CARD, "--trace", "notes.json", "--", "true", exit=2)
     assert Path("notes.json").read_text() == "mine"

@@ -19,6 +19,12 @@ def test_a_server_is_filled_on_loopback_whatever_it_is_told():
     assert (result["filled_tokens"], result["context_tokens"]) == (4096, 4096)
 
 
+def test_a_cache_beyond_the_trained_context_is_filled_too():
+    server = [engine("llama.cpp-7880/bin/llama-server"), "-m", "{}", "-c", 5120]
+    short = ["--override-kv", "llama.context_length=int:2048"]
+    assert rehearse(twin_of("llama"), "--gpu", "t4", "--", *server, *short)["filled_tokens"] == 5120
+
+
 def test_a_server_that_loads_can_still_run_out():
     server = [engine("llama.cpp-7880/bin/llama-server"), "-m", "{}", "-fa", "off"]
     result = rehearse(

@@ -145,6 +145,15 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
     return once_started(cuDeviceGetAttribute, value, static_cast<CUdevice_attribute>(attribute), device);
 }
 
+// The documented defaults. To raise one takes memory, so cudaDeviceSetLimit is not here.
+cudaError_t cudaDeviceGetLimit(std::size_t* value, cudaLimit limit) {
+    *value = 0;
+    if (limit == cudaLimitStackSize) *value = 1024;
+    if (limit == cudaLimitPrintfFifoSize) *value = 1U << 20U;
+    if (limit == cudaLimitMallocHeapSize) *value = 8U << 20U;
+    return noted(enter_context());
+}
+
 cudaError_t cudaDeviceGetPCIBusId(char* text, int length, int device) {
     return once_started(cuDeviceGetPCIBusId, text, length, device);
 }

@@ -102,7 +102,9 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
 }
 
 cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
-    if (kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice) return noted(enter_context());
+    // The host can read managed memory, so a small copy into that is made. A large one would be weights.
+    const bool is_dropped = kind == cudaMemcpyDeviceToDevice || (kind == cudaMemcpyHostToDevice && bytes > 4096);
+    if (is_dropped) return noted(enter_context());
     if (kind == cudaMemcpyDeviceToHost) return in_context(cuMemcpyDtoH, to, as_address(from), bytes);
     return in_context(cuMemcpy, as_address(to), as_address(from), bytes);
 }
