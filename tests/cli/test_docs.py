@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # What would take long, or reach another host, gets a stand-in. The flags are left as they are.
 STAND_INS = {
     r"hf:\S+|https://\S+": "model.gguf",
-    r"-- (llama-server|env OLLAMA).*": f"-- {BUILD}/each_kind {{}}",
+    r"-- (llama-server|env OLLAMA).*": "-- build/release/each_kind {}",
     r"STATE/findings/\S+": "findings/undercount-subfolder",
     r"loadproof check": "loadproof check --cases 2",
     r"build/release": str(BUILD),

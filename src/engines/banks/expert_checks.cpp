@@ -158,6 +158,8 @@ Result<void> check_no_weights_are_lost(const Checkpoint& checkpoint, std::uint64
         if (found == layer.end()) return false;
         return !found->second.tensors_of(Part::weight).empty() || found->second.has(Suffix::unknown);
     };
+    // A file of biases alone is an adapter, and has lost nothing.
+    if (std::ranges::none_of(std::array{gate, up, gate_up, down}, may_have_weights)) return {};
     for (const auto& [projection, stored] : layer) {
         if (may_have_weights(projection)) continue;
         // Gate and up may be fused while their scales are not, or the other way round.
