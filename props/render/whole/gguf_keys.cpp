@@ -54,7 +54,9 @@ private:
     void write_experts() const {
         constexpr std::uint64_t softmax = 1;
         constexpr std::uint64_t sigmoid = 2;
-        count("expert_used_count", std::clamp<std::uint64_t>(widths_.experts / 4, 1, 8));
+        // llama.cpp allows a graph eight nodes for each tensor, and with more experts in use these two need more.
+        const std::uint64_t most_used = is("dbrx") || is("grovemoe") ? 2 : 8;
+        count("expert_used_count", std::clamp<std::uint64_t>(widths_.experts / 4, 1, most_used));
         count("expert_gating_func", anatomy_->has(Anatomy::router_bias) ? sigmoid : softmax);
         if (anatomy_->has(Anatomy::shared_expert)) {
             count("expert_shared_count", 1);
