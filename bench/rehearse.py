@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Rehearses a sweep from a real GPU, times a large rehearsal, and rewrites both figures in docs/rehearse.md."""
+"""Rehearses a sweep from a real GPU, times a large rehearsal and a search, and rewrites their figures in the docs."""
 
 import json
 import statistics
@@ -56,6 +56,23 @@ def speed_text(programs: Path, model: str) -> str:
     )
 
 
+def fit_text(model: str) -> str:
+    cards = "2xrtx3090,rtx5090,rtx3060,a100,t4,l40s,l4"
+    milliseconds = []
+    for _ in range(21):
+        start = time.perf_counter()
+        plan = report(
+            "plan", model, "--engine", "llama.cpp", "--gpu", cards, "--host-memory", "1TiB", "-c", "32k", "--fit"
+        )
+        milliseconds.append(1000 * (time.perf_counter() - start))
+        if plan["launch"]["n_cpu_moe"] == 0:
+            raise SystemExit("there was nothing to search for")
+    return (
+        f"By `bench/rehearse.py`, `--fit` for DeepSeek-V3's shape on eight unequal cards takes "
+        f"**{statistics.median(milliseconds):.0f} ms**, the whole process included. Hardware: {hardware()}."
+    )
+
+
 def main() -> None:
     install("bench")
     engines = subprocess.check_output([ROOT / "scripts/install-engines", "llama.cpp-7880"], text=True).strip()
@@ -65,7 +82,9 @@ def main() -> None:
         qwen = model_in(Path(folder), "qwen3moe")
         rows = [sweep_row(programs, qwen, launch) for launch in launches]
         publish("rehearse.md", "sweep", table(["Flags", "On the card", "Rehearsed", "Unseen"], rows))
-        publish("rehearse.md", "speed", speed_text(programs, model_in(Path(folder), "deepseek3")))
+        deepseek = model_in(Path(folder), "deepseek3")
+        publish("rehearse.md", "speed", speed_text(programs, deepseek))
+        publish("llama-cpp.md", "fit", fit_text(deepseek))
 
 
 if __name__ == "__main__":

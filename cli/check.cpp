@@ -124,7 +124,7 @@ private:
     [[nodiscard]] std::expected<std::optional<cases::CaseFile>, Stop> real_model(Console& console) const {
         if (from_.empty()) return std::nullopt;
         TRY(subject_.check_usage());
-        const cases::CaseFile file{.example = laws::as_named_outside({.model = TRY(manifest_at(from_, console))})};
+        cases::CaseFile file{.example = laws::as_named_outside({.model = TRY(manifest_at(from_, console))})};
         const auto reading = cases::reading_of(*file.example.manifest());
         if (reading->is_healthy()) return file;
         const std::string why = reading->has_an_answer()

@@ -24,8 +24,18 @@ public:
     [[nodiscard]] virtual Ending run(Console& console) = 0;
 };
 
+// Each engine has flags of its own, so this one has chosen the command before any is parsed.
+inline void declare_engine(Flags& flags) {
+    const auto check = [](const std::string& typed) -> Flags::Taken {
+        if (typed == "banks" || typed == "llama.cpp") return {};
+        return std::unexpected("the engines are banks and llama.cpp");
+    };
+    flags.add({"--engine", "banks|llama.cpp", "Whose memory to plan (default banks); each has its own --help", check});
+}
+
 [[nodiscard]] std::unique_ptr<Command> estimate_command();
 [[nodiscard]] std::unique_ptr<Command> plan_command();
+[[nodiscard]] std::unique_ptr<Command> llama_cpp_plan_command();
 [[nodiscard]] std::unique_ptr<Command> rehearse_command();
 [[nodiscard]] std::unique_ptr<Command> verify_command();
 [[nodiscard]] std::unique_ptr<Command> check_command();

@@ -1,5 +1,8 @@
 #include "cli/gpu_flags.hpp"
 
+#include "rehearse/rehearsal.hpp"
+#include "verify/real_gpus.hpp"
+
 namespace loadproof::cli {
 
 void GpuFlags::declare(Flags& flags) {
@@ -19,6 +22,17 @@ void GpuFlags::declare(Flags& flags) {
                    return {};
                }});
     flags.size("--reserve", reserve_, "What CUDA itself takes on each GPU (default: 512 MiB, or 1/64 if that is more)");
+}
+
+std::expected<std::vector<ledger::Gpu>, Stop> GpuFlags::stated_or_real() const {
+    const std::vector<Card> stated = TRY(cards());
+    if (!stated.empty()) return rehearse::virtual_gpus(stated, reserve_);
+    auto real = gpu::survey_real_gpus();
+    if (!real) return usage_error("name the GPUs with --gpu or --device-memory, since " + real.error().message);
+
+    // What other programs hold now is set aside too, if it is more.
+    for (ledger::Gpu& gpu : real->gpus) gpu.reserve = reserve_.value_or(std::max(gpu.reserve, cuda_reserve(gpu.card)));
+    return real->gpus;
 }
 
 std::expected<std::vector<Card>, Stop> GpuFlags::cards() const {

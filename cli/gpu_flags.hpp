@@ -2,7 +2,7 @@
 
 #include "cli/console.hpp"
 #include "core/flags.hpp"
-#include "machine/cards.hpp"
+#include "ledger/ledger.hpp"
 
 namespace loadproof::cli {
 
@@ -11,11 +11,12 @@ class GpuFlags {
 public:
     void declare(Flags& flags);
 
-    // Empty where the flags state none.
-    [[nodiscard]] std::expected<std::vector<Card>, Stop> cards() const;
-    [[nodiscard]] std::optional<Bytes> reserve() const { return reserve_; }
+    // This machine's, where the flags state none.
+    [[nodiscard]] std::expected<std::vector<ledger::Gpu>, Stop> stated_or_real() const;
 
 private:
+    [[nodiscard]] std::expected<std::vector<Card>, Stop> cards() const;
+
     std::optional<std::string> names_;
     std::optional<std::string> sizes_;
     std::optional<ComputeCapability> capability_;

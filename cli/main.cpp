@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/command.hpp"
+#include "core/text.hpp"
 #include "io/descriptor.hpp"
 #include "io/interrupt.hpp"
 
@@ -42,15 +43,29 @@ void add_flag(CLI::App& parser, const Flags::Flag& flag) {
     if (flag.repeats && is_positional) option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
 }
 
+std::unique_ptr<Command> plan_command_for(const std::vector<std::string>& words) {
+    const bool is_for_llama_cpp = std::ranges::count(words, "--engine=llama.cpp") > 0 ||
+                                  !std::ranges::search(words, std::array{"--engine", "llama.cpp"}).empty();
+    return is_for_llama_cpp ? llama_cpp_plan_command() : plan_command();
+}
+
+// CLI11 knows no name of several letters behind one dash, as llama.cpp's are.
+void respell(std::vector<std::string>& words, const Flags::Flag& flag) {
+    for (std::string& word : words) {
+        const std::size_t length = std::min(word.find('='), word.size());
+        if (length > 0 && has_word(flag.other_names, word.substr(0, length))) word.replace(0, length, flag.name);
+    }
+}
+
 Ending run_command_line(Console& console, std::vector<std::string> words) {
     CLI::App parser{std::string(description), "loadproof"};
     parser.footer(std::string(footer))->require_subcommand(0, 1);
     parser.set_version_flag("--version", "loadproof " LOADPROOF_VERSION);
     parser.get_formatter()->column_width(34);
 
-    const std::array commands{estimate_command(), plan_command(),   rehearse_command(), verify_command(),
-                              check_command(),    replay_command(), capture_command(),  shrink_command(),
-                              make_command(),     keep_command(),   generate_command(), seeds_command(),
+    const std::array commands{estimate_command(), plan_command_for(words), rehearse_command(), verify_command(),
+                              check_command(),    replay_command(),        capture_command(),  shrink_command(),
+                              make_command(),     keep_command(),          generate_command(), seeds_command(),
                               suite_command()};
     for (const auto& command : commands) {
         const auto [name, summary, examples] = command->help();
@@ -58,7 +73,11 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
         subparser->footer(fmt::format("Examples:\n{}", examples));
         Flags flags;
         command->declare(flags);
-        for (const Flags::Flag& flag : flags.all()) add_flag(*subparser, flag);
+        for (Flags::Flag flag : flags.all()) {
+            if (!flag.other_names.empty()) flag.help += fmt::format(" [{}]", flag.other_names);
+            if (!words.empty() && words.front() == name) respell(words, flag);
+            add_flag(*subparser, flag);
+        }
         if (const auto dashes = std::ranges::find(words, "--");
             dashes != words.end() && flags.trailing_command() != nullptr && std::ranges::find(words, name) < dashes) {
             flags.trailing_command()->emplace(dashes + 1, words.end());

@@ -22,6 +22,7 @@ public:
 
     void declare(Flags& flags) override {
         model_.declare(flags);
+        declare_engine(flags);
         launch_.declare(flags);
     }
 

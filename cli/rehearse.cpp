@@ -2,7 +2,6 @@
 #include "cli/gpu_flags.hpp"
 #include "cli/launch_flags.hpp"
 #include "rehearse/trace.hpp"
-#include "verify/real_gpus.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -28,7 +27,7 @@ public:
         if (!rehearse::Trace::may_replace(trace_))
             return usage_error(fmt::format("--trace {} would overwrite a file that is no trace", trace_));
         std::vector<ledger::Gpu> gpus =
-            launch_.has_a_command() ? TRY(stated_or_real_gpus()) : std::vector<ledger::Gpu>();
+            launch_.has_a_command() ? TRY(gpus_.stated_or_real()) : std::vector<ledger::Gpu>();
         rehearse::Launch launch = TRY(launch_.launch(model_, http_timeout_, console));
         launch.gpus = std::move(gpus);
 
@@ -46,18 +45,6 @@ public:
     }
 
 private:
-    [[nodiscard]] std::expected<std::vector<ledger::Gpu>, Stop> stated_or_real_gpus() const {
-        const std::vector<Card> cards = TRY(gpus_.cards());
-        if (!cards.empty()) return rehearse::virtual_gpus(cards, gpus_.reserve());
-        auto real = gpu::survey_real_gpus();
-        if (!real) return usage_error("name the GPUs with --gpu or --device-memory, since " + real.error().message);
-
-        // What other programs hold now is set aside too, if it is more.
-        for (ledger::Gpu& gpu : real->gpus)
-            gpu.reserve = gpus_.reserve().value_or(std::max(gpu.reserve, cuda_reserve(gpu.card)));
-        return real->gpus;
-    }
-
     std::string model_;
     GpuFlags gpus_;
     LaunchFlags launch_;

@@ -17,6 +17,7 @@ add_folder(engines/llama_cpp PUBLIC loadproof_formats)
 add_folder(engines/banks PUBLIC loadproof_llama_cpp loadproof_model loadproof_plan)
 add_folder(estimate PUBLIC loadproof_banks)
 add_folder(report PUBLIC loadproof_estimate)
+add_folder(engines/llama_server PUBLIC loadproof_report)
 
 # libcurl is opened at run time, so only its header is needed.
 find_package(CURL QUIET)

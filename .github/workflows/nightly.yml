@@ -35,7 +35,7 @@ jobs:
   rehearsals:
     runs-on: ubuntu-24.04
     container: debian:12
-    timeout-minutes: 90
+    timeout-minutes: 150
     steps:
       - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git
       - uses: actions/checkout@v6
@@ -44,6 +44,7 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
       - run: scripts/test-rehearsals
+      - run: scripts/judge-llama-cpp
 
   fuzz:
     runs-on: ubuntu-24.04

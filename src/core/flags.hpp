@@ -26,9 +26,11 @@ public:
         std::string help;
         std::function<Taken(const std::string&)> take;
         bool repeats = false;
+        std::string other_names;  // With spaces between.
     };
 
     void add(Flag flag) { flags_.push_back(std::move(flag)); }
+    void also_spelt(std::string names) { flags_.back().other_names = std::move(names); }  // Of the last flag.
     void toggle(std::string name, bool& target, std::string help);
     void text(std::string name, std::string value_name, std::string& target, std::string help);
     void texts(std::string name, std::string value_name, std::vector<std::string>& target, std::string help);

@@ -1,5 +1,8 @@
 #include "plan/footprint.hpp"
 
+#include <array>
+#include <utility>
+
 namespace loadproof {
 
 Tally charge_for(const Allocation& allocation, const Machine& machine) {
@@ -12,5 +15,13 @@ std::string name_of(Place place) {
     if (place.memory != Memory::device) return place == pinned_memory ? "pinned" : "pageable";
     return place.device == 0 ? "device" : fmt::format("device{}", place.device);
 }
+
+std::string_view name_of(Purpose purpose) {
+    return std::array{"weights",  "cache",   "expert_slots", "staging", "page_tables",
+                      "rotation", "compute", "scratch",      "output"}
+        .at(std::to_underlying(purpose));
+}
+
+std::string_view name_of(Certainty certainty) { return certainty == Certainty::exact ? "exact" : "at_most"; }
 
 }  // namespace loadproof

@@ -21,7 +21,17 @@ inline constexpr Place pinned_memory{.memory = Memory::pinned};
 inline constexpr Place pageable_memory{.memory = Memory::pageable};
 [[nodiscard]] constexpr Place on_device(std::size_t device) { return {.memory = Memory::device, .device = device}; }
 
-enum class Purpose : std::uint8_t { weights, cache, expert_slots, staging, page_tables };
+enum class Purpose : std::uint8_t {
+    weights,
+    cache,
+    expert_slots,
+    staging,
+    page_tables,
+    rotation,
+    compute,
+    scratch,
+    output
+};
 enum class Certainty : std::uint8_t { exact, at_most };
 
 struct Allocation {
@@ -39,5 +49,7 @@ using Footprint = std::vector<Allocation>;
 
 // "device", "device1", "pinned" or "pageable".
 [[nodiscard]] std::string name_of(Place place);
+[[nodiscard]] std::string_view name_of(Purpose purpose);
+[[nodiscard]] std::string_view name_of(Certainty certainty);
 
 }  // namespace loadproof

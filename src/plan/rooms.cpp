@@ -1,5 +1,9 @@
 #include "plan/rooms.hpp"
 
+#include <fmt/ranges.h>
+
+#include "core/text.hpp"
+
 namespace loadproof {
 namespace {
 
@@ -46,6 +50,17 @@ void declare_flags(Flags& flags, Reserves& reserves) {
     flags.size("--limit", reserves.limit, "A cap on the device's room, or with no device on the host's");
     flags.size("--host-reserve", reserves.host, "Host memory to leave free (default 3GiB)");
     flags.size("--pin-budget", reserves.pin_budget, "The most host memory to pin (default: the host's room)");
+}
+
+void declare_accepted_doubts(Flags& flags, std::vector<Doubt>& accepted) {
+    const auto take_doubt = [&accepted](const std::string& typed) -> Flags::Taken {
+        const auto doubt = doubt_named(typed);
+        if (!doubt)
+            return std::unexpected(fmt::format("{} is not one of {}", excerpt(typed), fmt::join(doubt_names, ", ")));
+        accepted.push_back(*doubt);
+        return {};
+    };
+    flags.add({"--accept", "CODE", "Let a plan fit despite this doubt, such as adapter_alone", take_doubt, true});
 }
 
 Room room_in(Place place, const Machine& machine, const Reserves& reserves) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/doubt.hpp"
 #include "core/flags.hpp"
 #include "plan/footprint.hpp"
 
@@ -14,6 +15,7 @@ struct Reserves {
 };
 
 void declare_flags(Flags& flags, Reserves& reserves);
+void declare_accepted_doubts(Flags& flags, std::vector<Doubt>& accepted);
 
 // What a pool may hold: free less reserve, never below zero.
 struct Room {

@@ -75,17 +75,7 @@ void write_pools(JsonWriter& json, const Plan& plan) {
     });
 }
 
-void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan) {
-    Estimate as_launched = estimate;
-    as_launched.cache = plan.placement.cache;
-    json.field("estimate", [&] { write_estimate(json, as_launched); });
-    json.object_or_null("launch", as_launched.cache ? as_launched.cache->settings : std::nullopt, write_launch);
-    json.field("residency", [&] {
-        json.field("host_banks", plan.placement.has_host_banks);
-        json.field("pinned_layers", plan.placement.pinned_layers);
-        json.field("pageable_layers", plan.placement.pageable_layers);
-        json.field("pinned_bytes", plan.pinned_bytes).field("registrations", plan.registrations);
-    });
+void write_admission(JsonWriter& json, const Plan& plan) {
     write_pools(json, plan);
     json.field("reserve_bytes", plan.reserve).field("pinning_overhead_bytes", plan.pinning_overhead);
     write_doubts(json, plan.doubts);
@@ -99,9 +89,23 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan
     json.field("advice", plan.advice);
     json.objects("allocations", plan.allocations, [&](const Charge& allocation) {
         json.field("name", allocation.name).field("pool", name_of(allocation.place));
-
+        json.field("purpose", name_of(allocation.purpose)).field("certainty", name_of(allocation.certainty));
         json.field("bytes", allocation.bytes).field("charged_bytes", allocation.charged_bytes);
     });
+}
+
+void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan) {
+    Estimate as_launched = estimate;
+    as_launched.cache = plan.placement.cache;
+    json.field("estimate", [&] { write_estimate(json, as_launched); });
+    json.object_or_null("launch", as_launched.cache ? as_launched.cache->settings : std::nullopt, write_launch);
+    json.field("residency", [&] {
+        json.field("host_banks", plan.placement.has_host_banks);
+        json.field("pinned_layers", plan.placement.pinned_layers);
+        json.field("pageable_layers", plan.placement.pageable_layers);
+        json.field("pinned_bytes", plan.pinned_bytes).field("registrations", plan.registrations);
+    });
+    write_admission(json, plan);
 }
 
 }  // namespace loadproof

@@ -13,6 +13,9 @@ void write_estimate(JsonWriter& json, const Estimate& estimate);
 void write_layers(JsonWriter& json, const Estimate& estimate);
 void write_pools(JsonWriter& json, const Plan& plan);
 
+// What the plans of all engines have, from the pools to the allocations.
+void write_admission(JsonWriter& json, const Plan& plan);
+
 // All but the verdict, which `verify` replaces with its own.
 void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan);
 

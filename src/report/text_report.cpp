@@ -17,15 +17,6 @@ double ratio(Bytes part, Bytes whole) {
     return static_cast<double>(part.count()) / static_cast<double>(std::max(whole, 1_B).count());
 }
 
-std::string heading(const Estimate& estimate) {
-    if (!estimate.weight_bytes) return "layer-type table\n";
-    return fmt::format("{}{}{} · {} · {}{}\n", printable(estimate.architecture),
-                       estimate.architecture.empty() ? "" : " · ",
-                       estimate.format == Format::gguf ? "GGUF" : "safetensors", counted(estimate.files.size(), "file"),
-                       in_binary_units(*estimate.weight_bytes),
-                       estimate.revision.empty() ? "" : " · commit " + estimate.revision.substr(0, 12));
-}
-
 // "34.66 billion", or "4,305".
 std::string in_words(std::uint64_t count) {
     for (const auto& [unit, word] :
@@ -103,14 +94,6 @@ std::string pool_line(const Pool& pool) {
     return fmt::format("{} {:>10}  {}\n", need, in_binary_units(*pool.room.bytes), bar(filled, width));
 }
 
-std::string warning_lines(const Estimate& estimate, Palette palette) {
-    std::string lines = estimate.warnings.empty() ? "" : "\n";
-    for (const auto& [code, message] : estimate.warnings)
-        lines += fmt::format("{}: {}\n", palette(Tone::doubtful, doubt_named(code) ? "doubt" : "warning"),
-                             printable(message));
-    return lines;
-}
-
 std::string_view flag_that_states(const Pool& pool) {
     if (pool.is_unified) return "--unified and --device-memory";
     if (pool.place == pinned_memory) return "--pin-budget";
@@ -118,6 +101,23 @@ std::string_view flag_that_states(const Pool& pool) {
 }
 
 }  // namespace
+
+std::string heading_of(const Estimate& estimate) {
+    if (!estimate.weight_bytes) return "layer-type table\n";
+    return fmt::format("{}{}{} · {} · {}{}\n", printable(estimate.architecture),
+                       estimate.architecture.empty() ? "" : " · ",
+                       estimate.format == Format::gguf ? "GGUF" : "safetensors", counted(estimate.files.size(), "file"),
+                       in_binary_units(*estimate.weight_bytes),
+                       estimate.revision.empty() ? "" : " · commit " + estimate.revision.substr(0, 12));
+}
+
+std::string warning_lines(const Estimate& estimate, Palette palette) {
+    std::string lines = estimate.warnings.empty() ? "" : "\n";
+    for (const auto& [code, message] : estimate.warnings)
+        lines += fmt::format("{}: {}\n", palette(Tone::doubtful, doubt_named(code) ? "doubt" : "warning"),
+                             printable(message));
+    return lines;
+}
 
 std::string bar(std::size_t filled, std::size_t width) {
     std::string cells;
@@ -129,7 +129,7 @@ std::string estimate_text(const Estimate& estimate, Palette palette) {
     const auto size_line = [](std::string_view label, std::optional<Bytes> bytes) {
         return bytes ? fmt::format("{:<8} {} = {} B\n", label, in_binary_units(*bytes), grouped(bytes->count())) : "";
     };
-    std::string text = heading(estimate) + '\n';
+    std::string text = heading_of(estimate) + '\n';
     text += size_line("weights", estimate.weight_bytes);
     text += size_line("tensors", estimate.tensor_bytes);
     if (estimate.banks) text += banks_line(*estimate.banks);
@@ -139,7 +139,7 @@ std::string estimate_text(const Estimate& estimate, Palette palette) {
 }
 
 std::string plan_text(const Estimate& estimate, const BankPlan& plan, Palette palette) {
-    std::string text = heading(estimate) + '\n';
+    std::string text = heading_of(estimate) + '\n';
     if (estimate.banks) text += banks_line(*estimate.banks) + layers_line(*estimate.banks, plan.placement);
     text += plan.placement.cache ? cache_lines(*plan.placement.cache)
                                  : "cache    is not counted without --context or --cache-bytes\n";

@@ -26,6 +26,10 @@ namespace loadproof {
 // The advice, and the verdict with its reason.
 [[nodiscard]] std::string verdict_text(const Plan& plan, Palette palette = {});
 
+// The first line of a report, and its warnings.
+[[nodiscard]] std::string heading_of(const Estimate& estimate);
+[[nodiscard]] std::string warning_lines(const Estimate& estimate, Palette palette);
+
 // `filled` of `width` cells.
 [[nodiscard]] std::string bar(std::size_t filled, std::size_t width);
 

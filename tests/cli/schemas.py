@@ -28,6 +28,7 @@ def validate_report(command, report):
         "error": "error",
         "plans": "verify_generated",
         "rehearsed": "verify_command",
+        "unproven": "plan_llama_cpp",
         "planted_bugs": "check_list_planted",
     }
     validator("output", next((special[key] for key in special if key in report), command)).validate(report)

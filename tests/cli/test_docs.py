@@ -43,7 +43,8 @@ def set_the_scene():
     shutil.copy(REGRESSIONS / "shard-in-subfolder.json", "findings/undercount-subfolder/case.json")
     sizes = {"block_count": 1, "context_length": 8192, "embedding_length": 32, "attention.head_count": 1}
     keys = {"general.architecture": "llama"} | {f"llama.{key}": size for key, size in sizes.items()}
-    write_gguf("model.gguf", keys, [("output_norm.weight", "F32", [32])])
+    tensors = [("output_norm.weight", "F32", [32]), ("token_embd.weight", "F32", [32, 8])]
+    write_gguf("model.gguf", keys, [*tensors, ("blk.0.attn_norm.weight", "F32", [32])])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -93,6 +94,7 @@ def test_links(page):
 
 def test_every_flag_is_in_the_manual():
     manual = "".join(page.read_text() for page in PAGES)
-    for command in re.findall(r"^  ([a-z]+)  ", run("--help").stdout, re.MULTILINE):
-        flags = re.findall(r"^  (--[a-z-]+)", run(command, "--help").stdout, re.MULTILINE)
+    commands = re.findall(r"^  ([a-z]+)  ", run("--help").stdout, re.MULTILINE)
+    for command in [*commands, "plan --engine llama.cpp"]:
+        flags = re.findall(r"^  (--[a-z-]+)", run(*command.split(), "--help").stdout, re.MULTILINE)
         assert [flag for flag in flags if flag not in manual] == [], command

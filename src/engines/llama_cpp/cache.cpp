@@ -63,10 +63,7 @@ Result<std::vector<LayerBytes>> bytes_by_layer(const CacheShape& shape, Build bu
     const ElementType& value_type = *TRY(cache_type(settings.value_type));
     TRY(check_types(shape, shape.layers.at(build), key_type, value_type));
 
-    const std::uint64_t streams = settings.kv_unified ? 1 : settings.parallel;
-    const std::uint64_t cells = in_whole_steps((settings.context + streams - 1) / streams);
-    const std::uint64_t in_sight = (shape.window * settings.parallel / streams) + settings.ubatch_size;
-    const std::uint64_t sliding_cells = settings.swa_full ? cells : std::min(cells, in_whole_steps(in_sight));
+    const auto [streams, cells, sliding_cells] = cells_of(shape, settings);
     const Tally state = round_up(shape.convolution_state * settings.parallel, tensor_alignment) +
                         round_up(shape.recurrent_state * settings.parallel, tensor_alignment);
 
@@ -98,6 +95,13 @@ Result<Cache> cache_in(Build build, std::span<const CacheShape> shapes, const Ca
 }
 
 }  // namespace
+
+CacheCells cells_of(const CacheShape& shape, const CacheSettings& settings) {
+    const std::uint64_t streams = settings.kv_unified ? 1 : settings.parallel;
+    const std::uint64_t cells = in_whole_steps((settings.context + streams - 1) / streams);
+    const std::uint64_t in_sight = (shape.window * settings.parallel / streams) + settings.ubatch_size;
+    return {streams, cells, settings.swa_full ? cells : std::min(cells, in_whole_steps(in_sight))};
+}
 
 Result<Cache> size_cache(std::span<const CacheShape> shapes, CacheSettings settings) {
     if (settings.context == 0) settings.context = TRY(trained_context_of(shapes.front()));

@@ -36,6 +36,16 @@ struct Cache {
     [[nodiscard]] std::string_view rule() const { return settings ? "llama.cpp" : "stated"; }
 };
 
+// A cache has a stream for each sequence, or one for all. These are the cells of a layer in each.
+struct CacheCells {
+    std::uint64_t streams = 0;
+    std::uint64_t full = 0;
+    std::uint64_t sliding = 0;
+};
+
+// For settings that `size_cache` takes, with a context above zero.
+[[nodiscard]] CacheCells cells_of(const CacheShape& shape, const CacheSettings& settings);
+
 // For a model and, after it, its draft models. Settings that llama.cpp rejects are refused.
 [[nodiscard]] Result<Cache> size_cache(std::span<const CacheShape> shapes, CacheSettings settings);
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engines/llama_server/planner.hpp"
+#include "report/colour.hpp"
+#include "report/json_writer.hpp"
+
+namespace loadproof::llama_server {
+
+// A bar for each GPU, the verdict, and last the command. `model` is the path that the command gets.
+[[nodiscard]] std::string plan_text(const Estimate& estimate, const ServerPlan& plan, const std::string& model,
+                                    Palette palette);
+void write_plan(JsonWriter& json, const Estimate& estimate, const ServerPlan& plan, const std::string& model);
+
+}  // namespace loadproof::llama_server
