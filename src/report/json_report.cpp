@@ -87,11 +87,11 @@ void write_admission(JsonWriter& json, const Plan& plan) {
     json.objects("would_fit", plan.remedies,
                  [&](const Remedy& remedy) { json.field("change", remedy.change).field("flags", remedy.flags); });
     json.field("advice", plan.advice);
-    json.objects("allocations", plan.allocations, [&](const Charge& allocation) {
-        json.field("name", allocation.name).field("pool", name_of(allocation.place));
-        json.field("purpose", name_of(allocation.purpose)).field("certainty", name_of(allocation.certainty));
-        json.field("bytes", allocation.bytes).field("charged_bytes", allocation.charged_bytes);
-    });
+}
+
+void write_allocation(JsonWriter& json, const Charge& allocation) {
+    json.field("name", allocation.name).field("pool", name_of(allocation.place));
+    json.field("bytes", allocation.bytes).field("charged_bytes", allocation.charged_bytes);
 }
 
 void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan) {
@@ -106,6 +106,7 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan
         json.field("pinned_bytes", plan.pinned_bytes).field("registrations", plan.registrations);
     });
     write_admission(json, plan);
+    json.objects("allocations", plan.allocations, [&](const Charge& each) { write_allocation(json, each); });
 }
 
 }  // namespace loadproof

@@ -13,8 +13,9 @@ void write_estimate(JsonWriter& json, const Estimate& estimate);
 void write_layers(JsonWriter& json, const Estimate& estimate);
 void write_pools(JsonWriter& json, const Plan& plan);
 
-// What the plans of all engines have, from the pools to the allocations.
+// What the plans of all engines have, from the pools to the advice.
 void write_admission(JsonWriter& json, const Plan& plan);
+void write_allocation(JsonWriter& json, const Charge& allocation);
 
 // All but the verdict, which `verify` replaces with its own.
 void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan);

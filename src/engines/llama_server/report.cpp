@@ -83,6 +83,10 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const ServerPlan& pl
         json.field("tensor_split", plan.placement.layers_by_gpu);
     });
     write_admission(json, plan);
+    json.objects("allocations", plan.allocations, [&](const Charge& allocation) {
+        write_allocation(json, allocation);
+        json.field("purpose", name_of(allocation.purpose)).field("certainty", name_of(allocation.certainty));
+    });
     json.field("unproven", or_null(plan.why_unproven)).field("command", plan.command(model));
 }
 
