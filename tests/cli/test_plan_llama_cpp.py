@@ -147,6 +147,14 @@ def test_usage_errors(words):
     run("plan", "m", *ENGINE, "--gpu", "t4", *words.split(), exit=2)
 
 
+def test_experts_with_no_count_in_use_are_refused():
+    model = model_of("qwen3moe")
+    with Path(model).open("r+b") as file:
+        file.seek(file.read(2**24).index(b"expert_used_count"))
+        file.write(b"X")
+    assert "expert_used_count" in refusal(model, *ENGINE, "--gpu", "h100", command="plan")["message"]
+
+
 def test_no_engine_takes_anothers_flags():
     run("plan", "m", "-ngl", "3", exit=2)
     run("plan", "m", "--engine", "other", exit=2)

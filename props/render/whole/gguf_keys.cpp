@@ -54,7 +54,7 @@ private:
     void write_experts() const {
         constexpr std::uint64_t softmax = 1;
         constexpr std::uint64_t sigmoid = 2;
-        // llama.cpp allows a graph eight nodes for each tensor, and with more experts in use these two need more.
+        // llama.cpp limits a graph by its count of tensors, and aborts on these two with many experts in use.
         const std::uint64_t most_used = is("dbrx") || is("grovemoe") ? 2 : 8;
         count("expert_used_count", std::clamp<std::uint64_t>(widths_.experts / 4, 1, most_used));
         count("expert_gating_func", anatomy_->has(Anatomy::router_bias) ? sigmoid : softmax);

@@ -64,6 +64,8 @@ Result<LoadedModel> load(const Model& model) {
         const auto block = model.blocks().find(number);
         if (block == model.blocks().end())
             return refuse(Code::incomplete_metadata, keys.path(), "its block {} has no tensors", number);
+        if (loaded.experts_used == 0 && std::ranges::any_of(block->second.all, is_of_routed_experts))
+            return refuse(Code::incomplete_metadata, keys.path(), "it has experts, but no expert_used_count");
         loaded.layers[number] = {block->second.all, loaded.cache_shape.layers.at(Build::newer)[number], heads[number]};
     }
     for (const Shard& shard : checkpoint.shards) {
