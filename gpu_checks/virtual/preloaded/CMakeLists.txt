@@ -58,7 +58,7 @@ add_stand_in(virtual_nvml libnvidia-ml.so.1 PREFIX nvml HEADER ${LOADPROOF_CUDA_
 foreach(major 12 13)
     add_stand_in(virtual_runtime_${major} libcudart.so.${major} VERSIONED PREFIX "_*cuda[A-Z]" NOT_SUPPORTED 801
         HEADER ${LOADPROOF_CUDA_HEADERS}/${major}/cuda_runtime_api.h ALSO __cudaRegisterManagedVar __cudaRegisterUnifiedTable
-        SOURCES runtime/devices.cpp runtime/memory.cpp runtime/work.cpp)
+        SOURCES runtime/devices.cpp runtime/kernels.cpp runtime/memory.cpp runtime/work.cpp)
     target_link_libraries(virtual_runtime_${major} PRIVATE virtual_driver)
     add_stand_in(virtual_blas_${major} libcublas.so.${major} VERSIONED PREFIX "cublas([A-KM-Z?]|Lo)" NOT_SUPPORTED 15
         SOURCES cublas.cpp)

@@ -49,6 +49,23 @@ def test_a_wrong_free_gives_nothing_back():
     rehearse_python(program)
 
 
+@pytest.mark.parametrize(("card", "compiled_for"), [("t4", 80), ("a100", 80), ("h100", 86), ("rtx5090", 120)])
+def test_a_kernel_is_of_the_newest_capability_that_the_card_runs(card, compiled_for):
+    program = f"""
+        import ctypes, struct
+        entries = b"".join(struct.pack("<IIQ12xI", 1, 32, 8, each) + bytes(8) for each in (80, 86, 120))
+        binary = ctypes.create_string_buffer(struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries)
+        register = getattr(cuda, "__cudaRegisterFatBinary")
+        register.restype = c_void_p
+        module = register(struct.pack("<IIQ", 0x466243B1, 1, ctypes.addressof(binary)))
+        getattr(cuda, "__cudaRegisterFunction")(c_void_p(module), c_void_p(8))
+        attributes = ctypes.create_string_buffer(512)
+        assert cuda.cudaFuncGetAttributes(attributes, c_void_p(8)) == 0
+        assert struct.unpack_from("<i", attributes, 32) == ({compiled_for},)
+    """
+    rehearse("--gpu", card, "--", *python(program))
+
+
 def test_threads_share_one_ledger():
     program = """
         from concurrent.futures import ThreadPoolExecutor

@@ -57,19 +57,6 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t /*old*/, cudaGraph_t /*graph*/,
     return cudaSuccess;
 }
 
-// Each kernel seems to have been built for the card that it is on.
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
-    int device = 0;
-    int major = 0;
-    int minor = 0;
-    CHECKED(in_context(cuCtxGetDevice, &device));
-    CHECKED(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
-    CHECKED(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device));
-    const int capability = (10 * major) + minor;
-    *attributes = {.maxThreadsPerBlock = 1024, .numRegs = 32, .ptxVersion = capability, .binaryVersion = capability};
-    return cudaSuccess;
-}
-
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* /*kernel*/, int threads,
                                                           std::size_t shared_bytes) {
     return in_context(cuOccupancyMaxActiveBlocksPerMultiprocessor, blocks, nullptr, threads, shared_bytes);
@@ -82,11 +69,6 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, 
 
 // nvcc writes the calls to these. NVIDIA declares them in crt/host_runtime.h and crt/device_functions.h.
 extern "C" {
-
-void** __cudaRegisterFatBinary(void* /*kernels*/) {
-    static constinit void* module = nullptr;
-    return &module;
-}
 
 // Small variables go with their kernels into what CUDA itself takes. A large one would be memory that is not booked.
 void __cudaRegisterVar(void** /*module*/, char* /*on_host*/, char* /*on_device*/, const char* name, int /*is_extern*/,
