@@ -7,12 +7,16 @@
 #include "core/flags.hpp"
 #include "core/immovable.hpp"
 
+namespace loadproof {
+struct EngineEntry;
+}  // namespace loadproof
+
 namespace loadproof::cli {
 
 struct Help {
     std::string_view name;
     std::string_view summary;
-    std::string_view examples;
+    std::string examples;
 };
 
 class Command : public Immovable {
@@ -25,17 +29,17 @@ public:
 };
 
 // Each engine has flags of its own, so this one has chosen the command before any is parsed.
-inline void declare_engine(Flags& flags) {
-    const auto check = [](const std::string& typed) -> Flags::Taken {
-        if (typed == "banks" || typed == "llama.cpp") return {};
-        return std::unexpected("the engines are banks and llama.cpp");
-    };
-    flags.add({"--engine", "banks|llama.cpp", "Whose memory to plan (default banks); each has its own --help", check});
-}
+void declare_engine(Flags& flags, std::string& name);
+
+// Null unless the words name an engine other than the default one.
+[[nodiscard]] const EngineEntry* engine_among(const std::vector<std::string>& words);
+
+[[nodiscard]] std::unique_ptr<Command> estimate_command(const EngineEntry& engine);
+[[nodiscard]] std::unique_ptr<Command> plan_command(const EngineEntry& engine);
+[[nodiscard]] std::unique_ptr<Command> verify_command(const EngineEntry& engine);
 
 [[nodiscard]] std::unique_ptr<Command> estimate_command();
 [[nodiscard]] std::unique_ptr<Command> plan_command();
-[[nodiscard]] std::unique_ptr<Command> llama_cpp_plan_command();
 [[nodiscard]] std::unique_ptr<Command> rehearse_command();
 [[nodiscard]] std::unique_ptr<Command> verify_command();
 [[nodiscard]] std::unique_ptr<Command> check_command();

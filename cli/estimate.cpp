@@ -21,6 +21,7 @@ public:
 
     void declare(Flags& flags) override {
         model_.declare(flags);
+        declare_engine(flags, engine_);
         flags.toggle("--layers", lists_layers_, "Also give each layer's weights and cache");
     }
 
@@ -40,6 +41,7 @@ public:
 
 private:
     ModelFlags model_;
+    std::string engine_;
     bool lists_layers_ = false;
 };
 

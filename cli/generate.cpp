@@ -3,6 +3,7 @@
 #include "case/whole_model.hpp"
 #include "case_file/case_schema.hpp"
 #include "cli/command.hpp"
+#include "core/text.hpp"
 #include "runner/generation.hpp"
 #include "runner/stored_case.hpp"
 

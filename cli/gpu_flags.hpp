@@ -1,26 +1,24 @@
 #pragma once
 
 #include "cli/console.hpp"
-#include "core/flags.hpp"
 #include "ledger/ledger.hpp"
+#include "machine/stated_gpus.hpp"
 
 namespace loadproof::cli {
 
 // The flags that describe one GPU or several.
 class GpuFlags {
 public:
-    void declare(Flags& flags);
+    void declare(Flags& flags) { stated_.declare(flags); }
 
     // This machine's, where the flags state none.
     [[nodiscard]] std::expected<std::vector<ledger::Gpu>, Stop> stated_or_real() const;
 
-private:
-    [[nodiscard]] std::expected<std::vector<Card>, Stop> cards() const;
+    // The machine's own, with no more memory than the flags give them.
+    [[nodiscard]] std::expected<std::vector<ledger::Gpu>, Stop> within(std::vector<ledger::Gpu> real) const;
 
-    std::optional<std::string> names_;
-    std::optional<std::string> sizes_;
-    std::optional<ComputeCapability> capability_;
-    std::optional<Bytes> reserve_;
+private:
+    StatedGpus stated_;
 };
 
 }  // namespace loadproof::cli

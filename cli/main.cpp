@@ -43,10 +43,21 @@ void add_flag(CLI::App& parser, const Flags::Flag& flag) {
     if (flag.repeats && is_positional) option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
 }
 
-std::unique_ptr<Command> plan_command_for(const std::vector<std::string>& words) {
-    const bool is_for_llama_cpp = std::ranges::count(words, "--engine=llama.cpp") > 0 ||
-                                  !std::ranges::search(words, std::array{"--engine", "llama.cpp"}).empty();
-    return is_for_llama_cpp ? llama_cpp_plan_command() : plan_command();
+auto commands_for(const std::vector<std::string>& words) {
+    const EngineEntry* engine = engine_among(words);
+    return std::array{engine == nullptr ? estimate_command() : estimate_command(*engine),
+                      engine == nullptr ? plan_command() : plan_command(*engine),
+                      rehearse_command(),
+                      engine == nullptr ? verify_command() : verify_command(*engine),
+                      check_command(),
+                      replay_command(),
+                      capture_command(),
+                      shrink_command(),
+                      make_command(),
+                      keep_command(),
+                      generate_command(),
+                      seeds_command(),
+                      suite_command()};
 }
 
 // CLI11 knows no name of several letters behind one dash, as llama.cpp's are.
@@ -63,10 +74,7 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
     parser.set_version_flag("--version", "loadproof " LOADPROOF_VERSION);
     parser.get_formatter()->column_width(34);
 
-    const std::array commands{estimate_command(), plan_command_for(words), rehearse_command(), verify_command(),
-                              check_command(),    replay_command(),        capture_command(),  shrink_command(),
-                              make_command(),     keep_command(),          generate_command(), seeds_command(),
-                              suite_command()};
+    const std::array commands = commands_for(words);
     for (const auto& command : commands) {
         const auto [name, summary, examples] = command->help();
         CLI::App* subparser = parser.add_subcommand(std::string(name), std::string(summary));

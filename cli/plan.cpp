@@ -22,7 +22,7 @@ public:
 
     void declare(Flags& flags) override {
         model_.declare(flags);
-        declare_engine(flags);
+        declare_engine(flags, engine_);
         launch_.declare(flags);
     }
 
@@ -34,12 +34,13 @@ public:
         return console.report(
             exit_for(tone_of(plan.verdict)),
             [&] { return plan_text(estimate, plan, console.palette()) + '\n' + verdict_text(plan, console.palette()); },
-            [&](JsonWriter& json) { write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan); });
+            [&](JsonWriter& json) { write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan, !engine_.empty()); });
     }
 
 private:
     ModelFlags model_;
     PlanFlags launch_;
+    std::string engine_;
 };
 
 }  // namespace

@@ -61,6 +61,7 @@ public:
 
     void declare(Flags& flags) override {
         model_.declare(flags);
+        declare_engine(flags, engine_);
         launch_.declare(flags);
         flags.choice<gpu::BackendKind>("--backend", backend_, gpu::backend_names,
                                        "A GPU (default), or only the host's pools, with mlock");
@@ -159,6 +160,7 @@ private:
     }
 
     ModelFlags model_;
+    std::string engine_;
     PlanFlags launch_;
     SubjectFlags subject_;
     LaunchFlags command_;

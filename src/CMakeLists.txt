@@ -14,10 +14,20 @@ add_folder(model PUBLIC loadproof_checkpoint)
 add_folder(machine PUBLIC loadproof_io)
 add_folder(plan PUBLIC loadproof_machine)
 add_folder(engines/llama_cpp PUBLIC loadproof_formats)
-add_folder(engines/banks PUBLIC loadproof_llama_cpp loadproof_model loadproof_plan)
+add_folder(engines/llama_cuda PUBLIC loadproof_llama_cpp loadproof_model loadproof_plan)
+add_folder(engines/banks PUBLIC loadproof_llama_cuda)
 add_folder(estimate PUBLIC loadproof_banks)
 add_folder(report PUBLIC loadproof_estimate)
-add_folder(engines/llama_server PUBLIC loadproof_report)
+target_compile_definitions(loadproof_report PRIVATE LOADPROOF_VERSION="${PROJECT_VERSION}")
+add_folder(engines/interface PUBLIC loadproof_report)
+
+# Each is a folder with an `Engine`, and has a row in engines/registry.
+set(engines llama_server)
+foreach(engine ${engines})
+    add_folder(engines/${engine} PUBLIC loadproof_interface)
+endforeach()
+list(TRANSFORM engines PREPEND loadproof_ OUTPUT_VARIABLE engine_targets)
+add_folder(engines/registry PUBLIC loadproof_interface PRIVATE ${engine_targets})
 
 # libcurl is opened at run time, so only its header is needed.
 find_package(CURL QUIET)
@@ -33,7 +43,7 @@ add_subdirectory(capi)
 # For bench/. Interposition keeps one file's functions out of another's, so that a mutant of it can be linked over them.
 # Workers share the counters, and a branch is counted as a difference of two: one lost count would hide or invent it.
 if(LOADPROOF_MEASURE)
-    foreach(folder core io formats checkpoint model machine plan llama_cpp banks estimate)
+    foreach(folder core io formats checkpoint model machine plan llama_cpp llama_cuda banks estimate)
         target_compile_options(loadproof_${folder} PRIVATE
             -fPIC -fsemantic-interposition -fprofile-instr-generate -fprofile-update=atomic -fcoverage-mapping
             -mllvm -runtime-counter-relocation)

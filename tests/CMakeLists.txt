@@ -22,6 +22,7 @@ endforeach()
 gtest_discover_tests(fault_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
 add_executable(capi_tests capi/c_subject.cpp capi/capi_test.cpp)
+target_compile_definitions(capi_tests PRIVATE LOADPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(capi_tests PRIVATE loadproof::loadproof loadproof_runner GTest::gtest_main)
 gtest_discover_tests(capi_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 

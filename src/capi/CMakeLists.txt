@@ -1,4 +1,4 @@
-add_folder(. PUBLIC loadproof_query loadproof_report)
+add_folder(. PUBLIC loadproof_query loadproof_registry)
 target_include_directories(loadproof_capi PUBLIC include)
 target_compile_definitions(loadproof_capi PRIVATE LOADPROOF_VERSION="${PROJECT_VERSION}")
 
@@ -23,7 +23,8 @@ if(LOADPROOF_SANITIZED OR LOADPROOF_MEASURE)
 endif()
 
 # The static library is one object in which only the C API is global, so that no name of ours can meet an engine's.
-set(folders capi query remote report estimate banks llama_cpp plan model checkpoint formats machine io core)
+set(folders capi query remote registry ${engines} interface report estimate banks llama_cuda llama_cpp
+    plan model checkpoint formats machine io core)
 list(TRANSFORM folders REPLACE ".+" "$<TARGET_FILE:loadproof_\\0>" OUTPUT_VARIABLE archives)
 list(TRANSFORM folders PREPEND loadproof_)
 add_custom_command(OUTPUT loadproof.o

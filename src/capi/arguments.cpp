@@ -8,7 +8,9 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "engines/registry/registry.hpp"
 #include "machine/host_probe.hpp"
+#include "machine/stated_gpus.hpp"
 #include "report/json_writer.hpp"
 
 namespace loadproof::capi {
@@ -100,6 +102,47 @@ Machine machine_from(const loadproof_plan_options& options) {
     return machine;
 }
 
+std::span<const char* const> accepted_in(const loadproof_plan_options& options) {
+    return texts_from(options.accepted, options.accepted_count, "accepted must hold accepted_count codes");
+}
+
+void take(const Flags& flags, std::string_view word) {
+    if (const auto taken = flags.take(word); !taken)
+        throw InvalidArgument(fmt::format("{}: {}", excerpt(word), taken.error()));
+}
+
+void take_all(const Flags& flags, const auto& options) {
+    for (const char* word : texts_from(options.flags, options.flag_count, "flags must hold flag_count words"))
+        take(flags, word);
+}
+
+// Null for the default one.
+std::unique_ptr<Engine> engine_called(const char* name) {
+    if (choice_from<std::size_t>(name, engine_names()) == 0) return nullptr;
+    return engine_named(name)->make();
+}
+
+void check_use(const Engine& engine, std::size_t gpus) {
+    if (const std::string misuse = engine.misuse(gpus); !misuse.empty()) throw InvalidArgument(misuse);
+}
+
+bool has_fields_of_the_default_engine(const loadproof_plan_options& options) {
+    const std::array counts{options.device_total, options.device_granule, options.limit, options.pin_budget, options.slots};
+    return std::ranges::any_of(counts, &loadproof_count::is_set) || options.no_device || options.unified ||
+           options.experts != nullptr || options.staging_slots > 0 || options.grow != nullptr;
+}
+
+StatedGpus gpus_from(const loadproof_plan_options& options) {
+    StatedGpus stated{.reserve = bytes_from(options.reserve)};
+    if (options.gpus != nullptr) stated.names = options.gpus;
+    if (const auto free = count_from(options.device_free)) stated.sizes = std::to_string(*free);
+    if (options.device_count == 0) return stated;
+    if (stated.sizes || options.device_memory == nullptr || options.device_count > most_gpus)
+        throw InvalidArgument("device_memory must hold device_count sizes, in place of device_free");
+    stated.sizes = fmt::to_string(fmt::join(std::span(options.device_memory, options.device_count), ","));
+    return stated;
+}
+
 }  // namespace
 
 ModelQuery query_from(const loadproof_estimate_options* options) {
@@ -152,16 +195,50 @@ std::pair<Machine, BankLaunch> launch_from(const loadproof_plan_options* options
                       .slots = count_from(known.slots),
                       .staging_slots = known.staging_slots,
                       .grow = choice_from<Grow>(known.grow, growths)};
-    for (const char* code : texts_from(known.accepted, known.accepted_count, "accepted must hold accepted_count codes"))
+    for (const char* code : accepted_in(known))
         launch.accepted.push_back(choice_from<Doubt>(code, doubt_names));
 
     Flags flags;
     declare_flags(flags, launch);
-    for (const char* word : texts_from(known.flags, known.flag_count, "flags must hold flag_count words")) {
-        if (const auto taken = flags.take(word); !taken)
-            throw InvalidArgument(fmt::format("{}: {}", excerpt(word), taken.error()));
-    }
+    take_all(flags, known);
+    if (known.gpus != nullptr || known.device_count > 0)
+        throw InvalidArgument("the default engine uses one GPU, which device_free describes");
     return {machine_from(known), launch};
+}
+
+std::unique_ptr<Engine> engine_from(const loadproof_estimate_options* options) {
+    const loadproof_estimate_options known = as_we_know_it(options, first_estimate_options);
+    std::unique_ptr<Engine> engine = engine_called(known.engine);
+    Flags flags;
+    if (engine) engine->declare_sizing(flags);
+    take_all(flags, known);
+    if (!engine) return nullptr;
+    if (cache_from(known) || known.cache_bytes.is_set) throw InvalidArgument("with an engine, flags size the cache");
+    check_use(*engine, 0);
+    return engine;
+}
+
+std::unique_ptr<Engine> engine_from(const loadproof_plan_options* options, Site& site) {
+    const loadproof_plan_options known = as_we_know_it(options, first_plan_options);
+    std::unique_ptr<Engine> engine = engine_called(known.engine);
+    if (!engine) return nullptr;
+    if (has_fields_of_the_default_engine(known)) throw InvalidArgument("a field is set that this engine does not take");
+
+    StatedGpus stated = gpus_from(known);
+    Flags flags;
+    engine->declare_sizing(flags);
+    engine->declare_launch(flags);
+    stated.declare(flags);
+    if (const auto reserve = count_from(known.host_reserve)) take(flags, fmt::format("--host-reserve={}", *reserve));
+    for (const char* code : accepted_in(known)) take(flags, fmt::format("--accept={}", code));
+    take_all(flags, known);
+
+    const auto gpus = stated.gpus();
+    if (!gpus || gpus->empty()) throw InvalidArgument(gpus ? "an engine needs gpus or device_memory" : gpus.error());
+    check_use(*engine, gpus->size());
+    site.gpus = *gpus;
+    site.host = machine_from(known).host;
+    return engine;
 }
 
 }  // namespace loadproof::capi

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "engines/banks/planner.hpp"
+#include "engines/interface/engine.hpp"
 #include "query/model_query.hpp"
 
 // What a C caller passes, in our own terms.
@@ -23,5 +24,9 @@ public:
 [[nodiscard]] std::string table_text_from(const loadproof_table* table);
 
 [[nodiscard]] std::pair<Machine, BankLaunch> launch_from(const loadproof_plan_options* options);
+
+// Each has taken its flags, and is null for the default engine. The second also fills in the site's machine.
+[[nodiscard]] std::unique_ptr<Engine> engine_from(const loadproof_estimate_options* options);
+[[nodiscard]] std::unique_ptr<Engine> engine_from(const loadproof_plan_options* options, Site& site);
 
 }  // namespace loadproof::capi

@@ -61,7 +61,9 @@ const loadproof_allocation* kept_allocation(Keeper& keeper, const Charge& alloca
                                             .name = keeper.text(allocation.name),
                                             .pool = keeper.text(name_of(allocation.place)),
                                             .bytes = allocation.bytes.count(),
-                                            .charged_bytes = allocation.charged_bytes.count()});
+                                            .charged_bytes = allocation.charged_bytes.count(),
+                                            .purpose = keeper.text(name_of(allocation.purpose)),
+                                            .certainty = keeper.text(name_of(allocation.certainty))});
 }
 
 }  // namespace
@@ -73,8 +75,8 @@ OwnedRefusal::OwnedRefusal(std::string_view its_code, std::string_view its_file,
     message = keeper.text(its_message);
 }
 
-OwnedEstimate::OwnedEstimate(Estimate made)
-    : loadproof_estimate{.struct_size = sizeof(loadproof_estimate)}, estimate(std::move(made)) {
+OwnedEstimate::OwnedEstimate(Estimate made, Site where)
+    : loadproof_estimate{.struct_size = sizeof(loadproof_estimate)}, estimate(std::move(made)), site(std::move(where)) {
     format = keeper.text(name_of(estimate.format));
     weight_bytes = as_count(estimate.weight_bytes);
     tensor_bytes = as_count(estimate.tensor_bytes);
@@ -94,7 +96,7 @@ OwnedEstimate::OwnedEstimate(Estimate made)
     json = keeper.text(json_report(true, [this](JsonWriter& writer) { write_estimate(writer, estimate); }));
 }
 
-OwnedPlan::OwnedPlan(const Estimate& estimate, const BankPlan& plan)
+OwnedPlan::OwnedPlan(const Plan& plan, const std::optional<Cache>& its_cache)
     : loadproof_plan{.struct_size = sizeof(loadproof_plan)} {
     fits = plan.verdict == Verdict::fits;
     verdict = keeper.text(name_of(plan.verdict));
@@ -103,15 +105,7 @@ OwnedPlan::OwnedPlan(const Estimate& estimate, const BankPlan& plan)
     allocation_count = plan.allocations.size();
     allocations = keeper.list(plan.allocations, [this](const Charge& each) { return kept_allocation(keeper, each); });
 
-    has_host_banks = plan.placement.has_host_banks;
-    pinned_layer_count = plan.placement.pinned_layers.size();
-    pinned_layers = keeper.keep(plan.placement.pinned_layers)->data();
-    pageable_layer_count = plan.placement.pageable_layers.size();
-    pageable_layers = keeper.keep(plan.placement.pageable_layers)->data();
-    pinned_bytes = plan.pinned_bytes.count();
-    registrations = plan.registrations;
-
-    cache = kept_cache(keeper, plan.placement.cache);
+    cache = kept_cache(keeper, its_cache);
     would_fit_count = plan.remedies.size();
     would_fit_changes = keeper.list(plan.remedies, [this](const Remedy& remedy) { return keeper.text(remedy.change); });
     reserve_bytes = plan.reserve.count();
@@ -120,6 +114,24 @@ OwnedPlan::OwnedPlan(const Estimate& estimate, const BankPlan& plan)
     doubts = kept_doubts(keeper, plan.doubts);
     advice_count = plan.advice.size();
     advice = keeper.list(plan.advice, [this](const std::string& line) { return keeper.text(line); });
+}
+
+OwnedPlan::OwnedPlan(const EnginePlan& planned) : OwnedPlan(planned.plan, planned.cache) {
+    command_count = planned.command.size();
+    command = keeper.list(planned.command, [this](const std::string& word) { return keeper.text(word); });
+    text = keeper.text(planned.text({}));
+    json = keeper.text(json_report(fits, [&](JsonWriter& writer) { planned.write(writer.field("verdict", verdict)); }));
+}
+
+OwnedPlan::OwnedPlan(const Estimate& estimate, const BankPlan& plan) : OwnedPlan(plan, plan.placement.cache) {
+    has_host_banks = plan.placement.has_host_banks;
+    pinned_layer_count = plan.placement.pinned_layers.size();
+    pinned_layers = keeper.keep(plan.placement.pinned_layers)->data();
+    pageable_layer_count = plan.placement.pageable_layers.size();
+    pageable_layers = keeper.keep(plan.placement.pageable_layers)->data();
+    pinned_bytes = plan.pinned_bytes.count();
+    registrations = plan.registrations;
+
     text = keeper.text(plan_text(estimate, plan) + '\n' + verdict_text(plan));
     json = keeper.text(
         json_report(fits, [&](JsonWriter& writer) { write_plan(writer.field("verdict", verdict), estimate, plan); }));

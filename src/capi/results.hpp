@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engines/banks/planner.hpp"
-#include "estimate/estimate.hpp"
+#include "engines/interface/engine.hpp"
 
 // What a C caller gets: each is its C struct, followed by all that the struct points to.
 namespace loadproof::capi {
@@ -42,16 +42,21 @@ struct OwnedRefusal : loadproof_refusal {
 };
 
 struct OwnedEstimate : loadproof_estimate {
-    explicit OwnedEstimate(Estimate made);
+    explicit OwnedEstimate(Estimate made, Site where = {});
 
     Estimate estimate;
+    Site site;  // Only where the model is.
     Keeper keeper;
 };
 
 struct OwnedPlan : loadproof_plan {
     OwnedPlan(const Estimate& estimate, const BankPlan& plan);
+    explicit OwnedPlan(const EnginePlan& planned);
 
     Keeper keeper;
+
+private:
+    OwnedPlan(const Plan& plan, const std::optional<Cache>& its_cache);
 };
 
 }  // namespace loadproof::capi

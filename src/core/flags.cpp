@@ -67,7 +67,10 @@ std::string Flags::alternatives(std::span<const std::string_view> words) {
 
 Flags::Taken Flags::take(std::string_view word) const {
     const std::string_view name = word.substr(0, word.find('='));
-    const auto flag = std::ranges::find(flags_, name, &Flag::name);
+    const auto is_named = [name](const Flag& flag) {
+        return flag.name == name || (!name.empty() && has_word(flag.other_names, name));
+    };
+    const auto flag = std::ranges::find_if(flags_, is_named);
     if (flag == flags_.end()) return std::unexpected("there is no such flag");
     const bool is_a_switch = flag->value_name.empty();
     if (is_a_switch) return word == name ? flag->take("") : std::unexpected("it takes no value");

@@ -102,12 +102,14 @@ Result<void> add_what_running_takes(Estimate& estimate, const Model& model, Sour
 // Gives whether it runs by itself, as a draft model or an adapter's base does.
 Result<bool> add_companion(Estimate& estimate, Source& source, const Companion& companion,
                            const EstimateRequest& request) {
-    const Model model(TRY(read_checkpoint(source, {.file = companion.file}, request.depth)));
+    const auto kept = std::make_shared<Model>(TRY(read_checkpoint(source, {.file = companion.file}, request.depth)));
+    const Model& model = *kept;
     const Checkpoint& checkpoint = model.checkpoint();
     const std::string first = path_in(companion.folder, checkpoint.shards.front().path);
     if (std::ranges::count(estimate.files, first, &ModelFile::path) > 0) {
         return refuse(Code::ambiguous, first, "it is counted already, so --with cannot add it");
     }
+    estimate.companions.push_back({first, kept});
     TRY(add_weights(estimate, checkpoint, companion.folder));
     add_tensors(estimate, checkpoint);
 
@@ -115,6 +117,7 @@ Result<bool> add_companion(Estimate& estimate, Source& source, const Companion& 
     const bool may_own_the_config = !companion.folder.empty() || estimate.format == Format::gguf;
     if (TRY(is_draft_model(checkpoint, source, may_own_the_config))) {
         TRY(add_what_running_takes(estimate, model, source, companion.folder, request, Standing::draft));
+        estimate.companions.back().runs = true;
         return true;
     }
     if (checkpoint.format == Format::gguf || TRY(is_adapter(checkpoint, source))) return false;

@@ -31,13 +31,26 @@ struct EstimateRequest {
     std::optional<Bytes> stated_cache;  // In place of what any rule would give.
 };
 
+// What was read of a companion.
+struct CompanionModel {
+    std::string path;  // Of its first file, as seen from the model's folder.
+    std::shared_ptr<const Model> model;
+    bool runs = false;  // By itself, as a draft model does.
+};
+
+struct EngineIdentity {
+    std::string_view name;
+    std::string_view version;
+};
+
 struct Estimate : SizedModel {
     Format format{};
     std::string architecture;            // Empty where unknown.
     std::string revision;                // The commit, for a model on the Hub.
     std::optional<Bytes> tensor_bytes;   // Null where no header was read.
     std::optional<Breakdown> breakdown;  // Likewise.
-    std::shared_ptr<const Model> model;  // Without what --with adds. Null for a table.
+    std::vector<CompanionModel> companions;
+    std::optional<EngineIdentity> engine;  // Null for the default one.
 };
 
 [[nodiscard]] Result<Estimate> estimate_model(Source& source, const EstimateRequest& request);

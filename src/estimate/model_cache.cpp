@@ -13,13 +13,18 @@ Result<std::optional<ModelConfig>> config_or_params(const Checkpoint& checkpoint
 }
 
 Result<CacheShape> read_cache_shape(const Checkpoint& checkpoint, Source& source) {
+    const auto config = TRY(config_or_params(checkpoint, source));
+    return config ? cache_shape_of(TRY(converted_config(*config))) : cache_shape_of(checkpoint);
+}
+
+Result<CacheShape> cache_shape_of(const Checkpoint& checkpoint) {
     const std::string& path = checkpoint.shards.front().path;
     if (checkpoint.is_pipeline) return refuse_unproven(path, "no cache rule covers a pipeline");
     if (checkpoint.format == Format::gguf) {
         if (checkpoint.depth == Depth::headers) return cache_shape_of(checkpoint.metadata);
         return refuse_unproven(path, "a GGUF's cache follows from its header, which --sizes-only does not read");
     }
-    const auto config = TRY(config_or_params(checkpoint, source));
+    const auto config = TRY(checkpoint.config);
     if (!config) return refuse_unproven(config_name, "there is no such file, and the cache follows from it");
     return cache_shape_of(TRY(converted_config(*config)));
 }

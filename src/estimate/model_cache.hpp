@@ -11,6 +11,9 @@ namespace loadproof {
 // From a GGUF's keys, or from the config beside safetensors.
 [[nodiscard]] Result<CacheShape> read_cache_shape(const Checkpoint& checkpoint, Source& source);
 
+// The same from what has been read already, which leaves out a params.json.
+[[nodiscard]] Result<CacheShape> cache_shape_of(const Checkpoint& checkpoint);
+
 // A stated cache stands, but one that is under the rule's may be a slip, such as a unit left out.
 [[nodiscard]] std::optional<Warning> warn_of_small_stated_cache(const Checkpoint& checkpoint, Source& source,
                                                                 const std::optional<CacheSettings>& settings,

@@ -25,6 +25,13 @@ struct Card {
     int multiprocessors = 0;
 };
 
+struct ReservedCard {
+    Card card;
+    Bytes reserve;  // What CUDA itself takes, and whatever else is in use.
+
+    [[nodiscard]] Bytes room() const { return card.memory.minus_or_zero(reserve); }
+};
+
 inline constexpr std::size_t most_gpus = 64;
 
 // "h100", "2xrtx3090", "rtx5090,rtx3060". The error lists the known names.

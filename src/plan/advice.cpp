@@ -16,13 +16,11 @@ void explain_unknown_rooms(Advice& advice, const Plan& plan, const Machine& mach
         advice.emplace_back("WSL caps pinned memory at a figure that cannot be known, so give --pin-budget");
 }
 
-void explain_pinning(Advice& advice, const Plan& plan) {
-    for (const Pool& pool : plan.pools) {
-        if (pool.beyond_reserve == 0_B || pool.verdict() == Verdict::fits) continue;
-        advice.push_back(
-            fmt::format("pinning can cost the host {} that is not charged, which is {} more than its reserve",
-                        in_binary_units(plan.pinning_overhead), in_binary_units(pool.beyond_reserve)));
-    }
+void explain_pinning(Advice& advice, const Plan& plan, Bytes reserve) {
+    const Bytes beyond = plan.pinning_overhead.minus_or_zero(reserve);
+    if (beyond == 0_B || plan.pool_for(pageable_memory).verdict() == Verdict::fits) return;
+    advice.push_back(fmt::format("pinning can cost the host {} that is not charged, which is {} more than its reserve",
+                                 in_binary_units(plan.pinning_overhead), in_binary_units(beyond)));
 }
 
 void suggest_dropping_the_page_cache(Advice& advice, const Device& device, const Machine& machine) {
@@ -49,7 +47,7 @@ void name_outranked_reserve(Advice& advice, const Machine& machine, const Reserv
 Advice advice_on(const Plan& plan, const Machine& machine, const Reserves& reserves, const Advice& of_the_engine) {
     Advice advice;
     if (plan.verdict == Verdict::undecided) explain_unknown_rooms(advice, plan, machine);
-    explain_pinning(advice, plan);
+    explain_pinning(advice, plan, host_reserve(machine, reserves));
     if (plan.verdict == Verdict::does_not_fit) {
         for (const Device& device : machine.devices) suggest_dropping_the_page_cache(advice, device, machine);
     }

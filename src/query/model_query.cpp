@@ -51,6 +51,10 @@ Result<Companion> locate_companion(const std::string& typed, const Location& mod
 
 }  // namespace
 
+std::string EstimatedModel::local_folder() const {
+    return is_remote(source->name()) ? "" : path_in(source->name(), estimate.folder);
+}
+
 Result<Location> locate_anywhere(const std::string& model, const ModelQuery& query) {
     if (!is_remote(model)) return locate_model(model);
     std::ignore = TRY(libcurl());  // Without it, no address can even be read.

@@ -19,6 +19,9 @@ struct ModelQuery {
 struct EstimatedModel {
     std::unique_ptr<Source> source;
     Estimate estimate;
+
+    // The one that the estimate's paths start from. Empty for a remote model.
+    [[nodiscard]] std::string local_folder() const;
 };
 
 // For any MODEL, local or not. Of the query, only what it says about servers is used.

@@ -52,6 +52,11 @@ void write_refusal(JsonWriter& json, const Refusal& refusal) {
     });
 }
 
+void write_engine(JsonWriter& json, const Estimate& estimate) {
+    const EngineIdentity engine = estimate.engine.value_or(EngineIdentity{"banks", LOADPROOF_VERSION});
+    json.field("engine", [&] { json.field("name", engine.name).field("version", engine.version); });
+}
+
 void write_estimate(JsonWriter& json, const Estimate& estimate) {
     json.field("format", name_of(estimate.format)).field("architecture", or_null(estimate.architecture));
     json.field("revision", or_null(estimate.revision)).field("folder", or_null(estimate.folder));
@@ -65,6 +70,7 @@ void write_estimate(JsonWriter& json, const Estimate& estimate) {
     json.objects("warnings", estimate.warnings,
                  [&](const Warning& warning) { json.field("code", warning.code).field("message", warning.message); });
     write_doubts(json, doubts_among(estimate.warnings));
+    write_engine(json, estimate);
 }
 
 void write_pools(JsonWriter& json, const Plan& plan) {
@@ -89,12 +95,16 @@ void write_admission(JsonWriter& json, const Plan& plan) {
     json.field("advice", plan.advice);
 }
 
-void write_allocation(JsonWriter& json, const Charge& allocation) {
-    json.field("name", allocation.name).field("pool", name_of(allocation.place));
-    json.field("bytes", allocation.bytes).field("charged_bytes", allocation.charged_bytes);
+void write_allocations(JsonWriter& json, const Plan& plan, bool with_purposes) {
+    json.objects("allocations", plan.allocations, [&](const Charge& allocation) {
+        json.field("name", allocation.name).field("pool", name_of(allocation.place));
+        json.field("bytes", allocation.bytes).field("charged_bytes", allocation.charged_bytes);
+        if (!with_purposes) return;
+        json.field("purpose", name_of(allocation.purpose)).field("certainty", name_of(allocation.certainty));
+    });
 }
 
-void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan) {
+void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan, bool with_purposes) {
     Estimate as_launched = estimate;
     as_launched.cache = plan.placement.cache;
     json.field("estimate", [&] { write_estimate(json, as_launched); });
@@ -106,7 +116,9 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan
         json.field("pinned_bytes", plan.pinned_bytes).field("registrations", plan.registrations);
     });
     write_admission(json, plan);
-    json.objects("allocations", plan.allocations, [&](const Charge& each) { write_allocation(json, each); });
+    write_allocations(json, plan, with_purposes);
+    json.field("working_bytes", plan.working_bytes);
+    write_engine(json, estimate);
 }
 
 }  // namespace loadproof

@@ -8,6 +8,7 @@
 namespace loadproof {
 
 void write_refusal(JsonWriter& json, const Refusal& refusal);
+void write_engine(JsonWriter& json, const Estimate& estimate);
 void write_estimate(JsonWriter& json, const Estimate& estimate);
 
 void write_layers(JsonWriter& json, const Estimate& estimate);
@@ -15,9 +16,10 @@ void write_pools(JsonWriter& json, const Plan& plan);
 
 // What the plans of all engines have, from the pools to the advice.
 void write_admission(JsonWriter& json, const Plan& plan);
-void write_allocation(JsonWriter& json, const Charge& allocation);
+void write_allocations(JsonWriter& json, const Plan& plan, bool with_purposes);
 
-// All but the verdict, which `verify` replaces with its own.
-void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan);
+// All but the verdict, which `verify` replaces with its own. Scripts from before --engine may compare whole
+// allocations, so those have their purposes only where it is given.
+void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan, bool with_purposes = false);
 
 }  // namespace loadproof

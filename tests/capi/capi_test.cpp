@@ -6,6 +6,8 @@
 #include "core/text.hpp"
 #include "render/write_image.hpp"
 #include "runner/generation.hpp"
+#include "runner/stored_case.hpp"
+#include "subjects/scratch_folder.hpp"
 
 namespace loadproof::subjects {
 namespace {
@@ -54,6 +56,43 @@ HeldEstimate small_estimate() {
     const loadproof_estimate* estimate = nullptr;
     EXPECT_EQ(code_of(loadproof_estimate_table(&small_table, nullptr, &estimate)), "");
     return {estimate, loadproof_free_estimate};
+}
+
+TEST(CApi, PlansForAnEngineOnSeveralGpus) {
+    const ScratchFolder scratch;
+    const Case example = runner::read_one_case(LOADPROOF_SOURCE_DIR "/corpus/rehearsed/llama.json").value().example;
+    const std::string folder = scratch.path();
+    cases::write_image(cases::render(example), folder);
+    const loadproof_estimate* made = nullptr;
+    ASSERT_EQ(code_of(loadproof_estimate_path(folder.c_str(), nullptr, &made)), "");
+    const HeldEstimate estimate(made, loadproof_free_estimate);
+
+    constexpr std::array<std::uint64_t, 2> memory{6ULL << 30U, 4ULL << 30U};
+    constexpr std::array flags{"-c=8k", "--fit"};
+    loadproof_plan_options options{.struct_size = sizeof options,
+                                   .host_free = {.is_set = true, .value = 1ULL << 36U},
+                                   .flags = flags.data(),
+                                   .flag_count = flags.size(),
+                                   .engine = "llama.cpp",
+                                   .device_memory = memory.data(),
+                                   .device_count = memory.size()};
+    const loadproof_plan* plan = nullptr;
+    ASSERT_EQ(code_of(loadproof_plan_launch(made, &options, &plan)), "");
+    EXPECT_TRUE(plan->fits);
+    EXPECT_STREQ(std::span(plan->pools, plan->pool_count)[1]->name, "device1");
+    EXPECT_STREQ(std::span(plan->allocations, plan->allocation_count).front()->purpose, "weights");
+    EXPECT_TRUE(std::string_view(std::span(plan->command, plan->command_count)[2]).starts_with(folder));
+    EXPECT_EQ(plan->cache->total_bytes, 1ULL << 30U);
+    loadproof_free_plan(plan);
+
+    using Options = loadproof_plan_options;
+    for (const auto mistake : {+[](Options& it) { it.engine = "other"; }, +[](Options& it) { it.engine = nullptr; },
+                               +[](Options& it) { it.device_count = 0; }, +[](Options& it) { it.gpus = "h100"; },
+                               +[](Options& it) { it.experts = "host"; }}) {
+        Options wrong = options;
+        mistake(wrong);
+        EXPECT_EQ(code_of(loadproof_plan_launch(made, &wrong, &plan)), "invalid_argument");
+    }
 }
 
 TEST(CApi, RefusesTheCallersMistakes) {

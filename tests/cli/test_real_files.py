@@ -88,6 +88,8 @@ def test_config(folder, layers, projections, suffixes, expected):
     [
         ("config-qwen3.6-nvfp4", 149749760),  # As llama.cpp allocates for Qwen3.5-35B-A3B, whose geometry it has.
         ("config-glm5-fp8", 78 * (512 + 64 + 128) * 2 * 4096),  # With the keys of its indexer.
+        ("config-deepseek-v3.2", 61 * (512 + 64 + 128) * 2 * 4096),
+        ("config-minimax-m3", (60 * 4 + 57) * 2 * 128 * 2 * 4096),  # Its indexers keep values too.
         ("config-nemotron3-nvfp4", 8 * 2 * 2 * 128 * 2 * 4096 + 40 * 4 * (3 * (8192 + 2 * 8 * 128) + 8192 * 128)),
     ],
 )

@@ -57,6 +57,11 @@ typedef struct loadproof_estimate_options {
     bool kv_unified;
     bool swa_full;
     loadproof_count cache_bytes; /* The cache's size, in place of any rule */
+
+    /* As --engine. Any but "banks" sizes the cache by `flags`, such as "--context=8k", and takes none of the above. */
+    const char* engine;
+    const char* const* flags;
+    size_t flag_count;
 } loadproof_estimate_options;
 
 /* An MoE model's expert geometry. Each list has a ggml type id for each layer. */
@@ -143,11 +148,18 @@ typedef struct loadproof_plan_options {
     size_t accepted_count;
     const char* const* flags; /* The launch's flags, such as "--slots=4", which outrank the fields above */
     size_t flag_count;
+
+    /* As --engine. For any but "banks", `flags` are that engine's, such as "-ngl=20" or "--fit". Of the fields above it
+     * takes device_free, host_free, no_probing, reserve, host_reserve and accepted. It needs one of these or both: */
+    const char* engine;
+    const char* gpus;              /* As --gpu, such as "2xrtx3090" */
+    const uint64_t* device_memory; /* As --device-memory: one size for each GPU. device_free stands for a single one. */
+    size_t device_count;
 } loadproof_plan_options;
 
 typedef struct loadproof_pool {
     size_t struct_size;
-    const char* name; /* "device", "host", "unified" or "pinned" */
+    const char* name; /* "device", "device1" and so on; "host", "unified" or "pinned" */
     uint64_t need_bytes;
     loadproof_count room_bytes;
     uint64_t shortfall_bytes;
@@ -156,9 +168,11 @@ typedef struct loadproof_pool {
 typedef struct loadproof_allocation {
     size_t struct_size;
     const char* name;
-    const char* pool; /* "device", "pinned" or "pageable" */
+    const char* pool; /* A device's, "pinned" or "pageable" */
     uint64_t bytes;
     uint64_t charged_bytes;
+    const char* purpose;   /* Such as "weights", "cache" or "compute" */
+    const char* certainty; /* "exact", or "at_most" for an upper bound */
 } loadproof_allocation;
 
 typedef struct loadproof_plan {
@@ -187,6 +201,8 @@ typedef struct loadproof_plan {
     const char* const* doubts; /* Those that were not accepted. With any, the plan is undecided at best. */
     size_t advice_count;
     const char* const* advice; /* Sentences for the user, such as that a flag changed nothing */
+    size_t command_count;
+    const char* const* command; /* The engine's own, with every choice spelt out. The default engine has none. */
 } loadproof_plan;
 
 /* Such as "0.1.0". */

@@ -2,9 +2,12 @@
 
 #include <fmt/ranges.h>
 
+#include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "engines/banks/footprint.hpp"
+#include "engines/llama_cuda/working_memory.hpp"
 #include "formats/element_types.hpp"
+#include "machine/cards.hpp"
 #include "plan/advice.hpp"
 #include "plan/search.hpp"
 
@@ -28,15 +31,37 @@ std::vector<std::string> quantise(CacheSettings& settings) {
     return flags;
 }
 
+// Null for any model that llama.cpp would not load.
+std::optional<llama_cuda::LoadedModel> as_llama_cpp_loads(const SizedModel& model) {
+    if (model.cache_shapes.empty() || model.model->checkpoint().format != Format::gguf) return std::nullopt;
+    Result<llama_cuda::LoadedModel> loaded = llama_cuda::load(*model.model);
+    return loaded ? std::optional(std::move(*loaded)) : std::nullopt;
+}
+
+// Once it passes the reserve, that has nothing left for CUDA's own context either. Both must then fit the room.
+void leave_room_for_working(BankPlan& plan, const Device& device) {
+    if (plan.working_bytes <= plan.reserve) return;
+    const Tally needed = *plan.working_bytes + cuda_reserve({.memory = device.total.value_or(0_B)});
+    Pool& pool = plan.pools.front();
+    const Bytes beyond = needed.bytes().value_or(*plan.working_bytes).minus_or_zero(plan.reserve);
+    pool.beyond_reserve = (pool.beyond_reserve + beyond).bytes().value_or(beyond);
+    plan.verdict = worst_verdict_of(plan.pools);
+}
+
 // A copy with one thing changed plans the neighbouring launch.
 struct Planner {
     const SizedModel& model;
     const Machine& machine;
     BankLaunch launch;
+    const std::optional<llama_cuda::LoadedModel>& loaded;
 
     [[nodiscard]] Result<BankPlan> admitted(Placement placement) const {
         BankPlan plan{TRY(admit(TRY(footprint_of(model, placement, machine)), machine, launch.reserves))};
         plan.placement = std::move(placement);
+        if (const auto& cache = plan.placement.cache; loaded && machine.has_device() && cache && cache->settings) {
+            plan.working_bytes = TRY(llama_cuda::working_memory(*loaded, *cache->settings));
+            leave_room_for_working(plan, machine.devices.front());
+        }
         if (!model.banks) return plan;
         for (const BankLayer& layer : model.banks->layers) {
             if (!plan.placement.pins(layer)) continue;
@@ -172,11 +197,17 @@ void name_unused_flags(Advice& advice, const SizedModel& model, const BankLaunch
 }  // namespace
 
 Result<BankPlan> plan_launch(const SizedModel& model, const Machine& machine, const BankLaunch& launch) {
-    const Planner planner{.model = model, .machine = machine, .launch = launch};
+    const std::optional<llama_cuda::LoadedModel> loaded = as_llama_cpp_loads(model);
+    const Planner planner{.model = model, .machine = machine, .launch = launch, .loaded = loaded};
     BankPlan plan = TRY(planner.placed_and_grown());
     if (plan.verdict == Verdict::does_not_fit) plan.remedies = remedies_for(plan, planner);
 
     Advice own_advice;
+    if (plan.working_bytes > plan.reserve) {
+        own_advice.push_back(fmt::format("llama.cpp's compute buffers can take {}, which is more than the reserve. The "
+                                         "rest, and CUDA's own context, must fit the room; --engine llama.cpp plans them",
+                                         in_binary_units(*plan.working_bytes)));
+    }
     if (!plan.placement.has_host_banks) {
         if (plan.verdict == Verdict::fits) suggest_moving_the_experts(own_advice, plan, planner);
         name_unused_flags(own_advice, model, launch);

@@ -2,6 +2,7 @@
 
 #include "engines/banks/banks.hpp"
 #include "engines/llama_cpp/cache.hpp"
+#include "model/model.hpp"
 
 namespace loadproof {
 
@@ -24,6 +25,7 @@ struct SizedModel {
     std::optional<Cache> cache;
     std::vector<CacheShape> cache_shapes;  // The model's and its draft models', where a rule sized the cache.
     std::vector<Warning> warnings;
+    std::shared_ptr<const Model> model;  // Without what --with adds. Null for a table.
 };
 
 [[nodiscard]] inline std::string_view name_of(BanksStatus status) {

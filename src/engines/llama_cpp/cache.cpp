@@ -4,17 +4,13 @@
 #include <functional>
 
 #include "core/text.hpp"
-#include "formats/element_types.hpp"
+#include "engines/llama_cpp/cache_buffers.hpp"
 
 namespace loadproof {
 namespace {
 
 constexpr std::string_view cache_types = "f32 f16 bf16 q8_0 q4_0 q4_1 iq4_nl q5_0 q5_1";
-constexpr Bytes tensor_alignment = 32_B;
-
-Refused rejected_setting(std::string_view path, std::string_view cause) {
-    return refuse_and_advise(Code::unsupported, path, cause, "llama.cpp would not start with these settings.");
-}
+constexpr std::string_view fp8 = "f8_e4m3";  // A cache type only where the newer build is asked for.
 
 Result<void> check_settings(const CacheSettings& settings) {
     if (settings.parallel == 0 || settings.parallel > most_sequences)
@@ -26,13 +22,12 @@ Result<void> check_settings(const CacheSettings& settings) {
     return {};
 }
 
-Result<const ElementType*> cache_type(std::string_view name) {
+Result<const ElementType*> cache_type(std::string_view name, const CacheSettings& settings) {
     const ElementType* type = ggml_type(name);
+    if (type != nullptr && type->name == fp8 && settings.build == Build::newer) return type;
     if (type != nullptr && has_word(cache_types, type->name)) return type;
     return rejected_setting("", fmt::format("{} is not among the cache types ({})", excerpt(name), cache_types));
 }
-
-std::uint64_t in_whole_steps(std::uint64_t cells) { return (cells + context_step - 1) / context_step * context_step; }
 
 Result<void> check_blocks(const CacheShape& shape, const ElementType& type, std::uint64_t head_length) {
     if (type.divides(head_length)) return {};
@@ -49,56 +44,62 @@ Result<void> check_types(const CacheShape& shape, std::vector<LayerCache> layers
         TRY(check_blocks(shape, key_type, layer.key_length));
         TRY(check_blocks(shape, value_type, layer.value_length));
         TRY(check_blocks(shape, key_type, layer.indexer_length));
+        if (layer.compresses) TRY(check_blocks(shape, key_type, shape.indexer_key_length));
     }
     return {};
 }
 
-struct LayerBytes {
-    Tally kv;
-    Tally state;
-};
-
-Result<std::vector<LayerBytes>> bytes_by_layer(const CacheShape& shape, Build build, const CacheSettings& settings) {
-    const ElementType& key_type = *TRY(cache_type(settings.key_type));
-    const ElementType& value_type = *TRY(cache_type(settings.value_type));
-    TRY(check_types(shape, shape.layers.at(build), key_type, value_type));
-
-    const auto [streams, cells, sliding_cells] = cells_of(shape, settings);
-    const Tally state = round_up(shape.convolution_state * settings.parallel, tensor_alignment) +
-                        round_up(shape.recurrent_state * settings.parallel, tensor_alignment);
-
-    std::vector<LayerBytes> all;
-    for (const LayerCache& layer : shape.layers.at(build)) {
-        const Tally values = shape.caches_values ? value_type.bytes_of(layer.value_length) : Tally();
-        const Tally cell = (key_type.bytes_of(layer.key_length) + values) * layer.kv_heads;
-        const Tally stream =
-            (cell * (layer.slides ? sliding_cells : cells)) + (key_type.bytes_of(layer.indexer_length) * cells);
-        all.push_back({.kv = stream * streams, .state = layer.has_state ? state : Tally()});
-    }
-    return all;
+// The older build asks none of this, so it does not hold back an answer that is for either build.
+Result<void> check_types_in_the_newer_build(const CacheShape& shape, const CacheSettings& settings) {
+    if (settings.build != Build::newer && shape.layers.contains(Build::older)) return {};
+    if (!shape.caches_values && settings.key_type != settings.value_type)
+        return rejected_setting(shape.path, "with MLA the keys and the values must be of one type");
+    const bool has_fp8 = settings.key_type == fp8 || settings.value_type == fp8;
+    if (has_fp8 && (!shape.caches_values || shape.indexer_key_length > 0))
+        return rejected_setting(shape.path, "MLA and sparse attention cannot read an FP8 cache");
+    if (!settings.flash_attention && ggml_type(settings.value_type)->block_elements > 1)
+        return rejected_setting(shape.path, "a quantised V cache needs flash attention");
+    return {};
 }
 
 Result<Cache> cache_in(Build build, std::span<const CacheShape> shapes, const CacheSettings& settings) {
+    const ElementType& key_type = *TRY(cache_type(settings.key_type, settings));
+    const ElementType& value_type = *TRY(cache_type(settings.value_type, settings));
     Cache cache{.settings = settings, .build = build};
-    LayerBytes sum;
+    CacheBuffers sum;
     for (const CacheShape& shape : shapes) {
-        for (const auto& [kv, state] : TRY(bytes_by_layer(shape, build, settings))) {
-            sum = {.kv = sum.kv + kv, .state = sum.state + state};
+        if (!shape.layers.contains(build))
+            return refuse_unproven(shape.path, fmt::format("build {} lacks its architecture", std::to_underlying(build)));
+        TRY(check_types(shape, shape.layers.at(build), key_type, value_type));
+        if (build == Build::newer) TRY(check_types_in_the_newer_build(shape, settings));
+
+        const CacheLayout layout(shape, build, settings);
+        for (const LayerCache& layer : shape.layers.at(build)) {
+            const CacheBuffers buffers = layout.of(layer);
+            sum += buffers;
             // A layer that overflows makes the total overflow too.
-            if (&shape == shapes.data()) cache.layer_bytes.push_back((kv + state).bytes().value_or(0_B));
+            if (&shape == shapes.data())
+                cache.layer_bytes.push_back((buffers.kv() + buffers.state()).bytes().value_or(0_B));
         }
     }
-    cache.total_bytes = TRY(exact(sum.kv + sum.state, shapes.front().path, "the cache"));
-    cache.kv_bytes = sum.kv.bytes().value();
-    cache.state_bytes = sum.state.bytes().value();
+    cache.total_bytes = TRY(exact(sum.kv() + sum.state(), shapes.front().path, "the cache"));
+    cache.kv_bytes = sum.kv().bytes().value();
+    cache.state_bytes = sum.state().bytes().value();
     return cache;
 }
 
 }  // namespace
 
+Refused rejected_setting(std::string_view path, std::string_view cause) {
+    return refuse_and_advise(Code::unsupported, path, cause, "llama.cpp would not start with these settings.");
+}
+
 CacheCells cells_of(const CacheShape& shape, const CacheSettings& settings) {
-    const std::uint64_t streams = settings.kv_unified ? 1 : settings.parallel;
-    const std::uint64_t cells = in_whole_steps((settings.context + streams - 1) / streams);
+    const std::uint64_t shares = settings.kv_unified ? 1 : settings.parallel;
+    const std::uint64_t cells = in_whole_steps((settings.context + shares - 1) / shares);
+
+    // A compressed cache cannot be shared. Where it is asked to be, each sequence gets the whole context.
+    const std::uint64_t streams = shape.compression == Compression::none ? shares : settings.parallel;
     const std::uint64_t in_sight = (shape.window * settings.parallel / streams) + settings.ubatch_size;
     return {streams, cells, settings.swa_full ? cells : std::min(cells, in_whole_steps(in_sight))};
 }
@@ -107,6 +108,8 @@ Result<Cache> size_cache(std::span<const CacheShape> shapes, CacheSettings setti
     if (settings.context == 0) settings.context = TRY(trained_context_of(shapes.front()));
     TRY(check_settings(settings));
     if (settings.build) return cache_in(*settings.build, shapes, settings);
+    const auto is_in_both = [](const CacheShape& shape) { return shape.layers.contains(Build::older); };
+    if (!std::ranges::all_of(shapes, is_in_both)) return cache_in(Build::newer, shapes, settings);
 
     Cache older = TRY(cache_in(Build::older, shapes, settings));
     // A build that does not start with these settings takes nothing.

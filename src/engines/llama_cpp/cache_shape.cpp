@@ -2,13 +2,10 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "engines/llama_cpp/architectures.hpp"
-#include "engines/llama_cpp/model_keys.hpp"
+#include "engines/llama_cpp/layer_parts.hpp"
 
 namespace loadproof {
 namespace {
-
-using PerLayer = GgufMetadata::Counts;
 
 // Zero where nothing slides.
 Result<std::uint64_t> window_of(const ModelKeys& keys, const Sliding& rule) {
@@ -37,7 +34,7 @@ Result<PerLayer> sliding_layers(const ModelKeys& keys, const Sliding& rule, Buil
 // How many layers, from the first, may have a cache of their own.
 Result<std::uint64_t> layers_before(Tail tail, const ModelKeys& keys, Build build) {
     if (tail == Tail::none && build == Build::newer) tail = Tail::mtp;
-    if (tail == Tail::none) return keys.layers();
+    if (tail == Tail::none || tail == Tail::cached) return keys.layers();
     if (tail == Tail::past_twenty) return std::min<std::uint64_t>(keys.layers(), 20);
     const std::string_view key = tail == Tail::mtp ? "nextn_predict_layers" : "attention.shared_kv_layers";
     const std::uint64_t without = TRY(keys.count(key, 0));
@@ -50,13 +47,14 @@ struct LayerKind {
     bool is_recurrent = false;
 };
 
-Result<std::vector<LayerKind>> layer_kinds(const ModelKeys& keys, MixerRule mixers, const PerLayer& kv_heads,
+Result<std::vector<LayerKind>> layer_kinds(const ModelKeys& keys, const Family& family, const PerLayer& kv_heads,
                                            Build build) {
+    const MixerRule mixers = family.mixers;
     constexpr std::string_view recurrent_key = "attention.recurrent_layers";
     const bool obeys_a_list = mixers == MixerRule::by_interval && build == Build::newer && keys.has(recurrent_key);
     const PerLayer is_listed_recurrent = obeys_a_list ? TRY(keys.per_layer(recurrent_key)) : PerLayer();
-    const std::uint64_t interval =
-        mixers == MixerRule::by_interval ? TRY(keys.required("full_attention_interval", 4)) : 0;
+    const bool needs_an_interval = mixers == MixerRule::by_interval && (family.interval > 0 || !obeys_a_list);
+    const std::uint64_t interval = needs_an_interval ? TRY(keys.required("full_attention_interval", family.interval)) : 1;
     const PerLayer feed_forward =
         mixers == MixerRule::by_feed_forward ? TRY(keys.per_layer("feed_forward_length", 0)) : PerLayer(keys.layers());
     std::vector<LayerKind> kinds(keys.layers());
@@ -69,27 +67,6 @@ Result<std::vector<LayerKind>> layer_kinds(const ModelKeys& keys, MixerRule mixe
         kinds[layer] = {.attends = attends, .is_recurrent = !attends || mixers == MixerRule::both};
     }
     return kinds;
-}
-
-// In elements: the convolution's, and the state proper.
-Result<std::pair<Tally, Tally>> state_elements(const ModelKeys& keys, StateRule rule, std::uint64_t heads) {
-    const Tally embedding(TRY(keys.required("embedding_length")));
-    if (rule == StateRule::rwkv) {
-        return std::pair(embedding * TRY(keys.count("token_shift_count", 2)),
-                         embedding * TRY(keys.required("wkv.head_size")));
-    }
-    if (rule == StateRule::short_convolution)
-        return std::pair(embedding * (TRY(keys.required("shortconv.l_cache")) - 1), Tally());
-
-    const std::uint64_t past_steps = TRY(keys.required("ssm.conv_kernel")) - 1;
-    if (rule == StateRule::kda) {
-        const std::uint64_t head = TRY(keys.required("kda.head_dim"));
-        return std::pair(Tally(heads) * head * 3 * past_steps, Tally(heads) * head * head);
-    }
-    const Tally inner(TRY(keys.required("ssm.inner_size")));
-    const std::uint64_t state = TRY(keys.required("ssm.state_size"));
-    const std::uint64_t groups = rule == StateRule::mamba ? 0 : TRY(keys.count("ssm.group_count"));
-    return std::pair((inner + (Tally(state) * 2 * groups)) * past_steps, inner * state);
 }
 
 // The first layer's head count decides for all. Without heads there, llama.cpp does not read the lengths.
@@ -107,44 +84,26 @@ Result<LayerCache> head_lengths(const ModelKeys& keys, std::uint64_t first_heads
     return layer;
 }
 
-Result<PerLayer> heads_by_layer(const ModelKeys& keys, const Family& family) {
-    return keys.per_layer("attention.head_count",
-                          family.mixers == MixerRule::recurrent ? std::optional(0U) : std::nullopt);
-}
-
-// A file from before indexers were converted has no length for them, and only the older build loads it.
-Result<void> add_indexers(std::span<LayerCache> layers, const ModelKeys& keys) {
-    const std::uint64_t key_length = TRY(keys.count("attention.indexer.key_length", 0));
-    if (key_length == 0) return {};
-
-    // GLM-5.2 shares an indexer among four layers. Its first files do not say so, and are known by their context.
-    constexpr std::uint64_t context_of_glm_5_2 = 1U << 20U;
-    constexpr std::uint64_t layers_of_glm_5_2 = 78;
-    const bool shares_indexers = TRY(keys.count("context_length", 0)) >= context_of_glm_5_2;
-    constexpr std::string_view key = "attention.indexer.types";
-    const PerLayer listed_types = keys.has(key) ? TRY(keys.flags_by_layer(key)) : PerLayer();
-
-    for (std::size_t layer = 0; layer < layers.size(); ++layer) {
-        bool has_its_own = !shares_indexers || layer < 2 || (layer % 4 == 2 && layer < layers_of_glm_5_2);
-        if (!listed_types.empty()) has_its_own = listed_types[layer] > 0;
-        if (has_its_own) layers[layer].indexer_length = key_length;
-    }
-    return {};
-}
-
-Result<std::vector<LayerCache>> layer_caches_of(const ModelKeys& keys, const Family& family, bool has_a_window,
-                                                Build build) {
-    const PerLayer heads = TRY(heads_by_layer(keys, family));
+Result<std::vector<LayerCache>> layers_with_their_heads(const ModelKeys& keys, const Family& family, bool has_a_window,
+                                                        Build build) {
+    const ModelKeys::Fallback without_heads = family.mixers == MixerRule::recurrent ? std::optional(0U) : std::nullopt;
+    const PerLayer heads = TRY(keys.per_layer("attention.head_count", without_heads));
     const PerLayer kv_heads =
         keys.has("attention.head_count_kv") ? TRY(keys.per_layer("attention.head_count_kv")) : heads;
     const PerLayer slides = has_a_window ? TRY(sliding_layers(keys, family.sliding, build)) : PerLayer(keys.layers());
-    const std::vector<LayerKind> kinds = TRY(layer_kinds(keys, family.mixers, kv_heads, build));
+    const std::vector<LayerKind> kinds = TRY(layer_kinds(keys, family, kv_heads, build));
     const std::uint64_t with_a_cache = TRY(layers_before(family.tail, keys, build));
+    const bool tail_attends = family.tail == Tail::shared_kv || family.tail == Tail::past_twenty;
 
     std::vector<LayerCache> layers;
     for (std::size_t layer = 0; layer < keys.layers(); ++layer) {
         const auto [attends, is_recurrent] = kinds[layer];
         LayerCache& cache = layers.emplace_back(TRY(head_lengths(keys, heads.front(), attends && slides[layer] > 0)));
+        cache.heads = heads[layer];
+        if (layer >= with_a_cache && tail_attends) {
+            cache.borrowed_heads = kv_heads[layer];
+            cache.lender = with_a_cache - std::min<std::size_t>(with_a_cache, cache.slides ? 2 : 1);
+        }
         if (layer >= with_a_cache) continue;
         cache.has_state = is_recurrent;
         if (!attends) continue;
@@ -154,17 +113,53 @@ Result<std::vector<LayerCache>> layer_caches_of(const ModelKeys& keys, const Fam
     }
     if (std::ranges::max(kv_heads) == 0 && std::ranges::none_of(layers, &LayerCache::has_state))
         return refuse(Code::incomplete_metadata, keys.path(), "no layer has KV heads or a recurrent state");
-    if (family.has_indexer && build == Build::newer) TRY(add_indexers(std::span(layers).first(with_a_cache), keys));
     return layers;
 }
 
-Result<void> add_state(CacheShape& shape, const ModelKeys& keys, const Family& family) {
-    if (family.state == StateRule::none) return {};
-    const std::uint64_t heads = TRY(heads_by_layer(keys, family)).front();
-    const auto [convolution, recurrent] = TRY(state_elements(keys, family.state, heads));
-    shape.convolution_state = TRY(exact(convolution * sizeof(float), keys.path(), "a layer's state"));
-    shape.recurrent_state = TRY(exact(recurrent * sizeof(float), keys.path(), "a layer's state"));
+Result<void> borrow_as_mapped(std::span<LayerCache> layers, const ModelKeys& keys) {
+    constexpr std::string_view key = "attention.kv_source_map";
+    if (!keys.has(key)) return {};
+    const PerLayer sources = TRY(keys.per_layer(key));
+    for (std::size_t layer = 0; layer < layers.size(); ++layer) {
+        if (sources[layer] > layer) return refuse(Code::mismatch, keys.path(), "layer {} reads a later one's cache", layer);
+        layers[layer].lender = sources[layer];
+        if (sources[layer] < layer) layers[layer].borrowed_heads = std::exchange(layers[layer].kv_heads, 0);
+    }
     return {};
+}
+
+Result<void> add_repeats(std::vector<LayerCache>& layers, const ModelKeys& keys, Repeats rule) {
+    if (rule == Repeats::none) return {};
+    if (rule == Repeats::a_router) {
+        layers.push_back(layers.front());
+        layers.back().heads = layers.back().kv_heads = 1;
+        return {};
+    }
+    const bool is_whole = rule == Repeats::all_layers;
+    const std::uint64_t first = is_whole ? 0 : TRY(keys.required("loop.start"));
+    const std::uint64_t end = is_whole ? layers.size() : TRY(keys.required("loop.end"));
+    const std::uint64_t passes = is_whole ? TRY(keys.required("num_loops", 1)) : TRY(keys.required("loop.count"));
+    if (first >= end || end > layers.size())
+        return refuse(Code::mismatch, keys.path(), "its loop is not within its {}", counted(layers.size(), "layer"));
+    if (passes * (end - first) > limits::layers)
+        return refuse(Code::over_limit, keys.path(), "its loops make more than {} layers", grouped(limits::layers));
+    for (std::uint64_t pass = 1; pass < passes; ++pass) {
+        for (std::uint64_t layer = first; layer < end; ++layer) layers.push_back(layers[layer]);
+    }
+    return {};
+}
+
+Result<std::vector<LayerCache>> layers_in_the_newer_build(const ModelKeys& keys, const Family& family,
+                                                          bool has_a_window) {
+    std::vector<LayerCache> layers = TRY(layers_with_their_heads(keys, family, has_a_window, Build::newer));
+    const std::uint64_t with_a_cache = TRY(layers_before(family.tail, keys, Build::newer));
+    TRY(add_indexers(std::span(layers).first(with_a_cache), keys, family.indexer));
+    TRY(add_compression(layers, keys, family.compression));
+    if (family.mixers == MixerRule::by_interval && family.indexer.layers != Indexers::none)
+        TRY(add_ngram_state(layers, keys));
+    if (family.may_borrow_kv) TRY(borrow_as_mapped(layers, keys));
+    TRY(add_repeats(layers, keys, family.repeats));
+    return layers;
 }
 
 }  // namespace
@@ -178,16 +173,54 @@ Result<CacheShape> cache_shape_of(const GgufMetadata& metadata) {
                                "no cache rule is proven for the architecture " + excerpt(*architecture));
 
     const ModelKeys keys = TRY(ModelKeys::of(metadata, *architecture));
-    CacheShape shape{.path = metadata.path(), .has_flash_attention = family->has_flash_attention};
+    CacheShape shape{.path = metadata.path(),
+                     .caches_values = family->compression == Compression::none,
+                     .has_flash_attention = family->has_flash_attention,
+                     .can_take_tokens_back = *architecture != "qwen3next",
+                     .indexer_is_always_turned = family->indexer.is_always_turned,
+                     .compression = family->compression};
     shape.trained_context = TRY(keys.count("context_length", 0));
     shape.window = TRY(window_of(keys, family->sliding));
     if (family->may_have_mla) {
         const std::uint64_t key_length = TRY(keys.count("attention.key_length_mla", 0));
         shape.caches_values = std::min(key_length, TRY(keys.count("attention.value_length_mla", 0))) == 0;
     }
-    for (const Build build : all_builds)
-        shape.layers[build] = TRY(layer_caches_of(keys, *family, shape.window > 0, build));
-    TRY(add_state(shape, keys, *family));
+    if (!is_only_in_the_newer_build(*architecture))
+        shape.layers[Build::older] = TRY(layers_with_their_heads(keys, *family, shape.window > 0, Build::older));
+    shape.layers[Build::newer] = TRY(layers_in_the_newer_build(keys, *family, shape.window > 0));
+    TRY(add_state(shape, keys, family->state));
+
+    constexpr std::string_view indexer_key = "attention.indexer.key_length";
+    if (family->indexer.layers != Indexers::none) shape.indexer_key_length = TRY(keys.count(indexer_key, 0));
+    if (family->compression != Compression::none) shape.indexer_key_length = TRY(keys.required(indexer_key));
+    shape.indexer_caches_values = family->indexer.layers == Indexers::past_dense_layers ||
+                                  (shape.caches_values && *architecture == "deepseek32");
+    return shape;
+}
+
+Result<CacheShape> mtp_cache_shape_of(const GgufMetadata& metadata) {
+    CacheShape shape = TRY(cache_shape_of(metadata));
+    const std::string architecture(TRY(metadata.text("general.architecture")).value());
+    const Family& family = *family_of(architecture);
+    const ModelKeys keys = TRY(ModelKeys::of(metadata, architecture));
+    const std::uint64_t trunk = TRY(layers_before(Tail::mtp, keys, Build::newer));
+    const PerLayer kv_heads = TRY(keys.per_layer("attention.head_count_kv"));
+
+    std::vector<LayerCache>& layers = shape.layers.at(Build::newer);
+    const std::uint64_t indexer_length = std::ranges::max(layers, {}, &LayerCache::indexer_length).indexer_length;
+    const bool is_patterned = family.sliding.period > 0 && !keys.is_list("attention.sliding_window_pattern");
+    for (std::size_t number = 0; number < layers.size(); ++number) {
+        LayerCache& layer = layers[number];
+        layer = {.slides = layer.slides && !is_patterned,
+                 .key_length = layer.key_length,
+                 .value_length = layer.value_length,
+                 .heads = layer.heads};
+        if (number < trunk || number >= keys.layers()) continue;
+        layer.kv_heads = kv_heads[number];
+        if (family.state != StateRule::none) layer.indexer_length = indexer_length;
+    }
+    if (shape.compression != Compression::none) shape.caches_values = true;
+    shape.compression = Compression::none;
     return shape;
 }
 

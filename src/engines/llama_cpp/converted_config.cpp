@@ -3,7 +3,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "engines/llama_cpp/cache_shape.hpp"
-#include "engines/llama_cpp/model_types.hpp"
+#include "engines/llama_cpp/config_keys.hpp"
 
 namespace loadproof {
 namespace {
@@ -11,59 +11,52 @@ namespace {
 // The converter's figure for models that have no positions to run out of.
 constexpr std::uint64_t unbounded_context = 1U << 20U;
 
-constexpr std::string_view attention_words = "* attention full_attention sliding_attention chunked_attention";
+constexpr std::string_view attention_words = 
+    "* attention full_attention sliding_attention chunked_attention indexed_attention";
 constexpr std::string_view recurrent_words = "M mamba linear_attention conv";
 constexpr std::string_view feed_forward_words = "E - moe mlp";
 
-class Converter {
+class Converter : public ConfigKeys {
 public:
-    Converter(const ModelConfig& config, const ModelType& type) : config_(&config), type_(&type), keys_(config.path()) {
-        keys_.set("general.architecture", std::string(type.architecture));
-        for (const char letter : config.text("hybrid_override_pattern")) layer_types_.emplace_back(1, letter);
-        if (layer_types_.empty()) layer_types_ = config.texts("layers_block_type");
-        if (layer_types_.empty()) layer_types_ = config.texts("layer_types");
-    }
+    using ConfigKeys::ConfigKeys;
 
     Result<GgufMetadata> convert() {
-        const bool is_recurrent = type_->dialect == Dialect::mamba || type_->dialect == Dialect::mamba2;
+        const bool is_recurrent = type().dialect == Dialect::mamba || type().dialect == Dialect::mamba2;
         // num_hidden_layers leaves the MTP layers out already.
-        layers_ = TRY(
-            given({spelt("num_hidden_layers", "n_layers")}, layer_types_.empty() ? Fallback() : layer_types_.size()));
-        set("block_count", layers_);
+        TRY(count_layers(spelt("num_hidden_layers", "n_layers")));
         hidden_ = TRY(given({spelt("hidden_size", "dim")}));
         set("embedding_length", hidden_);
-        const std::uint64_t usual_context = type_->dialect == Dialect::gemma3 ? 131'072 : 0;
+        const std::uint64_t usual_context = type().dialect == Dialect::gemma3 ? 131'072 : 0;
         TRY(copy("context_length", {"max_position_embeddings"}, is_recurrent ? unbounded_context : usual_context));
-        if (type_->architecture == "command-r")
+        if (type().architecture == "command-r")
             TRY(copy("context_length", {"model_max_length", "max_position_embeddings"}, 0));
         if (!is_recurrent) TRY(convert_heads());
         TRY(convert_dialect());
-        return std::move(keys_);
+        TRY(convert_sparse_attention(*this));
+        return std::move(*this).keys();
     }
 
 private:
-    using Fallback = std::optional<std::uint64_t>;
-
     Result<void> convert_heads() {
         // Gemma 3's configs leave out whatever has its default.
-        const bool is_terse = type_->dialect == Dialect::gemma3;
+        const bool is_terse = type().dialect == Dialect::gemma3;
         const std::uint64_t heads =
             TRY(given({spelt("num_attention_heads", "n_heads")}, is_terse ? Fallback(8) : Fallback()));
-        const Fallback own = type_->may_omit_kv_heads ? Fallback(heads) : Fallback();
+        const Fallback own = type().may_omit_kv_heads ? Fallback(heads) : Fallback();
         kv_heads_ = TRY(given({spelt("num_key_value_heads", "n_kv_heads")}, is_terse ? 4 : own));
         set("attention.head_count", heads);
         set("attention.head_count_kv", kv_heads_);
-        const std::string_view older_name = type_->dialect == Dialect::nemotron_h ? "attention_head_dim" : "head_dim";
+        const std::string_view older_name = type().dialect == Dialect::nemotron_h ? "attention_head_dim" : "head_dim";
         // The type's default stands in only for a key that is left out. A null asks for an even share.
         const bool is_shared_out =
-            heads > 0 && type_->dialect != Dialect::nemotron_h && config_->says("head_dim", "null");
-        head_length_ = is_shared_out ? hidden_ / heads : TRY(given({"head_dim", older_name}, type_->head_dim));
+            heads > 0 && type().dialect != Dialect::nemotron_h && config().says("head_dim", "null");
+        head_length_ = is_shared_out ? hidden_ / heads : TRY(given({"head_dim", older_name}, type().head_dim));
         if (head_length_ > 0) set_head_length("", head_length_);
         return {};
     }
 
     Result<void> convert_dialect() {
-        switch (type_->dialect) {
+        switch (type().dialect) {
             case Dialect::plain: return {};
             case Dialect::windowed: return convert_windowed();
             case Dialect::gemma3: return convert_gemma3();
@@ -77,6 +70,8 @@ private:
             case Dialect::granite_hybrid: TRY(convert_mamba_hybrid()); [[fallthrough]];
             case Dialect::falcon_h1: return convert_expanded_mamba();
             case Dialect::lfm2: return convert_lfm2();
+            case Dialect::listed_windows: return convert_listed_windows();
+            case Dialect::kda: return convert_kda();
         }
         std::unreachable();
     }
@@ -88,7 +83,7 @@ private:
 
     Result<void> convert_gemma4() {
         TRY(check_layer_types());
-        const bool is_saved_by_layer = config_->has("per_layer_config");
+        const bool is_saved_by_layer = config().has("per_layer_config");
         const Fallback full_head_length =
             is_saved_by_layer ? TRY(in_full_layers("head_dim", head_length_)) : Fallback();
         const std::uint64_t full_kv_heads = TRY(in_full_layers("num_key_value_heads", kv_heads_));
@@ -104,40 +99,60 @@ private:
 
     // What per_layer_config gives the full layers. A GGUF has one figure for those, and the usual one for the others.
     [[nodiscard]] Result<std::uint64_t> in_full_layers(std::string_view key, std::uint64_t usual) const {
-        std::vector<std::uint64_t> values(layer_types_.size(), usual);
-        const auto overrides = config_->texts_in("per_layer_config", "");
+        std::vector<std::uint64_t> values(layer_types().size(), usual);
+        const auto overrides = config().texts_in("per_layer_config", "");
         for (const auto& [name, unused] : overrides) {
             const std::uint64_t layer = parse_digits(name).value_or(UINT64_MAX);
             if (layer >= values.size() || overrides.size() > values.size())
-                return refuse(Code::mismatch, config_->path(), "its per_layer_config has more than its {}",
-                              counted(layers_, "layer"));
+                return refuse(Code::mismatch, config().path(), "its per_layer_config has more than its {}",
+                              counted(layers(), "layer"));
             values[layer] = TRY(given({fmt::format("per_layer_config/{}/{}", name, key)}, usual));
         }
         Fallback in_full;
         for (std::size_t layer = 0; layer < values.size(); ++layer) {
-            const bool slides = layer_types_[layer] == "sliding_attention";
+            const bool slides = layer_types()[layer] == "sliding_attention";
             if (!slides && !in_full) in_full = values[layer];
             if (values[layer] == (slides ? usual : in_full)) continue;
-            return refuse_unproven(config_->path(), fmt::format("no cache rule covers layer {}'s own {}", layer, key));
+            return refuse_unproven(config().path(), fmt::format("no cache rule covers layer {}'s own {}", layer, key));
         }
         return in_full.value_or(usual);
     }
 
     // Of the converters for such models, only these write down which layers slide.
     Result<void> convert_windowed() {
-        const bool lists_layers = type_->architecture == "gemma3n" || type_->architecture == "olmo2";
-        if (lists_layers && !layer_types_.empty())
+        const bool lists_layers = type().architecture == "gemma3n" || type().architecture == "olmo2";
+        if (lists_layers && !layer_types().empty())
             set("attention.sliding_window_pattern", by_layer("sliding_attention", 1, 0));
         return copy("attention.sliding_window", {"sliding_window"});
     }
 
+    Result<void> convert_listed_windows() {
+        if (config().flag("use_sliding_window") == false) return {};
+        const bool is_laguna = type().architecture == "laguna";
+        if (is_laguna && config().has("num_attention_heads_per_layer"))
+            set("attention.head_count", config().counts("num_attention_heads_per_layer"));
+        if (!is_laguna) {
+            TRY(check_layer_types());
+            set("attention.sliding_window_pattern", by_layer("sliding_attention", 1, 0));
+        }
+        return copy("attention.sliding_window", {"sliding_window"}, 0);
+    }
+
+    Result<void> convert_kda() {
+        TRY(convert_mla());
+        TRY(check_layer_types());
+        set("attention.head_count_kv", by_layer(recurrent_words, 0, 1));
+        TRY(copy("ssm.conv_kernel", {"linear_attn_config/short_conv_kernel_size", "linear_conv_kernel_dim"}));
+        return copy("kda.head_dim", {"linear_attn_config/head_dim", "linear_head_dim"});
+    }
+
     Result<void> convert_llama4() {
-        if (!layer_types_.empty()) TRY(check_layer_types());
-        if (config_->counts("no_rope_layers").size() != config_->texts("no_rope_layers").size())
-            return refuse(Code::incomplete_metadata, config_->path(), "no_rope_layers must list whole numbers");
+        if (!layer_types().empty()) TRY(check_layer_types());
+        if (config().counts("no_rope_layers").size() != config().texts("no_rope_layers").size())
+            return refuse(Code::incomplete_metadata, config().path(), "no_rope_layers must list whole numbers");
         // Despite its name, no_rope_layers has a one for each layer with RoPE, and those are the chunked ones.
         const auto is_chunked =
-            layer_types_.empty() ? config_->counts("no_rope_layers") : by_layer("full_attention", 0, 1);
+            layer_types().empty() ? config().counts("no_rope_layers") : by_layer("full_attention", 0, 1);
         if (!is_chunked.empty() && std::ranges::max(is_chunked) == 0) set("attention.sliding_window", std::uint64_t{0});
         return {};
     }
@@ -149,23 +164,12 @@ private:
         set("attention.value_length", rank);
         TRY(copy("attention.key_length_mla", {"qk_nope_head_dim"}));
         TRY(copy("attention.value_length_mla", {"v_head_dim"}));
-        return type_->architecture == "glm-dsa" ? convert_indexer() : Result<void>();
-    }
-
-    Result<void> convert_indexer() {
-        GgufMetadata::Counts has_its_own;
-        for (const std::string& type : config_->texts("indexer_types")) has_its_own.push_back(type == "full" ? 1 : 0);
-        if (!has_its_own.empty() && has_its_own.size() != layers_) {
-            return refuse(Code::incomplete_metadata, config_->path(), "its indexer_types give {}, but there are {}",
-                          counted(has_its_own.size(), "layer"), layers_);
-        }
-        if (!has_its_own.empty()) set("attention.indexer.types", has_its_own);
-        return copy("attention.indexer.key_length", {"index_head_dim"}, 128);
+        return {};
     }
 
     Result<void> convert_delta_net() {
         TRY(copy("full_attention_interval", {"full_attention_interval"}, 4));
-        if (!layer_types_.empty()) {
+        if (!layer_types().empty()) {
             TRY(check_layer_types());
             set("attention.recurrent_layers", by_layer(recurrent_words, 1, 0));
         }
@@ -182,7 +186,7 @@ private:
     }
 
     Result<void> convert_expanded_mamba() {
-        if (const auto stated = TRY(config_->count({"mamba_d_ssm"}))) return convert_ssm(*stated);
+        if (const auto stated = TRY(config().count({"mamba_d_ssm"}))) return convert_ssm(*stated);
         return convert_ssm(TRY(given({"mamba_expand"})) * hidden_);
     }
 
@@ -190,14 +194,14 @@ private:
         set("ssm.inner_size", inner_size);
         TRY(copy("ssm.conv_kernel", {"conv_kernel", "mamba_d_conv"}));
         TRY(copy("ssm.state_size", {"state_size", "ssm_state_size", "mamba_d_state"}));
-        if (type_->dialect == Dialect::mamba) return {};
+        if (type().dialect == Dialect::mamba) return {};
         return copy("ssm.group_count", {"n_groups", "mamba_n_groups"});
     }
 
     Result<void> convert_lfm2() {
-        if (const auto attending = config_->counts("full_attn_idxs"); layer_types_.empty() && !attending.empty()) {
-            for (std::uint64_t layer = 0; layer < std::min(layers_, limits::layers); ++layer)
-                layer_types_.emplace_back(std::ranges::count(attending, layer) > 0 ? "attention" : "conv");
+        if (const auto attending = config().counts("full_attn_idxs"); layer_types().empty() && !attending.empty()) {
+            for (std::uint64_t layer = 0; layer < std::min(layers(), limits::layers); ++layer)
+                add_layer_type(std::ranges::count(attending, layer) > 0 ? "attention" : "conv");
         }
         TRY(convert_mixed_layers());
         return copy("shortconv.l_cache", {"conv_L_cache"});
@@ -215,61 +219,19 @@ private:
     }
 
     [[nodiscard]] Result<void> check_layer_types() const {
-        if (layer_types_.size() != layers_) {
-            return refuse(Code::incomplete_metadata, config_->path(), "its layer_types give {}, but there are {}",
-                          counted(layer_types_.size(), "layer"), layers_);
-        }
-        for (const std::string& type : layer_types_) {
+        TRY(check_count("layer_types", layer_types().size()));
+        for (const std::string& type : layer_types()) {
             if (!has_word(attention_words, type) && !has_word(recurrent_words, type) &&
                 !has_word(feed_forward_words, type))
-                return refuse_unproven(config_->path(), "no cache rule covers a layer of the type " + excerpt(type));
+                return refuse_unproven(config().path(), "no cache rule covers a layer of the type " + excerpt(type));
         }
         return {};
-    }
-
-    [[nodiscard]] GgufMetadata::Counts by_layer(std::string_view types, std::uint64_t theirs,
-                                                std::uint64_t others) const {
-        GgufMetadata::Counts counts(layer_types_.size());
-        std::ranges::transform(layer_types_, counts.begin(),
-                               [&](const std::string& type) { return has_word(types, type) ? theirs : others; });
-        return counts;
     }
 
     [[nodiscard]] std::string_view spelt(std::string_view in_config, std::string_view in_params) const {
-        return config_->is_params() ? in_params : in_config;
+        return config().is_params() ? in_params : in_config;
     }
 
-    // Small enough for two to be multiplied.
-    [[nodiscard]] Result<std::uint64_t> given(ModelConfig::Keys names, Fallback fallback = {}) const {
-        const auto stated = TRY(config_->count(names));
-        if (!stated && !fallback) {
-            return refuse(Code::incomplete_metadata, config_->path(), "its cache cannot be sized without {}",
-                          *names.begin());
-        }
-        if (stated.value_or(0) > UINT32_MAX)
-            return refuse(Code::over_limit, config_->path(), "its {} does not fit 32 bits", *names.begin());
-        return stated ? *stated : *fallback;
-    }
-
-    Result<void> copy(std::string_view key, ModelConfig::Keys names, Fallback fallback = {}) {
-        set(key, TRY(given(names, fallback)));
-        return {};
-    }
-
-    void set_head_length(std::string_view suffix, std::uint64_t length) {
-        set(fmt::format("attention.key_length{}", suffix), length);
-        set(fmt::format("attention.value_length{}", suffix), length);
-    }
-
-    void set(std::string_view key, GgufMetadata::Content content) {
-        keys_.set(fmt::format("{}.{}", type_->architecture, key), std::move(content));
-    }
-
-    const ModelConfig* config_;
-    const ModelType* type_;
-    GgufMetadata keys_;
-    std::vector<std::string> layer_types_;
-    std::uint64_t layers_ = 0;
     std::uint64_t hidden_ = 0;
     std::uint64_t kv_heads_ = 0;
     std::uint64_t head_length_ = 0;

@@ -32,8 +32,7 @@ Result<std::uint64_t> ModelKeys::required(std::string_view key, Fallback fallbac
 }
 
 Result<GgufMetadata::Counts> ModelKeys::per_layer(std::string_view key, Fallback fallback) const {
-    const GgufMetadata::Value* value = metadata_->find(full_name(key));
-    const auto* listed = value == nullptr ? nullptr : std::get_if<GgufMetadata::Counts>(&value->content);
+    const PerLayer* listed = list_at(key);
     if (listed == nullptr) return GgufMetadata::Counts(layers_, TRY(count(key, fallback)));
     if (listed->size() != layers_) {
         return refuse(Code::mismatch, path(), "{} lists {}, but there are {}", excerpt(full_name(key)),
@@ -44,11 +43,30 @@ Result<GgufMetadata::Counts> ModelKeys::per_layer(std::string_view key, Fallback
 }
 
 Result<GgufMetadata::Counts> ModelKeys::flags_by_layer(std::string_view key) const {
-    const auto* listed = std::get_if<GgufMetadata::Counts>(&metadata_->find(full_name(key))->content);
+    const PerLayer* listed = list_at(key);
     if (listed == nullptr) return per_layer(key);
     GgufMetadata::Counts flags = *listed;
     flags.resize(layers_);
     return flags;
+}
+
+Result<PerLayer> ModelKeys::at_least_one_for_each_layer(std::string_view key) const {
+    const PerLayer* listed = list_at(key);
+    return listed != nullptr && listed->size() > layers_ ? flags_by_layer(key) : per_layer(key);
+}
+
+Result<GgufMetadata::Counts> ModelKeys::layer_numbers(std::string_view key) const {
+    if (!has(key)) return GgufMetadata::Counts();
+    const GgufMetadata::Counts* listed = list_at(key);
+    const auto is_a_layer = [this](std::uint64_t number) { return number < layers_; };
+    if (listed != nullptr && std::ranges::all_of(*listed, is_a_layer)) return *listed;
+    return refuse(Code::mismatch, path(), "{} must list some of its {}", excerpt(full_name(key)),
+                  counted(layers_, "layer"));
+}
+
+const GgufMetadata::Counts* ModelKeys::list_at(std::string_view key) const {
+    const GgufMetadata::Value* value = metadata_->find(full_name(key));
+    return value == nullptr ? nullptr : std::get_if<GgufMetadata::Counts>(&value->content);
 }
 
 Result<std::uint64_t> ModelKeys::in_32_bits(std::string_view key, std::uint64_t value) const {

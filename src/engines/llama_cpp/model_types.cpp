@@ -58,16 +58,35 @@ constexpr auto model_types = std::to_array<ModelType>({
     {"smollm3",                       "smollm3"},
     {"starcoder2",                    "starcoder2"},
 });
+
+// A name belongs here only once corpus/configs has what llama.cpp's converter makes of it.
+constexpr auto types_of_the_newer_build = std::to_array<ModelType>({
+    {"cohere2_moe",                   "cohere2moe",    Dialect::listed_windows, 128, kv_heads_optional},
+    {"deepseek_v32",                  "deepseek32",    Dialect::mla,            0, kv_heads_optional},
+    {"deepseek_v4",                   "deepseek4",     Dialect::plain,          512},
+    {"glm5_next_text",                "glm5-next",     Dialect::kda,            0, kv_heads_optional},
+    {"hy_v3",                         "hy_v3",         Dialect::plain,          128},
+    {"hy_v4",                         "hy_v4",         Dialect::mla,            0, kv_heads_optional},
+    {"laguna",                        "laguna",        Dialect::listed_windows, 128},
+    {"mellum",                        "mellum",        Dialect::listed_windows, 128},
+    {"minimax_m3 minimax_m3_vl_text", "minimax-m3",    Dialect::plain,          128},
+    {"muse_glimmer_text",             "muse-glimmer",  Dialect::listed_windows, 128},
+    {"qwen4_exp_text",                "qwen4exp",      Dialect::delta_net,      256},
+});
 // clang-format on
 
 }  // namespace
 
 const ModelType* model_type_named(std::string_view name) {
-    const auto* found =
-        std::ranges::find_if(model_types, [name](const ModelType& type) { return has_word(type.names, name); });
-    return found == model_types.end() ? nullptr : found;
+    for (const auto types : {all_model_types(), newer_model_types()}) {
+        const auto found = std::ranges::find_if(types, [name](const ModelType& type) { return has_word(type.names, name); });
+        if (found != types.end()) return &*found;
+    }
+    return nullptr;
 }
 
 std::span<const ModelType> all_model_types() { return model_types; }
+
+std::span<const ModelType> newer_model_types() { return types_of_the_newer_build; }
 
 }  // namespace loadproof

@@ -24,6 +24,8 @@ enum class Dialect : std::uint8_t {
     granite_hybrid,
     falcon_h1,
     lfm2,
+    listed_windows,
+    kda,
 };
 
 // A config's model_type, and the architecture that llama.cpp's converter makes of it.
@@ -38,7 +40,9 @@ struct ModelType {
 // Null for one that maps to no proven architecture.
 [[nodiscard]] const ModelType* model_type_named(std::string_view name);
 
+// Of the architectures that both builds have, and of those that only the newer one has.
 [[nodiscard]] std::span<const ModelType> all_model_types();
+[[nodiscard]] std::span<const ModelType> newer_model_types();
 
 // The keys that bear on the cache, as llama.cpp's converter would write them for this model.
 [[nodiscard]] Result<GgufMetadata> converted_config(const ModelConfig& config);

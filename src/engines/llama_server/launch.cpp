@@ -9,15 +9,30 @@
 namespace loadproof::llama_server {
 namespace {
 
-Flags::Taken take_context(Launch& launch, std::string_view typed) {
-    launch.wants_largest_context = typed == "max";
-    if (launch.wants_largest_context) return {};
+std::optional<std::uint64_t> tokens_in(std::string_view typed) {
     const std::uint64_t unit = typed.ends_with('k') || typed.ends_with('K') ? 1024 : 1;
     const auto number = parse_digits(typed.substr(0, typed.size() - (unit > 1 ? 1 : 0)));
-    if (!number || *number > most_context / unit)
-        return std::unexpected(excerpt(typed) + " is neither a count of tokens, such as 8192 or 128k, nor max");
-    launch.context = *number * unit;
-    return {};
+    return number && *number <= most_context / unit ? std::optional(*number * unit) : std::nullopt;
+}
+
+Flags::Taken take_context(Launch& launch, std::string_view typed) {
+    launch.wants_largest_context = typed == "max";
+    launch.context = tokens_in(typed).value_or(0);
+    if (launch.wants_largest_context || tokens_in(typed)) return {};
+    return std::unexpected(excerpt(typed) + " is neither a count of tokens, such as 8192 or 128k, nor max");
+}
+
+Flags::Taken take_sequence_context(Launch& launch, std::string_view typed) {
+    launch.sequence_context = tokens_in(typed);
+    if (launch.sequence_context > 0U) return {};
+    return std::unexpected(excerpt(typed) + " is not a count of tokens, such as 8192 or 128k");
+}
+
+Flags::Taken take_parallel(Launch& launch, std::string_view typed) {
+    launch.wants_most_sequences = typed == "auto";
+    launch.parallel = launch.wants_most_sequences ? 1 : parse_digits(typed).value_or(0);
+    if (*launch.parallel >= 1 && *launch.parallel <= most_sequences) return {};
+    return std::unexpected(fmt::format("{} is neither a number from 1 to {} nor auto", excerpt(typed), most_sequences));
 }
 
 Flags::Taken take_count(std::optional<Count>& count, std::string_view typed) {
@@ -50,31 +65,30 @@ Flags::Taken take_type(std::string& name, std::string_view typed) {
     return {};
 }
 
-Refused rejected(const CacheShape& shape, std::string_view cause) {
-    return refuse_and_advise(Code::unsupported, shape.path, cause, "llama.cpp would not start with these settings.");
+auto setting(std::optional<bool>& target, bool value) {
+    return [&target, value](const std::string& /*typed*/) -> Flags::Taken {
+        target = value;
+        return {};
+    };
 }
 
 }  // namespace
 
-void declare_flags(Flags& flags, Launch& launch) {
+void declare_cache_flags(Flags& flags, Launch& launch) {
     constexpr std::array<std::string_view, 2> off_or_on{"off", "on"};
+    constexpr std::array<std::string_view, 2> none_or_mtp{"none", "draft-mtp"};
     flags.add({"--context", "N|max", "Tokens over all sequences, such as 128k (default: the trained context)",
                std::bind_front(take_context, std::ref(launch))});
     flags.also_spelt("-c --ctx-size");
-    flags.number("--parallel", launch.parallel, {1, most_sequences}, "Sequences (default: four, in a unified cache)");
+    flags.add({"--parallel", "N|auto", "Sequences (default: four, in a unified cache); auto needs --sequence-context",
+               std::bind_front(take_parallel, std::ref(launch))});
     flags.also_spelt("-np");
-    flags.toggle("--kv-unified", launch.kv_unified, "All sequences share one cache");
+    flags.add({"--sequence-context", "N", "Tokens for each sequence, in place of --context",
+               std::bind_front(take_sequence_context, std::ref(launch))});
+    flags.add({"--kv-unified", "", "All sequences share one cache", setting(launch.kv_unified, true)});
     flags.also_spelt("-kvu");
-    flags.add({"--gpu-layers", "N|all|auto", "The last so many layers are on GPUs; the output counts (default all)",
-               std::bind_front(take_count, std::ref(launch.gpu_layers))});
-    flags.also_spelt("-ngl --n-gpu-layers");
-    flags.add({"--n-cpu-moe", "N|all|auto", "The first so many layers keep their experts on the host (default 0)",
-               std::bind_front(take_count, std::ref(launch.cpu_expert_layers))});
-    flags.also_spelt("-ncmoe");
-    flags.add({"--tensor-split", "A,B...|auto", "Each GPU's share of the layers (default: by free memory)",
-               std::bind_front(take_split, std::ref(launch))});
-    flags.also_spelt("-ts");
-    flags.toggle("--fit", launch.fit, "Each of those three that is not stated is auto");
+    flags.add({"--no-kv-unified", "", "Each sequence has its own", setting(launch.kv_unified, false)});
+    flags.also_spelt("-no-kvu");
     flags.choice<bool>("--flash-attn", launch.flash_attention, off_or_on, "Flash attention (default on)");
     flags.also_spelt("-fa");
     flags.number("--batch-size", launch.batch_size, {1, INT32_MAX}, "Tokens in one call (default 2048)");
@@ -88,29 +102,64 @@ void declare_flags(Flags& flags, Launch& launch) {
                std::bind_front(take_type, std::ref(launch.value_type))});
     flags.also_spelt("-ctv");
     flags.toggle("--swa-full", launch.swa_full, "Sliding-window layers get a cache of full length");
+    flags.choice<bool>("--spec-type", launch.drafts_with_mtp, none_or_mtp, "Draft with the model's own MTP blocks");
+    flags.number("--spec-draft-n-max", launch.drafted_tokens, {1, 64}, "Tokens in one draft (default 3)");
+}
+
+void declare_placement_flags(Flags& flags, Launch& launch) {
+    flags.add({"--gpu-layers", "N|all|auto", "The last so many layers are on GPUs; the output counts (default all)",
+               std::bind_front(take_count, std::ref(launch.gpu_layers))});
+    flags.also_spelt("-ngl --n-gpu-layers");
+    flags.add({"--n-cpu-moe", "N|all|auto", "The first so many layers keep their experts on the host (default 0)",
+               std::bind_front(take_count, std::ref(launch.cpu_expert_layers))});
+    flags.also_spelt("-ncmoe");
+    flags.add({"--tensor-split", "A,B...|auto", "Each GPU's share of the layers (default: by free memory)",
+               std::bind_front(take_split, std::ref(launch))});
+    flags.also_spelt("-ts");
+    flags.toggle("--fit", launch.fit, "Each of those three that is not stated is auto");
     flags.size("--host-reserve", launch.host_reserve, "Host memory to leave free (default 3GiB)");
     declare_accepted_doubts(flags, launch.accepted);
 }
 
-Result<Settings> settings_of(const Launch& launch, const CacheShape& shape) {
-    const std::uint64_t context = launch.context > 0 ? launch.context : TRY(trained_context_of(shape));
+std::string misuse_in(const Launch& launch, std::size_t gpus) {
+    if (gpus == 0 && (launch.wants_largest_context || launch.wants_most_sequences))
+        return "what fits depends on a machine: --context max and --parallel auto go with plan";
+    if (launch.tensor_split.size() > gpus) return "--tensor-split has more shares than there are GPUs";
+    if (launch.sequence_context && (launch.context > 0 || launch.wants_largest_context))
+        return "give either --context or --sequence-context";
+    if (launch.wants_most_sequences && !launch.sequence_context) return "--parallel auto needs --sequence-context";
+    return {};
+}
+
+Result<llama_cuda::Settings> settings_of(const Launch& launch, const CacheShape& shape, bool drafts) {
+    const std::uint64_t parallel = launch.parallel.value_or(4);
+    const std::uint64_t stated = launch.sequence_context ? *launch.sequence_context * parallel : launch.context;
+    const std::uint64_t context = stated > 0 ? stated : TRY(trained_context_of(shape));
     const std::uint64_t batch_size = std::min(launch.batch_size, context);
-    Settings settings{.cache = {.context = context,
-                                .parallel = launch.parallel.value_or(4),
-                                .key_type = launch.key_type,
-                                .value_type = launch.value_type,
-                                .ubatch_size = std::min(launch.ubatch_size, batch_size),
-                                .kv_unified = launch.kv_unified || !launch.parallel,
-                                .swa_full = launch.swa_full,
-                                .build = Build::newer},
-                      .flash_attention = launch.flash_attention && shape.has_flash_attention,
-                      .batch_size = batch_size};
-    TRY(size_cache({&shape, 1}, settings.cache));
-    if (!settings.flash_attention && ggml_type(launch.value_type)->block_elements > 1)
-        return rejected(shape, "a quantised V cache needs flash attention");
-    if (!shape.caches_values && launch.key_type != launch.value_type)
-        return rejected(shape, "with MLA the keys and the values must be of one type");
-    if (batch_size < settings.cache.parallel) return rejected(shape, "a batch must hold a token of each sequence");
+    const CacheSettings cache{.context = context,
+                              .parallel = parallel,
+                              .key_type = launch.key_type,
+                              .value_type = launch.value_type,
+                              .ubatch_size = std::min(launch.ubatch_size, batch_size),
+                              .kv_unified = launch.kv_unified.value_or(!launch.parallel),
+                              .swa_full = launch.swa_full,
+                              .build = Build::newer,
+                              .flash_attention = launch.flash_attention && shape.has_flash_attention,
+                              .is_on_a_gpu = true,
+                              .state_copies = launch.drafts_with_mtp && shape.can_take_tokens_back ? launch.drafted_tokens + 1 : 1};
+    TRY(size_cache({&shape, 1}, cache));
+    if (batch_size < parallel) return rejected_setting(shape.path, "a batch must hold a token of each sequence");
+    const std::uint64_t outputs = parallel * (drafts ? launch.drafted_tokens + 1 : 1);
+    return llama_cuda::Settings{.cache = cache, .batch_size = batch_size, .outputs = std::min(outputs, batch_size), .drafts = drafts};
+}
+
+Result<llama_cuda::Settings> draft_settings_of(llama_cuda::Settings settings, const CacheShape& shape) {
+    CacheSettings& cache = settings.cache;
+    cache.key_type = cache.value_type = "f16";
+    cache.state_copies = 1;
+    cache.flash_attention = cache.flash_attention && shape.has_flash_attention;
+    settings.outputs = cache.parallel;
+    TRY(size_cache({&shape, 1}, cache));
     return settings;
 }
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "core/doubt.hpp"
-#include "engines/llama_cpp/cache.hpp"
+#include "engines/llama_cuda/settings.hpp"
+#include "estimate/estimate.hpp"
 #include "plan/rooms.hpp"
 
 namespace loadproof::llama_server {
 
-inline constexpr std::string_view engine_name = "llama.cpp";
-inline constexpr std::string_view engine_version = "f5e6915";
+inline constexpr EngineIdentity engine_identity{.name = "llama.cpp", .version = "f5e6915"};
 
 // A number of layers, as a flag gives it.
 struct Count {
@@ -22,13 +22,17 @@ struct Launch {
     std::uint64_t context = 0;  // Zero is the trained context.
     bool wants_largest_context = false;
     std::optional<std::uint64_t> parallel;  // By default four, in a unified cache.
-    bool kv_unified = false;
+    bool wants_most_sequences = false;
+    std::optional<std::uint64_t> sequence_context;  // In place of the context.
+    std::optional<bool> kv_unified;
     bool swa_full = false;
     std::string key_type = "f16";
     std::string value_type = "f16";
     bool flash_attention = true;
     std::uint64_t batch_size = 2048;
     std::uint64_t ubatch_size = 512;
+    bool drafts_with_mtp = false;
+    std::uint64_t drafted_tokens = 3;
 
     // With `fit`, each of these three that is not stated is searched for.
     std::optional<Count> gpu_layers;
@@ -41,21 +45,16 @@ struct Launch {
     std::vector<Doubt> accepted;
 };
 
-void declare_flags(Flags& flags, Launch& launch);
+void declare_cache_flags(Flags& flags, Launch& launch);
+void declare_placement_flags(Flags& flags, Launch& launch);
 
-// What one step of the model works on, once the server has settled its flags.
-struct Settings {
-    CacheSettings cache;
-    bool flash_attention = true;
-    std::uint64_t batch_size = 0;
+// Why these flags do not go together. Empty if they do.
+[[nodiscard]] std::string misuse_in(const Launch& launch, std::size_t gpus);
 
-    // The buffers are reserved for a ubatch that all sequences share equally.
-    [[nodiscard]] std::uint64_t tokens() const {
-        return (cache.ubatch_size + cache.parallel - 1) / cache.parallel * cache.parallel;
-    }
-};
+// Refuses what the server would not start with. A launch that drafts has logits for the drafted tokens too.
+[[nodiscard]] Result<llama_cuda::Settings> settings_of(const Launch& launch, const CacheShape& shape, bool drafts);
 
-// Refuses what the server would not start with.
-[[nodiscard]] Result<Settings> settings_of(const Launch& launch, const CacheShape& shape);
+// For a draft model or the MTP blocks, beside a model with those settings.
+[[nodiscard]] Result<llama_cuda::Settings> draft_settings_of(llama_cuda::Settings settings, const CacheShape& shape);
 
 }  // namespace loadproof::llama_server

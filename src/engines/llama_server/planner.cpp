@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "engines/llama_server/proven.hpp"
+#include "engines/llama_server/command.hpp"
 #include "engines/llama_server/search.hpp"
 #include "plan/advice.hpp"
 #include "plan/search.hpp"
@@ -10,63 +10,83 @@
 namespace loadproof::llama_server {
 namespace {
 
-// Each GPU's reserve is its own, so it is taken off before admission sees the machine.
-Machine machine_of(const std::vector<Gpu>& gpus, const Host& host) {
-    Machine machine{.host = host};
-    for (const Gpu& gpu : gpus)
-        machine.devices.push_back({.free = gpu.card.memory.minus_or_zero(gpu.reserve), .total = gpu.card.memory});
-    return machine;
+// As it is allocated, which on several GPUs can be more than on one.
+Result<Cache> cache_in(const Plan& plan, const CacheShape& shape, const CacheSettings& settings) {
+    Cache cache = TRY(size_cache({&shape, 1}, settings));
+    Tally total;
+    Tally state;
+    for (const Charge& allocation : plan.allocations) {
+        if (allocation.purpose != Purpose::cache) continue;
+        total += allocation.bytes;
+        if (allocation.name.ends_with("state")) state += allocation.bytes;
+    }
+    cache.total_bytes = TRY(exact(total, shape.path, "the cache"));
+    cache.state_bytes = state.bytes().value();
+    cache.kv_bytes = cache.total_bytes.minus_or_zero(cache.state_bytes);
+    return cache;
 }
 
 struct Planner {
-    const LoadedModel& model;
-    const std::vector<Gpu>& gpus;
+    const ServedModels& served;
+    const std::vector<ReservedCard>& gpus;
     Machine machine;
     Reserves reserves;
 
     [[nodiscard]] Result<ServerPlan> placed(const Launch& launch) const {
-        const Settings settings = TRY(settings_of(launch, model.cache_shape));
+        const llama_cuda::Settings settings = TRY(settings_of(launch, served.model.cache_shape, served.drafts()));
         std::vector<Card> cards;
-        std::ranges::transform(gpus, std::back_inserter(cards), &Gpu::card);
-        const Costs costs(model, settings, cards);
-        const Placement placement = placement_for(launch, model, costs, gpus);
-        ServerPlan plan{TRY(admit(TRY(costs.footprint_of(placement)), machine, reserves)), gpus, settings, placement};
-        plan.reserve = std::ranges::max(gpus, {}, &Gpu::reserve).reserve;
-        plan.cache = TRY(size_cache({&model.cache_shape, 1}, settings.cache));
+        std::ranges::transform(gpus, std::back_inserter(cards), &ReservedCard::card);
+        const llama_cuda::Costs costs = TRY(served.costs(settings, cards));
+        const Placement placement = placement_for(launch, costs, gpus);
+        ServerPlan plan{TRY(admit(TRY(costs.footprint_of(placement)), machine, reserves)), settings, placement};
+        plan.reserve = std::ranges::max(gpus, {}, &ReservedCard::reserve).reserve;
         return plan;
     }
 
+    // The context is each sequence's where the launch gives it so.
     [[nodiscard]] std::optional<ServerPlan> with_longest_context(Launch launch, std::uint64_t most) const {
         return last_that_fits(most / context_step, [&](std::uint64_t steps) {
-            launch.context = steps * context_step;
+            (launch.sequence_context ? *launch.sequence_context : launch.context) = steps * context_step;
             return placed(launch);
         });
     }
 
-    // The context grows only into what the placement of the smallest leaves free.
+    [[nodiscard]] std::optional<ServerPlan> with_most_sequences(Launch launch) const {
+        return last_that_fits(most_sequences, [&](std::uint64_t sequences) {
+            launch.parallel = sequences;
+            return placed(launch);
+        });
+    }
+
+    // A launch grows only into what the placement of the smallest leaves free.
     [[nodiscard]] Result<ServerPlan> placed_and_grown(Launch launch) const {
-        if (!launch.wants_largest_context) return placed(launch);
-        launch.context = std::max(context_step, launch.ubatch_size);
+        if (launch.wants_largest_context) launch.context = std::max(context_step, launch.ubatch_size);
         ServerPlan smallest = TRY(placed(launch));
         launch.gpu_layers = Count{.stated = smallest.placement.gpu_layers()};
         launch.cpu_expert_layers = Count{.stated = smallest.placement.cpu_expert_layers};
+        if (launch.wants_most_sequences) return with_most_sequences(launch).value_or(std::move(smallest));
+        if (!launch.wants_largest_context) return smallest;
         const CacheSettings& cache = smallest.settings.cache;
-        const std::uint64_t most = TRY(trained_context_of(model.cache_shape)) * (cache.kv_unified ? 1 : cache.parallel);
-        return with_longest_context(launch, most).value_or(std::move(smallest));
+        const std::uint64_t trained = TRY(trained_context_of(served.model.cache_shape));
+        return with_longest_context(launch, trained * (cache.kv_unified ? 1 : cache.parallel)).value_or(std::move(smallest));
     }
 };
 
 // Each change that would fit by itself.
 std::vector<Remedy> remedies_for(const ServerPlan& denied, Launch launch, const Planner& planner) {
     std::vector<Remedy> remedies;
-    launch.context = denied.settings.cache.context;
+    if (!launch.sequence_context) launch.context = denied.settings.cache.context;
     const auto offer = [&](std::string_view change, std::string flags, const auto& edit) {
         Launch changed = launch;
         edit(changed);
         if (is_admitted(planner.placed(changed))) remedies.push_back({std::string(change), std::move(flags)});
     };
-    if (const auto shorter = planner.with_longest_context(launch, launch.context - 1))
-        remedies.push_back({"shorter_context", fmt::format("--context {}", shorter->settings.cache.context)});
+    if (const auto shorter = planner.with_longest_context(launch, launch.sequence_context.value_or(launch.context) - 1)) {
+        const CacheSettings& cache = shorter->settings.cache;
+        remedies.push_back({"shorter_context", launch.sequence_context
+                                                   ? fmt::format("--sequence-context {}", cache.context / cache.parallel)
+                                                   : fmt::format("--context {}", cache.context)});
+    }
     if (ggml_type(launch.key_type)->block_elements == 1 && ggml_type(launch.value_type)->block_elements == 1)
         offer("quantised_cache", "--cache-type-k q8_0 --cache-type-v q8_0",
               [](Launch& it) { it.key_type = it.value_type = "q8_0"; });
@@ -89,36 +109,13 @@ std::vector<Remedy> remedies_for(const ServerPlan& denied, Launch launch, const 
 
 }  // namespace
 
-std::vector<std::string> ServerPlan::command(const std::string& model) const {
-    std::vector<std::string> words{"llama-server", "-m", model};
-    const auto add = [&words](const char* flag, const auto& value) {
-        words.insert(words.end(), {flag, fmt::to_string(value)});
-    };
-    add("-c", settings.cache.context);
-    add("-np", settings.cache.parallel);
-    words.emplace_back(settings.cache.kv_unified ? "--kv-unified" : "--no-kv-unified");
-    add("-ngl", placement.gpu_layers());
-    if (placement.cpu_expert_layers > 0) add("--n-cpu-moe", placement.cpu_expert_layers);
-    if (gpus.size() > 1 && placement.gpu_layers() > 0) add("-ts", fmt::join(placement.layers_by_gpu, ","));
-    add("-fa", settings.flash_attention ? "on" : "off");
-    add("-b", settings.batch_size);
-    add("-ub", settings.cache.ubatch_size);
-    add("-ctk", settings.cache.key_type);
-    add("-ctv", settings.cache.value_type);
-    if (settings.cache.swa_full) words.emplace_back("--swa-full");
-    add("--fit", "off");
-    return words;
-}
-
-Result<ServerPlan> plan_launch(const Estimate& estimate, const std::vector<Gpu>& gpus, const Host& host,
-                               const Launch& launch) {
-    if (estimate.format != Format::gguf)
-        return refuse_and_advise(Code::unsupported, estimate.files.front().path, "llama.cpp loads only GGUF",
-                                 "Convert it first.");
-    const LoadedModel model = TRY(load(*estimate.model));
-    const Planner planner{model, gpus, machine_of(gpus, host), {.device = 0_B, .host = launch.host_reserve}};
+Result<ServerPlan> plan_launch(const Estimate& estimate, const Site& site, const Launch& launch) {
+    const ServedModels served = TRY(ServedModels::of(estimate, launch));
+    const Planner planner{served, site.gpus, site.machine(), {.device = 0_B, .host = launch.host_reserve}};
     ServerPlan plan = TRY(planner.placed_and_grown(launch));
-    plan.why_unproven = why_unproven(model, plan.settings);
+    plan.cache = TRY(cache_in(plan, served.model.cache_shape, plan.settings.cache));
+    plan.why_unproven = served.why_unproven(plan.settings, site.gpus.size());
+    plan.command = command_for(plan, served, launch, site.model_folder, estimate.files.front().path);
 
     Advice advice{
         "the server may also keep up to 8 GiB of prompts on the host (--cache-ram), and checkpoints of each "

@@ -1,9 +1,8 @@
 #include "engines/llama_server/report.hpp"
 
-#include <fmt/ranges.h>
-
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "engines/interface/engine_report.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 
@@ -58,36 +57,30 @@ std::string pools_text(const ServerPlan& plan) {
 
 }  // namespace
 
-std::string plan_text(const Estimate& estimate, const ServerPlan& plan, const std::string& model, Palette palette) {
-    std::vector<std::string> words;
-    std::ranges::transform(plan.command(model), std::back_inserter(words), shell_word);
+std::string plan_text(const Estimate& estimate, const ServerPlan& plan, Palette palette) {
     const CacheSettings& cache = plan.settings.cache;
     const bool is_only_unproven = plan.verdict == Verdict::undecided && !plan.why_unproven.empty();
     const std::string verdict =
         is_only_unproven ? fmt::format("{}{}: rehearse it\n", advice_text(plan), palette(Tone::doubtful, "undecided"))
                          : verdict_text(plan, palette);
-    return fmt::format("{}{} {} · {} in {}\n\n{}{}\n{}\n{}\n", heading_of(estimate), engine_name, engine_version,
+    return fmt::format("{}{} {} · {} in {}\n\n{}{}\n{}\n{}", heading_of(estimate), engine_identity.name, engine_identity.version,
                        counted(cache.context, "token"), counted(cache.parallel, "sequence"), pools_text(plan),
-                       warning_lines(estimate, palette), verdict, fmt::join(words, " "));
+                       warning_lines(estimate, palette), verdict, command_line(plan.command));
 }
 
-void write_plan(JsonWriter& json, const Estimate& estimate, const ServerPlan& plan, const std::string& model) {
+void write_plan(JsonWriter& json, const Estimate& estimate, const ServerPlan& plan) {
     Estimate as_launched = estimate;
     as_launched.cache = plan.cache;
-    json.field("verdict", name_of(plan.verdict));
-    json.field("engine", [&] { json.field("name", engine_name).field("version", engine_version); });
+    as_launched.engine = engine_identity;
+    write_engine(json, as_launched);
     json.field("estimate", [&] { write_estimate(json, as_launched); });
     json.field("launch", [&] {
         json.field("context", plan.settings.cache.context).field("parallel", plan.settings.cache.parallel);
         json.field("gpu_layers", plan.placement.gpu_layers()).field("n_cpu_moe", plan.placement.cpu_expert_layers);
         json.field("tensor_split", plan.placement.layers_by_gpu);
     });
-    write_admission(json, plan);
-    json.objects("allocations", plan.allocations, [&](const Charge& allocation) {
-        write_allocation(json, allocation);
-        json.field("purpose", name_of(allocation.purpose)).field("certainty", name_of(allocation.certainty));
-    });
-    json.field("unproven", or_null(plan.why_unproven)).field("command", plan.command(model));
+    write_footprint(json, plan);
+    json.field("unproven", or_null(plan.why_unproven)).field("command", plan.command);
 }
 
 }  // namespace loadproof::llama_server

@@ -6,9 +6,8 @@
 
 namespace loadproof::llama_server {
 
-// A bar for each GPU, the verdict, and last the command. `model` is the path that the command gets.
-[[nodiscard]] std::string plan_text(const Estimate& estimate, const ServerPlan& plan, const std::string& model,
-                                    Palette palette);
-void write_plan(JsonWriter& json, const Estimate& estimate, const ServerPlan& plan, const std::string& model);
+// A bar for each GPU, the verdict, and last the command.
+[[nodiscard]] std::string plan_text(const Estimate& estimate, const ServerPlan& plan, Palette palette);
+void write_plan(JsonWriter& json, const Estimate& estimate, const ServerPlan& plan);
 
 }  // namespace loadproof::llama_server

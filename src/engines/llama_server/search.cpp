@@ -6,7 +6,8 @@
 namespace loadproof::llama_server {
 namespace {
 
-Bytes room_on(const Gpu& gpu) { return gpu.card.memory.minus_or_zero(gpu.reserve); }
+using llama_cuda::Costs;
+using llama_cuda::LayerRange;
 
 // The values to try, from the best on.
 std::vector<std::size_t> candidates(std::optional<Count> count, Count by_default, std::size_t all, bool fit) {
@@ -18,29 +19,22 @@ std::vector<std::size_t> candidates(std::optional<Count> count, Count by_default
     return each;
 }
 
-// Layers past the last with routed experts have none to move.
-std::size_t end_of_experts(const LoadedModel& model) {
-    std::size_t end = model.layers.size();
-    while (end > 0 && std::ranges::none_of(model.layers[end - 1].tensors, is_of_routed_experts)) --end;
-    return end;
-}
-
 class Search {
 public:
-    Search(const Launch& launch, std::size_t layers, const Costs& costs, std::span<const Gpu> gpus)
+    Search(const Launch& launch, std::size_t layers, const Costs& costs, std::span<const ReservedCard> gpus)
         : costs_(&costs),
           gpus_(gpus),
           layers_(layers),
           shares_(launch.tensor_split),
           may_choose_the_split_(launch.searches_for_a_split || (launch.fit && shares_.empty())) {
         if (shares_.empty()) {
-            for (const Gpu& gpu : gpus) shares_.push_back(static_cast<float>(room_on(gpu).count()));
+            for (const ReservedCard& gpu : gpus) shares_.push_back(static_cast<float>(gpu.room().count()));
         }
         shares_.resize(gpus.size());
     }
 
     [[nodiscard]] Placement by_shares(std::size_t gpu_layers, std::size_t cpu_expert_layers) const {
-        return {layers_ - gpu_layers, layers_for_shares(shares_, gpu_layers), cpu_expert_layers};
+        return {layers_ - gpu_layers, llama_cuda::layers_for_shares(shares_, gpu_layers), cpu_expert_layers};
     }
 
     // The shares spread the work best, so they are tried first.
@@ -68,7 +62,7 @@ private:
         if (!footprint) return false;
         Tally need;
         for (const Allocation& allocation : *footprint) need += round_up(allocation.bytes, Device().granule);
-        return need.bytes() && *need.bytes() <= room_on(gpus_[gpu]);
+        return need.bytes() && *need.bytes() <= gpus_[gpu].room();
     }
 
     [[nodiscard]] bool fits(const Placement& placement) const {
@@ -79,7 +73,7 @@ private:
     }
 
     const Costs* costs_;
-    std::span<const Gpu> gpus_;
+    std::span<const ReservedCard> gpus_;
     std::size_t layers_;
     std::vector<float> shares_;
     bool may_choose_the_split_;
@@ -87,12 +81,12 @@ private:
 
 }  // namespace
 
-Placement placement_for(const Launch& launch, const LoadedModel& model, const Costs& costs, std::span<const Gpu> gpus) {
-    const std::size_t layers = model.layers.size();
+Placement placement_for(const Launch& launch, const Costs& costs, std::span<const ReservedCard> gpus) {
+    const std::size_t layers = costs.layers();
     std::vector<std::size_t> on_gpus = candidates(launch.gpu_layers, {Count::Kind::all}, layers, launch.fit);
     std::ranges::reverse(on_gpus);
     const std::vector<std::size_t> experts_off =
-        candidates(launch.cpu_expert_layers, {}, end_of_experts(model), launch.fit);
+        candidates(launch.cpu_expert_layers, {}, costs.end_of_experts(), launch.fit);
 
     const Search search(launch, layers, costs, gpus);
     for (const std::size_t gpu_layers : on_gpus) {

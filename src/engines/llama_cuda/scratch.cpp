@@ -1,7 +1,7 @@
 #include "core/text.hpp"
-#include "engines/llama_server/step.hpp"
+#include "engines/llama_cuda/step.hpp"
 
-namespace loadproof::llama_server {
+namespace loadproof::llama_cuda {
 namespace {
 
 bool is_at_least(const Card& card, int major, int minor) {
@@ -42,27 +42,27 @@ Tally of_cublas(const Product& product, std::uint64_t tokens, const Card& card) 
 }
 
 Tally of_attention(const LoadedModel& model, const LoadedLayer& layer, const Settings& settings, const Card& card) {
-    if (layer.cache.kv_heads == 0) return {};
-    if (settings.flash_attention) {
+    if (layer.cache.heads_read() == 0) return {};
+    if (settings.cache.flash_attention) {
         // Up to four blocks on each multiprocessor keep the partial results of 64 queries.
         const Tally of_a_query = Tally(layer.cache.value_length + 4) * sizeof(float);
         const Tally of_a_wave = of_a_query * 64 * 4 * multiprocessors_of(card);
         if (has_newer_kernels(card)) return of_a_wave;
 
         // The older kernel splits each query four ways, and then further until some waves of blocks are nearly full.
-        return (of_a_query * layer.heads * settings.tokens() * 4) + (of_a_wave * 8);
+        return (of_a_query * layer.cache.heads * settings.tokens() * 4) + (of_a_wave * 8);
     }
 
     // The scores become half floats, beside a converted copy of the cache and the queries.
     const Attention attention = attention_of(model, layer, settings);
-    const Tally queries = floats_by_token(layer.cache.key_length, settings) * layer.heads;
+    const Tally queries = floats_by_token(layer.cache.key_length, settings) * layer.cache.heads;
     return (attention.scores * half) + (larger_of(attention.keys, attention.values) * sizeof(float)) + queries;
 }
 
 // Mamba-2's scan works on chunks of tokens as small matrix products, for each head and sequence.
 Tally of_the_scan(const LoadedModel& model, const LoadedLayer& layer, const Settings& settings) {
     constexpr std::uint64_t chunk = 256;
-    if (std::ranges::count(layer.tensors, "ssm_in.weight", &StoredTensor::name) == 0 || model.state_size == 0)
+    if (!layer.has("ssm_in.weight") || model.state_size == 0)
         return {};
     const std::uint64_t inner = model.cache_shape.recurrent_state.count() / sizeof(float) / model.state_size;
     const Tally of_a_head = Tally((6 * model.state_size) + (chunk * (half + 1))) * chunk;
@@ -71,15 +71,27 @@ Tally of_the_scan(const LoadedModel& model, const LoadedLayer& layer, const Sett
            floats_by_token(2 * model.state_heads, settings);
 }
 
+// To pick the best of a row, each block of 1,024 scores is counted into 256 bins, for 64 MiB of those at a time.
+Tally of_picking(const LoadedModel& model, const LoadedLayer& layer, const Settings& settings) {
+    const Tally to_sample = settings.drafts ? Tally(model.vocabulary) * 8 * sizeof(float) : Tally();
+    if (model.indexer_picks == 0) return to_sample;
+    const std::uint64_t blocks = std::clamp<std::uint64_t>(attention_of(model, layer, settings).cells / 1024, 4, 63) + 1;
+    const Tally bins = floats_by_token(blocks * 256, settings) * std::max<std::uint64_t>(layer.cache.kv_heads, 1);
+    return larger_of(to_sample, smaller_of(bins, 64_MiB) + 2_MiB);
+}
+
 }  // namespace
 
 Tally scratch_of(const LoadedModel& model, const LoadedLayer& layer, const Settings& settings, const Card& card) {
     Tally most = larger_of(of_attention(model, layer, settings, card), of_the_scan(model, layer, settings));
+    most = larger_of(most, of_picking(model, layer, settings));
     for (const Product& product : products_in(model, layer)) {
-        const auto of_its_kernel = has_an_integer_kernel(product, card) ? of_an_integer_kernel : of_cublas;
+        // For so few tokens, every card multiplies by quantised weights as they are.
+        const bool is_by_vectors = settings.tokens() <= 8 && product.weight->type->block_elements > 1;
+        const auto of_its_kernel = is_by_vectors || has_an_integer_kernel(product, card) ? of_an_integer_kernel : of_cublas;
         most = larger_of(most, of_its_kernel(product, settings.tokens(), card));
     }
     return most;
 }
 
-}  // namespace loadproof::llama_server
+}  // namespace loadproof::llama_cuda

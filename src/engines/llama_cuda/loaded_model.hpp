@@ -1,15 +1,17 @@
 // A GGUF as llama.cpp loads it: which tensors go with which layer, and the few keys that size a step.
 #pragma once
 
-#include "engines/llama_cpp/cache_shape.hpp"
+#include "engines/llama_cpp/cache_buffers.hpp"
 #include "model/model.hpp"
 
-namespace loadproof::llama_server {
+namespace loadproof::llama_cuda {
 
 struct LoadedLayer {
-    std::vector<StoredTensor> tensors;  // Empty for an MTP block, which is not loaded.
+    std::vector<StoredTensor> tensors;
     LayerCache cache;
-    std::uint64_t heads = 0;
+    bool is_run = false;
+
+    [[nodiscard]] bool has(std::string_view name) const { return std::ranges::count(tensors, name, &StoredTensor::name) > 0; }
 };
 
 // It points into the model.
@@ -21,22 +23,29 @@ struct LoadedModel {
     std::vector<const Tensor*> rope;      // Each GPU with a layer has a copy.
     const Tensor* tied_output = nullptr;  // The embeddings, where they are the output too.
     std::vector<std::string> not_placed;  // The names of tensors that no rule covers.
+    bool is_mtp = false;                  // It runs the MTP blocks, between the ends of the model that they are of.
 
+    bool has_parallel_halves = false;  // A layer's attention is still under way during its feed-forward network.
     std::uint64_t embedding = 0;
     std::uint64_t vocabulary = 0;
     std::uint64_t experts_used = 0;
     std::uint64_t state_size = 0;  // These two are of Mamba-2's scan.
     std::uint64_t state_heads = 0;
+    std::uint64_t streams = 1;  // With hyper-connections, the residual is so many hidden states wide.
+    std::uint64_t kept_residuals = 0;  // Those of earlier layers that each layer attends to.
+    std::uint64_t embedding_for_each_layer = 0;
+    std::uint64_t indexer_heads = 0;
+    std::uint64_t indexer_picks = 0;
 };
 
+// Without its MTP blocks, which are loaded only to draft with.
 [[nodiscard]] Result<LoadedModel> load(const Model& model);
+[[nodiscard]] Result<LoadedModel> load_mtp(const Model& model);
 
 // Those that --n-cpu-moe keeps on the host.
 [[nodiscard]] bool is_of_routed_experts(const StoredTensor& tensor);
 
-// In one of CUDA's buffers, where quantised rows are padded for the kernels and each tensor is aligned.
-[[nodiscard]] Tally bytes_on_a_gpu(const ElementType& type, std::uint64_t row_length, Tally bytes);
-[[nodiscard]] inline Tally bytes_on_a_gpu(const Tensor& tensor) {
+[[nodiscard]] inline Tally weight_on_a_gpu(const Tensor& tensor) {
     return bytes_on_a_gpu(*tensor.type, tensor.shape.empty() ? 1 : tensor.shape.front(), tensor.bytes);
 }
 
@@ -46,4 +55,13 @@ struct LoadedModel {
     return std::max(*left.bytes(), *right.bytes());
 }
 
-}  // namespace loadproof::llama_server
+[[nodiscard]] inline Tally smaller_of(Tally left, Tally right) {
+    if (!left.bytes() || !right.bytes()) return left.bytes() ? left : right;
+    return std::min(*left.bytes(), *right.bytes());
+}
+
+[[nodiscard]] inline bool is_at_most(Tally left, Tally right) {
+    return left.bytes() && left.bytes() == smaller_of(left, right).bytes();
+}
+
+}  // namespace loadproof::llama_cuda

@@ -1,9 +1,9 @@
-#include "engines/llama_server/placement.hpp"
+#include "engines/llama_cuda/placement.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-namespace loadproof::llama_server {
+namespace loadproof::llama_cuda {
 
 LayerRange Placement::on_gpu(std::size_t gpu) const {
     const auto before = std::span(layers_by_gpu).first(gpu);
@@ -28,4 +28,4 @@ std::vector<std::size_t> layers_for_shares(std::span<const float> shares, std::s
     return counts;
 }
 
-}  // namespace loadproof::llama_server
+}  // namespace loadproof::llama_cuda

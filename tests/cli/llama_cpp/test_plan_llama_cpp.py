@@ -1,65 +1,12 @@
-"""`plan --engine llama.cpp`: what llama.cpp was recorded to allocate, the search, and the command."""
+"""`plan --engine llama.cpp`: its defaults, the search, and the command."""
 
-import json
 import shlex
-import sys
 from pathlib import Path
 
 import pytest
 from checkpoints import write_shard
-from program import ROOT, GiB, refusal, report, run
-
-sys.path.append(str(ROOT / "adapters/llama_cpp"))
-from judge_launches import proven_architectures
-from launches import broken_rules
-
-ENGINE = ["--engine", "llama.cpp", "--host-memory", "8TiB"]
-EXITS = {"fits": 0, "does_not_fit": 1, "undecided": 4}
-TRACES = [json.loads(line) for line in (ROOT / "corpus/traces/llama.cpp-f5e6915.jsonl").read_text().splitlines()]
-
-
-def model_of(name):
-    return run("make", ROOT / f"corpus/rehearsed/{name}.json", name).stdout.strip()
-
-
-def plan(model, words, verdict="fits"):
-    result = report("plan", model, *ENGINE, *words.split(), exit=EXITS.get(verdict))
-    assert verdict in (None, result["verdict"])
-    return result
-
-
-def flags_of(command):
-    """The server's flags are ours too, but for these two, which say what we never do anyway."""
-    return command.replace("--no-kv-unified", "").replace("--fit off", "")
-
-
-def planned_again(trace, folder="model"):
-    Path("case.json").write_text(json.dumps(trace["case"]))
-    model = run("make", "case.json", folder).stdout.strip()
-    return plan(model, f"{trace['machine']} {flags_of(trace['command'])}", verdict=None)
-
-
-def test_every_recorded_launch_holds():
-    for number, trace in enumerate(TRACES):
-        result = planned_again(trace, f"model{number}")
-        assert (result["unproven"], broken_rules(result, trace)) == (None, []), trace["id"]
-        assert " ".join(result["command"][3:]) == trace["command"]
-
-
-def test_every_proven_architecture_is_recorded_and_documented():
-    assert {trace["case"]["decoder"]["architecture"] for trace in TRACES} == set(proven_architectures())
-    manual = (ROOT / "docs/llama-cpp.md").read_text()
-    assert [name for name in proven_architectures() if f"`{name}`" not in manual] == []
-
-
-@pytest.mark.parametrize(
-    ("purpose", "change"), [("weights", 128), ("cache", -128), ("compute", -GiB), ("scratch", -GiB)]
-)
-def test_the_comparison_sees_a_wrong_plan(purpose, change):
-    result = planned_again(TRACES[0])
-    for allocation in result["allocations"]:
-        allocation["bytes"] += change if allocation["purpose"] == purpose else 0
-    assert broken_rules(result, TRACES[0]) != []
+from plans import ENGINE, model_of, plan
+from program import refusal, report, run
 
 
 def test_the_defaults_are_the_servers():
@@ -110,6 +57,14 @@ def test_the_largest_context_is_the_last_that_fits():
     plan(model, f"--gpu rtx3060 -ub 2048 -c {largest + 1}", "does_not_fit")
 
 
+def test_the_most_sequences_are_the_last_that_fit():
+    model = model_of("llama")
+    found = plan(model, "--gpu rtx3060 -np auto --sequence-context 4k")["launch"]
+    assert (found["context"], found["parallel"] > 4) == (4096 * found["parallel"], True)
+    denied = plan(model, f"--gpu rtx3060 -np {found['parallel'] + 1} --sequence-context 4k", "does_not_fit")
+    assert denied["would_fit"][0]["flags"].startswith("--sequence-context")
+
+
 def test_each_remedy_fits():
     model = model_of("llama")
     words = "--device-memory 10GiB -c 32k -fa off -ub 2048"
@@ -141,7 +96,7 @@ def test_what_llama_cpp_would_not_start_with_is_refused():
 
 
 @pytest.mark.parametrize(
-    "words", ["--pin-budget 1G", "-ts 1,1", "-ts 0", "-ts nan", "-ngl -1", "-c 1m", "-fa auto", "-np 0"]
+    "words", ["--pin-budget 1G", "-ts 1,1", "-ts 0", "-ts nan", "-ngl -1", "-c 1m", "-fa auto", "-np 0", "-np auto", "-c 1k --sequence-context 1k"]
 )
 def test_usage_errors(words):
     run("plan", "m", *ENGINE, "--gpu", "t4", *words.split(), exit=2)

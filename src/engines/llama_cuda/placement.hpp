@@ -4,7 +4,7 @@
 
 #include "plan/footprint.hpp"
 
-namespace loadproof::llama_server {
+namespace loadproof::llama_cuda {
 
 // Layers, from the first to before the last. The output counts as one more, after the model's own.
 struct LayerRange {
@@ -33,4 +33,4 @@ struct Placement {
 // How many of so many layers each share gets.
 [[nodiscard]] std::vector<std::size_t> layers_for_shares(std::span<const float> shares, std::size_t layers);
 
-}  // namespace loadproof::llama_server
+}  // namespace loadproof::llama_cuda

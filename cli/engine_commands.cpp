@@ -1,0 +1,178 @@
+// `estimate`, `plan` and `verify`, for any engine but the default one.
+#include <fmt/ranges.h>
+
+#include "cli/command.hpp"
+#include "cli/gpu_flags.hpp"
+#include "engines/registry/registry.hpp"
+#include "io/interrupt.hpp"
+#include "machine/host_probe.hpp"
+#include "query/model_query.hpp"
+#include "report/json_report.hpp"
+#include "report/text_report.hpp"
+#include "verify/footprint_check.hpp"
+
+namespace loadproof::cli {
+namespace {
+
+class EngineCommand : public Command {
+public:
+    explicit EngineCommand(const EngineEntry& entry) : entry_(&entry), engine_(entry.make()) {}
+
+    void declare(Flags& flags) override {
+        flags.text("MODEL", "PATH", query_.model, "A model's file or folder, hf:owner/name[@revision][/path] or a URL");
+        flags.text("--variant", "NAME", query_.request.variant, "Which of several in a folder, such as Q4_K_M");
+        flags.texts("--with", "FILE", query_.companions, "Add a projector or a draft model");
+        flags.seconds("--http-timeout", query_.http_timeout, "How long a server may stay silent (default 10)");
+        declare_engine(flags, name_);
+        engine_->declare_sizing(flags);
+    }
+
+protected:
+    [[nodiscard]] Help help_for(std::string_view command, std::string_view summary, std::string_view words) const {
+        return {command, summary, fmt::format("  loadproof {} --engine {} {}", command, entry_->name, words)};
+    }
+
+    [[nodiscard]] const EngineEntry& entry() const { return *entry_; }
+    [[nodiscard]] Engine& engine() const { return *engine_; }
+    [[nodiscard]] ModelQuery& query() { return query_; }
+
+    [[nodiscard]] std::expected<EstimatedModel, Stop> estimate_for(std::size_t gpus) {
+        if (query_.model.empty()) return usage_error("give a MODEL");
+        if (std::string misuse = engine_->misuse(gpus); !misuse.empty()) return usage_error(std::move(misuse));
+        query_.announce_wait = Console::note;
+        return TRY(estimate_anywhere(query_));
+    }
+
+private:
+    const EngineEntry* entry_;
+    std::unique_ptr<Engine> engine_;
+    ModelQuery query_;
+    std::string name_;
+};
+
+class EngineEstimate final : public EngineCommand {
+public:
+    using EngineCommand::EngineCommand;
+
+    [[nodiscard]] Help help() const override {
+        return help_for("estimate", "Size a checkpoint and the cache that an engine gives it", "MODEL");
+    }
+
+    void declare(Flags& flags) override {
+        EngineCommand::declare(flags);
+        flags.toggle("--sizes-only", sizes_only_, "Read no headers; Git LFS pointers count at the size they declare");
+    }
+
+    Ending run(Console& console) override {
+        if (sizes_only_) query().request.depth = Depth::sizes_only;
+        const Estimate estimate = TRY(engine().sized(TRY(estimate_for(0)).estimate));
+        return console.report(
+            Exit::yes, [&] { return estimate_text(estimate, console.palette()); },
+            [&](JsonWriter& json) { write_estimate(json, estimate); });
+    }
+
+private:
+    bool sizes_only_ = false;
+};
+
+class EngineLaunch : public EngineCommand {
+public:
+    using EngineCommand::EngineCommand;
+
+    void declare(Flags& flags) override {
+        EngineCommand::declare(flags);
+        engine().declare_launch(flags);
+        gpus_.declare(flags);
+        flags.size("--host-memory", host_memory_, "The host's free memory (default: probed)");
+    }
+
+protected:
+    [[nodiscard]] const GpuFlags& gpus() const { return gpus_; }
+    [[nodiscard]] const Estimate& estimate() const { return model_.estimate; }
+
+    [[nodiscard]] std::expected<EnginePlan, Stop> plan_on(const std::vector<ledger::Gpu>& gpus, bool is_real) {
+        model_ = TRY(estimate_for(gpus.size()));
+        Site site{.host = probe_host(), .model_folder = model_.local_folder(), .model_name = query().model};
+        for (const ledger::Gpu& gpu : gpus) site.gpus.push_back({gpu.card, gpu.reserve});
+        if (host_memory_) site.host.free = is_real ? std::min(site.host.free, host_memory_) : host_memory_;
+        return TRY(engine().plan(model_.estimate, site));
+    }
+
+private:
+    GpuFlags gpus_;
+    std::optional<Bytes> host_memory_;
+    EstimatedModel model_;
+};
+
+class EnginePlanning final : public EngineLaunch {
+public:
+    using EngineLaunch::EngineLaunch;
+
+    [[nodiscard]] Help help() const override {
+        return help_for("plan", "Place a model on GPUs as an engine would, and give the command", entry().example);
+    }
+
+    Ending run(Console& console) override {
+        const EnginePlan planned = TRY(plan_on(TRY(gpus().stated_or_real()), false));
+        return console.report(
+            exit_for(tone_of(planned.plan.verdict)), [&] { return planned.text(console.palette()); },
+            [&](JsonWriter& json) { planned.write(json.field("verdict", name_of(planned.plan.verdict))); });
+    }
+};
+
+class EngineVerify final : public EngineLaunch {
+public:
+    using EngineLaunch::EngineLaunch;
+
+    [[nodiscard]] Help help() const override {
+        return help_for("verify", "Allocate an engine's footprint on this machine's GPUs", "MODEL");
+    }
+
+    Ending run(Console& console) override {
+        const auto real = gpu::survey_real_gpus();
+        std::optional<EnginePlan> planned;
+        if (real) planned = TRY(plan_on(TRY(gpus().within(real->gpus)), true));
+        if (!real) TRY(estimate_for(most_gpus));  // A fault in the model or the flags outranks the missing GPU.
+        defer_interrupts();
+        const gpu::FootprintCheck check = real ? gpu::check_footprint(planned->plan) : gpu::FootprintCheck::of(real.error());
+        return console.report(
+            exit_for(tone_of(check.conclusion)),
+            [&] {
+                const std::string plan = planned ? planned->text(console.palette()) + '\n' : "";
+                return plan + gpu::footprint_check_text(check, console.palette());
+            },
+            [&](JsonWriter& json) {
+                gpu::write_footprint_check(json, check);
+                if (planned) planned->write(json);
+            });
+    }
+};
+
+}  // namespace
+
+void declare_engine(Flags& flags, std::string& name) {
+    const std::string names = fmt::to_string(fmt::join(engine_names(), "|"));
+    const auto take = [&name, names](const std::string& typed) -> Flags::Taken {
+        name = typed;
+        if (typed == default_engine || engine_named(typed) != nullptr) return {};
+        return std::unexpected("the engines are " + names);
+    };
+    flags.add({"--engine", names, "Whose memory it is (default banks); each has its own --help", take});
+}
+
+const EngineEntry* engine_among(const std::vector<std::string>& words) {
+    constexpr std::string_view joined = "--engine=";
+    for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+        if (word->starts_with(joined)) return engine_named(word->substr(joined.size()));
+        if (*word == "--engine" && word + 1 != words.end()) return engine_named(*(word + 1));
+    }
+    return nullptr;
+}
+
+std::unique_ptr<Command> estimate_command(const EngineEntry& engine) { return std::make_unique<EngineEstimate>(engine); }
+
+std::unique_ptr<Command> plan_command(const EngineEntry& engine) { return std::make_unique<EnginePlanning>(engine); }
+
+std::unique_ptr<Command> verify_command(const EngineEntry& engine) { return std::make_unique<EngineVerify>(engine); }
+
+}  // namespace loadproof::cli

@@ -1,0 +1,54 @@
+// What `--engine NAME` stands for. The program and the C API know an engine by this alone.
+#pragma once
+
+#include "core/flags.hpp"
+#include "core/immovable.hpp"
+#include "estimate/estimate.hpp"
+#include "machine/cards.hpp"
+#include "plan/plan.hpp"
+#include "report/colour.hpp"
+#include "report/json_writer.hpp"
+
+namespace loadproof {
+
+// Where a model is to be launched.
+struct Site {
+    std::vector<ReservedCard> gpus;
+    Host host;
+    std::string model_folder;  // What the command's paths start from. Empty for a remote model.
+    std::string model_name;    // As the user gave it.
+
+    // Each GPU's reserve is its own, so it is taken off before admission sees the machine.
+    [[nodiscard]] Machine machine() const {
+        Machine machine{.host = host};
+        for (const ReservedCard& gpu : gpus) machine.devices.push_back({.free = gpu.room(), .total = gpu.card.memory});
+        return machine;
+    }
+};
+
+// It points into the estimate that it was made from.
+struct EnginePlan {
+    Plan plan;
+    std::optional<Cache> cache;
+    std::vector<std::string> command;
+    std::function<std::string(Palette)> text;
+    std::function<void(JsonWriter&)> write;  // All but the verdict, which `verify` replaces with its own.
+};
+
+// It holds the values of its flags.
+class Engine : public Immovable {
+public:
+    // The flags that bear on the estimate, and those that only a launch has.
+    virtual void declare_sizing(Flags& flags) = 0;
+    virtual void declare_launch(Flags& flags) = 0;
+
+    // Why the flags do not go together, or with that many GPUs. Empty if they do. An estimate has no GPUs.
+    [[nodiscard]] virtual std::string misuse(std::size_t gpus) const = 0;
+
+    // Adds what the engine itself allocates to an estimate that was asked for no cache.
+    [[nodiscard]] virtual Result<Estimate> sized(Estimate estimate) const = 0;
+
+    [[nodiscard]] virtual Result<EnginePlan> plan(const Estimate& estimate, const Site& site) const = 0;
+};
+
+}  // namespace loadproof

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engines/llama_cuda/settings.hpp"
+#include "engines/llama_cuda/loaded_model.hpp"
+
+namespace loadproof::llama_cuda {
+
+// Why the footprint cannot be relied on for this launch. Empty if it can.
+[[nodiscard]] std::string why_unproven(const LoadedModel& model, const Settings& settings, std::size_t gpus);
+
+}  // namespace loadproof::llama_cuda

@@ -1,0 +1,93 @@
+#include "engines/llama_server/served_models.hpp"
+
+#include "engines/llama_cuda/proven.hpp"
+#include "estimate/model_cache.hpp"
+
+namespace loadproof::llama_server {
+namespace {
+
+using llama_cuda::Costs;
+using llama_cuda::Settings;
+
+Refused only_gguf(std::string_view path) {
+    return refuse_and_advise(Code::unsupported, path, "llama.cpp loads only GGUF", "Convert it first.");
+}
+
+Result<void> add_companion(ServedModels& served, const CompanionModel& companion) {
+    const Checkpoint& checkpoint = companion.model->checkpoint();
+    if (checkpoint.format != Format::gguf) return only_gguf(companion.path);
+    if (checkpoint.metadata.text("general.type").value_or(std::nullopt) == "adapter") {
+        return refuse_and_advise(Code::unsupported, companion.path, "no rule places an adapter",
+                                 "`loadproof rehearse` runs llama.cpp itself on it.");
+    }
+    const bool is_a_projector = checkpoint.architecture == "clip";
+    if (is_a_projector ? served.projector != nullptr : served.drafts())
+        return refuse(Code::unsupported, companion.path, "the server takes one projector, and drafts in one way");
+    (is_a_projector ? served.projector_path : served.draft_path) = companion.path;
+    if (is_a_projector) served.projector = companion.model.get();
+    if (!is_a_projector) served.draft = TRY(llama_cuda::load(*companion.model));
+    return {};
+}
+
+Result<Footprint> footprint_of_projector(const Model& projector, std::string_view path) {
+    Tally bytes;
+    for (const Shard& shard : projector.checkpoint().shards) {
+        for (const Tensor& tensor : shard.tensors) bytes += llama_cuda::weight_on_a_gpu(tensor);
+    }
+    return Footprint{{"projector weights", on_device(0), Purpose::weights, TRY(exact(bytes, path, "its weights"))}};
+}
+
+Result<void> add_cache(Cache& sum, const CacheShape& shape, const Settings& of_the_model) {
+    const Cache more = TRY(size_cache({&shape, 1}, TRY(draft_settings_of(of_the_model, shape)).cache));
+    sum.total_bytes = TRY(exact(sum.total_bytes + more.total_bytes, shape.path, "the caches together"));
+    sum.kv_bytes = (sum.kv_bytes + more.kv_bytes).bytes().value();
+    sum.state_bytes = sum.total_bytes.minus_or_zero(sum.kv_bytes);
+    return {};
+}
+
+}  // namespace
+
+Result<ServedModels> ServedModels::of(const Estimate& estimate, const Launch& launch) {
+    if (estimate.format != Format::gguf) return only_gguf(estimate.files.empty() ? "" : estimate.files.front().path);
+    if (!estimate.breakdown)
+        return refuse(Code::unsupported, estimate.files.front().path, "a plan for llama.cpp needs its headers read");
+    ServedModels served{.model = TRY(llama_cuda::load(*estimate.model))};
+    if (launch.drafts_with_mtp) served.mtp = TRY(llama_cuda::load_mtp(*estimate.model));
+    for (const CompanionModel& companion : estimate.companions) TRY(add_companion(served, companion));
+    return served;
+}
+
+Result<Costs> ServedModels::costs(const Settings& settings, std::span<const Card> cards) const {
+    Costs all(model, settings, cards);
+    if (mtp) all.add_mtp(*mtp, TRY(draft_settings_of(settings, mtp->cache_shape)));
+    if (draft) {
+        const Costs of_the_draft(*draft, TRY(draft_settings_of(settings, draft->cache_shape)), cards.first(1), "draft ");
+        all.add_fixed(TRY(of_the_draft.footprint_of({.layers_by_gpu = {draft->layers.size()}})));
+    }
+    if (projector != nullptr) all.add_fixed(TRY(footprint_of_projector(*projector, projector_path)));
+    return all;
+}
+
+std::string ServedModels::why_unproven(const Settings& settings, std::size_t gpus) const {
+    if (projector != nullptr) return "no bound is proven for a projector's compute buffer";
+    std::string why = llama_cuda::why_unproven(model, settings, gpus);
+    if (why.empty() && mtp) why = llama_cuda::why_unproven(*mtp, settings, gpus);
+    if (why.empty() && draft) why = llama_cuda::why_unproven(*draft, settings, 1);
+    return why;
+}
+
+Result<Cache> cache_of(const Estimate& estimate, const Launch& launch) {
+    if (!estimate.model) return refuse_unproven("", "a table says nothing of a cache");
+    const CacheShape shape = TRY(cache_shape_of(estimate.model->checkpoint()));
+    const Settings settings = TRY(settings_of(launch, shape, false));
+    Cache cache = TRY(size_cache({&shape, 1}, settings.cache));
+    for (const CompanionModel& companion : estimate.companions) {
+        if (companion.runs) TRY(add_cache(cache, TRY(cache_shape_of(companion.model->checkpoint())), settings));
+    }
+    if (!launch.drafts_with_mtp) return cache;
+    if (estimate.format != Format::gguf) return only_gguf(estimate.files.front().path);
+    TRY(add_cache(cache, TRY(llama_cuda::load_mtp(*estimate.model)).cache_shape, settings));
+    return cache;
+}
+
+}  // namespace loadproof::llama_server

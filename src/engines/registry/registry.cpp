@@ -1,0 +1,25 @@
+#include "engines/registry/registry.hpp"
+
+#include "engines/llama_server/engine.hpp"
+
+namespace loadproof {
+namespace {
+
+constexpr auto engines = std::to_array<EngineEntry>({
+    {"llama.cpp", llama_server::make_engine, "model.gguf --gpu 2xrtx3090 -c 64k --fit"},
+});
+
+}  // namespace
+
+const EngineEntry* engine_named(std::string_view name) {
+    const auto* found = std::ranges::find(engines, name, &EngineEntry::name);
+    return found == engines.end() ? nullptr : found;
+}
+
+std::vector<std::string_view> engine_names() {
+    std::vector names{default_engine};
+    std::ranges::transform(engines, std::back_inserter(names), &EngineEntry::name);
+    return names;
+}
+
+}  // namespace loadproof

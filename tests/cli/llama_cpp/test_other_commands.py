@@ -1,0 +1,73 @@
+"""`estimate` and `verify` with `--engine llama.cpp`, and what the default engine learns from it."""
+
+import json
+from pathlib import Path
+
+import pytest
+from plans import ENGINE, PROGRAM, TRACES, model_of, plan
+from program import BUILD, LOADPROOF, GiB, MiB, refusal, report, run
+
+
+def test_an_estimate_has_the_servers_cache():
+    model = model_of("llama")
+    result = report("estimate", model, "--engine", "llama.cpp")
+    assert (result["engine"]["name"], result["cache"]["total_bytes"]) == ("llama.cpp", 16 * GiB)
+    assert result["cache"] == plan(model, "--gpu h100")["estimate"]["cache"]
+    assert report("estimate", model)["engine"]["name"] == "banks"
+    run("estimate", model, "--engine", "llama.cpp", "-c", "max", exit=2)
+    run("estimate", model, "--engine", "llama.cpp", "-ngl", 3, exit=2)
+
+
+@pytest.mark.parametrize("word", ["-md", "draft-mtp"])
+def test_an_estimate_counts_what_drafts(word):
+    trace = next(each for each in TRACES if word in each["command"].split() and "case" not in each)
+    model, *beside = PROGRAM.make(trace, Path("made"))
+    flags = ["--with", *beside] if beside else ["--spec-type", "draft-mtp"]
+    alone, drafting = (report("estimate", model, *ENGINE[:2], "-c", "4k", *more)["cache"] for more in ([], flags))
+    planned = report("plan", model, *ENGINE, "--device-memory", "4TiB", "-c", "4k", *flags, exit=None)
+    assert alone["total_bytes"] < drafting["total_bytes"] == planned["estimate"]["cache"]["total_bytes"]
+
+
+def test_what_the_server_cannot_draft_with_is_refused():
+    model = model_of("llama")
+    assert "no MTP block" in refusal(model, *ENGINE[:2], "--spec-type", "draft-mtp")["message"]
+    words = [model, *ENGINE, "--gpu", "h100", "--with", model_of("qwen3moe"), "--with", model_of("deepseek3")]
+    assert "drafts in one way" in refusal(*words, command="plan")["message"]
+
+
+def test_the_default_engine_leaves_room_for_working_memory_that_passes_the_reserve():
+    model = model_of("llama")
+    words = ["plan", model, "--device-memory", "12288MiB", "--host-memory", "64GiB", "--context"]
+    usual = report(*words, "max")
+    assert usual["working_bytes"] < usual["reserve_bytes"]
+    assert usual["pools"]["device"]["room_bytes"] - usual["pools"]["device"]["need_bytes"] < 32 * MiB
+
+    denied = report(*words, usual["launch"]["context"], "--ubatch-size", 2048, exit=1)
+    assert "more than the reserve" in " ".join(denied["advice"])
+    shorter = report(*words, "max", "--ubatch-size", 2048)
+    assert denied["would_fit"][0]["flags"] == f"--context {shorter['launch']['context']}"
+    plan(model, f"--device-memory 12288MiB -np 1 -ub 2048 -c {shorter['launch']['context']}")
+
+
+@pytest.mark.skipif(not (BUILD / "virtual-gpu").exists(), reason="built without virtual GPUs")
+def test_verify_allocates_the_footprint_on_each_gpu():
+    command = [LOADPROOF, "verify", model_of("llama"), "--engine", "llama.cpp", "-c", "8k", "--json"]
+    script = ["sh", "-c", '"$@" > verified.json; true', "sh", *command]
+    rehearsed = report("rehearse", "--gpu", "rtx3090,rtx3060", "--", *script, exit=None)
+    verified = json.loads(Path("verified.json").read_text())
+    assert (verified["verdict"], verified["reason"]) == ("simulated", None)
+    needs = [verified["pools"][name]["need_bytes"] for name in ("device", "device1")]
+    assert [device["measured_bytes"] for device in verified["devices"]] == needs
+    assert [device["peak_charged_bytes"] for device in rehearsed["devices"]] == needs
+
+
+@pytest.mark.skipif(not (BUILD / "drivers/double").exists(), reason="built without the CUDA Toolkit")
+@pytest.mark.parametrize(
+    ("script", "flags", "verdict"),
+    [("", "", "simulated"), (f"granule={32 * MiB},hides_granule=1", "", "refuted"), ("", "--device-memory 1GiB", "does_not_fit")],
+)
+def test_verify_on_the_double(script, flags, verdict):
+    (model,) = report("generate", "g", "--format", "gguf", "--architecture", "llama", "--parameters", "100M")["models"]
+    driver = {"LD_LIBRARY_PATH": BUILD / "drivers/double", "LOADPROOF_DOUBLE": script}
+    words = [model["model"], *ENGINE[:2], "-c", 512, "-fa", "off", *flags.split(), "--reserve", "1000MiB"]
+    assert report("verify", *words, exit=None, env=driver)["verdict"] == verdict
