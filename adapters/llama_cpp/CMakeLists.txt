@@ -13,3 +13,7 @@ target_include_directories(llama_cpp_judge SYSTEM PRIVATE ${llama_cpp}/include)
 target_link_libraries(llama_cpp_judge PRIVATE
     nlohmann_json::nlohmann_json ${llama_cpp}/lib/libllama.so ${llama_cpp}/lib/libggml-base.so)
 target_link_options(llama_cpp_judge PRIVATE LINKER:--allow-shlib-undefined)
+
+# scripts/judge-llama-cpp builds this against today's llama.cpp. Here it is only for the linter to see.
+add_library(llama_cpp_list_tensors OBJECT EXCLUDE_FROM_ALL list_tensors.cpp)
+target_include_directories(llama_cpp_list_tensors SYSTEM PRIVATE ${llama_cpp}/include)

@@ -1,6 +1,6 @@
 """Draws launches of llama-server, has llama.cpp itself run each plan's command, and compares what was allocated.
 
-A trace is one JSON object: a model's case, the machine, the flags, and each GPU's allocations at its peak.
+A trace is one JSON object: a model's case or outline, the machine, the flags, and each GPU's allocations at its peak.
 """
 
 import json
@@ -9,10 +9,12 @@ import subprocess
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from drawn_models import draw_outline, draw_projector, is_drawn_as_keys
+from sparse_gguf import Json, write_gguf
+
 MIB = 2**20
+COMPANIONS = ("draft", "projector")
 
 
 @dataclass
@@ -21,15 +23,26 @@ class Loadproof:
 
     def report(self, command: str, *arguments: object) -> Json:
         words = [str(word) for word in (self.program, command, "--json", *arguments)]
-        parsed: Json = json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=False).stdout)
+        parsed: Json = json.loads(subprocess.run(words, capture_output=True, check=False).stdout)
         return parsed
 
-    def plan(self, model: str, trace: Json) -> Json:
+    def plan(self, paths: list[str], trace: Json) -> Json:
         words = [*trace["machine"].split(), *trace["flags"].split(), "--host-memory", "8TiB"]
-        return self.report("plan", model, "--engine", "llama.cpp", *words)
+        beside = [word for path in paths[1:] for word in ("--with", path)]
+        return self.report("plan", paths[0], *beside, "--engine", "llama.cpp", *words)
+
+    def make(self, trace: Json, folder: Path) -> list[str]:
+        """Gives the paths of the trace's model, and of its draft model or projector."""
+        folder.mkdir()
+        if "outline" in trace:
+            model = write_gguf(folder / "model.gguf", trace["outline"])
+        else:
+            (folder / "case.json").write_text(json.dumps(trace["case"]))
+            model = self.report("make", folder / "case.json", folder / "model")["model"]
+        return [model, *(write_gguf(folder / f"{name}.gguf", trace[name]) for name in COMPANIONS if name in trace)]
 
 
-def draw_flags(draw: random.Random, gpus: int) -> str:
+def draw_flags(draw: random.Random, gpus: int, layers: int) -> str:
     """Each flag is mostly at its default, as in real launches, and then anything that people use."""
 
     def sometimes(one_in: int, *choices: str) -> str:
@@ -37,29 +50,50 @@ def draw_flags(draw: random.Random, gpus: int) -> str:
 
     ubatch = draw.choice([512] * 5 + [128, 1024, 2048, 4096])
     shares = ",".join(str(draw.randint(1, 5)) for _ in range(gpus))
-    quantised = ["-ctk q8_0 -ctv q8_0", "-ctk q4_0 -ctv q4_0", "-ctk bf16 -ctv bf16", "-ctk q8_0"]
+    types = [f"-ctk {name} -ctv {name}" for name in ("q8_0", "q8_0", "q4_0", "bf16", "f8_e4m3")] + ["-ctk q8_0"]
+
+    # The CPU really works on the layers that stay with it, so those are few.
+    on_gpus = max(0, layers - draw.randint(0, 5))
     words = [
-        f"-c {draw.choice([1024, 2048, 4096, 4096, 6000, 8192])} -ub {ubatch} -b {max(ubatch, 2048)}",
+        f"-c {draw.choice([2048, 4096, 4096, 6000, 8192, 8192, 16_384, 32_768])} -ub {ubatch} -b {max(ubatch, 2048)}",
         sometimes(4, "-np 1", "-np 2", "-np 3", "-np 8 -kvu"),
-        sometimes(5, "-fa off") or sometimes(4, *quantised),
+        sometimes(5, "-fa off") or sometimes(4, *types),
         sometimes(8, "--swa-full"),
-        sometimes(2, f"-ngl {draw.randint(0, 40)}", f"-ncmoe {draw.randint(1, 40)}", "--fit", "--fit"),
+        sometimes(2, f"-ngl {on_gpus}", f"-ncmoe {draw.randint(1, 40)}", "--fit", "--fit"),
         sometimes(3, f"-ts {shares}"),
     ]
     return " ".join(word for word in words if word)
 
 
-def draw_launch(loadproof: Loadproof, architecture: str, seed: int, folder: Path) -> tuple[str, Json]:
-    """Gives the model's path, and a trace with no allocations yet."""
-    draw = random.Random(f"{architecture} {seed}")
+def draw_case(draw: random.Random, loadproof: Loadproof, architecture: str, folder: Path) -> Json:
     size = draw.choice(["1B", "3B", "8B", "14B", "30B", "70B"])
     vocabulary = draw.choice([4096, 4096, 32_000])
     asked = ["--format", "gguf", "--architecture", architecture, "--parameters", size, "--vocabulary", vocabulary]
-    (generated,) = loadproof.report("generate", folder, *asked, "--seed", draw.randrange(2**32))["models"]
+    loadproof.report("generate", folder, *asked, "--seed", draw.randrange(2**32))
+    case: Json = json.loads(next(folder.rglob("case.json")).read_text())
+    return case
+
+
+def draw_launch(loadproof: Loadproof, lister: Path, architecture: str, seed: str, folder: Path) -> Json:
+    """Gives a trace with no allocations yet."""
+    draw = random.Random(f"{architecture} {seed}")
+    if is_drawn_as_keys(architecture):
+        trace = {"outline": draw_outline(draw, architecture, lister, folder / "keys.gguf")}
+        keys = trace["outline"]["keys"]
+    else:
+        trace = {"case": draw_case(draw, loadproof, architecture, folder / "generated")}
+        decoder = trace["case"]["decoder"]
+        keys = {"block_count": len(decoder["blocks"]), "vocab_size": decoder["body"]["vocabulary"]}
     gpus = draw.choice([1, 1, 1, 1, 2, 2, 3, 4, 8])
     cards = draw.choices(["rtx3060", "rtx3090", "rtx4090", "rtx5090", "t4", "a100", "h100", "b200"], k=gpus)
-    case = json.loads(next(folder.rglob("case.json")).read_text())
-    return generated["model"], {"case": case, "machine": f"--gpu {','.join(cards)}", "flags": draw_flags(draw, gpus)}
+    flags = draw_flags(draw, gpus, keys["block_count"])
+    if "nextn_predict_layers" in keys and draw.randrange(2) == 0:
+        flags += f" --spec-type draft-mtp --spec-draft-n-max {draw.choice([1, 3, 3, 8])}"
+    elif draw.randrange(16) == 0:
+        trace["draft"] = draw_outline(draw, "qwen3", lister, folder / "keys.gguf", {"vocab_size": keys["vocab_size"]})
+    elif draw.randrange(24) == 0 and "outline" in trace:
+        trace["projector"] = draw_projector(draw, keys["embedding_length"])
+    return trace | {"machine": f"--gpu {','.join(cards)}", "flags": flags}
 
 
 def allocations_at_peak(events: list[Json], track: int) -> list[int]:
@@ -77,15 +111,17 @@ def allocations_at_peak(events: list[Json], track: int) -> list[int]:
     return sorted(largest, reverse=True)
 
 
-def rehearse(loadproof: Loadproof, server: Path, model: str, plan: Json, folder: Path) -> Json:
+def rehearse(loadproof: Loadproof, server: Path, plan: Json, folder: Path) -> Json:
     """On cards with no end to their memory, so that a plan which is denied shows its allocations too."""
-    command = [server, "-m", "{}", *plan["command"][3:], "--no-warmup", "--ctx-checkpoints", "0"]
+    command = [server, *plan["command"][1:], "--no-warmup", "--ctx-checkpoints", "0", "--threads", "1"]
     trace = folder / "trace.json"
     sizes = ",".join(["4TiB"] * len(plan["launch"]["tensor_split"]))
     machine = [*plan["machine"].split(), "--device-memory", sizes]
-    result = loadproof.report("rehearse", model, *machine, "--timeout", 8, "--trace", trace, "--", *command)
-    if result["verdict"] != "fits":
-        return {"failure": result["reason"], "last_output": result["last_output"][-600:]}
+    result = loadproof.report("rehearse", *machine, "--timeout", 6, "--trace", trace, "--", *command)
+    # With no bound to hold, it is enough that it has loaded. Models of speech take no prompt of text.
+    has_loaded = plan["unproven"] and result["context_tokens"]
+    if result["verdict"] != "fits" and not has_loaded:
+        return {"failure": result["reason"], "last_output": result["last_output"][-300:]}
     events = json.loads(trace.read_text())["traceEvents"]
     gpus = [
         {
@@ -95,7 +131,12 @@ def rehearse(loadproof: Loadproof, server: Path, model: str, plan: Json, folder:
         }
         for number, device in enumerate(result["devices"])
     ]
-    return {"command": " ".join(plan["command"][3:]), "gpus": gpus, "pinned_bytes": result["peak_pinned_bytes"]}
+    return {"command": flags_in(plan["command"]), "gpus": gpus, "pinned_bytes": result["peak_pinned_bytes"]}
+
+
+def flags_in(command: list[str]) -> str:
+    """Without the files, whose folder is gone when the trace is replayed."""
+    return " ".join(Path(word).name if word.endswith(".gguf") else word for word in command[3:])
 
 
 def pool_name(gpu: int) -> str:
@@ -114,6 +155,8 @@ def broken_rules(plan: Json, trace: Json) -> list[str]:
                     f"GPU {number}'s {allocation['name']}: none of {gpu['allocations']} is {allocation['bytes']}"
                 )
             left -= Counter([allocation["bytes"]])
+        if plan["unproven"]:
+            continue
         taken = {"compute": sum(left.elements()), "scratch": gpu["pool_bytes"]}
         for purpose, seen in taken.items():
             bound = sum(each["bytes"] for each in planned if each["purpose"] == purpose)
@@ -122,7 +165,7 @@ def broken_rules(plan: Json, trace: Json) -> list[str]:
         if gpu["peak_charged_bytes"] > plan["pools"][pool_name(number)]["need_bytes"] and not broken:
             broken.append(f"GPU {number}'s need is below its peak")
     pinned = plan["pools"]["pinned"]["need_bytes"]
-    if trace["pinned_bytes"] > pinned:
+    if trace["pinned_bytes"] > pinned and not plan["unproven"]:
         broken.append(f"pinned memory: {trace['pinned_bytes'] / MIB:,.0f} MiB is over {pinned / MIB:,.0f}")
     return broken
 
