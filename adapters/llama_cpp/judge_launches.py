@@ -57,6 +57,9 @@ def judge(options: argparse.Namespace, architecture: str, seed: int) -> tuple[st
         trace |= rehearse(loadproof, options.server, plan | {"machine": trace["machine"]}, Path(scratch))
     if "--timeout" in trace.get("failure", ""):
         return "too slow on the CPU", trace
+    if re.search("GGML_ASSERT|fatal error", trace.get("last_output", "")) and "was refused" in trace["failure"]:
+        print(f"{architecture}, seed {seed}: llama.cpp aborts by itself: {trace['last_output'][-120:]!r}", flush=True)
+        return "that llama.cpp aborts with memory to spare", trace
     broken = [f"{trace['failure']} {trace['last_output']!r}"] if "failure" in trace else broken_rules(plan, trace)
     for rule in broken:
         print(f"{architecture}, seed {seed}, {trace['machine']} {trace['flags']}: {rule}", flush=True)

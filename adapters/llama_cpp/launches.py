@@ -5,6 +5,7 @@ A trace is one JSON object: a model's case or outline, the machine, the flags, a
 
 import json
 import random
+import re
 import subprocess
 from collections import Counter
 from dataclasses import dataclass
@@ -137,6 +138,12 @@ def rehearse(loadproof: Loadproof, server: Path, plan: Json, folder: Path) -> Js
 def flags_in(command: list[str]) -> str:
     """Without the files, whose folder is gone when the trace is replayed."""
     return " ".join(Path(word).name if word.endswith(".gguf") else word for word in command[3:])
+
+
+def planned_again(loadproof: Loadproof, trace: Json, folder: Path) -> Json:
+    """The server's flags are ours too, but for those that name a file or say what we always do."""
+    flags = re.sub(r"--fit off|--spec-type draft-simple|(-md|-ngld|-devd|--mmproj) \S+", "", trace["command"])
+    return loadproof.plan(loadproof.make(trace, folder), trace | {"flags": flags})
 
 
 def pool_name(gpu: int) -> str:

@@ -110,7 +110,7 @@ constexpr auto anatomies = [] {
         {"jamba",                       experts_as_wide, either, In::every_nth},
         {"granitehybrid",               experts_as_wide, either, In::all_or_none},
         {"plamo2",                      fused_qkv | norm_for_each_head | fused_gate, either, In::none, of_plamo},
-        {"nemotron_h",                  no_gate, either, In::none, parallel},
+        {"nemotron_h",                  no_gate, either, In::none, parallel, "attention.layer_norm_epsilon"},
         {"nemotron_h_moe",              no_gate | shared_expert | router_bias, either, In::feed_forward_blocks, parallel, "attention.layer_norm_epsilon"},
         {"qwen3next",                   qwen_next | qwen_shared | may_fuse_experts, either, In::all, around_attention},
         {"qwen35",                      qwen_next | rope_sections | mtp_blocks, either, In::none, around_attention},

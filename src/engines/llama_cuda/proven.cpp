@@ -3,18 +3,19 @@
 #include <functional>
 
 #include "core/text.hpp"
+#include "engines/llama_cuda/step.hpp"
 
 namespace loadproof::llama_cuda {
 namespace {
 
 // A name belongs in these only once scripts/judge-llama-cpp passes for it. That script reads them.
 constexpr std::string_view proven =
-    "afmoe apertus arcee arctic baichuan bailingmoe bailingmoe2 bailingmoe3 beam bloom chameleon chatglm clover_moe "
+    "afmoe apertus arcee arctic baichuan bailingmoe bailingmoe2 bailingmoe3 beam bloom chatglm clover_moe "
     "codeshell cohere2 cohere2moe command-r dbrx deci deepseek deepseek2 deepseek2-ocr deepseek32 deepseek4 dots1 "
     "dots3note ernie4_5 ernie4_5-moe exaone exaone-moe exaone4 falcon falcon-h1 flint gemma gemma2 gemma3 gemma4 "
     "glm-dsa glm4 glm4moe glm5-next gpt-oss gpt2 gptneox granite granite_swa granitehybrid granitemoe grok grovemoe "
     "hunyuan-dense hunyuan-moe hunyuan_vl hy_v3 internlm2 jais jais2 kimi-k3 kimi-k31 kimi-linear kolibri1 laguna "
-    "lfm2 lfm2moe lfm3 limite llama llama4 maincoder maion-coder mamba2 maple mellum mimo2 minicpm minicpm3 "
+    "lfm2 lfm2moe lfm3 llama llama4 maincoder maion-coder mamba2 maple mellum mimo2 minicpm minicpm3 "
     "minimax-m2 minimax-m3 mistral-large4 mistral3 mistral4 mpt muse-glimmer muse-spark nemotron nemotron_h "
     "nemotron_h_moe olmo olmo2 olmoe openelm orion paddleocr pangu-embedded phi2 phi3 phimoe plamo plamo3 qwen "
     "qwen2 qwen2moe qwen2vl qwen3 qwen35 qwen35moe qwen3moe qwen3next qwen3vl qwen3vlmoe qwen4exp refact seed_oss "
@@ -22,11 +23,11 @@ constexpr std::string_view proven =
 
 // These pass more between GPUs than any rule here counts, or attend in another way without flash attention.
 constexpr std::string_view proven_on_one_gpu =
-"deepseek41 domynedge hy_v4 inkling2 k2-horizon nanbeige ricursive sensenova_u1 talkie zaya1";
+"deepseek41 domynedge hy_v4 inkling2 k2-horizon limite nanbeige ricursive sensenova_u1 talkie zaya1";
 
 constexpr std::string_view proven_with_mtp =
     "bailingmoe3 cohere2moe deepseek2 deepseek32 glm-dsa glm4moe glm5-next hy_v3 mellum qwen35 qwen35moe qwen3next "
-    "qwen4exp step35 xing4_0";
+    "step35 xing4_0";
 
 std::string why_unproven_for_its_architecture(const LoadedModel& model, const Settings& settings, std::size_t gpus) {
     const std::string none = "no bound is proven for the architecture " + excerpt(model.architecture);
@@ -78,6 +79,8 @@ std::string why_unproven(const LoadedModel& model, const Settings& settings, std
         return "no bound is proven for flash attention with heads of this length";
     if (!std::ranges::all_of(model.layers, std::bind_front(has_state_kernels, std::cref(model))))
         return "no bound is proven for a recurrent state of this shape";
+    if (picks_by_head(model, settings) && (settings.cache.key_type != "f16" || settings.cache.value_type != "f16"))
+        return "no bound is proven for this sparse attention with a cache that is not f16";
     return why_unproven_for_its_architecture(model, settings, gpus);
 }
 

@@ -36,8 +36,9 @@ Tally of_cublas(const Product& product, std::uint64_t tokens, const Card& card) 
     // Tokens are sorted by expert into a copy, and so are the results. Then one expert is done at a time.
     Tally bytes = product.is_routed ? (activations + Tally(2 * tokens)) * product.rows * sizeof(float) : Tally();
     if (type != "f32") bytes += activations * matrices * half;
-    if (type == "bf16" && !is_at_least(card, 8, 0)) bytes += weights * sizeof(float);
-    if (!has_word("f32 f16 bf16", type)) bytes += weights * half;
+    const bool needs_bf16 = has_word("bf16 nvfp4", type) || (product.overflows_f16 && type != "f32");
+    if (needs_bf16 && !is_at_least(card, 8, 0)) return bytes + (weights * sizeof(float));
+    if (!has_word(needs_bf16 ? "bf16" : "f32 f16", type)) bytes += weights * half;
     return bytes;
 }
 

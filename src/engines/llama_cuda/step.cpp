@@ -83,6 +83,8 @@ std::vector<Product> products_in(const LoadedModel& model, const LoadedLayer& la
             continue;
         Product& product = products.emplace_back(stored.tensor, stored.name, shape[0], shape[1]);
         product.is_routed = is_of_routed_experts(stored);
+        product.overflows_f16 = has_word("glm4 glm4moe jais2", model.architecture) &&
+                                has_word("attn_output.weight ffn_down.weight ffn_down_shexp.weight", stored.name);
         if (shape.size() > 2) product.rows = product.is_routed ? std::min(model.experts_used, shape[2]) : shape[2];
     }
     return products;

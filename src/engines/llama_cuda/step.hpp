@@ -69,6 +69,7 @@ struct Product {
     std::uint64_t outputs = 0;
     std::uint64_t rows = 1;  // For each token: the experts that it uses, or the heads that have a matrix each.
     bool is_routed = false;
+    bool overflows_f16 = false;  // Its sums would, so the architecture asks for bf16.
 
     [[nodiscard]] Tally input(const Settings& settings) const { return floats_by_token(inputs, settings) * rows; }
     [[nodiscard]] Tally result(const Settings& settings) const { return floats_by_token(outputs, settings) * rows; }

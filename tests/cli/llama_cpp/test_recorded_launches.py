@@ -11,16 +11,10 @@ from program import ROOT, GiB, report
 
 # isort: split
 from judge_launches import names_in, newer_architectures, proven_architectures
-from launches import broken_rules, flags_in
+from launches import broken_rules, flags_in, planned_again
 from sparse_gguf import write_gguf
 
 CONVERSIONS = [json.loads(line) for line in (ROOT / "corpus/configs/converted.jsonl").read_text().splitlines()]
-
-
-def planned_again(trace, folder="made"):
-    """The server's flags are ours too, but for those that name a file or say what we always do."""
-    flags = re.sub(r"--fit off|--spec-type draft-simple|(-md|-ngld|-devd|--mmproj) \S+", "", trace["command"])
-    return PROGRAM.plan(PROGRAM.make(trace, Path(folder)), trace | {"flags": flags})
 
 
 def architectures_in(traces):
@@ -30,7 +24,7 @@ def architectures_in(traces):
 def test_every_recorded_launch_holds():
     bounded = set()
     for number, trace in enumerate(TRACES):
-        result = planned_again(trace, f"made{number}")
+        result = planned_again(PROGRAM, trace, Path(f"made{number}"))
         assert (broken_rules(result, trace), flags_in(result["command"])) == ([], trace["command"]), trace["id"]
         bounded |= set() if result["unproven"] else architectures_in([trace])
     assert bounded == set(proven_architectures())
@@ -50,7 +44,7 @@ def test_every_rule_is_recorded_and_documented():
     ("purpose", "change"), [("weights", 128), ("cache", -128), ("compute", -GiB), ("scratch", -GiB)]
 )
 def test_the_comparison_sees_a_wrong_plan(purpose, change):
-    result = planned_again(TRACES[0])
+    result = planned_again(PROGRAM, TRACES[0], Path("made"))
     for allocation in result["allocations"]:
         allocation["bytes"] += change if allocation["purpose"] == purpose else 0
     assert broken_rules(result, TRACES[0]) != []
