@@ -1,27 +1,49 @@
 #!/usr/bin/env python3
 """Holds the real tools to the laws, and rewrites their parts of docs/scoreboard.md: bench/scoreboard.py [TOOL...]"""
 
+import json
 import os
 import re
 import resource
 import shutil
+import subprocess
 import sys
 import tempfile
 import tomllib
+from dataclasses import dataclass
 from pathlib import Path
 
-from common import ROOT, Report, peers, publish, report, table
+from common import ROOT, Report, loadproof, peers, publish, report, table
 
-CASES = 100
+sys.path.insert(0, str(ROOT / "adapters/llama_cpp"))
+from launches import Loadproof, broken_rules, rehearse
+
 MARKS = ROOT / "bench/scoreboard"
-# The group that each is installed with.
+Words = list[object]
+
+
+@dataclass
+class Tool:
+    group: str  # What it is installed with.
+    flags: str = "--cases 100"
+    engine: str = ""  # Its command, where it is rehearsed. The first word is in that group's folder of programs.
+    version: str = ""
+
+
+# The launchers promise nothing about damage, so they are asked only about healthy models.
 TOOLS = {
-    "safetensors": "judges",
-    "ggml": "judges",
-    "huggingface_hub": "peers",
-    "gguf_py": "peers",
-    "hf_mem": "peers",
-    "freetoken": "freetoken",
+    "safetensors": Tool("judges"),
+    "ggml": Tool("judges"),
+    "huggingface_hub": Tool("peers"),
+    "gguf_py": Tool("peers"),
+    "hf_mem": Tool("peers"),
+    "freetoken": Tool("freetoken"),
+    "gpustack": Tool("launchers", "--only exact --loads index --without hub_cache,pipeline"),
+    "modelinfo": Tool("launchers", "--only exact --cases 100 --shrink-steps 400"),
+    "unsloth": Tool("launchers", "--only exact --cases 100 --shrink-steps 400 --tolerance 1%"),
+    "gguf_parser": Tool("gguf-parser", "--cases 100 --shrink-steps 150"),
+    "llama_cpp": Tool("llama.cpp-7880", "--cases 20 --shrink-steps 12 --timeout 20", "llama-server -m {} -fa off", "llama.cpp 7880"),
+    "ollama": Tool("ollama", "--cases 12 --shrink-steps 6 --timeout 20 --without split", "ollama serve", "ollama 0.17.0"),
 }
 
 
@@ -30,40 +52,100 @@ def limit_memory() -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (4 * 2**30, 4 * 2**30))
 
 
-def run_campaign(tool: str, out: str) -> Report:
-    home = peers(TOOLS[tool])
-    command = [home / TOOLS[tool] / "bin/python", "-B", ROOT / f"adapters/for_{tool}.py"]
-    if tool == "ggml":
-        command.append(home / "llama.cpp/lib/libggml-base.so")
-    flags = ["--lasting", "--cases", CASES, "--jobs", 1, "--out", out]
-    return report("check", *flags, "--", *command, preexec_fn=limit_memory, env={**os.environ, "PYTHONHASHSEED": "0"})
+def programs_of(engine: str) -> Path:
+    return Path(subprocess.check_output([ROOT / "scripts/install-engines", engine], text=True).strip(), engine, "bin")
 
 
-def reading_of(tool: str, finding: Report) -> str | None:
+def subject_of(name: str) -> Words:
+    tool = TOOLS[name]
+    if tool.engine:
+        program, *arguments = tool.engine.split()
+        return ["--rehearse", "--", programs_of(tool.group) / program, *arguments]
+    home = peers(tool.group)
+    python = sys.executable if name == "gguf_parser" else home / tool.group / "bin/python"
+    files = {"ggml": [home / "llama.cpp/lib/libggml-base.so"], "gguf_parser": [home / "gguf-parser/gguf-parser"]}
+    return ["--lasting", "--", python, "-B", ROOT / f"adapters/for_{name}.py", *files.get(name, [])]
+
+
+def is_as_llama_cpp_has_it(finding: Report) -> bool:
+    """Whether llama.cpp itself loads the case, and allocates the weights and the cache that were expected."""
+    case = json.loads(Path(finding["path"], "case.json").read_text())
+    body, asked = case["decoder"]["body"], case["request"]["cache"]
+    body |= {"has_tokenizer": True, "vocabulary": max(body.get("vocabulary", 0), 512)}
+    flags = f"-c {asked['context']} -np {asked.get('parallel', 1)} -ub {asked.get('ubatch', 512)}"
+    flags += f" -ctk {asked.get('type_k', 'f16').lower()} -ctv {asked.get('type_v', 'f16').lower()}"
+    trace, program = {"case": case, "machine": "--gpu rtx3090", "flags": flags}, Loadproof(loadproof())
+    with tempfile.TemporaryDirectory() as scratch:
+        plan = program.plan(program.make(trace, Path(scratch, "made")), trace)
+        if "refusal" in plan:
+            return False
+        trace |= rehearse(program, programs_of("llama.cpp-today") / "llama-server", plan | trace, Path(scratch))
+    return "failure" not in trace and not broken_rules(plan, trace)
+
+
+def is_confirmed(name: str, finding: Report) -> bool:
+    """By something other than loadproof. A rehearsed engine is its own judge, and so is a format's reader."""
+    if not finding["confirmed"]:
+        return False
+    if TOOLS[name].engine or TOOLS[name].group not in ("launchers", "gguf-parser"):
+        return True
+    if "weight_bytes" not in finding["property"]:
+        return is_as_llama_cpp_has_it(finding)
+    reader = "ggml" if finding["property"].startswith("gguf") else "huggingface_hub"
+    words = [loadproof(), "replay", finding["path"], "--quantity", "tensor_bytes", *subject_of(reader)]
+    return subprocess.run(list(map(str, words)), capture_output=True, check=False).returncode == 0
+
+
+def reading_of(name: str, finding: Report) -> str | None:
     """What the finding means, given what the tool claims."""
     mark = " ".join([finding["property"].split(".")[0], finding["class"], *finding["features"]])
-    readings: dict[str, str] = tomllib.loads((MARKS / "readings.toml").read_text()).get(tool, {})
+    readings: dict[str, str] = tomllib.loads((MARKS / "readings.toml").read_text()).get(name, {})
     return next((text for pattern, text in readings.items() if re.search(pattern, mark)), None)
 
 
-def score(tool: str) -> bool:
+def write_up(name: str, finding: Report, kept: Path) -> str:
+    shown = "".join(f"    {line}\n" for line in [*finding["evidence"], finding["detail"]])
+    worst = f", and at worst it gave {finding['worst_ratio']:.3g} times the right count" if finding["worst_ratio"] else ""
+    return (
+        f"## {kept.stem}\n\n{finding['summary']} {reading_of(name, finding) or ''}\n\n"
+        f"Of the generated cases, {finding['hits']} failed so{worst}. This is the smallest:\n\n{shown}\n"
+        f"`loadproof make {kept.relative_to(ROOT)} repro` writes it.\n\n"
+    )
+
+
+def score(name: str) -> bool:
     """False if some finding has no reading yet."""
+    tool = TOOLS[name]
+    limit = None if tool.engine or name == "gguf_parser" else limit_memory
     with tempfile.TemporaryDirectory() as out:
-        result = run_campaign(tool, out)
-        shutil.rmtree(MARKS / tool, ignore_errors=True)
-        rows = []
-        for finding in result["findings"]:
-            (MARKS / tool).mkdir(exist_ok=True)
-            kept = MARKS / tool / f"{Path(finding['path']).name}.json"
+        words = [*tool.flags.split(), "--jobs", 1, "--out", out, *subject_of(name)]
+        result = report("check", *words, preexec_fn=limit, env={**os.environ, "PYTHONHASHSEED": "0"})
+        findings = [finding for finding in result["findings"] if is_confirmed(name, finding)]
+        shutil.rmtree(MARKS / name, ignore_errors=True)
+        title = result["estimator"] or tool.version
+        rows, write_ups = [], f"# What loadproof finds in {title}\n\n"
+        for finding in findings:
+            (MARKS / name).mkdir(exist_ok=True)
+            kept = MARKS / name / f"{Path(finding['path']).name}.json"
             shutil.copy(Path(finding["path"]) / "case.json", kept)
+            write_ups += write_up(name, finding, kept)
+            (MARKS / name / "README.md").write_text(write_ups.rstrip() + "\n")
             case = f"[{', '.join(finding['features']) or 'the plainest case'}](../{kept.relative_to(ROOT)})"
-            rows.append((f"`{finding['class']}`", case, reading_of(tool, finding) or "**Not read yet**"))
-    summary = f"{result['estimator']}: {len(rows) or 'no'} findings in {result['cases']:,} cases."
-    details = "\n\n" + table(("Class", "Minimal case", "Reading"), rows) if rows else ""
-    publish("scoreboard.md", tool, summary + details)
-    return all(reading_of(tool, finding) for finding in result["findings"])
+            rows.append((f"`{finding['class']}`", case, reading_of(name, finding) or "**Not read yet**"))
+
+    failed, unanswered = (sum(law[key] for law in result["properties"]) for key in ("failures", "unanswered"))
+    summary = f"{title}, with `{tool.flags}`: right in {result['cases'] - failed - unanswered:,} of {result['cases']:,} cases."
+    if unanswered:
+        summary += f" Another {unanswered} had no answer."
+    if unlisted := len(result["findings"]) - len(findings):
+        summary += f" Findings that could not be confirmed, and are not listed: {unlisted}."
+    if rows:
+        summary += f" There is [a write-up](../{MARKS.relative_to(ROOT)}/{name}/README.md) of each of these:\n\n"
+        summary += table(("Class", "Minimal case", "Reading"), rows)
+    publish("scoreboard.md", name, summary)
+    return all(reading_of(name, finding) for finding in findings)
 
 
 if __name__ == "__main__":
-    are_read = [score(tool) for tool in sys.argv[1:] or TOOLS]
+    are_read = [score(name) for name in sys.argv[1:] or TOOLS]
     sys.exit(0 if all(are_read) else f"check each new finding against the tool's claims, in {MARKS}/readings.toml")

@@ -4,6 +4,7 @@
 #include "cli/case_or_model.hpp"
 #include "cli/check_outputs.hpp"
 #include "cli/command.hpp"
+#include "cli/night_flags.hpp"
 #include "cli/subject_flags.hpp"
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
@@ -23,6 +24,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::uint64_t default_cases = 2000;
 constexpr std::uint64_t default_cases_for_a_command = 200;
 constexpr std::uint64_t default_cases_around_a_model = 50;
+constexpr std::uint64_t default_cases_to_rehearse = 30;
 
 unsigned usable_cores() {
     cpu_set_t cores;
@@ -42,6 +44,18 @@ Exit list_planted_bugs(Console& console) {
         [](JsonWriter& json) {
             json.objects("planted_bugs", subjects::planted_bugs(), [&](const subjects::PlantedBug& bug) {
                 json.field("name", bug.name).field("mistake", bug.mistake);
+            });
+        });
+}
+
+Exit list_features(Console& console) {
+    std::string text;
+    for (const cases::Trait& trait : cases::all_traits()) text += fmt::format("{:<28}{}\n", trait.name, trait.meaning);
+    return console.report(
+        Exit::yes, [&] { return text; },
+        [](JsonWriter& json) {
+            json.field("meanings", [&] {
+                for (const cases::Trait& trait : cases::all_traits()) json.field(trait.name, trait.meaning);
             });
         });
 }
@@ -69,14 +83,18 @@ public:
                 "  loadproof check --from models/Qwen3-30B-A3B\n"
                 "  loadproof check --judge build/release/llama_cpp_judge\n"
                 "  loadproof check --format safetensors --quantity weight_bytes -- ./estimate {}\n"
+                "  loadproof check --format gguf --quantity cache_bytes -- ./estimate {} --context {context}\n"
+                "  loadproof check --quantity fits --devices 2 -- ./fits {} {context} {device_memory}\n"
+                "  loadproof check --rehearse -- llama-server -m {}\n"
+                "  loadproof check --state nightly --seed random --time 6h -- ./estimate {}\n"
                 "  loadproof check --lasting --known known.json -- python3 adapter.py"};
     }
 
     void declare(Flags& flags) override {
-        flags.number("--seed", seed_, {0, Bytes::limit - 1}, "One seed and case count give one result (default 1)");
+        night_.declare(flags);
         flags.number("--cases", cases_, {1, UINT32_MAX},
-                     "Cases for each property (default 2000; 200 for a command; 50 with --from)");
-        flags.seconds("--time", time_, "Run this long, or until --cases are done");
+                     "Cases for each property (default 2000; 200 for a command; 50 with --from; 30 to rehearse)");
+        flags.seconds("--time", time_, "Run this long, as in 90, 30m or 6h, or until --cases are done");
         flags.number("--jobs", jobs_, {1, 512}, "Worker processes (default: one for each core)");
         flags.text("--only", "PATTERN", only_, "Only the properties whose names contain this, or match it as a glob");
         flags.text("--from", "CASE|MODEL", from_, "Generate launches, re-sharding and damage around this real model");
@@ -87,18 +105,25 @@ public:
                      "The most tries to shrink one failure (default 3000)");
         flags.text("--known", "FILE", known_, "Known failures: a new failure fails the run, and so does a fixed one");
         flags.toggle("--list-planted", lists_planted_, "List the bugs that --planted takes, and run nothing");
+        flags.toggle("--list-features", lists_features_, "List every feature, damage and type with its meaning, and run nothing");
+        flags.toggle("--verbose", is_verbose_, "Also say how often each feature, damage and type occurred");
         subject_.declare(flags);
     }
 
     Ending run(Console& console) override {
         if (lists_planted_) return list_planted_bugs(console);
+        if (lists_features_) return list_features(console);
 
+        TRY(check_usage());
         std::vector<std::string> inputs = subject_.own_files();
         inputs.insert(inputs.end(), {known_, from_});
         TRY(outputs_.prepare(inputs));
-        runner::FindingStore store(outputs_.findings_folder(),
-                                   {.before = console.program() + " replay", .after = subject_.replay_words()});
+        const runner::ReplayCommand replay{.before = console.program() + " replay", .after = subject_.replay_words()};
         runner::CampaignOptions options = TRY(campaign_options());
+        TRY(night_.begin(options, replay));
+        runner::FindingStore store = night_.keeps_a_state()
+                                         ? runner::FindingStore(night_.findings_folder(), replay, runner::Checkpoints::only_small)
+                                         : runner::FindingStore(outputs_.findings_folder(), replay);
         options.store = &store;
 
         const std::optional<cases::CaseFile> real = TRY(real_model(console));
@@ -110,20 +135,29 @@ public:
         runner::CampaignResult result = TRY(run_to_its_end(properties, options, console));
         const double seconds = seconds_so_far();
         result.estimator = setup.estimator;
-        result.left_out = cases::names_of(setup.subject.can.without);
+        result.left_out = cases::names_of(setup.left_out);
         result.not_understood = setup.not_understood;
 
+        night_.keep(result);
         outputs_.write(result);
         return console.report(
             result.passed() ? Exit::yes : Exit::no,
-            [&] { return runner::campaign_text(result, seconds, console.palette()); },
+            [&] { return runner::campaign_text(result, seconds, console.palette(), is_verbose_); },
             [&](JsonWriter& json) { runner::write_campaign(json, result); });
     }
 
 private:
+    [[nodiscard]] std::expected<void, Stop> check_usage() {
+        if (night_.keeps_a_state() && outputs_.names_a_findings_folder())
+            return usage_error("a state has its own folder of findings, so give --state or --out");
+        const std::string& updated = outputs_.updated_known_failures();
+        if (!updated.empty() && !known_.empty() && known_ != updated) return usage_error("give --known or --update-known");
+        if (!updated.empty()) known_ = updated;
+        return subject_.check_usage();
+    }
+
     [[nodiscard]] std::expected<std::optional<cases::CaseFile>, Stop> real_model(Console& console) const {
         if (from_.empty()) return std::nullopt;
-        TRY(subject_.check_usage());
         cases::CaseFile file{.example = laws::as_named_outside({.model = TRY(manifest_at(from_, console))})};
         const auto reading = cases::reading_of(*file.example.manifest());
         if (reading->is_healthy()) return file;
@@ -136,8 +170,8 @@ private:
     [[nodiscard]] std::expected<runner::CampaignResult, Stop> run_to_its_end(
         std::span<const runner::Property> properties, const runner::CampaignOptions& options, Console& console) const {
         try {
-            return runner::run_campaign(properties, options, [&](const runner::CampaignResult& so_far) {
-                console.progress([&] { return progress_line(so_far, options); });
+            return runner::run_campaign(properties, options, [&](std::uint64_t cases, std::size_t findings) {
+                console.progress_of_a_long_run([&] { return progress_line(cases, findings, properties.size(), options); });
             });
         } catch (const std::runtime_error& error) {
             if (options.store->is_empty()) throw;
@@ -149,19 +183,20 @@ private:
 
     [[nodiscard]] Result<runner::CampaignOptions> campaign_options() const {
         const bool is_outside = subject_.asks_another_process();
-        const std::uint64_t usual_cases = is_outside ? default_cases_for_a_command : default_cases;
+        std::uint64_t usual_cases = is_outside ? default_cases_for_a_command : default_cases;
+        if (!from_.empty()) usual_cases = default_cases_around_a_model;
+        if (subject_.runs_an_engine()) usual_cases = default_cases_to_rehearse;
         runner::CampaignOptions options{
-            .seed = seed_.value_or(1),
-            .cases = time_ ? cases_ : cases_.value_or(from_.empty() ? usual_cases : default_cases_around_a_model),
+            .cases = time_ ? cases_ : cases_.value_or(usual_cases),
             .time = time_,
-            .jobs = static_cast<unsigned>(jobs_.value_or(usable_cores())),
+            .jobs = static_cast<unsigned>(jobs_.value_or(subject_.runs_an_engine() ? 1 : usable_cores())),
             .fail_fast = fail_fast_,
             .runs_every_property = only_.empty() && from_.empty(),
             .must_reach_everything =
                 !cases_ && !time_ && only_.empty() && from_.empty() && !is_outside && !is_in_memory_,
             .patience = subject_.patience(),
             .keeps_a_list = !known_.empty() || outputs_.writes_known_failures()};
-        options.shrink_steps = shrink_steps_.value_or(options.shrink_steps);
+        options.shrink_steps = shrink_steps_.value_or(subject_.runs_an_engine() ? steps_to_rehearse : options.shrink_steps);
         if (!known_.empty()) options.known = TRY(runner::read_known_failures(known_));
         return options;
     }
@@ -181,21 +216,19 @@ private:
 
     [[nodiscard]] double seconds_so_far() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 
-    [[nodiscard]] std::string progress_line(const runner::CampaignResult& so_far,
+    [[nodiscard]] std::string progress_line(std::uint64_t cases, std::size_t findings, std::size_t laws,
                                             const runner::CampaignOptions& options) const {
         double done = 0;
-        if (options.cases)
-            done = static_cast<double>(so_far.cases) / static_cast<double>(*options.cases * so_far.properties.size());
+        if (options.cases) done = static_cast<double>(cases * options.shard.count) / static_cast<double>(*options.cases * laws);
         if (options.time)
             done = std::max(done, seconds_so_far() / std::chrono::duration<double>(*options.time).count());
         constexpr std::size_t width = 30;
-        return fmt::format("{} {}, {}", bar(static_cast<std::size_t>(done * width), width),
-                           counted(so_far.cases, "case"), counted(so_far.findings.size(), "finding"));
+        return fmt::format("{} {}, {}", bar(static_cast<std::size_t>(std::min(done, 1.0) * width), width), counted(cases, "case"), counted(findings, "finding"));
     }
 
     SubjectFlags subject_;
     CheckOutputs outputs_;
-    std::optional<std::uint64_t> seed_;
+    NightFlags night_;
     std::optional<std::uint64_t> cases_;
     std::optional<std::uint64_t> jobs_;
     std::optional<std::uint64_t> shrink_steps_;
@@ -206,6 +239,8 @@ private:
     bool fail_fast_ = false;
     bool is_in_memory_ = false;
     bool lists_planted_ = false;
+    bool lists_features_ = false;
+    bool is_verbose_ = false;
     Clock::time_point start_;
 };
 

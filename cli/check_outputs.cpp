@@ -44,7 +44,7 @@ std::vector<runner::KnownFailure> failures_left_in(const runner::CampaignResult&
         if (known.status == still_fails || known.status == not_run) entries.push_back(known.entry);
     }
     for (const runner::Finding& finding : result.findings) {
-        if (!finding.is_confirmed) continue;  // Its witness would pass.
+        if (!finding.is_confirmed || !finding.fails_the_run()) continue;  // Its witness would pass.
         entries.push_back({.property = finding.property,
                            .symptom = finding.symptom(),
                            .reason = finding.failure.detail,
@@ -60,6 +60,7 @@ void CheckOutputs::declare(Flags& flags) {
     flags.text("--out", "DIR", out_, "Where findings are saved (default findings)");
     flags.text("--junit", "FILE", junit_, "Also write a JUnit report");
     flags.text("--write-known", "FILE", new_known_, "Write what fails now as a new file of known failures");
+    flags.text("--update-known", "FILE", updated_known_, "As --known, and then add what is new to it and take off what is fixed");
 }
 
 std::expected<void, Stop> CheckOutputs::prepare(std::span<const std::string> inputs) const {
@@ -68,7 +69,7 @@ std::expected<void, Stop> CheckOutputs::prepare(std::span<const std::string> inp
             return usage_error(fmt::format("--junit {} would overwrite {}, which this run reads", junit_, input));
     }
     if (is_a_program(junit_)) return usage_error(fmt::format("--junit {} would overwrite a program", junit_));
-    if (are_one_file(junit_, new_known_) || are_one_file(junit_, out_) || are_one_file(new_known_, out_))
+    if (are_one_file(junit_, new_known_) || are_one_file(junit_, findings_folder()) || are_one_file(new_known_, findings_folder()))
         return usage_error("--out, --junit and --write-known must name different files");
 
     // A run that is cut short must not leave an earlier run's pass behind.
@@ -84,6 +85,11 @@ std::expected<void, Stop> CheckOutputs::prepare(std::span<const std::string> inp
 void CheckOutputs::write(const runner::CampaignResult& result) const {
     if (!new_known_.empty()) runner::write_new_file(new_known_, runner::known_failures_text(failures_left_in(result)));
     if (!junit_.empty()) replace_file(junit_, runner::campaign_junit(result));
+    if (updated_known_.empty()) return;
+    // An estimator that will not run at all would empty the list.
+    if (!result.has_an_answer) return Console::note(updated_known_ + " is left as it was, since no case got an answer");
+    const std::string earlier = runner::read_small_file(updated_known_, cases::largest_case_file).value_or("{}");
+    runner::replace_whole_file(updated_known_, runner::known_failures_text(failures_left_in(result), earlier));
 }
 
 }  // namespace loadproof::cli

@@ -13,8 +13,10 @@ class CheckOutputs {
 public:
     void declare(Flags& flags);
 
-    [[nodiscard]] const std::string& findings_folder() const { return out_; }
+    [[nodiscard]] bool names_a_findings_folder() const { return !out_.empty(); }
+    [[nodiscard]] std::string findings_folder() const { return out_.empty() ? "findings" : out_; }
     [[nodiscard]] bool writes_known_failures() const { return !new_known_.empty(); }
+    [[nodiscard]] const std::string& updated_known_failures() const { return updated_known_; }
 
     // Stops the run before it has started, if an output cannot be written or would replace one of these inputs.
     [[nodiscard]] std::expected<void, Stop> prepare(std::span<const std::string> inputs) const;
@@ -22,9 +24,10 @@ public:
     void write(const runner::CampaignResult& result) const;
 
 private:
-    std::string out_ = "findings";
+    std::string out_;
     std::string junit_;
     std::string new_known_;
+    std::string updated_known_;
 };
 
 }  // namespace loadproof::cli

@@ -43,6 +43,7 @@ void declare_engine(Flags& flags, std::string& name);
 [[nodiscard]] std::unique_ptr<Command> rehearse_command();
 [[nodiscard]] std::unique_ptr<Command> verify_command();
 [[nodiscard]] std::unique_ptr<Command> check_command();
+[[nodiscard]] std::unique_ptr<Command> merge_command();
 [[nodiscard]] std::unique_ptr<Command> replay_command();
 [[nodiscard]] std::unique_ptr<Command> capture_command();
 [[nodiscard]] std::unique_ptr<Command> shrink_command();

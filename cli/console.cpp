@@ -68,6 +68,14 @@ void Console::progress(const std::function<std::string()>& line) {
     tell(fmt::format("\r{}\x1b[K", line()));
 }
 
+void Console::progress_of_a_long_run(const std::function<std::string()>& line) {
+    if (is_terminal_) return progress(line);
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_progress_ < std::chrono::minutes(1)) return;
+    last_progress_ = now;
+    note(line());
+}
+
 void Console::clear_progress() {
     if (std::exchange(shows_progress_, false)) tell("\r\x1b[K");
 }

@@ -57,6 +57,9 @@ public:
     // A line that a terminal overwrites, and that nothing else gets. `line` is only called when it is due.
     void progress(const std::function<std::string()>& line);
 
+    // The same, and a log gets one such line each minute.
+    void progress_of_a_long_run(const std::function<std::string()>& line);
+
 private:
     void clear_progress();
 

@@ -131,7 +131,7 @@ private:
         }
 
         Replayed replayed = runner::replay_case(
-            setup.properties, laws::as_asked_outside(file.example, laws::terms_of(setup.subject.can).back()),
+            setup.properties, laws::as_asked_outside(file.example, laws::terms_for(file, setup.subject.can)),
             isolation);
         if (replayed.properties.empty()) replayed.kind = "a case that is not asked of this estimator";
         replayed.not_asked = answers_not_asked(file, setup.subject.can.layout, replayed);

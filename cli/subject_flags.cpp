@@ -1,12 +1,15 @@
 #include "cli/subject_flags.hpp"
 
+#include "cli/installed_engine.hpp"
 #include "core/text.hpp"
 #include "laws/judged_laws.hpp"
 #include "laws/quantity_laws.hpp"
+#include "rehearse/rehearsed_subject.hpp"
 #include "remote/libcurl.hpp"
 #include "runner/replay.hpp"
 #include "subjects/children.hpp"
 #include "subjects/planted/planted.hpp"
+#include "subjects/serving.hpp"
 
 namespace loadproof::cli {
 
@@ -36,32 +39,37 @@ void SubjectFlags::declare(Flags& flags) {
     flags.add(
         {"--tolerance", "MARGIN", "For an estimator that rounds: 1%, 4KiB, or over=1%,under=0", take_tolerance, true});
     flags.number("--refusal-exit", refusal_exit_, {1, 255}, "The exit code by which it refuses (default 3)");
-    flags.seconds("--timeout", timeout_, "How long one answer may take (default 10)");
+    flags.seconds("--timeout", timeout_, "How long one answer may take (default 10; 120 to rehearse)");
     flags.toggle("--lasting", is_lasting_, "The command is one lasting process that speaks JSON lines");
+    flags.toggle("--rehearse", rehearses_, "The command is an engine: run it on virtual GPUs, and see that it finishes");
+    flags.toggle("--strict", is_strict_, "Hold device_bytes and fits to the peak of the installed engine's rehearsal");
 }
 
 subjects::Invocation SubjectFlags::invocation() const {
     subjects::Invocation invocation{.command = command_.value_or(std::vector<std::string>())};
-    invocation.timeout = timeout_.value_or(invocation.timeout);
+    invocation.timeout = timeout_.value_or(rehearses_ ? std::chrono::seconds(120) : invocation.timeout);
     if (refusal_exit_) invocation.refusal_exit = static_cast<int>(*refusal_exit_);
     return invocation;
 }
 
 std::chrono::milliseconds SubjectFlags::patience() const {
     const std::chrono::milliseconds own = runner::Isolation().patience;
+    if (is_strict_) return own + rehearse::Limits().time + (3 * invocation().time_to_start());
     return asks_another_process() ? own + (3 * invocation().time_to_start()) : timeout_.value_or(own);
 }
 
 std::expected<void, Stop> SubjectFlags::check_usage() const {
     if (!command_) {
-        if (!terms_.is_any_given() && !is_lasting_ && !refusal_exit_ && tolerance_words_.empty()) return {};
+        if (!terms_.is_any_given() && !is_lasting_ && !runs_an_engine() && !refusal_exit_ && tolerance_words_.empty()) return {};
         return usage_error("these flags describe another estimator: give its command after --, as in -- ./estimate {}");
     }
     if (command_->empty()) return usage_error("give the estimator's command after --");
     if (!planted_.empty() || !judge_.empty()) return usage_error("--planted and --judge cannot go with a command");
+    if (rehearses_ && (is_lasting_ || is_strict_ || terms_.names_a_quantity()))
+        return usage_error("--rehearse runs an engine, and goes with no --quantity, --lasting or --strict");
     const bool takes_a_path =
         std::ranges::any_of(*command_, [](const std::string& word) { return word.contains("{}"); });
-    if (takes_a_path || is_lasting_) return {};
+    if (takes_a_path || is_lasting_ || (rehearses_ && rehearse::is_ollama_serve(*command_))) return {};
     return usage_error(
         "the command has no {} for the checkpoint's path; for one that speaks JSON lines, give --lasting");
 }
@@ -88,21 +96,53 @@ std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup(const cases::CaseFi
 std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup_of_command(const cases::CaseFile* stored) {
     if (is_lasting_ && !adapter_) {
         adapter_ = subjects::start_adapter(invocation());
-        for (const subjects::Quantity* quantity : adapter_->hello.quantities) {
-            if (quantity->needs_a_cache) adapter_->hello.not_understood.emplace_back(quantity->name);
-        }
         for (const std::string& word : adapter_->hello.not_understood)
             Console::note(fmt::format("the hello's {} is no format or quantity that can be asked", excerpt(word)));
     }
     TermsFlags flags = terms_;
+    if (rehearses_) flags.ask_for_a_rehearsal();
     if (stored != nullptr) flags.fill_in_from(stored->example, stored->law);
     Setup setup{.subject = {.can = TRY(flags.capabilities(adapter_ ? &adapter_->hello : nullptr)),
                             .ask = adapter_ ? adapter_->ask : subjects::ask_command(invocation())}};
-    setup.subject.can.tolerance = tolerance_;
+    subjects::Capabilities& can = setup.subject.can;
+    can.tolerance = tolerance_;
+    setup.left_out = can.without;
+    TRY(keep_to_its_settings(can));
+    if (rehearses_) setup.subject.ask = rehearse::ask_by_rehearsal(invocation(), TRY(usual_ram_limit()));
+    if (is_strict_) TRY(hold_to_the_installed_engine(can));
     if (!adapter_) return setup;
     setup.estimator = trimmed(adapter_->hello.name + ' ' + adapter_->hello.version);
     setup.not_understood = adapter_->hello.not_understood;
     return setup;
+}
+
+// A setting that the subject is not told is not varied.
+std::expected<void, Stop> SubjectFlags::keep_to_its_settings(subjects::Capabilities& can) const {
+    if (std::ranges::none_of(can.quantities, &subjects::Quantity::needs_a_cache) && adapter_) return {};
+    if (adapter_) {
+        const std::vector<std::string> usual{"parallel", "cache_type_k", "cache_type_v", "ubatch_size"};
+        can.without |= subjects::traits_beyond(adapter_->hello.settings.value_or(usual));
+        return {};
+    }
+    // A script that has the path pasted into it is the user's wrapper, and not the estimator.
+    const auto is_a_script = [](const std::string& word) { return word.contains("{}") && word.contains(' '); };
+    if (std::ranges::count(*command_, "{}") == 0 && std::ranges::any_of(*command_, is_a_script))
+        can.without |= cases::traits_from({cases::Feature::quote_in_folder});
+
+    std::vector<std::string> told;
+    for (const std::string_view name : subjects::setting_names) {
+        const auto has_it = [name](const std::string& word) { return word.contains(fmt::format("{{{}}}", name)); };
+        if (std::ranges::any_of(*command_, has_it)) told.emplace_back(name);
+    }
+    const subjects::Quantity& quantity = *can.quantities.front();
+    if (!quantity.needs_a_cache) return {};
+    can.without |= subjects::traits_beyond(told);
+    if (rehearses_) return {};
+    if (std::ranges::count(told, "context") == 0)
+        return usage_error(fmt::format("{} depends on the context, so put {{context}} in the command", quantity.name));
+    if ((quantity.name == "fits") == (std::ranges::count(told, "device_memory") > 0)) return {};
+    return usage_error(quantity.name == "fits" ? "fits depends on the GPUs, so put {device_memory} in the command"
+                                               : "{device_memory} goes with --quantity fits");
 }
 
 std::vector<std::string> SubjectFlags::own_files() const {
@@ -120,6 +160,8 @@ std::string SubjectFlags::replay_words() const {
     if (timeout_) words += fmt::format(" --timeout {}", std::chrono::duration<double>(*timeout_).count());
     if (wants_all_laws_) words += " --all-laws";
     if (is_lasting_) words += " --lasting";
+    if (rehearses_) words += " --rehearse";
+    if (is_strict_) words += " --strict";
     if (command_) words += " --";
     for (const std::string& word : invocation().command) words += ' ' + shell_word(word);
     return words;

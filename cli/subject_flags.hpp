@@ -11,6 +11,8 @@
 
 namespace loadproof::cli {
 
+inline constexpr std::uint64_t steps_to_rehearse = 60;  // To shrink a failure, where each step runs an engine.
+
 // The flags that say whom `check`, `replay` and `shrink` hold to the laws: the reference, a planted bug, or a command.
 class SubjectFlags {
 public:
@@ -19,6 +21,7 @@ public:
         std::vector<runner::Property> properties;
         std::string estimator;  // An adapter's name and version.
         std::vector<std::string> not_understood;
+        cases::Traits left_out;  // By the flags or the hello.
     };
 
     void declare_planted(Flags& flags);
@@ -27,6 +30,7 @@ public:
     [[nodiscard]] const subjects::Parts& parts() const { return parts_; }
     [[nodiscard]] bool is_outside() const { return command_.has_value(); }
     [[nodiscard]] bool asks_another_process() const { return is_outside() || !judge_.empty(); }
+    [[nodiscard]] bool runs_an_engine() const { return rehearses_ || is_strict_; }
 
     // How long a worker may take over one case.
     [[nodiscard]] std::chrono::milliseconds patience() const;
@@ -45,6 +49,7 @@ public:
 private:
     [[nodiscard]] std::expected<Setup, Stop> setup_of_command(const cases::CaseFile* stored);
     [[nodiscard]] subjects::Invocation invocation() const;
+    [[nodiscard]] std::expected<void, Stop> keep_to_its_settings(subjects::Capabilities& can) const;
 
     subjects::Parts parts_;
     std::string planted_;
@@ -54,6 +59,8 @@ private:
     std::optional<std::vector<std::string>> command_;
     bool is_lasting_ = false;
     bool wants_all_laws_ = false;
+    bool rehearses_ = false;
+    bool is_strict_ = false;
 
     std::optional<std::uint64_t> refusal_exit_;
     std::optional<std::chrono::milliseconds> timeout_;

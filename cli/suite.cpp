@@ -22,7 +22,9 @@ public:
 
     Ending run(Console& console) override {
         if (folder_.empty()) return usage_error("give a DIR to write the suite to");
-        const std::size_t count = TRY(runner::write_suite(laws::terms_of(TRY(terms_.capabilities())).front(), folder_));
+        subjects::Capabilities can = TRY(terms_.capabilities());
+        can.without |= cases::traits_from({cases::Feature::mtp_drafts});
+        const std::size_t count = TRY(runner::write_suite(laws::terms_of(can).front(), folder_));
         return console.report(
             Exit::yes,
             [&] {

@@ -17,8 +17,11 @@ public:
     void declare(Flags& flags);
 
     [[nodiscard]] bool is_any_given() const {
-        return format_ || quantity_ != nullptr || layout_ || profile_ || !without_.empty() || needs_whole_models_;
+        return format_ || quantity_ != nullptr || layout_ || profile_ || !without_.empty() || needs_whole_models_ || loads_ || devices_ || engine_;
     }
+
+    [[nodiscard]] bool names_a_quantity() const { return quantity_ != nullptr; }
+    void ask_for_a_rehearsal() { quantity_ = &subjects::rehearsal; }
 
     // What a stored case says, for whatever the flags do not.
     void fill_in_from(const cases::Case& example, std::string_view law);
@@ -37,6 +40,9 @@ private:
     std::optional<subjects::Profile> profile_;
     std::vector<std::string> without_;
     bool needs_whole_models_ = false;
+    std::optional<subjects::Loads> loads_;
+    std::optional<std::uint64_t> devices_;
+    std::optional<std::string> engine_;
 };
 
 }  // namespace loadproof::cli

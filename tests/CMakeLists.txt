@@ -61,7 +61,7 @@ endforeach()
 
 # These measure the machine's memory, and the longest should start first.
 set_tests_properties(cli.verify_cuda cli.verify_host PROPERTIES RUN_SERIAL ON)
-set_tests_properties(cli.nightly cli.outside cli.check PROPERTIES COST 100)
+set_tests_properties(cli.nightly cli.outside cli.check cli.questions cli.findings PROPERTIES COST 100)
 
 # These need the fuzzers, PyTorch, more engines, and files that are not in the repository.
 set_tests_properties(cli.nightly cli.engines cli.rehearse_every_engine PROPERTIES LABELS nightly)

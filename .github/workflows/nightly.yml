@@ -29,7 +29,7 @@ jobs:
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
-      - run: source scripts/common.sh && provide_cuda_header && ${{ matrix.script }}
+      - run: source scripts/common.sh && provide_cuda_header && install_packages browser && ${{ matrix.script }}
         shell: bash
 
   rehearsals:

@@ -10,6 +10,7 @@
 #include "case/damage.hpp"
 #include "case/decoder.hpp"
 #include "case/manifest.hpp"
+#include "case/serving.hpp"
 
 // A case describes a checkpoint, and its right answer follows from the description alone. Nothing in this folder uses
 // src/, so the estimator cannot agree with it by sharing a mistake. Every field's default is its plainest value.
@@ -41,6 +42,8 @@ struct Shard {
     Storage storage{};
     std::uint64_t header_padding = 0;
     bool header_metadata = false;
+    bool null_metadata = false;  // In place of an object.
+    std::uint64_t header_length = 0;  // A shorter header is filled up to this: by its metadata, or else with blanks.
 
     bool operator==(const Shard&) const = default;
 };
@@ -136,6 +139,10 @@ struct GgufModel {
     bool legacy_experts = false;
     std::uint64_t dense_bytes = 0;  // Of one more tensor, which is no expert's.
 
+    std::vector<ListedTensor> extra_tensors;
+
+    std::string stem = "model";
+    bool has_suffix = true;
     std::uint64_t parts = 1;
     PartNames part_names{};
     bool empty_first_part = false;
@@ -145,6 +152,13 @@ struct GgufModel {
     bool last_padding = true;
     Order order{};
     std::uint64_t vocabulary = 0;
+    std::uint64_t extra_keys = 0;
+    std::uint64_t header_length = 0;  // A description fills the first part's header up to this.
+    bool linked = false;           // Each part is a link to a blob, as in a Hub cache.
+    bool was_merged = false;       // It has the split keys that llama.cpp's tool leaves, with a count of zero.
+    bool aligns_only_first = false;  // The later parts state no alignment, and so have the usual one.
+    bool byte_tokens = false;      // Some tokens are not UTF-8.
+    bool lookalike_keys = false;
     bool odd_keys = false;
     bool repeated_key = false;
     bool projector_beside = false;
@@ -208,6 +222,8 @@ struct Case {
     std::optional<Damage> damage;
     Request request;
     std::optional<Launch> launch;
+    std::optional<Serving> serving;
+    std::string folder;  // The name of the checkpoint's own folder, where it has one that matters.
     bool on_disk = false;
 
     [[nodiscard]] Format format() const {

@@ -10,6 +10,8 @@ namespace loadproof::cases {
 enum class Neighbour : std::uint8_t {
     none,
     other_formats,   // Larger ones, and an optimiser's state.
+    pickle_copy,     // The same weights as pytorch_model.bin.
+    optimizer,       // What a trainer leaves in its checkpoints.
     download,        // One that is under way, beside an indexed model.
     copy,            // Of the first shard.
     consolidated,    // The same model in Mistral's layout.

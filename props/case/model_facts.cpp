@@ -158,10 +158,10 @@ std::string packaged_path(const Case& example, const std::string& path) {
 }
 
 std::string part_name(const GgufModel& model, std::size_t part) {
-    if (model.parts == 1) return "model.gguf";
+    if (model.parts == 1) return model.has_suffix ? model.stem + ".gguf" : model.stem;
     const std::size_t digits = std::to_array<std::size_t>({5, 3, 1, 5}).at(std::to_underlying(model.part_names));
     const std::string_view of = model.part_names == PartNames::upper_case ? "OF" : "of";
-    return fmt::format("model-{:0{}}-{}-{:0{}}.gguf", part + 1, digits, of, model.parts, digits);
+    return fmt::format("{}-{:0{}}-{}-{:0{}}.gguf", model.stem, part + 1, digits, of, model.parts, digits);
 }
 
 std::size_t target_count(const Case& example, Scope scope) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "case/meanings.hpp"
 #include "case/types.hpp"
 
 namespace loadproof::cases {
@@ -20,18 +21,19 @@ static_assert(first_ggml_type + ggml_types.size() <= Traits().size());
 
 std::vector<Trait> list_traits() {
     using enum Trait::Kind;
-    constexpr auto descriptions = std::to_array<std::string_view>({"only_subfolders", "exact_fit", "denied"});
+    constexpr auto descriptions = std::to_array<std::string_view>(
+        {"only_subfolders", "exact_fit", "denied", "stated_key_type", "stated_value_type"});
     std::vector<Trait> traits;
     traits.reserve(Traits().size());
-    for (const std::string_view name : feature_names) {
-        traits.push_back({std::string(name), feature, std::ranges::count(descriptions, name) == 0});
-    }
-    for (const DamageFacts& facts : all_damages) traits.push_back({std::string(facts.name), damage, true});
-    for (const Dtype& each : dtypes) traits.push_back({"dtype_" + std::string(each.name), type, each.name != "U8"});
-    for (const GgmlType& each : ggml_types) {
-        const bool is_plain = each.name == "F32" || each.name == "F16";
-        traits.push_back({"ggml_" + std::string(each.name), type, !is_plain});
-    }
+    for (const std::string_view name : feature_names)
+        traits.push_back({std::string(name), feature, std::ranges::count(descriptions, name) == 0, meaning_of(name)});
+    for (const DamageFacts& facts : all_damages)
+        traits.push_back({std::string(facts.name), damage, true, meaning_of(facts.name)});
+    const auto add_type = [&traits](const std::string& prefix, std::string_view name, bool is_plain) {
+        traits.push_back({prefix + std::string(name), type, !is_plain, "a tensor has the type " + std::string(name)});
+    };
+    for (const Dtype& each : dtypes) add_type("dtype_", each.name, each.name == "U8");
+    for (const GgmlType& each : ggml_types) add_type("ggml_", each.name, each.name == "F32" || each.name == "F16");
     return traits;
 }
 
@@ -62,6 +64,17 @@ std::size_t trait_of_ggml_type(std::string_view name) {
 Traits all_damage_traits() {
     Traits traits;
     for (const DamageFacts& damage : all_damages) traits.set(trait_of(damage.kind));
+    return traits;
+}
+
+Traits traits_of_any_whole_model() {
+    using enum Feature;
+    return traits_from({whole_model, cache, dense_model, no_index}).set(trait_of_dtype("BF16"));
+}
+
+Traits all_serving_traits() {
+    Traits traits;
+    for (std::size_t trait = trait_of(Feature::stated_key_type); trait < first_damage; ++trait) traits.set(trait);
     return traits;
 }
 

@@ -54,7 +54,19 @@ namespace loadproof::cases {
     X(whole_model) X(tied_output) X(tokenizer) X(remote_code)                                                         \
     /* launches */                                                                                                    \
     X(host_banks) X(pin_budget) X(partly_pinned) X(slots) X(staging) X(limit) X(unified) X(no_device)                 \
-    X(unknown_memory) X(large_pages) X(exact_fit) X(denied) X(pinning_past_reserve)
+    X(unknown_memory) X(large_pages) X(exact_fit) X(denied) X(pinning_past_reserve)                                   \
+    /* leftovers of other frameworks */                                                                               \
+    X(pickle_copy_beside) X(optimizer_beside)                                                                         \
+    /* extremes */                                                                                                    \
+    X(space_in_folder) X(quote_in_folder) X(punctuated_folder) X(foreign_folder) X(dotted_folder) X(long_folder)      \
+    X(no_suffix) X(odd_file_name) X(long_path) X(deep_folders) X(long_name) X(high_rank) X(hundreds_of_files)         \
+    X(terabytes) X(huge_index) X(huge_header) X(header_at_an_edge) X(many_layers) X(many_experts) X(wide_matrix)      \
+    X(huge_vocabulary) X(many_keys) X(null_metadata) X(misleading_name) X(packed_rows) X(linked_parts) X(was_merged)  \
+    X(parts_aligned_apart) X(byte_tokens) X(lookalike_keys)                                                           \
+    /* serving, which comes last */                                                                                   \
+    X(stated_key_type) X(stated_value_type) X(unlike_cache_types) X(f32_or_bf16_cache) X(other_ubatch)                \
+    X(padded_context) X(long_context) X(short_of_trained) X(mtp_drafts) X(several_gpus) X(half_the_cache)             \
+    X(half_the_need) X(under_a_reserve) X(no_memory) X(small_card) X(stranded_memory)
 // clang-format on
 
 enum class Feature : std::uint8_t {
@@ -70,6 +82,7 @@ struct Trait {
     std::string name;
     Kind kind;
     bool can_be_a_cause;  // False for what only describes a case, such as the plainest type.
+    std::string meaning;  // A clause that can follow "when".
 };
 
 using Traits = std::bitset<448>;
@@ -82,6 +95,12 @@ using Traits = std::bitset<448>;
 [[nodiscard]] std::size_t trait_of_ggml_type(std::string_view name);
 
 [[nodiscard]] Traits all_damage_traits();
+
+// Those that come with being a whole model, or the plainest one.
+[[nodiscard]] Traits traits_of_any_whole_model();
+
+// Those that only a case with a `serving` can have.
+[[nodiscard]] Traits all_serving_traits();
 
 template <class Kind>
 [[nodiscard]] Traits traits_from(std::initializer_list<Kind> kinds) {

@@ -11,7 +11,7 @@ Validity check_neighbour(Neighbour neighbour, const SafetensorsModel& model, con
     const bool is_indexed = model.index == Index::weight_map;
     REQUIRE(is_indexed || numbering_of(model.shards), "an index or their numbers show which files are the model");
     REQUIRE(model.circumstances.signpost == Signpost::none, "a signpost has a neighbour of its own");
-    if (neighbour == Neighbour::other_formats) return {};
+    if (neighbour <= Neighbour::optimizer) return {};
 
     const bool needs_an_index = neighbour == Neighbour::download || neighbour == Neighbour::preferred_file;
     REQUIRE(is_indexed == needs_an_index,

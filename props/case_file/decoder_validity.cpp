@@ -11,14 +11,14 @@ namespace {
 bool is_a_ggml_type(const std::string& name) { return find_type<ggml_types>(name) != nullptr; }
 
 Validity check_sizes(const Decoder& it) {
-    REQUIRE(!it.blocks.empty() && it.blocks.size() <= 128 && it.tail < it.blocks.size(),
-            "a decoder has 1 to 128 blocks, not all of them its tail");
+    REQUIRE(!it.blocks.empty() && it.blocks.size() <= 512 && it.tail < it.blocks.size(),
+            "a decoder has 1 to 512 blocks, not all of them its tail");
     for (const std::uint64_t size : {it.heads, it.head_size, it.key_length.value_or(1), it.value_length.value_or(1),
                                      it.sliding_length.value_or(1), it.conv_kernel, it.state_size, it.groups}) {
         REQUIRE(size >= 1 && size <= 1024, "a decoder's sizes are 1 to 1,024");
     }
     for (const std::uint64_t length : {it.window.value_or(0), it.period.value_or(0), it.trained_context})
-        REQUIRE(length <= 1U << 22U, "lengths are at most 2^22");
+        REQUIRE(length <= 1U << 25U, "lengths are at most 2^25");
     REQUIRE(it.trained_context > 0, "the trained context is above zero");
     REQUIRE(std::ranges::all_of(it.weight_types, is_a_ggml_type), "weight types are upper-case ggml types");
     REQUIRE(it.heads % it.groups == 0 && it.conv_kernel > 1,
@@ -182,7 +182,7 @@ Validity check_body(const Case& example, const Body& body) {
 
 Validity check_cache_request(const CacheRequest& asked) {
     REQUIRE(asked.parallel >= 1 && asked.parallel <= 1024, "there are 1 to 1,024 sequences");
-    REQUIRE(asked.context <= 1U << 22U, "the context is at most 2^22");
+    REQUIRE(asked.context <= 1U << 25U, "the context is at most 2^25");
     REQUIRE(asked.ubatch > 0 && asked.ubatch <= 1U << 22U, "the ubatch is 1 to 2^22");
     REQUIRE(asked.stated_bytes.value_or(0) < std::uint64_t{1} << 46U, "a stated cache is below 2^46");
     REQUIRE(is_a_ggml_type(asked.type_k) && is_a_ggml_type(asked.type_v), "cache types are upper-case ggml types");

@@ -14,12 +14,16 @@ namespace {
 constexpr std::uint64_t largest_number = std::uint64_t{1} << 56U;
 constexpr std::uint64_t largest_dimension = std::uint64_t{1} << 24U;
 constexpr std::uint64_t most_rendered_items = 2'000'000;
+constexpr std::uint64_t longest_header = 90'000'000;
+
+// A file system takes 255 bytes, and rendering may add a suffix.
+constexpr std::size_t longest_step = 248;
 
 // Up to here, no sum that a plan or a damaged file adds can reach the count limit.
 constexpr std::uint64_t ordinary_bytes = std::uint64_t{1} << 46U;
 
 bool is_safe_path(std::string_view path) {
-    if (path.empty() || path.size() > 800 || path.contains('\0')) return false;
+    if (path.empty() || path.size() > 2000 || path.contains('\0')) return false;
     // These are the names of what rendering adds.
     if (path.contains(".aria2") || path.contains(".json") || path.contains(".safetensors/")) return false;
     if (path.contains("fp16") || path.starts_with("extras") || path.starts_with("other-") ||
@@ -30,8 +34,15 @@ bool is_safe_path(std::string_view path) {
     if (path.starts_with("blobs") || path == "up" || path.starts_with("up/")) return false;
     return std::ranges::none_of(std::views::split(path, '/'), [](const auto& range) {
         const std::string_view step(range.begin(), range.end());
-        return step.empty() || step == "." || step == ".." || step.size() > 200;
+        return step.empty() || step == "." || step == ".." || step.size() > longest_step;
     });
+}
+
+// It is passed to other people's commands, so it holds nothing that would make a careless shell run a word of it.
+bool is_safe_name(std::string_view name) {
+    const auto is_a_control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
+    if (name.size() > longest_step || name == "." || name == ".." || name.starts_with('-')) return false;
+    return name.find_first_of("/\\\"`$;&|<>") == std::string_view::npos && std::ranges::none_of(name, is_a_control);
 }
 
 bool falls_back_to(const Shard& shard) {
@@ -52,7 +63,7 @@ Validity check_tensor(const Tensor& tensor) {
 
     const std::string_view name = tensor.name;
     const std::string_view last_step = name.substr(name.rfind('.') + 1);
-    REQUIRE(name.size() <= 200 && !name.starts_with("__") && !name.starts_with("damaged") &&
+    REQUIRE(name.size() <= 2000 && !name.starts_with("__metadata") && !name.starts_with("damaged") &&
                 !name.contains("safetensors") && last_step.find_first_not_of("0123456789") != std::string_view::npos,
             "a tensor's name is short, is not reserved, and does not end in a step of digits");
     REQUIRE(is_expert(tensor) ? tensor.listing != Listing::unlisted
@@ -65,6 +76,7 @@ Validity check_tensor(const Tensor& tensor) {
 Validity check_files(const SafetensorsModel& model, bool is_whole) {
     std::set<std::string_view> paths;
     std::uint64_t tensor_count = 0;
+    std::uint64_t bytes_held = 0;
     Wide bytes = 0;
     for (const auto* files : {&model.shards, &model.strays}) {
         for (const Shard& file : *files) {
@@ -72,11 +84,15 @@ Validity check_files(const SafetensorsModel& model, bool is_whole) {
             REQUIRE(paths.insert(file.path).second, "no two files have one path");
             REQUIRE(!file.tensors.empty() || (is_whole && files == &model.shards), "a file has tensors");
             REQUIRE(file.header_padding <= 4096, "a file has little padding");
+            REQUIRE(file.header_length <= longest_header, "a header is at most 90 MB");
+            REQUIRE(!file.null_metadata || !file.header_metadata, "a header has one __metadata__");
+            bytes_held += file.header_length;
             std::vector<std::string_view> names;
             for (const Tensor& tensor : file.tensors) {
                 if (const Validity valid = check_tensor(tensor); !valid) return valid;
                 names.emplace_back(tensor.name);
                 tensor_count += tensor.copies;
+                bytes_held += (tensor.name.size() + file.path.size()) * tensor.copies;
             }
             std::ranges::sort(names);
             REQUIRE(std::ranges::adjacent_find(names) == names.end(), "a file holds each name once");
@@ -84,6 +100,7 @@ Validity check_files(const SafetensorsModel& model, bool is_whole) {
             bytes += payload_bytes(file);
         }
     }
+    REQUIRE(bytes_held <= std::uint64_t{1} << 31U, "a case's headers and index are at most 2 GiB");
     REQUIRE(bytes <= Wide{1} << 62U, "a case has at most 2^62 bytes");
     for (const std::string_view path : paths) {
         for (std::size_t end = path.find('/'); end != std::string_view::npos; end = path.find('/', end + 1)) {
@@ -96,9 +113,9 @@ Validity check_files(const SafetensorsModel& model, bool is_whole) {
 Validity check_experts(const StoredExperts& experts, const Request& request) {
     using enum StoredFormat;
     REQUIRE(std::min({experts.hidden, experts.intermediate, experts.experts, experts.layers}) >= 1 &&
-                std::max(experts.hidden, experts.intermediate) <= 32'768 && experts.experts <= 1024 &&
-                std::max(experts.layers, experts.leading_dense) <= 128,
-            "stored experts have sizes of 1 to 32,768, and there are up to 1,024 of them in up to 128 layers");
+                std::max(experts.hidden, experts.intermediate) <= 32'768 && experts.experts <= 4096 &&
+                std::max(experts.layers, experts.leading_dense) <= 512 && experts.experts * experts.layers <= 131'072,
+            "stored experts have sizes of 1 to 32,768, and there are up to 4,096 in each of up to 512 layers, and 131,072 in all");
     REQUIRE(!experts.transposed || (experts.stacked && experts.format == bf16),
             "only stacked bf16 experts are transposed");
     REQUIRE(!experts.first_layer_plain || (experts.layers > 1 && experts.format != bf16 && experts.format != q4_0),
@@ -194,7 +211,40 @@ Validity check_geometry(const Geometry& geometry) {
     return {};
 }
 
+Validity check_extra_tensors(const GgufModel& model, const Case& example) {
+    REQUIRE(model.extra_tensors.empty() || (!example.decoder && !model.no_tensors),
+            "extra tensors go with no decoder, in a file that has tensors");
+    std::set<std::string_view> names;
+    for (const auto& [name, type, shape] : model.extra_tensors) {
+        REQUIRE(name.starts_with("extra.") && name.size() < 64 && !name.contains("exps") && names.insert(name).second,
+                "an extra tensor has a name of its own, which starts with extra. and is under 64 bytes");
+        REQUIRE(!shape.empty() && shape.size() <= 4 && find_type<ggml_types>(type) != nullptr &&
+                    shape.front() % ggml_type_named(type).block_elements == 0,
+                "an extra tensor has one to four dimensions, and rows of whole blocks of a ggml type");
+        REQUIRE(std::ranges::max(shape) <= 1024, "an extra tensor's dimensions are at most 1,024");
+    }
+    return {};
+}
+
+Validity check_container(const GgufModel& model, const Request& request) {
+    REQUIRE(!model.stem.empty() && is_safe_name(model.stem + "-00001-of-00002.gguf") && model.stem.front() != '.',
+            "a GGUF's stem is a name that is not hidden");
+    REQUIRE(model.stem == GgufModel().stem || (!model.projector_beside && !model.helpers_beside),
+            "a GGUF with a stem of its own has no other GGUF beside it");
+    REQUIRE(!model.stem.contains("-of-") && !model.stem.contains("mmproj"), "a stem names no part and no projector");
+    REQUIRE(model.has_suffix || (model.parts == 1 && request.named == Named::usual && !request.sizes_only),
+            "a GGUF with no suffix is one file, which is named and read");
+    REQUIRE(!model.was_merged || model.parts == 1, "a merged GGUF is one file");
+    REQUIRE(!model.aligns_only_first || (model.parts > 1 && model.alignment != 32), "parts that are aligned apart are several, and the first is unusual");
+    REQUIRE(!model.linked || request.named != Named::link, "a link that is named leads to a file");
+    REQUIRE(model.extra_keys <= 100'000 && model.header_length <= longest_header,
+            "a header has at most 100,000 extra keys, and 90 MB");
+    return {};
+}
+
 Validity check_model(const GgufModel& model, const Case& example) {
+    REQUIRE_VALID(check_extra_tensors(model, example));
+    REQUIRE_VALID(check_container(model, example.request));
     const Request& request = example.request;
     const Geometry& geometry = model.geometry;
     if (const Validity valid = check_geometry(geometry); !valid) return valid;
@@ -207,7 +257,7 @@ Validity check_model(const GgufModel& model, const Case& example) {
     REQUIRE(!model.legacy_experts || (has_experts(geometry) && geometry.experts <= 16),
             "the legacy layout has 1 to 16 experts");
     REQUIRE(model.dense_bytes < ordinary_bytes, "dense_bytes is below 2^46");
-    REQUIRE(model.parts >= 1 && model.parts <= 1000, "a GGUF has 1 to 1,000 parts");
+    REQUIRE(model.parts >= 1 && model.parts <= 2000, "a GGUF has 1 to 2,000 parts");
     REQUIRE(model.part_names == PartNames::usual || model.parts > 1, "only a split model has part names");
     REQUIRE(!model.empty_first_part || model.parts > 1, "only a split model has an empty first part");
     REQUIRE(std::has_single_bit(model.alignment) && model.alignment <= 65'536, "alignment is a power of two to 65,536");
@@ -311,9 +361,21 @@ Validity check_launch(const Case& example, const Launch& launch) {
     return {};
 }
 
+Validity check_serving(const Case& example, const Serving& serving) {
+    REQUIRE(example.body() != nullptr || example.manifest() != nullptr, "what is served is a whole model");
+    REQUIRE(example.request.cache && !example.damage && !example.launch,
+            "a served model has a cache, and no damage and no launch of the default engine");
+    REQUIRE(serving.gpus >= 1 && serving.gpus <= most_serving_gpus, "a model is served on 1 to 16 GPUs");
+    REQUIRE(serving.gpus > 1 || serving.shortage < Shortage::small_card_first, "that shortage takes several GPUs");
+    return {};
+}
+
 }  // namespace
 
 Validity check_validity(const Case& example) {
+    REQUIRE(is_safe_name(example.folder), "a folder is one name, with nothing in it that a shell would run");
+    REQUIRE(example.folder.empty() || example.manifest() == nullptr, "a manifest's paths name its folders");
+    if (example.serving) REQUIRE_VALID(check_serving(example, *example.serving));
     const bool asks_for_a_variant = example.request.variant || example.request.default_variant;
     REQUIRE(!asks_for_a_variant || example.safetensors() != nullptr, "only safetensors have variants");
     REQUIRE(!example.request.bank_format || example.stored_experts() != nullptr, "a bank format needs stored experts");

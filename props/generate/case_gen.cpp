@@ -41,7 +41,8 @@ std::optional<Drawn> replayed(const std::vector<Choice>& choices, const Recipe& 
 // Such a case could fail for a reason of its own. A launch is left out, since it is meant to change with its model.
 bool has_a_new_cause(Case after, Case before) {
     after.launch = before.launch = std::nullopt;
-    return (causes_among(traits_of(after)) & ~traits_of(before)).any();
+    const Traits ignored = after.serving ? traits_of_any_whole_model() : Traits();
+    return (causes_among(traits_of(after)) & ~traits_of(before) & ~ignored).any();
 }
 
 // Each lowers the sum of the choices, so they cannot go on for ever. Runs go to zero first, from the longest down.
@@ -88,9 +89,11 @@ std::vector<Step> steps_on_fields(const Drawn& drawn) {
                 Case changed = from.example;
                 edit(changed);
                 fit_to_its_template(changed);
-                if (changed == from.example || !check_validity(changed) || !recipe.admits(changed)) return std::nullopt;
+                if (changed == from.example || !check_validity(changed)) return std::nullopt;
                 if (changed.body() != nullptr && !is_written_shorter(changed, from.example)) return std::nullopt;
-                if (changed.manifest() != nullptr && has_a_new_cause(changed, from.example)) return std::nullopt;
+                const bool could_slide = changed.manifest() != nullptr || changed.serving;
+                if (could_slide && has_a_new_cause(changed, from.example)) return std::nullopt;
+                if (!recipe.admits(changed)) return std::nullopt;
                 return Drawn{.example = std::move(changed)};
             });
     }

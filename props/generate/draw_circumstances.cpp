@@ -10,6 +10,8 @@ Neighbour draw_neighbour(Draw& draw, const SafetensorsModel& model, bool reads_h
     const bool is_indexed = model.index == Index::weight_map;
     if (!is_indexed && !numbering_of(model.shards)) return Neighbour::none;
     if (draw.wants(other_formats_beside, 6)) return Neighbour::other_formats;
+    if (draw.wants(pickle_copy_beside, 4)) return Neighbour::pickle_copy;
+    if (draw.wants(optimizer_beside, 6)) return Neighbour::optimizer;
     if (is_indexed) {
         if (draw.wants(download_beside, 6)) return Neighbour::download;
         return draw.wants(preferred_file_beside, 6) ? Neighbour::preferred_file : Neighbour::none;

@@ -34,8 +34,12 @@ public:
         const bool may_be_large = recipe_->size != Recipe::Size::loadable && !is_recurrent(wish.architecture);
         if (!parameters_ && may_be_large && draw_->wants(Feature::large_file, 40))
             parameters_ = draw_->up_to(1000) * 1'000'000'000;
+        // Only in a model of a real size is a fault larger than the reserve that an estimator adds.
+        if (recipe_->serving && draw_->allows(Feature::large_file) && (recipe_->is_rehearsed || draw_->one_in(2)))
+            parameters_ = (1 + draw_->up_to(recipe_->is_rehearsed ? 15 : 255)) * 1'000'000'000;
         wish.is_small = !parameters_ && (!may_be_large || !draw_->one_in(4));
         if (parameters_) size_for(*parameters_, wish);
+        if (recipe_->serving) suit_the_kernels(wish);
 
         example_.decoder = draw_decoder(*draw_, wish);
         if (recipe_->whole == Recipe::Whole::only) drop_what_is_ignored(*example_.decoder);
@@ -96,6 +100,13 @@ private:
         wish.heads = std::clamp<std::uint64_t>(heads < 16 ? heads : heads / 4 * 4, 1, 1024);
     }
 
+    // Attention kernels come in only a few head sizes.
+    void suit_the_kernels(DecoderWish& wish) {
+        if (parameters_ || family_of(wish.architecture)->has(never_attends)) return;
+        wish.heads = draw_->one_of<std::uint64_t>({1, 2, 4, 12, 32});
+        wish.head_size = draw_->one_of<std::uint64_t>({64, 128, 256});
+    }
+
     // The judge is also asked about keys that llama.cpp ignores. No converter writes those.
     void drop_what_is_ignored(Decoder& decoder) const {
         const Family& family = *family_of(decoder.architecture);
@@ -112,8 +123,9 @@ private:
     Body with_its_sizes(Body body) {
         const std::uint64_t embedding = example_.decoder->embedding();
         body.feed_forward = parameters_ ? in_whole_blocks(3 * embedding) : 32 * draw_->up_to(16);
-        body.has_tokenizer = draw_->wants(Feature::tokenizer, 8);
+        body.has_tokenizer = recipe_->is_rehearsed || draw_->wants(Feature::tokenizer, 8);
         body.vocabulary = parameters_ ? std::min<std::uint64_t>(4 * embedding, 65'536) : 16 * (1 + draw_->up_to(64));
+        if (recipe_->is_rehearsed) body.vocabulary = std::min<std::uint64_t>(body.vocabulary, 4096);
         body.is_tied = draw_->wants(Feature::tied_output, 2);
         body.has_mtp = draw_->wants(Feature::mtp, 2);
         return body;

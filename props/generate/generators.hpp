@@ -42,6 +42,9 @@ void add_decoder(Draw& draw, const Recipe& recipe, Case& example);
 // For a healthy safetensors case, as far as the rest of it allows.
 void add_circumstances(Draw& draw, Case& example);
 
+// Replaces a whole model's cache with one that a server is asked for, and adds the GPUs.
+void add_serving(Draw& draw, const Recipe& recipe, Case& example);
+
 // Sizes are drawn around what the model needs, where verdicts turn.
 [[nodiscard]] Launch draw_launch(Draw& draw, const Case& launched);
 

@@ -9,6 +9,7 @@
 #include "oracle/reading.hpp"
 #include "oracle/true_cache.hpp"
 #include "oracle/truth.hpp"
+#include "render/write_image.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -48,6 +49,26 @@ bool is_within_a_quarter(std::uint64_t count, std::uint64_t wanted) {
     return std::max(count, wanted) - std::min(count, wanted) <= wanted / 4;
 }
 
+bool has_wanted_size(const Case& example, const Recipe& recipe) {
+    using enum Recipe::Size;
+    if (recipe.size == loadable && (example.geometry() != nullptr || example.stored_experts() != nullptr))
+        return is_loadable(example);
+    if (recipe.size == near_limit) return true;
+    const Wide bytes = bulk_bytes(example) + (example.gguf() != nullptr ? example.gguf()->dense_bytes : 0);
+    const bool must_be_written = recipe.size == writable && example.table() == nullptr;
+    if (bytes < Wide{1} << 38U) return true;
+    if (example.body() != nullptr || recipe.reaches_extremes)
+        return bytes < Wide{1} << 46U && (!must_be_written || can_be_written(render(example)));
+    return !must_be_written && bulk_bytes(example) < count_limit >> 12U;
+}
+
+bool is_served_as_wanted(const Case& example, const Recipe& recipe) {
+    if (!recipe.serving) return true;
+    if (!example.serving || example.serving->engine != recipe.serving->engine) return false;
+    if (recipe.is_rehearsed && example.body() != nullptr && !example.body()->has_tokenizer) return false;
+    return recipe.can_be_served(example);
+}
+
 bool admits_manifest(const Recipe& recipe, const Case& example) {
     using enum Recipe::Manifests;
     if (recipe.manifests == none || std::ranges::count(recipe.formats, example.format()) == 0) return false;
@@ -60,7 +81,7 @@ bool admits_manifest(const Recipe& recipe, const Case& example) {
     if (recipe.has_launch && !example.launch) return false;
     if (recipe.cache >= Recipe::Cache::sized && !example.request.cache) return false;
     if (recipe.layout && example.request.layout != *recipe.layout) return false;
-    return (traits_of(example) & recipe.excluded).none();
+    return (traits_of(example) & recipe.excluded).none() && is_served_as_wanted(example, recipe);
 }
 
 const DamageFacts* draw_damage_kind(Draw& draw, const Recipe& recipe, Format format) {
@@ -122,6 +143,10 @@ Case draw_case_around(Draw& draw, const Recipe& recipe) {
     if (example.format() == Format::gguf && draw.wants(Feature::compact_layout, 3))
         example.request.layout = Layout::compact;
     if (recipe.layout) example.request.layout = *recipe.layout;
+    if (recipe.serving) {
+        add_serving(draw, recipe, example);
+        return example;
+    }
     const bool may_have_a_cache =
         recipe.cache == Recipe::Cache::sometimes && recipe.manifests != Recipe::Manifests::with_known_banks;
     if (recipe.cache >= Recipe::Cache::sized || (may_have_a_cache && draw.wants(Feature::cache, 2))) {
@@ -139,6 +164,7 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
     if (recipe.whole >= Recipe::Whole::drawn) {
         Case whole = draw_whole_model(draw, recipe, format, needs);
         if (damage != nullptr) aim_damage(draw, *damage, whole);
+        if (recipe.serving) add_serving(draw, recipe, whole);
         return whole;
     }
 
@@ -189,32 +215,27 @@ std::optional<Recipe> Recipe::drawn_around(std::shared_ptr<const Manifest> model
     of_the_model.health = Health::either;
     const Case probe{.model = *model,
                      .request = {.layout = layout.value_or(Layout::uniform), .cache = CacheRequest()},
-                     .launch = Launch()};
+                     .launch = serving ? std::nullopt : std::optional(Launch()),
+                     .serving = serving};
     of_the_model.excluded &= reading_of(*model)->traits;
     if (!of_the_model.admits(probe)) return std::nullopt;
     recipe.around = std::move(model);
+    recipe.reaches_extremes = false;
     return recipe;
 }
 
 bool Recipe::admits(const Case& example) const {
     if (example.manifest() != nullptr) return admits_manifest(*this, example);
     if (std::ranges::count(formats, example.format()) == 0 || !has_health(example, health)) return false;
-    if (size == Size::loadable && (example.geometry() != nullptr || example.stored_experts() != nullptr) &&
-        !is_loadable(example))
-        return false;
-    if (size != Size::near_limit && example.body() == nullptr && bulk_bytes(example) >= count_limit >> 12U)
-        return false;
-    if (size == Size::writable && example.table() == nullptr && example.body() == nullptr) {
-        const Wide dense_bytes = example.gguf() != nullptr ? example.gguf()->dense_bytes : 0;
-        if (bulk_bytes(example) + dense_bytes >= Wide{1} << 38U) return false;
-    }
+    if (!has_wanted_size(example, *this)) return false;
     if (parameters && !is_within_a_quarter(parameters_of(example), *parameters)) return false;
     if (has_index && example.safetensors()->index != Index::weight_map) return false;
     if (has_banks && bank_layers(example).empty()) return false;
     if ((has_launch && !example.launch) || (reads_headers && example.request.sizes_only)) return false;
     if (!has_wanted_decoder(example, *this)) return false;
     if (layout && example.request.layout != *layout) return false;
-    return excluded.none() || (traits_of(example) & excluded).none();
+    if (excluded.any() && (traits_of(example) & excluded).any()) return false;
+    return is_served_as_wanted(example, *this);
 }
 
 std::optional<Case> generate(const Recipe& recipe, Choose choose) {

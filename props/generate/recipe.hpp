@@ -41,6 +41,14 @@ struct Recipe {
     Manifests manifests{};
     std::shared_ptr<const Manifest> around;  // If it is set, every case is drawn around this model.
 
+    bool reaches_extremes = false;
+
+    // If it is set, every case is served by this engine on so many GPUs, and only if `can_be_served` says so.
+    std::optional<Serving> serving;
+    std::vector<std::string> cache_types;  // Those that the engine has, beside F16.
+    bool is_rehearsed = false;             // An engine will really run it, and fill its context.
+    std::function<bool(const Case&)> can_be_served;
+
     [[nodiscard]] bool admits(const Case& example) const;
 
     // The same recipe around a healthy model. Null where that gives it no case.

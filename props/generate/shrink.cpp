@@ -13,6 +13,9 @@ namespace {
 
 using Steps = std::vector<Simplification>;
 
+// A fault that needs more shards, tensors or layers than this is about their number, and each try is slow.
+constexpr std::size_t most_items_one_by_one = 32;
+
 // Collects steps that change one part of a case, which `locate` finds.
 template <class Part>
 class Editor {
@@ -72,7 +75,10 @@ public:
     void drop_runs(std::vector<Item> Part::* list, const Mend& mend) const {
         const std::size_t size = (part_->*list).size();
         for (std::size_t length = size; length > 0; length = length == 1 ? 0 : (length + 1) / 2) {
+            // Of a long list's short runs, only the first and the last are tried. The others come once it is shorter.
+            const bool has_many_runs = size / length > 16;
             for (std::size_t first = 0; first < size; first += length) {
+                if (has_many_runs && first > 0 && first + length < size) continue;
                 steps_->emplace_back([=, locate = locate_, end = std::min(first + length, size)](Case& example) {
                     std::vector<Item>& items = locate(example).*list;
                     items.erase(items.begin() + static_cast<std::ptrdiff_t>(first),
@@ -123,6 +129,7 @@ void simplify(const Editor<Tensor>& tensor, const std::string& plain_name) {
 
 void simplify(const Editor<Shard>& shard, const std::string& stem) {
     shard.drop_runs(&Shard::tensors);
+    if (shard.part().tensors.size() > most_items_one_by_one) return;
     shard.reset_fields();
     if (shard.part().storage == Storage::link_chain) shard.set(&Shard::storage, Storage::link);
 
@@ -201,7 +208,7 @@ void simplify(const Editor<SafetensorsModel>& model) {
     });
     if (numbering) model.add([](Model& it) { number_shards(it.shards, {}); });
     model.add(make_characters_plain);
-    for (std::size_t i = 0; i < model.part().shards.size(); ++i)
+    for (std::size_t i = 0; i < std::min(model.part().shards.size(), most_items_one_by_one); ++i)
         simplify(model.inside(&Model::shards, i), shard_stem(i));
     for (std::size_t i = 0; i < model.part().strays.size(); ++i) {
         simplify(model.inside(&Model::strays, i), fmt::format("stray{}", shard_stem(i)));
@@ -235,7 +242,7 @@ void simplify(const Editor<Geometry>& geometry) {
     geometry.add([](Geometry& it) {
         for (Layer& layer : it.layers) layer.gate = layer.gate.empty() ? layer.up : layer.gate;
     });
-    for (std::size_t i = 0; i < geometry.part().layers.size(); ++i) simplify(geometry.inside(&Geometry::layers, i));
+    for (std::size_t i = 0; i < std::min(geometry.part().layers.size(), most_items_one_by_one); ++i) simplify(geometry.inside(&Geometry::layers, i));
 
     // The plainest payloads are whole slots, so 32 by 32 is plainer than anything smaller.
     const auto& [hidden, intermediate, experts, layers] = geometry.part();
@@ -283,13 +290,17 @@ void simplify(const Editor<Decoder>& decoder) {
         for (Block& block : it.blocks) block.kv_heads = 1;
     });
     decoder.set(&T::architecture, "llama");
+    decoder.lower(&T::head_size, {64});
 }
 
 void simplify(const Editor<CacheRequest>& asked) {
     using T = CacheRequest;
     asked.add([](T& it) { it = {}; });
+    asked.add([](T& it) { it.type_k = it.type_v = T().type_k; });
     asked.reset_fields();
-    asked.lower(&T::context, {256});
+    asked.lower(&T::context, {256, 256 * asked.part().parallel, 8192});
+    const std::uint64_t step = 256 * asked.part().parallel;
+    if (asked.part().context > step) asked.set(&T::context, asked.part().context / step * step);
 }
 
 void simplify(const Editor<Launch>& launch) {
@@ -337,6 +348,7 @@ std::vector<Simplification> simplifications_of(const Case& example) {
         simplify(whole.inside(&Case::request).inside(&Request::cache));
     if (example.damage) whole.set(&Case::damage, Damage{.kind = example.damage->kind});
     if (example.launch) simplify(whole.inside(&Case::launch));
+    if (example.serving) whole.inside(&Case::serving).reset_fields({"gpus"});  // A command may expect so many.
     std::visit(
         [&steps]<class Model>(const Model& model) {
             if constexpr (std::same_as<Model, Manifest>) {

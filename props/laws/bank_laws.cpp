@@ -144,7 +144,7 @@ std::vector<Law> bank_laws() {
     return {
         {"gguf.exact",
          "every count is exact, with or without banks",
-         {.formats = {gguf}, .manifests = Recipe::Manifests::with_an_answer},
+         {.formats = {gguf}, .manifests = Recipe::Manifests::with_an_answer, .reaches_extremes = true},
          estimate_is_true,
          {"first_part_only", Fault::undercount}},
         {"gguf.damage_refused",

@@ -88,7 +88,7 @@ std::vector<Law> index_laws() {
     return {
         {"index.exact",
          "weight_bytes and tensor_bytes are exact",
-         {.formats = formats, .manifests = Recipe::Manifests::with_an_answer},
+         {.formats = formats, .manifests = Recipe::Manifests::with_an_answer, .reaches_extremes = true},
          estimate_is_true,
          {"own_files_only", Fault::undercount}},
         {"index.each_file_once",

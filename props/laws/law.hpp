@@ -35,6 +35,7 @@ struct Law {
 
     bool asks_a_judge = false;
     std::string group;  // A finding can stand only for failures in its own group.
+    cases::Traits incidental;  // They come with its cases, and are named as no finding's cause.
 
     [[nodiscard]] bool runs_the_loader() const { return recipe.size == Recipe::Size::loadable; }
 };

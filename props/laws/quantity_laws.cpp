@@ -1,11 +1,14 @@
 #include "laws/quantity_laws.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "case/model_facts.hpp"
+#include "case/whole_model.hpp"
 #include "case_file/case_schema.hpp"
 #include "core/text.hpp"
 #include "laws/compare.hpp"
+#include "laws/serving_laws.hpp"
 #include "oracle/reading.hpp"
 #include "render/render_gguf.hpp"
 #include "render/render_safetensors.hpp"
@@ -61,13 +64,7 @@ Outcome count_is_allowed(const Subject& subject, const Case& example, const Term
     if (!allowed.may_count) return failed_open(example, got, allowed.count);
     if (allowed.may_count_anything) return {};
 
-    const auto is_near = [&](std::uint64_t count) {
-        return got < count ? count - got <= terms.can.tolerance.under.of(count)
-                           : got - count <= terms.can.tolerance.over.of(count);
-    };
-    if (!is_near(allowed.count) && std::ranges::none_of(allowed.other_counts, is_near)) {
-        return compare_count(terms.quantity.name, allowed.count, got);
-    }
+    TRY(count_is_near(allowed, got, terms));
     return reply.tensors && terms.quantity.name == "tensor_bytes" ? agrees_on_each_tensor(example, *reply.tensors)
                                                                   : Outcome();
 }
@@ -113,6 +110,18 @@ Outcome pins_within_budget(const Subject& subject, const Case& example, const Te
     return fail(Fault::violation, "twice the budget of {} bytes pinned fewer layers", grouped(budget));
 }
 
+// A finding keeps its settings and its GPUs. Any other case gets a context at which every kind of cache shows.
+Case as_served(Case example, const Terms& terms) {
+    if (example.serving) return example;
+    if (example.gguf() != nullptr) example = cases::as_a_whole_model(std::move(example));
+    if (example.body() == nullptr && example.manifest() == nullptr) return example;
+    const std::uint64_t context = example.request.cache ? example.request.cache->context : 0;
+    example.request = {.cache = cases::CacheRequest{.context = context > 0 ? context : 32'768}};
+    example.launch.reset();
+    if (!example.damage) example.serving = terms.can.serving;
+    return example;
+}
+
 }  // namespace
 
 Case as_named_outside(Case example) {
@@ -126,9 +135,18 @@ Case as_named_outside(Case example) {
     return example;
 }
 
+Terms terms_for(const cases::CaseFile& file, const Capabilities& can) {
+    const std::vector<Terms> all = terms_of(can);
+    const auto suits = [&file](const Terms& terms) { return terms.quantity.needs_a_cache == file.example.serving.has_value(); };
+    const auto found = std::ranges::find_if(all | std::views::reverse, suits);
+    return found.base() == all.begin() ? all.back() : *found;
+}
+
 Case as_asked_outside(Case example, const Terms& terms) {
     example = as_named_outside(std::move(example));
     example.on_disk = false;
+    if (terms.quantity.needs_a_cache) return as_served(std::move(example), terms);
+    example.serving.reset();
     example.request = {.layout = terms.quantity.needs_banks ? terms.can.layout : cases::Layout::uniform};
     if (example.body() != nullptr)
         example.request.cache = cases::CacheRequest();  // It goes with a decoder, and is not asked.
@@ -140,6 +158,10 @@ Case as_asked_outside(Case example, const Terms& terms) {
 std::vector<Law> quantity_laws(const Capabilities& can) {
     std::vector<Law> laws;
     for (const Terms& terms : terms_of(can)) {
+        if (terms.quantity.needs_a_cache) {
+            std::ranges::move(serving_laws(terms), std::back_inserter(laws));
+            continue;
+        }
         const std::string group = fmt::format("{}.{}", name_of(terms.format), terms.quantity.name);
         const auto add = [&](Demand demand, std::string_view name, std::string statement, Counterexample broken_by) {
             const auto recipe = recipe_for(terms, demand);
@@ -153,7 +175,8 @@ std::vector<Law> quantity_laws(const Capabilities& can) {
                             .recipe = *recipe,
                             .check = check,
                             .broken_by = broken_by,
-                            .group = group});
+                            .group = group,
+                            .incidental = terms.can.needs_whole_models ? cases::traits_of_any_whole_model() : cases::Traits()});
         };
         if (terms.quantity.is_a_placement) {
             add(Demand::count, "within_budget", "each layer is placed once, and as many are pinned as the budget holds",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "case_file/case_file.hpp"
 #include "laws/terms.hpp"
 
 namespace loadproof::laws {
@@ -15,6 +16,9 @@ enum class Reach : std::uint8_t { usual, all_that_apply };
 // A manifest with the MODEL that another process is given, if that is the same model: the folder of safetensors, or the
 // first part of a GGUF.
 [[nodiscard]] Case as_named_outside(Case example);
+
+// Of all that is claimed, the terms that a stored case is put in: a finding's own, or else those that ask most of it.
+[[nodiscard]] Terms terms_for(const cases::CaseFile& file, const Capabilities& can);
 
 // A stored case as another process would meet it, without what only our own flags can ask.
 [[nodiscard]] Case as_asked_outside(Case example, const Terms& terms);

@@ -3,11 +3,14 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "case/model_facts.hpp"
 #include "generate/generators.hpp"
+#include "laws/compare.hpp"
 #include "oracle/reading.hpp"
 #include "oracle/truth.hpp"
+#include "subjects/serving.hpp"
 
 namespace loadproof::laws {
 namespace {
@@ -22,7 +25,7 @@ using cases::traits_from;
 Traits about_the_whole_model() {
     using enum Feature;
     using enum DamageKind;
-    return traits_from({other_formats_beside, download_beside, copy_beside, consolidated_beside, preferred_file_beside,
+    return traits_from({download_beside, copy_beside, consolidated_beside, preferred_file_beside,
                         transformers_weights, modules, component_index, adapter, dequantised, other_engine, layer_stack,
                         named_link, default_variant, odd_part_names, mixed_precision, flat_stack, sliced_by_rank}) |
            traits_from({larger_pickles, second_copy, browser_downloading, local_folder_downloading,
@@ -52,10 +55,20 @@ bool is_asked(const DamageFacts& damage, const Terms& terms) {
     return !is_about_banks || terms.quantity.needs_banks;
 }
 
+// A loader that takes the whole folder need not open the index.
+Traits damage_that_only_an_index_shows() {
+    Traits traits = traits_from({DamageKind::numbered_shard_missing});
+    for (const DamageFacts& damage : cases::all_damages) {
+        if (damage.needs == cases::Needs::index || damage.scope == cases::Scope::index) traits.set(cases::trait_of(damage.kind));
+    }
+    return traits;
+}
+
 // Damage that an honest loader may not see, or may mend.
-Traits debatable_damage(Profile profile) {
+Traits debatable_damage(const Capabilities& can) {
     using enum DamageKind;
-    const Traits always = traits_from({index_not_an_object,
+    static const Traits of_an_index = damage_that_only_an_index_shows();
+    Traits always = traits_from({index_not_an_object,
                                        map_empty,
                                        map_twice,
                                        tensor_in_two_files,
@@ -82,7 +95,8 @@ Traits debatable_damage(Profile profile) {
                                        table_version_2,
                                        entry_without_gate,
                                        entry_misspelt_key});
-    if (profile == Profile::full) return always;
+    if (can.loads == Loads::folder) always |= of_an_index;
+    if (can.profile == Profile::full) return always;
     return always | traits_from({index_dangling_link, index_link_loop, index_is_a_folder, numbered_shard_missing,
                                  absolute_path});
 }
@@ -125,19 +139,26 @@ void allow_for_other_files(Allowed& allowed, const cases::SafetensorsModel& mode
     if (model.packaging != cases::Packaging::plain || model.variant != cases::Variant::none)
         allowed.may_count_anything = true;
 
+    // A loader of the whole folder takes a stale tensor, unless it has met that name already.
     std::uint64_t stale_bytes = 0;
     for (const cases::Shard& shard : model.shards) {
         for (const cases::Tensor& tensor : shard.tensors) {
-            if (tensor.listing == cases::Listing::unlisted)
+            const bool is_surely_loaded = terms.can.loads == Loads::folder && &shard == &model.shards.front();
+            if (tensor.listing == cases::Listing::unlisted && !is_surely_loaded)
                 stale_bytes += static_cast<std::uint64_t>(cases::bytes_of_one_copy(tensor)) * tensor.copies;
         }
     }
     std::vector<std::uint64_t> strays;
     for (const cases::Shard& stray : model.strays) {
-        if (cases::is_in_subfolder(stray)) continue;
+        if (cases::is_in_subfolder(stray) || terms.can.loads == Loads::index) continue;
         const cases::Image alone = cases::render(
             {.model = cases::SafetensorsModel{.shards = {stray}, .order = model.order, .escapes = model.escapes}});
-        strays.push_back(terms.quantity.name == "weight_bytes" ? alone.model_files.front().bytes : alone.tensor_bytes);
+        const std::uint64_t bytes = terms.quantity.name == "weight_bytes" ? alone.model_files.front().bytes : alone.tensor_bytes;
+        if (terms.can.loads == Loads::folder && !stray.path.starts_with('.') && !terms.quantity.needs_banks) {
+            allowed.count += bytes;
+        } else {
+            strays.push_back(bytes);
+        }
     }
     allow_either_loader(allowed, terms.quantity.name == "tensor_bytes" ? stale_bytes : 0, strays);
 }
@@ -147,7 +168,7 @@ Allowed allowed_for_manifest(const cases::Case& example, const Terms& terms) {
     const auto has = [&reading](Feature feature) { return reading->traits[cases::trait_of(feature)]; };
     if (!reading->flaws.empty()) {
         const auto is_debatable = [&terms](const cases::Flaw& flaw) {
-            return debatable_damage(terms.can.profile).test(cases::trait_of(flaw.kind));
+            return debatable_damage(terms.can).test(cases::trait_of(flaw.kind));
         };
         const bool may_count = std::ranges::all_of(reading->flaws, is_debatable);
         return {.may_refuse = true, .may_count = may_count, .may_count_anything = may_count};
@@ -164,20 +185,36 @@ Allowed allowed_for_manifest(const cases::Case& example, const Terms& terms) {
     std::vector<std::uint64_t> strays;
     for (const cases::FileSum& stray : reading->unindexed)
         strays.push_back(static_cast<std::uint64_t>(is_of_files ? stray.weight_bytes : stray.tensor_bytes));
+    if (terms.can.loads == Loads::folder && !has(Feature::macos_twin))
+        allowed.count = std::accumulate(strays.begin(), strays.end(), allowed.count);
+    if (terms.can.loads == Loads::index || (terms.can.loads && !has(Feature::macos_twin))) strays.clear();
     allow_either_loader(allowed, is_of_files ? 0 : static_cast<std::uint64_t>(reading->stale_tensor_bytes), strays);
     return allowed;
 }
 
+// A config gives the cache of the GGUF that it would become, so an engine that loads GGUF has a cache for both.
+bool can_be_served(cases::Format format, const Quantity& quantity, std::string_view engine) {
+    if (format == cases::Format::safetensors && !quantity.needs_gpus) return true;
+    return format == format_loaded_by(engine);
+}
+
 }  // namespace
+
+cases::Format format_loaded_by(std::string_view engine) {
+    return dialect_of(engine).format == Format::gguf ? cases::Format::gguf : cases::Format::safetensors;
+}
 
 std::vector<Terms> terms_of(const Capabilities& can) {
     std::vector<Terms> all;
     for (const cases::Format format : can.formats) {
         for (const Quantity* quantity : can.quantities) {
-            const bool is_by_stat = format == cases::Format::safetensors && !quantity->needs_headers;
+            const bool is_by_stat = format != cases::Format::table && !quantity->needs_headers;
             if (can.profile == Profile::stat_only && !is_by_stat) continue;
             if (format == cases::Format::table && !quantity->needs_banks) continue;
-            if (!quantity->needs_a_cache) all.push_back({.can = can, .format = format, .quantity = *quantity});
+            if (quantity->needs_a_cache && !can_be_served(format, *quantity, can.serving.engine)) continue;
+            all.push_back({.can = can, .format = format, .quantity = *quantity});
+            const bool is_told_the_gpus = quantity->name == "fits" || quantity == &rehearsal;
+            if (!is_told_the_gpus) all.back().can.serving.gpus = 1;
         }
     }
     return all;
@@ -197,6 +234,7 @@ std::optional<Law> made_fair(Law law, const Capabilities& can) {
         law.recipe.layout = fair.layout;
     }
     if (can.profile == Profile::stat_only) law.recipe.excluded |= traits_from({Feature::respelled});
+    if (can.loads == Loads::folder && law.name == "index.unindexed_files") return std::nullopt;
     for (const Feature feature : law.asks->features) {
         if (law.recipe.excluded[cases::trait_of(feature)]) return std::nullopt;
     }
@@ -229,6 +267,11 @@ std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
         .excluded = (terms.can.without | never_asked()) & ~traits_from({Feature::compact_layout})};
     if (is_whole)
         recipe.excluded |= traits_from({Feature::draft_model, Feature::stated_cache, Feature::quantised_cache});
+    if (terms.can.loads == Loads::folder) {
+        using enum Feature;  // Only an index shows that these are shards.
+        recipe.excluded |= traits_from({subfolder, only_subfolders, same_base_name, other_extension, hidden_name});
+    }
+    recipe.reaches_extremes = demand == Demand::count && !recipe.has_launch;
     using enum cases::Recipe::Manifests;
     if (!terms.quantity.is_a_placement) recipe.manifests = is_of_banks ? with_known_banks : with_an_answer;
     if (demand != Demand::either) recipe.excluded |= refusable_features(terms);
@@ -237,7 +280,7 @@ std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
     for (const DamageFacts& damage : cases::all_damages) {
         const std::size_t trait = cases::trait_of(damage.kind);
         const Demand of_this_damage =
-            debatable_damage(terms.can.profile).test(trait) ? Demand::either : Demand::refusal;
+            debatable_damage(terms.can).test(trait) ? Demand::either : Demand::refusal;
         if (!is_asked(damage, terms) || (is_whole && !cases::suits_a_whole_model(damage)) || of_this_damage != demand)
             recipe.excluded.set(trait);
         has_damage = has_damage || !recipe.excluded[trait];
@@ -260,13 +303,22 @@ Allowed allowed_for(const cases::Case& example, const Terms& terms) {
         allowed.may_refuse = true;
         const Traits packaged = traits_from({Feature::hub_cache, Feature::pipeline});
         allowed.may_count = allowed.may_count_anything =
-            (traits & (debatable_damage(terms.can.profile) | packaged)).any();
+            (traits & (debatable_damage(terms.can) | packaged)).any();
         return allowed;
     }
     allowed.may_refuse = (traits & refusable_features(terms)).any();
     if (example.safetensors() != nullptr) allow_for_other_files(allowed, *example.safetensors(), traits, terms);
     if (terms.quantity.needs_banks) allowed.other_counts.clear();
     return allowed;
+}
+
+Outcome count_is_near(const Allowed& allowed, std::uint64_t got, const Terms& terms) {
+    const auto is_near = [&](std::uint64_t count) {
+        return got < count ? count - got <= terms.can.tolerance.under.of(count)
+                           : got - count <= terms.can.tolerance.over.of(count);
+    };
+    if (is_near(allowed.count) || std::ranges::any_of(allowed.other_counts, is_near)) return {};
+    return compare_count(terms.quantity.name, allowed.count, got);
 }
 
 }  // namespace loadproof::laws

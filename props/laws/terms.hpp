@@ -16,6 +16,8 @@ struct Terms {
     Quantity quantity;
 };
 
+[[nodiscard]] cases::Format format_loaded_by(std::string_view engine);
+
 // Each pair of its formats and quantities that can be asked.
 [[nodiscard]] std::vector<Terms> terms_of(const Capabilities& can);
 
@@ -40,5 +42,8 @@ struct Allowed {
 };
 
 [[nodiscard]] Allowed allowed_for(const cases::Case& example, const Terms& terms);
+
+// An undercount or an overcount, unless it is within the subject's tolerance of a count that is allowed.
+[[nodiscard]] Outcome count_is_near(const Allowed& allowed, std::uint64_t got, const Terms& terms);
 
 }  // namespace loadproof::laws

@@ -4,6 +4,7 @@
 
 #include "case/model_facts.hpp"
 #include "case/whole_model.hpp"
+#include "oracle/extents.hpp"
 #include "oracle/reading.hpp"
 #include "oracle/true_cache.hpp"
 #include "oracle/true_plan.hpp"
@@ -40,7 +41,8 @@ public:
         if (example_->decoder) look_at(*example_->decoder, *request.cache);
         if (example_->body() != nullptr) look_at(*example_->body());
         if (example_->launch) look_at(*example_->launch);
-        return traits_;
+        if (example_->serving) look_at(*example_->serving, *request.cache);
+        return example_->manifest() != nullptr ? traits_ : traits_ | extreme_traits_of(*example_);
     }
 
 private:
@@ -132,6 +134,8 @@ private:
     void look_at(const Circumstances& circumstances) {
         const auto& [neighbour, signpost, loading, stack] = circumstances;
         note(other_formats_beside, neighbour == Neighbour::other_formats);
+        note(pickle_copy_beside, neighbour == Neighbour::pickle_copy);
+        note(optimizer_beside, neighbour == Neighbour::optimizer);
         note(download_beside, neighbour == Neighbour::download);
         note(copy_beside, neighbour == Neighbour::copy);
         note(consolidated_beside, neighbour == Neighbour::consolidated);
@@ -224,6 +228,10 @@ private:
         note(projector_beside, model.projector_beside);
         note(helpers_beside, model.helpers_beside);
         note(no_tensors, model.no_tensors);
+        for (const ListedTensor& tensor : model.extra_tensors) {
+            traits_.set(trait_of_ggml_type(tensor.type));
+            note(empty_tensor, std::ranges::count(tensor.shape, 0) > 0);
+        }
     }
 
     void look_at(const Manifest& manifest) {
@@ -280,6 +288,31 @@ private:
              example_->safetensors() != nullptr && config_type_of(*example_).has(ConfigType::has_no_class));
         for (const std::string& type : example_->decoder->weight_types) traits_.set(trait_of_ggml_type(type));
         if (example_->safetensors() != nullptr) traits_.set(trait_of_dtype("BF16"));
+    }
+
+    void look_at(const Serving& serving, const CacheRequest& asked) {
+        const CacheRequest usual;
+        note(several_sequences, asked.parallel > 1);
+        note(stated_key_type, asked.type_k != usual.type_k);
+        note(stated_value_type, asked.type_v != usual.type_v);
+        note(unlike_cache_types, asked.type_k != asked.type_v);
+        for (const std::string& type : {asked.type_k, asked.type_v}) {
+            note(f32_or_bf16_cache, type == "F32" || type == "BF16");
+            note(quantised_cache, type.contains('Q') || type.starts_with("F8"));
+        }
+        note(other_ubatch, asked.ubatch != usual.ubatch);
+        note(padded_context, asked.context % (256 * asked.parallel) != 0);
+        note(long_context, asked.context > 8192);
+        if (example_->decoder)
+            note(short_of_trained, example_->decoder->trained_context > std::max<std::uint64_t>(4 * asked.context, 8192));
+        note(mtp_drafts, serving.drafts_with_mtp);
+        note(several_gpus, serving.gpus > 1);
+        note(half_the_cache, serving.shortage == Shortage::half_the_cache);
+        note(half_the_need, serving.shortage == Shortage::half_the_need);
+        note(under_a_reserve, serving.shortage == Shortage::under_a_reserve);
+        note(no_memory, serving.shortage == Shortage::no_memory);
+        note(small_card, serving.shortage == Shortage::small_card_first || serving.shortage == Shortage::small_card_last);
+        note(stranded_memory, serving.shortage == Shortage::stranded_memory);
     }
 
     void look_at(const Launch& launch) {

@@ -121,6 +121,12 @@ void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& ex
     const auto one_if = [&example](DamageKind kind) -> std::uint64_t { return example.has(kind) ? 1 : 0; };
 
     if (model.odd_keys) write_odd_keys(writer);
+    if (model.byte_tokens) writer.texts("tokenizer.ggml.merges", std::to_array<std::string>({"\xE2\x82 \xAC", "\xFF", {'\0'}}));
+    if (model.lookalike_keys) {
+        for (const char* key : {"vision.alignment", "vision.split.count", "vision.block_count"}) writer.count(key, 512);
+    }
+    for (std::uint64_t key = 0; key < model.extra_keys; ++key)
+        writer.text(joined("general.base_model.", key, ".name"), "base");
     if (model.architecture != Architecture::absent) writer.text("general.architecture", architecture);
     for (int i = 0; i < 2 && model.repeated_key; ++i) writer.text("general.name", "twice");
     if (model.vocabulary > 0) writer.tokens("tokenizer.ggml.tokens", model.vocabulary);
@@ -162,6 +168,7 @@ std::vector<GgufTensor> model_tensors(const GgufModel& model, const Case& exampl
     for (std::size_t block = blocks; example.decoder && block < example.decoder->blocks.size(); ++block)
         tensors.push_back(gguf_tensor(fmt::format("blk.{}.ffn_up.weight", block), "F32", {1}));
     if (model.dense_bytes > 0) tensors.push_back(gguf_tensor("output.weight", "I8", {model.dense_bytes}));
+    for (const auto& [name, type, shape] : model.extra_tensors) tensors.push_back(gguf_tensor(name, type, shape));
     if (example.has(block_count_too_small)) {
         tensors.push_back(gguf_tensor(fmt::format("blk.{}.attn_norm.weight", blocks), "F32", {1}));
     }

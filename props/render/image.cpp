@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "case/paths.hpp"
 #include "render/pattern.hpp"
 #include "render/render_gguf.hpp"
 
@@ -81,10 +82,13 @@ std::vector<std::string> Image::names_in(const std::string& folder) const {
     return names;
 }
 
+std::string Image::path_of_model() const { return inside(folder, named_file); }
+
 void Image::name_by_link(const std::string& path) { add(path, Node::link_to(std::exchange(named_file, path))); }
 
 Image render(const Case& example) {
     Image image = std::visit([&](const auto& model) { return render(model, example); }, example.model);
+    image.folder = example.folder;
     if (!example.decoder) return image;
     if (const SafetensorsModel* model = example.safetensors(); model != nullptr && example.body() == nullptr) {
         const bool is_for_exllama = model->circumstances.loading == Loading::other_engine;

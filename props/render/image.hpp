@@ -48,6 +48,7 @@ struct Image {
 
     std::map<std::string, Node, std::less<>> nodes;
     std::string named_file;  // What MODEL is, or empty for the root. Only a manifest names another folder.
+    std::string folder;      // If it has a name, the root is written as a subfolder of that name.
 
     // What was written as part of the model. These mean nothing for a damaged case.
     std::vector<ModelFile> model_files;
@@ -66,6 +67,9 @@ struct Image {
 
     // The sorted names in the folder that a path leads to.
     [[nodiscard]] std::vector<std::string> names_in(const std::string& folder) const;
+
+    // What MODEL is, as seen from where the image is written.
+    [[nodiscard]] std::string path_of_model() const;
 
     // Makes MODEL a new link to the file that it was.
     void name_by_link(const std::string& path);

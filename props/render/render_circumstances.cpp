@@ -59,6 +59,12 @@ void add_neighbour(Image& image, const SafetensorsModel& model) {
         case Neighbour::other_formats:
             image.add("optimizer.pt", pickle_of(2 * bytes));
             return add_larger_pickles(image);
+        case Neighbour::pickle_copy: return image.add("pytorch_model.bin", pickle_of(bytes));
+        case Neighbour::optimizer:
+            image.add("optimizer.pt", pickle_of(2 * bytes));
+            image.add("optimizer.bin", pickle_of(2 * bytes));
+            for (const char* name : {"scheduler.pt", "rng_state.pth", "training_args.bin"}) image.add(name, pickle_of(16));
+            return;
         case Neighbour::download:
             image.add(".cache/huggingface/download/" + incomplete_name(), pickle_of(100));
             return image.add("model.safetensors.part", pickle_of(bytes));

@@ -26,7 +26,7 @@ void add_damaged_tensors(Tensors& tensors, const Case& example, std::size_t part
     add(fork_block_size, "after", "F32", {1});
     add(offset_off_the_rule, "damaged", "F32", {1});
     if (example.has(offset_off_the_rule, part)) tensors.back().gap_before = example.gguf()->alignment;
-    if (example.has(tensor_in_two_parts) && part < 2) tensors.push_back(gguf_tensor("damaged", "F32", {1}));
+    if (example.has(tensor_in_two_parts) && (part == 0 || part + 1 == example.gguf()->parts)) tensors.push_back(gguf_tensor("damaged", "F32", {1}));
 }
 
 std::vector<Tensors> split_into_parts(const GgufModel& model, const Case& example) {
@@ -42,17 +42,21 @@ std::vector<Tensors> split_into_parts(const GgufModel& model, const Case& exampl
     return parts;
 }
 
+std::uint64_t alignment_of(const GgufModel& model, std::size_t part) {
+    return model.aligns_only_first && part > 0 ? 32 : model.alignment;
+}
+
 void write_part_keys(GgufWriter& writer, const Case& example, std::size_t part, std::uint64_t tensor_count) {
     using enum GgufWriter::Type;
     const GgufModel& model = *example.gguf();
-    if (model.parts > 1) {
+    if (model.parts > 1 || model.was_merged) {
         writer.number("split.no", u16, example.has(part_misnumbered, part) ? (part + 1) % model.parts : part);
-        writer.number("split.count", u16, model.parts);
+        writer.number("split.count", u16, model.was_merged ? 0 : model.parts);
         writer.number("split.tensors.count", i32, tensor_count + (example.has(split_total_wrong) ? 1 : 0));
     }
     if (example.has(alignment_not_a_power, part)) {
         writer.count("general.alignment", 48);
-    } else if (model.alignment != 32) {
+    } else if (alignment_of(model, part) != 32) {
         writer.count("general.alignment", model.alignment);
     }
     if (example.has(key_with_two_values, part)) {
@@ -63,11 +67,20 @@ void write_part_keys(GgufWriter& writer, const Case& example, std::size_t part, 
     if (example.has(unknown_value_type, part)) writer.raw("damaged", {13, 0});
 }
 
+void fill_up(GgufWriter& writer, const Tensors& tensors, std::uint64_t length) {
+    constexpr std::string_view key = "general.description";
+    GgufWriter trial = writer;
+    trial.text(key, "");
+    const std::size_t shortest = trial.finish({}, tensors, 1).file.head.size();
+    if (shortest <= length) writer.text(key, std::string(length - shortest, 'd'));
+}
+
 Node render_part(const Case& example, std::size_t part, const Tensors& tensors, std::uint64_t tensor_count) {
     const GgufModel& model = *example.gguf();
     GgufWriter writer(model.big_endian);
     if (part == 0) write_model_keys(writer, model, example);
     write_part_keys(writer, example, part, tensor_count);
+    if (part == 0 && model.header_length > 0) fill_up(writer, tensors, model.header_length);
 
     GgufWriter::Preamble preamble{.version = model.version};
     if (example.has(wrong_magic, part)) preamble.magic = "GGML";
@@ -75,7 +88,7 @@ Node render_part(const Case& example, std::size_t part, const Tensors& tensors, 
     if (example.has(version_4, part)) preamble.version = 4;
     if (example.has(absurd_tensor_count, part)) preamble.tensor_count = std::uint64_t{1} << 40U;
 
-    auto [file, content_end] = writer.finish(preamble, tensors, model.alignment);
+    auto [file, content_end] = writer.finish(preamble, tensors, alignment_of(model, part));
     if (!model.last_padding) file.cut_to(content_end);
     if (example.has(part_one_byte_short, part)) file.cut_to(content_end - 1);
     if (example.has(part_cut_in_header, part)) file.cut_to(file.head.size() / 2);
@@ -105,7 +118,9 @@ Image render(const GgufModel& model, const Case& example) {
         const std::string name = part_name(model, part);
         Node file = render_part(example, part, parts[part], image.tensor_count);
         image.model_files.push_back({name, file.size});
-        if (!example.has(part_missing, part)) image.add(name, std::move(file));
+        const std::string place = model.linked ? "blobs/" + std::to_string(part) : name;
+        if (model.linked) image.add(name, Node::link_to(place));
+        if (!example.has(part_missing, part)) image.add(place, std::move(file));
         if (example.has(part_downloading, part)) image.add(name + ".aria2", Node::with_text("\1"));
     }
     if (model.projector_beside) image.add("mmproj-model-f16.gguf", other_model());

@@ -21,6 +21,7 @@ public:
         data_bytes_ += bytes;
     }
 
+    void add_null_metadata() { entries_.emplace_back(R"("__metadata__":null)"); }
     void add_metadata() { entries_.emplace_back(R"("__metadata__":{"format":"pt"})"); }
 
     // Each of these adds tensors of its own, so that it needs nothing of the shard's.
@@ -69,6 +70,17 @@ std::string shape_field(std::span<const std::uint64_t> shape) {
     return joined(R"("shape":[)", dimensions, "],");
 }
 
+// Trainers keep whole JSON documents in the metadata, as strings.
+void fill_up(std::string& header, const Shard& shard) {
+    constexpr std::string_view last_value = R"("format":"pt)";
+    constexpr std::string_view document = R"({\"a\":[1]},)";
+    std::string filling;
+    const std::size_t lacking = shard.header_length - header.size();
+    while (shard.header_metadata && filling.size() + document.size() <= lacking) filling += document;
+    filling.resize(lacking, ' ');
+    header.insert(shard.header_metadata ? header.find(last_value) + last_value.size() : header.size(), filling);
+}
+
 std::string little_endian(std::uint64_t value) {
     std::string bytes;
     for (unsigned shift = 0; shift < 64; shift += 8) bytes += static_cast<char>(value >> shift);
@@ -93,6 +105,7 @@ Node render_listed_shard(std::span<const ListedTensor> tensors) {
 Node render_shard(const Shard& shard, const SafetensorsModel& model, std::optional<DamageKind> damage) {
     Header header(model);
     if (shard.header_metadata) header.add_metadata();
+    if (shard.null_metadata) header.add_null_metadata();
     std::vector<Node::Stretch> stretches;
     for (const Tensor& tensor : shard.tensors) {
         if (damage == tensor_not_in_its_shard && &tensor == &shard.tensors.front()) continue;
@@ -109,6 +122,7 @@ Node render_shard(const Shard& shard, const SafetensorsModel& model, std::option
     std::string text = header.text();
     if (damage == header_not_json) text.back() = ',';
     text.append(shard.header_padding, ' ');
+    if (text.size() < shard.header_length) fill_up(text, shard);
 
     Node file = Node::with_text(little_endian(damage == header_too_long ? 100'000'001 : text.size()) + text);
     for (Node::Stretch& stretch : stretches) stretch.offset += file.size;

@@ -10,7 +10,7 @@
 namespace loadproof::cases {
 namespace {
 
-constexpr std::uint64_t largest_file = std::uint64_t{1} << 40U;
+constexpr std::uint64_t largest_file = (std::uint64_t{1} << 41U) - (1U << 30U);  // ext3 stops at 2 TiB.
 
 bool write_stretch(int descriptor, const Node& node, std::uint64_t offset, std::uint64_t length) {
     std::string bytes(length, '\0');
@@ -55,7 +55,11 @@ bool can_be_written(const Image& image) {
     });
 }
 
-void write_image(const Image& image, const std::filesystem::path& folder) {
+void write_image(const Image& image, const std::filesystem::path& parent) {
+    const std::filesystem::path folder = image.folder.empty() ? parent : parent / image.folder;
+    if (!image.folder.empty() && ::mkdir(folder.c_str(), 0777) != 0)
+        throw std::system_error(errno, std::generic_category(), "cannot write " + folder.string());
+
     // A folder sorts before what it holds, and mkdir fails on a link, so nothing is ever written through one.
     for (const auto& [path, node] : image.nodes) {
         if (create(folder, path, node)) continue;

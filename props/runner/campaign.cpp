@@ -13,9 +13,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Past this, more findings only bury the first ones.
-constexpr std::size_t most_findings = 40;
-
 // How far --fail-fast looks past a lesser failure, since undercounts come first.
 constexpr std::uint64_t turns_to_find_an_undercount = 30;
 
@@ -33,26 +30,30 @@ public:
         : properties_(properties),
           options_(options),
           isolation_{.scratch = scratch_.path(), .patience = options.patience, .shrink_steps = options.shrink_steps},
-          casebook_(properties, options.known, options.keeps_a_list, isolation_),
+          casebook_(options.keeps_a_list),
           workers_(options.jobs) {
         result_.seed = options.seed;
+        result_.shard = options.shard;
         for (const Property& each : properties)
             result_.properties.push_back({.name = each.name, .statement = each.statement});
     }
 
     CampaignResult run(const Progress& progress) {
         const Clock::time_point start = Clock::now();
-        for (unsigned job = 0; job < options_.jobs; ++job) start_worker(job, 0);
+        casebook_.expect(options_.known, properties_, isolation_);
+        for (const Finding& earlier : options_.earlier) take_up(earlier);
+        keep_the_state();
+        start_workers(0);
         for (std::uint64_t turn = 0; exists(turn) && turn <= last_turn_ && !has_found_enough(); ++turn) {
             if (options_.time && Clock::now() - start >= *options_.time) break;
             take(turn);
-            if (progress) progress(result_);
+            if (progress) progress(result_.cases, finding_count_);
+            if (options_.keep && Clock::now() - last_kept_ >= std::chrono::seconds(5)) keep_the_state();
         }
         workers_.clear();
-        if (first_failure_) {
-            result_.findings = {investigated(*first_failure_)};
-            if (options_.store != nullptr) options_.store->settle(result_.findings);
-        }
+        if (first_failure_) settle(casebook_.add(investigated(*first_failure_)), sighting_of(*first_failure_));
+        result_.findings = all_findings();
+        if (options_.store != nullptr) options_.store->finish(result_.findings);
         result_.known = casebook_.known();
         note_gaps();
         return std::move(result_);
@@ -61,9 +62,12 @@ public:
 private:
     // Turns go round the properties. The workers go round too, offset each lap, so that each gets every property.
     [[nodiscard]] std::size_t property_of(std::uint64_t turn) const { return turn % properties_.size(); }
-    [[nodiscard]] std::uint64_t index_of(std::uint64_t turn) const { return turn / properties_.size(); }
+    [[nodiscard]] std::uint64_t lap_of(std::uint64_t turn) const { return turn / properties_.size(); }
+    [[nodiscard]] std::uint64_t index_of(std::uint64_t turn) const {
+        return (lap_of(turn) * options_.shard.count) + options_.shard.number - 1;
+    }
     [[nodiscard]] std::size_t job_of(std::uint64_t turn) const {
-        return (index_of(turn) + property_of(turn)) % options_.jobs;
+        return (lap_of(turn) + property_of(turn)) % options_.jobs;
     }
     [[nodiscard]] bool exists(std::uint64_t turn) const { return !options_.cases || index_of(turn) < *options_.cases; }
 
@@ -72,22 +76,31 @@ private:
     }
 
     [[nodiscard]] bool has_found_enough() const {
-        const std::size_t enough = options_.keeps_a_list ? cases::all_traits().size() : most_findings;
-        return result_.findings.size() >= (options_.fail_fast ? 1 : enough) ||
-               (timeouts_ >= most_timeouts && !result_.findings.empty());
+        return finding_count_ >= (options_.fail_fast ? 1 : cases::all_traits().size()) || hangs_on_anything_;
+    }
+
+    void start_workers(std::uint64_t first_turn) {
+        for (unsigned job = 0; job < options_.jobs; ++job) start_worker(job, first_turn);
     }
 
     void start_worker(std::size_t job, std::uint64_t first_turn) {
+        workers_[job].reset();
         workers_[job] = std::make_unique<Worker>(isolation_, [&](const Worker::Send& send) {
             for (std::uint64_t turn = first_turn; exists(turn); ++turn) {
-                if (job_of(turn) != job) continue;
-                const auto [example, choices, discards] = case_of(turn);
-                CaseReport report = run_case(properties_[property_of(turn)], example);
-                report.describe(example);
-                report.discards = discards;
-                send(report);
+                if (job_of(turn) == job) send(judged(turn));
             }
         });
+    }
+
+    [[nodiscard]] CaseReport judged(std::uint64_t turn) const {
+        const auto [example, choices, discards] = case_of(turn);
+        const auto would_hang = [&example](const Symptom& hang) { return hang.is_within(cases::traits_of(example)); };
+        CaseReport report = std::ranges::any_of(hangs_, would_hang) ? CaseReport{.status = CaseReport::Status::skipped}
+                                                                    : run_case(properties_[property_of(turn)], example);
+        report.describe(example);
+        report.discards = discards;
+        if (choices.empty()) report.extents = cases::extents_of(example);
+        return report;
     }
 
     CaseReport report_on(std::uint64_t turn) {
@@ -113,19 +126,46 @@ private:
         if (property.runs_the_loader() && report.size.layers > 0 && copies_experts(property, report))
             ++result_.loader_cases;
         result_.census.add(report);
+        if (report.status == CaseReport::Status::skipped || (!outcome && report.fault == Fault::no_answer)) {
+            ++result_.properties[property_of(turn)].unanswered;
+            if (!outcome) why_no_answer_ = ": " + outcome.error().detail;
+            return;
+        }
         note_whether_answered(property, outcome);
         if (outcome) return;
 
-        if (report.fault == Fault::timeout) ++timeouts_;
-        if (const auto entry = casebook_.recognise(property, report.fault, report.traits)) return tally(turn, *entry);
-        if (!options_.fail_fast || !options_.known.empty()) return look_into({turn, outcome.error()});
+        const Sighting sighting{property.group, outcome.error(), report.traits};
+        if (const auto entry = casebook_.recognise(sighting)) {
+            casebook_.count(sighting, *entry);
+            tally(turn, *entry);
+        } else if (options_.fail_fast && options_.known.empty()) {
+            note_for_later(turn, outcome.error());
+        } else {
+            look_into({turn, outcome.error()}, sighting);
+        }
+        if (report.fault == Fault::timeout && ++timeouts_ >= most_timeouts) avoid_hangs(turn + 1);
+    }
+
+    // The cases that are known to hang are left out from here on, so that they hide no other fault.
+    void avoid_hangs(std::uint64_t next_turn) {
+        hangs_.clear();
+        for (const Finding* finding : casebook_.findings()) {
+            if (finding->failure.fault != Fault::timeout) continue;
+            hangs_.push_back(finding->symptom());
+            hangs_on_anything_ = hangs_on_anything_ || finding->causes.none();
+        }
+        hangs_on_anything_ = hangs_on_anything_ || (timeouts_ >= 3 * most_timeouts && finding_count_ > 0);
+        if (!hangs_on_anything_) start_workers(next_turn);
+    }
+
+    void note_for_later(std::uint64_t turn, const Failure& failure) {
         ++result_.properties[property_of(turn)].failures;
         if (!first_failure_) last_turn_ = turn + turns_to_find_an_undercount;
-        if (!first_failure_ || report.fault < first_failure_->failure.fault) {
-            first_failure_ = {turn, outcome.error()};
+        if (!first_failure_ || failure.fault < first_failure_->failure.fault) {
+            first_failure_ = {turn, failure};
             hold(*first_failure_);
         }
-        if (report.fault == Fault::undercount || report.fault == Fault::timeout) last_turn_ = turn;
+        if (failure.fault <= Fault::undercount || failure.fault == Fault::timeout) last_turn_ = turn;
     }
 
     // A crash, a hang or a false refusal shows nothing of how the subject counts.
@@ -133,7 +173,7 @@ private:
         constexpr std::array non_answers{Fault::crash, Fault::timeout, Fault::false_refusal};
         const bool is_answered = outcome || std::ranges::count(non_answers, outcome.error().fault) == 0;
         const bool must_be_counted = property.recipe.health == cases::Recipe::Health::healthy;
-        has_an_answer_ = has_an_answer_ || is_answered;
+        result_.has_an_answer = result_.has_an_answer || is_answered;
         has_asked_for_a_count_ = has_asked_for_a_count_ || must_be_counted;
         has_a_count_ = has_a_count_ || (must_be_counted && is_answered);
     }
@@ -144,26 +184,105 @@ private:
             first_sight_of(properties_[property_of(failed.turn)], case_of(failed.turn).example, failed.failure));
     }
 
-    Finding investigated(const FailedTurn& failed) const {
-        const auto improved = [this](const Finding& smaller) {
-            if (options_.store != nullptr) options_.store->improve(smaller);
-        };
-        Finding finding = investigate(properties_[property_of(failed.turn)], case_of(failed.turn), failed.failure,
-                                      isolation_, improved);
+    [[nodiscard]] Sighting sighting_of(const FailedTurn& failed) const {
+        return {properties_[property_of(failed.turn)].group, failed.failure, cases::traits_of(case_of(failed.turn).example)};
+    }
+
+    [[nodiscard]] Finding investigated(const Property& property, const cases::Drawn& drawn, const Failure& failure) const {
+        Inquiry inquiry{.names_the_commonest_damage = !options_.keeps_a_list};
+        if (options_.store != nullptr) inquiry.improved = std::bind_front(&FindingStore::improve, options_.store);
+        if (!casebook_.is_within_reach(property.group, failure))
+            inquiry.is_another_fault = std::bind_front(&Casebook::is_within_reach, &casebook_, property.group);
+        Finding finding = investigate(property, drawn, failure, isolation_, inquiry);
+        finding.first_seen = options_.today;
+        return finding;
+    }
+
+    [[nodiscard]] Finding investigated(const FailedTurn& failed) const {
+        Finding finding = investigated(properties_[property_of(failed.turn)], case_of(failed.turn), failed.failure);
         finding.cases_before = index_of(failed.turn) + 1;
         return finding;
     }
 
-    void look_into(const FailedTurn& failed) {
+    void look_into(const FailedTurn& failed, const Sighting& sighting) {
         hold(failed);
-        tally(failed.turn, casebook_.add(investigated(failed)));
+        const Finding first = investigated(failed);
+        Casebook::Entry entry = casebook_.add(first);
+
+        // The case has shrunk into a fault that is too small to explain it, so it has another.
+        const bool has_slid = casebook_.is_within_reach(sighting.group, first.failure) && !casebook_.recognise(sighting);
+        if (has_slid && !options_.fail_fast) entry = casebook_.add(investigated(failed));
+        tally(failed.turn, entry);
+        settle(entry, sighting);
+    }
+
+    void settle(Casebook::Entry entry, const Sighting& sighting) {
+        casebook_.count(sighting, entry);
+        save_findings();
+    }
+
+    void save_findings() {
         if (options_.store != nullptr) options_.store->settle(casebook_.findings());
-        result_.findings = casebook_.findings();
+        finding_count_ = casebook_.findings().size();
+        keep_the_state();
+    }
+
+    // Replays a finding of an earlier run. One that was still being shrunk is finished.
+    void take_up(Finding earlier) {
+        using enum Finding::Status;
+        const auto property = std::ranges::find(properties_, earlier.property, &Property::name);
+        earlier.is_excused = property == properties_.end() || !property->recipe.admits(earlier.example);
+        if (earlier.is_excused) return set_aside_.push_back(std::move(earlier));
+
+        const Outcome outcome = run_in_isolation(*property, earlier.example, isolation_);
+        const bool was_fixed = earlier.status == fixed;
+        earlier.status = outcome ? fixed : still;
+        if (was_fixed && !outcome) earlier.status = fresh;
+        if (outcome || outcome.error().fault != earlier.failure.fault) return set_aside_.push_back(std::move(earlier));
+
+        earlier.failure = outcome.error();
+        earlier.group = property->group;
+        earlier.statement = property->statement;
+        if (earlier.origin == Finding::Origin::shrinking) return finish_shrinking(*property, earlier);
+        earlier_tolls_[earlier.path] = std::exchange(earlier.toll, {});
+        if (!casebook_.add(earlier).is_known) return;
+        earlier.is_excused = true;
+        set_aside_.push_back(std::move(earlier));
+    }
+
+    void finish_shrinking(const Property& property, const Finding& unshrunk) {
+        Finding finding = investigated(property, {unshrunk.example}, unshrunk.failure);
+        finding.first_seen = unshrunk.first_seen;
+        const Sighting sighting{property.group, unshrunk.failure, cases::traits_of(unshrunk.example)};
+        casebook_.count(sighting, casebook_.add(std::move(finding)));
+        options_.store->settle(casebook_.findings());
+        options_.store->discard(unshrunk.path);
+        for (Finding* each : casebook_.findings()) each->status = each->status.value_or(Finding::Status::still);
+    }
+
+    [[nodiscard]] std::vector<Finding> all_findings() {
+        std::vector<Finding> findings = set_aside_;
+        for (const Finding* each : casebook_.findings()) {
+            Finding& finding = findings.emplace_back(*each);
+            if (options_.keep && !finding.status) finding.status = Finding::Status::fresh;
+            if (finding.toll.hits == 0) finding.toll = earlier_tolls_[finding.path];
+        }
+        sort_by_harm(findings);
+        return findings;
+    }
+
+    void keep_the_state() {
+        if (!options_.keep) return;
+        CampaignResult so_far = result_;
+        so_far.findings = all_findings();
+        so_far.gaps = {"the run did not finish"};
+        options_.keep(so_far);
+        last_kept_ = Clock::now();
     }
 
     void tally(std::uint64_t turn, Casebook::Entry entry) {
         PropertyResult& of_property = result_.properties[property_of(turn)];
-        ++(entry == Casebook::Entry::known ? of_property.known_failures : of_property.failures);
+        ++(entry.is_known ? of_property.known_failures : of_property.failures);
     }
 
     static bool copies_experts(const Property& property, const CaseReport& report) {
@@ -182,9 +301,9 @@ private:
                             entry.property, listed(cases::names_of(entry.symptom.causes)),
                             status == KnownResult::Status::fixed ? "is fixed" : "now fails in another way"));
         }
-        if (result_.findings.empty() && result_.cases > 0) {
-            if (!has_an_answer_) {
-                result_.gaps.emplace_back("no case got an answer");
+        if (result_.failing_findings() == 0 && result_.cases > 0) {
+            if (!result_.has_an_answer) {
+                result_.gaps.push_back("no case got an answer" + why_no_answer_);
             } else if (has_asked_for_a_count_ && !has_a_count_) {
                 result_.gaps.emplace_back("no healthy checkpoint got a count");
             }
@@ -211,7 +330,13 @@ private:
     std::optional<FailedTurn> first_failure_;  // With --fail-fast it is shrunk once the workers have stopped.
     std::uint64_t last_turn_ = UINT64_MAX;
     std::uint64_t timeouts_ = 0;
-    bool has_an_answer_ = false;
+    std::vector<Symptom> hangs_;
+    bool hangs_on_anything_ = false;
+    std::size_t finding_count_ = 0;
+    std::vector<Finding> set_aside_;  // Of earlier runs: those that explain no failure of this one.
+    std::map<std::string, Toll> earlier_tolls_;  // By path. They stand where this run has no hit.
+    Clock::time_point last_kept_;
+    std::string why_no_answer_;
     bool has_asked_for_a_count_ = false;
     bool has_a_count_ = false;
 };

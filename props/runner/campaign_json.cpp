@@ -1,4 +1,5 @@
 #include "runner/campaign_report.hpp"
+#include "runner/finding_words.hpp"
 
 namespace loadproof::runner {
 namespace {
@@ -9,7 +10,8 @@ void write_occurrences(JsonWriter& json, std::string_view key, Trait::Kind kind,
     json.field(key, [&] {
         for (std::size_t i = 0; i < cases::all_traits().size(); ++i) {
             const Trait& trait = cases::all_traits()[i];
-            if (trait.kind == kind) json.field(trait.name, census.occurrences.at(i));
+            const bool is_of_another_question = cases::all_serving_traits()[i] && census.occurrences.at(i) == 0;
+            if (trait.kind == kind && !is_of_another_question) json.field(trait.name, census.occurrences.at(i));
         }
     });
 }
@@ -40,28 +42,48 @@ void write_finding(JsonWriter& json, const Finding& finding) {
     json.field("files", size.files).field("tensors", size.tensors).field("layers", size.layers);
     json.field("cases_before", finding.cases_before).field("confirmed", finding.is_confirmed);
     json.field("path", finding.path).field("replay", finding.replay_command);
+    json.field("summary", summary_of(finding)).field("evidence", evidence_of(finding));
+    json.field("hits", finding.toll.hits).field("worst_ratio", finding.toll.worst_ratio);
+    json.field("other_damages", cases::names_of(finding.other_damages));
+    json.field("meanings", [&] {
+        for (const std::string& name : cases::names_of(finding.causes | finding.other_damages))
+            json.field(name, cases::all_traits()[cases::trait_named(name).value()].meaning);
+    });
+    if (!finding.status) return;
+    json.field("status", status_names.at(std::to_underlying(*finding.status))).field("first_seen", finding.first_seen);
+    json.field("excused", finding.is_excused).field("ratio_is_shared", finding.toll.is_shared);
 }
 
-void write_campaign(JsonWriter& json, const CampaignResult& result) {
+void write_outcome(JsonWriter& json, const CampaignResult& result) {
     json.field("verdict", result.passed() ? "passed" : "failed").field("seed", result.seed);
-    json.field("cases", result.cases).field("loader_cases", result.loader_cases);
-    json.field("discards", result.census.discards);
+    json.field("cases", result.cases);
     json.objects("properties", result.properties, [&](const PropertyResult& property) {
         json.field("name", property.name).field("cases", property.cases);
         json.field("held", property.failures == 0 && property.cases > 0).field("failures", property.failures);
-        json.field("known_failures", property.known_failures);
+        json.field("known_failures", property.known_failures).field("unanswered", property.unanswered);
+        json.field("statement", property.statement);
     });
     json.objects("findings", result.findings, [&](const Finding& finding) { write_finding(json, finding); });
+    json.field("estimator", or_null(result.estimator)).field("gaps", result.gaps);
+}
+
+void write_campaign(JsonWriter& json, const CampaignResult& result) {
+    write_outcome(json, result);
+    json.field("shard", fmt::format("{}/{}", result.shard.number, result.shard.count));
+    json.field("loader_cases", result.loader_cases).field("discards", result.census.discards);
     json.objects("known", result.known, [&](const KnownResult& known) {
         json.field("property", known.entry.property).field("class", name_of(known.entry.symptom.fault));
         json.field("features", cases::names_of(known.entry.symptom.causes));
         json.field("status", name_of(known.status)).field("hidden", known.hidden).field("got", known.entry.got);
     });
-    json.field("estimator", or_null(result.estimator)).field("without", result.left_out).field("gaps", result.gaps);
-    json.field("not_understood", result.not_understood);
+    json.field("without", result.left_out).field("not_understood", result.not_understood);
     write_occurrences(json, "features", Trait::Kind::feature, result.census);
     write_occurrences(json, "damages", Trait::Kind::damage, result.census);
     write_occurrences(json, "types", Trait::Kind::type, result.census);
+    json.field("extremes", [&] {
+        for (std::size_t i = 0; i < cases::extent_names.size(); ++i)
+            json.field(cases::extent_names.at(i), result.census.extremes.most.at(i));
+    });
     json.field("sizes", [&] {
         write_spread(json, "files", result.census.files);
         write_spread(json, "tensors", result.census.tensors);

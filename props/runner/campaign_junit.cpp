@@ -1,5 +1,6 @@
 #include "core/text.hpp"
 #include "runner/campaign_report.hpp"
+#include "runner/finding_words.hpp"
 
 namespace loadproof::runner {
 
@@ -17,10 +18,16 @@ std::string campaign_junit(const CampaignResult& result) {
         body += "</testcase>\n";
     };
 
+    for (const Finding& finding : result.findings) {
+        std::string details;
+        const std::string text = finding_text(finding);
+        for (const std::string_view line : split(text, '\n')) details += xml_text(line) + '\n';
+        add(std::filesystem::path(finding.path).filename().native(), finding.fails_the_run() ? summary_of(finding) : "", details);
+    }
     for (const PropertyResult& property : result.properties) {
         std::string details;
         for (const Finding& finding : result.findings) {
-            if (finding.property != property.name) continue;
+            if (finding.property != property.name || !finding.fails_the_run()) continue;
             details += fmt::format("{}: {}\n{}\n", name_of(finding.failure.fault), xml_text(finding.failure.detail),
                                    xml_text(finding.replay_command));
         }

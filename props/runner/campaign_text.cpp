@@ -3,6 +3,7 @@
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "runner/campaign_report.hpp"
+#include "runner/finding_words.hpp"
 
 namespace loadproof::runner {
 namespace {
@@ -13,11 +14,12 @@ std::string law_lines(const CampaignResult& result, Palette palette) {
     std::string lines;
     std::size_t width = 0;
     for (const PropertyResult& property : result.properties) width = std::max(width, property.name.size());
-    for (const auto& [name, statement, cases, failures, known_failures] : result.properties) {
+    for (const auto& [name, statement, cases, failures, known_failures, unanswered] : result.properties) {
         std::string state = cases == 0 ? palette(Tone::doubtful, "not run") : palette(Tone::good, "held   ");
         if (known_failures > 0) state = palette(Tone::doubtful, "known  ");
         if (failures > 0) state = palette(Tone::bad, "BROKEN ");
-        lines += fmt::format("{} {:<{}}{:>9}  {}\n", state, name, width, grouped(cases), statement);
+        const std::string left_out = unanswered > 0 ? fmt::format(" ({} had no answer)", grouped(unanswered)) : "";
+        lines += fmt::format("{} {:<{}}{:>9}  {}{}\n", state, name, width, grouped(cases), statement, left_out);
     }
     return lines;
 }
@@ -57,28 +59,25 @@ std::string in_units(std::uint64_t bytes) {
     return counted_bytes ? in_binary_units(*counted_bytes) : "over 8 PiB";
 }
 
-}  // namespace
-
-std::string finding_text(const Finding& finding) {
-    const std::vector<std::string> causes = cases::names_of(finding.causes);
-    const cases::CaseSize size = size_of(finding.example);
-    return fmt::format(
-        "{} in {}\n  {}\n  needs   {}\n  {} {} and {}\n  replay  {}\n", name_of(finding.failure.fault),
-        finding.property, printable(finding.failure.detail), causes.empty() ? "nothing special" : listed(causes, 20),
-        finding.is_confirmed ? "shrunk  to" : "did not fail again in a fresh process; it has",
-        counted(size.files, "file"), size.layers > 0 ? counted(size.layers, "layer") : counted(size.tensors, "tensor"),
-        printable(finding.replay_command));
+std::string statistics_text(const Census& census) {
+    return occurrence_lines("features", Trait::Kind::feature, census) + occurrence_lines("damage", Trait::Kind::damage, census) +
+           occurrence_lines("types", Trait::Kind::type, census) + spread_line("files", census.files, grouped) +
+           spread_line("tensors", census.tensors, grouped) + spread_line("layers", census.layers, grouped) +
+           spread_line("bytes", census.bytes, in_units) + '\n';
 }
 
-std::string campaign_text(const CampaignResult& result, double seconds, Palette palette) {
-    const Census& census = result.census;
-    std::string text = occurrence_lines("features", Trait::Kind::feature, census) +
-                       occurrence_lines("damage", Trait::Kind::damage, census) +
-                       occurrence_lines("types", Trait::Kind::type, census);
-    text += spread_line("files", census.files, grouped) + spread_line("tensors", census.tensors, grouped) +
-            spread_line("layers", census.layers, grouped) + spread_line("bytes", census.bytes, in_units);
-    text += '\n' + law_lines(result, palette) + '\n';
-    for (const Finding& finding : result.findings) text += finding_text(finding) + '\n';
+std::string extremes_text(const cases::Extents& extremes) {
+    std::vector<std::string> items;
+    for (std::size_t i = 0; i < cases::extent_names.size(); ++i) {
+        const std::string_view name = cases::extent_names.at(i);
+        const std::uint64_t most = extremes.most.at(i);
+        if (most > 1) items.push_back(fmt::format("{} {}", name, name.ends_with("bytes") ? in_units(most) : grouped(most)));
+    }
+    return items.empty() ? "" : fmt::format("extremes reached: {}\n", listed(items, items.size()));
+}
+
+std::string notes_on(const CampaignResult& result) {
+    std::string text;
     for (const auto& [entry, status, hidden] : result.known) {
         text += fmt::format("known: {} in {} [{}]: {}, and stands for {}\n", name_of(entry.symptom.fault),
                             printable(entry.property), listed(cases::names_of(entry.symptom.causes)), name_of(status),
@@ -90,16 +89,63 @@ std::string campaign_text(const CampaignResult& result, double seconds, Palette 
     if (!result.not_understood.empty())
         text += fmt::format("not tested, since this loadproof knows no such format or quantity: {}\n",
                             printable(listed(result.not_understood, 20)));
-    for (const std::string& gap : result.gaps) text += fmt::format("gap: {}\n", printable(gap));
+    return text;
+}
 
-    const std::string verdict =
-        result.passed() ? palette(Tone::good, "passed")
-                        : palette(Tone::bad, "FAILED") + " with " + counted(result.findings.size(), "finding");
-    const std::string loaded =
-        result.loader_cases > 0 ? fmt::format(", {} through the real loader", grouped(result.loader_cases)) : "";
-    return text + fmt::format("{}: {} in {:.1f} s, {} on disk{}, seed {}\n", verdict, counted(result.cases, "case"),
-                              seconds, grouped(census.occurrences.at(cases::trait_of(cases::Feature::on_disk))), loaded,
-                              result.seed);
+}  // namespace
+
+std::string finding_text(const Finding& finding) {
+    std::string text = fmt::format("{} in {}", name_of(finding.failure.fault), printable(finding.property));
+    if (finding.status) {
+        text += fmt::format(" ({}, first seen {}{})", status_names.at(std::to_underlying(*finding.status)),
+                            printable(finding.first_seen), finding.is_excused ? ", and not held against this run" : "");
+    }
+    text += fmt::format("\n  {}\n", printable(summary_of(finding)));
+    const auto add = [&text](std::string_view label, std::string_view line) { text += fmt::format("  {:<8}{}\n", label, printable(line)); };
+    if (finding.fails_the_run()) {
+        const std::vector<std::string> causes = cases::names_of(finding.causes);
+        const cases::CaseSize size = size_of(finding.example);
+        if (finding.toll.hits > 0) add("seen", toll_in_words(finding));
+        add("needs", causes.empty() ? "nothing special" : listed(causes, 20));
+        if (finding.other_damages.any()) add("also", listed(cases::names_of(finding.other_damages), 20));
+        const std::string parts = counted(size.files, "file") + " and " +
+                                  (size.layers > 0 ? counted(size.layers, "layer") : counted(size.tensors, "tensor"));
+        add("shrunk", finding.is_confirmed ? "to " + parts : "no: it did not fail again in a fresh process; it has " + parts);
+        for (const std::string& line : evidence_of(finding)) add("", line);
+        add("there", finding.failure.detail);
+    }
+    add("replay", finding.replay_command);
+    return text;
+}
+
+std::string verdict_in_words(const CampaignResult& result, Palette palette) {
+    const auto fixed = static_cast<std::size_t>(std::ranges::count(result.findings, Finding::Status::fixed, &Finding::status));
+    const std::string of_the_fixed = fixed > 0 ? fmt::format(" ({} fixed)", fixed) : "";
+    if (result.passed()) return palette(Tone::good, "passed") + of_the_fixed;
+    return palette(Tone::bad, "FAILED") + " with " + counted(result.failing_findings(), "finding") + of_the_fixed;
+}
+
+std::string outcome_text(const CampaignResult& result, Palette palette) {
+    std::string text = verdict_in_words(result, palette) + "\n\n";
+    for (const Finding& finding : result.findings) text += finding_text(finding) + '\n';
+    for (const std::string& gap : result.gaps) text += fmt::format("gap: {}\n", printable(gap));
+    return result.gaps.empty() ? text : text + '\n';
+}
+
+std::string campaign_text(const CampaignResult& result, double seconds, Palette palette, bool is_verbose) {
+    const Census& census = result.census;
+    std::string text = outcome_text(result, palette) + law_lines(result, palette) + '\n';
+    if (is_verbose) text += statistics_text(census);
+    text += extremes_text(census.extremes) + notes_on(result);
+
+    // The verdict is at both ends, since a terminal shows the last lines and a log the first.
+    const std::uint64_t on_disk = census.occurrences.at(cases::trait_of(cases::Feature::on_disk));
+    text += fmt::format("{}: {} in {:.1f} s", verdict_in_words(result, palette), counted(result.cases, "case"), seconds);
+    if (on_disk > 0) text += fmt::format(", {} on disk", grouped(on_disk));
+    if (result.loader_cases > 0) text += fmt::format(", {} through the real loader", grouped(result.loader_cases));
+    text += fmt::format(", seed {}", result.seed);
+    if (result.shard.count > 1) text += fmt::format(", shard {}/{}", result.shard.number, result.shard.count);
+    return text + '\n';
 }
 
 }  // namespace loadproof::runner

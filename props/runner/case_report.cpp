@@ -29,7 +29,7 @@ void CaseReport::describe(const Case& example) {
 
 Outcome CaseReport::outcome() const {
     if (status == Status::harness_error) throw std::runtime_error(detail.data());
-    if (status == Status::held) return {};
+    if (status != Status::failed) return {};
     return std::unexpected(Failure{.fault = fault, .detail = detail.data(), .expected = expected, .got = got});
 }
 

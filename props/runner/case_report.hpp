@@ -5,13 +5,14 @@
 #include <optional>
 
 #include "case/model_facts.hpp"
+#include "oracle/extents.hpp"
 #include "runner/property.hpp"
 
 namespace loadproof::runner {
 
 // What became of one case. It is plain bytes, so that it can come through a pipe.
 struct CaseReport {
-    enum class Status : std::uint8_t { held, failed, harness_error };
+    enum class Status : std::uint8_t { held, failed, harness_error, skipped };
 
     Status status{};
     Fault fault{};
@@ -20,6 +21,7 @@ struct CaseReport {
     std::optional<std::uint64_t> got;
     Traits traits;
     cases::CaseSize size;
+    cases::Extents extents;  // Of an extreme case only, since measuring one is slow.
     std::array<char, 640> detail{};
 
     [[nodiscard]] static CaseReport of_failure(const Failure& failure);

@@ -21,12 +21,13 @@ void Census::add(const CaseReport& report) {
     tensors.add(report.size.tensors);
     if (report.size.layers > 0) layers.add(report.size.layers);
     bytes.add(report.size.bytes);
+    extremes.reach(report.extents);
 }
 
 std::vector<std::string> Census::never_occurred() const {
     Traits absent;
     for (std::size_t trait = 0; trait < occurrences.size(); ++trait) absent[trait] = occurrences.at(trait) == 0;
-    return cases::names_of(absent);
+    return cases::names_of(absent & ~cases::all_serving_traits());
 }
 
 }  // namespace loadproof::runner

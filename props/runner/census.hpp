@@ -34,6 +34,7 @@ struct Census {
     Spread tensors;
     Spread layers;
     Spread bytes;
+    cases::Extents extremes;
 
     void add(const CaseReport& report);
     [[nodiscard]] std::vector<std::string> never_occurred() const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "case_file/validity.hpp"
 #include "io/interrupt.hpp"
 #include "runner/likeness.hpp"
 
@@ -9,17 +10,64 @@ namespace loadproof::runner {
 
 namespace {
 
-// Empty where there is no damage among them.
-std::string_view refusal_due_for(const Traits& traits) {
-    for (const cases::DamageFacts& damage : cases::all_damages) {
-        if (traits[cases::trait_of(damage.kind)]) return damage.refusal;
+// Null where there is no damage among them.
+const cases::DamageFacts* damage_among(const Traits& traits) {
+    const auto* found = std::ranges::find_if(cases::all_damages, [&](auto& each) { return traits[cases::trait_of(each.kind)]; });
+    return found == cases::all_damages.end() ? nullptr : found;
+}
+
+bool are_alike(const cases::DamageFacts& left, const cases::DamageFacts& right) {
+    return left.refusal == right.refusal && left.scope == right.scope;
+}
+
+// What interrupted downloads and clones leave, the commonest first.
+constexpr std::array common_damages{
+    cases::DamageKind::shard_missing,        cases::DamageKind::part_missing,        cases::DamageKind::shard_one_byte_short,
+    cases::DamageKind::part_one_byte_short,  cases::DamageKind::shard_is_a_pointer,  cases::DamageKind::part_is_a_pointer,
+    cases::DamageKind::shard_dangling_link,  cases::DamageKind::index_cut_short,     cases::DamageKind::numbered_shard_missing};
+
+std::size_t rarity_of(cases::DamageKind kind) {
+    const auto* found = std::ranges::find(common_damages, kind);
+    if (found == common_damages.end()) return common_damages.size() + std::to_underlying(kind);
+    return static_cast<std::size_t>(found - common_damages.begin());
+}
+
+// A subject that skips whatever is no file skips a FIFO too, but its users will meet a missing shard.
+void name_by_commonest_damage(Finding& finding, const Property& property, const Isolation& isolation) {
+    const cases::DamageFacts& drawn = finding.example.damage->facts();
+    std::vector others(cases::all_damages.begin(), cases::all_damages.end());
+    std::erase_if(others, [&](auto& each) { return each.scope != drawn.scope || rarity_of(each.kind) >= rarity_of(drawn.kind); });
+    std::ranges::sort(others, {}, [](const cases::DamageFacts& each) { return rarity_of(each.kind); });
+    for (const cases::DamageFacts& other : others) {
+        const bool are_both_absences = other.kind == cases::DamageKind::shard_missing && drawn.refusal == "not_a_file";
+        Case changed = finding.example;
+        changed.damage->kind = other.kind;
+        if (!are_alike(other, drawn) && !are_both_absences) continue;
+        if (!cases::check_validity(changed) || !property.recipe.admits(changed)) continue;
+        const Outcome outcome = run_in_isolation(property, changed, isolation);
+        if (outcome || outcome.error().fault != finding.failure.fault) continue;
+        if (!are_alike(other, drawn) && outcome.error().got != finding.failure.got) continue;
+        finding.other_damages.set(cases::trait_of(drawn.kind));
+        finding.example = std::move(changed);
+        finding.failure = outcome.error();
+        return;
     }
-    return {};
+}
+
+int tier_of(const Finding& finding) {
+    const Failure& failure = finding.failure;
+    if (failure.fault <= Fault::undercount) return 0;
+    if (const cases::DamageFacts* damage = damage_among(finding.causes)) {
+        const bool is_too_small = failure.fault == Fault::fail_open && failure.got < failure.expected;
+        return is_too_small && rarity_of(damage->kind) < common_damages.size() ? 1 : 4;
+    }
+    const bool is_loud = failure.fault == Fault::crash || failure.fault == Fault::timeout || failure.fault >= Fault::false_refusal;
+    return is_loud ? 3 : 2;
 }
 
 // Thousands of a real model's headers would not fit in memory.
 bool is_small(const Case& example) {
-    if (example.manifest() == nullptr) return true;
+    if (example.manifest() == nullptr) return cases::size_of(example).files <= 200;
     std::size_t held = 0;
     for (const cases::ListedFile& file : example.manifest()->files) held += cases::render(file).head.size();
     return held <= 65'536;
@@ -30,8 +78,9 @@ bool is_small(const Case& example) {
 bool Symptom::is_within(const Traits& traits) const {
     const Traits needed_features = causes & ~cases::all_damage_traits();
     if ((needed_features & ~traits).any()) return false;
-    const std::string_view needed_refusal = refusal_due_for(causes);
-    return needed_refusal.empty() || needed_refusal == refusal_due_for(traits);
+    const cases::DamageFacts* needed = damage_among(causes);
+    const cases::DamageFacts* present = damage_among(traits);
+    return needed == nullptr || (present != nullptr && are_alike(*needed, *present));
 }
 
 bool Symptom::accounts_for(const Symptom& other) const {
@@ -41,6 +90,16 @@ bool Symptom::accounts_for(const Symptom& other) const {
     const bool has_the_same_causes = other.is_within(causes);
     if (has_the_same_causes) return fault < other.fault;  // The more harmful stands.
     return true;
+}
+
+void sort_by_harm(std::vector<Finding>& findings) {
+    std::ranges::stable_sort(findings, {}, [](const Finding& each) {
+        const double of_one_hit = each.toll.worst_ratio ? std::min(each.toll.worst_error(), 1.0) : 1;
+        const cases::DamageFacts* damage = damage_among(each.causes);
+        const std::size_t rarity = damage != nullptr ? std::min(rarity_of(damage->kind), common_damages.size()) : 0;
+        return std::tuple(!each.fails_the_run(), tier_of(each), each.failure.fault, rarity,
+                          -of_one_hit * static_cast<double>(each.toll.hits), each.property, cases::names_of(each.causes));
+    });
 }
 
 Finding first_sight_of(const Property& property, const Case& example, const Failure& failure) {
@@ -53,13 +112,14 @@ Finding first_sight_of(const Property& property, const Case& example, const Fail
 }
 
 Finding investigate(const Property& property, const cases::Drawn& failing, const Failure& failure,
-                    const Isolation& isolation, const std::function<void(const Finding&)>& improved) {
+                    const Isolation& isolation, const Inquiry& inquiry) {
     const Case& example = failing.example;
     Finding finding = first_sight_of(property, example, failure);
     finding.origin = Finding::Origin::campaign;
     const auto is_alike = [&](Outcome outcome) {
         if (outcome || outcome.error().fault != failure.fault) return false;
         if (example.manifest() != nullptr && !have_like_words(failure, outcome.error())) return false;
+        if (inquiry.is_another_fault && inquiry.is_another_fault(outcome.error())) return false;
         finding.failure = std::move(outcome.error());
         return true;
     };
@@ -76,7 +136,7 @@ Finding investigate(const Property& property, const cases::Drawn& failing, const
         const bool fails = property.asks_another_process() ? is_alike(run_case(property, candidate).outcome())
                                                            : fails_afresh(candidate);
         if (!fails && is_small(candidate)) in_vain.push_back(candidate);
-        if (fails && improved) improved(first_sight_of(property, candidate, finding.failure));
+        if (fails && inquiry.improved) inquiry.improved(first_sight_of(property, candidate, finding.failure));
         return fails;
     };
 
@@ -90,7 +150,10 @@ Finding investigate(const Property& property, const cases::Drawn& failing, const
         finding.is_confirmed = true;
     }
     // The traits of a case that does not fail by itself say nothing.
-    if (finding.is_confirmed) finding.causes = cases::causes_among(cases::traits_of(finding.example));
+    if (!finding.is_confirmed) return finding;
+    if (inquiry.names_the_commonest_damage && finding.example.damage && failure.fault != Fault::timeout)
+        name_by_commonest_damage(finding, property, isolation);
+    finding.causes = cases::causes_among(cases::traits_of(finding.example)) & ~property.incidental;
     return finding;
 }
 

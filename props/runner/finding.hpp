@@ -4,6 +4,7 @@
 #include <string>
 
 #include "generate/case_gen.hpp"
+#include "runner/toll.hpp"
 #include "runner/worker.hpp"
 
 namespace loadproof::runner {
@@ -13,7 +14,7 @@ struct Symptom {
     Fault fault{};
     Traits causes;
 
-    // Whether a case has all the causes. Damages that must get the same refusal count as one cause.
+    // Whether a case has all the causes. Damages to one kind of file that must get one refusal count as one cause.
     [[nodiscard]] bool is_within(const Traits& traits) const;
 
     // Whether a failing case shows this again, as far as can be told without shrinking it.
@@ -21,11 +22,14 @@ struct Symptom {
 
     // Whether the other is the same fault seen from another side: it cannot do without what is known to be broken.
     [[nodiscard]] bool accounts_for(const Symptom& other) const;
+
+    bool operator==(const Symptom&) const = default;
 };
 
 // One fault, with the smallest case that shows it.
 struct Finding {
     enum class Origin : std::uint8_t { campaign, shrinking, device };
+    enum class Status : std::uint8_t { fresh, still, fixed };
 
     std::string property;
     std::string group;
@@ -36,19 +40,37 @@ struct Finding {
     std::uint64_t cases_before = 0;  // How many of the property's cases it took.
     bool is_confirmed = false;       // It failed again in a fresh process.
     Origin origin{};
+    Toll toll;
+    Traits other_damages;  // Those that failed in the same way, and that it stands for.
+
+    // Where a state is kept from run to run.
+    std::optional<Status> status;
+    std::string first_seen;   // The day.
+    bool is_excused = false;  // This run does not ask it, or has it on its list of known failures.
 
     std::string path;  // Once saved.
     std::string replay_command;
 
     [[nodiscard]] Symptom symptom() const { return {.fault = failure.fault, .causes = causes}; }
+    [[nodiscard]] bool fails_the_run() const { return status != Status::fixed && !is_excused; }
 };
+
+inline constexpr auto status_names = std::to_array<std::string_view>({"new", "still", "fixed"});
+
+// The most harmful first: what admits too much, then other wrong answers, and last what only rare damage shows.
+void sort_by_harm(std::vector<Finding>& findings);
 
 // A failure as it was seen, before it is shrunk.
 [[nodiscard]] Finding first_sight_of(const Property& property, const Case& example, const Failure& failure);
 
-// Shrinks a failing case, keeping its class of failure, and confirms the result in a fresh process. `improved` sees
-// each smaller case on the way.
+struct Inquiry {
+    std::function<void(const Finding&)> improved;        // It sees each smaller case on the way.
+    std::function<bool(const Failure&)> is_another_fault;  // The case does not shrink into a failure of which this is true.
+    bool names_the_commonest_damage = false;
+};
+
+// Shrinks a failing case, keeping its class of failure, and confirms the result in a fresh process.
 [[nodiscard]] Finding investigate(const Property& property, const cases::Drawn& failing, const Failure& failure,
-                                  const Isolation& isolation, const std::function<void(const Finding&)>& improved = {});
+                                  const Isolation& isolation, const Inquiry& inquiry = {});
 
 }  // namespace loadproof::runner

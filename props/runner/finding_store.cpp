@@ -4,8 +4,8 @@
 
 namespace loadproof::runner {
 
-FindingStore::FindingStore(std::filesystem::path out, ReplayCommand replay)
-    : out_(std::move(out)), replay_(std::move(replay)) {
+FindingStore::FindingStore(std::filesystem::path out, ReplayCommand replay, Checkpoints checkpoints)
+    : out_(std::move(out)), replay_(std::move(replay)), checkpoints_(checkpoints) {
     check_can_save_in(out_);
 }
 
@@ -27,20 +27,31 @@ void FindingStore::flush() {
     if (put_off_) hold(*put_off_);
 }
 
-void FindingStore::settle(std::span<Finding> findings) {
+void FindingStore::settle(std::span<Finding* const> findings) {
     // Those that a new finding accounts for go first, since it may want the name of one.
     for (const std::string& path : std::set(made_)) {
         if (path != held_ && std::ranges::count(findings, path, &Finding::path) == 0) remove(path);
     }
-    for (Finding& finding : findings) {
-        if (finding.path.empty()) save(finding);
+    for (Finding* finding : findings) {
+        if (finding->path.empty()) save(*finding);
     }
     remove(std::exchange(held_, ""));
     put_off_.reset();
 }
 
+void FindingStore::finish(std::span<const Finding> findings) const {
+    for (const Finding& finding : findings) {
+        if (made_.contains(finding.path)) rewrite_write_up(finding, checkpoints_);
+    }
+}
+
+void FindingStore::discard(const std::string& path) {
+    made_.insert(path);
+    remove(path);
+}
+
 void FindingStore::save(Finding& finding) {
-    if (save_finding(finding, out_, replay_)) made_.insert(finding.path);
+    if (save_finding(finding, out_, replay_, checkpoints_)) made_.insert(finding.path);
 }
 
 void FindingStore::remove(const std::string& path) {

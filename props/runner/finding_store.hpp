@@ -12,7 +12,7 @@ namespace loadproof::runner {
 class FindingStore {
 public:
     // Throws std::system_error where `out` cannot be written.
-    FindingStore(std::filesystem::path out, ReplayCommand replay);
+    FindingStore(std::filesystem::path out, ReplayCommand replay, Checkpoints checkpoints = Checkpoints::all);
 
     // Saves a failure that has not been shrunk to the end, in place of the last such one.
     void hold(Finding unshrunk);
@@ -24,7 +24,13 @@ public:
     void flush();
 
     // Leaves just these findings, and sets each one's path.
-    void settle(std::span<Finding> findings);
+    void settle(std::span<Finding* const> findings);
+
+    // Brings the write-ups that this run has made up to date with its last figures.
+    void finish(std::span<const Finding> findings) const;
+
+    // For an earlier run's unshrunk failure, once its finding is saved.
+    void discard(const std::string& path);
 
     [[nodiscard]] const std::filesystem::path& folder() const { return out_; }
     [[nodiscard]] bool is_empty() const { return made_.empty(); }
@@ -35,6 +41,7 @@ private:
 
     std::filesystem::path out_;
     ReplayCommand replay_;
+    Checkpoints checkpoints_;
     std::set<std::string> made_;
     std::string held_;
     std::optional<Finding> put_off_;

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "generate/extremes.hpp"
 #include "render/pattern.hpp"
 
 namespace loadproof::runner {
@@ -17,13 +18,15 @@ std::uint64_t stable_hash(std::string_view text) {
 }  // namespace
 
 cases::Drawn generate_case(const laws::Law& law, std::uint64_t seed, std::uint64_t index) {
+    if (auto extreme = cases::extreme_case(law.recipe, index)) return {.example = std::move(*extreme)};
     auto drawn = cases::draw_from(rc::Random(rc::Random::Key{seed, stable_hash(law.name), index, 0}), law.recipe);
     if (drawn) return std::move(*drawn);
     throw std::runtime_error(fmt::format("no case for {} can be drawn: too much is left out", law.name));
 }
 
 std::map<std::string, Case> plainest_cases(const cases::Recipe& recipe, Traits wanted) {
-    const laws::Law source{.name = "plainest", .recipe = recipe};
+    laws::Law source{.name = "plainest", .recipe = recipe};
+    source.recipe.reaches_extremes = false;  // Their files are too large to be kept.
     std::map<std::string, Case> plainest;
     // It stops once a long run of cases has shown nothing new.
     for (std::uint64_t index = 0, end = 600; index < end; ++index) {

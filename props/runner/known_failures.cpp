@@ -25,6 +25,14 @@ std::optional<std::uint64_t> count_in_reason(std::string_view reason) {
     return parse_digits(digits);
 }
 
+std::string fields_beside(const Json& object, std::string_view ours) {
+    std::string members;
+    for (const auto& [key, value] : object.items()) {
+        if (!has_word(ours, key)) members += fmt::format("{}: {}, ", json_string(key), value.dump());
+    }
+    return members;
+}
+
 std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
     const auto text_at = [&entry](const char* key) {
         return entry.is_object() && entry.contains(key) && entry[key].is_string() ? entry[key].get<std::string>() : "";
@@ -40,7 +48,8 @@ std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
     KnownFailure known{.property = text_at("property"),
                        .symptom = {.fault = *fault},
                        .reason = text_at("reason"),
-                       .witness = witness->example};
+                       .witness = witness->example,
+ .own_fields = fields_beside(entry, "property class features got reason witness")};
     if (!entry.contains("got")) {
         known.got = count_in_reason(known.reason);
     } else if (entry["got"].is_number_unsigned()) {
@@ -60,20 +69,21 @@ std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
 
 }  // namespace
 
-std::string known_failures_text(std::span<const KnownFailure> entries) {
+std::string known_failures_text(std::span<const KnownFailure> entries, std::string_view earlier) {
     std::vector<std::string> texts;
-    for (const auto& [property, symptom, reason, witness, got] : entries) {
+    for (const auto& [property, symptom, reason, witness, got, own_fields] : entries) {
         JsonWriter features;
         features.value(cases::names_of(symptom.causes));
         const std::string stored = cases::case_file_text(
             {.example = witness, .expected = cases::true_answer(witness, cases::render(witness))});
         texts.push_back(fmt::format(
-            "\n  {{\"property\": {}, \"class\": \"{}\", \"features\": {}, \"got\": {},\n   \"reason\": {},\n   "
+            "\n  {{\"property\": {}, \"class\": \"{}\", \"features\": {}, \"got\": {},\n   {}\"reason\": {},\n   "
             "\"witness\": {}}}",
             json_string(property), name_of(symptom.fault), features.text(), got ? std::to_string(*got) : "null",
-            json_string(reason), fmt::join(split(stored, '\n'), "\n   ")));
+            own_fields, json_string(reason), fmt::join(split(stored, '\n'), "\n   ")));
     }
-    return fmt::format("{{\"known_failures\": {}, \"entries\": [{}\n]}}\n", known_failures_version,
+    return fmt::format("{{\"known_failures\": {}, {}\"entries\": [{}\n]}}\n", known_failures_version,
+ fields_beside(cases::parse_bounded_json(earlier).value_or(Json::object()), "known_failures entries"),
                        fmt::join(texts, ","));
 }
 

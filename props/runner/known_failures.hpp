@@ -19,11 +19,13 @@ struct KnownFailure {
     std::string reason;
     Case witness;
     std::optional<std::uint64_t> got;  // The wrong count for the witness. Any other is a new failure.
+    std::string own_fields;            // What its owner has added, as JSON members with a comma after each.
 };
 
 inline constexpr std::uint64_t known_failures_version = 1;
 
-[[nodiscard]] std::string known_failures_text(std::span<const KnownFailure> entries);
+// It keeps the fields that the owner of an earlier text has added beside the entries.
+[[nodiscard]] std::string known_failures_text(std::span<const KnownFailure> entries, std::string_view earlier = "{}");
 [[nodiscard]] std::expected<std::vector<KnownFailure>, std::string> parse_known_failures(std::string_view text);
 
 }  // namespace loadproof::runner

@@ -44,8 +44,10 @@ void write_rebuild_script(const std::filesystem::path& folder, std::string_view 
         subfolder);
     for (const auto& [prefix, image] : images) {
         if (!prefix.empty()) script += lines_for(prefix, {.kind = cases::Node::Kind::folder}, "");
+        const std::string root = image.folder.empty() ? prefix : prefix + image.folder + '/';
+        if (root != prefix) script += lines_for(root, {.kind = cases::Node::Kind::folder}, "");
         for (const auto& [path, node] : image.nodes)
-            script += lines_for(prefix + path, node, cases::relative_target(path, node));
+            script += lines_for(root + path, node, cases::relative_target(path, node));
     }
     write_new_file(folder / "rebuild.sh", script, 0777);
     write_new_file(folder / ".gitignore", fmt::format("/{}/\n", subfolder));

@@ -2,10 +2,14 @@
 
 #include <unistd.h>
 
+#include <ranges>
+
+#include "case/paths.hpp"
 #include "core/immovable.hpp"
 #include "core/text.hpp"
 #include "render/write_image.hpp"
 #include "report/escape.hpp"
+#include "runner/finding_words.hpp"
 #include "runner/stored_case.hpp"
 
 namespace loadproof::runner {
@@ -25,15 +29,17 @@ std::string folder_name(const Finding& finding) {
 
 std::string file_lines(const cases::Image& image) {
     using enum cases::Node::Kind;
+    constexpr std::size_t most_lines = 20;
     std::string lines;
-    for (const auto& [path, node] : image.nodes) {
+    for (const auto& [path, node] : image.nodes | std::views::take(most_lines)) {
         std::string what = counted(node.size, "byte");
         if (node.kind == unreadable_file) what += ", unreadable";
         if (node.kind == folder) what = "a folder";
         if (node.kind == fifo) what = "a FIFO";
         if (node.kind == link) what = "a link to " + node.target;
-        lines += fmt::format("    {}\n", printable(fmt::format("{}  ({})", path, what)));
+        lines += fmt::format("    {}\n", printable(fmt::format("{}  ({})", cases::inside(image.folder, path), what)));
     }
+    if (image.nodes.size() > most_lines) lines += fmt::format("    and {} more\n", grouped(image.nodes.size() - most_lines));
     return lines;
 }
 
@@ -51,8 +57,15 @@ bool suits_a_script(const cases::Image& image) {
     return held <= std::size_t{4} << 20U;
 }
 
-std::string_view whereabouts(const cases::Image& image) {
+bool is_written_out(const cases::Image& image, Checkpoints checkpoints) {
+    std::uint64_t bytes = 0;
+    for (const auto& [path, node] : image.nodes) bytes += node.size;
+    return cases::can_be_written(image) && (checkpoints == Checkpoints::all || bytes <= std::uint64_t{16} << 20U);
+}
+
+std::string_view whereabouts(const cases::Image& image, Checkpoints checkpoints) {
     if (!cases::can_be_written(image)) return "";
+    if (!is_written_out(image, checkpoints)) return "`loadproof make` writes it from case.json, as sparse files.\n\n";
     return suits_a_script(image) ? rebuilding : making;
 }
 
@@ -64,16 +77,21 @@ std::string_view introduction(const Finding& finding) {
 }
 
 // Whatever comes from the subject or the case is indented, so that Markdown takes it as text.
-std::string write_up(const Finding& finding, const cases::Image& image) {
+std::string write_up(const Finding& finding, const cases::Image& image, Checkpoints checkpoints) {
     const std::vector<std::string> causes = cases::names_of(finding.causes);
-    return fmt::format(
-        "# {}: {}\n\n"
-        "The law `{}` says: {}.\n\n    {}\n\n"
-        "{}\n\n{}\n"
-        "{}To see it again:\n\n    {}\n",
-        name_of(finding.failure.fault), causes.empty() ? finding.property : listed(causes, 20), finding.property,
-        finding.statement, printable(finding.failure.detail), introduction(finding), file_lines(image),
-        whereabouts(image), printable(finding.replay_command));
+    std::string text = fmt::format("# {}: {}\n\n{}\n\n", name_of(finding.failure.fault),
+                                   causes.empty() ? finding.property : listed(causes, 20), summary_of(finding));
+    if (finding.toll.hits > 0) text += fmt::format("Before shrinking, {}.\n\n", toll_in_words(finding));
+    text += fmt::format("The law `{}` says: {}.\n\n    {}\n\n{}\n\n{}\n", finding.property, finding.statement,
+                        printable(finding.failure.detail), introduction(finding), file_lines(image));
+    if (const std::vector<std::string> lines = evidence_of(finding); !lines.empty()) {
+        text += "This is the part that matters:\n\n";
+        for (const std::string& line : lines) text += fmt::format("    {}\n", printable(line));
+        text += '\n';
+    }
+    for (const std::string& line : meanings_of(finding.causes | finding.other_damages)) text += fmt::format("- {}\n", line);
+    if (!causes.empty()) text += '\n';
+    return text + fmt::format("{}To see it again:\n\n    {}\n", whereabouts(image, checkpoints), printable(finding.replay_command));
 }
 
 // A hidden folder in `out`, which is removed unless it has been given another name.
@@ -99,16 +117,16 @@ private:
 
 // False where another run has taken the name meanwhile.
 bool write_folder(const fs::path& folder, const std::string& case_text, const std::string& readme,
-                  const cases::Image& image) {
+                  const cases::Image& image, Checkpoints checkpoints) {
     const Draft draft(folder.parent_path());
     write_new_file(draft.path() / "case.json", case_text);
     write_new_file(draft.path() / "README.md", readme);
-    if (cases::can_be_written(image)) {
+    if (is_written_out(image, checkpoints)) {
         fs::create_directory(draft.path() / "checkpoint");
         cases::write_image(image, draft.path() / "checkpoint");
-        if (suits_a_script(image))
-            write_rebuild_script(draft.path(), "checkpoint", std::array{std::pair(std::string(), image)});
     }
+    if (cases::can_be_written(image) && suits_a_script(image))
+        write_rebuild_script(draft.path(), "checkpoint", std::array{std::pair(std::string(), image)});
     std::error_code error;
     fs::rename(draft.path(), folder, error);
     if (!error || error == std::errc::directory_not_empty || error == std::errc::file_exists) return !error;
@@ -117,7 +135,9 @@ bool write_folder(const fs::path& folder, const std::string& case_text, const st
 
 }  // namespace
 
-bool save_finding(Finding& finding, const fs::path& out, const ReplayCommand& replay) {
+std::string ReplayCommand::of(const std::string& path) const { return fmt::format("{} {}{}", before, shell_word(path), after); }
+
+bool save_finding(Finding& finding, const fs::path& out, const ReplayCommand& replay, Checkpoints checkpoints) {
     const cases::Image image = cases::render(finding.example);
     const std::string text = cases::case_file_text({.law = finding.property,
                                                     .failure = std::string(name_of(finding.failure.fault)),
@@ -126,14 +146,21 @@ bool save_finding(Finding& finding, const fs::path& out, const ReplayCommand& re
     for (int attempt = 1;; ++attempt) {
         const fs::path folder = out / (folder_name(finding) + (attempt == 1 ? "" : fmt::format("-{}", attempt)));
         finding.path = folder;
-        finding.replay_command = fmt::format("{} {}{}", replay.before, shell_word(finding.path), replay.after);
-        const std::string readme = write_up(finding, image);
-        const auto holds = [&folder](const char* name, const std::string& content) {
-            return read_small_file(folder / name, cases::largest_case_file).value_or("") == content;
+        finding.replay_command = replay.of(finding.path);
+        const auto text_of = [&folder](const char* name) {
+            return read_small_file(folder / name, cases::largest_case_file).value_or("");
         };
-        if (holds("case.json", text) && holds("README.md", readme)) return false;
-        if (!fs::exists(fs::symlink_status(folder)) && write_folder(folder, text, readme, image)) return true;
+        const std::string readme = text_of("README.md");
+        const bool is_the_same = text_of("case.json") == text && readme.contains(printable(finding.failure.detail) + '\n') &&
+                                 readme.ends_with(printable(finding.replay_command) + '\n');
+        if (is_the_same) return false;
+        if (fs::exists(fs::symlink_status(folder))) continue;
+        if (write_folder(folder, text, write_up(finding, image, checkpoints), image, checkpoints)) return true;
     }
+}
+
+void rewrite_write_up(const Finding& finding, Checkpoints checkpoints) {
+    replace_whole_file(fs::path(finding.path) / "README.md", write_up(finding, cases::render(finding.example), checkpoints));
 }
 
 void check_can_save_in(const fs::path& out) {

@@ -105,18 +105,27 @@ Result<fs::path> make_checkpoint(const cases::Case& example, const fs::path& fol
     const cases::Image image = cases::render(example);
     if (!cases::can_be_written(image)) {
         return cannot_write(folder, Code::unsupported,
-                            "this case exists only in memory: it has a file of over 1 TiB, or one that must be "
+                            "this case exists only in memory: it has a file of 2 TiB or more, or one that must be "
                             "unreadable and you are root");
     }
     TRY(make_empty_folder(folder));
     cases::write_image(image, folder);
-    return image.named_file.empty() ? folder : folder / image.named_file;
+    return image.path_of_model().empty() ? folder : folder / image.path_of_model();
 }
 
 Result<fs::path> keep_in_new_folder(const fs::path& folder, std::string_view name, std::string_view text) {
     TRY(make_empty_folder(folder));
     write_new_file(folder / name, text);
     return folder / name;
+}
+
+void replace_whole_file(const fs::path& path, std::string_view text) {
+    const fs::path real = fs::weakly_canonical(path);
+    const fs::path draft = real.parent_path() / fmt::format(".draft-{}-{}", ::getpid(), real.filename().native());
+    fs::remove(draft);
+    write_new_file(draft, text);
+    if (fs::exists(real)) fs::permissions(draft, fs::status(real).permissions());
+    fs::rename(draft, real);
 }
 
 void write_new_file(const fs::path& path, std::string_view text, unsigned mode) {

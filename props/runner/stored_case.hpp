@@ -13,7 +13,7 @@
 #include "render/image.hpp"
 #include "runner/known_failures.hpp"
 
-// Cases in users' folders. Nothing here replaces a file that it did not write.
+// Cases in users' folders. Only `replace_whole_file` replaces a file.
 namespace loadproof::runner {
 
 using IsInput = std::function<bool(const std::string& path)>;
@@ -44,6 +44,9 @@ using IsInput = std::function<bool(const std::string& path)>;
 
 // Throws std::system_error if the file exists or cannot be written whole.
 void write_new_file(const std::filesystem::path& path, std::string_view text, unsigned mode = 0666);
+
+// The new text appears whole or not at all, behind any link and with the old permissions. Throws std::system_error.
+void replace_whole_file(const std::filesystem::path& path, std::string_view text);
 
 // Git and zip fill in a sparse file's holes. So this writes rebuild.sh, which makes the images again with nothing but a
 // shell, each under its prefix in `subfolder`; and a .gitignore for that. Experts come back as zeros.

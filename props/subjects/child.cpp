@@ -14,8 +14,8 @@
 namespace loadproof::subjects {
 namespace {
 
-// For one answer. A list of 20,000 tensors is under a tenth of it.
-constexpr std::size_t most_output = std::size_t{16} << 20U;
+// For one answer. A list of the most tensors that a case has is under half of it.
+constexpr std::size_t most_output = std::size_t{64} << 20U;
 constexpr std::size_t kept_errors = 2000;
 
 // Closes the descriptor at the end of its stream.

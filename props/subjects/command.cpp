@@ -4,17 +4,19 @@
 #include <set>
 
 #include "case/model_facts.hpp"
+#include "case/paths.hpp"
 #include "core/text.hpp"
 #include "render/write_image.hpp"
 #include "subjects/child.hpp"
 #include "subjects/children.hpp"
 #include "subjects/other_process.hpp"
+#include "subjects/serving.hpp"
 
 namespace loadproof::subjects {
 namespace {
 
-std::expected<Reply, Failure> run_once(const Invocation& invocation, const std::string& path) {
-    Child child(with_path(invocation.command, path), Child::Input::none);
+std::expected<Reply, Failure> run_once(const Invocation& invocation, const Question& question, const std::string& path) {
+    Child child(with_path(with_settings(invocation.command, question), path), Child::Input::none);
     std::set<std::uint64_t> counts;
     std::string noise;
     const auto listen = [&](std::string_view line) {
@@ -54,14 +56,21 @@ Ask by_path(std::function<std::expected<Reply, Failure>(const Question&, const s
 
 std::string path_within(const cases::Case& example) {
     if (example.manifest() != nullptr) return example.manifest()->model;
-    if (example.gguf() != nullptr) return cases::part_name(*example.gguf(), 0);
-    return example.table() != nullptr ? std::string(cases::table_name) : "";
+    if (example.gguf() != nullptr) return cases::inside(example.folder, cases::part_name(*example.gguf(), 0));
+    return cases::inside(example.folder, example.table() != nullptr ? cases::table_name : "");
 }
 
-Ask ask_command(Invocation invocation) {
-    return by_path([kept = std::move(invocation)](const Question& /*question*/, const std::string& path) {
-        return run_once(kept, path);
-    });
+std::vector<std::string> with_settings(std::vector<std::string> command, const Question& question) {
+    for (const Setting& setting : settings_of(question)) {
+        const std::string placeholder = fmt::format("{{{}}}", setting.name);
+        for (std::string& word : command) {
+            for (std::size_t at = word.find(placeholder); at != std::string::npos; at = word.find(placeholder, at))
+                word.replace(at, placeholder.size(), setting.text());
+        }
+    }
+    return command;
 }
+
+Ask ask_command(Invocation invocation) { return by_path(std::bind_front(run_once, std::move(invocation))); }
 
 }  // namespace loadproof::subjects

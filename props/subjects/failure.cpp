@@ -8,7 +8,7 @@ namespace loadproof::subjects {
 namespace {
 
 constexpr auto fault_names = std::to_array<std::string_view>(
-    {"undercount", "fail_open", "crash", "timeout", "violation", "overcount", "false_refusal", "wrong_refusal"});
+    {"false_admission", "undercount", "fail_open", "crash", "timeout", "violation", "not_monotone", "overcount", "false_denial", "false_refusal", "wrong_refusal", "no_answer"});
 
 }  // namespace
 

@@ -6,16 +6,20 @@
 
 namespace loadproof::subjects {
 
-// From the most harmful to the least, which is the order in which findings are shown.
+// From the most harmful to the least.
 enum class Fault : std::uint8_t {
+    false_admission,
     undercount,
     fail_open,  // A number for a checkpoint that must be refused.
     crash,
     timeout,
     violation,  // A broken law that is not about one number.
+    not_monotone,
     overcount,
+    false_denial,
     false_refusal,
     wrong_refusal,  // Refused, but with another code.
+    no_answer,      // A rehearsal that shows nothing. It is counted, and is no finding.
 };
 
 [[nodiscard]] std::string_view name_of(Fault fault);

@@ -23,6 +23,9 @@ struct Invocation {
 // What is passed for {}: the folder for safetensors, the first part of a GGUF, the file of a table.
 [[nodiscard]] std::string path_within(const cases::Case& example);
 
+// Fills in {context} and the other settings that the question has.
+[[nodiscard]] std::vector<std::string> with_settings(std::vector<std::string> command, const Question& question);
+
 // Runs the command once for each question, with the path in the place of {}.
 [[nodiscard]] Ask ask_command(Invocation invocation);
 

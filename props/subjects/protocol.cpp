@@ -9,6 +9,7 @@
 #include "case_file/case_schema.hpp"
 #include "core/text.hpp"
 #include "report/json_writer.hpp"
+#include "subjects/serving.hpp"
 
 namespace loadproof::subjects {
 namespace {
@@ -89,6 +90,11 @@ Read<Hello> hello_in(const Json& message) {
         hello.quantities.push_back(&all_quantities.at(i));
     hello.without = TRY(words_at(message, "without"));
     if (message.contains("features")) hello.features = TRY(words_at(message, "features"));
+    if (message.contains("settings")) {
+        hello.settings.emplace();
+        for (const std::size_t i : positions_in(setting_names, TRY(words_at(message, "settings")), unknown))
+            hello.settings->emplace_back(setting_names.at(i));
+    }
     if (message.contains("layout")) {
         const auto layouts = positions_in(names_for(cases::Layout{}), {text_at(message, "layout")}, unknown);
         if (layouts.empty()) return std::unexpected(R"("layout" must be "uniform" or "compact")");
@@ -121,7 +127,14 @@ Read<Reply> reply_in(const Json& message, const Quantity& quantity) {
         residency.pageable_layers = TRY(layers_at(message, "pageable_layers"));
         return reply;
     }
-    if (!message.contains("bytes")) return std::unexpected(R"(its reply has no "bytes" and no "refused")");
+    const bool is_a_verdict = quantity.name == "fits";
+    if (is_a_verdict && message.contains("fits")) {
+        const Json& fits = message["fits"];
+        reply.count = fits.is_boolean() ? (fits == true ? 1 : 0) : TRY(count_in(fits, "\"fits\""));
+        return reply;
+    }
+    if (!message.contains("bytes"))
+        return std::unexpected(fmt::format(R"(its reply has no "{}" and no "refused")", is_a_verdict ? "fits" : "bytes"));
     reply.count = TRY(count_in(message["bytes"], "\"bytes\""));
     if (!message.contains("tensors")) return reply;
     if (!message["tensors"].is_object()) return std::unexpected("\"tensors\" must be an object");
@@ -148,14 +161,14 @@ Heard<Reply> read_reply(std::string_view line, std::uint64_t id, const Quantity&
 std::string request_line(std::uint64_t id, const Question& question, const std::string& path) {
     JsonWriter json;
     json.value([&] {
-        const auto& [example, quantity, layout] = question;
+        const auto& [example, quantity, layout, device_memory] = question;
         json.field("id", id).field("format", name_of(example.format())).field("quantity", quantity.name);
         json.field("path", path).field("layout", name_of(layout));
         if (quantity.is_a_placement) json.field("pin_budget", example.launch->pin_budget.value_or(0));
         if (!quantity.needs_a_cache) return;
         const cases::CacheRequest& cache = example.request.cache.value();
-        json.field("context", cache.context).field("parallel", cache.parallel).field("ubatch_size", cache.ubatch);
-        json.field("cache_type_k", lower_case(cache.type_k)).field("cache_type_v", lower_case(cache.type_v));
+        for (const Setting& setting : settings_of(question))
+            std::visit([&](const auto& value) { json.field(setting.name, value); }, setting.value);
         json.field("kv_unified", cache.kv_unified).field("swa_full", cache.swa_full);
     });
     return json.text();

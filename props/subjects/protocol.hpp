@@ -22,6 +22,7 @@ struct Hello {
     std::optional<cases::Layout> layout;
     std::optional<std::vector<std::string>> features;  // If it is given, all others are left out.
     std::vector<std::string> without;
+    std::optional<std::vector<std::string>> settings;  // If it is given, no others are varied.
     std::vector<std::string> not_understood;  // Among its formats and quantities.
 };
 

@@ -28,7 +28,10 @@ Result<Reply> reply_of(const Parts& parts, const Question& question) {
 Subject subject_of(const Parts& parts) {
     using enum cases::Format;
     Subject subject{.can = {.formats = {safetensors, gguf, table}}, .parts = parts};
-    for (const Quantity& quantity : all_quantities) subject.can.quantities.push_back(&quantity);
+    for (const Quantity& quantity : all_quantities) {
+        if (!quantity.needs_gpus) subject.can.quantities.push_back(&quantity);
+    }
+    subject.can.without = cases::traits_from({cases::Feature::mtp_drafts});  // The default engine does not draft.
     subject.ask = [parts](const Question& question) {
         Result<Reply> reply = reply_of(parts, question);
         return reply ? std::move(*reply) : Reply{.refusal = reply.error().message};
@@ -58,6 +61,7 @@ std::expected<void, std::string> Tolerance::add(std::string_view text) {
         }
         if (side != "over") under = margin;
         if (side != "under") over = margin;
+        states_over = states_over || side != "under";
     }
     return {};
 }

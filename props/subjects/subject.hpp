@@ -11,6 +11,9 @@ namespace loadproof::subjects {
 
 enum class Profile : std::uint8_t { full, stat_only };
 
+// Which safetensors files the subject's engine loads.
+enum class Loads : std::uint8_t { index, folder };
+
 struct Tolerance {
     struct Margin {
         std::uint64_t bytes = 0;
@@ -23,6 +26,7 @@ struct Tolerance {
 
     Margin under;
     Margin over;
+    bool states_over = false;
 
     // Takes in "1%", "4KiB", "over=1%" or "under=0,over=1MiB".
     [[nodiscard]] std::expected<void, std::string> add(std::string_view text);
@@ -37,12 +41,18 @@ struct Capabilities {
     Tolerance tolerance;
     cases::Traits without;
     bool needs_whole_models = false;
+    std::optional<Loads> loads;
+    cases::Serving serving;
+
+    // The most that the real engine holds on one GPU as it runs this command. Empty unless that is to be the lower line.
+    std::function<std::uint64_t(const cases::Case&, const std::vector<std::string>& command)> rehearsed_peak;
 };
 
 struct Question {
     const cases::Case& example;
     const Quantity& quantity;
     cases::Layout layout{};
+    std::vector<std::uint64_t> device_memory;
 };
 
 struct Residency {
@@ -57,6 +67,7 @@ struct Reply {
     std::vector<std::uint64_t> layer_bytes;                       // Likewise, of each layer's banks.
     std::optional<Residency> residency;
     std::string refusal;  // In its own words.
+    std::string ending;   // How a rehearsal ended.
 };
 
 // The error is the subject's crash or time-out. One that cannot be started throws std::system_error.
@@ -68,8 +79,8 @@ struct Subject {
     Ask ask;
     std::optional<Parts> parts;  // Null for another process, which can only be asked.
 
-    [[nodiscard]] std::expected<Reply, Failure> reply_on(const cases::Case& example, const Quantity& quantity) const {
-        return ask({.example = example, .quantity = quantity, .layout = can.layout});
+    [[nodiscard]] std::expected<Reply, Failure> reply_on(const cases::Case& example, const Quantity& quantity, const std::vector<std::uint64_t>& device_memory = {}) const {
+        return ask({.example = example, .quantity = quantity, .layout = can.layout, .device_memory = device_memory});
     }
 };
 

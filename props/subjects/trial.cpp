@@ -45,8 +45,8 @@ Trial::Trial(const Parts& parts, Case example)
     if (example_.on_disk && cases::can_be_written(image_)) {
         cases::write_image(image_, folder_.emplace().path());
         // Found as the command line would find it. A named file that is missing is left for the estimate to refuse.
-        Result<Location> location = locate_model(folder_->path() / image_.named_file);
-        source_ = location ? std::move(location->source) : std::make_unique<FolderSource>(folder_->path());
+        Result<Location> location = locate_model(folder_->path() / image_.path_of_model());
+        source_ = location ? std::move(location->source) : std::make_unique<FolderSource>(folder_->path() / image_.folder);
         if (location) image_.named_file = location->file;
         if (!location && example_.manifest() != nullptr) unplaced_ = location.error();
         return;

@@ -80,13 +80,16 @@ Flags::Taken Flags::take(std::string_view word) const {
 
 void Flags::seconds(std::string name, std::optional<std::chrono::milliseconds>& target, std::string help) {
     add({std::move(name), "SECONDS", std::move(help), [&target](const std::string& typed) -> Taken {
+             constexpr auto units = std::to_array<std::pair<std::string_view, double>>(
+                 {{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86'400}});
              const std::string_view text = typed;
              double seconds = 0;
              const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
+             const auto* unit = std::ranges::find(units, std::string_view(end, text.end()), &decltype(units)::value_type::first);
+             if (unit != units.end()) seconds *= unit->second;
              const bool is_in_range = seconds >= 0.001 && seconds <= 1e8;  // Which NaN is not.
-             if (error != std::errc() || end != text.end() || !is_in_range) {
-                 return std::unexpected(excerpt(typed) + " is not a number of seconds above zero");
-             }
+             if (error != std::errc() || unit == units.end() || !is_in_range)
+                 return std::unexpected(excerpt(typed) + " is not a number of seconds above zero, or a time such as 30m or 6h");
              target = std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
              return {};
          }});

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include <fmt/format.h>
+
 #include "core/bytes.hpp"
 #include "report/escape.hpp"
 
@@ -15,7 +17,7 @@ namespace loadproof {
 // is not UTF-8.
 class JsonWriter {
 public:
-    // A value is a bool, integer, Bytes, string, optional or range of those, or a function that writes an object's
+    // A value is a bool, finite number, Bytes, string, optional or range of those, or a function that writes an object's
     // fields.
     template <class T>
     JsonWriter& field(std::string_view key, const T& content) {
@@ -48,6 +50,8 @@ public:
             token(content ? "true" : "false");
         } else if constexpr (std::integral<T>) {
             token(std::to_string(content));
+        } else if constexpr (std::floating_point<T>) {
+            token(fmt::format("{}", content));
         } else if constexpr (std::same_as<T, Bytes>) {
             value(content.count());
         } else if constexpr (std::convertible_to<const T&, std::string_view>) {

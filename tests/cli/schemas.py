@@ -31,6 +31,8 @@ def validate_report(command, report):
         "unproven": "plan_llama_cpp",
         "planted_bugs": "check_list_planted",
     }
+    if command == "check":
+        special["meanings"] = "check_list_features"
     if command == "verify" and "devices" in report and "backend" in report:
         special = {"devices": "verify_engine"}
     validator("output", next((special[key] for key in special if key in report), command)).validate(report)

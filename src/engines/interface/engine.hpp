@@ -3,7 +3,7 @@
 
 #include "core/flags.hpp"
 #include "core/immovable.hpp"
-#include "estimate/estimate.hpp"
+#include "engines/interface/needs.hpp"
 #include "machine/cards.hpp"
 #include "plan/plan.hpp"
 #include "report/colour.hpp"
@@ -49,6 +49,11 @@ public:
     [[nodiscard]] virtual Result<Estimate> sized(Estimate estimate) const = 0;
 
     [[nodiscard]] virtual Result<EnginePlan> plan(const Estimate& estimate, const Site& site) const = 0;
+
+    // These three are the harness's, and do not depend on the flags. A need with no proven bound is refused.
+    [[nodiscard]] virtual Dialect dialect() const = 0;
+    [[nodiscard]] virtual Result<Bytes> cache_for(const Estimate& estimate, const Workload& workload) const = 0;
+    [[nodiscard]] virtual Result<Needs> needs_for(const Estimate& estimate, const Workload& workload) const = 0;
 };
 
 }  // namespace loadproof

@@ -2,6 +2,7 @@
 
 #include "engines/llama_server/report.hpp"
 #include "engines/llama_server/served_models.hpp"
+#include "engines/llama_server/workload.hpp"
 
 namespace loadproof::llama_server {
 namespace {
@@ -25,6 +26,19 @@ public:
                           .command = plan->command,
                           .text = [&estimate, plan](Palette palette) { return plan_text(estimate, *plan, palette); },
                           .write = [&estimate, plan](JsonWriter& json) { write_plan(json, estimate, *plan); }};
+    }
+
+    [[nodiscard]] Dialect dialect() const override {
+        return {Format::gguf, {{"F16", "f16"}, {"F32", "f32"}, {"BF16", "bf16"}, {"Q8_0", "q8_0"}, {"Q4_0", "q4_0"},
+                               {"Q4_1", "q4_1"}, {"Q5_0", "q5_0"}, {"Q5_1", "q5_1"}, {"IQ4_NL", "iq4_nl"}}};
+    }
+
+    [[nodiscard]] Result<Bytes> cache_for(const Estimate& estimate, const Workload& workload) const override {
+        return TRY(cache_of(estimate, launch_for(workload))).total_bytes;
+    }
+
+    [[nodiscard]] Result<Needs> needs_for(const Estimate& estimate, const Workload& workload) const override {
+        return needs_of(estimate, workload);
     }
 
 private:

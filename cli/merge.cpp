@@ -1,0 +1,56 @@
+#include "nights/merge.hpp"
+
+#include "cli/command.hpp"
+#include "core/text.hpp"
+#include "runner/campaign_report.hpp"
+
+namespace loadproof::cli {
+namespace {
+
+std::string runs_text(const std::vector<nights::Run>& runs) {
+    std::string text;
+    for (const nights::Run& run : runs)
+        text += fmt::format("seed {}, shard {}/{}: {}\n", run.seed, run.shard.number, run.shard.count, counted(run.cases, "case"));
+    return text;
+}
+
+class MergeCommand final : public Command {
+public:
+    [[nodiscard]] Help help() const override {
+        return {"merge", "Join the states of a run's shards into one", "  loadproof merge shard-1 shard-2 --state nightly"};
+    }
+
+    void declare(Flags& flags) override {
+        flags.texts("DIR", "PATH", shards_, "The state of a `check --state`. It is not changed");
+        flags.text("--state", "DIR", state_, "Where they are joined. What it has from earlier nights is kept");
+    }
+
+    Ending run(Console& console) override {
+        if (shards_.empty() || state_.empty()) return usage_error("give the shards' folders, and --state DIR to join them in");
+        std::vector<nights::State> shards;
+        for (const std::string& folder : shards_) shards.push_back(TRY(nights::read_state(folder)));
+        const nights::StateFolder folder = TRY(nights::StateFolder::open(state_));
+
+        nights::State state = nights::merged(shards, folder.earlier());
+        const runner::ReplayCommand replay{.before = console.program() + " replay", .after = state.subject};
+        for (runner::Finding& finding : state.result.findings) {
+            if (finding.path.empty()) runner::save_finding(finding, folder.findings(), replay, runner::Checkpoints::only_small);
+            finding.replay_command = replay.of(finding.path);
+        }
+        folder.save(state);
+        return console.report(
+            state.result.passed() ? Exit::yes : Exit::no,
+            [&] { return runner::outcome_text(state.result, console.palette()) + runs_text(state.runs); },
+            [&](JsonWriter& json) { nights::write_state(json, state); });
+    }
+
+private:
+    std::vector<std::string> shards_;
+    std::string state_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> merge_command() { return std::make_unique<MergeCommand>(); }
+
+}  // namespace loadproof::cli

@@ -1,0 +1,53 @@
+#include "rehearse/rehearsed_subject.hpp"
+
+#include <fmt/ranges.h>
+
+#include "checkpoint/model_location.hpp"
+#include "render/write_image.hpp"
+#include "subjects/scratch_folder.hpp"
+
+namespace loadproof::rehearse {
+namespace {
+
+[[noreturn]] void give_up(const std::string& why) {
+    throw std::system_error(ENOTSUP, std::generic_category(), "cannot rehearse: " + why);
+}
+
+Rehearsal rehearsal_of(const std::string& path, std::vector<std::string> command,
+                       std::span<const std::uint64_t> device_memory, const Limits& limits) {
+    const subjects::ScratchFolder scratch;
+    const Result<Location> model = locate_model(path);
+    if (!model) give_up(model.error().message);
+    const Result<Twin> twin = make_twin(*model, scratch.path() / "twin", [](const std::string& /*path*/) {});
+    if (!twin) give_up(twin.error().message);
+    const auto cards = cards_sized(fmt::to_string(fmt::join(device_memory, ",")), ComputeCapability());
+    if (!cards) give_up(cards.error());
+    auto rehearsal = run_launch({.command = std::move(command), .twin = *twin, .gpus = virtual_gpus(*cards, {}), .limits = limits},
+                                ledger::Role::decides);
+    if (!rehearsal) give_up(rehearsal.error());
+    if (rehearsal->verdict == Verdict::unavailable) give_up(rehearsal->reason);
+    return std::move(*rehearsal);
+}
+
+}  // namespace
+
+subjects::Ask ask_by_rehearsal(const subjects::Invocation& invocation, Bytes ram_limit) {
+    return subjects::by_path([invocation, ram_limit](const subjects::Question& question, const std::string& path) {
+        const Rehearsal rehearsal = rehearsal_of(path, subjects::with_settings(invocation.command, question),
+                                                 question.device_memory, {invocation.timeout, ram_limit});
+        // An engine may try an allocation to learn that there is no room, and then decline.
+        const bool has_declined = rehearsal.ending.how == fmt::format("it exited with status {}", invocation.refusal_exit);
+        if (rehearsal.verdict == Verdict::inconclusive || has_declined) return subjects::Reply{.refusal = rehearsal.reason};
+        return subjects::Reply{.count = rehearsal.verdict == Verdict::fits ? 1 : 0, .ending = rehearsal.reason};
+    });
+}
+
+std::uint64_t rehearsed_peak_of(const cases::Case& example, std::vector<std::string> command, Bytes ram_limit) {
+    const subjects::ScratchFolder folder;
+    cases::write_image(cases::render(example), folder.path());
+    const Rehearsal rehearsal = rehearsal_of(folder.path() / subjects::path_within(example), std::move(command),
+                                             std::array{(16'384_GiB).count()}, {.memory = ram_limit});
+    return rehearsal.verdict == Verdict::fits ? rehearsal.accounts.front().peak.count() : 0;
+}
+
+}  // namespace loadproof::rehearse

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+// The part of a case that asks what an engine needs to serve a whole model.
+namespace loadproof::cases {
+
+// How GPUs fall short of the weights and the cache. Their sizes are not stored, so they follow a model as it shrinks.
+enum class Shortage : std::uint8_t {
+    one_byte,
+    half_the_cache,
+    half_the_need,
+    under_a_reserve,
+    no_memory,
+    small_card_first,  // It is too small to be of use, and the large one lacks a byte.
+    small_card_last,
+    stranded_memory,  // Each card has almost room for one more layer.
+};
+
+inline constexpr std::uint64_t most_serving_gpus = 16;
+
+struct Serving {
+    std::string engine = "llama.cpp";
+    std::uint64_t gpus = 1;
+    Shortage shortage{};
+    bool drafts_with_mtp = false;
+
+    bool operator==(const Serving&) const = default;
+};
+
+}  // namespace loadproof::cases

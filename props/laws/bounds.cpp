@@ -1,0 +1,93 @@
+#include "laws/bounds.hpp"
+
+#include <numeric>
+
+#include "machine/cards.hpp"
+#include "subjects/serving.hpp"
+
+namespace loadproof::laws {
+namespace {
+
+std::uint64_t one_less(std::uint64_t bytes) { return std::max<std::uint64_t>(bytes, 1) - 1; }
+
+// The reserve grows with the card, and this closes in on where they balance.
+std::uint64_t with_the_reserve(std::uint64_t need) {
+    Card card{.memory = Bytes::of(need).value()};
+    for (int step = 0; step < 12; ++step) card.memory = Bytes::of(need + cuda_reserve(card).count()).value();
+    return card.memory.count();
+}
+
+}  // namespace
+
+Bounds::Bounds(const cases::Case& example, const subjects::Capabilities& can)
+    : serving_(example.serving.value()),
+      tolerance_(can.tolerance),
+      needs_(subjects::served_needs_of(example).value()) {
+    std::uint64_t exact = needs_.weights.count() + needs_.cache.count();
+    if (can.rehearsed_peak) {
+        cases::Case on_one_gpu = example;
+        on_one_gpu.serving = {.engine = serving_.engine, .drafts_with_mtp = serving_.drafts_with_mtp};
+        const std::uint64_t peak = can.rehearsed_peak(example, subjects::served_needs_of(on_one_gpu).value().command);
+        is_rehearsed_ = peak > exact;
+        exact = std::max(exact, peak);
+    }
+    least_ = less_the_margin(exact);
+    enough_ = with_the_reserve(std::max(needs_.on_busiest_gpu.count(), exact / serving_.gpus));
+    most_ = enough_ + (tolerance_.states_over ? tolerance_.over.of(enough_) : enough_ + (4_GiB).count());
+}
+
+std::string_view Bounds::least_in_words() const {
+    return is_rehearsed_ ? "the engine's rehearsed peak is" : "the weights and the cache alone take";
+}
+
+std::uint64_t Bounds::less_the_margin(std::uint64_t bytes) const {
+    return bytes - std::min(bytes, tolerance_.under.of(bytes));
+}
+
+Gpus Bounds::too_small() const {
+    using enum cases::Shortage;
+    const std::uint64_t most = one_less(least_);
+    switch (serving_.shortage) {
+        case one_byte: return sharing(most);
+        case half_the_cache: return sharing(most - std::min(most, needs_.cache.count() / 2));
+        case half_the_need: return sharing(most / 2);
+        case under_a_reserve: return each_with(std::min((200_MiB).count(), most / serving_.gpus));
+        case no_memory: return each_with(0);
+        case stranded_memory: return with_stranded_memory();
+        case small_card_last: return with_a_useless_card();
+        case small_card_first: break;
+    }
+    Gpus gpus = with_a_useless_card();
+    std::ranges::reverse(gpus);
+    return gpus;
+}
+
+Gpus Bounds::with_a_useless_card() const {
+    if (needs_.on_each_gpu > 0_B) {
+        Gpus gpus = each_with(most_);
+        gpus.back() = one_less(less_the_margin(needs_.on_each_gpu.count()));
+        return gpus;
+    }
+    Gpus gpus = each_with(one_less(less_the_margin(std::ranges::min(needs_.pieces).count())));
+    gpus.front() = one_less(less_the_margin(needs_.weights.count() + needs_.cache.count()));
+    return gpus;
+}
+
+// Unusually small pieces are left out. Between them the cards hold one too few of the others, in any order.
+Gpus Bounds::with_stranded_memory() const {
+    if (needs_.pieces.empty()) return sharing(one_less(least_));
+    Gpus pieces;
+    std::ranges::transform(needs_.pieces, std::back_inserter(pieces), &Bytes::count);
+    std::ranges::sort(pieces);
+    pieces.erase(pieces.begin(), std::ranges::lower_bound(pieces, pieces[pieces.size() / 2] / 2));
+
+    Gpus gpus;
+    for (std::uint64_t gpu = 0; gpu < serving_.gpus; ++gpu) {
+        const auto held = static_cast<std::ptrdiff_t>((pieces.size() - 1 + gpu) / serving_.gpus);
+        const std::uint64_t one_more = std::accumulate(pieces.begin(), pieces.begin() + held + 1, std::uint64_t{0});
+        gpus.push_back(one_less(less_the_margin(one_more)));
+    }
+    return gpus;
+}
+
+}  // namespace loadproof::laws

@@ -1,0 +1,227 @@
+#include "laws/serving_laws.hpp"
+
+#include "case/whole_model.hpp"
+#include "case_file/case_schema.hpp"
+#include "case_file/validity.hpp"
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+#include "laws/bounds.hpp"
+#include "laws/compare.hpp"
+#include "oracle/true_cache.hpp"
+#include "subjects/serving.hpp"
+
+namespace loadproof::laws {
+namespace {
+
+using cases::Feature;
+using cases::traits_from;
+
+std::string in_units(std::uint64_t bytes) {
+    if (bytes < (1_MiB).count()) return counted(bytes, "byte");
+    return fmt::format("{} ({})", counted(bytes, "byte"), in_binary_units(Bytes::of(bytes).value()));
+}
+
+std::string in_words(const Gpus& gpus) {
+    if (gpus.size() == 1) return "a GPU of " + in_units(gpus.front());
+    if (std::ranges::count(gpus, gpus.front()) == std::ssize(gpus))
+        return fmt::format("{} GPUs of {} each", gpus.size(), in_units(gpus.front()));
+    std::vector<std::string> sizes;
+    std::ranges::transform(gpus, std::back_inserter(sizes), in_units);
+    return "GPUs of " + listed(sizes, 4);
+}
+
+std::unexpected<Failure> wrong(Fault fault, std::uint64_t expected, std::uint64_t got, std::string detail) {
+    return std::unexpected(Failure{.fault = fault, .detail = std::move(detail), .expected = expected, .got = got});
+}
+
+Outcome cache_is_exact(const Subject& subject, const Case& example, const Terms& terms) {
+    const Reply reply = TRY(subject.reply_on(example, terms.quantity));
+    if (!reply.count) return refused_wrongly(reply);
+    return count_is_near(allowed_cache_for(example), *reply.count, terms);
+}
+
+Outcome need_is_within_bounds(const Subject& subject, const Case& example, const Terms& terms) {
+    const Reply reply = TRY(subject.reply_on(example, terms.quantity));
+    if (!reply.count) return refused_wrongly(reply);
+    const Bounds bounds(example, terms.can);
+    const std::uint64_t got = *reply.count;
+    if (got < bounds.least()) {
+        return wrong(Fault::undercount, bounds.least(), got,
+                     fmt::format("{} {}, but it gave {}", bounds.least_in_words(), in_units(bounds.least()), grouped(got)));
+    }
+    if (got <= bounds.most()) return {};
+    return wrong(Fault::overcount, bounds.enough(), got,
+                 fmt::format("the whole need is {}, but it gave {}", in_units(bounds.enough()), grouped(got)));
+}
+
+std::expected<bool, Failure> verdict_in(const Reply& reply) {
+    if (!reply.count) return refused_wrongly(reply);
+    if (*reply.count > 1) return fail(Fault::crash, "it gave {}, where 1 means that it fits and 0 that it does not", *reply.count);
+    return *reply.count == 1;
+}
+
+std::expected<bool, Failure> admits(const Subject& subject, const Case& example, const Gpus& gpus) {
+    return verdict_in(TRY(subject.reply_on(example, quantity_named("fits"), gpus)));
+}
+
+Outcome admits_nothing_too_large(const Subject& subject, const Case& example, const Terms& terms) {
+    const Bounds bounds(example, terms.can);
+    const Gpus gpus = bounds.too_small();
+    const Reply reply = TRY(subject.reply_on(example, terms.quantity, gpus));
+    if (!reply.count || !TRY(verdict_in(reply))) return {};  // A refusal admits nothing.
+    return wrong(Fault::false_admission, 0, 1,
+                 fmt::format("it says that the model fits on {}, but {} {}{}", in_words(gpus), bounds.least_in_words(),
+                             in_units(bounds.least()),
+                             example.serving->shortage >= cases::Shortage::small_card_first ? ", which cannot be divided so" : ""));
+}
+
+Outcome denies_nothing_with_room(const Subject& subject, const Case& example, const Terms& terms) {
+    const Bounds bounds(example, terms.can);
+    if (TRY(admits(subject, example, bounds.each_with(bounds.most())))) return {};
+    return wrong(Fault::false_denial, 1, 0,
+                 fmt::format("it says that the model does not fit on {}, but {} would do",
+                             in_words(bounds.each_with(bounds.most())), in_units(bounds.enough())));
+}
+
+struct Lighter {
+    std::string_view change;
+    Case example;
+};
+
+// Only those that the reference finds no heavier in any way.
+std::vector<Lighter> lighter_than(const Case& example) {
+    std::vector<Lighter> all{{"half the context", example}};
+    cases::CacheRequest& asked = *all.front().example.request.cache;
+    const std::uint64_t step = 256 * asked.parallel;
+    asked.context = std::max(asked.context / 2 / step, std::uint64_t{1}) * step;
+    if (example.body() != nullptr) {
+        Case& smaller = all.emplace_back("a narrower feed-forward network or fewer experts", example).example;
+        std::uint64_t& width = smaller.decoder->body->feed_forward;
+        width = std::min(width, (width + 511) / 512 * 256);
+        if (auto* gguf = std::get_if<cases::GgufModel>(&smaller.model)) gguf->geometry.experts /= 2;
+        cases::fit_to_its_template(smaller);
+    }
+    const Needs whole = served_needs_of(example).value();
+    std::erase_if(all, [&](const Lighter& each) {
+        if (each.example == example || !cases::check_validity(each.example)) return true;
+        const Result<Needs> needs = served_needs_of(each.example);
+        return !needs || needs->weights > whole.weights || needs->cache > whole.cache ||
+               needs->on_busiest_gpu > whole.on_busiest_gpu;
+    });
+    return all;
+}
+
+// The GPUs are alike, since on unlike ones more memory can move layers to a card that has no room for them.
+Outcome is_monotone(const Subject& subject, const Case& example, const Terms& terms) {
+    const Bounds bounds(example, terms.can);
+    const std::uint64_t enough = bounds.enough();
+    const std::uint64_t vast = std::max(std::bit_ceil(4 * bounds.most()), (1024_GiB).count());
+    Gpus ladder{(bounds.least() / example.serving->gpus) + 1, enough, enough + (enough / 2), bounds.most(), vast};
+    std::ranges::sort(ladder);
+
+    std::optional<Gpus> admitted;
+    for (const std::uint64_t bytes : ladder) {
+        const Gpus gpus = bounds.each_with(bytes);
+        const bool fits = TRY(admits(subject, example, gpus));
+        if (admitted && !fits) {
+            return fail(Fault::not_monotone, "it says that the model fits on {}, but not on {}", in_words(*admitted),
+                        in_words(gpus));
+        }
+        if (fits && !admitted) admitted = gpus;
+    }
+    if (!admitted) return {};
+    for (const auto& [change, lighter] : lighter_than(example)) {
+        if (TRY(admits(subject, lighter, *admitted))) continue;
+        return fail(Fault::not_monotone, "it says that the model fits on {}, but not with {}", in_words(*admitted), change);
+    }
+    return {};
+}
+
+// The GPUs have a usual margin beside a shortage, so that the engine has something to give up and something to choose.
+Outcome finishes_what_it_accepts(const Subject& subject, const Case& example, const Terms& terms) {
+    Gpus gpus = Bounds(example, terms.can).too_small();
+    for (std::uint64_t& bytes : gpus) bytes = (bytes + (1536_MiB).count()) / (1_MiB).count() * (1_MiB).count();
+    const Reply reply = TRY(subject.reply_on(example, terms.quantity, gpus));
+    if (!reply.count) return fail(Fault::no_answer, "{}", reply.refusal);
+    if (*reply.count == 1) return {};
+    return wrong(Fault::false_admission, 0, 1, fmt::format("it accepted the model on {}, but {}", in_words(gpus), reply.ending));
+}
+
+Recipe served_recipe_for(const Terms& terms) {
+    using enum Feature;
+    Recipe recipe{.formats = {terms.format},
+                  .size = Recipe::Size::writable,
+                  .cache = Recipe::Cache::any,
+                  .whole = Recipe::Whole::only,
+                  .layout = cases::Layout::uniform,
+                  .excluded = terms.can.without & ~traits_from({whole_model, cache, several_gpus}),
+                  .manifests = Recipe::Manifests::with_an_answer,
+                  .serving = terms.can.serving,
+                  .is_rehearsed = terms.can.rehearsed_peak || terms.quantity.name == rehearsal.name};
+    recipe.excluded |= traits_from({on_disk, draft_model, stated_cache, kv_unified, swa_full, trained_context, remote_code,
+                                    missing_cache_key, odd_cache_type});
+    recipe.reaches_extremes = !recipe.is_rehearsed;
+    for (const auto& [name, spelling] : dialect_of(terms.can.serving.engine).cache_types) {
+        if (!name.ends_with("F16") && name != "F32") recipe.cache_types.emplace_back(name);
+    }
+    recipe.can_be_served = [needs_gpus = terms.quantity.needs_gpus](const Case& example) {
+        return needs_gpus ? served_needs_of(example).has_value() : served_cache_of(example).has_value();
+    };
+    return recipe;
+}
+
+// An architecture forces many features on a case, and the shrinker cannot take them out.
+cases::Traits incidental_to(const Quantity& quantity) {
+    using enum Feature;
+    cases::Traits traits = cases::traits_of_any_whole_model() | traits_from({tokenizer, several_layers, unaligned_payload,
+                                                                             leading_dense, interleaved_dense, ungated});
+    if (quantity.needs_gpus) return traits;
+    return traits | traits_from({tied_output, several_experts, stored_experts, fused, transposed, short_expert_names});
+}
+
+}  // namespace
+
+Allowed allowed_cache_for(const Case& example) {
+    Allowed allowed{.count = served_cache_of(example).value().count()};
+    if (example.serving->engine != cases::Serving().engine || example.serving->drafts_with_mtp || !example.decoder)
+        return allowed;
+    const cases::TrueCache larger = cases::true_cache(example);
+    const auto bytes = static_cast<std::uint64_t>(larger.kv_bytes + larger.state_bytes);
+    if (larger.refusal.empty() && bytes != allowed.count) allowed.other_counts.push_back(bytes);
+    return allowed;
+}
+
+std::vector<Law> serving_laws(const Terms& terms) {
+    using enum Feature;
+    const cases::Traits shortages =
+        traits_from({half_the_cache, half_the_need, under_a_reserve, no_memory, small_card, stranded_memory});
+    const std::string group = fmt::format("{}.{}", name_of(terms.format), terms.quantity.name);
+    std::vector<Law> laws;
+    const auto add = [&](std::string_view name, std::string statement, auto check, const cases::Traits& left_out) {
+        laws.push_back({.name = fmt::format("{}.{}", group, name),
+                        .statement = std::move(statement),
+                        .recipe = served_recipe_for(terms),
+                        .check = [check, terms](const Subject& subject, const Case& example) { return check(subject, example, terms); },
+                        .group = group,
+                        .incidental = incidental_to(terms.quantity)});
+        laws.back().recipe.excluded |= left_out;
+    };
+    if (terms.quantity.name == "cache_bytes") {
+        add("exact", "a whole model gets the cache that the engine allocates", cache_is_exact, shortages);
+        laws.back().broken_by = {"no_recurrent_state", Fault::undercount};
+    } else if (terms.quantity.name == "device_bytes") {
+        add("within_bounds", "the count covers the weights and the cache, and is not far over the whole need",
+            need_is_within_bounds, shortages);
+    } else if (terms.quantity.name == "fits") {
+        add("no_false_admission", "it says no where the weights and the cache cannot be placed", admits_nothing_too_large, {});
+        add("no_false_denial", "it says yes where there is ample room", denies_nothing_with_room, shortages);
+        add("monotone", "more memory, a shorter context or a smaller model never turns yes into no", is_monotone, shortages);
+        laws.back().recipe.reaches_extremes = false;  // The other two have them, at a fifth of the cost.
+    } else {
+        add("finishes", "a launch that the engine accepts does not run out of memory", finishes_what_it_accepts,
+            traits_from({under_a_reserve, no_memory, half_the_need}));
+    }
+    return laws;
+}
+
+}  // namespace loadproof::laws

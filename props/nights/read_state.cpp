@@ -1,0 +1,126 @@
+#include <fmt/chrono.h>
+#include <nlohmann/json.hpp>
+
+#include "nights/state.hpp"
+#include "oracle/bounded_json.hpp"
+#include "runner/stored_case.hpp"
+
+namespace loadproof::nights {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+using runner::Finding;
+
+template <class T>
+std::optional<T> optional_at(const Json& object, const char* key) {
+    return object.contains(key) && !object[key].is_null() ? std::optional(object[key].get<T>()) : std::nullopt;
+}
+
+// A name that a later release has added is passed over.
+cases::Traits traits_in(const Json& names) {
+    cases::Traits traits;
+    for (const Json& name : names) {
+        if (const auto trait = cases::trait_named(name.get<std::string>())) traits.set(*trait);
+    }
+    return traits;
+}
+
+void take_record(Finding& finding, const Json& record) {
+    const auto* status = std::ranges::find(runner::status_names, record.at("status").get<std::string>());
+    if (status == runner::status_names.end()) throw std::invalid_argument("a status is not new, still or fixed");
+    finding.status = static_cast<Finding::Status>(status - runner::status_names.begin());
+    finding.first_seen = record.at("first_seen");
+    finding.is_excused = record.at("excused");
+    finding.is_confirmed = record.at("confirmed");
+    finding.cases_before = record.at("cases_before");
+    finding.causes = traits_in(record.at("features"));
+    finding.other_damages = traits_in(record.at("other_damages"));
+    finding.toll = {record.at("hits"), optional_at<double>(record, "worst_ratio"), record.at("ratio_is_shared")};
+    finding.failure.detail = record.at("detail");
+    finding.failure.expected = optional_at<std::uint64_t>(record, record.contains("intact") ? "intact" : "expected");
+    finding.failure.got = optional_at<std::uint64_t>(record, "got");
+}
+
+std::string day_written(const fs::path& path) {
+    const auto time = std::chrono::file_clock::to_sys(fs::last_write_time(path));
+    return fmt::format("{:%F}", fmt::gmtime(std::chrono::system_clock::to_time_t(std::chrono::floor<std::chrono::seconds>(time))));
+}
+
+// As far as its folder tells. The summary may have a record with more.
+Result<Finding> finding_in(const fs::path& folder) {
+    const cases::CaseFile file = TRY(runner::read_case_file(folder / "case.json"));
+    const auto fault = subjects::fault_named(file.failure);
+    if (file.law.empty() || !fault) return refuse(Code::unsupported, folder.native(), "its case names no law that broke, so it is no finding");
+    const bool is_of_a_quantity = std::ranges::count(file.law, '.') == 2;
+    return Finding{.property = file.law,
+                   .group = is_of_a_quantity ? file.law.substr(0, file.law.rfind('.')) : "",
+                   .example = file.example,
+                   .failure = {.fault = *fault},
+                   .causes = cases::causes_among(cases::traits_of(file.example)),
+                   .is_confirmed = true,
+                   .origin = folder.filename().native().contains("-unshrunk") ? Finding::Origin::shrinking : Finding::Origin::campaign,
+                   .toll = {.hits = 1},
+                   .status = Finding::Status::fresh,
+                   .first_seen = day_written(folder / "case.json"),
+                   .path = folder};
+}
+
+Result<std::vector<Finding>> findings_in(const fs::path& folder) {
+    std::vector<fs::path> folders;
+    if (fs::exists(folder)) folders.assign(fs::directory_iterator(folder), {});
+    std::ranges::sort(folders);
+    std::vector<Finding> findings;
+    for (const fs::path& each : folders) {
+        std::error_code error;
+        if (!each.filename().native().starts_with('.') && fs::exists(each / "case.json", error)) findings.push_back(TRY(finding_in(each)));
+    }
+    return findings;
+}
+
+void take_summary(State& state, const Json& summary) {
+    if (summary.at("loadproof_state") != state_version)
+        throw std::invalid_argument(fmt::format("this loadproof reads version {} of the format", state_version));
+    runner::CampaignResult& result = state.result;
+    state.subject = summary.at("subject");
+    result.seed = summary.at("seed");
+    result.cases = summary.at("cases");
+    result.gaps = summary.at("gaps");
+    result.estimator = optional_at<std::string>(summary, "estimator").value_or("");
+    for (const Json& run : summary.at("runs"))
+        state.runs.push_back({run.at("seed"), {run.at("shard"), run.at("shards")}, run.at("started"), run.at("cases")});
+    for (const Json& each : summary.at("properties")) {
+        result.properties.push_back({each.at("name"), each.at("statement"), each.at("cases"), each.at("failures"),
+                                     each.at("known_failures"), each.at("unanswered")});
+    }
+    // The folder may have been moved since, so only the last step of a path counts.
+    for (Finding& finding : result.findings) {
+        for (const Json& record : summary.at("findings")) {
+            if (fs::path(record.at("path").get<std::string>()).filename() == fs::path(finding.path).filename()) take_record(finding, record);
+        }
+        const auto property = std::ranges::find(result.properties, finding.property, &runner::PropertyResult::name);
+        if (property != result.properties.end()) finding.statement = property->statement;
+    }
+}
+
+}  // namespace
+
+Result<State> read_state(const fs::path& folder) {
+    const std::string path = folder / "summary.json";
+    const auto summary = cases::parse_bounded_json(TRY(runner::read_small_file(path, cases::largest_case_file)));
+    const auto not_a_state = [&path](std::string_view why) {
+        return refuse(Code::unsupported, path, "it is not the summary of a state of `loadproof check`: {}", why);
+    };
+    if (!summary) return not_a_state(summary.error());
+    if (!summary->is_object() || !summary->contains("loadproof_state")) return not_a_state(R"(it has no "loadproof_state" version)");
+    State state;
+    state.result.findings = TRY(findings_in(folder / "findings"));
+    try {
+        take_summary(state, *summary);
+    } catch (const std::exception& error) {
+        return not_a_state(error.what());
+    }
+    return state;
+}
+
+}  // namespace loadproof::nights

@@ -1,0 +1,56 @@
+// What is kept of another estimator's runs from night to night: findings/, summary.json and report.html.
+#pragma once
+
+#include "io/descriptor.hpp"
+#include "report/json_writer.hpp"
+#include "runner/campaign.hpp"
+
+namespace loadproof::nights {
+
+inline constexpr std::uint64_t state_version = 1;
+
+struct Run {
+    std::uint64_t seed = 0;
+    runner::Shard shard;
+    std::string started;  // In UTC, to the millisecond.
+    std::uint64_t cases = 0;
+
+    bool operator==(const Run&) const = default;
+};
+
+struct State {
+    runner::CampaignResult result;  // Without its statistics.
+    std::vector<Run> runs;          // The last one, or those that were merged.
+    std::string subject;            // The words that follow a finding's path in its replay command.
+};
+
+[[nodiscard]] std::string now_in_utc();
+[[nodiscard]] inline std::string day_of(const std::string& time) { return time.substr(0, time.find('T')); }
+
+// Its findings are the folders in findings/, so one that a killed run had no time to list is there too.
+[[nodiscard]] Result<State> read_state(const std::filesystem::path& folder);
+
+void write_state(JsonWriter& json, const State& state);
+
+// One page that needs no script and no network.
+[[nodiscard]] std::string report_page(const State& state);
+
+// A state's folder, which no other run may use meanwhile.
+class StateFolder {
+public:
+    // Makes it if need be. It refuses one whose summary.json or report.html is something else's.
+    [[nodiscard]] static Result<StateFolder> open(const std::filesystem::path& folder);
+
+    [[nodiscard]] const State& earlier() const { return earlier_; }
+    [[nodiscard]] std::filesystem::path findings() const { return folder_ / "findings"; }
+
+    // Throws std::system_error.
+    void save(const State& state) const;
+
+private:
+    std::filesystem::path folder_;
+    Descriptor lock_;
+    State earlier_;
+};
+
+}  // namespace loadproof::nights

@@ -1,0 +1,67 @@
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <fmt/chrono.h>
+
+#include "nights/state.hpp"
+#include "runner/campaign_report.hpp"
+#include "runner/stored_case.hpp"
+
+namespace loadproof::nights {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A killed run may leave these behind.
+void remove_drafts_in(const fs::path& folder) {
+    if (!fs::is_directory(folder)) return;
+    for (const fs::path& each : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
+        if (each.filename().native().starts_with(".draft-")) fs::remove_all(each);
+    }
+}
+
+}  // namespace
+
+std::string now_in_utc() {
+    const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+    return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(now)), now.time_since_epoch().count() % 1000);
+}
+
+void write_state(JsonWriter& json, const State& state) {
+    json.field("loadproof_state", state_version);
+    runner::write_outcome(json, state.result);
+    json.objects("runs", state.runs, [&](const Run& run) {
+        json.field("seed", run.seed).field("shard", run.shard.number).field("shards", run.shard.count);
+        json.field("started", run.started).field("cases", run.cases);
+    });
+    json.field("subject", state.subject);
+}
+
+Result<StateFolder> StateFolder::open(const fs::path& folder) {
+    StateFolder state;
+    state.folder_ = folder;
+    fs::create_directories(folder);
+    state.lock_ = Descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!state.lock_) throw std::system_error(errno, std::generic_category(), "cannot open " + folder.native());
+    if (::flock(state.lock_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return refuse_and_advise(Code::io_error, folder.native(), "another run is using this state", "Give each shard its own, and merge them.");
+
+    if (!fs::exists(fs::symlink_status(folder / "summary.json"))) {
+        if (fs::exists(fs::symlink_status(folder / "report.html")))
+            return refuse(Code::io_error, (folder / "report.html").native(), "it is no state's, and would be overwritten");
+        state.save({.result = {.gaps = {"the run did not finish"}}});
+    }
+    state.earlier_ = TRY(read_state(folder));
+    remove_drafts_in(folder);
+    remove_drafts_in(state.findings());
+    fs::create_directory(state.findings());
+    return state;
+}
+
+void StateFolder::save(const State& state) const {
+    runner::replace_whole_file(folder_ / "summary.json",
+                               json_report(state.result.passed(), [&](JsonWriter& json) { write_state(json, state); }));
+    runner::replace_whole_file(folder_ / "report.html", report_page(state));
+}
+
+}  // namespace loadproof::nights

@@ -1,0 +1,78 @@
+#include "runner/finding_words.hpp"
+
+#include "core/text.hpp"
+
+namespace loadproof::runner {
+namespace {
+
+std::string_view what_is_counted(const Finding& finding) {
+    for (const Quantity& quantity : all_quantities) {
+        const bool is_asked = finding.property.contains(fmt::format(".{}.", quantity.name));
+        if (is_asked || finding.failure.detail.starts_with(quantity.name)) return quantity.meaning;
+    }
+    return "the memory";
+}
+
+std::string what_is_wrong(const Finding& finding) {
+    switch (finding.failure.fault) {
+        case Fault::false_admission:
+            if (finding.property.contains(rehearsal.name)) return "The engine accepts a launch and then runs out of GPU memory";
+            return "The estimator says that a model fits on GPUs that cannot hold it";
+        case Fault::undercount: return fmt::format("The estimator gives too little for {}", what_is_counted(finding));
+        case Fault::overcount: return fmt::format("The estimator gives too much for {}", what_is_counted(finding));
+        case Fault::fail_open: return "The estimator gives a size for a checkpoint that cannot be loaded";
+        case Fault::crash: return "The estimator crashes or gives no usable answer";
+        case Fault::timeout: return "The estimator hangs";
+        case Fault::not_monotone: return "The estimator turns from yes to no as a launch gets more room";
+        case Fault::false_denial: return "The estimator says that a model does not fit on GPUs with ample room";
+        case Fault::false_refusal: return "The estimator rejects a checkpoint that is sound";
+        case Fault::wrong_refusal: return "The estimator rejects a checkpoint for the wrong reason";
+        case Fault::violation:
+        case Fault::no_answer: break;
+    }
+    return fmt::format("The estimator breaks the rule that {}", finding.statement);
+}
+
+std::string error_in_words(double ratio) {
+    if (ratio == 0) return "nothing";
+    if (ratio >= 2) return fmt::format("{:.1f} times the right count", ratio);
+    const double percent = 100 * std::abs(ratio - 1);
+    const std::string share = percent < 0.1 ? "under 0.1" : fmt::format("{:.1f}", std::min(percent, 99.9));
+    return fmt::format("{}% too {}", share, ratio < 1 ? "little" : "much");
+}
+
+}  // namespace
+
+std::string summary_of(const Finding& finding) {
+    const std::string wrong = what_is_wrong(finding);
+    if (finding.origin != Finding::Origin::campaign) return wrong + '.';
+    if (!finding.is_confirmed) return wrong + ", but not every time: it may keep state between questions.";
+
+    // The damage is the cause that matters, so it comes first.
+    std::vector<std::string> clauses;
+    for (const Traits& some : {finding.causes & cases::all_damage_traits(), finding.causes & ~cases::all_damage_traits()}) {
+        for (std::size_t i = 0; i < cases::all_traits().size(); ++i) {
+            if (some[i]) clauses.push_back(cases::all_traits()[i].meaning);
+        }
+    }
+    if (clauses.empty()) return wrong + ", even for the plainest model.";
+    std::string sentence = wrong + " when " + clauses.front();
+    for (std::size_t i = 1; i < clauses.size(); ++i) sentence += (i + 1 < clauses.size() ? ", " : ", and ") + clauses[i];
+    return sentence + '.';
+}
+
+std::string toll_in_words(const Finding& finding) {
+    const std::string hits = counted(finding.toll.hits, "case") + " failed so";
+    if (!finding.toll.worst_ratio) return hits;
+    return fmt::format("{}, and at worst it gave {}", hits, error_in_words(*finding.toll.worst_ratio));
+}
+
+std::vector<std::string> meanings_of(const Traits& traits) {
+    std::vector<std::string> lines;
+    for (std::size_t i = 0; i < cases::all_traits().size(); ++i) {
+        if (traits[i]) lines.push_back(fmt::format("`{}`: {}", cases::all_traits()[i].name, cases::all_traits()[i].meaning));
+    }
+    return lines;
+}
+
+}  // namespace loadproof::runner

@@ -1,0 +1,20 @@
+// A finding, for someone who has never seen loadproof.
+#pragma once
+
+#include "runner/finding.hpp"
+
+namespace loadproof::runner {
+
+// One sentence. Nothing in it comes from the checkpoint.
+[[nodiscard]] std::string summary_of(const Finding& finding);
+
+// "12 cases failed so, and at worst it gave 5.6% too much".
+[[nodiscard]] std::string toll_in_words(const Finding& finding);
+
+// "`subfolder`: a shard lies in a subfolder", for each.
+[[nodiscard]] std::vector<std::string> meanings_of(const Traits& traits);
+
+// The few bytes, keys and settings that make the case fail. They are not yet fit to print.
+[[nodiscard]] std::vector<std::string> evidence_of(const Finding& finding);
+
+}  // namespace loadproof::runner

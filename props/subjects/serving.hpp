@@ -1,0 +1,34 @@
+// A served case as its engine sees it, and as an estimator is told it.
+#pragma once
+
+#include "engines/interface/needs.hpp"
+#include "subjects/subject.hpp"
+
+namespace loadproof::subjects {
+
+// The engine is a registered one.
+[[nodiscard]] Dialect dialect_of(std::string_view engine);
+
+// By the reference's rules for the case's engine, which that engine itself has judged. No planted bug changes these.
+[[nodiscard]] Result<Bytes> served_cache_of(const cases::Case& example);
+[[nodiscard]] Result<Needs> served_needs_of(const cases::Case& example);
+
+// A command's placeholder, and a field of an adapter's request.
+struct Setting {
+    std::string_view name;
+    std::variant<std::uint64_t, std::string, std::vector<std::uint64_t>> value;
+
+    // A list has commas between.
+    [[nodiscard]] std::string text() const;
+};
+
+// Empty for a question that has none.
+[[nodiscard]] std::vector<Setting> settings_of(const Question& question);
+
+// What must stay out of the cases for a subject that is told only these settings.
+[[nodiscard]] cases::Traits traits_beyond(const std::vector<std::string>& settings);
+
+inline constexpr auto setting_names = std::to_array<std::string_view>(
+    {"context", "parallel", "cache_type_k", "cache_type_v", "ubatch_size", "spec_type", "device_memory"});
+
+}  // namespace loadproof::subjects

@@ -1,0 +1,59 @@
+#include "engines/llama_server/workload.hpp"
+
+#include "engines/llama_server/planner.hpp"
+#include "engines/llama_server/served_models.hpp"
+
+namespace loadproof::llama_server {
+namespace {
+
+Bytes on_gpus(const Footprint& footprint, Purpose purpose) {
+    Tally sum;
+    for (const Allocation& each : footprint) {
+        if (each.place.memory == Memory::device && each.purpose == purpose) sum += each.bytes;
+    }
+    return sum.bytes().value();
+}
+
+// Each layer's weights and cache are what one more layer on a GPU adds.
+Result<Needs> exact_needs_of(const llama_cuda::Costs& costs, bool needs_pieces) {
+    Needs needs;
+    for (std::size_t layers = needs_pieces ? 1 : costs.layers(); layers <= costs.layers(); ++layers) {
+        const Footprint footprint =
+            TRY(costs.footprint_of({.host_layers = costs.layers() - layers, .layers_by_gpu = {layers}}));
+        const Bytes before = (needs.weights + needs.cache).bytes().value();
+        needs.weights = on_gpus(footprint, Purpose::weights);
+        needs.cache = on_gpus(footprint, Purpose::cache);
+        if (needs_pieces) needs.pieces.push_back((needs.weights + needs.cache).bytes().value().minus_or_zero(before));
+    }
+    return needs;
+}
+
+}  // namespace
+
+Launch launch_for(const Workload& workload) {
+    return {.context = workload.context,
+            .parallel = workload.parallel,
+            .key_type = workload.key_type,
+            .value_type = workload.value_type,
+            .ubatch_size = workload.ubatch_size,
+            .drafts_with_mtp = workload.drafts_with_mtp};
+}
+
+Result<Needs> needs_of(const Estimate& estimate, const Workload& workload) {
+    const Launch launch = launch_for(workload);
+    const Card endless = cards_sized("1024TiB", ComputeCapability()).value().front();
+    const Site site{.gpus = {workload.gpus, {.card = endless}}, .host = {.free = endless.memory}};
+    const ServerPlan plan = TRY(plan_launch(estimate, site, launch));
+    if (plan.verdict != Verdict::fits)
+        return refuse(Code::unsupported, estimate.files.front().path, "its plan is undecided: {}", plan.why_unproven);
+
+    const ServedModels served = TRY(ServedModels::of(estimate, launch));
+    Needs needs = TRY(exact_needs_of(TRY(served.costs(plan.settings, {&endless, 1})), workload.gpus > 1));
+    for (std::size_t gpu = 0; gpu < workload.gpus; ++gpu)
+        needs.on_busiest_gpu = std::max(needs.on_busiest_gpu, plan.pool_for(on_device(gpu)).need);
+    needs.command = plan.command;
+    *std::next(std::ranges::find(needs.command, "-m")) = "{}";
+    return needs;
+}
+
+}  // namespace loadproof::llama_server
