@@ -8,6 +8,7 @@ from ctypes import c_bool, c_char_p, c_int64, c_size_t, c_void_p
 from pathlib import Path
 
 from claims import FILE_SETS
+from gguf_parts import parts_of
 from serve import Message, serve
 
 
@@ -30,7 +31,7 @@ for function, result, arguments in [
 
 def answer(request: Message) -> Message:
     sizes = {}
-    for part in sorted(Path(request["path"]).parent.glob("model*.gguf")):
+    for part in parts_of(Path(request["path"])):
         header = ggml.gguf_init_from_file(bytes(part), InitParams(no_alloc=True))
         if not header:
             return {"refused": f"ggml rejects {part.name}"}
@@ -41,6 +42,7 @@ def answer(request: Message) -> Message:
 
 
 # Q2_0 is newer than this build. With no_alloc it does not look at the data: llama.cpp's loader does that.
-without = [*FILE_SETS, "ggml_Q2_0", "part_one_byte_short"]
+# It divides by a dimension of zero.
+without = [*FILE_SETS, "ggml_Q2_0", "part_one_byte_short", "empty_tensor"]
 hello = {"name": "ggml", "version": ggml.ggml_version().decode(), "without": without}
 serve({**hello, "formats": ["gguf"], "quantities": ["tensor_bytes"]}, answer, refusals=())

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import gguf
 from claims import FILE_SETS
+from gguf_parts import parts_of
 from serve import Message, serve
 
 
 def answer(request: Message) -> Message:
-    parts = sorted(Path(request["path"]).parent.glob("model*.gguf"))
+    parts = parts_of(Path(request["path"]))
     sizes = {tensor.name: int(tensor.n_bytes) for part in parts for tensor in gguf.GGUFReader(part).tensors}
     return {"bytes": sum(sizes.values()), "tensors": sizes}
 

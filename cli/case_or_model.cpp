@@ -1,4 +1,5 @@
 #include "cli/case_or_model.hpp"
+#include "core/text.hpp"
 
 #include <cstdlib>
 #include <filesystem>

@@ -2,7 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/command.hpp"
-#include "cli/gpu_flags.hpp"
+#include "cli/flags/gpu_flags.hpp"
 #include "engines/registry/registry.hpp"
 #include "io/interrupt.hpp"
 #include "machine/host_probe.hpp"
@@ -93,6 +93,7 @@ protected:
     [[nodiscard]] std::expected<EnginePlan, Stop> plan_on(const std::vector<ledger::Gpu>& gpus, bool is_real) {
         model_ = TRY(estimate_for(gpus.size()));
         Site site{.host = probe_host(), .model_folder = model_.local_folder(), .model_name = query().model};
+        site.is_imagined = !is_real && gpus_.are_stated();
         for (const ledger::Gpu& gpu : gpus) site.gpus.push_back({gpu.card, gpu.reserve});
         if (host_memory_) site.host.free = is_real ? std::min(site.host.free, host_memory_) : host_memory_;
         return TRY(engine().plan(model_.estimate, site));

@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "cli/model_flags.hpp"
+#include "cli/flags/model_flags.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 

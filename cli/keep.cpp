@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "cli/fuzz_flags.hpp"
+#include "cli/flags/fuzz_flags.hpp"
 #include "runner/stored_case.hpp"
 #include "subjects/scratch_folder.hpp"
 

@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
-#include "cli/model_flags.hpp"
-#include "cli/plan_flags.hpp"
+#include "cli/flags/model_flags.hpp"
+#include "cli/flags/plan_flags.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 #include "verify/device.hpp"

@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
-#include "cli/gpu_flags.hpp"
-#include "cli/launch_flags.hpp"
+#include "cli/flags/gpu_flags.hpp"
+#include "cli/flags/launch_flags.hpp"
 #include "rehearse/trace.hpp"
 
 namespace loadproof::cli {

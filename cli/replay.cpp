@@ -3,8 +3,8 @@
 #include <map>
 
 #include "cli/command.hpp"
-#include "cli/fuzz_flags.hpp"
-#include "cli/subject_flags.hpp"
+#include "cli/flags/fuzz_flags.hpp"
+#include "cli/flags/subject_flags.hpp"
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
 #include "laws/quantity_laws.hpp"

@@ -1,6 +1,7 @@
 #include "cli/case_or_model.hpp"
 #include "cli/command.hpp"
-#include "cli/subject_flags.hpp"
+#include "cli/flags/subject_flags.hpp"
+#include "core/text.hpp"
 #include "io/interrupt.hpp"
 #include "laws/quantity_laws.hpp"
 #include "oracle/reading.hpp"

@@ -1,7 +1,7 @@
 #include "runner/suite.hpp"
 
 #include "cli/command.hpp"
-#include "cli/terms_flags.hpp"
+#include "cli/flags/terms_flags.hpp"
 #include "core/text.hpp"
 
 namespace loadproof::cli {

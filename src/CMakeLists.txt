@@ -22,7 +22,7 @@ target_compile_definitions(loadproof_report PRIVATE LOADPROOF_VERSION="${PROJECT
 add_folder(engines/interface PUBLIC loadproof_report)
 
 # Each is a folder with an `Engine`, and has a row in engines/registry.
-set(engines llama_server)
+set(engines llama_server vllm)
 foreach(engine ${engines})
     add_folder(engines/${engine} PUBLIC loadproof_interface)
 endforeach()

@@ -221,14 +221,15 @@ std::vector<Extreme> extremes_for(const Recipe& recipe) {
 }  // namespace
 
 std::optional<Case> extreme_case(const Recipe& recipe, std::uint64_t index) {
+    // A short run is left to the ordinary cases, which find more for their cost.
+    constexpr std::uint64_t first = 40;
     constexpr std::uint64_t first_lap = 200;
-    constexpr std::uint64_t spacing = 5;
     constexpr std::uint64_t later_spacing = 499;
-    const bool is_due = index < first_lap ? index % spacing == spacing - 1 : index % later_spacing == 0;
+    const bool is_due = index < first_lap ? index >= first && index % 3 == first % 3 : index % later_spacing == 0;
     if (!recipe.reaches_extremes || !is_due) return std::nullopt;
 
     const std::vector<Extreme> extremes = extremes_for(recipe);
-    const std::uint64_t place = index < first_lap ? index / spacing : (index / later_spacing - 1) % extremes.size();
+    const std::uint64_t place = index < first_lap ? (index - first) / 3 : (index / later_spacing - 1) % extremes.size();
     if (place >= extremes.size()) return std::nullopt;
     Case example = plainest_case(recipe, extremes[place].format);
     extremes[place].stretch(example);

@@ -165,7 +165,7 @@ Recipe served_recipe_for(const Terms& terms) {
         if (!name.ends_with("F16") && name != "F32") recipe.cache_types.emplace_back(name);
     }
     recipe.can_be_served = [needs_gpus = terms.quantity.needs_gpus](const Case& example) {
-        return needs_gpus ? served_needs_of(example).has_value() : served_cache_of(example).has_value();
+        return needs_gpus ? served_needs_of(example).has_value() : served_caches_of(example).has_value();
     };
     return recipe;
 }
@@ -173,7 +173,7 @@ Recipe served_recipe_for(const Terms& terms) {
 // An architecture forces many features on a case, and the shrinker cannot take them out.
 cases::Traits incidental_to(const Quantity& quantity) {
     using enum Feature;
-    cases::Traits traits = cases::traits_of_any_whole_model() | traits_from({tokenizer, several_layers, unaligned_payload,
+    cases::Traits traits = cases::traits_of_any_whole_model() | traits_from({tokenizer, several_tensors, several_layers, unaligned_payload,
                                                                              leading_dense, interleaved_dense, ungated});
     if (quantity.needs_gpus) return traits;
     return traits | traits_from({tied_output, several_experts, stored_experts, fused, transposed, short_expert_names});
@@ -182,7 +182,9 @@ cases::Traits incidental_to(const Quantity& quantity) {
 }  // namespace
 
 Allowed allowed_cache_for(const Case& example) {
-    Allowed allowed{.count = served_cache_of(example).value().count()};
+    const std::vector<Bytes> sizes = served_caches_of(example).value();
+    Allowed allowed{.count = sizes.front().count()};
+    for (const Bytes other : sizes | std::views::drop(1)) allowed.other_counts.push_back(other.count());
     if (example.serving->engine != cases::Serving().engine || example.serving->drafts_with_mtp || !example.decoder)
         return allowed;
     const cases::TrueCache larger = cases::true_cache(example);

@@ -3,6 +3,16 @@
 #include "runner/finding_words.hpp"
 
 namespace loadproof::runner {
+namespace {
+
+std::string details_of(const Finding& finding) {
+    std::string details;
+    const std::string text = finding_text(finding);
+    for (const std::string_view line : split(text, '\n')) details += xml_text(line) + '\n';
+    return details;
+}
+
+}  // namespace
 
 std::string campaign_junit(const CampaignResult& result) {
     std::string body;
@@ -18,21 +28,20 @@ std::string campaign_junit(const CampaignResult& result) {
         body += "</testcase>\n";
     };
 
-    for (const Finding& finding : result.findings) {
-        std::string details;
-        const std::string text = finding_text(finding);
-        for (const std::string_view line : split(text, '\n')) details += xml_text(line) + '\n';
-        add(std::filesystem::path(finding.path).filename().native(), finding.fails_the_run() ? summary_of(finding) : "", details);
-    }
+    // A property's worst finding fails the property's own test, so that one fault is counted once.
     for (const PropertyResult& property : result.properties) {
-        std::string details;
+        bool has_its_test = false;
         for (const Finding& finding : result.findings) {
-            if (finding.property != property.name || !finding.fails_the_run()) continue;
-            details += fmt::format("{}: {}\n{}\n", name_of(finding.failure.fault), xml_text(finding.failure.detail),
-                                   xml_text(finding.replay_command));
+            if (finding.property != property.name) continue;
+            const bool is_worst = finding.fails_the_run() && !has_its_test;
+            const std::string own_name = std::filesystem::path(finding.path).filename();
+            add(is_worst ? property.name : fmt::format("{}: {}", property.name, own_name),
+                finding.fails_the_run() ? summary_of(finding) : "", details_of(finding));
+            has_its_test = has_its_test || is_worst;
         }
+        if (has_its_test) continue;
         const std::string failure = fmt::format("{} of {} failed", property.failures, counted(property.cases, "case"));
-        add(property.name, property.failures > 0 ? failure : "", details);
+        add(property.name, property.failures > 0 ? failure : "", "");
     }
     add("no_gaps", listed(result.gaps), "");
 

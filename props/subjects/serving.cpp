@@ -51,7 +51,7 @@ Result<Answer> answer_of_the_engine(const Case& example,
 }  // namespace
 
 Dialect dialect_of(std::string_view engine) { return engine_named(engine)->make()->dialect(); }
-Result<Bytes> served_cache_of(const Case& example) { return answer_of_the_engine(example, &Engine::cache_for); }
+Result<std::vector<Bytes>> served_caches_of(const Case& example) { return answer_of_the_engine(example, &Engine::caches_for); }
 Result<Needs> served_needs_of(const Case& example) { return answer_of_the_engine(example, &Engine::needs_for); }
 
 std::string Setting::text() const {

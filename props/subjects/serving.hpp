@@ -10,7 +10,7 @@ namespace loadproof::subjects {
 [[nodiscard]] Dialect dialect_of(std::string_view engine);
 
 // By the reference's rules for the case's engine, which that engine itself has judged. No planted bug changes these.
-[[nodiscard]] Result<Bytes> served_cache_of(const cases::Case& example);
+[[nodiscard]] Result<std::vector<Bytes>> served_caches_of(const cases::Case& example);
 [[nodiscard]] Result<Needs> served_needs_of(const cases::Case& example);
 
 // A command's placeholder, and a field of an adapter's request.

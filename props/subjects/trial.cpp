@@ -112,7 +112,8 @@ BankLaunch bank_launch_for(const cases::Launch& drawn) {
                                    .limit = stated(drawn.limit),
                                    .pin_budget = stated(drawn.pin_budget)},
                       .slots = drawn.slots,
-                      .staging_slots = drawn.staging_slots};
+                      .staging_slots = drawn.staging_slots,
+ .counts_working_memory = false};
     // A case's launch asks about sizes. What doubts do to it has a law of its own.
     for (const std::string_view name : doubt_names) launch.accepted.push_back(doubt_named(name).value());
     if (drawn.experts == cases::Experts::device) launch.experts = Experts::device;

@@ -29,7 +29,8 @@ Struct as_we_know_it(const Struct* passed, std::size_t first_released_size) {
     Struct known{};
     if (passed == nullptr) return known;
     constexpr std::size_t longest = 4096;
-    if (passed->struct_size < first_released_size || passed->struct_size > longest)
+    const bool ends_inside_a_field = passed->struct_size % alignof(Struct) != 0;
+    if (passed->struct_size < first_released_size || passed->struct_size > longest || ends_inside_a_field)
         throw InvalidArgument("struct_size must be set to the struct's size");
     const std::string_view bytes(std::bit_cast<const char*>(passed), passed->struct_size);
     if (bytes.find_first_not_of('\0', sizeof known) != std::string_view::npos)
@@ -237,6 +238,7 @@ std::unique_ptr<Engine> engine_from(const loadproof_plan_options* options, Site&
     if (!gpus || gpus->empty()) throw InvalidArgument(gpus ? "an engine needs gpus or device_memory" : gpus.error());
     check_use(*engine, gpus->size());
     site.gpus = *gpus;
+    site.is_imagined = true;
     site.host = machine_from(known).host;
     return engine;
 }

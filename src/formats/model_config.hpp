@@ -29,6 +29,7 @@ public:
 
     // Null for a value of another kind.
     [[nodiscard]] std::optional<bool> flag(std::string_view key) const;
+    [[nodiscard]] std::optional<double> number(std::string_view key) const;
 
     // Whether the text model's own section has the key, with "true", "false" or "null".
     [[nodiscard]] bool says(std::string_view key, std::string_view literal) const;

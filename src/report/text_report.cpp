@@ -62,6 +62,7 @@ std::string banks_line(const Banks& banks) {
 std::string cache_lines(const Cache& cache) {
     const std::string size =
         fmt::format("cache    {} = {} B", in_binary_units(cache.total_bytes), grouped(cache.total_bytes.count()));
+    if (!cache.other_engine.empty()) return fmt::format("{} {}\n", size, cache.summary);
     if (!cache.settings) return size + ", as stated\n";
     const CacheSettings& settings = *cache.settings;
     std::string lines = fmt::format("{} for {} in {}\n         ", size, counted(settings.context, "token"),

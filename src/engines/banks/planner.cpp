@@ -197,7 +197,7 @@ void name_unused_flags(Advice& advice, const SizedModel& model, const BankLaunch
 }  // namespace
 
 Result<BankPlan> plan_launch(const SizedModel& model, const Machine& machine, const BankLaunch& launch) {
-    const std::optional<llama_cuda::LoadedModel> loaded = as_llama_cpp_loads(model);
+    const std::optional<llama_cuda::LoadedModel> loaded = launch.counts_working_memory ? as_llama_cpp_loads(model) : std::nullopt;
     const Planner planner{.model = model, .machine = machine, .launch = launch, .loaded = loaded};
     BankPlan plan = TRY(planner.placed_and_grown());
     if (plan.verdict == Verdict::does_not_fit) plan.remedies = remedies_for(plan, planner);

@@ -17,6 +17,7 @@ struct Site {
     Host host;
     std::string model_folder;  // What the command's paths start from. Empty for a remote model.
     std::string model_name;    // As the user gave it.
+    bool is_imagined = false;  // The GPUs are not this machine's, so an engine may take one of them for several.
 
     // Each GPU's reserve is its own, so it is taken off before admission sees the machine.
     [[nodiscard]] Machine machine() const {
@@ -52,7 +53,8 @@ public:
 
     // These three are the harness's, and do not depend on the flags. A need with no proven bound is refused.
     [[nodiscard]] virtual Dialect dialect() const = 0;
-    [[nodiscard]] virtual Result<Bytes> cache_for(const Estimate& estimate, const Workload& workload) const = 0;
+    // The cache has several right sizes where it depends on what a workload does not say, such as the kind of GPU.
+    [[nodiscard]] virtual Result<std::vector<Bytes>> caches_for(const Estimate& estimate, const Workload& workload) const = 0;
     [[nodiscard]] virtual Result<Needs> needs_for(const Estimate& estimate, const Workload& workload) const = 0;
 };
 

@@ -40,7 +40,14 @@ struct Cache {
     std::optional<Build> build;      // Whose rule gave the size; the older one where they agree.
     std::vector<Bytes> layer_bytes;  // Of the model, without its drafts.
 
-    [[nodiscard]] std::string_view rule() const { return settings ? "llama.cpp" : "stated"; }
+    // An engine whose cache has other settings names itself, and says what the size is for.
+    std::string_view other_engine;
+    std::string summary;
+
+    [[nodiscard]] std::string_view rule() const {
+        if (!other_engine.empty()) return other_engine;
+        return settings ? "llama.cpp" : "stated";
+    }
 };
 
 // A cache has a stream for each sequence, or one for all. These are the cells of a layer in each.

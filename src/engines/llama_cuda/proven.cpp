@@ -79,8 +79,9 @@ std::string why_unproven(const LoadedModel& model, const Settings& settings, std
         return "no bound is proven for flash attention with heads of this length";
     if (!std::ranges::all_of(model.layers, std::bind_front(has_state_kernels, std::cref(model))))
         return "no bound is proven for a recurrent state of this shape";
-    if (picks_by_head(model, settings) && (settings.cache.key_type != "f16" || settings.cache.value_type != "f16"))
-        return "no bound is proven for this sparse attention with a cache that is not f16";
+    const bool attends_in_its_own_way = picks_by_head(model, settings) || model.architecture.starts_with("inkling");
+    if (attends_in_its_own_way && (settings.cache.key_type != "f16" || settings.cache.value_type != "f16"))
+        return "no bound is proven for this kind of attention with a cache that is not f16";
     return why_unproven_for_its_architecture(model, settings, gpus);
 }
 

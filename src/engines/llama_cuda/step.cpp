@@ -26,8 +26,8 @@ void add_projections(Stage& stage, const LoadedModel& model, const LoadedLayer& 
         stage.add(product.result(settings), is_copied_into_a_hole || is_widened ? 1 : 2);
     }
 
-    // Queries are turned once more for quantised keys.
-    if (ggml_type(settings.cache.key_type)->block_elements > 1)
+    // Queries are turned once more for quantised keys, and scaled for 8-bit floats.
+    if (!has_word("f16 bf16 f32", lower_case(settings.cache.key_type)))
         stage.add(floats_by_token(layer.cache.key_length, settings) * layer.cache.heads);
 
     // MLA widens each query to a cached key in two parts, and joins them. What follows fits where the parts were.

@@ -33,8 +33,8 @@ public:
                                {"Q4_1", "q4_1"}, {"Q5_0", "q5_0"}, {"Q5_1", "q5_1"}, {"IQ4_NL", "iq4_nl"}}};
     }
 
-    [[nodiscard]] Result<Bytes> cache_for(const Estimate& estimate, const Workload& workload) const override {
-        return TRY(cache_of(estimate, launch_for(workload))).total_bytes;
+    [[nodiscard]] Result<std::vector<Bytes>> caches_for(const Estimate& estimate, const Workload& workload) const override {
+        return std::vector{TRY(cache_of(estimate, launch_for(workload))).total_bytes};
     }
 
     [[nodiscard]] Result<Needs> needs_for(const Estimate& estimate, const Workload& workload) const override {

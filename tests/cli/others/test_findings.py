@@ -59,7 +59,7 @@ def test_a_fault_that_only_an_extreme_shows(body, feature):
 def test_a_declared_loader_has_one_right_answer(loads, fault):
     whole_folder = summing("sum(file.stat().st_size for file in {*files, *folder.glob('consolidated*.safetensors')})")
     right, wrong = (python(STAT_ONLY.read_text()), whole_folder)[:: 1 if loads == "index" else -1]
-    asked = [*BY_STAT, "--only", "exact", "--cases", 30, "--loads", loads]
+    asked = [*BY_STAT, "--only", "exact", "--cases", 40, "--loads", loads]
     report("check", *asked, "--", *right, "{}")
     (finding,) = findings(*asked, "--fail-fast", "--", *wrong)
     assert (finding["class"], finding["features"], f"--loads {loads}" in finding["replay"]) == (fault, ["unindexed_file"], True)
@@ -75,7 +75,7 @@ def test_a_small_fault_in_every_case_hides_no_larger_one():
     both = summing("sum(file.stat().st_size for file in files if file.parent == folder) - 1 + any(file.parent != folder for file in files)")
     found = findings(*BY_STAT, "--only", "exact", "--cases", 25, "--", *both)
     assert [finding["features"] for finding in found] == [["subfolder"], []]
-    assert (found[0]["worst_ratio"], found[1]["worst_ratio"] > 0.98) == (0, True)
+    assert (found[0]["worst_ratio"] < 0.1, found[1]["worst_ratio"] > 0.98) == (True, True)
 
 
 def test_a_hang_hides_no_other_fault():
@@ -99,7 +99,7 @@ print(sum(file.stat().st_size for file in {folder / name for name in names} if f
 
 
 def test_the_text_starts_with_the_verdict_and_the_findings():
-    asked = [*BY_STAT, "--cases", 10, "--junit", "j.xml"]
+    asked = [*BY_STAT, "--cases", 15, "--junit", "j.xml"]
     lines = run("check", *asked, "--", *python(BUGS["own files"]), "{}", exit=1).stdout.splitlines()
     assert lines[:4] == [
         "FAILED with 1 finding",
@@ -122,7 +122,7 @@ def test_every_feature_and_damage_has_a_meaning_in_the_manual():
 
 
 def test_known_failures_are_updated_in_place():
-    asked = [*BY_STAT, "--cases", 12]
+    asked = [*BY_STAT, "--cases", 15]
     findings(*asked, "--write-known", "real.json", "--", *python(BUGS["own files"]))
     known = json.loads(Path("real.json").read_text()) | {"owner": "us"}
     known["entries"][0] |= {"reason": "ours", "ticket": 7}

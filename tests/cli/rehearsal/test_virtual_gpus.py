@@ -53,6 +53,7 @@ def test_a_wrong_free_gives_nothing_back():
 def test_a_kernel_is_of_the_newest_capability_that_the_card_runs(card, compiled_for):
     program = f"""
         import ctypes, struct
+        allocate(MiB)
         entries = b"".join(struct.pack("<IIQ12xI", 1, 32, 8, each) + bytes(8) for each in (80, 86, 120))
         binary = ctypes.create_string_buffer(struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries)
         register = getattr(cuda, "__cudaRegisterFatBinary")

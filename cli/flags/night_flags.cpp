@@ -1,4 +1,4 @@
-#include "cli/night_flags.hpp"
+#include "cli/flags/night_flags.hpp"
 
 #include <random>
 

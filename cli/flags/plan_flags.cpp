@@ -1,4 +1,4 @@
-#include "cli/plan_flags.hpp"
+#include "cli/flags/plan_flags.hpp"
 
 #include "core/text.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cli/cache_flags.hpp"
+#include "cli/flags/cache_flags.hpp"
 #include "cli/console.hpp"
 #include "core/flags.hpp"
 #include "query/model_query.hpp"

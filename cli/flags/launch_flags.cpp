@@ -1,4 +1,4 @@
-#include "cli/launch_flags.hpp"
+#include "cli/flags/launch_flags.hpp"
 
 #include "core/text.hpp"
 #include "io/interrupt.hpp"

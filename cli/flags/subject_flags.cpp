@@ -1,4 +1,4 @@
-#include "cli/subject_flags.hpp"
+#include "cli/flags/subject_flags.hpp"
 
 #include "cli/installed_engine.hpp"
 #include "core/text.hpp"

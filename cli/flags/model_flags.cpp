@@ -1,4 +1,4 @@
-#include "cli/model_flags.hpp"
+#include "cli/flags/model_flags.hpp"
 
 #include "remote/locate.hpp"
 

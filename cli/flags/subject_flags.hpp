@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "case_file/case_file.hpp"
-#include "cli/terms_flags.hpp"
+#include "cli/flags/terms_flags.hpp"
 #include "runner/property.hpp"
 #include "subjects/other_process.hpp"
 

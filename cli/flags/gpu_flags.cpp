@@ -1,4 +1,4 @@
-#include "cli/gpu_flags.hpp"
+#include "cli/flags/gpu_flags.hpp"
 
 #include "core/text.hpp"
 #include "rehearse/rehearsal.hpp"

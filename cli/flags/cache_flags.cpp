@@ -1,4 +1,4 @@
-#include "cli/cache_flags.hpp"
+#include "cli/flags/cache_flags.hpp"
 
 #include "core/text.hpp"
 #include "formats/element_types.hpp"

@@ -10,6 +10,7 @@ namespace loadproof::cli {
 class GpuFlags {
 public:
     void declare(Flags& flags) { stated_.declare(flags); }
+    [[nodiscard]] bool are_stated() const { return stated_.names || stated_.sizes; }
 
     // This machine's, where the flags state none.
     [[nodiscard]] std::expected<std::vector<ledger::Gpu>, Stop> stated_or_real() const;

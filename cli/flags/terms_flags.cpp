@@ -1,4 +1,4 @@
-#include "cli/terms_flags.hpp"
+#include "cli/flags/terms_flags.hpp"
 
 #include <fmt/ranges.h>
 

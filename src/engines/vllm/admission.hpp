@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engines/vllm/planner.hpp"
+
+namespace loadproof::vllm {
+
+// One launch as it is stated, with no search and no advice.
+[[nodiscard]] Result<ServePlan> admitted(const ServedModel& model, const Site& site, const Launch& launch);
+
+}  // namespace loadproof::vllm

@@ -1,0 +1,179 @@
+#include "engines/vllm/geometry.hpp"
+
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace loadproof::vllm {
+namespace {
+
+// With these, a product of two sizes cannot overflow.
+constexpr std::uint64_t largest_size = std::uint64_t{1} << 30U;
+constexpr std::uint64_t most_layers = 4096;
+
+class Reader {
+public:
+    Reader(const ModelConfig& config, const Family& family) : config_(&config), family_(&family) {}
+
+    Result<Geometry> read() {
+        it_ = {.family = family_, .path = config_->path()};
+        it_.hidden = TRY(size("hidden_size"));
+        it_.vocabulary = TRY(size("vocab_size"));
+        it_.experts = TRY(config_->count({"num_experts", "num_local_experts", "n_routed_experts"})).value_or(0);
+        it_.is_tied = config_->flag("tie_word_embeddings").value_or(family_->has(is_a_gemma));
+        if (it_.is_tied && family_->has(never_ties)) return unproven("a tied head in this architecture");
+        TRY(read_heads());
+        TRY(read_layers());
+        TRY(read_positions());
+        if (family_->has(has_delta_nets)) TRY(read_state());
+        if (config_->has("vision_config")) TRY(read_tower());
+        return it_;
+    }
+
+private:
+    [[nodiscard]] Refused unproven(std::string_view what) const {
+        return refuse(Code::unsupported, config_->path(), "vLLM's rules are not proven for {}", what);
+    }
+
+    [[nodiscard]] Result<std::uint64_t> size(std::string_view key, std::optional<std::uint64_t> otherwise = {}) const {
+        const auto stated = TRY(config_->count({key}));
+        if (!stated && !otherwise) return refuse(Code::incomplete_metadata, config_->path(), "{} is missing", key);
+        const std::uint64_t value = stated ? *stated : *otherwise;
+        if (value > 0 && value <= largest_size) return value;
+        return refuse(Code::incomplete_metadata, config_->path(), "{} cannot be {}", key, value);
+    }
+
+    [[nodiscard]] Result<double> ratio(std::string_view key, double otherwise) const {
+        const double value = config_->has(key) ? config_->number(key).value_or(0) : otherwise;
+        if (value > 0 && value <= largest_size) return value;
+        return refuse(Code::incomplete_metadata, config_->path(), "{} must be a number above zero", key);
+    }
+
+    Result<void> read_heads() {
+        it_.heads = TRY(size("num_attention_heads"));
+        it_.is_latent = family_->model_type.starts_with("deepseek");
+        if (config_->has("index_topk")) return unproven("sparse attention (index_topk)");
+        if (config_->has("dual_chunk_attention_config")) return unproven("dual_chunk_attention_config");
+        if (it_.is_latent) {
+            it_.kv_heads = 1;
+            it_.head_size = TRY(size("kv_lora_rank")) + TRY(size("qk_rope_head_dim"));
+            return {};
+        }
+        it_.kv_heads = TRY(size("num_key_value_heads", it_.heads));
+        it_.head_size = TRY(size("head_dim", it_.hidden / it_.heads));
+        return {};
+    }
+
+    Result<void> read_window() {
+        const bool is_a_qwen = family_->model_type.starts_with("qwen");
+        if (is_a_qwen && config_->flag("use_sliding_window") == true) return unproven("use_sliding_window");
+        const bool has_default = family_->has(slides_by_default) && !config_->says("sliding_window", "null");
+        if (is_a_qwen || TRY(config_->count({"sliding_window"})).value_or(has_default ? 1 : 0) == 0) return {};
+        it_.window = TRY(size("sliding_window", 4096));
+        return it_.is_latent ? Result<void>(unproven("a sliding latent cache")) : Result<void>();
+    }
+
+    // For a config that does not list its layers.
+    [[nodiscard]] Result<Mixer> usual_mixer(std::uint64_t layer) const {
+        if (family_->has(has_delta_nets))
+            return (layer + 1) % TRY(size("full_attention_interval", 4)) == 0 ? Mixer::full : Mixer::recurrent;
+        if (it_.window == 0) return Mixer::full;
+        if (family_->has(slides_on_even_layers)) return layer % 2 == 0 ? Mixer::sliding : Mixer::full;
+        if (!family_->has(is_a_gemma)) return Mixer::sliding;
+        return (layer + 1) % TRY(size("sliding_window_pattern", 6)) == 0 ? Mixer::full : Mixer::sliding;
+    }
+
+    [[nodiscard]] Result<Mixer> listed_mixer(std::string_view name, Mixer usual) const {
+        if (name == "linear_attention" && family_->has(has_delta_nets)) return Mixer::recurrent;
+        const bool slides = name == "sliding_attention" && it_.window > 0;
+        const Mixer mixer = slides ? Mixer::sliding : Mixer::full;
+        const bool follows_the_list = family_->has(is_a_gemma) || family_->has(has_delta_nets);
+        if ((slides || name == "full_attention") && (follows_the_list || mixer == usual)) return mixer;
+        return unproven(fmt::format("the layer type {} in this architecture", excerpt(name)));
+    }
+
+    Result<void> read_layers() {
+        const std::uint64_t count = TRY(size("num_hidden_layers"));
+        if (count > most_layers) return unproven(counted(count, "layer"));
+        TRY(read_window());
+        const std::vector<std::string> names = config_->texts("layer_types");
+        if (config_->has("layer_types") && names.size() != count)
+            return refuse(Code::incomplete_metadata, config_->path(), "layer_types must list {}", counted(count, "layer"));
+        for (std::uint64_t layer = 0; layer < count; ++layer) {
+            const Mixer usual = TRY(usual_mixer(layer));
+            it_.layers.push_back(names.empty() ? usual : TRY(listed_mixer(names[layer], usual)));
+        }
+        const bool attends = std::ranges::any_of(it_.layers, [](Mixer mixer) { return mixer != Mixer::recurrent; });
+        return attends ? Result<void>() : Result<void>(unproven("a model with no attention"));
+    }
+
+    // The section is the object that holds the scaling, with its slash.
+    Result<Rotary> read_rotary(const std::string& section, std::uint64_t trained, double usual_base) {
+        std::string type = config_->text(section + (config_->has(section + "rope_type") ? "rope_type" : "type"));
+        if (type.empty()) type = "default";
+        const bool is_multimodal = config_->has(section + "mrope_section");
+        if (!has_word(is_multimodal ? "default" : "default llama3 linear dynamic yarn", type))
+            return unproven(fmt::format("the rope type {} in this architecture", excerpt(type)));
+
+        const double factor = TRY(ratio(section + "factor", 1));
+        const auto scaled = [factor](std::uint64_t length) {
+            return static_cast<std::uint64_t>(std::ceil(static_cast<double>(length) * factor));
+        };
+        std::uint64_t positions = type == "linear" ? scaled(trained) : trained;
+        if (type == "yarn") positions = scaled(TRY(size(section + "original_max_position_embeddings", trained)));
+        if (has_word("linear dynamic", type) && family_->model_type != "gemma3_text")
+            it_.longest = std::clamp<std::uint64_t>(scaled(trained), 1, largest_size);
+
+        const bool is_a_glm = family_->model_type.starts_with("glm4");
+        const double usual_share = family_->has(has_delta_nets) ? 0.25 : (is_a_glm ? 0.5 : 1);
+        const double share = TRY(ratio(section + "partial_rotary_factor", TRY(ratio("partial_rotary_factor", usual_share))));
+        const std::uint64_t width = it_.is_latent ? TRY(size("qk_rope_head_dim"))
+                                                  : static_cast<std::uint64_t>(static_cast<double>(it_.head_size) * share);
+        const Tally bytes = Tally(positions) * width * (family_->has(has_sinks) ? 4 : 2);
+        return Rotary{.type = type,
+                      .base = config_->number(section + "rope_theta").value_or(usual_base),
+                      .bytes = TRY(exact(bytes, config_->path(), "the rotary table"))};
+    }
+
+    Result<void> read_positions() {
+        const std::uint64_t trained = it_.longest = TRY(size("max_position_embeddings"));
+        std::string section = config_->has("rope_scaling") ? "rope_scaling/" : "rope_parameters/";
+        if (config_->has("rope_parameters/full_attention")) section = "rope_parameters/full_attention/";
+        it_.full_rotary = TRY(read_rotary(section, trained, config_->number("rope_theta").value_or(1e6)));
+        it_.sliding_rotary = it_.full_rotary;
+        if (family_->model_type != "gemma3_text") return {};
+        const double base = config_->number("rope_local_base_freq").value_or(1e4);
+        it_.sliding_rotary = TRY(read_rotary("rope_parameters/sliding_attention/", trained, base));
+        return {};
+    }
+
+    Result<void> read_state() {
+        it_.state_key_heads = TRY(size("linear_num_key_heads"));
+        it_.state_value_heads = TRY(size("linear_num_value_heads"));
+        it_.state_key_size = TRY(size("linear_key_head_dim"));
+        const Tally values = Tally(it_.state_value_heads) * TRY(size("linear_value_head_dim"));
+        const Tally channels = (Tally(it_.state_key_heads) * it_.state_key_size * 2) + values;
+        const bool is_wide = family_->has(reads_state_type) && config_->text("mamba_ssm_dtype") == "float32";
+        const Tally convolution = channels * (TRY(size("linear_conv_kernel_dim")) - 1) * 2;
+        it_.state = TRY(exact(convolution + (values * it_.state_key_size * (is_wide ? 4 : 2)), it_.path, "a state"));
+        return {};
+    }
+
+    Result<void> read_tower() {
+        constexpr std::uint64_t positions = 8192;
+        it_.tower_heads = TRY(size("vision_config/num_heads"));
+        const std::uint64_t width = TRY(size("vision_config/hidden_size")) / it_.tower_heads / 2;
+        it_.tower_rotary = TRY(exact(Tally(positions) * width * 2, it_.path, "the tower's rotary table"));
+        return {};
+    }
+
+    const ModelConfig* config_;
+    const Family* family_;
+    Geometry it_;
+};
+
+}  // namespace
+
+Result<Geometry> geometry_of(const ModelConfig& config) { return Reader(config, *TRY(family_of(config))).read(); }
+
+}  // namespace loadproof::vllm

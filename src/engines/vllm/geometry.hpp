@@ -1,0 +1,49 @@
+// What vLLM reads of a config.
+#pragma once
+
+#include "engines/vllm/families.hpp"
+
+namespace loadproof::vllm {
+
+enum class Mixer : std::uint8_t { full, sliding, recurrent };
+
+// Layers with equal ones share a table of sines and cosines.
+struct Rotary {
+    std::string type;
+    double base = 0;
+    Bytes bytes;
+
+    bool operator==(const Rotary&) const = default;
+};
+
+struct Geometry {
+    const Family* family = nullptr;
+    std::string path;
+    std::vector<Mixer> layers;
+    std::uint64_t hidden = 0;
+    std::uint64_t vocabulary = 0;
+    std::uint64_t experts = 0;
+    bool is_tied = false;
+
+    std::uint64_t heads = 0;
+    std::uint64_t kv_heads = 0;
+    std::uint64_t head_size = 0;  // Of a latent cache, the whole entry.
+    bool is_latent = false;
+    std::uint64_t window = 0;
+
+    std::uint64_t state_key_heads = 0;
+    std::uint64_t state_value_heads = 0;
+    std::uint64_t state_key_size = 0;
+    Bytes state;  // Of one recurrent layer, over all ranks.
+
+    std::uint64_t longest = 0;  // The longest model length that vLLM accepts.
+    Rotary full_rotary;
+    Rotary sliding_rotary;
+
+    std::uint64_t tower_heads = 0;
+    Bytes tower_rotary;
+};
+
+[[nodiscard]] Result<Geometry> geometry_of(const ModelConfig& config);
+
+}  // namespace loadproof::vllm

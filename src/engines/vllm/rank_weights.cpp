@@ -1,0 +1,113 @@
+#include "engines/vllm/rank_weights.hpp"
+
+#include "engines/vllm/kernels.hpp"
+
+namespace loadproof::vllm {
+namespace {
+
+bool is_on(const Stage& stage, const Weight& weight, const Geometry& geometry, const Launch& launch) {
+    const Family& family = *geometry.family;
+    const bool is_first = stage.first == 0;
+    const bool is_last = stage.end == geometry.layers.size();
+    switch (weight.home) {
+        case Home::layer: return stage.has(weight.layer);
+        case Home::tower: return is_first && !launch.language_model_only;
+        case Home::embedding: return is_first || (is_last && geometry.is_tied) || family.has(embeds_on_every_stage);
+        case Home::final_norm: return is_last || family.has(norms_on_every_stage);
+        case Home::head: break;
+    }
+    return is_last || family.has(heads_on_every_stage);
+}
+
+// How many ranks share each copy of it.
+std::uint64_t sharers_of(const Weight& weight, const Geometry& geometry, const Launch& launch) {
+    if (weight.module->part == Part::routed_expert) return launch.expert_parallel ? 1 : launch.tensor_parallel * launch.data_parallel;
+    const bool is_by_sequence = geometry.family->has(splits_sequences) && launch.expert_parallel && launch.data_parallel > 1;
+    return weight.module->part == Part::shared_expert && is_by_sequence ? 1 : launch.tensor_parallel;
+}
+
+Result<Weight> shard_of(Weight weight, const Geometry& geometry, const Setup& setup) {
+    const Launch& launch = setup.launch;
+    if (weight.module->part == Part::routed_expert && launch.expert_parallel) {
+        const std::uint64_t ranks = launch.tensor_parallel * launch.data_parallel;
+        if (weight.copies % ranks != 0) return unproven(geometry, fmt::format("{} experts on {} GPUs", weight.copies, ranks));
+        weight.copies /= ranks;
+    }
+    if (weight.home == Home::embedding || weight.home == Home::head) weight.rows = (weight.rows + 63) / 64 * 64;
+
+    const Split split = weight.module->split;
+    if (split == Split::kv_heads) weight.rows = setup.kv_heads * geometry.head_size;
+    if (split == Split::qkv_heads) weight.rows = (setup.heads + (2 * setup.kv_heads)) * geometry.head_size;
+    if (split != Split::rows && (split != Split::columns || weight.is_a_bias)) return weight;
+
+    std::uint64_t& side = split == Split::rows ? weight.rows : weight.columns;
+    const std::uint64_t ranks = sharers_of(weight, geometry, launch);
+    if (side % ranks != 0) return rejected(geometry, fmt::format("{} GPUs do not divide the {} of {}", ranks, side, weight.module->name));
+    side /= ranks;
+    return weight;
+}
+
+Tally rotary_tables_on(const Stage& stage, const Geometry& geometry) {
+    const auto layers = std::span(geometry.layers).subspan(stage.first, stage.end - stage.first);
+    const bool has_full = std::ranges::count(layers, Mixer::full) > 0;
+    const bool has_sliding = std::ranges::count(layers, Mixer::sliding) > 0;
+    const bool needs_a_second = has_sliding && (!has_full || geometry.sliding_rotary != geometry.full_rotary);
+    return (has_full ? geometry.full_rotary.bytes : 0_B) + (needs_a_second ? geometry.sliding_rotary.bytes : 0_B);
+}
+
+// What vLLM makes as it builds a stage, and no file holds.
+Tally made_on(const Stage& stage, const ServedModel& model, const Setup& setup) {
+    const Geometry& geometry = model.geometry;
+    const auto layers = std::span(geometry.layers).subspan(stage.first, stage.end - stage.first);
+    const auto attending = layers.size() - static_cast<std::size_t>(std::ranges::count(layers, Mixer::recurrent));
+
+    // A quantization that can carry a cache's scales adds two floats to the usual four.
+    using enum Storage;
+    const Storage storage = model.quantization.storage;
+    const bool has_two_more = !geometry.is_latent && storage != plain && storage != awq && storage != gptq && storage != mxfp4;
+    Tally made = rotary_tables_on(stage, geometry) + (Tally(attending) * (has_two_more ? 24 : 16));
+    if (geometry.family->has(is_a_gemma)) made += 2_B;
+    if (stage.first == 0 && !setup.launch.language_model_only) made += geometry.tower_rotary;
+    if (setup.backend != Backend::flashinfer || attending == 0) return made;
+
+    // FlashInfer keeps a float for each head of each token in a step, and each layer's sinks as floats.
+    made += Tally(setup.heads) * setup.batched_tokens * 4;
+    return made + (Tally(setup.heads) * attending * (geometry.family->has(has_sinks) ? 4 : 0));
+}
+
+// Humming keeps eight locks for each multiprocessor, in each layer whose experts it serves.
+Tally locks_for(const Weight& weight, const ServedModel& model, const Setup& setup) {
+    const bool ends_the_experts = weight.module->part == Part::routed_expert && weight.module->split == Split::columns;
+    const bool is_hummings = weight.is_quantized && model.quantization.is_in_groups() && setup.generation == Generation::hopper;
+    return Tally(ends_the_experts && is_hummings ? setup.multiprocessors * 8 * 4 : 0);
+}
+
+Result<void> check_stage(const Stage& stage, const ServedModel& model, const Launch& launch) {
+    const Geometry& geometry = model.geometry;
+    if (geometry.tower_heads % launch.tensor_parallel != 0 && !launch.language_model_only)
+        return unproven(geometry, "a vision tower whose heads the GPUs do not divide; --language-model-only leaves it out");
+    const bool has_experts = std::ranges::any_of(model.weights, [&stage](const Weight& weight) {
+        return weight.module->part == Part::routed_expert && stage.has(weight.layer);
+    });
+    if (geometry.family->has(routes_in_f32) && !has_experts) return rejected(geometry, "a stage would have no experts");
+    return {};
+}
+
+}  // namespace
+
+Result<std::vector<Bytes>> stage_weights_of(const ServedModel& model, const Setup& setup) {
+    std::vector<Bytes> all;
+    for (const Stage& stage : setup.stages) {
+        TRY(check_stage(stage, model, setup.launch));
+        Tally bytes = made_on(stage, model, setup);
+        for (const Weight& weight : model.weights) {
+            if (!is_on(stage, weight, model.geometry, setup.launch)) continue;
+            const Weight shard = TRY(shard_of(weight, model.geometry, setup));
+            bytes += (TRY(loaded_bytes_of(shard, model, setup)) * shard.copies) + locks_for(shard, model, setup);
+        }
+        all.push_back(TRY(exact(bytes, model.geometry.path, "a stage's weights")));
+    }
+    return all;
+}
+
+}  // namespace loadproof::vllm
