@@ -49,7 +49,7 @@ def by_gguf_parser(parser: Path, command: list[str], trace: Report) -> list[int]
     run = subprocess.run([parser, *words, "--platform-footprint=0,0", "--json"], capture_output=True, check=False)
     if run.returncode != 0:
         return None
-    sizes = [int(gpu["nonuma"]) for gpu in json.loads(run.stdout)["estimate"]["memory"][0]["vrams"]]
+    sizes = [int(gpu["nonuma"]) for gpu in json.loads(run.stdout)["estimate"]["items"][0]["vrams"]]
     return sizes if len(sizes) == len(trace["gpus"]) else None
 
 

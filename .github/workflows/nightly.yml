@@ -46,6 +46,19 @@ jobs:
       - run: scripts/test-rehearsals
       - run: scripts/judge-llama-cpp
 
+  vllm:
+    runs-on: ubuntu-24.04
+    container: debian:12
+    timeout-minutes: 150
+    steps:
+      - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git
+      - uses: actions/checkout@v6
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
+      - run: scripts/judge-vllm --seed "$GITHUB_RUN_NUMBER"
+
   fuzz:
     runs-on: ubuntu-24.04
     container: debian:12

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from checkpoints import Json, tensors_of
+from layouts import Json, tensors_of
 
 ARCHITECTURES = {
     "llama": "LlamaForCausalLM",
@@ -165,7 +165,7 @@ def draw_flags(draw: Random, config: Json) -> list[str]:
     text, has_experts = config.get("text_config", config), config["model_type"] in WITH_EXPERTS
     trained = text["max_position_embeddings"]
     choices = [
-        (0.6, f"-tp {draw.choice([2, 2, 4, 4, 8, 8, 3])}"),
+        (0.6, f"-tp {draw.choice([2, 4, 8] * 6 + [3])}"),
         (0.25, f"-pp {draw.choice([2, 2, 3])}"),
         (0.2, "-dp 2"),
         (0.3 * has_experts, "--enable-expert-parallel"),

@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from checkpoints import Json
+from layouts import Json
 
 FIGURES = ("stage_weight_bytes", "max_model_len", "block_size", "num_blocks", "tokens", "bytes_per_request")
 
@@ -12,7 +12,7 @@ FIGURES = ("stage_weight_bytes", "max_model_len", "block_size", "num_blocks", "t
 def plan_of(program: str, model: Path, launch: Json) -> Json:
     machine = ["--gpu", launch["gpu"], "--kv-cache-memory-bytes", str(launch["budget"])]
     command = [program, "plan", str(model), "--json", "--engine", "vllm", *machine, *launch["flags"]]
-    plan: Json = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
+    plan: Json = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
     return plan
 
 

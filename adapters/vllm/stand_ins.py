@@ -51,7 +51,8 @@ class OnMeta(TorchFunctionMode):  # type: ignore[misc]
         keywords = {key: "meta" if is_a_gpu(value) else value for key, value in (keywords or {}).items()}
         if isinstance(keywords.get("device"), int):
             keywords["device"] = "meta"
-        if "transform_sf_into_required_layout" in name:  # DeepGEMM has no shape function. On Hopper it keeps the size.
+        # DeepGEMM has no shape function for its scales. On Hopper they keep their size.
+        if "transform_sf_into_required_layout" in name and torch.cuda.get_device_capability() == (9, 0):
             return keywords["sf"]
         if name == "cuda":
             return arguments[0].to("meta")

@@ -29,6 +29,7 @@ def validate_report(command, report):
         "plans": "verify_generated",
         "rehearsed": "verify_command",
         "unproven": "plan_llama_cpp",
+        "vllm": "plan_vllm",
         "planted_bugs": "check_list_planted",
     }
     if command == "check":

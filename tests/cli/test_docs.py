@@ -95,6 +95,6 @@ def test_links(page):
 def test_every_flag_is_in_the_manual():
     manual = "".join(page.read_text() for page in PAGES)
     commands = re.findall(r"^  ([a-z]+)  ", run("--help").stdout, re.MULTILINE)
-    for command in [*commands, "plan --engine llama.cpp"]:
+    for command in [*commands, "plan --engine llama.cpp", "plan --engine vllm"]:
         flags = re.findall(r"^  (--[a-z-]+)", run(*command.split(), "--help").stdout, re.MULTILINE)
         assert [flag for flag in flags if flag not in manual] == [], command

@@ -3,12 +3,17 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from checkpoints import write_gguf, write_named_experts, write_shard
-from program import refusal, report, run
+from program import LOADPROOF, ROOT, refusal, report, run
 from twins import answer, twin_of
+
+sys.path.append(str(ROOT / "adapters/vllm"))
+from layouts import write_checkpoint
+from rulings import outcome_of, plan_of
 
 if "LOADPROOF_REAL_FILES" in os.environ:
     REAL = Path(os.environ["LOADPROOF_REAL_FILES"])
@@ -115,3 +120,24 @@ def test_each_has_a_twin():
         for name in captured["headers"]:
             assert (original / name).read_bytes().startswith((made / name).read_bytes().rstrip(b"\0"))
         run("replay", captured["path"])
+
+
+VLLM = REAL / "vllm" if "LOADPROOF_REAL_FILES" in os.environ else None
+
+
+def expanded(patterns):
+    return {
+        each["name"].format(i=layer, e=expert): (each["dtype"], each["shape"])
+        for each in patterns
+        for layer in each.get("i", [0])
+        for expert in range(each.get("experts", 1))
+    }
+
+
+@pytest.mark.parametrize("row", json.loads((VLLM / "launches.json").read_text())["launches"] if VLLM else [None])
+def test_vllm_launch(row):
+    model = json.loads((VLLM / "models.json").read_text())[row["model"]]
+    folder = write_checkpoint(Path("model"), model["config"], expanded(model["tensors"]))
+    gpu = row["gpu"].lower().replace("5090", "rtx5090")
+    plan = plan_of(LOADPROOF, folder, {"gpu": gpu, "budget": row["kv_cache_memory_bytes"], "flags": row["flags"].split()})
+    assert outcome_of(plan, row)[0] == ("held" if row["starts"] else "rejected"), outcome_of(plan, row)

@@ -22,6 +22,7 @@ public:
         it_.experts = TRY(config_->count({"num_experts", "num_local_experts", "n_routed_experts"})).value_or(0);
         it_.is_tied = config_->flag("tie_word_embeddings").value_or(family_->has(is_a_gemma));
         if (it_.is_tied && family_->has(never_ties)) return unproven("a tied head in this architecture");
+        it_.is_in_f16 = config_->text(config_->has("dtype") ? "dtype" : "torch_dtype") == "float16";
         TRY(read_heads());
         TRY(read_layers());
         TRY(read_positions());
@@ -114,6 +115,8 @@ private:
         const bool is_multimodal = config_->has(section + "mrope_section");
         if (!has_word(is_multimodal ? "default" : "default llama3 linear dynamic yarn", type))
             return unproven(fmt::format("the rope type {} in this architecture", excerpt(type)));
+
+        if (it_.is_latent && !has_word("default yarn", type)) return unproven("a latent cache with that rope type");
 
         const double factor = TRY(ratio(section + "factor", 1));
         const auto scaled = [factor](std::uint64_t length) {

@@ -24,6 +24,7 @@ struct Geometry {
     std::uint64_t vocabulary = 0;
     std::uint64_t experts = 0;
     bool is_tied = false;
+    bool is_in_f16 = false;
 
     std::uint64_t heads = 0;
     std::uint64_t kv_heads = 0;

@@ -44,36 +44,54 @@ private:
         const Part part = it_.module->part;
         const bool is_wide = part == Part::always_f32 || (part == Part::router && model_->geometry.family->has(routes_in_f32));
         if (is_an_expert_ && it_.is_a_bias) return not_proven("experts with biases");
+        if (is_an_expert_ && generation_ == Generation::blackwell) return plain_experts_on_blackwell();
         return elements() * (is_wide ? 4 : 2);
     }
 
+    // FlashInfer's kernel takes a width in steps of 128. A fused gate and up are each padded.
+    [[nodiscard]] Result<Tally> plain_experts_on_blackwell() const {
+        if (model_->geometry.is_in_f16) return rejected(model_->geometry, "on this GPU, experts must be bfloat16");
+        if (it_.module->split == Split::columns) return Tally(it_.rows) * padded(it_.columns, 128) * 2;
+        return Tally(padded(it_.rows, it_.module->name.ends_with("gate_up_proj") ? 256 : 128)) * it_.columns * 2;
+    }
+
+    // It keeps a 16-bit scale for each row, where the GPU's own FP8 kernels keep floats.
+    [[nodiscard]] bool is_marlins_fp8() const {
+        const bool is_in_blocks = model_->quantization.storage == Storage::fp8_blocks;
+        return generation_ == Generation::ampere || (generation_ == Generation::ada && is_in_blocks && !is_an_expert_);
+    }
+
     [[nodiscard]] Result<Tally> fp8_blocks() const {
-        if (generation_ == Generation::blackwell) return not_proven("on this GPU");
+        if (generation_ >= Generation::blackwell) return not_proven("on this GPU");
         const bool is_whole = it_.module->split == Split::nothing || (it_.rows % 128 == 0 && it_.columns % 128 == 0);
+
+        const bool has_kv_heads = it_.module->split == Split::kv_heads || it_.module->split == Split::qkv_heads;
+        if (!is_whole && has_kv_heads) return not_proven("with heads that are cut within a block");
 
         // Experts that are cut within a block get smaller blocks.
         const std::uint64_t block = is_whole ? 128 : std::gcd(std::gcd(it_.rows, it_.columns), std::uint64_t{128});
-        if (!is_whole && (!is_an_expert_ || block < 32 || generation_ == Generation::ampere)) {
+        if (!is_whole && (!is_an_expert_ || block < 32)) {
             return rejected(model_->geometry, fmt::format("each GPU's part of {} is {} by {}, which is not in whole FP8 blocks of 128",
                                                           it_.module->name, it_.rows, it_.columns));
         }
+        if (!is_whole && generation_ == Generation::ampere) return rejected(model_->geometry, "no kernel on this GPU takes experts that are cut within an FP8 block");
         const Tally copy = elements() * (it_.module->part == Part::latent_up ? 2 : 0);
-        if (generation_ != Generation::ampere)
+        if (!is_marlins_fp8())
             return elements() + copy + (Tally(steps_in(it_.rows, block)) * steps_in(it_.columns, block) * 4);
         TRY(check_tiles());
         return elements() + copy + (Tally(it_.rows) * (it_.columns / 128) * 2);
     }
 
     [[nodiscard]] Result<Tally> with_a_scale_for_each_row() const {
-        const bool is_marlins = model_->quantization.storage == Storage::fp8_rows && generation_ == Generation::ampere;
+        const bool is_marlins = model_->quantization.storage == Storage::fp8_rows && is_marlins_fp8();
         TRY(check_tiles());
         return elements() + (Tally(it_.rows) * (is_marlins ? 2 : 4));
     }
 
     [[nodiscard]] Result<Tally> in_groups() const {
         const auto [storage, bits, group] = model_->quantization;
-        if (is_an_expert_ && generation_ == Generation::blackwell)
-            return not_proven("experts on this GPU");
+        if (is_an_expert_ && generation_ == Generation::blackwell && group == 32)
+            return not_proven("experts in groups of 32 on this GPU");
         TRY(check_tiles());
         const Tally matrix = Tally(it_.rows) * (it_.columns * bits / 8);
         const Tally scales = Tally(it_.rows) * (it_.columns / group) * 2;
@@ -114,6 +132,25 @@ private:
 
 Result<Tally> loaded_bytes_of(const Weight& shard, const ServedModel& model, const Setup& setup) {
     return Repacking(shard, model, setup).bytes();
+}
+
+Tally kept_beside(const Weight& shard, const ServedModel& model, const Setup& setup) {
+    const Module& module = *shard.module;
+    const bool has_fp8_rows = model.quantization.storage == Storage::fp8_rows;
+    const Tally locks_of_humming(setup.multiprocessors * 8 * 4);
+    if (module.part != Part::routed_expert) {
+        // Ampere has no FP8, so Humming serves these. It also keeps a bias of zeros beside each real one.
+        if (!has_fp8_rows || setup.generation != Generation::ampere || shard.home != Home::layer) return {};
+        if (shard.is_a_bias && module.part != Part::router) return Tally(shard.rows) * 2;
+        return shard.is_quantized && !module.joins_another ? locks_of_humming : Tally();
+    }
+    const bool stands_for_the_layer = module.split == Split::columns && shard.is_quantized;
+    if (!stands_for_the_layer) return {};
+    const bool is_hopper = setup.generation == Generation::hopper;
+    if (model.quantization.is_in_groups()) return is_hopper ? locks_of_humming : Tally();
+
+    // CUTLASS keeps three strides for each expert.
+    return has_fp8_rows && (is_hopper || setup.generation == Generation::blackwell) ? Tally(shard.copies) * 3 * 8 : Tally();
 }
 
 }  // namespace loadproof::vllm

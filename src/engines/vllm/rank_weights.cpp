@@ -28,6 +28,9 @@ std::uint64_t sharers_of(const Weight& weight, const Geometry& geometry, const L
 
 Result<Weight> shard_of(Weight weight, const Geometry& geometry, const Setup& setup) {
     const Launch& launch = setup.launch;
+    const bool is_of_gpt_oss = weight.module->name == "mlp.experts.down_proj" && geometry.family->has(has_sinks);
+    if (is_of_gpt_oss && !weight.is_a_bias && weight.columns % launch.gpus() != 0)
+        return rejected(geometry, "the count of all GPUs must divide the experts' width");
     if (weight.module->part == Part::routed_expert && launch.expert_parallel) {
         const std::uint64_t ranks = launch.tensor_parallel * launch.data_parallel;
         if (weight.copies % ranks != 0) return unproven(geometry, fmt::format("{} experts on {} GPUs", weight.copies, ranks));
@@ -48,9 +51,8 @@ Result<Weight> shard_of(Weight weight, const Geometry& geometry, const Setup& se
 }
 
 Tally rotary_tables_on(const Stage& stage, const Geometry& geometry) {
-    const auto layers = std::span(geometry.layers).subspan(stage.first, stage.end - stage.first);
-    const bool has_full = std::ranges::count(layers, Mixer::full) > 0;
-    const bool has_sliding = std::ranges::count(layers, Mixer::sliding) > 0;
+    const bool has_full = stage.count(Mixer::full, geometry) > 0;
+    const bool has_sliding = stage.count(Mixer::sliding, geometry) > 0;
     const bool needs_a_second = has_sliding && (!has_full || geometry.sliding_rotary != geometry.full_rotary);
     return (has_full ? geometry.full_rotary.bytes : 0_B) + (needs_a_second ? geometry.sliding_rotary.bytes : 0_B);
 }
@@ -58,14 +60,17 @@ Tally rotary_tables_on(const Stage& stage, const Geometry& geometry) {
 // What vLLM makes as it builds a stage, and no file holds.
 Tally made_on(const Stage& stage, const ServedModel& model, const Setup& setup) {
     const Geometry& geometry = model.geometry;
-    const auto layers = std::span(geometry.layers).subspan(stage.first, stage.end - stage.first);
-    const auto attending = layers.size() - static_cast<std::size_t>(std::ranges::count(layers, Mixer::recurrent));
+    const std::uint64_t attending = stage.attending_layers(geometry);
 
     // A quantization that can carry a cache's scales adds two floats to the usual four.
     using enum Storage;
     const Storage storage = model.quantization.storage;
     const bool has_two_more = !geometry.is_latent && storage != plain && storage != awq && storage != gptq && storage != mxfp4;
     Tally made = rotary_tables_on(stage, geometry) + (Tally(attending) * (has_two_more ? 24 : 16));
+
+    // Without compilation, DeepSeek's YaRN goes to a kernel that keeps its table as floats.
+    if (geometry.is_latent && setup.launch.is_eager && geometry.full_rotary.type != "default") made += geometry.full_rotary.bytes;
+    if (geometry.is_latent && setup.generation == Generation::blackwell) made += 128_MiB;  // CUTLASS's workspace.
     if (geometry.family->has(is_a_gemma)) made += 2_B;
     if (stage.first == 0 && !setup.launch.language_model_only) made += geometry.tower_rotary;
     if (setup.backend != Backend::flashinfer || attending == 0) return made;
@@ -73,13 +78,6 @@ Tally made_on(const Stage& stage, const ServedModel& model, const Setup& setup) 
     // FlashInfer keeps a float for each head of each token in a step, and each layer's sinks as floats.
     made += Tally(setup.heads) * setup.batched_tokens * 4;
     return made + (Tally(setup.heads) * attending * (geometry.family->has(has_sinks) ? 4 : 0));
-}
-
-// Humming keeps eight locks for each multiprocessor, in each layer whose experts it serves.
-Tally locks_for(const Weight& weight, const ServedModel& model, const Setup& setup) {
-    const bool ends_the_experts = weight.module->part == Part::routed_expert && weight.module->split == Split::columns;
-    const bool is_hummings = weight.is_quantized && model.quantization.is_in_groups() && setup.generation == Generation::hopper;
-    return Tally(ends_the_experts && is_hummings ? setup.multiprocessors * 8 * 4 : 0);
 }
 
 Result<void> check_stage(const Stage& stage, const ServedModel& model, const Launch& launch) {
@@ -103,7 +101,7 @@ Result<std::vector<Bytes>> stage_weights_of(const ServedModel& model, const Setu
         for (const Weight& weight : model.weights) {
             if (!is_on(stage, weight, model.geometry, setup.launch)) continue;
             const Weight shard = TRY(shard_of(weight, model.geometry, setup));
-            bytes += (TRY(loaded_bytes_of(shard, model, setup)) * shard.copies) + locks_for(shard, model, setup);
+            bytes += (TRY(loaded_bytes_of(shard, model, setup)) * shard.copies) + kept_beside(shard, model, setup);
         }
         all.push_back(TRY(exact(bytes, model.geometry.path, "a stage's weights")));
     }

@@ -20,7 +20,8 @@ Result<void> check_parallelism(const Geometry& geometry, const Launch& launch) {
         return rejected(geometry, fmt::format("a tensor parallel size of {} does not divide {}", ranks, counted(count, noun)));
     };
     TRY(divides(geometry.heads, "attention head"));
-    if (ranks % geometry.kv_heads != 0) TRY(divides(geometry.kv_heads, "key-value head"));
+    const bool copies_kv_heads = ranks % geometry.kv_heads == 0 && !geometry.family->has(has_sinks);
+    if (!copies_kv_heads) TRY(divides(geometry.kv_heads, "key-value head"));
     TRY(divides(geometry.state_key_heads, "linear key head"));
     TRY(divides(geometry.state_value_heads, "linear value head"));
     if (launch.expert_parallel && geometry.experts == 0) return rejected(geometry, "expert parallelism needs experts");
@@ -107,6 +108,11 @@ Result<Setup> setup_for(const Geometry& geometry, const Launch& launch, const Ca
     setup.heads = geometry.heads / launch.tensor_parallel;
     setup.kv_heads = std::max<std::uint64_t>(geometry.kv_heads / launch.tensor_parallel, 1);
     setup.stages = stages_of(geometry.layers.size(), launch.pipeline_parallel);
+
+    // Such a stage chooses another block size and layout than the others.
+    for (const Stage& stage : setup.stages) {
+        if (stage.attending_layers(geometry) == 0) return unproven(geometry, "a stage with no attention layer");
+    }
     return setup;
 }
 

@@ -30,8 +30,9 @@ std::optional<ParsedName> parsed(std::string_view name) {
         if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
     }
     std::vector<std::string_view> steps = split(name, '.');
+    if (steps.size() < 2) return std::nullopt;
     const auto* home = std::ranges::find(homes, steps.front(), &std::pair<std::string_view, Home>::first);
-    if (home == homes.end() || steps.size() < 2) return std::nullopt;
+    if (home == homes.end()) return std::nullopt;
     ParsedName found{.home = home->second};
     if (found.home == Home::layer) {
         if (!parse_digits(steps[1])) return std::nullopt;

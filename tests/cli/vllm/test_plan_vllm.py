@@ -1,0 +1,123 @@
+"""`plan --engine vllm`: verdicts, the search, advice, the command, and what it refuses."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+from models import LLAMA_8B, LLAMA_70B, model_of, plan
+from program import GiB, refusal, report, run
+
+
+def test_one_block_is_reserved():
+    model, flags = model_of(LLAMA_8B), "--gpu h100 --kv-cache-memory-bytes 16GiB --max-model-len"
+    denied = plan(model, f"{flags} 128K", "does_not_fit")
+    assert {"change": "shorter_context", "flags": "--max-model-len 131056"} in denied["would_fit"]
+    assert plan(model, f"{flags} -1")["vllm"]["max_model_len"] == 131_056
+    plan(model, f"{flags} 131056")
+    plan(model, f"{flags} 131057", "does_not_fit")
+
+
+def test_the_allowances_have_two_ends_and_are_no_allocations():
+    model = model_of(LLAMA_8B)
+    result = plan(model, "--gpu h100")
+    assert 0 < result["vllm"]["tokens"] < result["vllm"]["tokens_at_most"]
+    assert all(each["low_bytes"] <= each["high_bytes"] and each["source"] for each in result["vllm"]["allowances"])
+    assert [each["purpose"] for each in result["allocations"]] == ["weights", "cache"]
+
+    verdicts = [plan(model, f"--device-memory {size}GiB --max-model-len 8192", None)["verdict"] for size in range(14, 32)]
+    assert verdicts == sorted(verdicts, key=["does_not_fit", "undecided", "fits"].index)
+    assert len(set(verdicts)) == 3
+
+
+def test_the_advised_cache_size_fits_and_is_exact():
+    model = model_of(LLAMA_8B)
+    measured = plan(model, "--gpu h100")
+    (advice,) = measured["advice"]
+    stated = plan(model, "--gpu h100 --kv-cache-memory-bytes " + advice.split("-bytes ")[1].split()[0])["vllm"]
+    assert stated["tokens"] == stated["tokens_at_most"] == measured["vllm"]["tokens"]
+    plan(model, "--gpu h100 --kv-cache-memory-bytes 70GiB", "does_not_fit")
+
+
+def test_auto_finds_the_fewest_gpus():
+    model = model_of(LLAMA_70B)
+    result = plan(model, "--gpu h100 -tp auto")
+    assert (result["launch"]["gpus"], [name for name in result["pools"] if "device" in name][-1]) == (4, "device3")
+    plan(model, "--gpu h100 -tp 2", "does_not_fit")
+    assert plan(model, "--gpu h100 -tp auto --max-model-len -1")["vllm"]["max_model_len"] == 131_072
+    assert plan(model, "--gpu 2xh100 -tp auto", "does_not_fit")["launch"]["gpus"] == 2
+
+
+@pytest.mark.parametrize(
+    ("config", "flags", "changes"),
+    [
+        (LLAMA_70B, "--gpu h100", ["more_gpus"]),
+        (LLAMA_8B, "--gpu a100-40gb", ["more_gpus", "quantised_cache", "shorter_context", "eager"]),
+        (LLAMA_8B, "--gpu h100 --gpu-memory-utilization 1", ["lower_utilization"]),
+    ],
+)
+def test_what_would_fit_does(config, flags, changes):
+    model = model_of(config)
+    denied = plan(model, flags, None)
+    assert denied["reason"]
+    assert [each["change"] for each in denied["would_fit"]] == changes
+    for each in denied["would_fit"]:
+        plan(model, f"{flags.removesuffix('--gpu-memory-utilization 1')} {each['flags']}")
+
+
+def test_the_text_ends_with_a_command_that_plans_the_same():
+    model = model_of(LLAMA_8B, "it's a model")
+    words = ["--gpu", "a100", "-tp", "2", "-pp", "2", "--kv-cache-dtype", "fp8", "--max-model-len", "-1"]
+    command = shlex.split(run("plan", model, "--engine", "vllm", *words).stdout.splitlines()[-1])
+    first = plan(model, " ".join(words))
+    assert command == first["command"]
+    assert (command[:2], Path(command[2]).resolve()) == (["vllm", "serve"], model.resolve())
+    assert plan(model, " ".join(["--gpu", "a100", *command[3:]]))["vllm"] == first["vllm"]
+
+
+def test_a_repository_is_planned_before_any_download(hub):
+    for file in Path("repo").rglob("*.*"):
+        file.unlink()
+    local = plan(model_of(LLAMA_8B, "repo"), "--gpu h100")
+    remote = plan("hf:owner/name", "--gpu h100")
+    assert (remote["vllm"], remote["command"][2], remote["command"][-2]) == (local["vllm"], "owner/name", "--revision")
+
+
+def test_an_estimate_has_the_cache_of_one_request():
+    cache = report("estimate", model_of(LLAMA_8B), "--engine", "vllm", "--max-model-len", "32K", "-tp", 16)["cache"]
+    assert (cache["rule"], cache["total_bytes"]) == ("vllm", 8 * GiB)
+
+
+@pytest.mark.parametrize(
+    ("said", "flags", "code", "cause"),
+    [
+        ({}, "-tp 3", "unsupported", "does not divide 32 attention heads"),
+        ({}, "--max-model-len 131073", "unsupported", "more than the model's"),
+        ({}, "--enable-expert-parallel", "unsupported", "needs experts"),
+        ({}, "--compute-capability 7.5", "unsupported", "compute capability 7.5"),
+        ({"architectures": ["OtherForCausalLM"]}, "", "unsupported", "OtherForCausalLM"),
+        ({"quantization_config": {"quant_method": "modelopt"}}, "", "unsupported", "modelopt"),
+        ({"quantization_config": {"quant_method": "mxfp4"}}, "", "unsupported", "as it loads"),
+        ({"rope_scaling": {"type": "longrope"}}, "", "unsupported", "longrope"),
+        ({"num_hidden_layers": 33}, "", "incomplete_metadata", "layer 32"),
+        ({"num_key_value_heads": 4}, "", "incomplete_metadata", "the heads"),
+        ({"vocab_size": 200_000}, "", "incomplete_metadata", "vocab_size"),
+        ({"num_attention_heads": 0}, "", "incomplete_metadata", "cannot be 0"),
+        ({"max_position_embeddings": 2**40}, "", "incomplete_metadata", "cannot be"),
+    ],
+)
+def test_what_is_not_proven_or_would_not_load_is_refused(said, flags, code, cause):
+    refused = refusal(model_of(LLAMA_8B, said=said), "--engine", "vllm", "--gpu", "h100", *flags.split(), command="plan")
+    assert (refused["code"], cause in refused["message"]) == (code, True), refused
+
+
+@pytest.mark.parametrize("name", ["model.layers.0.mlp.other.weight", "model.layers.0.mlp.up_proj.input_scale", "x", "model."])
+def test_a_tensor_with_no_rule_is_refused(name):
+    model = model_of(LLAMA_8B, tensors={name: ("BF16", [8])})
+    assert name in refusal(model, "--engine", "vllm", "--gpu", "h100", command="plan")["message"]
+
+
+def test_too_few_gpus_and_flags_of_other_engines():
+    model = model_of(LLAMA_8B)
+    assert "needs 4 GPUs" in refusal(model, "--engine", "vllm", "--gpu", "2xh100", "-tp", 4, command="plan")["message"]
+    for flags in (["-ngl", 3], ["-tp", 0], ["--max-model-len", 0], ["--gpu-memory-utilization", "nan"]):
+        run("plan", model, "--engine", "vllm", "--gpu", "h100", *flags, exit=2)
