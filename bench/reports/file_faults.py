@@ -35,8 +35,9 @@ def index_of(request: Message) -> Message:
 
 def shards(request: Message) -> set[Path]:
     folder = Path(request["path"])
-    if names := index_of(request).get("weight_map"):
-        return {folder / name for name in names.values()}
+    index = index_of(request)
+    if "weight_map" in index:
+        return {folder / name for name in index["weight_map"].values()}
     return {path for path in folder.glob("*.safetensors") if not path.name.startswith("._")}
 
 

@@ -23,7 +23,7 @@ def number(file: BinaryIO, letter: str) -> Any:
 
 def value(file: BinaryIO, kind: int) -> Any:
     if kind == STRING:
-        return file.read(number(file, "Q")).decode()
+        return file.read(number(file, "Q")).decode(errors="replace")
     if kind == ARRAY:
         item = number(file, "I")
         return [value(file, item) for _ in range(number(file, "Q"))]

@@ -141,3 +141,26 @@ def test_vllm_launch(row):
     gpu = row["gpu"].lower().replace("5090", "rtx5090")
     plan = plan_of(LOADPROOF, folder, {"gpu": gpu, "budget": row["kv_cache_memory_bytes"], "flags": row["flags"].split()})
     assert outcome_of(plan, row)[0] == ("held" if row["starts"] else "rejected"), outcome_of(plan, row)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "logged"),
+    [
+        ("llama3.1-8b", "", 14.99),
+        ("llama3.1-8b", "-tp 2", 7.51),
+        ("llama3.1-8b", "-tp 4", 3.77),
+        ("llama3.1-8b", "-pp 2", 7.51),
+        ("llama3.1-8b", "-pp 4", 4.26),
+        ("qwen3-8b", "", 15.27),
+        ("qwen3-8b", "-pp 3", 5.48),
+        ("gpt-oss-20b", "--compute-capability 12.0 --attention-backend TRITON_ATTN", 13.8),
+        ("deepseek-v3", "-tp 8", 79.74),
+        ("qwen3.5-35b-a3b", "", 65.53),
+        ("qwen3.5-35b-a3b", "--language-model-only", 64.69),
+    ],
+)
+def test_vllm_log(name, flags, logged):
+    model = json.loads((VLLM / "models.json").read_text())[name]
+    folder = write_checkpoint(Path("model"), model["config"], expanded(model["tensors"]))
+    plan = report("plan", folder, "--engine", "vllm", "--gpu", "h100", *flags.split(), exit=None)
+    assert plan["vllm"]["stage_weight_bytes"][0] / 2**30 == pytest.approx(logged, rel=0.01)
