@@ -13,7 +13,7 @@ FLAGS |= {"cache_type_k": "cache-type-k", "cache_type_v": "cache-type-v", "path"
 def answer(request: Message) -> Message:
     words = [f"--{flag}={request[field]}" for field, flag in FLAGS.items()]
     output = subprocess.check_output([sys.argv[1], *words, "--flash-attention", "--json"])
-    return {"bytes": json.loads(output)["estimate"]["memory"][0]["vrams"][0]["nonuma"]}
+    return {"bytes": json.loads(output)["estimate"]["items"][0]["vrams"][0]["nonuma"]}
 
 
 # These types are newer than it is.

@@ -18,7 +18,11 @@ def answer(request: Message) -> Message:
     backend._read_gguf_metadata(request["path"])
     if not backend._can_estimate_kv():
         return {"refused": "it cannot estimate this cache"}
-    settings = {"n_parallel": request["parallel"], "kv_unified": request["kv_unified"], "n_ubatch": request["ubatch_size"]}
+    settings = {
+        "n_parallel": request["parallel"],
+        "kv_unified": request["kv_unified"],
+        "n_ubatch": request["ubatch_size"],
+    }
     return {"bytes": backend._estimate_kv_cache_bytes(request["context"], request["cache_type_k"], **settings)}
 
 

@@ -41,7 +41,12 @@ def caught_as(finding: Report | None) -> str:
 
 def score_reports() -> None:
     runs: list[tuple[str, str, str, list[object]]] = [
-        (each.report, each.mistake, each.flags, ["--lasting", "--", *PYTHON, ROOT / "bench/reports/planted.py", each.report])
+        (
+            each.report,
+            each.mistake,
+            each.flags,
+            ["--lasting", "--", *PYTHON, ROOT / "bench/reports/planted.py", each.report],
+        )
         for each in REDUCTIONS
     ]
     for path, (name, mistake) in REHEARSED.items():
@@ -49,11 +54,18 @@ def score_reports() -> None:
     with ThreadPoolExecutor(CORES) as pool:
         findings = list(pool.map(lambda run: first_finding(*run[2].split(), *run[3]), runs))
     rows = [
-        (f"[{path.split('/')[1]} {path.split('/')[-1]}](https://github.com/{path})", mistake, f"`{flags}`" if flags else "", caught_as(finding))
+        (
+            f"[{path.split('/')[1]} {path.split('/')[-1]}](https://github.com/{path})",
+            mistake,
+            f"`{flags}`" if flags else "",
+            caught_as(finding),
+        )
         for (path, mistake, flags, _), finding in zip(runs, findings, strict=True)
     ]
     summary = f"**{sum(map(bool, findings))} of the {len(runs)}** reductions are caught and shrunk."
-    publish("outside-bugs.md", "reports", f"{summary}\n\n{table(('Report', 'The reduction…', 'Flags', 'Caught as'), rows)}")
+    publish(
+        "outside-bugs.md", "reports", f"{summary}\n\n{table(('Report', 'The reduction…', 'Flags', 'Caught as'), rows)}"
+    )
 
 
 def score_blind_bugs() -> None:
@@ -68,10 +80,15 @@ def score_blind_bugs() -> None:
 
         def catch(bug: Report) -> Report | None:
             known = f"{scratch}/{bug['format']}-{bug['quantity']}.json"
-            return first_finding("--lasting", "--known", known, "--", *estimator, bug["name"], bug["format"], bug["quantity"])
+            return first_finding(
+                "--lasting", "--known", known, "--", *estimator, bug["name"], bug["format"], bug["quantity"]
+            )
 
         findings = list(pool.map(catch, bugs))
-    rows = [(bug["format"], bug["mistake"].replace("*", "\\*"), caught_as(finding)) for bug, finding in zip(bugs, findings, strict=True)]
+    rows = [
+        (bug["format"], bug["mistake"].replace("*", "\\*"), caught_as(finding))
+        for bug, finding in zip(bugs, findings, strict=True)
+    ]
     summary = f"Today's default run catches **{sum(map(bool, findings))} of the {len(bugs)}**."
     publish("outside-bugs.md", "blind", f"{summary}\n\n{table(('Format', 'It…', 'Caught as'), rows)}")
 

@@ -42,8 +42,12 @@ TOOLS = {
     "modelinfo": Tool("launchers", "--only exact --cases 100 --shrink-steps 400"),
     "unsloth": Tool("launchers", "--only exact --cases 100 --shrink-steps 400 --tolerance 1%"),
     "gguf_parser": Tool("gguf-parser", "--cases 100 --shrink-steps 150"),
-    "llama_cpp": Tool("llama.cpp-7880", "--cases 20 --shrink-steps 12 --timeout 20", "llama-server -m {} -fa off", "llama.cpp 7880"),
-    "ollama": Tool("ollama", "--cases 12 --shrink-steps 6 --timeout 20 --without split", "ollama serve", "ollama 0.17.0"),
+    "llama_cpp": Tool(
+        "llama.cpp-7880", "--cases 20 --shrink-steps 12 --timeout 20", "llama-server -m {} -fa off", "llama.cpp 7880"
+    ),
+    "ollama": Tool(
+        "ollama", "--cases 12 --shrink-steps 6 --timeout 20 --without split", "ollama serve", "ollama 0.17.0"
+    ),
 }
 
 
@@ -74,13 +78,20 @@ def is_as_llama_cpp_has_it(finding: Report) -> bool:
     body |= {"has_tokenizer": True, "vocabulary": max(body.get("vocabulary", 0), 512)}
     flags = f"-c {asked['context']} -np {asked.get('parallel', 1)} -ub {asked.get('ubatch', 512)}"
     flags += f" -ctk {asked.get('type_k', 'f16').lower()} -ctv {asked.get('type_v', 'f16').lower()}"
+    flags += " -ncmoe all" if finding["property"].endswith("cache_bytes.exact") else ""  # CUDA aborts on tiny experts.
     trace, program = {"case": case, "machine": "--gpu rtx3090", "flags": flags}, Loadproof(loadproof())
     with tempfile.TemporaryDirectory() as scratch:
         plan = program.plan(program.make(trace, Path(scratch, "made")), trace)
         if "refusal" in plan:
             return False
         trace |= rehearse(program, programs_of("llama.cpp-today") / "llama-server", plan | trace, Path(scratch))
-    return "failure" not in trace and not broken_rules(plan, trace)
+    if "failure" in trace:
+        return False
+
+    # Where CUDA has no kernel for so small a model, some weights stay on the host. Its cache is the same.
+    return not [
+        rule for rule in broken_rules(plan, trace) if "weights" not in rule or "cache_bytes" not in finding["property"]
+    ]
 
 
 def is_confirmed(name: str, finding: Report) -> bool:
@@ -105,9 +116,11 @@ def reading_of(name: str, finding: Report) -> str | None:
 
 def write_up(name: str, finding: Report, kept: Path) -> str:
     shown = "".join(f"    {line}\n" for line in [*finding["evidence"], finding["detail"]])
-    worst = f", and at worst it gave {finding['worst_ratio']:.3g} times the right count" if finding["worst_ratio"] else ""
+    worst = (
+        f", and at worst it gave {finding['worst_ratio']:.3g} times the right count" if finding["worst_ratio"] else ""
+    )
     return (
-        f"## {kept.stem}\n\n{finding['summary']} {reading_of(name, finding) or ''}\n\n"
+        f"## {kept.stem}\n\n{finding['summary']} {reading_of(name, finding)}\n\n"
         f"Of the generated cases, {finding['hits']} failed so{worst}. This is the smallest:\n\n{shown}\n"
         f"`loadproof make {kept.relative_to(ROOT)} repro` writes it.\n\n"
     )

@@ -1,5 +1,4 @@
 #include "cli/case_or_model.hpp"
-#include "core/text.hpp"
 
 #include <cstdlib>
 #include <filesystem>
@@ -8,6 +7,7 @@
 #include "capture/secrets.hpp"
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/model_location.hpp"
+#include "core/text.hpp"
 #include "formats/gguf_header.hpp"
 #include "io/folder_source.hpp"
 #include "io/subfolder.hpp"

@@ -105,7 +105,8 @@ public:
                      "The most tries to shrink one failure (default 3000)");
         flags.text("--known", "FILE", known_, "Known failures: a new failure fails the run, and so does a fixed one");
         flags.toggle("--list-planted", lists_planted_, "List the bugs that --planted takes, and run nothing");
-        flags.toggle("--list-features", lists_features_, "List every feature, damage and type with its meaning, and run nothing");
+        flags.toggle("--list-features", lists_features_,
+                     "List every feature, damage and type with its meaning, and run nothing");
         flags.toggle("--verbose", is_verbose_, "Also say how often each feature, damage and type occurred");
         subject_.declare(flags);
     }
@@ -121,9 +122,9 @@ public:
         const runner::ReplayCommand replay{.before = console.program() + " replay", .after = subject_.replay_words()};
         runner::CampaignOptions options = TRY(campaign_options());
         TRY(night_.begin(options, replay));
-        runner::FindingStore store = night_.keeps_a_state()
-                                         ? runner::FindingStore(night_.findings_folder(), replay, runner::Checkpoints::only_small)
-                                         : runner::FindingStore(outputs_.findings_folder(), replay);
+        runner::FindingStore store = night_.keeps_a_state() ? runner::FindingStore(night_.findings_folder(), replay,
+                                                                                   runner::Checkpoints::only_small)
+                                                            : runner::FindingStore(outputs_.findings_folder(), replay);
         options.store = &store;
 
         const std::optional<cases::CaseFile> real = TRY(real_model(console));
@@ -151,7 +152,8 @@ private:
         if (night_.keeps_a_state() && outputs_.names_a_findings_folder())
             return usage_error("a state has its own folder of findings, so give --state or --out");
         const std::string& updated = outputs_.updated_known_failures();
-        if (!updated.empty() && !known_.empty() && known_ != updated) return usage_error("give --known or --update-known");
+        if (!updated.empty() && !known_.empty() && known_ != updated)
+            return usage_error("give --known or --update-known");
         if (!updated.empty()) known_ = updated;
         return subject_.check_usage();
     }
@@ -171,7 +173,8 @@ private:
         std::span<const runner::Property> properties, const runner::CampaignOptions& options, Console& console) const {
         try {
             return runner::run_campaign(properties, options, [&](std::uint64_t cases, std::size_t findings) {
-                console.progress_of_a_long_run([&] { return progress_line(cases, findings, properties.size(), options); });
+                console.progress_of_a_long_run(
+                    [&] { return progress_line(cases, findings, properties.size(), options); });
             });
         } catch (const std::runtime_error& error) {
             if (options.store->is_empty()) throw;
@@ -196,7 +199,8 @@ private:
                 !cases_ && !time_ && only_.empty() && from_.empty() && !is_outside && !is_in_memory_,
             .patience = subject_.patience(),
             .keeps_a_list = !known_.empty() || outputs_.writes_known_failures()};
-        options.shrink_steps = shrink_steps_.value_or(subject_.runs_an_engine() ? steps_to_rehearse : options.shrink_steps);
+        options.shrink_steps =
+            shrink_steps_.value_or(subject_.runs_an_engine() ? steps_to_rehearse : options.shrink_steps);
         if (!known_.empty()) options.known = TRY(runner::read_known_failures(known_));
         return options;
     }
@@ -219,11 +223,13 @@ private:
     [[nodiscard]] std::string progress_line(std::uint64_t cases, std::size_t findings, std::size_t laws,
                                             const runner::CampaignOptions& options) const {
         double done = 0;
-        if (options.cases) done = static_cast<double>(cases * options.shard.count) / static_cast<double>(*options.cases * laws);
+        if (options.cases)
+            done = static_cast<double>(cases * options.shard.count) / static_cast<double>(*options.cases * laws);
         if (options.time)
             done = std::max(done, seconds_so_far() / std::chrono::duration<double>(*options.time).count());
         constexpr std::size_t width = 30;
-        return fmt::format("{} {}, {}", bar(static_cast<std::size_t>(std::min(done, 1.0) * width), width), counted(cases, "case"), counted(findings, "finding"));
+        return fmt::format("{} {}, {}", bar(static_cast<std::size_t>(std::min(done, 1.0) * width), width),
+                           counted(cases, "case"), counted(findings, "finding"));
     }
 
     SubjectFlags subject_;

@@ -60,7 +60,8 @@ void CheckOutputs::declare(Flags& flags) {
     flags.text("--out", "DIR", out_, "Where findings are saved (default findings)");
     flags.text("--junit", "FILE", junit_, "Also write a JUnit report");
     flags.text("--write-known", "FILE", new_known_, "Write what fails now as a new file of known failures");
-    flags.text("--update-known", "FILE", updated_known_, "As --known, and then add what is new to it and take off what is fixed");
+    flags.text("--update-known", "FILE", updated_known_,
+               "As --known, and then add what is new to it and take off what is fixed");
 }
 
 std::expected<void, Stop> CheckOutputs::prepare(std::span<const std::string> inputs) const {
@@ -69,7 +70,8 @@ std::expected<void, Stop> CheckOutputs::prepare(std::span<const std::string> inp
             return usage_error(fmt::format("--junit {} would overwrite {}, which this run reads", junit_, input));
     }
     if (is_a_program(junit_)) return usage_error(fmt::format("--junit {} would overwrite a program", junit_));
-    if (are_one_file(junit_, new_known_) || are_one_file(junit_, findings_folder()) || are_one_file(new_known_, findings_folder()))
+    if (are_one_file(junit_, new_known_) || are_one_file(junit_, findings_folder()) ||
+        are_one_file(new_known_, findings_folder()))
         return usage_error("--out, --junit and --write-known must name different files");
 
     // A run that is cut short must not leave an earlier run's pass behind.

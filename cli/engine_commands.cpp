@@ -3,6 +3,7 @@
 
 #include "cli/command.hpp"
 #include "cli/flags/gpu_flags.hpp"
+#include "cli/variants.hpp"
 #include "engines/registry/registry.hpp"
 #include "io/interrupt.hpp"
 #include "machine/host_probe.hpp"
@@ -19,8 +20,10 @@ public:
     explicit EngineCommand(const EngineEntry& entry) : entry_(&entry), engine_(entry.make()) {}
 
     void declare(Flags& flags) override {
-        flags.text("MODEL", "PATH", query_.model, "A model's file or folder, hf:owner/name[@revision][/path] or a URL");
-        flags.text("--variant", "NAME", query_.request.variant, "Which of several in a folder, such as Q4_K_M");
+        flags.text("MODEL", "PATH", query_.model,
+                   "A model's file or folder, hf:owner/name[@revision][/path|:QUANT], ollama:name[:tag] or a URL");
+        flags.text("--variant", "NAME", query_.request.variant,
+                   "Which of several in a folder, such as Q4_K_M; all for a table of each");
         flags.texts("--with", "FILE", query_.companions, "Add a projector or a draft model");
         flags.seconds("--http-timeout", query_.http_timeout, "How long a server may stay silent (default 10)");
         declare_engine(flags, name_);
@@ -41,6 +44,19 @@ protected:
         if (std::string misuse = engine_->misuse(gpus); !misuse.empty()) return usage_error(std::move(misuse));
         query_.announce_wait = Console::note;
         return TRY(estimate_anywhere(query_));
+    }
+
+    [[nodiscard]] bool wants_all_variants() const {
+        return query_.request.variant == all_variants && !query_.model.empty();
+    }
+
+    // `answer` finds each variant in turn as this command's own model.
+    Ending answer_each_variant(Console& console, const std::function<std::expected<VariantAnswer, Stop>()>& answer) {
+        const ModelQuery whole = query_;
+        return report_variants(console, whole, [&](const ModelQuery& each) {
+            query_ = each;
+            return answer();
+        });
     }
 
 private:
@@ -65,6 +81,11 @@ public:
 
     Ending run(Console& console) override {
         if (sizes_only_) query().request.depth = Depth::sizes_only;
+        if (wants_all_variants()) {
+            return answer_each_variant(console, [this]() -> std::expected<VariantAnswer, Stop> {
+                return VariantAnswer{TRY(estimate_for(0)).estimate.weight_bytes};
+            });
+        }
         const Estimate estimate = TRY(engine().sized(TRY(estimate_for(0)).estimate));
         return console.report(
             Exit::yes, [&] { return estimate_text(estimate, console.palette()); },
@@ -114,7 +135,14 @@ public:
     }
 
     Ending run(Console& console) override {
-        const EnginePlan planned = TRY(plan_on(TRY(gpus().stated_or_real()), false));
+        const std::vector<ledger::Gpu> cards = TRY(gpus().stated_or_real());
+        if (wants_all_variants()) {
+            return answer_each_variant(console, [&]() -> std::expected<VariantAnswer, Stop> {
+                const Verdict verdict = TRY(plan_on(cards, false)).plan.verdict;
+                return VariantAnswer{estimate().weight_bytes, verdict};
+            });
+        }
+        const EnginePlan planned = TRY(plan_on(cards, false));
         return console.report(
             exit_for(tone_of(planned.plan.verdict)), [&] { return planned.text(console.palette()); },
             [&](JsonWriter& json) { planned.write(json.field("verdict", name_of(planned.plan.verdict))); });
@@ -135,7 +163,8 @@ public:
         if (real) planned = TRY(plan_on(TRY(gpus().within(real->gpus)), true));
         if (!real) TRY(estimate_for(most_gpus));  // A fault in the model or the flags outranks the missing GPU.
         defer_interrupts();
-        const gpu::FootprintCheck check = real ? gpu::check_footprint(planned->plan) : gpu::FootprintCheck::of(real.error());
+        const gpu::FootprintCheck check =
+            real ? gpu::check_footprint(planned->plan) : gpu::FootprintCheck::of(real.error());
         return console.report(
             exit_for(tone_of(check.conclusion)),
             [&] {
@@ -170,7 +199,9 @@ const EngineEntry* engine_among(const std::vector<std::string>& words) {
     return nullptr;
 }
 
-std::unique_ptr<Command> estimate_command(const EngineEntry& engine) { return std::make_unique<EngineEstimate>(engine); }
+std::unique_ptr<Command> estimate_command(const EngineEntry& engine) {
+    return std::make_unique<EngineEstimate>(engine);
+}
 
 std::unique_ptr<Command> plan_command(const EngineEntry& engine) { return std::make_unique<EnginePlanning>(engine); }
 

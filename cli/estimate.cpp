@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/flags/model_flags.hpp"
+#include "cli/variants.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 
@@ -28,7 +29,13 @@ public:
     Ending run(Console& console) override {
         if (model_.cache().grow() != Grow::nothing)
             return usage_error("what fits depends on a machine: --context max and --parallel auto go with plan");
-        const Estimate estimate = TRY(model_.estimate()).estimate;
+        const ModelQuery query = TRY(model_.query());
+        if (query.request.variant == all_variants) {
+            return report_variants(console, query, [](const ModelQuery& each) -> std::expected<VariantAnswer, Stop> {
+                return VariantAnswer{TRY(estimate_anywhere(each)).estimate.weight_bytes};
+            });
+        }
+        const Estimate estimate = TRY(estimate_anywhere(query)).estimate;
         if (lists_layers_ && !estimate.breakdown) return usage_error("--layers cannot go with --sizes-only or --table");
         return console.report(
             Exit::yes,

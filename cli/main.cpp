@@ -50,7 +50,7 @@ auto commands_for(const std::vector<std::string>& words) {
                       rehearse_command(),
                       engine == nullptr ? verify_command() : verify_command(*engine),
                       check_command(),
- merge_command(),
+                      merge_command(),
                       replay_command(),
                       capture_command(),
                       shrink_command(),

@@ -10,14 +10,16 @@ namespace {
 std::string runs_text(const std::vector<nights::Run>& runs) {
     std::string text;
     for (const nights::Run& run : runs)
-        text += fmt::format("seed {}, shard {}/{}: {}\n", run.seed, run.shard.number, run.shard.count, counted(run.cases, "case"));
+        text += fmt::format("seed {}, shard {}/{}: {}\n", run.seed, run.shard.number, run.shard.count,
+                            counted(run.cases, "case"));
     return text;
 }
 
 class MergeCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
-        return {"merge", "Join the states of a run's shards into one", "  loadproof merge shard-1 shard-2 --state nightly"};
+        return {"merge", "Join the states of a run's shards into one",
+                "  loadproof merge shard-1 shard-2 --state nightly"};
     }
 
     void declare(Flags& flags) override {
@@ -26,7 +28,8 @@ public:
     }
 
     Ending run(Console& console) override {
-        if (shards_.empty() || state_.empty()) return usage_error("give the shards' folders, and --state DIR to join them in");
+        if (shards_.empty() || state_.empty())
+            return usage_error("give the shards' folders, and --state DIR to join them in");
         std::vector<nights::State> shards;
         for (const std::string& folder : shards_) shards.push_back(TRY(nights::read_state(folder)));
         const nights::StateFolder folder = TRY(nights::StateFolder::open(state_));
@@ -34,7 +37,8 @@ public:
         nights::State state = nights::merged(shards, folder.earlier());
         const runner::ReplayCommand replay{.before = console.program() + " replay", .after = state.subject};
         for (runner::Finding& finding : state.result.findings) {
-            if (finding.path.empty()) runner::save_finding(finding, folder.findings(), replay, runner::Checkpoints::only_small);
+            if (finding.path.empty())
+                runner::save_finding(finding, folder.findings(), replay, runner::Checkpoints::only_small);
             finding.replay_command = replay.of(finding.path);
         }
         folder.save(state);

@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/flags/model_flags.hpp"
 #include "cli/flags/plan_flags.hpp"
+#include "cli/variants.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 #include "verify/device.hpp"
@@ -28,16 +29,29 @@ public:
 
     Ending run(Console& console) override {
         const Machine stated = TRY(launch_.stated_machine());
-        const Estimate estimate = TRY(model_.estimate()).estimate;
+        const ModelQuery query = TRY(model_.query());
+        if (query.request.variant == all_variants) return plan_each_variant(console, query, stated);
+        const Estimate estimate = TRY(estimate_anywhere(query)).estimate;
         const Machine machine = gpu::complete_by_probing(stated, launch_.device_number());
         const BankPlan plan = TRY(plan_launch(estimate, machine, launch_.launch(model_.cache().launch())));
         return console.report(
             exit_for(tone_of(plan.verdict)),
             [&] { return plan_text(estimate, plan, console.palette()) + '\n' + verdict_text(plan, console.palette()); },
-            [&](JsonWriter& json) { write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan, !engine_.empty()); });
+            [&](JsonWriter& json) {
+                write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan, !engine_.empty());
+            });
     }
 
 private:
+    Ending plan_each_variant(Console& console, const ModelQuery& query, const Machine& stated) const {
+        const Machine machine = gpu::complete_by_probing(stated, launch_.device_number());
+        return report_variants(console, query, [&](const ModelQuery& each) -> std::expected<VariantAnswer, Stop> {
+            const Estimate estimate = TRY(estimate_anywhere(each)).estimate;
+            const BankPlan plan = TRY(plan_launch(estimate, machine, launch_.launch(model_.cache().launch())));
+            return VariantAnswer{estimate.weight_bytes, plan.verdict};
+        });
+    }
+
     ModelFlags model_;
     PlanFlags launch_;
     std::string engine_;

@@ -62,7 +62,8 @@ public:
 
         const subjects::ScratchFolder scratch;
         runner::Isolation isolation{.scratch = scratch.path(), .patience = subject_.patience()};
-        isolation.shrink_steps = shrink_steps_.value_or(subject_.runs_an_engine() ? steps_to_rehearse : isolation.shrink_steps);
+        isolation.shrink_steps =
+            shrink_steps_.value_or(subject_.runs_an_engine() ? steps_to_rehearse : isolation.shrink_steps);
         const runner::Replayed replayed = runner::replay_case(setup.properties, example, isolation);
         const bool has_no_answer = cases::true_estimate(example, cases::render(example)).has_none_for("weight_bytes");
         if (replayed.properties.empty() || (has_no_answer && replayed.broken.empty()))
@@ -72,7 +73,8 @@ public:
         if (!replayed.broken.empty()) {
             const auto& worst =
                 *std::ranges::min_element(replayed.broken, {}, [](const auto& each) { return each.failure.fault; });
-            if (worst.failure.fault == subjects::Fault::no_answer) return std::unexpected(Stop(Exit::undecided, worst.failure.detail));
+            if (worst.failure.fault == subjects::Fault::no_answer)
+                return std::unexpected(Stop(Exit::undecided, worst.failure.detail));
             const runner::Property& property =
                 *std::ranges::find(setup.properties, worst.property, &runner::Property::name);
             findings = {TRY(shrunk(property, example, worst.failure, isolation, store))};
@@ -92,11 +94,11 @@ private:
         std::string shown = size_in_words(example);
         try {
             return runner::investigate(property, {example}, failure, isolation, {[&](const runner::Finding& smaller) {
-                store.hold(smaller);
-                const std::string size = size_in_words(smaller.example);
-                if (size != shown) Console::note("down to " + size);
-                shown = size;
-            }});
+                                           store.hold(smaller);
+                                           const std::string size = size_in_words(smaller.example);
+                                           if (size != shown) Console::note("down to " + size);
+                                           shown = size;
+                                       }});
         } catch (const std::exception& error) {
             return std::unexpected(Stop(Exit::undecided, fmt::format("{}; the smallest case so far is in {}",
                                                                      error.what(), store.folder().native())));

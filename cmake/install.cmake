@@ -1,3 +1,16 @@
+foreach(package libfmt-dev libsimdjson-dev nlohmann-json3-dev libcli11-dev librapidcheck-dev libzstd-dev libmbedtls-dev)
+    install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package} OPTIONAL)
+endforeach()
+
+# A wheel cannot hold links, so the library goes in under its plain name.
+if(SKBUILD)
+    set_target_properties(loadproof_shared PROPERTIES NO_SONAME ON)
+    set_property(TARGET loadproof_shared PROPERTY VERSION)
+    set_property(TARGET loadproof_shared PROPERTY SOVERSION)
+    install(TARGETS loadproof loadproof_shared)
+    return()
+endif()
+
 include(CMakePackageConfigHelpers)
 
 set(packaging ${PROJECT_SOURCE_DIR}/packaging)
@@ -23,10 +36,6 @@ configure_file(${packaging}/loadproof.pc.in loadproof.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/loadproof.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES LICENSE README.md packaging/THIRD-PARTY.md TYPE DOC)
 install(DIRECTORY docs examples schemas TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
-
-foreach(package libfmt-dev libsimdjson-dev nlohmann-json3-dev libcli11-dev librapidcheck-dev libzstd-dev libmbedtls-dev)
-    install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package} OPTIONAL)
-endforeach()
 
 if(NOT LOADPROOF_PROGRAM)
     return()

@@ -185,7 +185,11 @@ def particular_keys(draw: random.Random, keys: Json) -> Json:
         },
         "mistral-large4": {"attention.kv_source_map": [n - (n % 4 == 3) for n in layers]},
         "nanbeige": {"num_loops": draw.randint(1, 3)},
-        "qwen4exp": {"attention.compress_ratios": [4] * count, "rope.dimension_count": 64, **draw.choice([{}, hashing])},
+        "qwen4exp": {
+            "attention.compress_ratios": [4] * count,
+            "rope.dimension_count": 64,
+            **draw.choice([{}, hashing]),
+        },
         "zonos3": {"ssm.group_count": keys["ssm.time_step_rank"]},
         "zaya1": {"attention.head_count_kv": 2, "expert_used_count": 1, "ssm.conv_kernel": 2},
     }
@@ -246,5 +250,8 @@ def draw_projector(draw: random.Random, embedding: int) -> Json:
     block |= {"ln1": [width], "ln2": [width], "ffn_up": [width, wide], "ffn_down": [wide, width]}
     shapes |= {f"v.blk.{layer}.{name}": shape for layer in range(layers) for name, shape in block.items()}
     usual = draw.choice(["F16", "Q8_0"])
-    tensors = {f"{name}.weight": [type_of(f"{name}.weight", shape, usual) if ".blk." in name else "F32", *shape] for name, shape in shapes.items()}
+    tensors = {
+        f"{name}.weight": [type_of(f"{name}.weight", shape, usual) if ".blk." in name else "F32", *shape]
+        for name, shape in shapes.items()
+    }
     return {"keys": keys | {f"vision.{key}": value for key, value in vision.items()}, "outside": tensors}

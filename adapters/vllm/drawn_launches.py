@@ -39,7 +39,9 @@ def draw_rope(draw: Random, model_type: str, trained: int) -> Json:
         return {"rope_scaling": yarn | {"beta_fast": 32.0, "beta_slow": 1.0, "mscale": 1.0, "mscale_all_dim": 1.0}}
     if model_type in HYBRIDS[1:]:
         sections = {"mrope_section": [11, 11, 10], "mrope_interleaved": True}
-        return {"rope_parameters": {"rope_type": "default", "rope_theta": 1e7, "partial_rotary_factor": 0.25} | sections}
+        return {
+            "rope_parameters": {"rope_type": "default", "rope_theta": 1e7, "partial_rotary_factor": 0.25} | sections
+        }
     kinds = {"llama": [llama3, linear, linear | {"rope_type": "dynamic"}], "gemma3_text": [linear]}
     if model_type.startswith("qwen") and model_type not in HYBRIDS:
         kinds[model_type] = [yarn, yarn | {"original_max_position_embeddings": trained}]
@@ -49,7 +51,9 @@ def draw_rope(draw: Random, model_type: str, trained: int) -> Json:
 
 def draw_attention(draw: Random, model_type: str, layers: int) -> Json:
     heads = draw.choice([8, 16, 32, 64])
-    size = 128 if model_type in ("phi3", "granite", "glm4") or model_type.startswith("qwen2") else draw.choice([64, 128])
+    size = (
+        128 if model_type in ("phi3", "granite", "glm4") or model_type.startswith("qwen2") else draw.choice([64, 128])
+    )
     keys: Json = {"num_attention_heads": heads, "num_key_value_heads": draw.choice([1, 2, 4, 8]), "head_dim": size}
     if model_type in ("phi3", "granite") or model_type.startswith("qwen2"):
         keys["hidden_size"] = heads * size
@@ -67,7 +71,12 @@ def draw_attention(draw: Random, model_type: str, layers: int) -> Json:
         kinds = [("sliding_attention", "full_attention")[number % 2] for number in range(layers)]
         keys |= {"head_dim": 64, "sliding_window": 128, "layer_types": kinds, "attention_bias": True}
     if model_type.startswith("deepseek"):
-        keys = {"num_attention_heads": 2 * heads, "num_key_value_heads": 2 * heads, "kv_lora_rank": 512, "v_head_dim": 128}
+        keys = {
+            "num_attention_heads": 2 * heads,
+            "num_key_value_heads": 2 * heads,
+            "kv_lora_rank": 512,
+            "v_head_dim": 128,
+        }
         keys |= {"q_lora_rank": draw.choice([None, 1536]), "qk_rope_head_dim": 64, "qk_nope_head_dim": 128}
     if model_type in HYBRIDS:
         period = draw.choice([2, 3, 4][: layers - 1])
@@ -89,7 +98,11 @@ def draw_experts(draw: Random, model_type: str) -> Json:
         return keys | sizes | {"num_local_experts": count, "swiglu_limit": 7.0}
     keys["moe_intermediate_size"] = width
     if model_type.startswith("qwen"):
-        return keys | {"num_experts": count} | ({} if model_type == "qwen3_moe" else {"shared_expert_intermediate_size": 1024})
+        return (
+            keys
+            | {"num_experts": count}
+            | ({} if model_type == "qwen3_moe" else {"shared_expert_intermediate_size": 1024})
+        )
     keys |= {"n_routed_experts": count, "n_shared_experts": draw.choice([1, 2]), "n_group": 1, "topk_group": 1}
     keys |= {"first_k_dense_replace": draw.choice([0, 1]), "routed_scaling_factor": 1.0, "norm_topk_prob": True}
     if model_type == "deepseek_v2":
@@ -102,12 +115,25 @@ def draw_quantization(draw: Random, name: str) -> Json:
     group = draw.choice([64, 128])
     if name == "fp8":
         blocks = {"activation_scheme": "dynamic", "weight_block_size": [128, 128]}
-        return {"quant_method": "fp8", } | blocks
+        return {
+            "quant_method": "fp8",
+        } | blocks
     if name == "awq":
         return {"quant_method": "awq", "bits": 4, "group_size": group, "zero_point": True, "version": "gemm"}
     if name == "gptq":
-        return {"quant_method": "gptq", "bits": draw.choice([4, 8]), "group_size": group, "desc_act": False, "sym": True}
-    weights = {"num_bits": 8, "type": "float" if name == "fp8_channels" else "int", "strategy": "channel", "symmetric": True}
+        return {
+            "quant_method": "gptq",
+            "bits": draw.choice([4, 8]),
+            "group_size": group,
+            "desc_act": False,
+            "sym": True,
+        }
+    weights = {
+        "num_bits": 8,
+        "type": "float" if name == "fp8_channels" else "int",
+        "strategy": "channel",
+        "symmetric": True,
+    }
     inputs: Json | None = weights | {"strategy": "token", "dynamic": True}
     if name == "packed":
         weights, inputs = weights | {"num_bits": 4, "strategy": "group", "group_size": group}, None
@@ -121,7 +147,9 @@ def draw_quantization(draw: Random, name: str) -> Json:
 def name_what_is_not_quantized(config: Json) -> None:
     quantization = config["quantization_config"]
     matrices = {name: dtype for name, (dtype, shape) in tensors_of(config).items() if len(shape) > 1}
-    names = [name.removesuffix(".weight") for name, dtype in matrices.items() if name.endswith(".weight") and dtype == "BF16"]
+    names = [
+        name.removesuffix(".weight") for name, dtype in matrices.items() if name.endswith(".weight") and dtype == "BF16"
+    ]
     if quantization["quant_method"] != "gptq":
         quantization["ignore" if "format" in quantization else "modules_to_not_convert"] = names
 
@@ -139,11 +167,22 @@ def with_a_tower(draw: Random, config: Json) -> Json:
 def draw_config(draw: Random, model_type: str) -> Json:
     layers, trained = draw.randint(3, 9), draw.choice([8192, 32768, 40960, 131072])
     config: Json = {"model_type": model_type, "architectures": [ARCHITECTURES[model_type]], "hidden_act": "silu"}
-    config |= {"num_hidden_layers": layers, "max_position_embeddings": trained, "rope_theta": 10000.0, "pad_token_id": 0}
+    config |= {
+        "num_hidden_layers": layers,
+        "max_position_embeddings": trained,
+        "rope_theta": 10000.0,
+        "pad_token_id": 0,
+    }
     config |= {"hidden_size": draw.choice([1024, 2048, 4096, 5120]), "intermediate_size": 1024 * draw.randint(2, 28)}
     config |= {"vocab_size": draw.choice([32000, 32064, 128256, 151669, 151936, 262208]), "rms_norm_eps": 1e-6}
-    config["tie_word_embeddings"] = model_type.startswith("gemma") or (model_type not in WITH_EXPERTS and draw.random() < 0.4)
-    config["dtype"] = "bfloat16" if model_type.startswith(("gemma", "gpt", "glm")) else draw.choice(["bfloat16", *["float16", "float32"]])
+    config["tie_word_embeddings"] = model_type.startswith("gemma") or (
+        model_type not in WITH_EXPERTS and draw.random() < 0.4
+    )
+    config["dtype"] = (
+        "bfloat16"
+        if model_type.startswith(("gemma", "gpt", "glm"))
+        else draw.choice(["bfloat16", *["float16", "float32"]])
+    )
     config |= draw_attention(draw, model_type, layers) | draw_rope(draw, model_type, trained)
     if model_type.startswith("gemma"):
         config |= {"hidden_act": "gelu_pytorch_tanh", "hidden_activation": "gelu_pytorch_tanh", "rope_theta": 1e6}
@@ -187,4 +226,10 @@ def draw_launch(seed: int, gpu: str, number: int) -> Json:
     draw = Random(f"{seed} {gpu} {number}")
     config = draw_config(draw, list(ARCHITECTURES)[number % len(ARCHITECTURES)])
     budget = int(2 ** draw.uniform(27, 33.5))
-    return {"id": f"{seed}:{gpu}:{number}", "gpu": gpu, "config": config, "flags": draw_flags(draw, config), "budget": budget}
+    return {
+        "id": f"{seed}:{gpu}:{number}",
+        "gpu": gpu,
+        "config": config,
+        "flags": draw_flags(draw, config),
+        "budget": budget,
+    }

@@ -8,8 +8,8 @@ from collections import Counter
 from pathlib import Path
 
 import stand_ins
-from layouts import tensors_of, write_checkpoint
 from drawn_launches import draw_launch
+from layouts import tensors_of, write_checkpoint
 from rulings import FIGURES, outcome_of, plan_of
 
 
@@ -38,8 +38,16 @@ def main() -> int:
         if options.record:
             kept = {key: value for key, value in ruling.items() if key in (*FIGURES, "starts", "why")}
             with options.record.open("a") as file:
-                print(json.dumps({"loadproof_vllm_launch": 1, **launch, "ruling": kept, "outcome": outcome}, separators=(",", ":")), file=file)
-    print(f"{options.gpu}, seed {options.seed}:", ", ".join(f"{count} {name}" for name, count in outcomes.most_common()))
+                print(
+                    json.dumps(
+                        {"loadproof_vllm_launch": 1, **launch, "ruling": kept, "outcome": outcome},
+                        separators=(",", ":"),
+                    ),
+                    file=file,
+                )
+    print(
+        f"{options.gpu}, seed {options.seed}:", ", ".join(f"{count} {name}" for name, count in outcomes.most_common())
+    )
     return 1 if outcomes["broken"] or not outcomes["held"] else 0
 
 

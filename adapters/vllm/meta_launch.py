@@ -79,7 +79,9 @@ def meta_storages() -> dict[int, int]:
     # A library that is imported while the model is built would have made its own constants on the host.
     libraries = [module for name, module in list(sys.modules.items()) if name.startswith("flashinfer")]
     constants = {id(value) for module in libraries for value in vars(module).values()}
-    return {each.untyped_storage()._cdata: each.untyped_storage().nbytes() for each in tensors if id(each) not in constants}
+    return {
+        each.untyped_storage()._cdata: each.untyped_storage().nbytes() for each in tensors if id(each) not in constants
+    }
 
 
 def storages_in(module: Any) -> dict[int, str]:
@@ -109,7 +111,10 @@ def build_stage(config: Any, stage: int) -> Json:
 
 
 def rule_on(config: Any, budget: int) -> Json:
-    stages = [in_a_fork(lambda stage=stage: build_stage(config, stage)) for stage in range(config.parallel_config.pipeline_parallel_size)]  # type: ignore[misc]
+    stages = [
+        in_a_fork(lambda stage=stage: build_stage(config, stage))
+        for stage in range(config.parallel_config.pipeline_parallel_size)
+    ]  # type: ignore[misc]
     vars(config.cache_config).update(stages[0]["cache"])
     ruling: Json = {"stage_weight_bytes": [sum(size for _, size in stage["parts"]) for stage in stages]}
     ruling["parts"] = [stage["parts"] for stage in stages]
@@ -125,14 +130,19 @@ def rule_on(config: Any, budget: int) -> Json:
     )
     try:
         with set_current_vllm_config(config):
-            EngineCore._initialize_kv_caches(SimpleNamespace(model_executor=executor, collective_rpc=giving(None)), config)
+            EngineCore._initialize_kv_caches(
+                SimpleNamespace(model_executor=executor, collective_rpc=giving(None)), config
+            )
     except ValueError as error:
         return ruling | {"starts": False, "why": str(error)}
 
     def bytes_of_a_request(cache: Any) -> int:
         specs = [group.kv_cache_spec for group in cache.kv_cache_groups]
         blocks = sum(-(-spec.max_memory_usage_bytes(config) // spec.page_size_bytes) for spec in specs)
-        return int(blocks * max(len(group.layer_names) * group.kv_cache_spec.page_size_bytes for group in cache.kv_cache_groups))
+        return int(
+            blocks
+            * max(len(group.layer_names) * group.kv_cache_spec.page_size_bytes for group in cache.kv_cache_groups)
+        )
 
     return ruling | {
         "starts": True,

@@ -74,7 +74,11 @@ def stand_in_for(card: Card) -> None:
         name=card.name, major=major, minor=minor, total_memory=memory, multi_processor_count=card.multiprocessors,
         shared_memory_per_block_optin=232_448, shared_memory_per_multiprocessor=233_472, warp_size=32, L2_cache_size=50 * 2**20,
     )  # fmt: skip
-    answers = {"get_device_capability": card.capability, "get_device_name": card.name, "get_device_properties": properties}
+    answers = {
+        "get_device_capability": card.capability,
+        "get_device_name": card.name,
+        "get_device_properties": properties,
+    }
     answers |= {"current_device": 0, "device_count": 64, "current_stream": None}
     answers |= {"is_current_stream_capturing": False, "mem_get_info": (memory, memory)}
 
@@ -88,7 +92,12 @@ def stand_in_for(card: Card) -> None:
     vllm.platforms.resolve_current_platform_cls_qualname = giving("vllm.platforms.cuda.CudaPlatform")
     for name, value in answers.items():
         setattr(torch.cuda, name, giving(value))
-    for name, value in {"empty_cache": None, "synchronize": None, "current_device_index": 0, "max_memory_allocated": 0}.items():
+    for name, value in {
+        "empty_cache": None,
+        "synchronize": None,
+        "current_device_index": 0,
+        "max_memory_allocated": 0,
+    }.items():
         setattr(torch.accelerator, name, giving(value))
 
 
@@ -107,7 +116,9 @@ def prepare_vllm() -> None:
     card = torch.cuda.get_device_properties()
     facts = {"sm_version": 10 * card.major + card.minor, "sm_count": card.multi_processor_count, "name": card.name}
     facts |= {"is_ppu": False, "index": 0, "max_smem_size": card.shared_memory_per_block_optin}
-    type(humming.device.current_device)._get_value = giving(SimpleNamespace(**facts, sm_major=card.major, sm_minor=card.minor))
+    type(humming.device.current_device)._get_value = giving(
+        SimpleNamespace(**facts, sm_major=card.major, sm_minor=card.minor)
+    )
 
     # A subprocess would lack the stand-ins. The record for reloading would keep replaced weights alive.
     registry._run_in_subprocess = lambda inspect: inspect()

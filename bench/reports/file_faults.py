@@ -19,7 +19,9 @@ INDEX = "model.safetensors.index.json"
 
 def estimate(request: Message, *flags: str) -> Message:
     """The right answer, for a fault to start from."""
-    parsed: Message = json.loads(subprocess.check_output([os.environ["LOADPROOF"], "estimate", "--json", request["path"], *flags]))
+    parsed: Message = json.loads(
+        subprocess.check_output([os.environ["LOADPROOF"], "estimate", "--json", request["path"], *flags])
+    )
     return parsed
 
 
@@ -112,14 +114,18 @@ def only_indexed_tensors(request: Message) -> int:
     names = index_of(request).get("weight_map")
     others = beside(request, "[!.]*.safetensors") - shards(request)
     of_others = sum(span_of(entry) for path in others for entry in header_of(path).values())
-    return of_others + sum_over_tensors(request, lambda name, entry: span_of(entry) if not names or name in names else 0)
+    return of_others + sum_over_tensors(
+        request, lambda name, entry: span_of(entry) if not names or name in names else 0
+    )
 
 
 @reduces("unslothai/unsloth/pull/11301", BY_STAT)
 def follows_one_link(request: Message) -> int:
     """follows a link for one hop"""
     size_of(shards(request))
-    return sum((path.parent / path.readlink() if path.is_symlink() else path).lstat().st_size for path in shards(request))
+    return sum(
+        (path.parent / path.readlink() if path.is_symlink() else path).lstat().st_size for path in shards(request)
+    )
 
 
 @reduces("MiaAI-Lab/GLM-5.3-Flash-EXL3-2x-DGX-Sparks/pull/153", BY_STAT)

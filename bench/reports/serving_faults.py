@@ -18,7 +18,10 @@ def cache(request: Message, *flags: str, **changed: object) -> int:
 def parts(request: Message, **changed: object) -> dict[str, int]:
     """What one GPU holds, by purpose."""
     held = [each for each in plan(request | changed, [2**50])["allocations"] if each["pool"] == "device"]
-    return {name: sum(each["bytes"] for each in held if each["purpose"] == name) for name in {each["purpose"] for each in held}}
+    return {
+        name: sum(each["bytes"] for each in held if each["purpose"] == name)
+        for name in {each["purpose"] for each in held}
+    }
 
 
 def need(request: Message, **changed: object) -> int:

@@ -1,6 +1,6 @@
 #include "cli/flags/cache_flags.hpp"
 
-#include "core/text.hpp"
+#include "core/token_count.hpp"
 #include "formats/element_types.hpp"
 
 namespace loadproof::cli {
@@ -9,7 +9,7 @@ namespace {
 auto number_or(std::string_view word, std::optional<std::uint64_t>& number, bool& is_word, std::uint64_t least) {
     return [word, &number, &is_word, least](const std::string& typed) -> Flags::Taken {
         is_word = typed == word;
-        number = parse_digits(typed);
+        number = parse_tokens(typed);
         if (is_word || (number && *number >= least)) return {};
         return std::unexpected(
             fmt::format("{} is neither a whole number from {} up nor {}", excerpt(typed), least, word));
@@ -28,12 +28,18 @@ auto type_name(std::optional<std::string>& name) {
 }  // namespace
 
 void CacheFlags::declare(Flags& flags) {
-    flags.add({"--context", "N|max", "Add the cache for N tokens over all sequences; 0 is the trained context",
+    flags.add({"--context", "N|max",
+               "Add the cache for N tokens over all sequences, such as 128k; 0 is the trained context",
                number_or("max", context_, wants_largest_context_, 0)});
     flags.add({"--parallel", "N|auto", "Sequences (default 1); auto needs --sequence-context",
                number_or("auto", parallel_, wants_most_sequences_, 1)});
-    flags.number("--sequence-context", sequence_context_, {1, most_context},
-                 "Tokens for each sequence, in place of --context");
+    flags.add({"--sequence-context", "N", "Tokens for each sequence, in place of --context",
+               [this](const std::string& typed) -> Flags::Taken {
+                   sequence_context_ = parse_tokens(typed);
+                   if (sequence_context_ > 0U && sequence_context_ <= most_context) return {};
+                   return std::unexpected(
+                       fmt::format("{} is not a whole number from 1 to {}", excerpt(typed), most_context));
+               }});
     flags.add({"--cache-type-k", "TYPE", "The keys' type (default f16)", type_name(key_type_)});
     flags.add({"--cache-type-v", "TYPE", "The values' type (default f16)", type_name(value_type_)});
     flags.number("--ubatch-size", ubatch_size_, {1, UINT32_MAX}, "Tokens in one step (default 512)");

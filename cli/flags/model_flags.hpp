@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "cli/flags/cache_flags.hpp"
 #include "cli/console.hpp"
+#include "cli/flags/cache_flags.hpp"
 #include "core/flags.hpp"
 #include "query/model_query.hpp"
 
@@ -20,6 +20,7 @@ public:
     [[nodiscard]] bool is_remote() const;
     [[nodiscard]] const CacheFlags& cache() const { return cache_; }
     [[nodiscard]] std::expected<EstimatedModel, Stop> estimate() const;
+    [[nodiscard]] std::expected<ModelQuery, Stop> query() const;
 
 private:
     std::string model_;

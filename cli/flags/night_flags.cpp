@@ -11,11 +11,13 @@ void NightFlags::declare(Flags& flags) {
         is_seed_random_ = typed == "random";
         seed_ = is_seed_random_ ? std::random_device()() : parse_digits(typed).value_or(Bytes::limit);
         if (seed_ < Bytes::limit) return {};
-        return std::unexpected(fmt::format("{} is not a whole number from 0 to {}, or random", excerpt(typed), Bytes::limit - 1));
+        return std::unexpected(
+            fmt::format("{} is not a whole number from 0 to {}, or random", excerpt(typed), Bytes::limit - 1));
     };
     const auto take_shard = [this](std::string_view typed) -> Flags::Taken {
         const std::size_t slash = std::min(typed.find('/'), typed.size());
-        shard_ = {parse_digits(typed.substr(0, slash)).value_or(0), parse_digits(typed.substr(std::min(slash + 1, typed.size()))).value_or(0)};
+        shard_ = {parse_digits(typed.substr(0, slash)).value_or(0),
+                  parse_digits(typed.substr(std::min(slash + 1, typed.size()))).value_or(0)};
         if (shard_.number >= 1 && shard_.number <= shard_.count && shard_.count <= 1'000'000) return {};
         return std::unexpected(excerpt(typed) + " is not K/N with K from 1 to N, such as 2/8");
     };
@@ -45,7 +47,8 @@ std::expected<void, Stop> NightFlags::begin(runner::CampaignOptions& options, co
 }
 
 void NightFlags::keep(const runner::CampaignResult& result) const {
-    if (folder_) folder_->save({.result = result, .runs = {{seed_, shard_, started_, result.cases}}, .subject = subject_});
+    if (folder_)
+        folder_->save({.result = result, .runs = {{seed_, shard_, started_, result.cases}}, .subject = subject_});
 }
 
 }  // namespace loadproof::cli

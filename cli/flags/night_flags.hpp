@@ -15,7 +15,8 @@ public:
     [[nodiscard]] std::filesystem::path findings_folder() const { return folder_->findings(); }
 
     // Opens the state, if there is one, and has the campaign keep it from then on.
-    [[nodiscard]] std::expected<void, Stop> begin(runner::CampaignOptions& options, const runner::ReplayCommand& replay);
+    [[nodiscard]] std::expected<void, Stop> begin(runner::CampaignOptions& options,
+                                                  const runner::ReplayCommand& replay);
 
     void keep(const runner::CampaignResult& result) const;
 

@@ -41,7 +41,8 @@ void SubjectFlags::declare(Flags& flags) {
     flags.number("--refusal-exit", refusal_exit_, {1, 255}, "The exit code by which it refuses (default 3)");
     flags.seconds("--timeout", timeout_, "How long one answer may take (default 10; 120 to rehearse)");
     flags.toggle("--lasting", is_lasting_, "The command is one lasting process that speaks JSON lines");
-    flags.toggle("--rehearse", rehearses_, "The command is an engine: run it on virtual GPUs, and see that it finishes");
+    flags.toggle("--rehearse", rehearses_,
+                 "The command is an engine: run it on virtual GPUs, and see that it finishes");
     flags.toggle("--strict", is_strict_, "Hold device_bytes and fits to the peak of the installed engine's rehearsal");
 }
 
@@ -60,7 +61,8 @@ std::chrono::milliseconds SubjectFlags::patience() const {
 
 std::expected<void, Stop> SubjectFlags::check_usage() const {
     if (!command_) {
-        if (!terms_.is_any_given() && !is_lasting_ && !runs_an_engine() && !refusal_exit_ && tolerance_words_.empty()) return {};
+        if (!terms_.is_any_given() && !is_lasting_ && !runs_an_engine() && !refusal_exit_ && tolerance_words_.empty())
+            return {};
         return usage_error("these flags describe another estimator: give its command after --, as in -- ./estimate {}");
     }
     if (command_->empty()) return usage_error("give the estimator's command after --");

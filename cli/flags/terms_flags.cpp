@@ -25,7 +25,8 @@ std::expected<void, Stop> check_globs(const subjects::Hello& hello) {
         for (const std::string& pattern : patterns) {
             if (laws::traits_matching(pattern).any()) continue;
             return usage_error(fmt::format(
-                "the hello's {} matches no feature, damage or type that `loadproof check --list-features` lists", excerpt(pattern)));
+                "the hello's {} matches no feature, damage or type that `loadproof check --list-features` lists",
+                excerpt(pattern)));
         }
     }
     return {};
@@ -59,15 +60,18 @@ void TermsFlags::declare(Flags& flags) {
                                 "Its rule for banks (default uniform)");
     flags.choice<Profile>("--profile", profile_, std::to_array<std::string_view>({"full", "stat-only"}),
                           "stat-only: it reads the index and stats files, and no header");
-    flags.choice<subjects::Loads>("--loads", loads_, loads_names, "Its engine loads the files that the index names, or all in the folder");
+    flags.choice<subjects::Loads>("--loads", loads_, loads_names,
+                                  "Its engine loads the files that the index names, or all in the folder");
     const auto take_engine = [this](const std::string& typed) -> Flags::Taken {
         engine_ = typed;
         if (engine_named(typed) != nullptr) return {};
         const std::vector<std::string_view> names = engine_names();
-        return std::unexpected(fmt::format("{} is not one of {}", excerpt(typed), fmt::join(std::span(names).subspan(1), "|")));
+        return std::unexpected(
+            fmt::format("{} is not one of {}", excerpt(typed), fmt::join(std::span(names).subspan(1), "|")));
     };
     flags.add({"--engine", "NAME", "Whose rules a cache and a fit are held to (default llama.cpp)", take_engine});
-    flags.number("--devices", devices_, {1, cases::most_serving_gpus}, "How many GPUs a fit is asked about (default 1)");
+    flags.number("--devices", devices_, {1, cases::most_serving_gpus},
+                 "How many GPUs a fit is asked about (default 1)");
     flags.toggle("--whole-models", needs_whole_models_,
                  "Ask only about whole models, with every tensor and a real config");
     const auto take = [this](const std::string& typed) -> Flags::Taken {
@@ -85,7 +89,8 @@ void TermsFlags::declare(Flags& flags) {
 void TermsFlags::fill_in_from(const cases::Case& example, std::string_view law) {
     format_ = format_.value_or(example.format());
     layout_ = layout_.value_or(example.request.layout);
-    if (example.serving && !engine_ && engine_named(example.serving->engine) != nullptr) engine_ = example.serving->engine;
+    if (example.serving && !engine_ && engine_named(example.serving->engine) != nullptr)
+        engine_ = example.serving->engine;
     for (const Quantity& quantity : subjects::all_quantities) {
         if (quantity_ == nullptr && law.contains(fmt::format(".{}.", quantity.name))) quantity_ = &quantity;
     }
@@ -95,11 +100,14 @@ std::expected<subjects::Capabilities, Stop> TermsFlags::capabilities(const subje
     const Quantity& usual = subjects::quantity_named(format_ == cases::Format::table ? "bank_bytes" : "weight_bytes");
     const cases::Serving serving{.engine = engine_.value_or(cases::Serving().engine), .gpus = devices_.value_or(1)};
     const bool needs_gpus = quantity_ != nullptr && quantity_->needs_gpus;
-    subjects::Capabilities can{.formats = {format_.value_or(needs_gpus ? laws::format_loaded_by(serving.engine) : cases::Format::safetensors)},
-                               .quantities = {quantity_ != nullptr ? quantity_ : &usual},
-                               .layout = layout_.value_or(cases::Layout::uniform),
-                               .profile = profile_.value_or(Profile::full),
-                               .needs_whole_models = needs_whole_models_, .loads = loads_, .serving = serving};
+    subjects::Capabilities can{
+        .formats = {format_.value_or(needs_gpus ? laws::format_loaded_by(serving.engine) : cases::Format::safetensors)},
+        .quantities = {quantity_ != nullptr ? quantity_ : &usual},
+        .layout = layout_.value_or(cases::Layout::uniform),
+        .profile = profile_.value_or(Profile::full),
+        .needs_whole_models = needs_whole_models_,
+        .loads = loads_,
+        .serving = serving};
     for (const std::string& pattern : without_) can.without |= laws::traits_matching(pattern);
     if (hello != nullptr) {
         TRY(check_globs(*hello));
@@ -113,18 +121,22 @@ std::expected<subjects::Capabilities, Stop> TermsFlags::capabilities(const subje
     } else if (can.quantities.front()->is_a_placement) {
         return usage_error("only a lasting process can be asked for a residency");
     }
-    const bool is_told_the_gpus = std::ranges::any_of(can.quantities, [](const Quantity* each) { return each->name == "fits" || each == &subjects::rehearsal; });
-    if (devices_ > 1U && !is_told_the_gpus) return usage_error("--devices goes with --quantity fits, or with --rehearse");
+    const bool is_told_the_gpus = std::ranges::any_of(
+        can.quantities, [](const Quantity* each) { return each->name == "fits" || each == &subjects::rehearsal; });
+    if (devices_ > 1U && !is_told_the_gpus)
+        return usage_error("--devices goes with --quantity fits, or with --rehearse");
     if (!laws::terms_of(can).empty()) return can;
     return usage_error(
         fmt::format("nothing can be asked with this format, quantity and profile{}: a table has only bank_bytes, "
                     "stat-only is for weight_bytes, and {} loads only {}",
-                    hello != nullptr ? " of those in the hello" : "", serving.engine, name_of(laws::format_loaded_by(serving.engine))));
+                    hello != nullptr ? " of those in the hello" : "", serving.engine,
+                    name_of(laws::format_loaded_by(serving.engine))));
 }
 
 std::string TermsFlags::replay_words(bool spells_out) const {
-    const std::string quantity =
-        quantity_ != nullptr && quantity_ != &subjects::rehearsal && spells_out ? fmt::format(" --quantity {}", quantity_->name) : "";
+    const std::string quantity = quantity_ != nullptr && quantity_ != &subjects::rehearsal && spells_out
+                                     ? fmt::format(" --quantity {}", quantity_->name)
+                                     : "";
     return quantity + (needs_whole_models_ ? " --whole-models" : "") +
            (profile_ == Profile::stat_only ? " --profile stat-only" : "") +
            (loads_ ? fmt::format(" --loads {}", loads_names.at(std::to_underlying(*loads_))) : "");

@@ -17,7 +17,8 @@ public:
     void declare(Flags& flags);
 
     [[nodiscard]] bool is_any_given() const {
-        return format_ || quantity_ != nullptr || layout_ || profile_ || !without_.empty() || needs_whole_models_ || loads_ || devices_ || engine_;
+        return format_ || quantity_ != nullptr || layout_ || profile_ || !without_.empty() || needs_whole_models_ ||
+               loads_ || devices_ || engine_;
     }
 
     [[nodiscard]] bool names_a_quantity() const { return quantity_ != nullptr; }

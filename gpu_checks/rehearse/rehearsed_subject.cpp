@@ -22,8 +22,9 @@ Rehearsal rehearsal_of(const std::string& path, std::vector<std::string> command
     if (!twin) give_up(twin.error().message);
     const auto cards = cards_sized(fmt::to_string(fmt::join(device_memory, ",")), ComputeCapability());
     if (!cards) give_up(cards.error());
-    auto rehearsal = run_launch({.command = std::move(command), .twin = *twin, .gpus = virtual_gpus(*cards, {}), .limits = limits},
-                                ledger::Role::decides);
+    auto rehearsal =
+        run_launch({.command = std::move(command), .twin = *twin, .gpus = virtual_gpus(*cards, {}), .limits = limits},
+                   ledger::Role::decides);
     if (!rehearsal) give_up(rehearsal.error());
     if (rehearsal->verdict == Verdict::unavailable) give_up(rehearsal->reason);
     return std::move(*rehearsal);
@@ -36,8 +37,10 @@ subjects::Ask ask_by_rehearsal(const subjects::Invocation& invocation, Bytes ram
         const Rehearsal rehearsal = rehearsal_of(path, subjects::with_settings(invocation.command, question),
                                                  question.device_memory, {invocation.timeout, ram_limit});
         // An engine may try an allocation to learn that there is no room, and then decline.
-        const bool has_declined = rehearsal.ending.how == fmt::format("it exited with status {}", invocation.refusal_exit);
-        if (rehearsal.verdict == Verdict::inconclusive || has_declined) return subjects::Reply{.refusal = rehearsal.reason};
+        const bool has_declined =
+            rehearsal.ending.how == fmt::format("it exited with status {}", invocation.refusal_exit);
+        if (rehearsal.verdict == Verdict::inconclusive || has_declined)
+            return subjects::Reply{.refusal = rehearsal.reason};
         return subjects::Reply{.count = rehearsal.verdict == Verdict::fits ? 1 : 0, .ending = rehearsal.reason};
     });
 }

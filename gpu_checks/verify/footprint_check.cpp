@@ -44,8 +44,8 @@ std::pair<Conclusion, std::string> judged(const Readings& readings, const Footpr
     if (failure && failure->code != Code::out_of_memory)
         return {failure->code == Code::mismatch ? Conclusion::refuted : Conclusion::inconclusive, failure->message};
     const Bytes noise = device.facts.is_integrated ? host_margin(before.host_free) : 0_B;
-    const Bytes drift = std::max(before.device_free, after.device_free)
-                            .minus_or_zero(std::min(before.device_free, after.device_free));
+    const Bytes drift =
+        std::max(before.device_free, after.device_free).minus_or_zero(std::min(before.device_free, after.device_free));
     if (std::max({before.device_swing, held.device_swing, after.device_swing}) > noise ||
         drift > std::max(noise, device.facts.granule))
         return {Conclusion::inconclusive, "its free memory moved by itself: something else is using it"};
@@ -83,7 +83,8 @@ void check_device(FootprintCheck& check, const Plan& plan, Place place) {
 
 FootprintCheck check_footprint(const Plan& plan) {
     if (plan.verdict == Verdict::does_not_fit) return {Conclusion::does_not_fit, verdict_reason(plan)};
-    if (plan.verdict == Verdict::undecided) return {Conclusion::undecided, "the plan is undecided, so nothing was allocated"};
+    if (plan.verdict == Verdict::undecided)
+        return {Conclusion::undecided, "the plan is undecided, so nothing was allocated"};
     volunteer_for_the_oom_killer();
     FootprintCheck check;
     for (const Pool& pool : plan.pools) {

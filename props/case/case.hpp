@@ -42,7 +42,7 @@ struct Shard {
     Storage storage{};
     std::uint64_t header_padding = 0;
     bool header_metadata = false;
-    bool null_metadata = false;  // In place of an object.
+    bool null_metadata = false;       // In place of an object.
     std::uint64_t header_length = 0;  // A shorter header is filled up to this: by its metadata, or else with blanks.
 
     bool operator==(const Shard&) const = default;
@@ -154,10 +154,10 @@ struct GgufModel {
     std::uint64_t vocabulary = 0;
     std::uint64_t extra_keys = 0;
     std::uint64_t header_length = 0;  // A description fills the first part's header up to this.
-    bool linked = false;           // Each part is a link to a blob, as in a Hub cache.
-    bool was_merged = false;       // It has the split keys that llama.cpp's tool leaves, with a count of zero.
-    bool aligns_only_first = false;  // The later parts state no alignment, and so have the usual one.
-    bool byte_tokens = false;      // Some tokens are not UTF-8.
+    bool linked = false;              // Each part is a link to a blob, as in a Hub cache.
+    bool was_merged = false;          // It has the split keys that llama.cpp's tool leaves, with a count of zero.
+    bool aligns_only_first = false;   // The later parts state no alignment, and so have the usual one.
+    bool byte_tokens = false;         // Some tokens are not UTF-8.
     bool lookalike_keys = false;
     bool odd_keys = false;
     bool repeated_key = false;

@@ -37,7 +37,8 @@ constexpr auto names_for(Signpost /*tag*/) {
 constexpr auto names_for(Loading /*tag*/) { return words("as_stored", "adapter", "dequantised", "other_engine"); }
 constexpr auto names_for(LayerNames /*tag*/) { return words("llama", "gpt2", "bert", "from_one", "albert"); }
 constexpr auto names_for(Neighbour /*tag*/) {
-    return words("none", "other_formats", "pickle_copy", "optimizer", "download", "copy", "consolidated", "preferred_file");
+    return words("none", "other_formats", "pickle_copy", "optimizer", "download", "copy", "consolidated",
+                 "preferred_file");
 }
 constexpr auto names_for(Shortage /*tag*/) {
     return words("one_byte", "half_the_cache", "half_the_need", "under_a_reserve", "no_memory", "small_card_first",
@@ -86,8 +87,8 @@ struct Field {
 
 LOADPROOF_FIELDS(Tensor, REQUIRED(name), REQUIRED(dtype), REQUIRED(shape), OPTIONAL(copies), OPTIONAL(spelling),
                  OPTIONAL(listing))
-LOADPROOF_FIELDS(Shard, REQUIRED(path), OPTIONAL(storage), OPTIONAL(header_padding), OPTIONAL(header_metadata), OPTIONAL(null_metadata), OPTIONAL(header_length),
-                 REQUIRED(tensors))
+LOADPROOF_FIELDS(Shard, REQUIRED(path), OPTIONAL(storage), OPTIONAL(header_padding), OPTIONAL(header_metadata),
+                 OPTIONAL(null_metadata), OPTIONAL(header_length), REQUIRED(tensors))
 LOADPROOF_FIELDS(StoredExperts, REQUIRED(format), REQUIRED(hidden), REQUIRED(intermediate), REQUIRED(experts),
                  REQUIRED(layers), OPTIONAL(leading_dense), OPTIONAL(mtp), OPTIONAL(stacked), OPTIONAL(transposed),
                  OPTIONAL(ungated), OPTIONAL(short_names), OPTIONAL(first_layer_plain), OPTIONAL(latent),
@@ -106,7 +107,9 @@ LOADPROOF_FIELDS(GgufModel, OPTIONAL(architecture), OPTIONAL(mtp_layers), OPTION
                  OPTIONAL(part_names), OPTIONAL(empty_first_part), OPTIONAL(alignment), OPTIONAL(version),
                  OPTIONAL(big_endian), OPTIONAL(last_padding), OPTIONAL(order), OPTIONAL(vocabulary),
                  OPTIONAL(odd_keys), OPTIONAL(repeated_key), OPTIONAL(projector_beside), OPTIONAL(helpers_beside),
-                 OPTIONAL(no_tensors), OPTIONAL(stem), OPTIONAL(has_suffix), OPTIONAL(linked), OPTIONAL(was_merged), OPTIONAL(aligns_only_first), OPTIONAL(byte_tokens), OPTIONAL(lookalike_keys), OPTIONAL(extra_keys), OPTIONAL(header_length), OPTIONAL(extra_tensors), REQUIRED(geometry))
+                 OPTIONAL(no_tensors), OPTIONAL(stem), OPTIONAL(has_suffix), OPTIONAL(linked), OPTIONAL(was_merged),
+                 OPTIONAL(aligns_only_first), OPTIONAL(byte_tokens), OPTIONAL(lookalike_keys), OPTIONAL(extra_keys),
+                 OPTIONAL(header_length), OPTIONAL(extra_tensors), REQUIRED(geometry))
 LOADPROOF_FIELDS(TableModel, OPTIONAL(spelling), OPTIONAL(byte_order_mark), REQUIRED(geometry))
 LOADPROOF_FIELDS(ListedKey, REQUIRED(name), OPTIONAL(type), OPTIONAL(value), OPTIONAL(values), OPTIONAL(text))
 LOADPROOF_FIELDS(ListedTensor, REQUIRED(name), REQUIRED(type), REQUIRED(shape))
@@ -134,7 +137,8 @@ LOADPROOF_FIELDS(Launch, OPTIONAL(device_memory), OPTIONAL(host_memory), OPTIONA
 LOADPROOF_FIELDS(Serving, REQUIRED(engine), OPTIONAL(gpus), OPTIONAL(shortage), OPTIONAL(drafts_with_mtp))
 
 // The model stands beside these, under the name of its format or as a manifest.
-LOADPROOF_FIELDS(Case, OPTIONAL(decoder), OPTIONAL(damage), OPTIONAL(request), OPTIONAL(launch), OPTIONAL(serving), OPTIONAL(folder), OPTIONAL(on_disk))
+LOADPROOF_FIELDS(Case, OPTIONAL(decoder), OPTIONAL(damage), OPTIONAL(request), OPTIONAL(launch), OPTIONAL(serving),
+                 OPTIONAL(folder), OPTIONAL(on_disk))
 
 // The case and the expected answer stand beside these.
 LOADPROOF_FIELDS(CaseFile, OPTIONAL(about), OPTIONAL(law), OPTIONAL(failure), OPTIONAL(judged_by))

@@ -115,7 +115,8 @@ Validity check_experts(const StoredExperts& experts, const Request& request) {
     REQUIRE(std::min({experts.hidden, experts.intermediate, experts.experts, experts.layers}) >= 1 &&
                 std::max(experts.hidden, experts.intermediate) <= 32'768 && experts.experts <= 4096 &&
                 std::max(experts.layers, experts.leading_dense) <= 512 && experts.experts * experts.layers <= 131'072,
-            "stored experts have sizes of 1 to 32,768, and there are up to 4,096 in each of up to 512 layers, and 131,072 in all");
+            "stored experts have sizes of 1 to 32,768, and there are up to 4,096 in each of up to 512 layers, and "
+            "131,072 in all");
     REQUIRE(!experts.transposed || (experts.stacked && experts.format == bf16),
             "only stacked bf16 experts are transposed");
     REQUIRE(!experts.first_layer_plain || (experts.layers > 1 && experts.format != bf16 && experts.format != q4_0),
@@ -235,7 +236,8 @@ Validity check_container(const GgufModel& model, const Request& request) {
     REQUIRE(model.has_suffix || (model.parts == 1 && request.named == Named::usual && !request.sizes_only),
             "a GGUF with no suffix is one file, which is named and read");
     REQUIRE(!model.was_merged || model.parts == 1, "a merged GGUF is one file");
-    REQUIRE(!model.aligns_only_first || (model.parts > 1 && model.alignment != 32), "parts that are aligned apart are several, and the first is unusual");
+    REQUIRE(!model.aligns_only_first || (model.parts > 1 && model.alignment != 32),
+            "parts that are aligned apart are several, and the first is unusual");
     REQUIRE(!model.linked || request.named != Named::link, "a link that is named leads to a file");
     REQUIRE(model.extra_keys <= 100'000 && model.header_length <= longest_header,
             "a header has at most 100,000 extra keys, and 90 MB");

@@ -9,7 +9,8 @@ namespace {
 using enum Feature;
 
 std::string draw_served_type(Draw& draw, const Recipe& recipe) {
-    const bool may_vary = !recipe.cache_types.empty() && (draw.allows(stated_key_type) || draw.allows(stated_value_type));
+    const bool may_vary =
+        !recipe.cache_types.empty() && (draw.allows(stated_key_type) || draw.allows(stated_value_type));
     if (!may_vary) return "F16";
     if (draw.wants(f32_or_bf16_cache, 8)) return draw.one_in(2) ? "BF16" : "F32";
     return draw.wants(quantised_cache, 2) ? draw.one_of(recipe.cache_types) : "F16";
@@ -26,13 +27,15 @@ CacheRequest draw_settings(Draw& draw, const Recipe& recipe) {
 
     const std::string type = draw_served_type(draw, recipe);
     if (draw.allows(stated_key_type)) asked.type_k = type;
-    if (draw.allows(stated_value_type)) asked.type_v = draw.wants(unlike_cache_types, 4) ? draw_served_type(draw, recipe) : type;
+    if (draw.allows(stated_value_type))
+        asked.type_v = draw.wants(unlike_cache_types, 4) ? draw_served_type(draw, recipe) : type;
     return asked;
 }
 
 Shortage draw_shortage(Draw& draw, std::uint64_t gpus) {
     if (gpus > 1 && draw.wants(stranded_memory, 3)) return Shortage::stranded_memory;
-    if (gpus > 1 && draw.wants(small_card, 2)) return draw.one_of({Shortage::small_card_first, Shortage::small_card_last});
+    if (gpus > 1 && draw.wants(small_card, 2))
+        return draw.one_of({Shortage::small_card_first, Shortage::small_card_last});
     if (draw.wants(no_memory, 8)) return Shortage::no_memory;
     if (draw.wants(under_a_reserve, 7)) return Shortage::under_a_reserve;
     if (draw.wants(half_the_need, 8)) return Shortage::half_the_need;

@@ -12,8 +12,8 @@ namespace {
 using Stretch = std::function<void(Case&)>;
 
 // Where readers end their first read, or their buffers.
-constexpr auto buffer_sizes =
-    std::to_array<std::uint64_t>({1024, 4096, 8192, 16'384, 32'768, 65'536, 100'000, 131'072, 262'144, 1'000'000, 1U << 20U});
+constexpr auto buffer_sizes = std::to_array<std::uint64_t>(
+    {1024, 4096, 8192, 16'384, 32'768, 65'536, 100'000, 131'072, 262'144, 1'000'000, 1U << 20U});
 
 SafetensorsModel& safetensors_of(Case& example) { return std::get<SafetensorsModel>(example.model); }
 GgufModel& gguf_of(Case& example) { return std::get<GgufModel>(example.model); }
@@ -25,9 +25,10 @@ Geometry& geometry_of(Case& example) {
 
 Case plainest_case(const Recipe& recipe, Format format) {
     const Geometry geometry{.hidden = 32, .intermediate = 32, .experts = 1, .layers = {{"F32", "F32", "F32"}}};
-    Case example{.model = SafetensorsModel{.shards = {{.path = "a.safetensors", .tensors = {{.name = "a0", .shape = {1}}}}}},
-                 .request = {.layout = recipe.layout.value_or(Layout::uniform)},
-                 .serving = recipe.serving};
+    Case example{
+        .model = SafetensorsModel{.shards = {{.path = "a.safetensors", .tensors = {{.name = "a0", .shape = {1}}}}}},
+        .request = {.layout = recipe.layout.value_or(Layout::uniform)},
+        .serving = recipe.serving};
     if (format == Format::gguf) example.model = GgufModel{.geometry = geometry};
     if (format == Format::table) example.model = TableModel{.geometry = geometry};
     if (format == Format::safetensors && recipe.has_banks) safetensors_of(example).experts.emplace();
@@ -61,9 +62,9 @@ void add_headers_at_edges(Case& example) {
 
 std::vector<Stretch> stretches_of_a_folder() {
     std::vector<Stretch> stretches;
-    for (const std::string& name : std::to_array<std::string>({"my models", "model[v2](1)%20#?*=a,b:c@d+e", "модель-模型",
-                                                               "model.safetensors", ".llama-3.1.gguf", "bob's",
-                                                               std::string(240, 'f')}))
+    for (const std::string& name :
+         std::to_array<std::string>({"my models", "model[v2](1)%20#?*=a,b:c@d+e", "модель-模型", "model.safetensors",
+                                     ".llama-3.1.gguf", "bob's", std::string(240, 'f')}))
         stretches.emplace_back([name](Case& it) { it.folder = name; });
     return stretches;
 }
@@ -89,7 +90,8 @@ std::vector<Stretch> stretches_of_safetensors() {
         [](Case& it) { deal_into_shards(it, 40, {.name = "t", .shape = {500'000, 1'000'000}}); },
         [](Case& it) {
             for (int layer = 0; layer < 1100; ++layer)
-                first_shard_of(it).tensors.push_back({.name = fmt::format("model.layers.{}.weight", layer), .shape = {1}});
+                first_shard_of(it).tensors.push_back(
+                    {.name = fmt::format("model.layers.{}.weight", layer), .shape = {1}});
         },
         add_headers_at_edges,
         [](Case& it) { deal_into_shards(it, 1200, {.name = "t", .shape = {1}}); },

@@ -242,7 +242,8 @@ void simplify(const Editor<Geometry>& geometry) {
     geometry.add([](Geometry& it) {
         for (Layer& layer : it.layers) layer.gate = layer.gate.empty() ? layer.up : layer.gate;
     });
-    for (std::size_t i = 0; i < std::min(geometry.part().layers.size(), most_items_one_by_one); ++i) simplify(geometry.inside(&Geometry::layers, i));
+    for (std::size_t i = 0; i < std::min(geometry.part().layers.size(), most_items_one_by_one); ++i)
+        simplify(geometry.inside(&Geometry::layers, i));
 
     // The plainest payloads are whole slots, so 32 by 32 is plainer than anything smaller.
     const auto& [hidden, intermediate, experts, layers] = geometry.part();

@@ -20,9 +20,7 @@ std::uint64_t with_the_reserve(std::uint64_t need) {
 }  // namespace
 
 Bounds::Bounds(const cases::Case& example, const subjects::Capabilities& can)
-    : serving_(example.serving.value()),
-      tolerance_(can.tolerance),
-      needs_(subjects::served_needs_of(example).value()) {
+    : serving_(example.serving.value()), tolerance_(can.tolerance), needs_(subjects::served_needs_of(example).value()) {
     std::uint64_t exact = needs_.weights.count() + needs_.cache.count();
     if (can.rehearsed_peak) {
         cases::Case on_one_gpu = example;

@@ -21,10 +21,10 @@ public:
     [[nodiscard]] std::uint64_t enough() const { return enough_; }
     [[nodiscard]] std::uint64_t most() const { return most_; }
 
-    [[nodiscard]] Gpus each_with(std::uint64_t bytes) const { 
+    [[nodiscard]] Gpus each_with(std::uint64_t bytes) const {
         Gpus gpus(serving_.gpus, bytes);
         return gpus;
- }
+    }
 
     // They fall short of the least, in the way that the case says.
     [[nodiscard]] Gpus too_small() const;

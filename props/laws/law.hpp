@@ -34,7 +34,7 @@ struct Law {
     std::optional<Asks> asks;  // Null where it looks into the subject's parts.
 
     bool asks_a_judge = false;
-    std::string group;  // A finding can stand only for failures in its own group.
+    std::string group;         // A finding can stand only for failures in its own group.
     cases::Traits incidental;  // They come with its cases, and are named as no finding's cause.
 
     [[nodiscard]] bool runs_the_loader() const { return recipe.size == Recipe::Size::loadable; }

@@ -137,7 +137,9 @@ Case as_named_outside(Case example) {
 
 Terms terms_for(const cases::CaseFile& file, const Capabilities& can) {
     const std::vector<Terms> all = terms_of(can);
-    const auto suits = [&file](const Terms& terms) { return terms.quantity.needs_a_cache == file.example.serving.has_value(); };
+    const auto suits = [&file](const Terms& terms) {
+        return terms.quantity.needs_a_cache == file.example.serving.has_value();
+    };
     const auto found = std::ranges::find_if(all | std::views::reverse, suits);
     return found.base() == all.begin() ? all.back() : *found;
 }
@@ -170,13 +172,14 @@ std::vector<Law> quantity_laws(const Capabilities& can) {
                 return terms.quantity.is_a_placement ? pins_within_budget(subject, example, terms)
                                                      : count_is_allowed(subject, example, terms, demand);
             };
-            laws.push_back({.name = fmt::format("{}.{}", group, name),
-                            .statement = std::move(statement),
-                            .recipe = *recipe,
-                            .check = check,
-                            .broken_by = broken_by,
-                            .group = group,
-                            .incidental = terms.can.needs_whole_models ? cases::traits_of_any_whole_model() : cases::Traits()});
+            laws.push_back(
+                {.name = fmt::format("{}.{}", group, name),
+                 .statement = std::move(statement),
+                 .recipe = *recipe,
+                 .check = check,
+                 .broken_by = broken_by,
+                 .group = group,
+                 .incidental = terms.can.needs_whole_models ? cases::traits_of_any_whole_model() : cases::Traits()});
         };
         if (terms.quantity.is_a_placement) {
             add(Demand::count, "within_budget", "each layer is placed once, and as many are pinned as the budget holds",

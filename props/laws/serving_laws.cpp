@@ -46,8 +46,9 @@ Outcome need_is_within_bounds(const Subject& subject, const Case& example, const
     const Bounds bounds(example, terms.can);
     const std::uint64_t got = *reply.count;
     if (got < bounds.least()) {
-        return wrong(Fault::undercount, bounds.least(), got,
-                     fmt::format("{} {}, but it gave {}", bounds.least_in_words(), in_units(bounds.least()), grouped(got)));
+        return wrong(
+            Fault::undercount, bounds.least(), got,
+            fmt::format("{} {}, but it gave {}", bounds.least_in_words(), in_units(bounds.least()), grouped(got)));
     }
     if (got <= bounds.most()) return {};
     return wrong(Fault::overcount, bounds.enough(), got,
@@ -56,7 +57,8 @@ Outcome need_is_within_bounds(const Subject& subject, const Case& example, const
 
 std::expected<bool, Failure> verdict_in(const Reply& reply) {
     if (!reply.count) return refused_wrongly(reply);
-    if (*reply.count > 1) return fail(Fault::crash, "it gave {}, where 1 means that it fits and 0 that it does not", *reply.count);
+    if (*reply.count > 1)
+        return fail(Fault::crash, "it gave {}, where 1 means that it fits and 0 that it does not", *reply.count);
     return *reply.count == 1;
 }
 
@@ -69,10 +71,12 @@ Outcome admits_nothing_too_large(const Subject& subject, const Case& example, co
     const Gpus gpus = bounds.too_small();
     const Reply reply = TRY(subject.reply_on(example, terms.quantity, gpus));
     if (!reply.count || !TRY(verdict_in(reply))) return {};  // A refusal admits nothing.
-    return wrong(Fault::false_admission, 0, 1,
-                 fmt::format("it says that the model fits on {}, but {} {}{}", in_words(gpus), bounds.least_in_words(),
-                             in_units(bounds.least()),
-                             example.serving->shortage >= cases::Shortage::small_card_first ? ", which cannot be divided so" : ""));
+    return wrong(
+        Fault::false_admission, 0, 1,
+        fmt::format(
+            "it says that the model fits on {}, but {} {}{}", in_words(gpus), bounds.least_in_words(),
+            in_units(bounds.least()),
+            example.serving->shortage >= cases::Shortage::small_card_first ? ", which cannot be divided so" : ""));
 }
 
 Outcome denies_nothing_with_room(const Subject& subject, const Case& example, const Terms& terms) {
@@ -132,7 +136,8 @@ Outcome is_monotone(const Subject& subject, const Case& example, const Terms& te
     if (!admitted) return {};
     for (const auto& [change, lighter] : lighter_than(example)) {
         if (TRY(admits(subject, lighter, *admitted))) continue;
-        return fail(Fault::not_monotone, "it says that the model fits on {}, but not with {}", in_words(*admitted), change);
+        return fail(Fault::not_monotone, "it says that the model fits on {}, but not with {}", in_words(*admitted),
+                    change);
     }
     return {};
 }
@@ -140,11 +145,17 @@ Outcome is_monotone(const Subject& subject, const Case& example, const Terms& te
 // The GPUs have a usual margin beside a shortage, so that the engine has something to give up and something to choose.
 Outcome finishes_what_it_accepts(const Subject& subject, const Case& example, const Terms& terms) {
     Gpus gpus = Bounds(example, terms.can).too_small();
-    for (std::uint64_t& bytes : gpus) bytes = (bytes + (1536_MiB).count()) / (1_MiB).count() * (1_MiB).count();
+
+    // A buffer that grows with the prompt outgrows an engine's margin only in a long context, which needs room.
+    const bool can_grow = example.decoder && example.decoder->trained_context > 4 * example.request.cache->context;
+    const bool is_far_short = example.serving->shortage == cases::Shortage::half_the_need;
+    const Bytes margin = is_far_short ? 512_MiB : (can_grow ? 10_GiB : 1536_MiB);
+    for (std::uint64_t& bytes : gpus) bytes = (bytes + margin.count()) / (1_MiB).count() * (1_MiB).count();
     const Reply reply = TRY(subject.reply_on(example, terms.quantity, gpus));
     if (!reply.count) return fail(Fault::no_answer, "{}", reply.refusal);
     if (*reply.count == 1) return {};
-    return wrong(Fault::false_admission, 0, 1, fmt::format("it accepted the model on {}, but {}", in_words(gpus), reply.ending));
+    return wrong(Fault::false_admission, 0, 1,
+                 fmt::format("it accepted the model on {}, but {}", in_words(gpus), reply.ending));
 }
 
 Recipe served_recipe_for(const Terms& terms) {
@@ -158,8 +169,8 @@ Recipe served_recipe_for(const Terms& terms) {
                   .manifests = Recipe::Manifests::with_an_answer,
                   .serving = terms.can.serving,
                   .is_rehearsed = terms.can.rehearsed_peak || terms.quantity.name == rehearsal.name};
-    recipe.excluded |= traits_from({on_disk, draft_model, stated_cache, kv_unified, swa_full, trained_context, remote_code,
-                                    missing_cache_key, odd_cache_type});
+    recipe.excluded |= traits_from({on_disk, draft_model, stated_cache, kv_unified, swa_full, trained_context,
+                                    remote_code, missing_cache_key, odd_cache_type});
     recipe.reaches_extremes = !recipe.is_rehearsed;
     for (const auto& [name, spelling] : dialect_of(terms.can.serving.engine).cache_types) {
         if (!name.ends_with("F16") && name != "F32") recipe.cache_types.emplace_back(name);
@@ -173,8 +184,9 @@ Recipe served_recipe_for(const Terms& terms) {
 // An architecture forces many features on a case, and the shrinker cannot take them out.
 cases::Traits incidental_to(const Quantity& quantity) {
     using enum Feature;
-    cases::Traits traits = cases::traits_of_any_whole_model() | traits_from({tokenizer, several_tensors, several_layers, unaligned_payload,
-                                                                             leading_dense, interleaved_dense, ungated});
+    cases::Traits traits =
+        cases::traits_of_any_whole_model() | traits_from({tokenizer, several_tensors, several_layers, unaligned_payload,
+                                                          leading_dense, interleaved_dense, ungated});
     if (quantity.needs_gpus) return traits;
     return traits | traits_from({tied_output, several_experts, stored_experts, fused, transposed, short_expert_names});
 }
@@ -203,7 +215,8 @@ std::vector<Law> serving_laws(const Terms& terms) {
         laws.push_back({.name = fmt::format("{}.{}", group, name),
                         .statement = std::move(statement),
                         .recipe = served_recipe_for(terms),
-                        .check = [check, terms](const Subject& subject, const Case& example) { return check(subject, example, terms); },
+                        .check = [check, terms](const Subject& subject,
+                                                const Case& example) { return check(subject, example, terms); },
                         .group = group,
                         .incidental = incidental_to(terms.quantity)});
         laws.back().recipe.excluded |= left_out;
@@ -215,9 +228,11 @@ std::vector<Law> serving_laws(const Terms& terms) {
         add("within_bounds", "the count covers the weights and the cache, and is not far over the whole need",
             need_is_within_bounds, shortages);
     } else if (terms.quantity.name == "fits") {
-        add("no_false_admission", "it says no where the weights and the cache cannot be placed", admits_nothing_too_large, {});
+        add("no_false_admission", "it says no where the weights and the cache cannot be placed",
+            admits_nothing_too_large, {});
         add("no_false_denial", "it says yes where there is ample room", denies_nothing_with_room, shortages);
-        add("monotone", "more memory, a shorter context or a smaller model never turns yes into no", is_monotone, shortages);
+        add("monotone", "more memory, a shorter context or a smaller model never turns yes into no", is_monotone,
+            shortages);
         laws.back().recipe.reaches_extremes = false;  // The other two have them, at a fifth of the cost.
     } else {
         add("finishes", "a launch that the engine accepts does not run out of memory", finishes_what_it_accepts,

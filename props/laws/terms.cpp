@@ -25,9 +25,9 @@ using cases::traits_from;
 Traits about_the_whole_model() {
     using enum Feature;
     using enum DamageKind;
-    return traits_from({download_beside, copy_beside, consolidated_beside, preferred_file_beside,
-                        transformers_weights, modules, component_index, adapter, dequantised, other_engine, layer_stack,
-                        named_link, default_variant, odd_part_names, mixed_precision, flat_stack, sliced_by_rank}) |
+    return traits_from({download_beside, copy_beside, consolidated_beside, preferred_file_beside, transformers_weights,
+                        modules, component_index, adapter, dequantised, other_engine, layer_stack, named_link,
+                        default_variant, odd_part_names, mixed_precision, flat_stack, sliced_by_rank}) |
            traits_from({larger_pickles, second_copy, browser_downloading, local_folder_downloading,
                         hub_cache_downloading, shard_is_a_page, part_is_a_page});
 }
@@ -59,7 +59,8 @@ bool is_asked(const DamageFacts& damage, const Terms& terms) {
 Traits damage_that_only_an_index_shows() {
     Traits traits = traits_from({DamageKind::numbered_shard_missing});
     for (const DamageFacts& damage : cases::all_damages) {
-        if (damage.needs == cases::Needs::index || damage.scope == cases::Scope::index) traits.set(cases::trait_of(damage.kind));
+        if (damage.needs == cases::Needs::index || damage.scope == cases::Scope::index)
+            traits.set(cases::trait_of(damage.kind));
     }
     return traits;
 }
@@ -69,32 +70,32 @@ Traits debatable_damage(const Capabilities& can) {
     using enum DamageKind;
     static const Traits of_an_index = damage_that_only_an_index_shows();
     Traits always = traits_from({index_not_an_object,
-                                       map_empty,
-                                       map_twice,
-                                       tensor_in_two_files,
-                                       parent_step,
-                                       no_shards,
-                                       only_pickle,
-                                       index_in_utf16,
-                                       snapshot_missing,
-                                       component_missing,
-                                       component_only_pickle,
-                                       config_size_wrong,
-                                       config_experts_wrong,
-                                       experts_without_down,
-                                       experts_without_gates,
-                                       shard_downloading,
-                                       part_downloading,
-                                       shard_trailing_byte,
-                                       key_with_two_values,
-                                       nested_array,
-                                       alignment_not_a_power,
-                                       name_too_long,
-                                       five_dimensions,
-                                       version_1,
-                                       table_version_2,
-                                       entry_without_gate,
-                                       entry_misspelt_key});
+                                 map_empty,
+                                 map_twice,
+                                 tensor_in_two_files,
+                                 parent_step,
+                                 no_shards,
+                                 only_pickle,
+                                 index_in_utf16,
+                                 snapshot_missing,
+                                 component_missing,
+                                 component_only_pickle,
+                                 config_size_wrong,
+                                 config_experts_wrong,
+                                 experts_without_down,
+                                 experts_without_gates,
+                                 shard_downloading,
+                                 part_downloading,
+                                 shard_trailing_byte,
+                                 key_with_two_values,
+                                 nested_array,
+                                 alignment_not_a_power,
+                                 name_too_long,
+                                 five_dimensions,
+                                 version_1,
+                                 table_version_2,
+                                 entry_without_gate,
+                                 entry_misspelt_key});
     if (can.loads == Loads::folder) always |= of_an_index;
     if (can.profile == Profile::full) return always;
     return always | traits_from({index_dangling_link, index_link_loop, index_is_a_folder, numbered_shard_missing,
@@ -153,7 +154,8 @@ void allow_for_other_files(Allowed& allowed, const cases::SafetensorsModel& mode
         if (cases::is_in_subfolder(stray) || terms.can.loads == Loads::index) continue;
         const cases::Image alone = cases::render(
             {.model = cases::SafetensorsModel{.shards = {stray}, .order = model.order, .escapes = model.escapes}});
-        const std::uint64_t bytes = terms.quantity.name == "weight_bytes" ? alone.model_files.front().bytes : alone.tensor_bytes;
+        const std::uint64_t bytes =
+            terms.quantity.name == "weight_bytes" ? alone.model_files.front().bytes : alone.tensor_bytes;
         if (terms.can.loads == Loads::folder && !stray.path.starts_with('.') && !terms.quantity.needs_banks) {
             allowed.count += bytes;
         } else {
@@ -279,8 +281,7 @@ std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
     bool has_damage = false;
     for (const DamageFacts& damage : cases::all_damages) {
         const std::size_t trait = cases::trait_of(damage.kind);
-        const Demand of_this_damage =
-            debatable_damage(terms.can).test(trait) ? Demand::either : Demand::refusal;
+        const Demand of_this_damage = debatable_damage(terms.can).test(trait) ? Demand::either : Demand::refusal;
         if (!is_asked(damage, terms) || (is_whole && !cases::suits_a_whole_model(damage)) || of_this_damage != demand)
             recipe.excluded.set(trait);
         has_damage = has_damage || !recipe.excluded[trait];
@@ -302,8 +303,7 @@ Allowed allowed_for(const cases::Case& example, const Terms& terms) {
     if (example.damage) {
         allowed.may_refuse = true;
         const Traits packaged = traits_from({Feature::hub_cache, Feature::pipeline});
-        allowed.may_count = allowed.may_count_anything =
-            (traits & (debatable_damage(terms.can) | packaged)).any();
+        allowed.may_count = allowed.may_count_anything = (traits & (debatable_damage(terms.can) | packaged)).any();
         return allowed;
     }
     allowed.may_refuse = (traits & refusable_features(terms)).any();

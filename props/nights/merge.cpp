@@ -59,7 +59,8 @@ std::vector<Finding> failing_among(std::vector<Finding> all) {
 
 void take_in_earlier(State& sum, const State& into) {
     std::vector<Finding>& findings = sum.result.findings;
-    const bool is_the_same_night = std::ranges::any_of(sum.runs, [&](const Run& run) { return std::ranges::count(into.runs, run) > 0; });
+    const bool is_the_same_night =
+        std::ranges::any_of(sum.runs, [&](const Run& run) { return std::ranges::count(into.runs, run) > 0; });
     for (const Finding& earlier : into.result.findings) {
         Finding* twin = twin_among(findings, earlier);
         if (twin == nullptr || !twin->path.empty()) {

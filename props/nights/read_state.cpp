@@ -44,14 +44,16 @@ void take_record(Finding& finding, const Json& record) {
 
 std::string day_written(const fs::path& path) {
     const auto time = std::chrono::file_clock::to_sys(fs::last_write_time(path));
-    return fmt::format("{:%F}", fmt::gmtime(std::chrono::system_clock::to_time_t(std::chrono::floor<std::chrono::seconds>(time))));
+    return fmt::format(
+        "{:%F}", fmt::gmtime(std::chrono::system_clock::to_time_t(std::chrono::floor<std::chrono::seconds>(time))));
 }
 
 // As far as its folder tells. The summary may have a record with more.
 Result<Finding> finding_in(const fs::path& folder) {
     const cases::CaseFile file = TRY(runner::read_case_file(folder / "case.json"));
     const auto fault = subjects::fault_named(file.failure);
-    if (file.law.empty() || !fault) return refuse(Code::unsupported, folder.native(), "its case names no law that broke, so it is no finding");
+    if (file.law.empty() || !fault)
+        return refuse(Code::unsupported, folder.native(), "its case names no law that broke, so it is no finding");
     const bool is_of_a_quantity = std::ranges::count(file.law, '.') == 2;
     return Finding{.property = file.law,
                    .group = is_of_a_quantity ? file.law.substr(0, file.law.rfind('.')) : "",
@@ -59,7 +61,8 @@ Result<Finding> finding_in(const fs::path& folder) {
                    .failure = {.fault = *fault},
                    .causes = cases::causes_among(cases::traits_of(file.example)),
                    .is_confirmed = true,
-                   .origin = folder.filename().native().contains("-unshrunk") ? Finding::Origin::shrinking : Finding::Origin::campaign,
+                   .origin = folder.filename().native().contains("-unshrunk") ? Finding::Origin::shrinking
+                                                                              : Finding::Origin::campaign,
                    .toll = {.hits = 1},
                    .status = Finding::Status::fresh,
                    .first_seen = day_written(folder / "case.json"),
@@ -73,7 +76,8 @@ Result<std::vector<Finding>> findings_in(const fs::path& folder) {
     std::vector<Finding> findings;
     for (const fs::path& each : folders) {
         std::error_code error;
-        if (!each.filename().native().starts_with('.') && fs::exists(each / "case.json", error)) findings.push_back(TRY(finding_in(each)));
+        if (!each.filename().native().starts_with('.') && fs::exists(each / "case.json", error))
+            findings.push_back(TRY(finding_in(each)));
     }
     return findings;
 }
@@ -96,7 +100,8 @@ void take_summary(State& state, const Json& summary) {
     // The folder may have been moved since, so only the last step of a path counts.
     for (Finding& finding : result.findings) {
         for (const Json& record : summary.at("findings")) {
-            if (fs::path(record.at("path").get<std::string>()).filename() == fs::path(finding.path).filename()) take_record(finding, record);
+            if (fs::path(record.at("path").get<std::string>()).filename() == fs::path(finding.path).filename())
+                take_record(finding, record);
         }
         const auto property = std::ranges::find(result.properties, finding.property, &runner::PropertyResult::name);
         if (property != result.properties.end()) finding.statement = property->statement;
@@ -112,7 +117,8 @@ Result<State> read_state(const fs::path& folder) {
         return refuse(Code::unsupported, path, "it is not the summary of a state of `loadproof check`: {}", why);
     };
     if (!summary) return not_a_state(summary.error());
-    if (!summary->is_object() || !summary->contains("loadproof_state")) return not_a_state(R"(it has no "loadproof_state" version)");
+    if (!summary->is_object() || !summary->contains("loadproof_state"))
+        return not_a_state(R"(it has no "loadproof_state" version)");
     State state;
     state.result.findings = TRY(findings_in(folder / "findings"));
     try {

@@ -28,21 +28,23 @@ std::string as_text(std::string_view text) { return xml_text(printable(text)); }
 std::string link_to(const Finding& finding, std::string_view file) {
     std::string folder;
     for (const unsigned char c : std::filesystem::path(finding.path).filename().string())
-        folder += std::isalnum(c) != 0 || c == '-' || c == '_' ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+        folder += std::isalnum(c) != 0 || c == '-' || c == '_' ? std::string(1, static_cast<char>(c))
+                                                               : fmt::format("%{:02X}", c);
     return fmt::format(R"(<a href="findings/{0}/{1}">{1}</a>)", folder, file);
 }
 
 std::string article_of(const Finding& finding) {
     const std::string_view status = runner::status_names.at(std::to_underlying(finding.status.value()));
     std::string html = fmt::format(
-        R"(<article><h3><span class="badge {0}">{0}</span> {1}</h3><small>{2} in {3} · first seen {4} · {5}{6} · {7} · {8}</small>)", status,
-        as_text(summary_of(finding)), name_of(finding.failure.fault), as_text(finding.property), as_text(finding.first_seen),
-        toll_in_words(finding), finding.is_excused ? " · not held against this run" : "", link_to(finding, "README.md"),
-        link_to(finding, "case.json"));
+        R"(<article><h3><span class="badge {0}">{0}</span> {1}</h3><small>{2} in {3} · first seen {4} · {5}{6} · {7} · {8}</small>)",
+        status, as_text(summary_of(finding)), name_of(finding.failure.fault), as_text(finding.property),
+        as_text(finding.first_seen), toll_in_words(finding), finding.is_excused ? " · not held against this run" : "",
+        link_to(finding, "README.md"), link_to(finding, "case.json"));
     if (!finding.fails_the_run()) return html + "</article>\n";
     html += "<pre>";
     for (const std::string& line : evidence_of(finding)) html += as_text(line) + '\n';
-    return html + fmt::format("\n{}</pre><pre class=\"replay\">{}</pre></article>\n", as_text(finding.failure.detail), as_text(finding.replay_command));
+    return html + fmt::format("\n{}</pre><pre class=\"replay\">{}</pre></article>\n", as_text(finding.failure.detail),
+                              as_text(finding.replay_command));
 }
 
 std::string table_of_laws(const runner::CampaignResult& result) {
@@ -57,8 +59,8 @@ std::string table_of_laws(const runner::CampaignResult& result) {
 std::string table_of_runs(const std::vector<Run>& runs) {
     std::string html = "<h2>Runs</h2><table><tr><th>Started</th><th>Seed</th><th>Shard</th><th>Cases</th></tr>\n";
     for (const Run& run : runs) {
-        html += fmt::format("<tr><td>{}</td><td>{}</td><td>{}/{}</td><td>{}</td></tr>\n", as_text(run.started), run.seed,
-                            run.shard.number, run.shard.count, grouped(run.cases));
+        html += fmt::format("<tr><td>{}</td><td>{}</td><td>{}/{}</td><td>{}</td></tr>\n", as_text(run.started),
+                            run.seed, run.shard.number, run.shard.count, grouped(run.cases));
     }
     return html + "</table>\n";
 }
@@ -68,9 +70,11 @@ std::string table_of_runs(const std::vector<Run>& runs) {
 std::string report_page(const State& state) {
     const runner::CampaignResult& result = state.result;
     std::string html = fmt::format(
-        "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\n"
+        "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" "
+        "content=\"width=device-width\">\n"
         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-        "<title>loadproof: {0}</title><style>{1}</style>\n<h1>{2} <span class=\"badge {3}\">{0}</span></h1>\n<p>{4} checked.</p>\n",
+        "<title>loadproof: {0}</title><style>{1}</style>\n<h1>{2} <span class=\"badge {3}\">{0}</span></h1>\n<p>{4} "
+        "checked.</p>\n",
         verdict_in_words(result, {}), style, result.estimator.empty() ? "loadproof check" : as_text(result.estimator),
         result.passed() ? "passed" : "failed", counted(result.cases, "generated case"));
     for (const std::string& gap : result.gaps) html += fmt::format("<p><strong>Gap:</strong> {}.</p>\n", as_text(gap));

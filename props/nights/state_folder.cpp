@@ -24,7 +24,8 @@ void remove_drafts_in(const fs::path& folder) {
 
 std::string now_in_utc() {
     const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-    return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(now)), now.time_since_epoch().count() % 1000);
+    return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(now)),
+                       now.time_since_epoch().count() % 1000);
 }
 
 void write_state(JsonWriter& json, const State& state) {
@@ -44,11 +45,13 @@ Result<StateFolder> StateFolder::open(const fs::path& folder) {
     state.lock_ = Descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (!state.lock_) throw std::system_error(errno, std::generic_category(), "cannot open " + folder.native());
     if (::flock(state.lock_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return refuse_and_advise(Code::io_error, folder.native(), "another run is using this state", "Give each shard its own, and merge them.");
+        return refuse_and_advise(Code::io_error, folder.native(), "another run is using this state",
+                                 "Give each shard its own, and merge them.");
 
     if (!fs::exists(fs::symlink_status(folder / "summary.json"))) {
         if (fs::exists(fs::symlink_status(folder / "report.html")))
-            return refuse(Code::io_error, (folder / "report.html").native(), "it is no state's, and would be overwritten");
+            return refuse(Code::io_error, (folder / "report.html").native(),
+                          "it is no state's, and would be overwritten");
         state.save({.result = {.gaps = {"the run did not finish"}}});
     }
     state.earlier_ = TRY(read_state(folder));

@@ -132,7 +132,8 @@ Traits extreme_traits_of(const Case& example) {
             note(misleading_name, shard.path.contains("optim"));
             for (const Tensor& tensor : shard.tensors) {
                 note(misleading_name, tensor.name.starts_with("__"));
-                note(packed_rows, tensor.shape.size() > 1 && tensor.shape.back() % 4 != 0 && dtype_named(tensor.dtype).bits < 8);
+                note(packed_rows,
+                     tensor.shape.size() > 1 && tensor.shape.back() % 4 != 0 && dtype_named(tensor.dtype).bits < 8);
             }
         }
     }

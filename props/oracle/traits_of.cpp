@@ -304,14 +304,16 @@ private:
         note(padded_context, asked.context % (256 * asked.parallel) != 0);
         note(long_context, asked.context > 8192);
         if (example_->decoder)
-            note(short_of_trained, example_->decoder->trained_context > std::max<std::uint64_t>(4 * asked.context, 8192));
+            note(short_of_trained,
+                 example_->decoder->trained_context > std::max<std::uint64_t>(4 * asked.context, 8192));
         note(mtp_drafts, serving.drafts_with_mtp);
         note(several_gpus, serving.gpus > 1);
         note(half_the_cache, serving.shortage == Shortage::half_the_cache);
         note(half_the_need, serving.shortage == Shortage::half_the_need);
         note(under_a_reserve, serving.shortage == Shortage::under_a_reserve);
         note(no_memory, serving.shortage == Shortage::no_memory);
-        note(small_card, serving.shortage == Shortage::small_card_first || serving.shortage == Shortage::small_card_last);
+        note(small_card,
+             serving.shortage == Shortage::small_card_first || serving.shortage == Shortage::small_card_last);
         note(stranded_memory, serving.shortage == Shortage::stranded_memory);
     }
 

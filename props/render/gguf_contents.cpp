@@ -121,7 +121,8 @@ void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& ex
     const auto one_if = [&example](DamageKind kind) -> std::uint64_t { return example.has(kind) ? 1 : 0; };
 
     if (model.odd_keys) write_odd_keys(writer);
-    if (model.byte_tokens) writer.texts("tokenizer.ggml.merges", std::to_array<std::string>({"\xE2\x82 \xAC", "\xFF", {'\0'}}));
+    if (model.byte_tokens)
+        writer.texts("tokenizer.ggml.merges", std::to_array<std::string>({"\xE2\x82 \xAC", "\xFF", {'\0'}}));
     if (model.lookalike_keys) {
         for (const char* key : {"vision.alignment", "vision.split.count", "vision.block_count"}) writer.count(key, 512);
     }

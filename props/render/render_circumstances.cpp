@@ -63,7 +63,8 @@ void add_neighbour(Image& image, const SafetensorsModel& model) {
         case Neighbour::optimizer:
             image.add("optimizer.pt", pickle_of(2 * bytes));
             image.add("optimizer.bin", pickle_of(2 * bytes));
-            for (const char* name : {"scheduler.pt", "rng_state.pth", "training_args.bin"}) image.add(name, pickle_of(16));
+            for (const char* name : {"scheduler.pt", "rng_state.pth", "training_args.bin"})
+                image.add(name, pickle_of(16));
             return;
         case Neighbour::download:
             image.add(".cache/huggingface/download/" + incomplete_name(), pickle_of(100));

@@ -26,7 +26,8 @@ void add_damaged_tensors(Tensors& tensors, const Case& example, std::size_t part
     add(fork_block_size, "after", "F32", {1});
     add(offset_off_the_rule, "damaged", "F32", {1});
     if (example.has(offset_off_the_rule, part)) tensors.back().gap_before = example.gguf()->alignment;
-    if (example.has(tensor_in_two_parts) && (part == 0 || part + 1 == example.gguf()->parts)) tensors.push_back(gguf_tensor("damaged", "F32", {1}));
+    if (example.has(tensor_in_two_parts) && (part == 0 || part + 1 == example.gguf()->parts))
+        tensors.push_back(gguf_tensor("damaged", "F32", {1}));
 }
 
 std::vector<Tensors> split_into_parts(const GgufModel& model, const Case& example) {

@@ -185,10 +185,12 @@ private:
     }
 
     [[nodiscard]] Sighting sighting_of(const FailedTurn& failed) const {
-        return {properties_[property_of(failed.turn)].group, failed.failure, cases::traits_of(case_of(failed.turn).example)};
+        return {properties_[property_of(failed.turn)].group, failed.failure,
+                cases::traits_of(case_of(failed.turn).example)};
     }
 
-    [[nodiscard]] Finding investigated(const Property& property, const cases::Drawn& drawn, const Failure& failure) const {
+    [[nodiscard]] Finding investigated(const Property& property, const cases::Drawn& drawn,
+                                       const Failure& failure) const {
         Inquiry inquiry{.names_the_commonest_damage = !options_.keeps_a_list};
         if (options_.store != nullptr) inquiry.improved = std::bind_front(&FindingStore::improve, options_.store);
         if (!casebook_.is_within_reach(property.group, failure))
@@ -210,7 +212,8 @@ private:
         Casebook::Entry entry = casebook_.add(first);
 
         // The case has shrunk into a fault that is too small to explain it, so it has another.
-        const bool has_slid = casebook_.is_within_reach(sighting.group, first.failure) && !casebook_.recognise(sighting);
+        const bool has_slid =
+            casebook_.is_within_reach(sighting.group, first.failure) && !casebook_.recognise(sighting);
         if (has_slid && !options_.fail_fast) entry = casebook_.add(investigated(failed));
         tally(failed.turn, entry);
         settle(entry, sighting);
@@ -333,7 +336,7 @@ private:
     std::vector<Symptom> hangs_;
     bool hangs_on_anything_ = false;
     std::size_t finding_count_ = 0;
-    std::vector<Finding> set_aside_;  // Of earlier runs: those that explain no failure of this one.
+    std::vector<Finding> set_aside_;             // Of earlier runs: those that explain no failure of this one.
     std::map<std::string, Toll> earlier_tolls_;  // By path. They stand where this run has no hit.
     Clock::time_point last_kept_;
     std::string why_no_answer_;

@@ -60,7 +60,8 @@ std::string in_units(std::uint64_t bytes) {
 }
 
 std::string statistics_text(const Census& census) {
-    return occurrence_lines("features", Trait::Kind::feature, census) + occurrence_lines("damage", Trait::Kind::damage, census) +
+    return occurrence_lines("features", Trait::Kind::feature, census) +
+           occurrence_lines("damage", Trait::Kind::damage, census) +
            occurrence_lines("types", Trait::Kind::type, census) + spread_line("files", census.files, grouped) +
            spread_line("tensors", census.tensors, grouped) + spread_line("layers", census.layers, grouped) +
            spread_line("bytes", census.bytes, in_units) + '\n';
@@ -71,7 +72,8 @@ std::string extremes_text(const cases::Extents& extremes) {
     for (std::size_t i = 0; i < cases::extent_names.size(); ++i) {
         const std::string_view name = cases::extent_names.at(i);
         const std::uint64_t most = extremes.most.at(i);
-        if (most > 1) items.push_back(fmt::format("{} {}", name, name.ends_with("bytes") ? in_units(most) : grouped(most)));
+        if (most > 1)
+            items.push_back(fmt::format("{} {}", name, name.ends_with("bytes") ? in_units(most) : grouped(most)));
     }
     return items.empty() ? "" : fmt::format("extremes reached: {}\n", listed(items, items.size()));
 }
@@ -101,7 +103,9 @@ std::string finding_text(const Finding& finding) {
                             printable(finding.first_seen), finding.is_excused ? ", and not held against this run" : "");
     }
     text += fmt::format("\n  {}\n", printable(summary_of(finding)));
-    const auto add = [&text](std::string_view label, std::string_view line) { text += fmt::format("  {:<8}{}\n", label, printable(line)); };
+    const auto add = [&text](std::string_view label, std::string_view line) {
+        text += fmt::format("  {:<8}{}\n", label, printable(line));
+    };
     if (finding.fails_the_run()) {
         const std::vector<std::string> causes = cases::names_of(finding.causes);
         const cases::CaseSize size = size_of(finding.example);
@@ -110,7 +114,8 @@ std::string finding_text(const Finding& finding) {
         if (finding.other_damages.any()) add("also", listed(cases::names_of(finding.other_damages), 20));
         const std::string parts = counted(size.files, "file") + " and " +
                                   (size.layers > 0 ? counted(size.layers, "layer") : counted(size.tensors, "tensor"));
-        add("shrunk", finding.is_confirmed ? "to " + parts : "no: it did not fail again in a fresh process; it has " + parts);
+        add("shrunk",
+            finding.is_confirmed ? "to " + parts : "no: it did not fail again in a fresh process; it has " + parts);
         for (const std::string& line : evidence_of(finding)) add("", line);
         add("there", finding.failure.detail);
     }
@@ -119,7 +124,8 @@ std::string finding_text(const Finding& finding) {
 }
 
 std::string verdict_in_words(const CampaignResult& result, Palette palette) {
-    const auto fixed = static_cast<std::size_t>(std::ranges::count(result.findings, Finding::Status::fixed, &Finding::status));
+    const auto fixed =
+        static_cast<std::size_t>(std::ranges::count(result.findings, Finding::Status::fixed, &Finding::status));
     const std::string of_the_fixed = fixed > 0 ? fmt::format(" ({} fixed)", fixed) : "";
     if (result.passed()) return palette(Tone::good, "passed") + of_the_fixed;
     return palette(Tone::bad, "FAILED") + " with " + counted(result.failing_findings(), "finding") + of_the_fixed;
@@ -140,7 +146,8 @@ std::string campaign_text(const CampaignResult& result, double seconds, Palette 
 
     // The verdict is at both ends, since a terminal shows the last lines and a log the first.
     const std::uint64_t on_disk = census.occurrences.at(cases::trait_of(cases::Feature::on_disk));
-    text += fmt::format("{}: {} in {:.1f} s", verdict_in_words(result, palette), counted(result.cases, "case"), seconds);
+    text +=
+        fmt::format("{}: {} in {:.1f} s", verdict_in_words(result, palette), counted(result.cases, "case"), seconds);
     if (on_disk > 0) text += fmt::format(", {} on disk", grouped(on_disk));
     if (result.loader_cases > 0) text += fmt::format(", {} through the real loader", grouped(result.loader_cases));
     text += fmt::format(", seed {}", result.seed);

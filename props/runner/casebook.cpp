@@ -20,7 +20,8 @@ std::string_view name_of(KnownResult::Status status) {
         .at(std::to_underlying(status));
 }
 
-void Casebook::expect(std::span<const KnownFailure> known, std::span<const Property> properties, const Isolation& isolation) {
+void Casebook::expect(std::span<const KnownFailure> known, std::span<const Property> properties,
+                      const Isolation& isolation) {
     using enum KnownResult::Status;
     for (const KnownFailure& entry : known) {
         KnownResult& result = known_.emplace_back(KnownResult{.entry = entry});
@@ -68,7 +69,9 @@ std::vector<Casebook::Entry> Casebook::explanations_of(const Sighting& sighting)
         if (seen.entry.is_known || seen.reach) return {seen.entry};
         all.push_back(&seen);
     }
-    std::ranges::sort(all, {}, [](const Seen* seen) { return std::pair(seen->symptom.causes.count(), seen->symptom.causes.to_string()); });
+    std::ranges::sort(all, {}, [](const Seen* seen) {
+        return std::pair(seen->symptom.causes.count(), seen->symptom.causes.to_string());
+    });
     std::vector<Entry> entries;
     for (const Seen* seen : all) {
         if (std::ranges::count(entries, seen->entry) == 0) entries.push_back(seen->entry);
@@ -89,18 +92,21 @@ bool Casebook::is_within_reach(const std::string& group, const Failure& failure)
 
 bool Casebook::stands_for(const Seen& seen, const Finding& other) const {
     const Symptom symptom = other.symptom();
-    if (seen.group != other.group || !seen.symptom.accounts_for(symptom) || !may_merge(seen.symptom, symptom)) return false;
+    if (seen.group != other.group || !seen.symptom.accounts_for(symptom) || !may_merge(seen.symptom, symptom))
+        return false;
     if (seen.symptom.fault == symptom.fault)
         return !seen.reach || symptom.causes.none() || seen.reach->covers(other.failure);
 
-    // One fault can break the reference's many laws in many ways. In another estimator, two classes are more often two faults.
+    // One fault can break the reference's many laws in many ways. In another estimator, two classes are more often two
+    // faults.
     if (other.group.empty() || other.example.damage) return true;
     return !other.example.serving && seen.symptom.causes == symptom.causes;
 }
 
 Casebook::Entry Casebook::add(Finding finding) {
     Seen added{.group = finding.group, .symptom = finding.symptom(), .entry = {.number = findings_.size()}};
-    if (finding.causes.none() && finding.is_confirmed && !finding.group.empty()) added.reach = Reach::of(finding.failure);
+    if (finding.causes.none() && finding.is_confirmed && !finding.group.empty())
+        added.reach = Reach::of(finding.failure);
 
     const auto earlier = std::ranges::find_if(seen_, [&](const Seen& seen) { return stands_for(seen, finding); });
     const bool is_merged = earlier != seen_.end() && (earlier->entry.is_known || !finding.status);

@@ -30,8 +30,8 @@ struct Sighting {
 // Sorts a campaign's failures into faults, so that one fault is one finding, and a known one is none.
 class Casebook {
 public:
-    // A strict casebook merges no two damages or classes, as a list of known failures needs: there, a merged one would be
-    // hidden.
+    // A strict casebook merges no two damages or classes, as a list of known failures needs: there, a merged one would
+    // be hidden.
     explicit Casebook(bool is_strict = false) : is_strict_(is_strict) {}
 
     // Replays each one's witness.

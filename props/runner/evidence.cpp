@@ -47,12 +47,16 @@ std::string described(const Node& node) {
 
 std::string change_to(const Node& intact, const Node& node) {
     if (node.kind != intact.kind) return "is " + described(node);
-    if (intact.head.starts_with(node.head)) return fmt::format("has {}, and not {}", counted(node.size, "byte"), grouped(intact.size));
-    const bool are_shards = std::min(node.head.size(), intact.head.size()) > 8 && node.head[8] == '{' && intact.head[8] == '{';
+    if (intact.head.starts_with(node.head))
+        return fmt::format("has {}, and not {}", counted(node.size, "byte"), grouped(intact.size));
+    const bool are_shards =
+        std::min(node.head.size(), intact.head.size()) > 8 && node.head[8] == '{' && intact.head[8] == '{';
     const std::size_t start = are_shards && node.head.substr(8) != intact.head.substr(8) ? 8 : 0;
-    const auto differing = std::ranges::mismatch(std::string_view(node.head).substr(start), std::string_view(intact.head).substr(start));
+    const auto differing =
+        std::ranges::mismatch(std::string_view(node.head).substr(start), std::string_view(intact.head).substr(start));
     const auto at = static_cast<std::size_t>(std::to_address(differing.in1) - node.head.data());
-    return fmt::format("has {} at byte {}", bytes_around(std::string_view(node.head).substr(start), at - start), grouped(at));
+    return fmt::format("has {} at byte {}", bytes_around(std::string_view(node.head).substr(start), at - start),
+                       grouped(at));
 }
 
 Lines damage_in(const Case& example, const Image& image) {
@@ -64,12 +68,14 @@ Lines damage_in(const Case& example, const Image& image) {
         const auto found = image.nodes.find(path);
         if (found == image.nodes.end()) {
             lines.push_back(path + " is not there");
-        } else if (const Node& now = found->second; std::tie(now.kind, now.size, now.head) != std::tie(node.kind, node.size, node.head)) {
+        } else if (const Node& now = found->second;
+                   std::tie(now.kind, now.size, now.head) != std::tie(node.kind, node.size, node.head)) {
             lines.push_back(path + ' ' + change_to(node, now));
         }
     }
     for (const auto& [path, node] : image.nodes) {
-        if (!intact.nodes.contains(path) && node.kind != Node::Kind::folder) lines.push_back(path + ": " + described(node));
+        if (!intact.nodes.contains(path) && node.kind != Node::Kind::folder)
+            lines.push_back(path + ": " + described(node));
     }
     return lines;
 }
@@ -91,7 +97,8 @@ Lines contents_of_gguf(const Node& file, const Finding& finding) {
     }
     Lines keys;
     for (const cases::ListedKey& key : reading.listed->keys) {
-        const bool is_of_the_cache = contains_any(key.name, "architecture block_count embedding_length attention. ssm. nextn");
+        const bool is_of_the_cache =
+            contains_any(key.name, "architecture block_count embedding_length attention. ssm. nextn");
         const bool is_a_number = key.type != cases::KeyType::f32 && key.type != cases::KeyType::encoded;
         if (is_a_number && (finding.example.serving ? is_of_the_cache : contains_any(key.name, "alignment split.")))
             keys.push_back(key_in_words(key));
@@ -113,7 +120,8 @@ Lines files_in(const Image& image, const Finding& finding) {
     const Node* gguf = finding.example.format() == cases::Format::gguf ? image.node_behind(image.named_file) : nullptr;
     if (gguf != nullptr) lines = contents_of_gguf(*gguf, finding);
     if (finding.example.serving) {
-        if (const Node* config = image.node_behind("config.json")) lines.push_back("config.json: " + shortened(on_one_line(config->head), 600));
+        if (const Node* config = image.node_behind("config.json"))
+            lines.push_back("config.json: " + shortened(on_one_line(config->head), 600));
         lines.push_back(settings_in_words(finding.example));
         return lines;
     }

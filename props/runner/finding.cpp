@@ -12,7 +12,8 @@ namespace {
 
 // Null where there is no damage among them.
 const cases::DamageFacts* damage_among(const Traits& traits) {
-    const auto* found = std::ranges::find_if(cases::all_damages, [&](auto& each) { return traits[cases::trait_of(each.kind)]; });
+    const auto* found =
+        std::ranges::find_if(cases::all_damages, [&](auto& each) { return traits[cases::trait_of(each.kind)]; });
     return found == cases::all_damages.end() ? nullptr : found;
 }
 
@@ -21,10 +22,11 @@ bool are_alike(const cases::DamageFacts& left, const cases::DamageFacts& right) 
 }
 
 // What interrupted downloads and clones leave, the commonest first.
-constexpr std::array common_damages{
-    cases::DamageKind::shard_missing,        cases::DamageKind::part_missing,        cases::DamageKind::shard_one_byte_short,
-    cases::DamageKind::part_one_byte_short,  cases::DamageKind::shard_is_a_pointer,  cases::DamageKind::part_is_a_pointer,
-    cases::DamageKind::shard_dangling_link,  cases::DamageKind::index_cut_short,     cases::DamageKind::numbered_shard_missing};
+constexpr std::array common_damages{cases::DamageKind::shard_missing,         cases::DamageKind::part_missing,
+                                    cases::DamageKind::shard_one_byte_short,  cases::DamageKind::part_one_byte_short,
+                                    cases::DamageKind::shard_is_a_pointer,    cases::DamageKind::part_is_a_pointer,
+                                    cases::DamageKind::shard_dangling_link,   cases::DamageKind::index_cut_short,
+                                    cases::DamageKind::numbered_shard_missing};
 
 std::size_t rarity_of(cases::DamageKind kind) {
     const auto* found = std::ranges::find(common_damages, kind);
@@ -36,7 +38,8 @@ std::size_t rarity_of(cases::DamageKind kind) {
 void name_by_commonest_damage(Finding& finding, const Property& property, const Isolation& isolation) {
     const cases::DamageFacts& drawn = finding.example.damage->facts();
     std::vector others(cases::all_damages.begin(), cases::all_damages.end());
-    std::erase_if(others, [&](auto& each) { return each.scope != drawn.scope || rarity_of(each.kind) >= rarity_of(drawn.kind); });
+    std::erase_if(
+        others, [&](auto& each) { return each.scope != drawn.scope || rarity_of(each.kind) >= rarity_of(drawn.kind); });
     std::ranges::sort(others, {}, [](const cases::DamageFacts& each) { return rarity_of(each.kind); });
     for (const cases::DamageFacts& other : others) {
         const bool are_both_absences = other.kind == cases::DamageKind::shard_missing && drawn.refusal == "not_a_file";
@@ -61,7 +64,8 @@ int tier_of(const Finding& finding) {
         const bool is_too_small = failure.fault == Fault::fail_open && failure.got < failure.expected;
         return is_too_small && rarity_of(damage->kind) < common_damages.size() ? 1 : 4;
     }
-    const bool is_loud = failure.fault == Fault::crash || failure.fault == Fault::timeout || failure.fault >= Fault::false_refusal;
+    const bool is_loud =
+        failure.fault == Fault::crash || failure.fault == Fault::timeout || failure.fault >= Fault::false_refusal;
     return is_loud ? 3 : 2;
 }
 
@@ -98,7 +102,8 @@ void sort_by_harm(std::vector<Finding>& findings) {
         const cases::DamageFacts* damage = damage_among(each.causes);
         const std::size_t rarity = damage != nullptr ? std::min(rarity_of(damage->kind), common_damages.size()) : 0;
         return std::tuple(!each.fails_the_run(), tier_of(each), each.failure.fault, rarity,
-                          -of_one_hit * static_cast<double>(each.toll.hits), each.property, cases::names_of(each.causes));
+                          -of_one_hit * static_cast<double>(each.toll.hits), each.property,
+                          cases::names_of(each.causes));
     });
 }
 

@@ -64,8 +64,9 @@ void sort_by_harm(std::vector<Finding>& findings);
 [[nodiscard]] Finding first_sight_of(const Property& property, const Case& example, const Failure& failure);
 
 struct Inquiry {
-    std::function<void(const Finding&)> improved;        // It sees each smaller case on the way.
-    std::function<bool(const Failure&)> is_another_fault;  // The case does not shrink into a failure of which this is true.
+    std::function<void(const Finding&)> improved;  // It sees each smaller case on the way.
+    std::function<bool(const Failure&)>
+        is_another_fault;  // The case does not shrink into a failure of which this is true.
     bool names_the_commonest_damage = false;
 };
 

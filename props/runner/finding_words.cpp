@@ -16,7 +16,8 @@ std::string_view what_is_counted(const Finding& finding) {
 std::string what_is_wrong(const Finding& finding) {
     switch (finding.failure.fault) {
         case Fault::false_admission:
-            if (finding.property.contains(rehearsal.name)) return "The engine accepts a launch and then runs out of GPU memory";
+            if (finding.property.contains(rehearsal.name))
+                return "The engine accepts a launch and then runs out of GPU memory";
             return "The estimator says that a model fits on GPUs that cannot hold it";
         case Fault::undercount: return fmt::format("The estimator gives too little for {}", what_is_counted(finding));
         case Fault::overcount: return fmt::format("The estimator gives too much for {}", what_is_counted(finding));
@@ -50,14 +51,16 @@ std::string summary_of(const Finding& finding) {
 
     // The damage is the cause that matters, so it comes first.
     std::vector<std::string> clauses;
-    for (const Traits& some : {finding.causes & cases::all_damage_traits(), finding.causes & ~cases::all_damage_traits()}) {
+    for (const Traits& some :
+         {finding.causes & cases::all_damage_traits(), finding.causes & ~cases::all_damage_traits()}) {
         for (std::size_t i = 0; i < cases::all_traits().size(); ++i) {
             if (some[i]) clauses.push_back(cases::all_traits()[i].meaning);
         }
     }
     if (clauses.empty()) return wrong + ", even for the plainest model.";
     std::string sentence = wrong + " when " + clauses.front();
-    for (std::size_t i = 1; i < clauses.size(); ++i) sentence += (i + 1 < clauses.size() ? ", " : ", and ") + clauses[i];
+    for (std::size_t i = 1; i < clauses.size(); ++i)
+        sentence += (i + 1 < clauses.size() ? ", " : ", and ") + clauses[i];
     return sentence + '.';
 }
 
@@ -70,7 +73,8 @@ std::string toll_in_words(const Finding& finding) {
 std::vector<std::string> meanings_of(const Traits& traits) {
     std::vector<std::string> lines;
     for (std::size_t i = 0; i < cases::all_traits().size(); ++i) {
-        if (traits[i]) lines.push_back(fmt::format("`{}`: {}", cases::all_traits()[i].name, cases::all_traits()[i].meaning));
+        if (traits[i])
+            lines.push_back(fmt::format("`{}`: {}", cases::all_traits()[i].name, cases::all_traits()[i].meaning));
     }
     return lines;
 }

@@ -49,7 +49,7 @@ std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
                        .symptom = {.fault = *fault},
                        .reason = text_at("reason"),
                        .witness = witness->example,
- .own_fields = fields_beside(entry, "property class features got reason witness")};
+                       .own_fields = fields_beside(entry, "property class features got reason witness")};
     if (!entry.contains("got")) {
         known.got = count_in_reason(known.reason);
     } else if (entry["got"].is_number_unsigned()) {
@@ -82,9 +82,10 @@ std::string known_failures_text(std::span<const KnownFailure> entries, std::stri
             json_string(property), name_of(symptom.fault), features.text(), got ? std::to_string(*got) : "null",
             own_fields, json_string(reason), fmt::join(split(stored, '\n'), "\n   ")));
     }
-    return fmt::format("{{\"known_failures\": {}, {}\"entries\": [{}\n]}}\n", known_failures_version,
- fields_beside(cases::parse_bounded_json(earlier).value_or(Json::object()), "known_failures entries"),
-                       fmt::join(texts, ","));
+    return fmt::format(
+        "{{\"known_failures\": {}, {}\"entries\": [{}\n]}}\n", known_failures_version,
+        fields_beside(cases::parse_bounded_json(earlier).value_or(Json::object()), "known_failures entries"),
+        fmt::join(texts, ","));
 }
 
 std::expected<std::vector<KnownFailure>, std::string> parse_known_failures(std::string_view text) {

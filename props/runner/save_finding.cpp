@@ -39,7 +39,8 @@ std::string file_lines(const cases::Image& image) {
         if (node.kind == link) what = "a link to " + node.target;
         lines += fmt::format("    {}\n", printable(fmt::format("{}  ({})", cases::inside(image.folder, path), what)));
     }
-    if (image.nodes.size() > most_lines) lines += fmt::format("    and {} more\n", grouped(image.nodes.size() - most_lines));
+    if (image.nodes.size() > most_lines)
+        lines += fmt::format("    and {} more\n", grouped(image.nodes.size() - most_lines));
     return lines;
 }
 
@@ -89,9 +90,11 @@ std::string write_up(const Finding& finding, const cases::Image& image, Checkpoi
         for (const std::string& line : lines) text += fmt::format("    {}\n", printable(line));
         text += '\n';
     }
-    for (const std::string& line : meanings_of(finding.causes | finding.other_damages)) text += fmt::format("- {}\n", line);
+    for (const std::string& line : meanings_of(finding.causes | finding.other_damages))
+        text += fmt::format("- {}\n", line);
     if (!causes.empty()) text += '\n';
-    return text + fmt::format("{}To see it again:\n\n    {}\n", whereabouts(image, checkpoints), printable(finding.replay_command));
+    return text + fmt::format("{}To see it again:\n\n    {}\n", whereabouts(image, checkpoints),
+                              printable(finding.replay_command));
 }
 
 // A hidden folder in `out`, which is removed unless it has been given another name.
@@ -135,7 +138,9 @@ bool write_folder(const fs::path& folder, const std::string& case_text, const st
 
 }  // namespace
 
-std::string ReplayCommand::of(const std::string& path) const { return fmt::format("{} {}{}", before, shell_word(path), after); }
+std::string ReplayCommand::of(const std::string& path) const {
+    return fmt::format("{} {}{}", before, shell_word(path), after);
+}
 
 bool save_finding(Finding& finding, const fs::path& out, const ReplayCommand& replay, Checkpoints checkpoints) {
     const cases::Image image = cases::render(finding.example);
@@ -151,7 +156,8 @@ bool save_finding(Finding& finding, const fs::path& out, const ReplayCommand& re
             return read_small_file(folder / name, cases::largest_case_file).value_or("");
         };
         const std::string readme = text_of("README.md");
-        const bool is_the_same = text_of("case.json") == text && readme.contains(printable(finding.failure.detail) + '\n') &&
+        const bool is_the_same = text_of("case.json") == text &&
+                                 readme.contains(printable(finding.failure.detail) + '\n') &&
                                  readme.ends_with(printable(finding.replay_command) + '\n');
         if (is_the_same) return false;
         if (fs::exists(fs::symlink_status(folder))) continue;
@@ -160,7 +166,8 @@ bool save_finding(Finding& finding, const fs::path& out, const ReplayCommand& re
 }
 
 void rewrite_write_up(const Finding& finding, Checkpoints checkpoints) {
-    replace_whole_file(fs::path(finding.path) / "README.md", write_up(finding, cases::render(finding.example), checkpoints));
+    replace_whole_file(fs::path(finding.path) / "README.md",
+                       write_up(finding, cases::render(finding.example), checkpoints));
 }
 
 void check_can_save_in(const fs::path& out) {

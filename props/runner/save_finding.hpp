@@ -21,7 +21,8 @@ enum class Checkpoints : std::uint8_t { all, only_small };
 // Gives the finding a folder of its own under `out`, with case.json, the checkpoint and a write-up, and sets its path
 // and replay command. The folder appears whole or not at all. False where an earlier run had saved the very same.
 // Throws std::system_error.
-bool save_finding(Finding& finding, const std::filesystem::path& out, const ReplayCommand& replay, Checkpoints checkpoints = Checkpoints::all);
+bool save_finding(Finding& finding, const std::filesystem::path& out, const ReplayCommand& replay,
+                  Checkpoints checkpoints = Checkpoints::all);
 
 void rewrite_write_up(const Finding& finding, Checkpoints checkpoints);
 

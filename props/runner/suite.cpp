@@ -37,11 +37,14 @@ void add_served_cases(Suite& suite, const Terms& terms) {
     using enum cases::Feature;
     const Law law = serving_laws(terms).front();
     const cases::Traits wanted =
-        cases::all_serving_traits() | cases::traits_from({whole_model, grouped_heads, per_layer_heads, stated_head_length, sliding_window,
-                                                          mla, recurrent_state, uncached_tail, indexer, several_sequences,
-                                                          quantised_cache, tied_output, several_experts, large_file, split});
-    for (auto& [name, example] : plainest_cases(law.recipe, cases::causes_among(wanted) & ~(law.incidental & ~cases::traits_from({whole_model})))) {
-        if (terms.quantity.needs_gpus || allowed_cache_for(example).other_counts.empty()) suite.emplace(name, std::move(example));
+        cases::all_serving_traits() |
+        cases::traits_from({whole_model, grouped_heads, per_layer_heads, stated_head_length, sliding_window, mla,
+                            recurrent_state, uncached_tail, indexer, several_sequences, quantised_cache, tied_output,
+                            several_experts, large_file, split});
+    for (auto& [name, example] : plainest_cases(
+             law.recipe, cases::causes_among(wanted) & ~(law.incidental & ~cases::traits_from({whole_model})))) {
+        if (terms.quantity.needs_gpus || allowed_cache_for(example).other_counts.empty())
+            suite.emplace(name, std::move(example));
     }
 }
 
@@ -55,7 +58,8 @@ std::vector<Fields> expectations_of(const cases::Case& example, const Terms& ter
     }
     const auto asked = [&](const Gpus& gpus, const Fields& answer) -> Fields {
         return [settings = settings_of({example, terms.quantity, {}, gpus}), answer](JsonWriter& row) {
-            for (const Setting& setting : settings) std::visit([&](const auto& value) { row.field(setting.name, value); }, setting.value);
+            for (const Setting& setting : settings)
+                std::visit([&](const auto& value) { row.field(setting.name, value); }, setting.value);
             answer(row);
         };
     };
@@ -80,7 +84,8 @@ std::string expected_json(const Suite& suite, const Terms& terms) {
         for (const Fields& expectation : expectations_of(example, terms)) {
             JsonWriter row;
             row.value([&] {
-                row.field("name", name).field("path", fmt::format("checkpoints/{}{}{}", name, inside.empty() ? "" : "/", inside));
+                row.field("name", name)
+                    .field("path", fmt::format("checkpoints/{}{}{}", name, inside.empty() ? "" : "/", inside));
                 expectation(row.field("refuse", example.damage.has_value()));
             });
             rows += fmt::format("{}\n  {}", rows.empty() ? "" : ",", row.text());

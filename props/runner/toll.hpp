@@ -15,7 +15,8 @@ struct Toll {
     bool is_shared = false;             // That ratio is of a case which another fault may have had a hand in.
 
     [[nodiscard]] static Toll of(const subjects::Failure& failure, bool is_shared = false) {
-        const bool is_a_count = failure.fault == subjects::Fault::undercount || failure.fault == subjects::Fault::overcount;
+        const bool is_a_count =
+            failure.fault == subjects::Fault::undercount || failure.fault == subjects::Fault::overcount;
         if (!is_a_count || !failure.got || failure.expected.value_or(0) == 0) return {.hits = 1};
         return {1, static_cast<double>(*failure.got) / static_cast<double>(*failure.expected), is_shared};
     }
@@ -25,7 +26,8 @@ struct Toll {
     void add(const Toll& other) {
         hits += other.hits;
         if (!other.worst_ratio) return;
-        if (worst_ratio && std::pair(!other.is_shared, other.worst_error()) <= std::pair(!is_shared, worst_error())) return;
+        if (worst_ratio && std::pair(!other.is_shared, other.worst_error()) <= std::pair(!is_shared, worst_error()))
+            return;
         worst_ratio = other.worst_ratio;
         is_shared = other.is_shared;
     }

@@ -15,7 +15,8 @@
 namespace loadproof::subjects {
 namespace {
 
-std::expected<Reply, Failure> run_once(const Invocation& invocation, const Question& question, const std::string& path) {
+std::expected<Reply, Failure> run_once(const Invocation& invocation, const Question& question,
+                                       const std::string& path) {
     Child child(with_path(with_settings(invocation.command, question), path), Child::Input::none);
     std::set<std::uint64_t> counts;
     std::string noise;

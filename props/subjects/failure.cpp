@@ -8,7 +8,8 @@ namespace loadproof::subjects {
 namespace {
 
 constexpr auto fault_names = std::to_array<std::string_view>(
-    {"false_admission", "undercount", "fail_open", "crash", "timeout", "violation", "not_monotone", "overcount", "false_denial", "false_refusal", "wrong_refusal", "no_answer"});
+    {"false_admission", "undercount", "fail_open", "crash", "timeout", "violation", "not_monotone", "overcount",
+     "false_denial", "false_refusal", "wrong_refusal", "no_answer"});
 
 }  // namespace
 

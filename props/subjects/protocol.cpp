@@ -134,7 +134,8 @@ Read<Reply> reply_in(const Json& message, const Quantity& quantity) {
         return reply;
     }
     if (!message.contains("bytes"))
-        return std::unexpected(fmt::format(R"(its reply has no "{}" and no "refused")", is_a_verdict ? "fits" : "bytes"));
+        return std::unexpected(
+            fmt::format(R"(its reply has no "{}" and no "refused")", is_a_verdict ? "fits" : "bytes"));
     reply.count = TRY(count_in(message["bytes"], "\"bytes\""));
     if (!message.contains("tensors")) return reply;
     if (!message["tensors"].is_object()) return std::unexpected("\"tensors\" must be an object");

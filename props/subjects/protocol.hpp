@@ -23,7 +23,7 @@ struct Hello {
     std::optional<std::vector<std::string>> features;  // If it is given, all others are left out.
     std::vector<std::string> without;
     std::optional<std::vector<std::string>> settings;  // If it is given, no others are varied.
-    std::vector<std::string> not_understood;  // Among its formats and quantities.
+    std::vector<std::string> not_understood;           // Among its formats and quantities.
 };
 
 // Each reader gives null for a line that is only noise, and an error for one that is meant for us and is wrong.

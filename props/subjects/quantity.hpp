@@ -24,7 +24,10 @@ inline constexpr auto all_quantities = std::to_array<Quantity>({
     {.name = "bank_bytes", .needs_banks = true, .meaning = "the memory that the experts take"},
     {.name = "residency", .needs_banks = true, .is_a_placement = true, .meaning = "the memory that is pinned"},
     {.name = "cache_bytes", .needs_a_cache = true, .meaning = "the size of the cache"},
-    {.name = "device_bytes", .needs_a_cache = true, .needs_gpus = true, .meaning = "the GPU memory that a launch needs"},
+    {.name = "device_bytes",
+     .needs_a_cache = true,
+     .needs_gpus = true,
+     .meaning = "the GPU memory that a launch needs"},
     {.name = "fits", .needs_a_cache = true, .needs_gpus = true},
 });
 

@@ -51,11 +51,14 @@ Result<Answer> answer_of_the_engine(const Case& example,
 }  // namespace
 
 Dialect dialect_of(std::string_view engine) { return engine_named(engine)->make()->dialect(); }
-Result<std::vector<Bytes>> served_caches_of(const Case& example) { return answer_of_the_engine(example, &Engine::caches_for); }
+Result<std::vector<Bytes>> served_caches_of(const Case& example) {
+    return answer_of_the_engine(example, &Engine::caches_for);
+}
 Result<Needs> served_needs_of(const Case& example) { return answer_of_the_engine(example, &Engine::needs_for); }
 
 std::string Setting::text() const {
-    if (const auto* list = std::get_if<std::vector<std::uint64_t>>(&value)) return fmt::to_string(fmt::join(*list, ","));
+    if (const auto* list = std::get_if<std::vector<std::uint64_t>>(&value))
+        return fmt::to_string(fmt::join(*list, ","));
     const auto* number = std::get_if<std::uint64_t>(&value);
     return number != nullptr ? std::to_string(*number) : std::get<std::string>(value);
 }
@@ -77,11 +80,12 @@ std::vector<Setting> settings_of(const Question& question) {
 
 cases::Traits traits_beyond(const std::vector<std::string>& settings) {
     using enum cases::Feature;
-    constexpr auto varied_by = std::to_array<std::pair<std::string_view, cases::Feature>>({{"parallel", several_sequences},
-                                                                                           {"cache_type_k", stated_key_type},
-                                                                                           {"cache_type_v", stated_value_type},
-                                                                                           {"ubatch_size", other_ubatch},
-                                                                                           {"spec_type", mtp_drafts}});
+    constexpr auto varied_by =
+        std::to_array<std::pair<std::string_view, cases::Feature>>({{"parallel", several_sequences},
+                                                                    {"cache_type_k", stated_key_type},
+                                                                    {"cache_type_v", stated_value_type},
+                                                                    {"ubatch_size", other_ubatch},
+                                                                    {"spec_type", mtp_drafts}});
     cases::Traits traits;
     for (const auto& [setting, feature] : varied_by)
         traits[cases::trait_of(feature)] = std::ranges::count(settings, setting) == 0;

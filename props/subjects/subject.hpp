@@ -44,7 +44,8 @@ struct Capabilities {
     std::optional<Loads> loads;
     cases::Serving serving;
 
-    // The most that the real engine holds on one GPU as it runs this command. Empty unless that is to be the lower line.
+    // The most that the real engine holds on one GPU as it runs this command. Empty unless that is to be the lower
+    // line.
     std::function<std::uint64_t(const cases::Case&, const std::vector<std::string>& command)> rehearsed_peak;
 };
 
@@ -79,7 +80,8 @@ struct Subject {
     Ask ask;
     std::optional<Parts> parts;  // Null for another process, which can only be asked.
 
-    [[nodiscard]] std::expected<Reply, Failure> reply_on(const cases::Case& example, const Quantity& quantity, const std::vector<std::uint64_t>& device_memory = {}) const {
+    [[nodiscard]] std::expected<Reply, Failure> reply_on(const cases::Case& example, const Quantity& quantity,
+                                                         const std::vector<std::uint64_t>& device_memory = {}) const {
         return ask({.example = example, .quantity = quantity, .layout = can.layout, .device_memory = device_memory});
     }
 };

@@ -46,7 +46,8 @@ Trial::Trial(const Parts& parts, Case example)
         cases::write_image(image_, folder_.emplace().path());
         // Found as the command line would find it. A named file that is missing is left for the estimate to refuse.
         Result<Location> location = locate_model(folder_->path() / image_.path_of_model());
-        source_ = location ? std::move(location->source) : std::make_unique<FolderSource>(folder_->path() / image_.folder);
+        source_ =
+            location ? std::move(location->source) : std::make_unique<FolderSource>(folder_->path() / image_.folder);
         if (location) image_.named_file = location->file;
         if (!location && example_.manifest() != nullptr) unplaced_ = location.error();
         return;
@@ -113,7 +114,7 @@ BankLaunch bank_launch_for(const cases::Launch& drawn) {
                                    .pin_budget = stated(drawn.pin_budget)},
                       .slots = drawn.slots,
                       .staging_slots = drawn.staging_slots,
- .counts_working_memory = false};
+                      .counts_working_memory = false};
     // A case's launch asks about sizes. What doubts do to it has a law of its own.
     for (const std::string_view name : doubt_names) launch.accepted.push_back(doubt_named(name).value());
     if (drawn.experts == cases::Experts::device) launch.experts = Experts::device;

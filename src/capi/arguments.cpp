@@ -128,7 +128,8 @@ void check_use(const Engine& engine, std::size_t gpus) {
 }
 
 bool has_fields_of_the_default_engine(const loadproof_plan_options& options) {
-    const std::array counts{options.device_total, options.device_granule, options.limit, options.pin_budget, options.slots};
+    const std::array counts{options.device_total, options.device_granule, options.limit, options.pin_budget,
+                            options.slots};
     return std::ranges::any_of(counts, &loadproof_count::is_set) || options.no_device || options.unified ||
            options.experts != nullptr || options.staging_slots > 0 || options.grow != nullptr;
 }
@@ -196,8 +197,7 @@ std::pair<Machine, BankLaunch> launch_from(const loadproof_plan_options* options
                       .slots = count_from(known.slots),
                       .staging_slots = known.staging_slots,
                       .grow = choice_from<Grow>(known.grow, growths)};
-    for (const char* code : accepted_in(known))
-        launch.accepted.push_back(choice_from<Doubt>(code, doubt_names));
+    for (const char* code : accepted_in(known)) launch.accepted.push_back(choice_from<Doubt>(code, doubt_names));
 
     Flags flags;
     declare_flags(flags, launch);

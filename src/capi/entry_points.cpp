@@ -72,7 +72,8 @@ Result<std::unique_ptr<OwnedPlan>> of_launch(const loadproof_estimate* estimate,
         throw InvalidArgument("the estimate is a copy, or has been freed: pass the pointer that you got");
     const Estimate& ours = owner->estimate;
     Site site = owner->site;
-    if (const auto engine = engine_from(options, site)) return std::make_unique<OwnedPlan>(TRY(engine->plan(ours, site)));
+    if (const auto engine = engine_from(options, site))
+        return std::make_unique<OwnedPlan>(TRY(engine->plan(ours, site)));
     if (ours.engine) throw InvalidArgument("the estimate is another engine's, so the plan must name that engine too");
     const auto [machine, launch] = launch_from(options);
     return std::make_unique<OwnedPlan>(ours, TRY(plan_launch(ours, machine, launch)));

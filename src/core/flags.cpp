@@ -85,11 +85,13 @@ void Flags::seconds(std::string name, std::optional<std::chrono::milliseconds>& 
              const std::string_view text = typed;
              double seconds = 0;
              const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
-             const auto* unit = std::ranges::find(units, std::string_view(end, text.end()), &decltype(units)::value_type::first);
+             const auto* unit =
+                 std::ranges::find(units, std::string_view(end, text.end()), &decltype(units)::value_type::first);
              if (unit != units.end()) seconds *= unit->second;
              const bool is_in_range = seconds >= 0.001 && seconds <= 1e8;  // Which NaN is not.
              if (error != std::errc() || unit == units.end() || !is_in_range)
-                 return std::unexpected(excerpt(typed) + " is not a number of seconds above zero, or a time such as 30m or 6h");
+                 return std::unexpected(excerpt(typed) +
+                                        " is not a number of seconds above zero, or a time such as 30m or 6h");
              target = std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
              return {};
          }});

@@ -108,7 +108,9 @@ Result<std::optional<std::uint64_t>> ModelConfig::count(Keys keys) const {
 
 std::optional<bool> ModelConfig::flag(std::string_view key) const { return document_->find(key).and_then(as<bool>); }
 
-std::optional<double> ModelConfig::number(std::string_view key) const { return document_->find(key).and_then(as<double>); }
+std::optional<double> ModelConfig::number(std::string_view key) const {
+    return document_->find(key).and_then(as<double>);
+}
 
 bool ModelConfig::says(std::string_view key, std::string_view literal) const {
     const auto value = value_at(*std::ranges::find_if(document_->sections, &JsonValue::is_object), key);

@@ -22,7 +22,8 @@ void StatedGpus::declare(Flags& flags) {
 }
 
 std::expected<std::vector<ReservedCard>, std::string> StatedGpus::gpus() const {
-    if (!names && !sizes && capability) return std::unexpected("--compute-capability goes with --gpu or --device-memory");
+    if (!names && !sizes && capability)
+        return std::unexpected("--compute-capability goes with --gpu or --device-memory");
     const std::vector<Card> sized =
         sizes ? TRY(cards_sized(*sizes, capability.value_or(ComputeCapability()))) : std::vector<Card>();
     std::vector<Card> cards = names ? TRY(cards_named(*names)) : sized;

@@ -6,7 +6,7 @@
 #include "checkpoint/model_location.hpp"
 #include "io/folder_source.hpp"
 #include "io/subfolder.hpp"
-#include "remote/libcurl.hpp"
+#include "query/model_names.hpp"
 #include "remote/locate.hpp"
 
 namespace loadproof {
@@ -56,17 +56,15 @@ std::string EstimatedModel::local_folder() const {
 }
 
 Result<Location> locate_anywhere(const std::string& model, const ModelQuery& query) {
-    if (!is_remote(model)) return locate_model(model);
-    std::ignore = TRY(libcurl());  // Without it, no address can even be read.
-    HubSettings settings = TRY(HubSettings::from_environment());
-    settings.announce_wait = query.announce_wait;
-    return locate_remote(model, TRY(open_curl_transport(query.http_timeout.value_or(settings.timeout))), settings);
+    return TRY(locate_by_name(model, query)).location;
 }
 
 Result<EstimatedModel> estimate_anywhere(const ModelQuery& query) {
-    Location location = TRY(query.request.is_table ? locate(query.model) : locate_anywhere(query.model, query));
+    auto [location, beside] =
+        query.request.is_table ? NamedModel{TRY(locate(query.model))} : TRY(locate_by_name(query.model, query));
     EstimateRequest request = query.request;
     request.file = location.file;
+    for (const std::string& file : beside) request.companions.push_back({.file = file});
     for (const std::string& typed : query.companions)
         request.companions.push_back(TRY(locate_companion(typed, location, query)));
     Estimate estimate = TRY(estimate_model(*location.source, request));

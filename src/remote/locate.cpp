@@ -5,6 +5,7 @@
 #include "checkpoint/model_location.hpp"
 #include "core/text.hpp"
 #include "io/subfolder.hpp"
+#include "remote/ollama_manifest.hpp"
 
 namespace loadproof {
 namespace {
@@ -36,7 +37,12 @@ Result<Location> locate_in_cache(const HubAddress& address, const std::string& c
 
 }  // namespace
 
-bool is_remote(std::string_view model) { return model.starts_with("hf:") || has_web_scheme(with_its_scheme(model)); }
+bool is_remote(std::string_view model) {
+    // An earlier release took such a name for a path, so a path that is there still wins.
+    std::error_code error;
+    if (model.starts_with(ollama_prefix)) return !std::filesystem::exists(model, error);
+    return model.starts_with("hf:") || has_web_scheme(with_its_scheme(model));
+}
 
 Result<Location> locate_remote(std::string_view model, const std::shared_ptr<Transport>& transport,
                                const HubSettings& settings) {

@@ -6,7 +6,7 @@
 
 namespace loadproof {
 
-// Whether MODEL is hf:… or a URL.
+// Whether MODEL is hf:…, ollama:… or a URL.
 [[nodiscard]] bool is_remote(std::string_view model);
 
 [[nodiscard]] Result<Location> locate_remote(std::string_view model, const std::shared_ptr<Transport>& transport,

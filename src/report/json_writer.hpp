@@ -17,8 +17,8 @@ namespace loadproof {
 // is not UTF-8.
 class JsonWriter {
 public:
-    // A value is a bool, finite number, Bytes, string, optional or range of those, or a function that writes an object's
-    // fields.
+    // A value is a bool, finite number, Bytes, string, optional or range of those, or a function that writes an
+    // object's fields.
     template <class T>
     JsonWriter& field(std::string_view key, const T& content) {
         start_field(key);

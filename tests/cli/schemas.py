@@ -30,6 +30,7 @@ def validate_report(command, report):
         "rehearsed": "verify_command",
         "unproven": "plan_llama_cpp",
         "vllm": "plan_vllm",
+        "variants": "variants",
         "planted_bugs": "check_list_planted",
     }
     if command == "check":

@@ -139,7 +139,9 @@ def test_vllm_launch(row):
     model = json.loads((VLLM / "models.json").read_text())[row["model"]]
     folder = write_checkpoint(Path("model"), model["config"], expanded(model["tensors"]))
     gpu = row["gpu"].lower().replace("5090", "rtx5090")
-    plan = plan_of(LOADPROOF, folder, {"gpu": gpu, "budget": row["kv_cache_memory_bytes"], "flags": row["flags"].split()})
+    plan = plan_of(
+        LOADPROOF, folder, {"gpu": gpu, "budget": row["kv_cache_memory_bytes"], "flags": row["flags"].split()}
+    )
     assert outcome_of(plan, row)[0] == ("held" if row["starts"] else "rejected"), outcome_of(plan, row)
 
 

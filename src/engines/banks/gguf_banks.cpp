@@ -119,7 +119,8 @@ private:
             return stated.value_or(0) == 0 ? other : stated.value_or(0);
         };
         const std::uint64_t embedding = or_else(TRY(count("embedding_length")), down_shape[1]);
-        const std::uint64_t latent = or_else(TRY(count("moe_latent_size")), TRY(count("expert_latent_length")).value_or(0));
+        const std::uint64_t latent =
+            or_else(TRY(count("moe_latent_size")), TRY(count("expert_latent_length")).value_or(0));
         const std::uint64_t hidden = or_else(latent, embedding);
         const std::uint64_t width = or_else(
             TRY(checkpoint_->metadata.count_for_layer(key("expert_feed_forward_length"), number)), down_shape[0]);

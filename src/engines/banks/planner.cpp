@@ -197,16 +197,18 @@ void name_unused_flags(Advice& advice, const SizedModel& model, const BankLaunch
 }  // namespace
 
 Result<BankPlan> plan_launch(const SizedModel& model, const Machine& machine, const BankLaunch& launch) {
-    const std::optional<llama_cuda::LoadedModel> loaded = launch.counts_working_memory ? as_llama_cpp_loads(model) : std::nullopt;
+    const std::optional<llama_cuda::LoadedModel> loaded =
+        launch.counts_working_memory ? as_llama_cpp_loads(model) : std::nullopt;
     const Planner planner{.model = model, .machine = machine, .launch = launch, .loaded = loaded};
     BankPlan plan = TRY(planner.placed_and_grown());
     if (plan.verdict == Verdict::does_not_fit) plan.remedies = remedies_for(plan, planner);
 
     Advice own_advice;
     if (plan.working_bytes > plan.reserve) {
-        own_advice.push_back(fmt::format("llama.cpp's compute buffers can take {}, which is more than the reserve. The "
-                                         "rest, and CUDA's own context, must fit the room; --engine llama.cpp plans them",
-                                         in_binary_units(*plan.working_bytes)));
+        own_advice.push_back(
+            fmt::format("llama.cpp's compute buffers can take {}, which is more than the reserve. The "
+                        "rest, and CUDA's own context, must fit the room; --engine llama.cpp plans them",
+                        in_binary_units(*plan.working_bytes)));
     }
     if (!plan.placement.has_host_banks) {
         if (plan.verdict == Verdict::fits) suggest_moving_the_experts(own_advice, plan, planner);

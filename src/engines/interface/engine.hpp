@@ -54,7 +54,8 @@ public:
     // These three are the harness's, and do not depend on the flags. A need with no proven bound is refused.
     [[nodiscard]] virtual Dialect dialect() const = 0;
     // The cache has several right sizes where it depends on what a workload does not say, such as the kind of GPU.
-    [[nodiscard]] virtual Result<std::vector<Bytes>> caches_for(const Estimate& estimate, const Workload& workload) const = 0;
+    [[nodiscard]] virtual Result<std::vector<Bytes>> caches_for(const Estimate& estimate,
+                                                                const Workload& workload) const = 0;
     [[nodiscard]] virtual Result<Needs> needs_for(const Estimate& estimate, const Workload& workload) const = 0;
 };
 

@@ -35,7 +35,7 @@ struct Needs {
     std::vector<Bytes> pieces;  // Parts of those two that cannot be divided among GPUs.
     Bytes on_each_gpu;          // Zero where a GPU may be left unused.
 
-    Bytes on_busiest_gpu;  // With all working memory at its bound, and without CUDA's own reserve.
+    Bytes on_busiest_gpu;              // With all working memory at its bound, and without CUDA's own reserve.
     std::vector<std::string> command;  // With {} for the model.
 };
 

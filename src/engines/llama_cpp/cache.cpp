@@ -69,7 +69,8 @@ Result<Cache> cache_in(Build build, std::span<const CacheShape> shapes, const Ca
     CacheBuffers sum;
     for (const CacheShape& shape : shapes) {
         if (!shape.layers.contains(build))
-            return refuse_unproven(shape.path, fmt::format("build {} lacks its architecture", std::to_underlying(build)));
+            return refuse_unproven(shape.path,
+                                   fmt::format("build {} lacks its architecture", std::to_underlying(build)));
         TRY(check_types(shape, shape.layers.at(build), key_type, value_type));
         if (build == Build::newer) TRY(check_types_in_the_newer_build(shape, settings));
 

@@ -54,7 +54,8 @@ Result<std::vector<LayerKind>> layer_kinds(const ModelKeys& keys, const Family& 
     const bool obeys_a_list = mixers == MixerRule::by_interval && build == Build::newer && keys.has(recurrent_key);
     const PerLayer is_listed_recurrent = obeys_a_list ? TRY(keys.per_layer(recurrent_key)) : PerLayer();
     const bool needs_an_interval = mixers == MixerRule::by_interval && (family.interval > 0 || !obeys_a_list);
-    const std::uint64_t interval = needs_an_interval ? TRY(keys.required("full_attention_interval", family.interval)) : 1;
+    const std::uint64_t interval =
+        needs_an_interval ? TRY(keys.required("full_attention_interval", family.interval)) : 1;
     const PerLayer feed_forward =
         mixers == MixerRule::by_feed_forward ? TRY(keys.per_layer("feed_forward_length", 0)) : PerLayer(keys.layers());
     std::vector<LayerKind> kinds(keys.layers());
@@ -121,7 +122,8 @@ Result<void> borrow_as_mapped(std::span<LayerCache> layers, const ModelKeys& key
     if (!keys.has(key)) return {};
     const PerLayer sources = TRY(keys.per_layer(key));
     for (std::size_t layer = 0; layer < layers.size(); ++layer) {
-        if (sources[layer] > layer) return refuse(Code::mismatch, keys.path(), "layer {} reads a later one's cache", layer);
+        if (sources[layer] > layer)
+            return refuse(Code::mismatch, keys.path(), "layer {} reads a later one's cache", layer);
         layers[layer].lender = sources[layer];
         if (sources[layer] < layer) layers[layer].borrowed_heads = std::exchange(layers[layer].kv_heads, 0);
     }
@@ -193,8 +195,8 @@ Result<CacheShape> cache_shape_of(const GgufMetadata& metadata) {
     constexpr std::string_view indexer_key = "attention.indexer.key_length";
     if (family->indexer.layers != Indexers::none) shape.indexer_key_length = TRY(keys.count(indexer_key, 0));
     if (family->compression != Compression::none) shape.indexer_key_length = TRY(keys.required(indexer_key));
-    shape.indexer_caches_values = family->indexer.layers == Indexers::past_dense_layers ||
-                                  (shape.caches_values && *architecture == "deepseek32");
+    shape.indexer_caches_values =
+        family->indexer.layers == Indexers::past_dense_layers || (shape.caches_values && *architecture == "deepseek32");
     return shape;
 }
 

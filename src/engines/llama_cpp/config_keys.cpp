@@ -34,7 +34,8 @@ GgufMetadata::Counts ConfigKeys::by_layer(std::string_view types, std::uint64_t 
 Result<std::uint64_t> ConfigKeys::given(ModelConfig::Keys names, Fallback fallback) const {
     const auto stated = TRY(config_->count(names));
     if (!stated && !fallback)
-        return refuse(Code::incomplete_metadata, config_->path(), "its cache cannot be sized without {}", *names.begin());
+        return refuse(Code::incomplete_metadata, config_->path(), "its cache cannot be sized without {}",
+                      *names.begin());
     if (stated.value_or(0) > UINT32_MAX)
         return refuse(Code::over_limit, config_->path(), "its {} does not fit 32 bits", *names.begin());
     return stated ? *stated : *fallback;

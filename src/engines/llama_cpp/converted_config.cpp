@@ -11,7 +11,7 @@ namespace {
 // The converter's figure for models that have no positions to run out of.
 constexpr std::uint64_t unbounded_context = 1U << 20U;
 
-constexpr std::string_view attention_words = 
+constexpr std::string_view attention_words =
     "* attention full_attention sliding_attention chunked_attention indexed_attention";
 constexpr std::string_view recurrent_words = "M mamba linear_attention conv";
 constexpr std::string_view feed_forward_words = "E - moe mlp";

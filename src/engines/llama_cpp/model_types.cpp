@@ -79,7 +79,8 @@ constexpr auto types_of_the_newer_build = std::to_array<ModelType>({
 
 const ModelType* model_type_named(std::string_view name) {
     for (const auto types : {all_model_types(), newer_model_types()}) {
-        const auto found = std::ranges::find_if(types, [name](const ModelType& type) { return has_word(type.names, name); });
+        const auto found =
+            std::ranges::find_if(types, [name](const ModelType& type) { return has_word(type.names, name); });
         if (found != types.end()) return &*found;
     }
     return nullptr;

@@ -20,7 +20,8 @@ Result<PerLayer> layers_with_an_indexer(const ModelKeys& keys, Indexers rule) {
     if (rule != Indexers::all && keys.has(key)) return keys.flags_by_layer(key);
     if (rule == Indexers::listed) return keys.per_layer(key);
     if (rule == Indexers::by_glm_version) return indexers_of_glm(keys);
-    const std::uint64_t dense = rule == Indexers::past_dense_layers ? TRY(keys.count("leading_dense_block_count", 0)) : 0;
+    const std::uint64_t dense =
+        rule == Indexers::past_dense_layers ? TRY(keys.count("leading_dense_block_count", 0)) : 0;
     PerLayer has_its_own(std::min(dense, keys.layers()));
     has_its_own.resize(keys.layers(), 1);
     return has_its_own;

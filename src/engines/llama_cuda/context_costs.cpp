@@ -113,11 +113,13 @@ Tally ContextCosts::state_coming_in(LayerRange layers, const Placement& placemen
     // The first layer gets it in three forms, for tokens and for embeddings. Unless that is normed by a weight at once,
     // or a layer starts with a short convolution, the GPU before has begun on the next form too.
     const LoadedLayer& first = model_->layers[layers.first];
-    const bool is_one_tensor = first.has("attn_norm.weight") && !first.has("shortconv.conv.weight") && model_->streams == 1;
+    const bool is_one_tensor =
+        first.has("attn_norm.weight") && !first.has("shortconv.conv.weight") && model_->streams == 1;
     if (layers.first == 0 || model_->is_mtp) return hidden_state() * (is_one_tensor ? 3 : 4);
 
     // With a layer on the host, hyper-connections are mixed stream by stream, and each view is copied whole.
-    const std::uint64_t views = model_->streams > 1 && placement.host_layers > 0 ? model_->streams * model_->streams : 0;
+    const std::uint64_t views =
+        model_->streams > 1 && placement.host_layers > 0 ? model_->streams * model_->streams : 0;
     return residual() * ((is_one_tensor ? 1 : 2) + views + (2 * model_->kept_residuals));
 }
 
@@ -134,7 +136,8 @@ Tally ContextCosts::inputs_of(LayerRange own, LayerRange layers, const Placement
     for (std::size_t number = layers.first; number < layers.end; ++number) {
         const LayerCache& cache = model_->layers[number].cache;
         if (cache.borrowed_heads > 0 && !own.contains(cache.lender)) bytes += layers_[cache.lender].cache_on_a_gpu.kv();
-        if (layers.first > 0 && cache.indexer_length > 0 && picks_by_head(*model_, settings_)) bytes += layers_[number].mask * 2;
+        if (layers.first > 0 && cache.indexer_length > 0 && picks_by_head(*model_, settings_))
+            bytes += layers_[number].mask * 2;
     }
     return bytes;
 }
@@ -186,7 +189,8 @@ Tally ContextCosts::compute_buffer_of(std::size_t gpu, LayerRange own, const Pla
     // The output alone gets only the tokens that have logits.
     const bool needs_all_tokens = settings_.drafts || model_->streams > 1 || model_->kept_residuals > 0;
     const auto blocks = std::span(model_->layers).first(layers.end).subspan(layers.first);
-    if (layers.end == layers_.size() && std::ranges::count(blocks, true, &LoadedLayer::is_run) == 1 && !needs_all_tokens) {
+    if (layers.end == layers_.size() && std::ranges::count(blocks, true, &LoadedLayer::is_run) == 1 &&
+        !needs_all_tokens) {
         const Tally of_the_outputs = Tally(model_->embedding) * settings_.outputs * sizeof(float);
         return (of_the_outputs * 2 * (copies + 2)) + highest_stage_of(layers, placement);
     }
@@ -208,7 +212,8 @@ void ContextCosts::add_on_the_host(Allocations& allocations, const Placement& pl
     Tally peak;
     for (std::size_t layer = 0; layer < std::max(placement.host_layers, placement.cpu_expert_layers); ++layer) {
         const LayerStep& step = layers_[layer].steps.front();
-        peak = larger_of(peak, step.feed_forward.height + (layer < placement.host_layers ? step.mixing.height : Tally()));
+        peak =
+            larger_of(peak, step.feed_forward.height + (layer < placement.host_layers ? step.mixing.height : Tally()));
     }
     const Tally for_all_layers = floats_by_token(model_->embedding_for_each_layer, settings_) * layers_.size();
     const Tally inputs =
@@ -217,7 +222,8 @@ void ContextCosts::add_on_the_host(Allocations& allocations, const Placement& pl
 
     allocations.add_caches(prefix_, pageable_memory, caches_of({0, placement.host_layers}, &Layer::cache_on_the_host));
     allocations.add(prefix_ + "compute buffer", pinned_memory, Purpose::compute, compute, Certainty::at_most);
-    allocations.add(prefix_ + "logits", pinned_memory, Purpose::output, (logits() * (settings_.drafts ? 4 : 2)) + 4_MiB, Certainty::at_most);
+    allocations.add(prefix_ + "logits", pinned_memory, Purpose::output, (logits() * (settings_.drafts ? 4 : 2)) + 4_MiB,
+                    Certainty::at_most);
 }
 
 }  // namespace loadproof::llama_cuda

@@ -7,7 +7,7 @@ namespace {
 struct Experts {
     Tally gate_and_up;
     Tally activation;
-    Tally down;  // The weighted results are as large again.
+    Tally down;        // The weighted results are as large again.
     Tally up_weights;  // Or the gate's, if those are larger.
     Tally down_weights;
 };
@@ -16,7 +16,7 @@ struct Experts {
 bool is_activated_in_place(const LoadedLayer& layer, const Product& down) {
     const auto up = std::ranges::find(layer.tensors, "ffn_up.weight", &StoredTensor::name);
     return !layer.has("ffn_gate.weight") && up != layer.tensors.end() && up->tensor->shape.size() > 1 &&
- up->tensor->shape[1] == down.inputs;
+           up->tensor->shape[1] == down.inputs;
 }
 
 // `lost` is how much smaller a hole may be than the tensors that left it.

@@ -21,7 +21,8 @@ void place_outside_the_blocks(LoadedModel& loaded, const Tensor& tensor) {
         loaded.rope.push_back(&tensor);
     } else if (goes_with_the_output(stem, loaded.architecture)) {
         loaded.layers.back().tensors.push_back({.tensor = &tensor, .name = tensor.name});
-    } else if (has_word("token_embd_norm token_embd_proj per_layer_model_proj per_layer_proj_norm res_scale_in hrm", stem)) {
+    } else if (has_word("token_embd_norm token_embd_proj per_layer_model_proj per_layer_proj_norm res_scale_in hrm",
+                        stem)) {
         loaded.layers.front().tensors.push_back({.tensor = &tensor, .name = tensor.name});
     } else {
         loaded.not_placed.emplace_back(tensor.name);
@@ -46,7 +47,8 @@ Result<void> read_step_keys(LoadedModel& loaded, const ModelKeys& keys) {
     loaded.state_heads = TRY(keys.count("ssm.time_step_rank", 0));
     if (has_word("deepseek4 deepseek41 glm5-next hy_v4 qwen4exp xing4_0", loaded.architecture))
         loaded.streams = TRY(keys.required("hyper_connection.count"));
-    loaded.has_parallel_halves = has_word("cohere2 cohere2moe command-r falcon gptneox phi2 plamo stablelm", loaded.architecture);
+    loaded.has_parallel_halves =
+        has_word("cohere2 cohere2moe command-r falcon gptneox phi2 plamo stablelm", loaded.architecture);
     if (loaded.architecture.starts_with("gemma"))
         loaded.embedding_for_each_layer = TRY(keys.count("embedding_length_per_layer_input", 0));
     if (loaded.architecture.starts_with("kimi-k3"))

@@ -11,7 +11,9 @@ struct LoadedLayer {
     LayerCache cache;
     bool is_run = false;
 
-    [[nodiscard]] bool has(std::string_view name) const { return std::ranges::count(tensors, name, &StoredTensor::name) > 0; }
+    [[nodiscard]] bool has(std::string_view name) const {
+        return std::ranges::count(tensors, name, &StoredTensor::name) > 0;
+    }
 };
 
 // It points into the model.
@@ -31,7 +33,7 @@ struct LoadedModel {
     std::uint64_t experts_used = 0;
     std::uint64_t state_size = 0;  // These two are of Mamba-2's scan.
     std::uint64_t state_heads = 0;
-    std::uint64_t streams = 1;  // With hyper-connections, the residual is so many hidden states wide.
+    std::uint64_t streams = 1;         // With hyper-connections, the residual is so many hidden states wide.
     std::uint64_t kept_residuals = 0;  // Those of earlier layers that each layer attends to.
     std::uint64_t embedding_for_each_layer = 0;
     std::uint64_t indexer_heads = 0;

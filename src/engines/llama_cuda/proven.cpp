@@ -23,7 +23,7 @@ constexpr std::string_view proven =
 
 // These pass more between GPUs than any rule here counts, or attend in another way without flash attention.
 constexpr std::string_view proven_on_one_gpu =
-"deepseek41 domynedge hy_v4 inkling2 k2-horizon limite nanbeige ricursive sensenova_u1 talkie zaya1";
+    "deepseek41 domynedge hy_v4 inkling2 k2-horizon limite nanbeige ricursive sensenova_u1 talkie zaya1";
 
 constexpr std::string_view proven_with_mtp =
     "bailingmoe3 cohere2moe deepseek2 deepseek32 glm-dsa glm4moe glm5-next hy_v3 mellum qwen35 qwen35moe qwen3next "

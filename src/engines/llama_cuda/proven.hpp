@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engines/llama_cuda/settings.hpp"
 #include "engines/llama_cuda/loaded_model.hpp"
+#include "engines/llama_cuda/settings.hpp"
 
 namespace loadproof::llama_cuda {
 

@@ -63,8 +63,7 @@ Tally of_attention(const LoadedModel& model, const LoadedLayer& layer, const Set
 // Mamba-2's scan works on chunks of tokens as small matrix products, for each head and sequence.
 Tally of_the_scan(const LoadedModel& model, const LoadedLayer& layer, const Settings& settings) {
     constexpr std::uint64_t chunk = 256;
-    if (!layer.has("ssm_in.weight") || model.state_size == 0)
-        return {};
+    if (!layer.has("ssm_in.weight") || model.state_size == 0) return {};
     const std::uint64_t inner = model.cache_shape.recurrent_state.count() / sizeof(float) / model.state_size;
     const Tally of_a_head = Tally((6 * model.state_size) + (chunk * (half + 1))) * chunk;
     const std::uint64_t sequences = std::clamp<std::uint64_t>(settings.tokens() / 128, 1, settings.cache.parallel);
@@ -76,7 +75,8 @@ Tally of_the_scan(const LoadedModel& model, const LoadedLayer& layer, const Sett
 Tally of_picking(const LoadedModel& model, const LoadedLayer& layer, const Settings& settings) {
     const Tally to_sample = settings.drafts ? Tally(model.vocabulary) * 8 * sizeof(float) : Tally();
     if (model.indexer_picks == 0) return to_sample;
-    const std::uint64_t blocks = std::clamp<std::uint64_t>(attention_of(model, layer, settings).cells / 1024, 4, 63) + 1;
+    const std::uint64_t blocks =
+        std::clamp<std::uint64_t>(attention_of(model, layer, settings).cells / 1024, 4, 63) + 1;
     const Tally bins = floats_by_token(blocks * 256, settings) * std::max<std::uint64_t>(layer.cache.kv_heads, 1);
     return larger_of(to_sample, smaller_of(bins, 64_MiB) + 2_MiB);
 }
@@ -89,7 +89,8 @@ Tally scratch_of(const LoadedModel& model, const LoadedLayer& layer, const Setti
     for (const Product& product : products_in(model, layer)) {
         // For so few tokens, every card multiplies by quantised weights as they are.
         const bool is_by_vectors = settings.tokens() <= 8 && product.weight->type->block_elements > 1;
-        const auto of_its_kernel = is_by_vectors || has_an_integer_kernel(product, card) ? of_an_integer_kernel : of_cublas;
+        const auto of_its_kernel =
+            is_by_vectors || has_an_integer_kernel(product, card) ? of_an_integer_kernel : of_cublas;
         most = larger_of(most, of_its_kernel(product, settings.tokens(), card));
     }
     return most;

@@ -21,7 +21,8 @@ void add_projections(Stage& stage, const LoadedModel& model, const LoadedLayer& 
             if (layer.cache.has_state) stage.add(product.input(settings), 2);
             continue;
         }
-        const bool is_copied_into_a_hole = !layer.cache.has_state && has_word("attn_k.weight attn_v.weight", product.name);
+        const bool is_copied_into_a_hole =
+            !layer.cache.has_state && has_word("attn_k.weight attn_v.weight", product.name);
         const bool is_widened = is_absorbed && product.name.starts_with("attn_q");
         stage.add(product.result(settings), is_copied_into_a_hole || is_widened ? 1 : 2);
     }

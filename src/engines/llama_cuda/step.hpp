@@ -30,7 +30,8 @@ struct Stage {
         largest = larger_of(largest, other.largest);
     }
 
-    // A tensor that is left behind at that level wastes what is beneath it, but never so much that ours would fit there.
+    // A tensor that is left behind at that level wastes what is beneath it, but never so much that ours would fit
+    // there.
     [[nodiscard]] Tally height_with_a_tensor_at(Tally level) const { return height + smaller_of(largest, level); }
 };
 
@@ -47,7 +48,8 @@ struct LayerStep {
     Tally before_its_mask;  // How high it has got by then.
 };
 
-[[nodiscard]] LayerStep step_of(const LoadedModel& model, const LoadedLayer& layer, const Settings& settings, Kept kept);
+[[nodiscard]] LayerStep step_of(const LoadedModel& model, const LoadedLayer& layer, const Settings& settings,
+                                Kept kept);
 
 [[nodiscard]] Stage feed_forward_of(const LoadedModel& model, const LoadedLayer& layer, const Settings& settings,
                                     Kept kept);

@@ -32,7 +32,8 @@ std::vector<std::string> command_for(const ServerPlan& plan, const ServedModels&
     words.emplace_back(cache.kv_unified ? "--kv-unified" : "--no-kv-unified");
     add("-ngl", placement.gpu_layers());
     if (placement.cpu_expert_layers > 0) add("--n-cpu-moe", placement.cpu_expert_layers);
-    if (placement.layers_by_gpu.size() > 1 && placement.gpu_layers() > 0) add("-ts", fmt::join(placement.layers_by_gpu, ","));
+    if (placement.layers_by_gpu.size() > 1 && placement.gpu_layers() > 0)
+        add("-ts", fmt::join(placement.layers_by_gpu, ","));
     add("-fa", cache.flash_attention ? "on" : "off");
     add("-b", plan.settings.batch_size);
     add("-ub", cache.ubatch_size);

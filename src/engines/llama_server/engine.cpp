@@ -29,11 +29,20 @@ public:
     }
 
     [[nodiscard]] Dialect dialect() const override {
-        return {Format::gguf, {{"F16", "f16"}, {"F32", "f32"}, {"BF16", "bf16"}, {"Q8_0", "q8_0"}, {"Q4_0", "q4_0"},
-                               {"Q4_1", "q4_1"}, {"Q5_0", "q5_0"}, {"Q5_1", "q5_1"}, {"IQ4_NL", "iq4_nl"}}};
+        return {Format::gguf,
+                {{"F16", "f16"},
+                 {"F32", "f32"},
+                 {"BF16", "bf16"},
+                 {"Q8_0", "q8_0"},
+                 {"Q4_0", "q4_0"},
+                 {"Q4_1", "q4_1"},
+                 {"Q5_0", "q5_0"},
+                 {"Q5_1", "q5_1"},
+                 {"IQ4_NL", "iq4_nl"}}};
     }
 
-    [[nodiscard]] Result<std::vector<Bytes>> caches_for(const Estimate& estimate, const Workload& workload) const override {
+    [[nodiscard]] Result<std::vector<Bytes>> caches_for(const Estimate& estimate,
+                                                        const Workload& workload) const override {
         return std::vector{TRY(cache_of(estimate, launch_for(workload))).total_bytes};
     }
 

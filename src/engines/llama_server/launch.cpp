@@ -3,16 +3,15 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "core/token_count.hpp"
 #include "formats/element_types.hpp"
 
 namespace loadproof::llama_server {
 namespace {
 
 std::optional<std::uint64_t> tokens_in(std::string_view typed) {
-    const std::uint64_t unit = typed.ends_with('k') || typed.ends_with('K') ? 1024 : 1;
-    const auto number = parse_digits(typed.substr(0, typed.size() - (unit > 1 ? 1 : 0)));
-    return number && *number <= most_context / unit ? std::optional(*number * unit) : std::nullopt;
+    const auto tokens = parse_tokens(typed);
+    return tokens <= most_context ? tokens : std::nullopt;
 }
 
 Flags::Taken take_context(Launch& launch, std::string_view typed) {
@@ -136,21 +135,23 @@ Result<llama_cuda::Settings> settings_of(const Launch& launch, const CacheShape&
     const std::uint64_t stated = launch.sequence_context ? *launch.sequence_context * parallel : launch.context;
     const std::uint64_t context = stated > 0 ? stated : TRY(trained_context_of(shape));
     const std::uint64_t batch_size = std::min(launch.batch_size, context);
-    const CacheSettings cache{.context = context,
-                              .parallel = parallel,
-                              .key_type = launch.key_type,
-                              .value_type = launch.value_type,
-                              .ubatch_size = std::min(launch.ubatch_size, batch_size),
-                              .kv_unified = launch.kv_unified.value_or(!launch.parallel),
-                              .swa_full = launch.swa_full,
-                              .build = Build::newer,
-                              .flash_attention = launch.flash_attention && shape.has_flash_attention,
-                              .is_on_a_gpu = true,
-                              .state_copies = launch.drafts_with_mtp && shape.can_take_tokens_back ? launch.drafted_tokens + 1 : 1};
+    const CacheSettings cache{
+        .context = context,
+        .parallel = parallel,
+        .key_type = launch.key_type,
+        .value_type = launch.value_type,
+        .ubatch_size = std::min(launch.ubatch_size, batch_size),
+        .kv_unified = launch.kv_unified.value_or(!launch.parallel),
+        .swa_full = launch.swa_full,
+        .build = Build::newer,
+        .flash_attention = launch.flash_attention && shape.has_flash_attention,
+        .is_on_a_gpu = true,
+        .state_copies = launch.drafts_with_mtp && shape.can_take_tokens_back ? launch.drafted_tokens + 1 : 1};
     TRY(size_cache({&shape, 1}, cache));
     if (batch_size < parallel) return rejected_setting(shape.path, "a batch must hold a token of each sequence");
     const std::uint64_t outputs = parallel * (drafts ? launch.drafted_tokens + 1 : 1);
-    return llama_cuda::Settings{.cache = cache, .batch_size = batch_size, .outputs = std::min(outputs, batch_size), .drafts = drafts};
+    return llama_cuda::Settings{
+        .cache = cache, .batch_size = batch_size, .outputs = std::min(outputs, batch_size), .drafts = drafts};
 }
 
 Result<llama_cuda::Settings> draft_settings_of(llama_cuda::Settings settings, const CacheShape& shape) {

@@ -68,7 +68,8 @@ struct Planner {
         if (!launch.wants_largest_context) return smallest;
         const CacheSettings& cache = smallest.settings.cache;
         const std::uint64_t trained = TRY(trained_context_of(served.model.cache_shape));
-        return with_longest_context(launch, trained * (cache.kv_unified ? 1 : cache.parallel)).value_or(std::move(smallest));
+        return with_longest_context(launch, trained * (cache.kv_unified ? 1 : cache.parallel))
+            .value_or(std::move(smallest));
     }
 };
 
@@ -81,11 +82,12 @@ std::vector<Remedy> remedies_for(const ServerPlan& denied, Launch launch, const 
         edit(changed);
         if (is_admitted(planner.placed(changed))) remedies.push_back({std::string(change), std::move(flags)});
     };
-    if (const auto shorter = planner.with_longest_context(launch, launch.sequence_context.value_or(launch.context) - 1)) {
+    if (const auto shorter =
+            planner.with_longest_context(launch, launch.sequence_context.value_or(launch.context) - 1)) {
         const CacheSettings& cache = shorter->settings.cache;
-        remedies.push_back({"shorter_context", launch.sequence_context
-                                                   ? fmt::format("--sequence-context {}", cache.context / cache.parallel)
-                                                   : fmt::format("--context {}", cache.context)});
+        remedies.push_back({"shorter_context", launch.sequence_context ? fmt::format("--sequence-context {}",
+                                                                                     cache.context / cache.parallel)
+                                                                       : fmt::format("--context {}", cache.context)});
     }
     if (ggml_type(launch.key_type)->block_elements == 1 && ggml_type(launch.value_type)->block_elements == 1)
         offer("quantised_cache", "--cache-type-k q8_0 --cache-type-v q8_0",

@@ -63,9 +63,9 @@ std::string plan_text(const Estimate& estimate, const ServerPlan& plan, Palette 
     const std::string verdict =
         is_only_unproven ? fmt::format("{}{}: rehearse it\n", advice_text(plan), palette(Tone::doubtful, "undecided"))
                          : verdict_text(plan, palette);
-    return fmt::format("{}{} {} · {} in {}\n\n{}{}\n{}\n{}", heading_of(estimate), engine_identity.name, engine_identity.version,
-                       counted(cache.context, "token"), counted(cache.parallel, "sequence"), pools_text(plan),
-                       warning_lines(estimate, palette), verdict, command_line(plan.command));
+    return fmt::format("{}{} {} · {} in {}\n\n{}{}\n{}\n{}", heading_of(estimate), engine_identity.name,
+                       engine_identity.version, counted(cache.context, "token"), counted(cache.parallel, "sequence"),
+                       pools_text(plan), warning_lines(estimate, palette), verdict, command_line(plan.command));
 }
 
 void write_plan(JsonWriter& json, const Estimate& estimate, const ServerPlan& plan) {

@@ -61,7 +61,8 @@ Result<Costs> ServedModels::costs(const Settings& settings, std::span<const Card
     Costs all(model, settings, cards);
     if (mtp) all.add_mtp(*mtp, TRY(draft_settings_of(settings, mtp->cache_shape)));
     if (draft) {
-        const Costs of_the_draft(*draft, TRY(draft_settings_of(settings, draft->cache_shape)), cards.first(1), "draft ");
+        const Costs of_the_draft(*draft, TRY(draft_settings_of(settings, draft->cache_shape)), cards.first(1),
+                                 "draft ");
         all.add_fixed(TRY(of_the_draft.footprint_of({.layers_by_gpu = {draft->layers.size()}})));
     }
     if (projector != nullptr) all.add_fixed(TRY(footprint_of_projector(*projector, projector_path)));

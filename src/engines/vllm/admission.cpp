@@ -15,23 +15,31 @@ Result<Gpus> gpus_for(const Geometry& geometry, const Site& site, const Launch& 
     if (gpus.size() < launch.gpus() && (gpus.size() > 1 || !site.is_imagined))
         return rejected(geometry, fmt::format("it needs {}, and has {}", counted(launch.gpus(), "GPU"), gpus.size()));
     gpus.resize(launch.gpus(), site.gpus.front());
-    const auto is_unlike = [&gpus](const ReservedCard& gpu) { return gpu.card.capability != gpus.front().card.capability; };
+    const auto is_unlike = [&gpus](const ReservedCard& gpu) {
+        return gpu.card.capability != gpus.front().card.capability;
+    };
     if (std::ranges::any_of(gpus, is_unlike)) return unproven(geometry, "GPUs of different compute capabilities");
     return gpus;
 }
 
 // Ranks are numbered by copy, then by stage, and then within a stage.
-std::size_t stage_of(std::size_t gpu, const Launch& launch) { return gpu / launch.tensor_parallel % launch.pipeline_parallel; }
+std::size_t stage_of(std::size_t gpu, const Launch& launch) {
+    return gpu / launch.tensor_parallel % launch.pipeline_parallel;
+}
 
 Bytes share_of(const ReservedCard& gpu, const Launch& launch) {
-    return Bytes::of(static_cast<std::uint64_t>(static_cast<double>(gpu.card.memory.count()) * launch.utilization)).value();
+    return Bytes::of(static_cast<std::uint64_t>(static_cast<double>(gpu.card.memory.count()) * launch.utilization))
+        .value();
 }
 
 // The launch, if the allowances come out at one of their ends.
 class Outlook {
 public:
     Outlook(const ServePlan& plan, const PagedCache& cache, const Gpus& gpus, const Host& host, End end)
-        : plan_(&plan), cache_(&cache), machine_{.host = host}, budgets_(plan.stage_weights.size(), Bytes::of(Bytes::limit - 1).value()) {
+        : plan_(&plan),
+          cache_(&cache),
+          machine_{.host = host},
+          budgets_(plan.stage_weights.size(), Bytes::of(Bytes::limit - 1).value()) {
         const Launch& launch = plan.setup.launch;
         for (const ReservedCard& gpu : gpus) {
             Bytes room = std::min(gpu.room(), gpu.card.memory.minus_or_zero(plan.allowances.context.*end));
@@ -64,7 +72,8 @@ public:
     // A cache that vLLM sizes by itself is charged at no less than it needs to start, so that the shortfall shows.
     [[nodiscard]] Result<Plan> charged() const {
         const Launch& launch = plan_->setup.launch;
-        const std::uint64_t held = launch.cache_budget ? blocks() : std::max(blocks(), cache_->blocks_for(length()) + 1);
+        const std::uint64_t held =
+            launch.cache_budget ? blocks() : std::max(blocks(), cache_->blocks_for(length()) + 1);
         Footprint footprint;
         for (std::size_t gpu = 0; gpu < machine_.devices.size(); ++gpu) {
             const std::size_t stage = stage_of(gpu, launch);
@@ -96,8 +105,8 @@ void decide(ServePlan& plan, const Plan& at_the_low_end, const Gpus& gpus) {
         plan.verdict = Verdict::undecided;
         plan.reason = "it fits only if what vLLM measures at its start is well under the high end of the allowances";
     } else if (launch.cache_budget && plan.longest < plan.length) {
-        plan.reason = fmt::format("a cache of {} does not hold one request of {}", in_binary_units(*launch.cache_budget),
-                                  counted(plan.length, "token"));
+        plan.reason = fmt::format("a cache of {} does not hold one request of {}",
+                                  in_binary_units(*launch.cache_budget), counted(plan.length, "token"));
     } else {
         const Pool& worst = *std::ranges::max_element(at_the_low_end.pools, {}, &Pool::shortfall);
         plan.reason = fmt::format("{} memory is short by {} even at the low end of the allowances", worst.name(),
@@ -129,7 +138,8 @@ Result<ServePlan> admitted(const ServedModel& model, const Site& site, const Lau
     plan.concurrency = static_cast<double>(plan.blocks) / static_cast<double>(cache.blocks_for(plan.length));
     plan.safe_budget = high.smallest_budget();
     for (std::size_t stage = 0; stage < plan.stage_weights.size(); ++stage)
-        plan.request_bytes.push_back(TRY(exact(cache.block_on(stage) * cache.blocks_for(plan.length), "", "a request's cache")));
+        plan.request_bytes.push_back(
+            TRY(exact(cache.block_on(stage) * cache.blocks_for(plan.length), "", "a request's cache")));
     decide(plan, TRY(low.charged()), gpus);
     return plan;
 }

@@ -21,7 +21,8 @@ public:
     [[nodiscard]] Result<Estimate> sized(Estimate estimate) const override {
         const Geometry geometry = TRY(served_model_of(estimate)).geometry;
         estimate.engine = vllm_identity;
-        estimate.cache = TRY(cache_of_a_request(geometry, TRY(setup_for(geometry, launch_, cards_named("h100")->front()))));
+        estimate.cache =
+            TRY(cache_of_a_request(geometry, TRY(setup_for(geometry, launch_, cards_named("h100")->front()))));
         estimate.cache->summary += " on an H100";
         return estimate;
     }
@@ -37,7 +38,8 @@ public:
 
     [[nodiscard]] Dialect dialect() const override { return {Format::safetensors, {{"F16", "auto"}, {"Q8_0", "fp8"}}}; }
 
-    [[nodiscard]] Result<std::vector<Bytes>> caches_for(const Estimate& estimate, const Workload& workload) const override {
+    [[nodiscard]] Result<std::vector<Bytes>> caches_for(const Estimate& estimate,
+                                                        const Workload& workload) const override {
         return caches_of(estimate, workload);
     }
 

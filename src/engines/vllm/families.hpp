@@ -10,10 +10,10 @@ enum Trait : std::uint16_t {
     norms_on_every_stage = 1U << 1U,
     heads_on_every_stage = 1U << 2U,
     never_ties = 1U << 3U,
-    is_a_gemma = 1U << 4U,       // It ties by default, and keeps a scale for its embeddings.
+    is_a_gemma = 1U << 4U,  // It ties by default, and keeps a scale for its embeddings.
     slides_on_even_layers = 1U << 5U,
     slides_by_default = 1U << 6U,
-    has_sinks = 1U << 7U,        // Its rotary table is also F32.
+    has_sinks = 1U << 7U,  // Its rotary table is also F32.
     routes_in_f32 = 1U << 8U,
     has_delta_nets = 1U << 9U,
     reads_state_type = 1U << 10U,

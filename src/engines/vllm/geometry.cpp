@@ -99,7 +99,8 @@ private:
         TRY(read_window());
         const std::vector<std::string> names = config_->texts("layer_types");
         if (config_->has("layer_types") && names.size() != count)
-            return refuse(Code::incomplete_metadata, config_->path(), "layer_types must list {}", counted(count, "layer"));
+            return refuse(Code::incomplete_metadata, config_->path(), "layer_types must list {}",
+                          counted(count, "layer"));
         for (std::uint64_t layer = 0; layer < count; ++layer) {
             const Mixer usual = TRY(usual_mixer(layer));
             it_.layers.push_back(names.empty() ? usual : TRY(listed_mixer(names[layer], usual)));
@@ -129,9 +130,11 @@ private:
 
         const bool is_a_glm = family_->model_type.starts_with("glm4");
         const double usual_share = family_->has(has_delta_nets) ? 0.25 : (is_a_glm ? 0.5 : 1);
-        const double share = TRY(ratio(section + "partial_rotary_factor", TRY(ratio("partial_rotary_factor", usual_share))));
-        const std::uint64_t width = it_.is_latent ? TRY(size("qk_rope_head_dim"))
-                                                  : static_cast<std::uint64_t>(static_cast<double>(it_.head_size) * share);
+        const double share =
+            TRY(ratio(section + "partial_rotary_factor", TRY(ratio("partial_rotary_factor", usual_share))));
+        const std::uint64_t width = it_.is_latent
+                                        ? TRY(size("qk_rope_head_dim"))
+                                        : static_cast<std::uint64_t>(static_cast<double>(it_.head_size) * share);
         const Tally bytes = Tally(positions) * width * (family_->has(has_sinks) ? 4 : 2);
         return Rotary{.type = type,
                       .base = config_->number(section + "rope_theta").value_or(usual_base),

@@ -11,22 +11,28 @@ std::uint64_t padded(std::uint64_t count, std::uint64_t step) { return steps_in(
 class Repacking {
 public:
     Repacking(const Weight& shard, const ServedModel& model, const Setup& setup)
-        : it_(shard), model_(&model), generation_(setup.generation), is_an_expert_(shard.module->part == Part::routed_expert) {}
+        : it_(shard),
+          model_(&model),
+          generation_(setup.generation),
+          kv_heads_(setup.kv_heads),
+          is_an_expert_(shard.module->part == Part::routed_expert) {}
 
     [[nodiscard]] Result<Tally> bytes() const {
         const Storage storage = model_->quantization.storage;
         if (storage == Storage::mxfp4 && is_an_expert_) return mxfp4();
         if (!it_.is_quantized) return plain();
         if (storage == Storage::fp8_blocks) return fp8_blocks();
-        if (it_.module->part == Part::latent || it_.module->part == Part::latent_up) return not_proven("in a latent cache");
+        if (it_.module->part == Part::latent || it_.module->part == Part::latent_up)
+            return not_proven("in a latent cache");
         if (storage == Storage::mxfp4) return not_proven("outside the experts");
         return model_->quantization.is_in_groups() ? in_groups() : with_a_scale_for_each_row();
     }
 
 private:
     [[nodiscard]] Refused not_proven(std::string_view where) const {
-        return unproven(model_->geometry, fmt::format("{} {} ({}, {} by {} on each GPU)", name_of(model_->quantization.storage),
-                                                      where, it_.module->name, it_.rows, it_.columns));
+        return unproven(model_->geometry,
+                        fmt::format("{} {} ({}, {} by {} on each GPU)", name_of(model_->quantization.storage), where,
+                                    it_.module->name, it_.rows, it_.columns));
     }
 
     [[nodiscard]] Tally elements() const { return Tally(it_.rows) * it_.columns; }
@@ -42,21 +48,31 @@ private:
 
     [[nodiscard]] Result<Tally> plain() const {
         const Part part = it_.module->part;
-        const bool is_wide = part == Part::always_f32 || (part == Part::router && model_->geometry.family->has(routes_in_f32));
+        const bool is_wide =
+            part == Part::always_f32 || (part == Part::router && model_->geometry.family->has(routes_in_f32));
         if (is_an_expert_ && it_.is_a_bias) return not_proven("experts with biases");
         if (is_an_expert_ && generation_ == Generation::blackwell) return plain_experts_on_blackwell();
         return elements() * (is_wide ? 4 : 2);
     }
 
-    // FlashInfer's kernel takes a width in steps of 128. A fused gate and up are each padded.
+    // Depending on the router, these may go to a kernel that pads their width to 128 and takes only bfloat16.
     [[nodiscard]] Result<Tally> plain_experts_on_blackwell() const {
-        if (model_->geometry.is_in_f16) return rejected(model_->geometry, "on this GPU, experts must be bfloat16");
-        if (it_.module->split == Split::columns) return Tally(it_.rows) * padded(it_.columns, 128) * 2;
-        return Tally(padded(it_.rows, it_.module->name.ends_with("gate_up_proj") ? 256 : 128)) * it_.columns * 2;
+        if (model_->geometry.is_in_f16) return not_proven("experts as float16 on this GPU");
+        if (it_.module->split == Split::columns && it_.columns % 128 != 0)
+            return not_proven("experts of this width on this GPU");
+        return elements() * 2;
     }
 
-    // It keeps a 16-bit scale for each row, where the GPU's own FP8 kernels keep floats.
-    [[nodiscard]] bool is_marlins_fp8() const {
+    // Of the matrix that vLLM fuses it into. Queries are counted with their keys and values.
+    [[nodiscard]] std::uint64_t fused_rows() const {
+        const Geometry& geometry = model_->geometry;
+        const std::uint64_t keys_and_values = 2 * kv_heads_ * geometry.head_size;
+        if (it_.module->name == "self_attn.q_proj") return it_.rows + keys_and_values;
+        return it_.module->name.ends_with("gate_proj") ? 2 * it_.rows : it_.rows;
+    }
+
+    // Marlin and Humming then keep a 16-bit scale for each row, where the GPU's own FP8 kernels keep floats.
+    [[nodiscard]] bool emulates_fp8() const {
         const bool is_in_blocks = model_->quantization.storage == Storage::fp8_blocks;
         return generation_ == Generation::ampere || (generation_ == Generation::ada && is_in_blocks && !is_an_expert_);
     }
@@ -71,21 +87,25 @@ private:
         // Experts that are cut within a block get smaller blocks.
         const std::uint64_t block = is_whole ? 128 : std::gcd(std::gcd(it_.rows, it_.columns), std::uint64_t{128});
         if (!is_whole && (!is_an_expert_ || block < 32)) {
-            return rejected(model_->geometry, fmt::format("each GPU's part of {} is {} by {}, which is not in whole FP8 blocks of 128",
-                                                          it_.module->name, it_.rows, it_.columns));
+            return rejected(model_->geometry,
+                            fmt::format("each GPU's part of {} is {} by {}, which is not in whole FP8 blocks of 128",
+                                        it_.module->name, it_.rows, it_.columns));
         }
-        if (!is_whole && generation_ == Generation::ampere) return rejected(model_->geometry, "no kernel on this GPU takes experts that are cut within an FP8 block");
+        if (!is_whole && generation_ == Generation::ampere)
+            return rejected(model_->geometry, "no kernel on this GPU takes experts that are cut within an FP8 block");
         const Tally copy = elements() * (it_.module->part == Part::latent_up ? 2 : 0);
-        if (!is_marlins_fp8())
+        if (!emulates_fp8())
             return elements() + copy + (Tally(steps_in(it_.rows, block)) * steps_in(it_.columns, block) * 4);
         TRY(check_tiles());
         return elements() + copy + (Tally(it_.rows) * (it_.columns / 128) * 2);
     }
 
     [[nodiscard]] Result<Tally> with_a_scale_for_each_row() const {
-        const bool is_marlins = model_->quantization.storage == Storage::fp8_rows && is_marlins_fp8();
+        const bool has_narrow_scales = model_->quantization.storage == Storage::fp8_rows && emulates_fp8();
         TRY(check_tiles());
-        return elements() + (Tally(it_.rows) * (is_marlins ? 2 : 4));
+        if (has_narrow_scales && !is_an_expert_ && !it_.module->joins_another && fused_rows() % 256 != 0)
+            return not_proven("in a shape that the kernel pads");
+        return elements() + (Tally(it_.rows) * (has_narrow_scales ? 2 : 4));
     }
 
     [[nodiscard]] Result<Tally> in_groups() const {
@@ -125,6 +145,7 @@ private:
     Weight it_;
     const ServedModel* model_;
     Generation generation_;
+    std::uint64_t kv_heads_;
     bool is_an_expert_;
 };
 
@@ -150,7 +171,8 @@ Tally kept_beside(const Weight& shard, const ServedModel& model, const Setup& se
     if (model.quantization.is_in_groups()) return is_hopper ? locks_of_humming : Tally();
 
     // CUTLASS keeps three strides for each expert.
-    return has_fp8_rows && (is_hopper || setup.generation == Generation::blackwell) ? Tally(shard.copies) * 3 * 8 : Tally();
+    return has_fp8_rows && (is_hopper || setup.generation == Generation::blackwell) ? Tally(shard.copies) * 3 * 8
+                                                                                    : Tally();
 }
 
 }  // namespace loadproof::vllm

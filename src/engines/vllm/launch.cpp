@@ -57,19 +57,23 @@ void declare_sizing_flags(Flags& flags, Launch& launch) {
     flags.also_spelt("-tp");
     flags.number("--pipeline-parallel-size", launch.pipeline_parallel, {1, most_gpus}, "Stages of layers (default 1)");
     flags.also_spelt("-pp");
-    flags.number("--data-parallel-size", launch.data_parallel, {1, most_gpus}, "Copies, which share experts (default 1)");
+    flags.number("--data-parallel-size", launch.data_parallel, {1, most_gpus},
+                 "Copies, which share experts (default 1)");
     flags.also_spelt("-dp");
     flags.toggle("--enable-expert-parallel", launch.expert_parallel, "Give each GPU whole experts");
     flags.add({"--max-model-len", "N|-1", "Tokens in a request; -1 is the most that starts (default: the config's)",
                taking(launch, take_length)});
-    flags.number("--max-num-batched-tokens", launch.batched_tokens, {1, most_tokens}, "Tokens in a step (default: by GPU)");
+    flags.number("--max-num-batched-tokens", launch.batched_tokens, {1, most_tokens},
+                 "Tokens in a step (default: by GPU)");
     flags.number("--max-num-seqs", launch.sequences, {1, most_tokens}, "Requests in a step (default: by GPU)");
-    flags.add({"--kv-cache-dtype", "auto|fp8", "The cache's type (default auto, which is 16 bits)", taking(launch, take_cache_type)});
+    flags.add({"--kv-cache-dtype", "auto|fp8", "The cache's type (default auto, which is 16 bits)",
+               taking(launch, take_cache_type)});
     flags.number("--block-size", launch.block_size, {1, 1U << 16U}, "Tokens in a block (default: the backend's)");
     flags.toggle("--no-enable-prefix-caching", launch.no_prefix_caching, "Keep one recurrent state for a request");
     flags.toggle("--disable-hybrid-kv-cache-manager", launch.no_hybrid_manager, "Give sliding layers a full cache");
     flags.toggle("--language-model-only", launch.language_model_only, "Leave out the vision tower");
-    flags.choice<Backend>("--attention-backend", launch.backend, backend_names, "Which kernels attend (default: by GPU)");
+    flags.choice<Backend>("--attention-backend", launch.backend, backend_names,
+                          "Which kernels attend (default: by GPU)");
 }
 
 void declare_budget_flags(Flags& flags, Launch& launch) {
@@ -82,7 +86,9 @@ void declare_budget_flags(Flags& flags, Launch& launch) {
 
 std::vector<std::string> command_for(const Launch& launch, const std::string& model) {
     std::vector<std::string> words{"vllm", "serve", model};
-    const auto add = [&words](const char* flag, const auto& value) { words.insert(words.end(), {flag, fmt::to_string(value)}); };
+    const auto add = [&words](const char* flag, const auto& value) {
+        words.insert(words.end(), {flag, fmt::to_string(value)});
+    };
     add("--tensor-parallel-size", launch.tensor_parallel);
     if (launch.pipeline_parallel > 1) add("--pipeline-parallel-size", launch.pipeline_parallel);
     if (launch.data_parallel > 1) add("--data-parallel-size", launch.data_parallel);

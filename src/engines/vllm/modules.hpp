@@ -15,8 +15,8 @@ enum class Part : std::uint8_t {
     other,
     router,
     always_f32,
-    latent,          // A projection of a latent cache.
-    latent_up,       // The one that vLLM also needs in 16 bits.
+    latent,     // A projection of a latent cache.
+    latent_up,  // The one that vLLM also needs in 16 bits.
     shared_expert,
     routed_expert,
 };

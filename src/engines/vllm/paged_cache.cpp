@@ -29,14 +29,16 @@ std::uint64_t group_size_of(const LayersByKind& kinds) {
 // A kind's layers are dealt to its groups in turn.
 std::uint64_t most_in_a_group(const std::vector<std::uint64_t>& layers, std::uint64_t groups, const Stage& stage) {
     std::vector<std::uint64_t> counts(groups);
-    for (std::size_t place = 0; place < layers.size(); ++place) counts[place % groups] += stage.has(layers[place]) ? 1U : 0U;
+    for (std::size_t place = 0; place < layers.size(); ++place)
+        counts[place % groups] += stage.has(layers[place]) ? 1U : 0U;
     return std::ranges::max(counts);
 }
 
 // The kernel that does so also wants blocks in steps of 64.
 bool takes_checkpoints(const Geometry& geometry, const Setup& setup) {
     if (setup.launch.no_prefix_caching) return false;
-    return setup.generation == Generation::hopper || (setup.generation > Generation::hopper && geometry.state_key_size == 128);
+    return setup.generation == Generation::hopper ||
+           (setup.generation > Generation::hopper && geometry.state_key_size == 128);
 }
 
 std::uint64_t block_size_for(const Geometry& geometry, const Setup& setup, Bytes token) {
@@ -73,7 +75,8 @@ Result<PagedCache> PagedCache::of(const Geometry& geometry, const Setup& setup) 
     cache.state_groups_ = groups_of(Mixer::recurrent);
     for (const Stage& stage : setup.stages) {
         std::uint64_t pages = 0;
-        for (const auto& [kind, layers] : kinds) pages = std::max(pages, most_in_a_group(layers, groups_of(kind), stage));
+        for (const auto& [kind, layers] : kinds)
+            pages = std::max(pages, most_in_a_group(layers, groups_of(kind), stage));
         cache.block_bytes_.push_back(TRY(exact(token * cache.block_size_ * pages, geometry.path, "a block")));
     }
     return cache;
@@ -94,7 +97,8 @@ std::uint64_t PagedCache::blocks_in(std::span<const Bytes> budgets) const {
 
 std::uint64_t PagedCache::longest_in(std::uint64_t blocks, std::uint64_t at_most) const {
     const auto lengths = std::views::iota(std::uint32_t{1}, static_cast<std::uint32_t>(at_most) + 1);
-    const auto end = std::ranges::partition_point(lengths, [&](std::uint64_t length) { return starts(length, blocks); });
+    const auto end =
+        std::ranges::partition_point(lengths, [&](std::uint64_t length) { return starts(length, blocks); });
     return static_cast<std::uint64_t>(end - lengths.begin());
 }
 

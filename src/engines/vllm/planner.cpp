@@ -30,8 +30,10 @@ void add_more_gpus(std::vector<Remedy>& remedies, const ServedModel& model, Site
         const Result<ServePlan> wider = on_fewest_gpus(model, site, launch);
         if (!is_admitted(wider)) continue;
         std::string flags = fmt::format("--tensor-parallel-size {}", wider->setup.launch.tensor_parallel);
-        if (launch.pipeline_parallel > stages) flags += fmt::format(" --pipeline-parallel-size {}", launch.pipeline_parallel);
-        if (wider->setup.launch.gpus() > launch.gpus() || launch.pipeline_parallel > stages) remedies.push_back({"more_gpus", flags});
+        if (launch.pipeline_parallel > stages)
+            flags += fmt::format(" --pipeline-parallel-size {}", launch.pipeline_parallel);
+        if (wider->setup.launch.gpus() > launch.gpus() || launch.pipeline_parallel > stages)
+            remedies.push_back({"more_gpus", flags});
         return;
     }
 }
@@ -47,7 +49,8 @@ std::vector<Remedy> remedies_for(const ServePlan& denied, const ServedModel& mod
     add_more_gpus(remedies, model, site, denied.setup.launch);
     offer("quantised_cache", "--kv-cache-dtype fp8", [](Launch& it) { it.cache_type = "fp8"; });
     if (denied.longest > 0)
-        offer("shorter_context", fmt::format("--max-model-len {}", denied.longest), [&](Launch& it) { it.length = denied.longest; });
+        offer("shorter_context", fmt::format("--max-model-len {}", denied.longest),
+              [&](Launch& it) { it.length = denied.longest; });
     offer("eager", "--enforce-eager", [](Launch& it) { it.is_eager = true; });
     offer("lower_utilization", "--gpu-memory-utilization 0.85", [](Launch& it) { it.utilization = 0.85; });
     if (denied.setup.launch.cache_budget) {
@@ -66,7 +69,8 @@ std::vector<std::string> command_of(const ServePlan& plan, const Estimate& estim
         return command_for(launch, folder.starts_with('-') ? "./" + folder : folder);
     }
     const std::vector<std::string_view> steps = split(std::string_view(site.model_name).substr(3), '/');
-    std::vector<std::string> words = command_for(launch, fmt::format("{}/{}", steps.at(0), split(steps.at(1), '@').front()));
+    std::vector<std::string> words =
+        command_for(launch, fmt::format("{}/{}", steps.at(0), split(steps.at(1), '@').front()));
     if (!estimate.revision.empty()) words.insert(words.end(), {"--revision", estimate.revision});
     return words;
 }
@@ -76,16 +80,19 @@ std::vector<std::string> command_of(const ServePlan& plan, const Estimate& estim
 Result<ServedModel> served_model_of(const Estimate& estimate) {
     if (!estimate.model) return refuse(Code::unsupported, "", "vLLM loads a checkpoint, and this is a layer table");
     if (!estimate.companions.empty())
-        return refuse(Code::unsupported, estimate.companions.front().path, "vLLM's rules are not proven for a second model");
+        return refuse(Code::unsupported, estimate.companions.front().path,
+                      "vLLM's rules are not proven for a second model");
     return served_model_of(estimate.model->checkpoint());
 }
 
 Result<Cache> cache_of_a_request(const Geometry& geometry, const Setup& setup) {
     const PagedCache paged = TRY(PagedCache::of(geometry, setup));
     Tally block;
-    for (std::size_t stage = 0; stage < setup.stages.size(); ++stage) block += paged.block_on(stage) * setup.launch.tensor_parallel;
+    for (std::size_t stage = 0; stage < setup.stages.size(); ++stage)
+        block += paged.block_on(stage) * setup.launch.tensor_parallel;
     Cache cache{.other_engine = vllm_identity.name,
-                .summary = fmt::format("for one request of {}, as in vLLM {}", counted(setup.length, "token"), vllm_identity.version)};
+                .summary = fmt::format("for one request of {}, as in vLLM {}", counted(setup.length, "token"),
+                                       vllm_identity.version)};
     cache.total_bytes = TRY(exact(block * paged.blocks_for(setup.length), geometry.path, "a request's cache"));
     cache.state_bytes = (block * paged.state_blocks()).bytes().value();
     cache.kv_bytes = cache.total_bytes.minus_or_zero(cache.state_bytes);
@@ -94,7 +101,8 @@ Result<Cache> cache_of_a_request(const Geometry& geometry, const Setup& setup) {
 
 Result<ServePlan> plan_launch(const Estimate& estimate, const Site& site, const Launch& launch) {
     const ServedModel model = TRY(served_model_of(estimate));
-    ServePlan plan = TRY(launch.searches_for_gpus ? on_fewest_gpus(model, site, launch) : admitted(model, site, launch));
+    ServePlan plan =
+        TRY(launch.searches_for_gpus ? on_fewest_gpus(model, site, launch) : admitted(model, site, launch));
     Setup as_started = plan.setup;
     as_started.length = plan.length;
     plan.cache = TRY(cache_of_a_request(model.geometry, as_started));
@@ -102,7 +110,8 @@ Result<ServePlan> plan_launch(const Estimate& estimate, const Site& site, const 
     if (plan.verdict != Verdict::fits) plan.remedies = remedies_for(plan, model, site);
     if (!launch.cache_budget) {
         const std::string size = plan.verdict == Verdict::fits ? fmt::format(" {}", plan.safe_budget.count()) : "";
-        plan.advice.push_back(fmt::format("vLLM gives the cache what is left when it starts; --kv-cache-memory-bytes{} makes it exact", size));
+        plan.advice.push_back(fmt::format(
+            "vLLM gives the cache what is left when it starts; --kv-cache-memory-bytes{} makes it exact", size));
     }
 
     // vLLM casts every float to 16 bits, whatever the config says.

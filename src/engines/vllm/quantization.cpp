@@ -33,7 +33,8 @@ Result<Quantization> of_compressed_tensors(const ModelConfig& config) {
     const bool scales_each_token = config.flag(scheme + "input_activations/dynamic") == true;
     if (is_symmetric && strategy == "channel" && config.number(scheme + "weights/num_bits") == 8 && scales_each_token)
         return Quantization{type == "float" ? Storage::fp8_rows : Storage::int8_rows, 8};
-    return unproven_scheme(config, fmt::format("this scheme of compressed-tensors ({} by {})", excerpt(type), excerpt(strategy)));
+    return unproven_scheme(
+        config, fmt::format("this scheme of compressed-tensors ({} by {})", excerpt(type), excerpt(strategy)));
 }
 
 }  // namespace

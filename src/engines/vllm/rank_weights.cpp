@@ -21,8 +21,10 @@ bool is_on(const Stage& stage, const Weight& weight, const Geometry& geometry, c
 
 // How many ranks share each copy of it.
 std::uint64_t sharers_of(const Weight& weight, const Geometry& geometry, const Launch& launch) {
-    if (weight.module->part == Part::routed_expert) return launch.expert_parallel ? 1 : launch.tensor_parallel * launch.data_parallel;
-    const bool is_by_sequence = geometry.family->has(splits_sequences) && launch.expert_parallel && launch.data_parallel > 1;
+    if (weight.module->part == Part::routed_expert)
+        return launch.expert_parallel ? 1 : launch.tensor_parallel * launch.data_parallel;
+    const bool is_by_sequence =
+        geometry.family->has(splits_sequences) && launch.expert_parallel && launch.data_parallel > 1;
     return weight.module->part == Part::shared_expert && is_by_sequence ? 1 : launch.tensor_parallel;
 }
 
@@ -33,7 +35,8 @@ Result<Weight> shard_of(Weight weight, const Geometry& geometry, const Setup& se
         return rejected(geometry, "the count of all GPUs must divide the experts' width");
     if (weight.module->part == Part::routed_expert && launch.expert_parallel) {
         const std::uint64_t ranks = launch.tensor_parallel * launch.data_parallel;
-        if (weight.copies % ranks != 0) return unproven(geometry, fmt::format("{} experts on {} GPUs", weight.copies, ranks));
+        if (weight.copies % ranks != 0)
+            return unproven(geometry, fmt::format("{} experts on {} GPUs", weight.copies, ranks));
         weight.copies /= ranks;
     }
     if (weight.home == Home::embedding || weight.home == Home::head) weight.rows = (weight.rows + 63) / 64 * 64;
@@ -45,7 +48,8 @@ Result<Weight> shard_of(Weight weight, const Geometry& geometry, const Setup& se
 
     std::uint64_t& side = split == Split::rows ? weight.rows : weight.columns;
     const std::uint64_t ranks = sharers_of(weight, geometry, launch);
-    if (side % ranks != 0) return rejected(geometry, fmt::format("{} GPUs do not divide the {} of {}", ranks, side, weight.module->name));
+    if (side % ranks != 0)
+        return rejected(geometry, fmt::format("{} GPUs do not divide the {} of {}", ranks, side, weight.module->name));
     side /= ranks;
     return weight;
 }
@@ -65,11 +69,13 @@ Tally made_on(const Stage& stage, const ServedModel& model, const Setup& setup) 
     // A quantization that can carry a cache's scales adds two floats to the usual four.
     using enum Storage;
     const Storage storage = model.quantization.storage;
-    const bool has_two_more = !geometry.is_latent && storage != plain && storage != awq && storage != gptq && storage != mxfp4;
+    const bool has_two_more =
+        !geometry.is_latent && storage != plain && storage != awq && storage != gptq && storage != mxfp4;
     Tally made = rotary_tables_on(stage, geometry) + (Tally(attending) * (has_two_more ? 24 : 16));
 
     // Without compilation, DeepSeek's YaRN goes to a kernel that keeps its table as floats.
-    if (geometry.is_latent && setup.launch.is_eager && geometry.full_rotary.type != "default") made += geometry.full_rotary.bytes;
+    if (geometry.is_latent && setup.launch.is_eager && geometry.full_rotary.type != "default")
+        made += geometry.full_rotary.bytes;
     if (geometry.is_latent && setup.generation == Generation::blackwell) made += 128_MiB;  // CUTLASS's workspace.
     if (geometry.family->has(is_a_gemma)) made += 2_B;
     if (stage.first == 0 && !setup.launch.language_model_only) made += geometry.tower_rotary;
@@ -83,7 +89,8 @@ Tally made_on(const Stage& stage, const ServedModel& model, const Setup& setup) 
 Result<void> check_stage(const Stage& stage, const ServedModel& model, const Launch& launch) {
     const Geometry& geometry = model.geometry;
     if (geometry.tower_heads % launch.tensor_parallel != 0 && !launch.language_model_only)
-        return unproven(geometry, "a vision tower whose heads the GPUs do not divide; --language-model-only leaves it out");
+        return unproven(geometry,
+                        "a vision tower whose heads the GPUs do not divide; --language-model-only leaves it out");
     const bool has_experts = std::ranges::any_of(model.weights, [&stage](const Weight& weight) {
         return weight.module->part == Part::routed_expert && stage.has(weight.layer);
     });

@@ -17,7 +17,8 @@ Result<void> check_parallelism(const Geometry& geometry, const Launch& launch) {
     const std::uint64_t ranks = launch.tensor_parallel;
     const auto divides = [&](std::uint64_t count, std::string_view noun) -> Result<void> {
         if (count % ranks == 0) return {};
-        return rejected(geometry, fmt::format("a tensor parallel size of {} does not divide {}", ranks, counted(count, noun)));
+        return rejected(geometry,
+                        fmt::format("a tensor parallel size of {} does not divide {}", ranks, counted(count, noun)));
     };
     TRY(divides(geometry.heads, "attention head"));
     const bool copies_kv_heads = ranks % geometry.kv_heads == 0 && !geometry.family->has(has_sinks);
@@ -25,7 +26,8 @@ Result<void> check_parallelism(const Geometry& geometry, const Launch& launch) {
     TRY(divides(geometry.state_key_heads, "linear key head"));
     TRY(divides(geometry.state_value_heads, "linear value head"));
     if (launch.expert_parallel && geometry.experts == 0) return rejected(geometry, "expert parallelism needs experts");
-    if (launch.pipeline_parallel > geometry.layers.size()) return rejected(geometry, "there are more stages than layers");
+    if (launch.pipeline_parallel > geometry.layers.size())
+        return rejected(geometry, "there are more stages than layers");
     return {};
 }
 
@@ -50,7 +52,8 @@ Result<Backend> backend_for(const Geometry& geometry, const Launch& launch, Gene
         if (backend == Backend::flashinfer) return !needs_sinks || generation >= hopper;
         return generation == hopper || (!needs_sinks && !launch.has_fp8_cache());
     };
-    if (launch.backend == Backend::flash_attention && generation == blackwell) return unproven(geometry, "FLASH_ATTN on this GPU");
+    if (launch.backend == Backend::flash_attention && generation == blackwell)
+        return unproven(geometry, "FLASH_ATTN on this GPU");
     for (const Backend backend : {Backend::flash_attention, Backend::flashinfer, Backend::triton}) {
         const bool is_passed_over = backend == Backend::flash_attention && generation == blackwell;
         if (launch.backend.value_or(backend) == backend && !is_passed_over && can_serve(backend)) return backend;
@@ -103,7 +106,8 @@ Result<Setup> setup_for(const Geometry& geometry, const Launch& launch, const Ca
     if (!geometry.is_latent) setup.backend = TRY(backend_for(geometry, launch, setup.generation));
     setup.length = launch.length.value_or(geometry.longest);
     if (setup.length > geometry.longest)
-        return rejected(geometry, fmt::format("--max-model-len is more than the model's {}", counted(geometry.longest, "token")));
+        return rejected(geometry,
+                        fmt::format("--max-model-len is more than the model's {}", counted(geometry.longest, "token")));
     setup.batched_tokens = TRY(batched_tokens_for(geometry, setup, card));
     setup.heads = geometry.heads / launch.tensor_parallel;
     setup.kv_heads = std::max<std::uint64_t>(geometry.kv_heads / launch.tensor_parallel, 1);

@@ -17,7 +17,8 @@ struct Stage {
     [[nodiscard]] bool has(std::uint64_t layer) const { return layer >= first && layer < end; }
 
     [[nodiscard]] std::uint64_t count(Mixer mixer, const Geometry& geometry) const {
-        return static_cast<std::uint64_t>(std::ranges::count(std::span(geometry.layers).subspan(first, end - first), mixer));
+        return static_cast<std::uint64_t>(
+            std::ranges::count(std::span(geometry.layers).subspan(first, end - first), mixer));
     }
 
     [[nodiscard]] std::uint64_t attending_layers(const Geometry& geometry) const {

@@ -65,7 +65,8 @@ std::optional<bool> is_quantized(std::string_view leaf, std::string_view type, S
     return is_expected ? std::optional(true) : std::nullopt;
 }
 
-void take_shape(Weight& weight, std::span<const std::uint64_t> shape, const Quantization& quantization, bool is_stacked) {
+void take_shape(Weight& weight, std::span<const std::uint64_t> shape, const Quantization& quantization,
+                bool is_stacked) {
     if (is_stacked) {
         weight.copies = shape.front();
         shape = shape.subspan(1);
@@ -96,7 +97,8 @@ Result<std::optional<Weight>> weight_of(const Tensor& tensor, std::string_view p
                       excerpt(tensor.name), tensor.type->name, name_of(model.quantization.storage));
     }
     Weight weight{name->home, name->layer, module, name->leaf == "bias", *quantized};
-    const bool is_stacked = module->part == Part::routed_expert && tensor.name.contains("experts." + std::string(split(module->name, '.').back()));
+    const bool is_stacked = module->part == Part::routed_expert &&
+                            tensor.name.contains("experts." + std::string(split(module->name, '.').back()));
     take_shape(weight, tensor.shape, model.quantization, is_stacked);
     return weight;
 }
@@ -113,13 +115,15 @@ Result<ServedModel> served_model_of(const Checkpoint& checkpoint) {
     if (config == nullptr) return refuse(Code::incomplete_metadata, config_name, "vLLM needs it, and it is not there");
     ServedModel model{TRY(geometry_of(*config)), TRY(quantization_of(*config))};
 
-    std::map<std::tuple<Home, std::uint64_t, const Module*, bool, bool, std::uint64_t, std::uint64_t>, std::size_t> alike;
+    std::map<std::tuple<Home, std::uint64_t, const Module*, bool, bool, std::uint64_t, std::uint64_t>, std::size_t>
+        alike;
     for (const Shard& shard : checkpoint.shards) {
         for (const Tensor& tensor : shard.live_tensors()) {
             const std::optional<Weight> it = TRY(weight_of(tensor, shard.path, model));
             if (!it) continue;
             const auto [place, is_new] = alike.try_emplace(
-                {it->home, it->layer, it->module, it->is_a_bias, it->is_quantized, it->rows, it->columns}, model.weights.size());
+                {it->home, it->layer, it->module, it->is_a_bias, it->is_quantized, it->rows, it->columns},
+                model.weights.size());
             if (is_new) model.weights.push_back(*it);
             if (!is_new) model.weights[place->second].copies += it->copies;
         }

@@ -12,7 +12,9 @@ Result<std::vector<Launch>> launches_for(const Geometry& geometry, const Workloa
     if (workload.key_type != workload.value_type) return rejected(geometry, "keys and values have one type");
     if (workload.drafts_with_mtp) return unproven(geometry, "drafting");
     if (workload.context % workload.parallel != 0) return unproven(geometry, "requests of unequal lengths");
-    Launch launch{.tensor_parallel = workload.gpus, .length = workload.context / workload.parallel, .cache_type = workload.key_type};
+    Launch launch{.tensor_parallel = workload.gpus,
+                  .length = workload.context / workload.parallel,
+                  .cache_type = workload.key_type};
     launch.batched_tokens = workload.ubatch_size;
     std::vector launches{launch};
 

@@ -64,7 +64,11 @@ def test_verify_allocates_the_footprint_on_each_gpu():
 @pytest.mark.skipif(not (BUILD / "drivers/double").exists(), reason="built without the CUDA Toolkit")
 @pytest.mark.parametrize(
     ("script", "flags", "verdict"),
-    [("", "", "simulated"), (f"granule={32 * MiB},hides_granule=1", "", "refuted"), ("", "--device-memory 1GiB", "does_not_fit")],
+    [
+        ("", "", "simulated"),
+        (f"granule={32 * MiB},hides_granule=1", "", "refuted"),
+        ("", "--device-memory 1GiB", "does_not_fit"),
+    ],
 )
 def test_verify_on_the_double(script, flags, verdict):
     (model,) = report("generate", "g", "--format", "gguf", "--architecture", "llama", "--parameters", "100M")["models"]

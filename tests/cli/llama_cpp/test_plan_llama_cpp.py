@@ -96,7 +96,19 @@ def test_what_llama_cpp_would_not_start_with_is_refused():
 
 
 @pytest.mark.parametrize(
-    "words", ["--pin-budget 1G", "-ts 1,1", "-ts 0", "-ts nan", "-ngl -1", "-c 1m", "-fa auto", "-np 0", "-np auto", "-c 1k --sequence-context 1k"]
+    "words",
+    [
+        "--pin-budget 1G",
+        "-ts 1,1",
+        "-ts 0",
+        "-ts nan",
+        "-ngl -1",
+        "-c 1m",
+        "-fa auto",
+        "-np 0",
+        "-np auto",
+        "-c 1k --sequence-context 1k",
+    ],
 )
 def test_usage_errors(words):
     run("plan", "m", *ENGINE, "--gpu", "t4", *words.split(), exit=2)

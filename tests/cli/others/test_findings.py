@@ -37,7 +37,14 @@ def findings(*arguments):
 def test_a_default_run_passes_the_largest_and_oddest_checkpoints(form):
     result = report("check", "--format", form, "--only", "exact", "--", WRAP, "weight_bytes", "{}", env=ENV)
     assert {name: floor for name, floor in FLOORS[form].items() if result["extremes"][name] < floor} == {}
-    oddities = ["space_in_folder", "quote_in_folder", "punctuated_folder", "foreign_folder", "dotted_folder", "long_folder"]
+    oddities = [
+        "space_in_folder",
+        "quote_in_folder",
+        "punctuated_folder",
+        "foreign_folder",
+        "dotted_folder",
+        "long_folder",
+    ]
     oddities += ["header_at_an_edge", "empty_tensor", "no_suffix" if form == "gguf" else "pickle_copy_beside"]
     assert [name for name in oddities if result["features"][name] == 0] == []
 
@@ -45,9 +52,12 @@ def test_a_default_run_passes_the_largest_and_oddest_checkpoints(form):
 @pytest.mark.parametrize(
     ("body", "feature"),
     [
-        (f'exec {WRAP} weight_bytes $1', "space_in_folder"),
+        (f"exec {WRAP} weight_bytes $1", "space_in_folder"),
         (f'echo $(($({WRAP} weight_bytes "$1") % (1 << 40)))', "terabytes"),
-        (f'echo $(($({WRAP} weight_bytes "$1") + $(stat -c %s "$1/pytorch_model.bin" || echo 0)))', "pickle_copy_beside"),
+        (
+            f'echo $(($({WRAP} weight_bytes "$1") + $(stat -c %s "$1/pytorch_model.bin" || echo 0)))',
+            "pickle_copy_beside",
+        ),
     ],
 )
 def test_a_fault_that_only_an_extreme_shows(body, feature):
@@ -62,25 +72,46 @@ def test_a_declared_loader_has_one_right_answer(loads, fault):
     asked = [*BY_STAT, "--only", "exact", "--cases", 40, "--loads", loads]
     report("check", *asked, "--", *right, "{}")
     (finding,) = findings(*asked, "--fail-fast", "--", *wrong)
-    assert (finding["class"], finding["features"], f"--loads {loads}" in finding["replay"]) == (fault, ["unindexed_file"], True)
+    assert (finding["class"], finding["features"], f"--loads {loads}" in finding["replay"]) == (
+        fault,
+        ["unindexed_file"],
+        True,
+    )
 
 
 def test_stat_only_for_gguf():
-    every_part = script('case $1 in *-of-*) stat -c %s "${1%-0*-of-*}"-0*;; *) stat -c %s "$1";; esac | awk \'{s+=$1} END {printf "%.0f\\n", s}\'')
+    every_part = script(
+        'case $1 in *-of-*) stat -c %s "${1%-0*-of-*}"-0*;; *) stat -c %s "$1";; esac | awk \'{s+=$1} END {printf "%.0f\\n", s}\''
+    )
     (finding,) = findings("--format", "gguf", *BY_STAT, "--cases", 10, "--", every_part)
     assert (finding["class"], finding["features"]) == ("fail_open", ["split", "part_missing"])
 
 
 def test_a_small_fault_in_every_case_hides_no_larger_one():
-    both = summing("sum(file.stat().st_size for file in files if file.parent == folder) - 1 + any(file.parent != folder for file in files)")
+    both = summing(
+        "sum(file.stat().st_size for file in files if file.parent == folder) - 1 + any(file.parent != folder for file in files)"
+    )
     found = findings(*BY_STAT, "--only", "exact", "--cases", 25, "--", *both)
     assert [finding["features"] for finding in found] == [["subfolder"], []]
     assert (found[0]["worst_ratio"] < 0.1, found[1]["worst_ratio"] > 0.98) == (True, True)
 
 
 def test_a_hang_hides_no_other_fault():
-    hangs = BUGS["own files"].replace("try:\n", "if index.exists() and b'\\r' in index.read_bytes(): __import__('time').sleep(9)\ntry:\n", 1)
-    flags = ["--only", "exact", "--cases", 90, "--timeout", 0.3, "--shrink-steps", 40, "--without", "h[u]*,many_*,large_index"]
+    hangs = BUGS["own files"].replace(
+        "try:\n", "if index.exists() and b'\\r' in index.read_bytes(): __import__('time').sleep(9)\ntry:\n", 1
+    )
+    flags = [
+        "--only",
+        "exact",
+        "--cases",
+        90,
+        "--timeout",
+        0.3,
+        "--shrink-steps",
+        40,
+        "--without",
+        "h[u]*,many_*,large_index",
+    ]
     result = report("check", *BY_STAT, *flags, "--", *python(hangs), "{}", exit=1)
     assert (result["cases"], {finding["class"] for finding in result["findings"]}) == (90, {"timeout", "undercount"})
 
@@ -93,8 +124,15 @@ names = json.loads((folder / "model.safetensors.index.json").read_bytes())["weig
 print(sum(file.stat().st_size for file in {folder / name for name in names} if file.is_file()))""")
     flags = ["--only", "damage", "--cases", 30, "--without", "index_*,map_*,no_*,file_name*,numbered_*"]
     (finding,) = findings(*BY_STAT, *flags, "--", *skips)
-    assert (finding["features"], "shard_is_a_fifo" in finding["other_damages"], finding["hits"]) == (["shard_missing"], True, 30)
-    assert finding["summary"] == "The estimator gives a size for a checkpoint that cannot be loaded when a shard is missing."
+    assert (finding["features"], "shard_is_a_fifo" in finding["other_damages"], finding["hits"]) == (
+        ["shard_missing"],
+        True,
+        30,
+    )
+    assert (
+        finding["summary"]
+        == "The estimator gives a size for a checkpoint that cannot be loaded when a shard is missing."
+    )
     assert finding["evidence"] == ["a.safetensors is not there"]
 
 
@@ -110,7 +148,10 @@ def test_the_text_starts_with_the_verdict_and_the_findings():
     assert not any(line.startswith("features") for line in lines)
     assert "\nfeatures " in run("check", "--verbose", "--cases", 2).stdout
     test = ElementTree.parse("j.xml").find("testsuite/testcase")
-    assert (test.get("name"), test.find("failure").get("message")) == ("undercount-subfolder", lines[3].strip())
+    assert (test.get("name"), test.find("failure").get("message")) == (
+        "safetensors.weight_bytes.exact",
+        lines[3].strip(),
+    )
     assert "`subfolder`: a shard lies in a subfolder" in Path("findings/undercount-subfolder/README.md").read_text()
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from estimators import BUGS, STAT_ONLY, python, script
 from program import LOADPROOF, refusal, report, run
+
 from schemas import validate_report
 
 ASKED = ["--profile", "stat-only", "--cases", 16]
@@ -39,20 +40,29 @@ def test_a_finding_is_new_then_still_then_fixed():
 
     again = night(BUGS["own files"], "moved", "--seed", "random")
     assert (statuses(again), again["findings"][0]["first_seen"]) == ([(["subfolder"], "still")], "2020-02-29")
-    assert statuses(night(STAT_ONLY.read_text(), "moved", exit=0)) == statuses(summary_of("moved")) == [(["subfolder"], "fixed")]
+    assert (
+        statuses(night(STAT_ONLY.read_text(), "moved", exit=0))
+        == statuses(summary_of("moved"))
+        == [(["subfolder"], "fixed")]
+    )
     assert statuses(night(BUGS["own files"], "moved")) == [(["subfolder"], "new")]
     assert [path.name for path in Path("moved/findings").iterdir()] == ["undercount-subfolder"]
 
 
 def test_a_broken_estimator_has_fixed_nothing():
     night(BUGS["own files"])
-    assert (["subfolder"], "still") in statuses(night("raise SystemExit(1)", "state", "--only", "exact", "--shrink-steps", 5))
+    assert (["subfolder"], "still") in statuses(
+        night("raise SystemExit(1)", "state", "--only", "exact", "--shrink-steps", 5)
+    )
 
 
 def test_a_random_seed_is_printed_and_can_be_run_again():
     first = run("check", "--json", "--seed", "random", "--cases", 3)
     seed = json.loads(first.stdout)["seed"]
-    assert (first.stderr, run("check", "--json", "--seed", seed, "--cases", 3).stdout) == (f"loadproof: seed {seed}\n", first.stdout)
+    assert (first.stderr, run("check", "--json", "--seed", seed, "--cases", 3).stdout) == (
+        f"loadproof: seed {seed}\n",
+        first.stdout,
+    )
 
 
 def test_two_shards_merged_are_one_run():
@@ -94,7 +104,12 @@ def test_a_killed_run_loses_nothing(is_repaired):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("summary.json", "{}"), ("summary.json", '{"loadproof_state": 2}'), ("summary.json", '{"loadproof_state": 1'), ("report.html", "mine")],
+    [
+        ("summary.json", "{}"),
+        ("summary.json", '{"loadproof_state": 2}'),
+        ("summary.json", '{"loadproof_state": 1'),
+        ("report.html", "mine"),
+    ],
 )
 def test_another_programs_files_are_not_overwritten(name, text):
     Path("state").mkdir()
@@ -103,7 +118,9 @@ def test_another_programs_files_are_not_overwritten(name, text):
     assert [(path.name, path.read_text()) for path in Path("state").iterdir()] == [(name, text)]
 
 
-@pytest.mark.parametrize("words", ["--shard 0/2", "--shard 3/2", "--shard 1", "--seed chance", "--time 6x", "--state a --out b"])
+@pytest.mark.parametrize(
+    "words", ["--shard 0/2", "--shard 3/2", "--shard 1", "--seed chance", "--time 6x", "--state a --out b"]
+)
 def test_misuse(words):
     run("check", *words.split(), exit=2)
 
@@ -117,8 +134,17 @@ def test_the_page_in_a_browser():
     markup = "</pre><script>document.title='run'</script><img src=x>"
     night(BUGS["own files"])
     night(f"raise SystemExit({markup!r})", "state", "--only", "either", "--shrink-steps", 5)
-    browser = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--user-data-dir=profile"]
-    dom = subprocess.check_output([*browser, "--dump-dom", Path("state/report.html").resolve().as_uri()], text=True, timeout=120)
+    browser = [
+        "chromium",
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--user-data-dir=profile",
+    ]
+    dom = subprocess.check_output(
+        [*browser, "--dump-dom", Path("state/report.html").resolve().as_uri()], text=True, timeout=120
+    )
     assert ("<title>loadproof: FAILED with 1 finding</title>" in dom, dom.count("<article>")) == (True, 2)
     assert ("&lt;script&gt;" in dom, "<script" in dom, "<img" in dom) == (True, False, False)
     links = re.findall(r'href="(.*?)"', dom)

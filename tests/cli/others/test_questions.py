@@ -50,12 +50,24 @@ def test_a_right_estimator_passes_every_question(devices):
     ("quantity", "expression", "flags", "fault", "feature"),
     [
         ("cache_bytes", "cache(request, '--swa-full')", "", "overcount", "sliding_window"),
-        ("cache_bytes", "cache(request, cache_type_v='q4_0' if 'q' in request['cache_type_v'] else request['cache_type_v'])", "", "undercount", "quantised_cache"),
+        (
+            "cache_bytes",
+            "cache(request, cache_type_v='q4_0' if 'q' in request['cache_type_v'] else request['cache_type_v'])",
+            "",
+            "undercount",
+            "quantised_cache",
+        ),
         ("device_bytes", "parts(request)['weights']", "", "undercount", None),
         ("device_bytes", "3 * need(request)", "", "overcount", None),
         ("device_bytes", "need(request) + GIB", "--tolerance over=1%", "overcount", None),
         ("fits", "need(request) <= memory[0] or memory[0] == 0", "--only admission", "false_admission", "no_memory"),
-        ("fits", "parts(request)['weights'] + parts(request)['cache'] <= memory[0] + 1", "--only admission", "false_admission", None),
+        (
+            "fits",
+            "parts(request)['weights'] + parts(request)['cache'] <= memory[0] + 1",
+            "--only admission",
+            "false_admission",
+            None,
+        ),
         ("fits", "need(request) <= sum(memory)", "--only admission --devices 2", "false_admission", "several_gpus"),
         ("fits", "3 * need(request) <= memory[0]", "--only denial", "false_denial", None),
         ("fits", "need(request) <= memory[0] % 2**40", "--only monotone", "not_monotone", None),
@@ -82,7 +94,11 @@ def test_only_a_setting_with_a_placeholder_is_varied():
     logger = script('echo "$2 $3" >>log; echo 0')
     words = ["--only", "admission", "--cases", 40, "--quantity", "fits", "--devices", 2, "--", logger, "{}"]
     features = report("check", *words, "-c={context},{parallel}", "{device_memory}")["features"]
-    assert (features["several_sequences"] > 0, features["quantised_cache"], "other_ubatch" in features) == (True, 0, False)
+    assert (features["several_sequences"] > 0, features["quantised_cache"], "other_ubatch" in features) == (
+        True,
+        0,
+        False,
+    )
     machines = [tuple(map(int, line.split()[1].split(","))) for line in Path("log").read_text().splitlines()]
     assert (0, 0) in machines
     assert any(0 < min(pair) < max(pair) / 4 for pair in machines)
@@ -107,7 +123,9 @@ def test_misuse(words, message):
 
 def test_a_real_model_shrinks_on_a_question():
     model = run("make", ROOT / "corpus/rehearsed/llama.json", "llama").stdout.strip()
-    result = report("shrink", model, "--shrink-steps", 60, *adapter("cache_bytes", "cache(request) // 2"), exit=1, env=ENV)
+    result = report(
+        "shrink", model, "--shrink-steps", 60, *adapter("cache_bytes", "cache(request) // 2"), exit=1, env=ENV
+    )
     assert (result["class"], result["worst_ratio"], result["layers"] < 32) == ("undercount", 0.5, True)
 
 
@@ -117,14 +135,27 @@ def test_the_suite_has_machines_on_both_sides():
     rows = json.loads(Path("suite/expected.json").read_text())["checkpoints"]
     assert {row["fits"] for row in rows} == {True, False}
     for row in rows:
-        flags = [f"--{name.replace('_', '-')}={row[name]}" for name in ("context", "parallel", "cache_type_k", "cache_type_v", "ubatch_size")]
+        flags = [
+            f"--{name.replace('_', '-')}={row[name]}"
+            for name in ("context", "parallel", "cache_type_k", "cache_type_v", "ubatch_size")
+        ]
         machine = ["--host-memory", "1024TiB", "--device-memory", ",".join(map(str, row["device_memory"]))]
         run("plan", f"suite/{row['path']}", "--engine", "llama.cpp", *flags, *machine, exit=0 if row["fits"] else 1)
 
 
 @pytest.mark.skipif(not (BUILD / "virtual-gpu").exists(), reason="built without virtual GPUs")
 def test_an_engine_that_chooses_its_own_settings():
-    engine = ["--rehearse", "--cases", 8, "--shrink-steps", 10, "--", sys.executable, "-SB", ROOT / "bench/reports/small_engine.py"]
+    engine = [
+        "--rehearse",
+        "--cases",
+        8,
+        "--shrink-steps",
+        10,
+        "--",
+        sys.executable,
+        "-SB",
+        ROOT / "bench/reports/small_engine.py",
+    ]
     report("check", *engine, "none", "{}")
     (finding, *_) = report("check", *engine, "short_profile", "{}", exit=1)["findings"]
     assert (finding["class"], "was asked for 256.00 MiB" in finding["detail"]) == ("false_admission", True)
@@ -135,7 +166,14 @@ def test_an_engine_that_chooses_its_own_settings():
 
 
 def test_strict_raises_the_line_to_the_installed_engines_peak():
-    asked = ["--strict", "--cases", 2, "--shrink-steps", 0, *adapter("device_bytes", "parts(request)['weights'] + parts(request)['cache']")]
+    asked = [
+        "--strict",
+        "--cases",
+        2,
+        "--shrink-steps",
+        0,
+        *adapter("device_bytes", "parts(request)['weights'] + parts(request)['cache']"),
+    ]
     absent = run("check", *asked, env=ENV | {"PATH": os.defpath, "XDG_CACHE_HOME": "nowhere"})
     assert "no llama-server is installed" in absent.stderr
 

@@ -24,7 +24,9 @@ def test_the_allowances_have_two_ends_and_are_no_allocations():
     assert all(each["low_bytes"] <= each["high_bytes"] and each["source"] for each in result["vllm"]["allowances"])
     assert [each["purpose"] for each in result["allocations"]] == ["weights", "cache"]
 
-    verdicts = [plan(model, f"--device-memory {size}GiB --max-model-len 8192", None)["verdict"] for size in range(14, 32)]
+    verdicts = [
+        plan(model, f"--device-memory {size}GiB --max-model-len 8192", None)["verdict"] for size in range(14, 32)
+    ]
     assert verdicts == sorted(verdicts, key=["does_not_fit", "undecided", "fits"].index)
     assert len(set(verdicts)) == 3
 
@@ -106,11 +108,15 @@ def test_an_estimate_has_the_cache_of_one_request():
     ],
 )
 def test_what_is_not_proven_or_would_not_load_is_refused(said, flags, code, cause):
-    refused = refusal(model_of(LLAMA_8B, said=said), "--engine", "vllm", "--gpu", "h100", *flags.split(), command="plan")
+    refused = refusal(
+        model_of(LLAMA_8B, said=said), "--engine", "vllm", "--gpu", "h100", *flags.split(), command="plan"
+    )
     assert (refused["code"], cause in refused["message"]) == (code, True), refused
 
 
-@pytest.mark.parametrize("name", ["model.layers.0.mlp.other.weight", "model.layers.0.mlp.up_proj.input_scale", "x", "model."])
+@pytest.mark.parametrize(
+    "name", ["model.layers.0.mlp.other.weight", "model.layers.0.mlp.up_proj.input_scale", "x", "model."]
+)
 def test_a_tensor_with_no_rule_is_refused(name):
     model = model_of(LLAMA_8B, tensors={name: ("BF16", [8])})
     assert name in refusal(model, "--engine", "vllm", "--gpu", "h100", command="plan")["message"]

@@ -1,0 +1,20 @@
+// `--variant all`: one row for each quantisation of a model.
+#pragma once
+
+#include "cli/console.hpp"
+#include "plan/plan.hpp"
+#include "query/model_names.hpp"
+
+namespace loadproof::cli {
+
+struct VariantAnswer {
+    std::optional<Bytes> weight_bytes;
+    std::optional<Verdict> verdict;  // Null where nothing is planned.
+};
+
+using AnswerVariant = std::function<std::expected<VariantAnswer, Stop>(const ModelQuery&)>;
+
+// A variant that is refused has a row that says why, and does not stop the others.
+[[nodiscard]] Ending report_variants(Console& console, const ModelQuery& query, const AnswerVariant& answer);
+
+}  // namespace loadproof::cli

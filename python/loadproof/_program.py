@@ -1,0 +1,64 @@
+"""Runs the program, and turns its JSON into values and exceptions."""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+StrPath = str | os.PathLike[str]
+
+# LOADPROOF_BUILD names a build folder, for working in a checkout.
+_INSTALLED = Path(__file__).parent / "_installed"
+_BUILD = None if _INSTALLED.exists() else os.environ.get("LOADPROOF_BUILD")
+PROGRAM = Path(_BUILD, "loadproof") if _BUILD else _INSTALLED / "bin/loadproof"
+LIBRARY = Path(_BUILD, "libloadproof.so") if _BUILD else _INSTALLED / "lib/libloadproof.so"
+
+
+class Error(Exception):
+    """loadproof could not do as it was asked."""
+
+
+class Refused(Error):
+    """No exact figure can be given. An estimator under test may raise it too."""
+
+    def __init__(self, message: str, code: str = "unsupported", file: str | None = None) -> None:
+        super().__init__(message)
+        self.code, self.file = code, file
+
+
+def words_for(flags: Mapping[str, object]) -> list[str]:
+    """`cache_type_k="q8_0"` is `--cache-type-k=q8_0`. True is a switch, and a list repeats its flag."""
+    words = []
+    for name, value in flags.items():
+        flag = "--" + name.rstrip("_").replace("_", "-")
+        values: Iterable[object] = value if isinstance(value, list | tuple) else [value]
+        if name in ("device_memory", "tensor_split", "gpu"):
+            values = [",".join(map(str, values))] if value is not None else []
+        words += [
+            flag if each is True else f"{flag}={each}" for each in values if each is not None and each is not False
+        ]
+    return words
+
+
+def as_argument(path: StrPath) -> str:
+    text = os.fspath(path)
+    return f"./{text}" if text.startswith("-") else text
+
+
+def report_in(output: bytes, errors: bytes) -> Json:
+    if not output:
+        raise Error(errors.decode(errors="replace").strip() or "loadproof ended with no answer")
+    report: Json = json.loads(output)
+    if "refusal" in report:
+        raise Refused(*(report["refusal"][key] for key in ("message", "code", "file")))
+    if "error" in report:
+        raise Error(report["error"]["message"])
+    return report
+
+
+def run(command: str, *words: str) -> Json:
+    ended = subprocess.run([str(PROGRAM), command, "--json", *words], capture_output=True, check=False)
+    return report_in(ended.stdout, ended.stderr)

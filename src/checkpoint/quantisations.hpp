@@ -1,0 +1,19 @@
+// A folder or a repository that holds one model in several quantisations.
+#pragma once
+
+#include "io/source.hpp"
+
+namespace loadproof {
+
+struct Quantisation {
+    std::string name;  // Such as "Q4_K_M". Where two would share one, each has its path.
+    std::string path;  // Of its first part.
+};
+
+// Each GGUF model in the folder or below it, in the order of their paths.
+[[nodiscard]] Result<std::vector<Quantisation>> quantisations_in(Source& source);
+
+// The one that llama.cpp's -hf takes for that tag: the first whose path has it as a whole word.
+[[nodiscard]] Result<std::string> path_of_quantisation(Source& source, std::string_view tag);
+
+}  // namespace loadproof

@@ -1,0 +1,117 @@
+"""The Python package and its pytest plugin, on this build."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from program import BUILD, REGRESSIONS, ROOT, report, run
+
+os.environ["LOADPROOF_BUILD"] = str(BUILD)
+sys.path.insert(0, str(ROOT / "python"))
+import loadproof  # noqa: E402
+
+QUICK = {"profile": "stat-only", "only": "exact", "cases": 30, "shrink_steps": 50}
+
+
+def python(*words, **variables):
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "python"), **variables}
+    return subprocess.run([sys.executable, "-B", *words], capture_output=True, text=True, env=environment)
+
+
+def own_files(folder: Path):
+    return sum(file.stat().st_size for file in folder.glob("*.safetensors"))
+
+
+def test_an_estimate_is_the_programs(mixed_quant_model):
+    printed = report("estimate", mixed_quant_model)
+    assert loadproof.estimate(mixed_quant_model).json == printed
+    assert loadproof.estimate(Path(mixed_quant_model), layout="compact").weight_bytes == printed["weight_bytes"]
+
+
+@pytest.mark.parametrize("flags", [{}, {"sizes_only": True}])
+def test_a_refusal_is_raised(flags):
+    with pytest.raises(loadproof.Refused, match="no such file") as raised:
+        loadproof.estimate("absent", **flags)
+    assert (raised.value.code, raised.value.file) == ("missing_file", "absent")
+    with pytest.raises(loadproof.Error, match="--no-such-flag"):
+        loadproof.estimate("absent", no_such_flag=1)
+
+
+def test_a_plan():
+    model = run("make", ROOT / "corpus/rehearsed/llama.json", "m").stdout.strip()
+    machine = {"engine": "llama.cpp", "device_memory": ["8GiB", "8GiB"], "host_memory": "64GiB"}
+    assert loadproof.plan(model, context="4k", **machine).command[0] == "llama-server"
+    denied = loadproof.plan(model, context="128k", **machine)
+    assert (bool(denied), "device1" in denied.need_bytes, denied.would_fit[0].split()[0]) == (False, True, "--context")
+
+
+@pytest.mark.skipif(not (BUILD / "virtual-gpu").exists(), reason="built without virtual GPUs")
+def test_a_rehearsal():
+    rehearsal = loadproof.rehearse(None, [BUILD / "each_kind"], gpu="t4")
+    assert (rehearsal.fits, rehearsal.peak_bytes[0] > 0) == (True, True)
+
+
+def test_a_right_function_passes_and_a_wrong_one_is_shrunk():
+    def right(path):
+        return loadproof.estimate(path).weight_bytes
+
+    assert loadproof.check(right, cases=20)
+    result = loadproof.check(own_files, **QUICK)
+    finding = next(each for each in result.findings if each.json["features"] == ["subfolder"])
+    assert (bool(result), finding.fault, finding.summary in repr(result)) == (False, "undercount", True)
+    assert loadproof.replay(own_files, finding.path).findings[0].fault == "undercount"
+    assert loadproof.replay(right, finding.path)
+
+
+def test_a_function_gets_the_settings_that_it_names():
+    def cache(path, context, parallel):
+        return loadproof.estimate(path, engine="llama.cpp", context=context, parallel=parallel).cache_bytes
+
+    result = loadproof.check(cache, "gguf", "cache_bytes", cases=20)
+    assert result
+    assert (result.json["features"]["several_sequences"] > 0, result.json["features"].get("quantised_cache", 0)) == (
+        True,
+        0,
+    )
+    with pytest.raises(TypeError, match="context"):
+        loadproof.check(own_files, "gguf", "cache_bytes")
+
+
+@pytest.mark.parametrize(
+    ("function", "fault"),
+    [
+        (lambda _: os._exit(9), "crash"),
+        (lambda _: "many", "crash"),
+        (lambda _: time.sleep(600), "timeout"),
+        (lambda _: 1 / 0, "false_refusal"),
+    ],
+)
+def test_a_function_that_breaks_is_only_a_finding(function, fault):
+    result = loadproof.check(function, **QUICK | {"cases": 1, "shrink_steps": 1, "timeout": 1})
+    assert [finding.fault for finding in result.findings] == [fault]
+    with pytest.raises(ChildProcessError):
+        os.waitpid(-1, os.WNOHANG)
+
+
+def test_the_plugin_passes_the_example_and_fails_with_the_finding():
+    example = (ROOT / "examples/test_estimator.py").read_text()
+    replaying = f"\ndef test_kept(loadproof_replay):\n    loadproof_replay(weight_bytes, '{REGRESSIONS}/shard-in-subfolder.json')\n"
+    words = ["-m", "pytest", "-p", "loadproof.pytest_plugin", "--loadproof-cases", "30", "test_it.py"]
+    Path("test_it.py").write_text(example + replaying)
+    assert "2 passed" in python(*words).stdout
+    Path("test_it.py").write_text(example.replace("in shards)", "in shards if shard.parent == folder)") + replaying)
+    output = python(*words).stdout
+    assert ("2 failed" in output, "when a shard lies in a subfolder" in output) == (True, True), output
+
+
+def test_findings_become_annotations_and_a_summary():
+    result = report("check", "--planted", "own_files_only", exit=1)
+    result["findings"][0]["detail"] = "<b>\n::error::forged"
+    Path("report.json").write_text(json.dumps(result))
+    ended = python("-m", "loadproof.github", "report.json", GITHUB_STEP_SUMMARY="summary.md")
+    assert (ended.returncode, [line[:23] for line in ended.stdout.splitlines()]) == (1, ["::error title=undercoun"])
+    assert "&lt;b&gt;" in Path("summary.md").read_text()
