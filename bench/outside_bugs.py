@@ -15,7 +15,8 @@ from common import CORES, ROOT, Report, loadproof, publish, report, table
 
 PATHS = [str(ROOT / folder) for folder in ("adapters", "adapters/examples", "bench/reports")]
 sys.path[:0] = PATHS
-from planted import REDUCTIONS  # noqa: E402
+import planted  # noqa: E402, F401  # It brings in every reduction.
+from reduction import REDUCTIONS  # noqa: E402
 
 PYTHON = [sys.executable, "-SB"]
 REHEARSED = {

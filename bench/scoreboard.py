@@ -43,7 +43,7 @@ TOOLS = {
     "unsloth": Tool("launchers", "--only exact --cases 100 --shrink-steps 400 --tolerance 1%"),
     "gguf_parser": Tool("gguf-parser", "--cases 100 --shrink-steps 150"),
     "llama_cpp": Tool(
-        "llama.cpp-7880", "--cases 20 --shrink-steps 12 --timeout 20", "llama-server -m {} -fa off", "llama.cpp 7880"
+        "llama.cpp-7880", "--cases 20 --shrink-steps 8 --timeout 20", "llama-server -m {} -fa off", "llama.cpp 7880"
     ),
     "ollama": Tool(
         "ollama", "--cases 12 --shrink-steps 6 --timeout 20 --without split", "ollama serve", "ollama 0.17.0"
@@ -147,7 +147,8 @@ def score(name: str) -> bool:
             rows.append((f"`{finding['class']}`", case, reading_of(name, finding) or "**Not read yet**"))
 
     failed, unanswered = (sum(law[key] for law in result["properties"]) for key in ("failures", "unanswered"))
-    summary = f"{title}, with `{tool.flags}`: right in {result['cases'] - failed - unanswered:,} of {result['cases']:,} cases."
+    right = result["cases"] - failed - unanswered
+    summary = f"{title}, with `{tool.flags}`: right in {right:,} of {result['cases']:,} cases."
     if unanswered:
         summary += f" Another {unanswered} had no answer."
     if unlisted := len(result["findings"]) - len(findings):

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Right answers for vLLM, from loadproof itself: loadproof check --engine vllm --lasting -- python3 vllm_calculator.py"""
+"""Right answers for vLLM, from loadproof: loadproof check --engine vllm --lasting -- python3 vllm_calculator.py"""
 
 import json
 import os

@@ -55,7 +55,7 @@ def keys_for(config: Json) -> Json:
         model = converter(Path(folder), gguf.LlamaFileType.MOSTLY_F16, Path(folder, "out.gguf"), dry_run=True)
 
         # Qwen's hash constants come last, from tensors that are not here.
-        with contextlib.suppress(ValueError if config.get("ple_layer_ids") else ()):
+        with contextlib.suppress(*([ValueError] if config.get("ple_layer_ids") else [])):
             model.set_gguf_parameters()
     written = {key: each.value for key, each in model.gguf_writer.kv_data[0].items()}
     prefix = written["general.architecture"] + "."

@@ -38,7 +38,8 @@ def outline_of(keys: Json, tensors: Json) -> Json:
 
 def packed(letter: str, value: Any) -> bytes:
     if letter == "s":
-        return struct.pack("<Q", len(value.encode())) + value.encode()
+        text: bytes = value.encode()
+        return struct.pack("<Q", len(text)) + text
     return struct.pack("<" + letter, value)
 
 
@@ -64,7 +65,7 @@ def all_keys(keys: Json) -> Json:
     named |= {f"{architecture}.{key}": value for key, value in keys.items() if key != "architecture"}
     if "vocab_size" not in keys:
         return named
-    size = keys.get("vocab_size_unpadded", keys["vocab_size"])
+    size = int(keys.get("vocab_size_unpadded") or keys["vocab_size"])
     if "engram.pad_token_id" in keys:
         named[f"{architecture}.engram.token_map"] = [0] * size
     tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]

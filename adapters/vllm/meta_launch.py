@@ -8,6 +8,7 @@ import pickle
 import sys
 import traceback
 from collections.abc import Callable
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -112,9 +113,8 @@ def build_stage(config: Any, stage: int) -> Json:
 
 def rule_on(config: Any, budget: int) -> Json:
     stages = [
-        in_a_fork(lambda stage=stage: build_stage(config, stage))
-        for stage in range(config.parallel_config.pipeline_parallel_size)
-    ]  # type: ignore[misc]
+        in_a_fork(partial(build_stage, config, stage)) for stage in range(config.parallel_config.pipeline_parallel_size)
+    ]
     vars(config.cache_config).update(stages[0]["cache"])
     ruling: Json = {"stage_weight_bytes": [sum(size for _, size in stage["parts"]) for stage in stages]}
     ruling["parts"] = [stage["parts"] for stage in stages]

@@ -44,7 +44,7 @@ def is_a_gpu(value: object) -> bool:
 
 
 class OnMeta(TorchFunctionMode):  # type: ignore[misc]
-    """Puts on the meta device whatever would go to a GPU. A meta tensor has no values, so those that are read are ones."""
+    """Puts on the meta device whatever would go to a GPU. A meta tensor has no values, so it reads as ones."""
 
     def __torch_function__(self, function: Any, _types: Any, arguments: Any = (), keywords: Any = None) -> Any:
         name = getattr(function, "__name__", "")
@@ -72,9 +72,10 @@ def stand_in_for(card: Card) -> None:
     memory = card.mebibytes * 2**20
     properties = SimpleNamespace(
         name=card.name, major=major, minor=minor, total_memory=memory, multi_processor_count=card.multiprocessors,
-        shared_memory_per_block_optin=232_448, shared_memory_per_multiprocessor=233_472, warp_size=32, L2_cache_size=50 * 2**20,
+        shared_memory_per_block_optin=232_448, shared_memory_per_multiprocessor=233_472, warp_size=32,
+        L2_cache_size=50 * 2**20,
     )  # fmt: skip
-    answers = {
+    answers: dict[str, object] = {
         "get_device_capability": card.capability,
         "get_device_name": card.name,
         "get_device_properties": properties,
@@ -92,21 +93,15 @@ def stand_in_for(card: Card) -> None:
     vllm.platforms.resolve_current_platform_cls_qualname = giving("vllm.platforms.cuda.CudaPlatform")
     for name, value in answers.items():
         setattr(torch.cuda, name, giving(value))
-    for name, value in {
-        "empty_cache": None,
-        "synchronize": None,
-        "current_device_index": 0,
-        "max_memory_allocated": 0,
-    }.items():
+    answers = {"empty_cache": None, "synchronize": None, "current_device_index": 0, "max_memory_allocated": 0}
+    for name, value in answers.items():
         setattr(torch.accelerator, name, giving(value))
 
 
-def prepare_vllm() -> None:
+def stand_in_for_kernels() -> None:
     import humming.device
     import humming.ops.weight as repacking
-    import vllm.model_executor.layers.fused_moe.all2all_utils as exchange
-    import vllm.model_executor.model_loader.utils as loading
-    import vllm.model_executor.models.registry as registry
+    from vllm.utils.import_utils import has_triton_kernels
 
     # Humming repacks quantised experts. It works out the shapes without a kernel if it is given fake tensors.
     torch.cuda.device = giving(contextlib.nullcontext())
@@ -120,18 +115,25 @@ def prepare_vllm() -> None:
         SimpleNamespace(**facts, sm_major=card.major, sm_minor=card.minor)
     )
 
-    # A subprocess would lack the stand-ins. The record for reloading would keep replaced weights alive.
-    registry._run_in_subprocess = lambda inspect: inspect()
-    loading.record_metadata_for_reloading = giving(None)
     # Triton's layout of MXFP4 scales on Hopper is left out. docs/vllm.md says what it adds.
-    from vllm.utils.import_utils import has_triton_kernels
-
     if has_triton_kernels():
         from triton_kernels.tensor_details import layout
 
         layout.cuda_capability_geq = giving(False)
-    exchange.get_ep_all2all_manager = giving(SimpleNamespace(world_size=1, dp_world_size=1))
+
+
+def prepare_vllm() -> None:
+    import vllm.model_executor.layers.fused_moe.all2all_utils as exchange
+    import vllm.model_executor.model_loader.utils as loading
+    import vllm.model_executor.models.registry as registry
+
+    stand_in_for_kernels()
+
+    # A subprocess would lack the stand-ins. The record for reloading would keep replaced weights alive.
+    registry._run_in_subprocess = lambda inspect: inspect()
+    loading.record_metadata_for_reloading = giving(None)
     loading.release_device_memory_under_pressure = giving(None)
+    exchange.get_ep_all2all_manager = giving(SimpleNamespace(world_size=1, dp_world_size=1))
 
 
 def become_rank(config: Any, rank: int) -> None:

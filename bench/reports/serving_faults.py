@@ -106,7 +106,7 @@ def active_parameters(request: Message) -> int:
     """sizes experts by those that a token uses"""
     header = Header(request["path"])
     unused = 1 - header.get("expert_used_count", 1) / header.get("expert_count", 1)
-    return round(need(request) - unused * (ask("estimate", request)["banks"] or {}).get("payload_bytes", 0))
+    return int(need(request) - unused * (ask("estimate", request)["banks"] or {}).get("payload_bytes", 0))
 
 
 @reduces("gpustack/gpustack/issues/2412", DEVICE)

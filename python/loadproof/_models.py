@@ -1,4 +1,4 @@
-"""Estimates, plans and rehearsals. Each keyword is a flag of the command of that name, and `json` has all that it prints."""
+"""Estimates, plans and rehearsals. Each keyword is a flag of that command, and `json` has all that it prints."""
 
 import os
 import shlex

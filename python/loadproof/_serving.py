@@ -1,4 +1,4 @@
-"""Lets a function of this process answer the program. Each worker gets a fork, so a crash or a hang is only a finding."""
+"""Lets a function of this process answer the program. It runs in forks, so a crash or a hang is only a finding."""
 
 import contextlib
 import inspect
@@ -40,11 +40,12 @@ class Subject:
     refusals: tuple[type[BaseException], ...]
 
     def __post_init__(self) -> None:
-        first, *others = list(inspect.signature(self.function).parameters.values()) or [None]
-        if first is None:
+        parameters = list(inspect.signature(self.function).parameters.values())
+        if not parameters:
             raise TypeError("the estimator must take the model's path")
+        first, *others = parameters
         self.takes_a_path = "Path" in str(first.annotation) and "str" not in str(first.annotation)
-        self.settings = [each.name for each in others if each and each.name in SETTINGS]
+        self.settings = [each.name for each in others if each.name in SETTINGS]
         needed = {"cache_bytes": ["context"], "device_bytes": ["context"], "fits": ["context", "device_memory"]}
         if missing := [name for name in needed.get(self.quantity, []) if name not in self.settings]:
             raise TypeError(f"an estimator of {self.quantity} must have a parameter named {missing[0]}")

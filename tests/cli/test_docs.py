@@ -1,5 +1,6 @@
 """Runs the commands in the README and the manual, and follows their links."""
 
+import json
 import os
 import re
 import shutil
@@ -12,10 +13,15 @@ from checkpoints import write_gguf, write_index, write_shard
 from estimators import BUGS
 from program import BUILD, REGRESSIONS, ROOT, GiB, run
 
+sys.path.append(str(ROOT / "adapters/vllm"))
+from layouts import tensors_of, write_checkpoint
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # What would take long, or reach another host, gets a stand-in. The flags are left as they are.
 STAND_INS = {
+    r"hf:\S+ --variant all": ". --variant all",
+    r"hf:\S+ --engine vllm": "served --engine vllm",
     r"hf:\S+|https://\S+": "model.gguf",
     r"-- (llama-server|env OLLAMA).*": "-- build/release/each_kind {}",
     r"STATE/findings/\S+": "findings/undercount-subfolder",
@@ -39,8 +45,11 @@ def shell(command):
 def set_the_scene():
     Path("adapters").symlink_to(ROOT / "adapters")
     shutil.copytree(REGRESSIONS, "corpus/regressions")
+    shutil.copytree(ROOT / "corpus/rehearsed", "corpus/rehearsed")
     Path("findings/undercount-subfolder").mkdir(parents=True)
     shutil.copy(REGRESSIONS / "shard-in-subfolder.json", "findings/undercount-subfolder/case.json")
+    config = json.loads((ROOT / "corpus/traces/vllm-0.33.0.jsonl").read_text().splitlines()[0])["config"]
+    write_checkpoint(Path("served"), config, tensors_of(config))
     sizes = {"block_count": 1, "context_length": 8192, "embedding_length": 32, "attention.head_count": 1}
     keys = {"general.architecture": "llama"} | {f"llama.{key}": size for key, size in sizes.items()}
     tensors = [("output_norm.weight", "F32", [32]), ("token_embd.weight", "F32", [32, 8])]
@@ -66,6 +75,28 @@ def test_the_readme_shows_real_output():
     for step in session.split("$ ")[1:]:
         command, _, output = step.partition("\n")
         assert shell(command).stdout == output
+
+
+def python(*words):
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "python"), "LOADPROOF_BUILD": str(BUILD)}
+    return subprocess.run([sys.executable, "-B", *words], capture_output=True, text=True, env=environment).stdout
+
+
+def test_the_readme_shows_a_real_finding():
+    (program,) = blocks_of(ROOT / "README.md", "python")
+    assert blocks_of(ROOT / "README.md", "text")[1] in python("-c", program)
+
+
+def test_the_walk_from_a_function_to_a_kept_test():
+    page = ROOT / "docs/python.md"
+    for name, text in zip(("sizes.py", "test_sizes.py", "test_kept.py"), blocks_of(page, "python"), strict=True):
+        Path(name).write_text(text)
+    pytest_on = ["-m", "pytest", "-p", "loadproof.pytest_plugin", "--loadproof-cases", "30"]
+    assert re.search("`(undercount: .*)`", page.read_text())[1] in python(*pytest_on, "test_sizes.py")
+    assert shell(blocks_of(page, "text")[0]).returncode == 0
+    assert "undercount" in python(*pytest_on, "test_kept.py")
+    shutil.copy(ROOT / "examples/test_estimator.py", "sizes.py")
+    assert "1 passed" in python(*pytest_on, "test_kept.py")
 
 
 def test_the_walk_from_a_report_to_a_regression():

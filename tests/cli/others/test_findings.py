@@ -15,10 +15,12 @@ TiB = 2**40
 
 # Each is well past the largest that a published model is known to have.
 FLOORS = {
-    "safetensors": {"files": 1000, "tensors": 300_000, "layers": 1000, "experts": 2000, "total_bytes": 16 * TiB, "file_bytes": TiB,
+    "safetensors": {"files": 1000, "tensors": 300_000, "layers": 1000, "experts": 2000, "total_bytes": 16 * TiB,
+                    "file_bytes": TiB,
                     "index_bytes": 36_000_000, "header_bytes": 30_000_000, "name_length": 1024, "path_length": 1024,
                     "folder_depth": 16, "dimensions": 8},
-    "gguf": {"files": 1000, "layers": 500, "experts": 4096, "total_bytes": 16 * TiB, "file_bytes": 1.5 * TiB, "keys": 5000,
+    "gguf": {"files": 1000, "layers": 500, "experts": 4096, "total_bytes": 16 * TiB, "file_bytes": 1.5 * TiB,
+             "keys": 5000,
              "header_bytes": 30_000_000, "vocabulary": 1_000_000, "name_length": 63, "dimensions": 4},
 }  # fmt: skip
 
@@ -81,7 +83,8 @@ def test_a_declared_loader_has_one_right_answer(loads, fault):
 
 def test_stat_only_for_gguf():
     every_part = script(
-        'case $1 in *-of-*) stat -c %s "${1%-0*-of-*}"-0*;; *) stat -c %s "$1";; esac | awk \'{s+=$1} END {printf "%.0f\\n", s}\''
+        'case $1 in *-of-*) stat -c %s "${1%-0*-of-*}"-0*;; *) stat -c %s "$1";; esac '
+        "| awk '{s+=$1} END {printf \"%.0f\\n\", s}'"
     )
     (finding,) = findings("--format", "gguf", *BY_STAT, "--cases", 10, "--", every_part)
     assert (finding["class"], finding["features"]) == ("fail_open", ["split", "part_missing"])
@@ -89,7 +92,8 @@ def test_stat_only_for_gguf():
 
 def test_a_small_fault_in_every_case_hides_no_larger_one():
     both = summing(
-        "sum(file.stat().st_size for file in files if file.parent == folder) - 1 + any(file.parent != folder for file in files)"
+        "sum(file.stat().st_size for file in files if file.parent == folder) - 1"
+        " + any(file.parent != folder for file in files)"
     )
     found = findings(*BY_STAT, "--only", "exact", "--cases", 25, "--", *both)
     assert [finding["features"] for finding in found] == [["subfolder"], []]

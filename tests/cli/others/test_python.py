@@ -99,7 +99,8 @@ def test_a_function_that_breaks_is_only_a_finding(function, fault):
 
 def test_the_plugin_passes_the_example_and_fails_with_the_finding():
     example = (ROOT / "examples/test_estimator.py").read_text()
-    replaying = f"\ndef test_kept(loadproof_replay):\n    loadproof_replay(weight_bytes, '{REGRESSIONS}/shard-in-subfolder.json')\n"
+    kept = REGRESSIONS / "shard-in-subfolder.json"
+    replaying = f"\ndef test_kept(loadproof_replay):\n    loadproof_replay(weight_bytes, '{kept}')\n"
     words = ["-m", "pytest", "-p", "loadproof.pytest_plugin", "--loadproof-cases", "30", "test_it.py"]
     Path("test_it.py").write_text(example + replaying)
     assert "2 passed" in python(*words).stdout
@@ -109,7 +110,7 @@ def test_the_plugin_passes_the_example_and_fails_with_the_finding():
 
 
 def test_findings_become_annotations_and_a_summary():
-    result = report("check", "--planted", "own_files_only", exit=1)
+    result = report("check", "--planted", "own_files_only", "--fail-fast", exit=1)
     result["findings"][0]["detail"] = "<b>\n::error::forged"
     Path("report.json").write_text(json.dumps(result))
     ended = python("-m", "loadproof.github", "report.json", GITHUB_STEP_SUMMARY="summary.md")
