@@ -129,7 +129,7 @@ enum class Architecture : std::uint8_t { known, novel, absent };
 // How a split model's parts are numbered: 00001-of-00012, 001-of-012, 1-of-12 or 00001-OF-00012.
 enum class PartNames : std::uint8_t { usual, three_digits, unpadded, upper_case };
 
-struct GgufModel {
+struct GgufModel {  // NOLINT(clang-analyzer-optin.performance.Padding): its fields are in the order of their meaning.
     Geometry geometry;
     Architecture architecture{};
     std::uint64_t mtp_layers = 0;  // The last of the geometry's layers.

@@ -71,8 +71,8 @@ const Node* Image::node_behind(const std::string& path) const {
     return found == nodes.end() ? nullptr : &found->second;
 }
 
-std::vector<std::string> Image::names_in(const std::string& inside) const {
-    std::string prefix = resolved(inside).value_or(inside);
+std::vector<std::string> Image::names_in(const std::string& folder_path) const {
+    std::string prefix = resolved(folder_path).value_or(folder_path);
     if (!prefix.empty()) prefix += '/';
     std::vector<std::string> names;
     for (auto it = nodes.lower_bound(prefix); it != nodes.end() && it->first.starts_with(prefix); ++it) {

@@ -30,7 +30,7 @@ constexpr std::string_view proven_with_mtp =
     "step35 xing4_0";
 
 std::string why_unproven_for_its_architecture(const LoadedModel& model, const Settings& settings, std::size_t gpus) {
-    const std::string none = "no bound is proven for the architecture " + excerpt(model.architecture);
+    std::string none = "no bound is proven for the architecture " + excerpt(model.architecture);
     if (model.is_mtp) return has_word(proven_with_mtp, model.architecture) ? "" : none + " with MTP drafts";
     if (has_word(proven, model.architecture)) return {};
     if (!has_word(proven_on_one_gpu, model.architecture)) return none;

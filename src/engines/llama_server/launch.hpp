@@ -18,7 +18,7 @@ struct Count {
     std::uint64_t stated = 0;
 };
 
-struct Launch {
+struct Launch {  // NOLINT(clang-analyzer-optin.performance.Padding): its fields are in the order of the flags.
     std::uint64_t context = 0;  // Zero is the trained context.
     bool wants_largest_context = false;
     std::optional<std::uint64_t> parallel;  // By default four, in a unified cache.
