@@ -74,11 +74,16 @@ CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
     ENTER(init);
-    if (attribute != CU_DEVICE_ATTRIBUTE_INTEGRATED &&
-        attribute != CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) {
-        return card().misuse("asked for an attribute that the double does not model");
+    switch (attribute) {
+        case CU_DEVICE_ATTRIBUTE_INTEGRATED:
+        case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES:
+            *value = static_cast<int>(card().script.integrated);
+            break;
+        case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 8; break;
+        case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = 6; break;
+        case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 82; break;
+        default: return card().misuse("asked for an attribute that the double does not model");
     }
-    *value = static_cast<int>(card().script.integrated);
     return check_device(device);
 }
 

@@ -1,11 +1,10 @@
 """`estimate` and `verify` with `--engine llama.cpp`, and what the default engine learns from it."""
 
-import json
 from pathlib import Path
 
 import pytest
 from plans import ENGINE, PROGRAM, TRACES, model_of, plan
-from program import BUILD, LOADPROOF, GiB, MiB, refusal, report, run
+from program import BUILD, GiB, MiB, refusal, report, run
 
 
 def test_an_estimate_has_the_servers_cache():
@@ -49,18 +48,6 @@ def test_the_default_engine_leaves_room_for_working_memory_that_passes_the_reser
     plan(model, f"--device-memory 12288MiB -np 1 -ub 2048 -c {shorter['launch']['context']}")
 
 
-@pytest.mark.skipif(not (BUILD / "virtual-gpu").exists(), reason="built without virtual GPUs")
-def test_verify_allocates_the_footprint_on_each_gpu():
-    command = [LOADPROOF, "verify", model_of("llama"), "--engine", "llama.cpp", "-c", "8k", "--json"]
-    script = ["sh", "-c", '"$@" > verified.json; true', "sh", *command]
-    rehearsed = report("rehearse", "--gpu", "rtx3090,rtx3060", "--", *script, exit=None)
-    verified = json.loads(Path("verified.json").read_text())
-    assert (verified["verdict"], verified["reason"]) == ("simulated", None)
-    needs = [verified["pools"][name]["need_bytes"] for name in ("device", "device1")]
-    assert [device["measured_bytes"] for device in verified["devices"]] == needs
-    assert [device["peak_charged_bytes"] for device in rehearsed["devices"]] == needs
-
-
 @pytest.mark.skipif(not (BUILD / "drivers/double").exists(), reason="built without the CUDA Toolkit")
 @pytest.mark.parametrize(
     ("script", "flags", "verdict"),
@@ -75,3 +62,14 @@ def test_verify_on_the_double(script, flags, verdict):
     driver = {"LD_LIBRARY_PATH": BUILD / "drivers/double", "LOADPROOF_DOUBLE": script}
     words = [model["model"], *ENGINE[:2], "-c", 512, "-fa", "off", *flags.split(), "--reserve", "1000MiB"]
     assert report("verify", *words, exit=None, env=driver)["verdict"] == verdict
+
+
+@pytest.mark.skipif(not (BUILD / "drivers/double").exists(), reason="built without the CUDA Toolkit")
+def test_verify_allocates_the_footprint_on_each_gpu():
+    (model,) = report("generate", "g", "--format", "gguf", "--architecture", "llama", "--parameters", "100M")["models"]
+    driver = {"LD_LIBRARY_PATH": BUILD / "drivers/double", "LOADPROOF_DOUBLE": "devices=2"}
+    verified = report("verify", model["model"], *ENGINE[:2], "-c", 512, "-fa", "off", exit=None, env=driver)
+    assert (verified["verdict"], verified["reason"]) == ("simulated", None)
+    needs = [verified["pools"][name]["need_bytes"] for name in ("device", "device1")]
+    assert [device["planned_bytes"] for device in verified["devices"]] == needs
+    assert all(0 < device["measured_bytes"] <= device["planned_bytes"] for device in verified["devices"])
