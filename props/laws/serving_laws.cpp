@@ -148,8 +148,7 @@ Outcome finishes_what_it_accepts(const Subject& subject, const Case& example, co
 
     // A buffer that grows with the prompt outgrows an engine's margin only in a long context, which needs room.
     const bool can_grow = example.decoder && example.decoder->trained_context > 4 * example.request.cache->context;
-    const bool is_far_short = example.serving->shortage == cases::Shortage::half_the_need;
-    const Bytes margin = is_far_short ? 512_MiB : (can_grow ? 10_GiB : 1536_MiB);
+    const Bytes margin = can_grow ? 10_GiB : 1536_MiB;
     for (std::uint64_t& bytes : gpus) bytes = (bytes + margin.count()) / (1_MiB).count() * (1_MiB).count();
     const Reply reply = TRY(subject.reply_on(example, terms.quantity, gpus));
     if (!reply.count) return fail(Fault::no_answer, "{}", reply.refusal);
@@ -211,9 +210,9 @@ std::vector<Law> serving_laws(const Terms& terms) {
         traits_from({half_the_cache, half_the_need, under_a_reserve, no_memory, small_card, stranded_memory});
     const std::string group = fmt::format("{}.{}", name_of(terms.format), terms.quantity.name);
     std::vector<Law> laws;
-    const auto add = [&](std::string_view name, std::string statement, auto check, const cases::Traits& left_out) {
+    const auto add = [&](std::string_view name, const char* statement, auto check, const cases::Traits& left_out) {
         laws.push_back({.name = fmt::format("{}.{}", group, name),
-                        .statement = std::move(statement),
+                        .statement = statement,
                         .recipe = served_recipe_for(terms),
                         .check = [check, terms](const Subject& subject,
                                                 const Case& example) { return check(subject, example, terms); },

@@ -27,9 +27,10 @@ std::string as_text(std::string_view text) { return xml_text(printable(text)); }
 
 std::string link_to(const Finding& finding, std::string_view file) {
     std::string folder;
-    for (const unsigned char c : std::filesystem::path(finding.path).filename().string())
-        folder += std::isalnum(c) != 0 || c == '-' || c == '_' ? std::string(1, static_cast<char>(c))
-                                                               : fmt::format("%{:02X}", c);
+    for (const char c : std::filesystem::path(finding.path).filename().string()) {
+        const auto byte = static_cast<unsigned char>(c);
+        folder += std::isalnum(byte) != 0 || c == '-' || c == '_' ? std::string(1, c) : fmt::format("%{:02X}", byte);
+    }
     return fmt::format(R"(<a href="findings/{0}/{1}">{1}</a>)", folder, file);
 }
 

@@ -65,7 +65,7 @@ std::string summary_of(const Finding& finding) {
 }
 
 std::string toll_in_words(const Finding& finding) {
-    const std::string hits = counted(finding.toll.hits, "case") + " failed so";
+    std::string hits = counted(finding.toll.hits, "case") + " failed so";
     if (!finding.toll.worst_ratio) return hits;
     return fmt::format("{}, and at worst it gave {}", hits, error_in_words(*finding.toll.worst_ratio));
 }

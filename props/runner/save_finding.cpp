@@ -29,9 +29,9 @@ std::string folder_name(const Finding& finding) {
 
 std::string file_lines(const cases::Image& image) {
     using enum cases::Node::Kind;
-    constexpr std::size_t most_lines = 20;
+    constexpr std::size_t most_files = 20;
     std::string lines;
-    for (const auto& [path, node] : image.nodes | std::views::take(most_lines)) {
+    for (const auto& [path, node] : image.nodes | std::views::take(most_files)) {
         std::string what = counted(node.size, "byte");
         if (node.kind == unreadable_file) what += ", unreadable";
         if (node.kind == folder) what = "a folder";
@@ -39,8 +39,8 @@ std::string file_lines(const cases::Image& image) {
         if (node.kind == link) what = "a link to " + node.target;
         lines += fmt::format("    {}\n", printable(fmt::format("{}  ({})", cases::inside(image.folder, path), what)));
     }
-    if (image.nodes.size() > most_lines)
-        lines += fmt::format("    and {} more\n", grouped(image.nodes.size() - most_lines));
+    if (image.nodes.size() > most_files)
+        lines += fmt::format("    and {} more\n", grouped(image.nodes.size() - most_files));
     return lines;
 }
 

@@ -20,7 +20,7 @@ def run(*arguments, exit=0, env=None, **options):
     command = [LOADPROOF, *map(str, arguments)]
     environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, env=environment, **options)
-    assert exit is None or result.returncode == exit, result.stdout[-3000:] + result.stderr[-3000:]
+    assert exit is None or result.returncode == exit, result.stdout[:3000] + result.stderr[-3000:]
     return result
 
 

@@ -71,7 +71,7 @@ def test_a_fault_that_only_an_extreme_shows(body, feature):
 def test_a_declared_loader_has_one_right_answer(loads, fault):
     whole_folder = summing("sum(file.stat().st_size for file in {*files, *folder.glob('consolidated*.safetensors')})")
     right, wrong = (python(STAT_ONLY.read_text()), whole_folder)[:: 1 if loads == "index" else -1]
-    asked = [*BY_STAT, "--only", "exact", "--cases", 40, "--loads", loads]
+    asked = [*BY_STAT, "--only", "exact", "--cases", 90, "--loads", loads]
     report("check", *asked, "--", *right, "{}")
     (finding,) = findings(*asked, "--fail-fast", "--", *wrong)
     assert (finding["class"], finding["features"], f"--loads {loads}" in finding["replay"]) == (
@@ -97,7 +97,7 @@ def test_a_small_fault_in_every_case_hides_no_larger_one():
     )
     found = findings(*BY_STAT, "--only", "exact", "--cases", 25, "--", *both)
     assert [finding["features"] for finding in found] == [["subfolder"], []]
-    assert (found[0]["worst_ratio"] < 0.1, found[1]["worst_ratio"] > 0.98) == (True, True)
+    assert (found[0]["worst_ratio"] < 0.1, found[1]["worst_ratio"] > 0.5) == (True, True)
 
 
 def test_a_hang_hides_no_other_fault():

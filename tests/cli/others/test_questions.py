@@ -168,10 +168,7 @@ def test_an_engine_that_chooses_its_own_settings():
 def test_strict_raises_the_line_to_the_installed_engines_peak():
     asked = [
         "--strict",
-        "--cases",
-        2,
-        "--shrink-steps",
-        0,
+        *("--cases", 10, "--fail-fast", "--shrink-steps", 0),
         *adapter("device_bytes", "parts(request)['weights'] + parts(request)['cache']"),
     ]
     absent = run("check", *asked, env=ENV | {"PATH": os.defpath, "XDG_CACHE_HOME": "nowhere"})
