@@ -31,6 +31,7 @@ public:
         if (shards_.empty() || state_.empty())
             return usage_error("give the shards' folders, and --state DIR to join them in");
         std::vector<nights::State> shards;
+        shards.reserve(shards_.size());
         for (const std::string& folder : shards_) shards.push_back(TRY(nights::read_state(folder)));
         const nights::StateFolder folder = TRY(nights::StateFolder::open(state_));
 

@@ -188,7 +188,7 @@ def test_the_packed_folder_runs_by_itself_and_does_not_take_the_double_for_a_gpu
     record = json.loads(Path("record.json").read_text())
     assert (record["passed"], record["device"]["name"]) == (False, "loadproof double")
     verdicts = [check["verdict"] for check in record["checks"]]
-    assert verdicts == ["simulated", "refuted", "simulated", "does_not_fit", "unavailable"]  # It has no runtime.
+    assert verdicts == ["simulated", "refuted", "simulated", "does_not_fit", "inconclusive"]  # It has no runtime.
 
     loader = next(Path("box/lib").glob("ld-linux*"))
     each_kind = [loader, "--library-path", "box/lib", "box/lib/each_kind"]
