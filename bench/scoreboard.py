@@ -120,7 +120,7 @@ def write_up(name: str, finding: Report, kept: Path) -> str:
         f", and at worst it gave {finding['worst_ratio']:.3g} times the right count" if finding["worst_ratio"] else ""
     )
     return (
-        f"## {kept.stem}\n\n{finding['summary']} {reading_of(name, finding)}\n\n"
+        f"## {kept.stem}\n\n{finding['summary']} {reading_of(name, finding) or ''}\n\n"
         f"Of the generated cases, {finding['hits']} failed so{worst}. This is the smallest:\n\n{shown}\n"
         f"`loadproof make {kept.relative_to(ROOT)} repro` writes it.\n\n"
     )
