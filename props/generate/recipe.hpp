@@ -11,7 +11,7 @@
 namespace loadproof::cases {
 
 // Which cases a law is about. It steers the generator, and says whether a stored or shrunk case is one of them.
-struct Recipe {
+struct Recipe {  // NOLINT(clang-analyzer-optin.performance.Padding): its fields are in the order of their meaning.
     enum class Health : std::uint8_t { healthy, damaged, either, any_index_state };
     enum class Size : std::uint8_t { ordinary, writable, loadable, near_limit };
 
