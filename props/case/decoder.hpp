@@ -18,6 +18,7 @@ enum class Wording : std::uint8_t {
     per_layer,  // Gemma 4 with per_layer_config.
     unified,    // The same, as gemma4_unified_text.
     params,     // Mistral's params.json.
+    no_heads,   // A GGUF with no attention states 0 heads, as llama.cpp's converter writes it.
 };
 
 struct Block {

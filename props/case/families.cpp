@@ -105,6 +105,11 @@ Mixer true_mixer(const Decoder& decoder, std::size_t layer, Build build) {
     return is_full ? Mixer::attention : Mixer::sliding;
 }
 
+bool has_no_attention(std::string_view architecture) {
+    const Family* family = family_of(architecture);
+    return family != nullptr && family->has(never_attends);
+}
+
 std::uint64_t inner_size_of(const Decoder& decoder) {
     const Recurrence recurrence = family_of(decoder.architecture)->recurrence;
     const bool is_by_head = recurrence == Recurrence::delta_net || recurrence == Recurrence::kda;

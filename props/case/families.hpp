@@ -48,6 +48,8 @@ struct Family {
 // Null for an architecture that must be refused.
 [[nodiscard]] const Family* family_of(std::string_view architecture);
 
+[[nodiscard]] bool has_no_attention(std::string_view architecture);
+
 // Which of the two builds of llama.cpp.
 enum class Build : std::uint8_t { older, newer };
 

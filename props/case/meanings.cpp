@@ -155,6 +155,7 @@ constexpr auto meanings = std::to_array<Meaning>({
     {"odd_cache_type", "the cache's type is one that llama.cpp does not take"},
     {"listed_layers", "a list says which layers slide, are recurrent or have an indexer"},
     {"indexer", "attention is sparse, and an indexer keeps keys too"},
+    {"no_heads", "a model with no attention states that it has 0 heads"},
     {"ollama_name", "the architecture has Ollama's name for it"},
     {"per_layer_config", "the config describes each layer by itself"},
     {"params_json", "the model is described by Mistral's params.json"},

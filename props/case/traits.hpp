@@ -49,7 +49,7 @@ namespace loadproof::cases {
     X(cache) X(grouped_heads) X(per_layer_heads) X(stated_head_length) X(sliding_window) X(mla) X(recurrent_state)    \
     X(uncached_tail) X(several_sequences) X(quantised_cache) X(kv_unified) X(swa_full) X(trained_context)             \
     X(draft_model) X(stated_cache) X(rejected_cache) X(unproven_architecture) X(missing_cache_key) X(odd_cache_type)  \
-    X(listed_layers) X(indexer) X(ollama_name) X(per_layer_config) X(params_json)                                     \
+    X(listed_layers) X(indexer) X(ollama_name) X(per_layer_config) X(params_json) X(no_heads)                         \
     /* whole models */                                                                                                \
     X(whole_model) X(tied_output) X(tokenizer) X(remote_code)                                                         \
     /* launches */                                                                                                    \

@@ -30,7 +30,9 @@ constexpr auto names_for(Mtp /*tag*/) { return words("none", "named", "past_the_
 constexpr auto names_for(Variant /*tag*/) { return words("none", "file", "indexed"); }
 constexpr auto names_for(Packaging /*tag*/) { return words("plain", "hub_cache", "pipeline"); }
 constexpr auto names_for(PartNames /*tag*/) { return words("usual", "three_digits", "unpadded", "upper_case"); }
-constexpr auto names_for(Wording /*tag*/) { return words("usual", "ollama", "per_layer", "unified", "params"); }
+constexpr auto names_for(Wording /*tag*/) {
+    return words("usual", "ollama", "per_layer", "unified", "params", "no_heads");
+}
 constexpr auto names_for(Signpost /*tag*/) {
     return words("none", "transformers_weights", "modules", "component_index");
 }

@@ -81,8 +81,9 @@ Validity check_pattern(const Decoder& it, const Family& family) {
 
 Validity check_wording(const Decoder& it, Format format) {
     if (it.wording == Wording::usual) return {};
-    REQUIRE((it.wording == Wording::ollama) == (format == Format::gguf),
-            "only a GGUF is Ollama's, and the other wordings are a config's");
+    REQUIRE((it.wording == Wording::ollama || it.wording == Wording::no_heads) == (format == Format::gguf),
+            "ollama and no_heads are wordings of a GGUF, and the others are a config's");
+    if (it.wording == Wording::no_heads) REQUIRE(has_no_attention(it.architecture), "a model that attends has heads");
     if (it.wording == Wording::ollama) REQUIRE(it.architecture == "gpt-oss", "Ollama has its own name for gpt-oss");
     if (it.wording == Wording::params) REQUIRE(it.architecture == "llama", "params.json describes a llama");
     if (it.wording == Wording::per_layer || it.wording == Wording::unified)

@@ -56,8 +56,11 @@ public:
 private:
     std::string architecture() {
         if (!recipe_->architecture.empty()) return recipe_->architecture;
+        // Few families can draft, so by chance alone a run would hardly ask about that.
+        const bool must_draft = recipe_->serving && draw_->allows(Feature::mtp_drafts) && draw_->one_in(8);
         std::vector<std::vector<std::string_view>> by_family;
         for (const Family& family : all_families()) {
+            if (must_draft && !family.has(skips_mtp)) continue;
             std::vector<std::string_view> names = family.names();
             std::erase_if(names,
                           [this](auto name) { return needs_experts_ && anatomy_of(name).experts == ExpertsIn::none; });
@@ -117,7 +120,7 @@ private:
             decoder.lists_pattern = false;
             decoder.listed_layers = 0;
         }
-        decoder.wording = Wording::usual;
+        if (decoder.wording != Wording::no_heads) decoder.wording = Wording::usual;
     }
 
     Body with_its_sizes(Body body) {
@@ -125,6 +128,9 @@ private:
         body.feed_forward = parameters_ ? in_whole_blocks(3 * embedding) : 32 * draw_->up_to(16);
         body.has_tokenizer = recipe_->is_rehearsed || draw_->wants(Feature::tokenizer, 8);
         body.vocabulary = parameters_ ? std::min<std::uint64_t>(4 * embedding, 65'536) : 16 * (1 + draw_->up_to(64));
+        // Gemma's is 262,144, so that a small model is mostly its embeddings.
+        if (recipe_->serving && parameters_ && !body.has_tokenizer && draw_->one_in(3))
+            body.vocabulary = draw_->one_of<std::uint64_t>({128'256, 151'936, 262'144, 524'288});
         if (recipe_->is_rehearsed) body.vocabulary = std::min<std::uint64_t>(body.vocabulary, 4096);
         body.is_tied = draw_->wants(Feature::tied_output, 2);
         body.has_mtp = draw_->wants(Feature::mtp, 2);

@@ -260,6 +260,7 @@ private:
         note(mla, decoder.mla);
         note(listed_layers, decoder.lists_pattern);
         note(indexer, decoder.indexer_length.has_value());
+        note(no_heads, decoder.wording == Wording::no_heads);
         note(ollama_name, decoder.wording == Wording::ollama);
         note(per_layer_config, decoder.wording == Wording::per_layer || decoder.wording == Wording::unified);
         note(params_json, decoder.wording == Wording::params);

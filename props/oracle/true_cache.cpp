@@ -51,9 +51,9 @@ void add_model(TrueCache& cache, const Decoder& decoder, const CacheRequest& ask
         };
         const std::uint64_t key = length(decoder.key_length);
         const std::uint64_t value = length(decoder.value_length);
-        if (key % ggml_type_named(asked.type_k).block_elements != 0 ||
-            value % ggml_type_named(asked.type_v).block_elements != 0)
-            cache.refusal = "unsupported";
+        const bool is_in_whole_blocks = key % ggml_type_named(asked.type_k).block_elements == 0 &&
+                                        value % ggml_type_named(asked.type_v).block_elements == 0;
+        if (!is_in_whole_blocks && decoder.wording != Wording::no_heads) cache.refusal = "unsupported";
         if (!has_own_cache(decoder, family, layer, build) || mixer == Mixer::feed_forward) continue;
 
         if (mixer == Mixer::recurrent || family.has(both_in_each)) {

@@ -26,7 +26,8 @@ public:
         count("block_count", it.blocks.size());
         count("context_length", it.trained_context);
         count("embedding_length", it.embedding());
-        if (!it.lacks_a_key || family.recurrence != Recurrence::none) count("attention.head_count", it.heads);
+        if (!it.lacks_a_key || family.recurrence != Recurrence::none)
+            count("attention.head_count", it.wording == Wording::no_heads ? 0 : it.heads);
         write_blocks(family);
         count("attention.key_length", it.key_length);
         count("attention.value_length", it.value_length);
@@ -57,8 +58,9 @@ private:
             slides.push_back(mixer == Mixer::sliding ? 1 : 0);
         }
         // Where every head has its own, old converters leave the key out.
-        if (std::ranges::count(kv_heads, decoder_->heads) < std::ssize(kv_heads) || kv_heads.size() % 2 == 0)
-            one_or_each("attention.head_count_kv", kv_heads);
+        const bool is_stated =
+            std::ranges::count(kv_heads, decoder_->heads) < std::ssize(kv_heads) || kv_heads.size() % 2 == 0;
+        if (is_stated && decoder_->wording != Wording::no_heads) one_or_each("attention.head_count_kv", kv_heads);
         one_or_each("feed_forward_length", widths);
         if (family.has(lists_sliding))
             writer_->numbers(name_of("attention.sliding_window_pattern"), GgufWriter::boolean, slides);
