@@ -12,6 +12,10 @@ std::string details_of(const Finding& finding) {
     return details;
 }
 
+std::string own_name_of(const Finding& finding) {
+    return fmt::format("{}: {}", finding.property, std::filesystem::path(finding.path).filename().native());
+}
+
 }  // namespace
 
 std::string campaign_junit(const CampaignResult& result) {
@@ -34,22 +38,30 @@ std::string campaign_junit(const CampaignResult& result) {
         for (const Finding& finding : result.findings) {
             if (finding.property != property.name) continue;
             const bool is_worst = finding.fails_the_run() && !has_its_test;
-            const std::string own_name = std::filesystem::path(finding.path).filename();
-            add(is_worst ? property.name : fmt::format("{}: {}", property.name, own_name),
-                finding.fails_the_run() ? summary_of(finding) : "", details_of(finding));
+            add(is_worst ? property.name : own_name_of(finding), finding.fails_the_run() ? summary_of(finding) : "",
+                details_of(finding));
             has_its_test = has_its_test || is_worst;
         }
         if (has_its_test) continue;
         const std::string failure = fmt::format("{} of {} failed", property.failures, counted(property.cases, "case"));
         add(property.name, property.failures > 0 ? failure : "", "");
     }
+    // A state keeps the findings of properties that this run did not ask.
+    std::size_t skipped = 0;
+    for (const Finding& finding : result.findings) {
+        if (std::ranges::count(result.properties, finding.property, &PropertyResult::name) > 0) continue;
+        ++skipped;
+        body += fmt::format(R"(    <testcase classname="loadproof" name="{}"><skipped message="{}"/></testcase>)",
+                            xml_text(own_name_of(finding)), "this run did not ask its property");
+        body += '\n';
+    }
     add("no_gaps", listed(result.gaps), "");
 
     return fmt::format(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-        "  <testsuite name=\"loadproof check\" tests=\"{}\" failures=\"{}\" errors=\"0\">\n"
+        "  <testsuite name=\"loadproof check\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n"
         "    <properties><property name=\"seed\" value=\"{}\"/></properties>\n{}  </testsuite>\n</testsuites>\n",
-        tests, failures, result.seed, body);
+        tests + skipped, failures, skipped, result.seed, body);
 }
 
 }  // namespace loadproof::runner

@@ -58,6 +58,13 @@ std::string summary_of(const Finding& finding) {
         }
     }
     if (clauses.empty()) return wrong + ", even for the plainest model.";
+
+    // A case whose shrinking was cut short has many. The finding lists them all.
+    constexpr std::size_t most_clauses = 4;
+    if (const std::size_t all = clauses.size(); all > most_clauses) {
+        clauses.resize(most_clauses - 1);
+        clauses.push_back(fmt::format("the case has {} more features", all - clauses.size()));
+    }
     std::string sentence = wrong + " when " + clauses.front();
     for (std::size_t i = 1; i < clauses.size(); ++i)
         sentence += (i + 1 < clauses.size() ? ", " : ", and ") + clauses[i];

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from estimators import BUGS, STAT_ONLY, python, script
@@ -47,6 +48,13 @@ def test_a_finding_is_new_then_still_then_fixed():
     )
     assert statuses(night(BUGS["own files"], "moved")) == [(["subfolder"], "new")]
     assert [path.name for path in Path("moved/findings").iterdir()] == ["undercount-subfolder"]
+
+
+def test_junit_has_a_finding_that_this_run_did_not_ask_about():
+    night(BUGS["own files"], "state", "--only", "exact")
+    night(STAT_ONLY.read_text(), "state", "--only", "refused", "--junit", "junit.xml", exit=0)
+    (skipped,) = ElementTree.parse("junit.xml").findall(".//skipped/..")
+    assert skipped.get("name").endswith("exact: undercount-subfolder")
 
 
 def test_a_broken_estimator_has_fixed_nothing():
