@@ -45,12 +45,14 @@ subjects::Ask ask_by_rehearsal(const subjects::Invocation& invocation, Bytes ram
     });
 }
 
-std::uint64_t rehearsed_peak_of(const cases::Case& example, std::vector<std::string> command, Bytes ram_limit) {
+subjects::Capabilities::Peak rehearsed_peak_of(const cases::Case& example, std::vector<std::string> command,
+                                               Bytes ram_limit) {
     const subjects::ScratchFolder folder;
     cases::write_image(cases::render(example), folder.path());
     const Rehearsal rehearsal = rehearsal_of(folder.path() / subjects::path_within(example), std::move(command),
                                              std::array{(16'384_GiB).count()}, {.memory = ram_limit});
-    return rehearsal.verdict == Verdict::fits ? rehearsal.accounts.front().peak.count() : 0;
+    if (rehearsal.verdict != Verdict::fits) return std::unexpected(rehearsal.reason);
+    return rehearsal.accounts.front().peak.count();
 }
 
 }  // namespace loadproof::rehearse

@@ -9,8 +9,8 @@ namespace loadproof::rehearse {
 // Runs the command on the question's GPUs. One that cannot be rehearsed at all throws std::system_error.
 [[nodiscard]] subjects::Ask ask_by_rehearsal(const subjects::Invocation& invocation, Bytes ram_limit);
 
-// The most that the command holds on one GPU with no end to its memory. Zero unless it finishes.
-[[nodiscard]] std::uint64_t rehearsed_peak_of(const cases::Case& example, std::vector<std::string> command,
-                                              Bytes ram_limit);
+// The most that the command holds on one GPU with no end to its memory. It must finish.
+[[nodiscard]] subjects::Capabilities::Peak rehearsed_peak_of(const cases::Case& example,
+                                                             std::vector<std::string> command, Bytes ram_limit);
 
 }  // namespace loadproof::rehearse

@@ -25,9 +25,10 @@ Bounds::Bounds(const cases::Case& example, const subjects::Capabilities& can)
     if (can.rehearsed_peak) {
         cases::Case on_one_gpu = example;
         on_one_gpu.serving = {.engine = serving_.engine, .drafts_with_mtp = serving_.drafts_with_mtp};
-        const std::uint64_t peak = can.rehearsed_peak(example, subjects::served_needs_of(on_one_gpu).value().command);
-        is_rehearsed_ = peak > exact;
-        exact = std::max(exact, peak);
+        const auto peak = can.rehearsed_peak(example, subjects::served_needs_of(on_one_gpu).value().command);
+        if (!peak) why_not_rehearsed_ = peak.error();
+        is_rehearsed_ = peak.value_or(0) > exact;
+        exact = std::max(exact, peak.value_or(0));
     }
     least_ = less_the_margin(exact);
     enough_ = with_the_reserve(std::max(needs_.on_busiest_gpu.count(), exact / serving_.gpus));
@@ -36,6 +37,11 @@ Bounds::Bounds(const cases::Case& example, const subjects::Capabilities& can)
 
 std::string_view Bounds::least_in_words() const {
     return is_rehearsed_ ? "the engine's rehearsed peak is" : "the weights and the cache alone take";
+}
+
+subjects::Outcome Bounds::held() const {
+    if (!why_not_rehearsed_) return {};
+    return subjects::fail(subjects::Fault::no_answer, "the installed engine did not run it: {}", *why_not_rehearsed_);
 }
 
 std::uint64_t Bounds::less_the_margin(std::uint64_t bytes) const {

@@ -17,6 +17,9 @@ public:
     [[nodiscard]] std::uint64_t least() const { return least_; }
     [[nodiscard]] std::string_view least_in_words() const;
 
+    // For an estimator that is not below that line. It shows too little where a rehearsal was to raise it, and failed.
+    [[nodiscard]] subjects::Outcome held() const;
+
     // On the busiest GPU: all that it needs with CUDA's reserve, and the most that an estimator may ask for.
     [[nodiscard]] std::uint64_t enough() const { return enough_; }
     [[nodiscard]] std::uint64_t most() const { return most_; }
@@ -39,6 +42,7 @@ private:
     subjects::Tolerance tolerance_;
     Needs needs_;
     bool is_rehearsed_ = false;
+    std::optional<std::string> why_not_rehearsed_;
     std::uint64_t least_ = 0;
     std::uint64_t enough_ = 0;
     std::uint64_t most_ = 0;

@@ -50,7 +50,7 @@ Outcome need_is_within_bounds(const Subject& subject, const Case& example, const
             Fault::undercount, bounds.least(), got,
             fmt::format("{} {}, but it gave {}", bounds.least_in_words(), in_units(bounds.least()), grouped(got)));
     }
-    if (got <= bounds.most()) return {};
+    if (got <= bounds.most()) return bounds.held();
     return wrong(Fault::overcount, bounds.enough(), got,
                  fmt::format("the whole need is {}, but it gave {}", in_units(bounds.enough()), grouped(got)));
 }
@@ -70,7 +70,7 @@ Outcome admits_nothing_too_large(const Subject& subject, const Case& example, co
     const Bounds bounds(example, terms.can);
     const Gpus gpus = bounds.too_small();
     const Reply reply = TRY(subject.reply_on(example, terms.quantity, gpus));
-    if (!reply.count || !TRY(verdict_in(reply))) return {};  // A refusal admits nothing.
+    if (!reply.count || !TRY(verdict_in(reply))) return bounds.held();  // A refusal admits nothing.
     return wrong(
         Fault::false_admission, 0, 1,
         fmt::format(
@@ -142,19 +142,26 @@ Outcome is_monotone(const Subject& subject, const Case& example, const Terms& te
     return {};
 }
 
-// The GPUs have a usual margin beside a shortage, so that the engine has something to give up and something to choose.
-Outcome finishes_what_it_accepts(const Subject& subject, const Case& example, const Terms& terms) {
-    Gpus gpus = Bounds(example, terms.can).too_small();
-
-    // A buffer that grows with the prompt outgrows an engine's margin only in a long context, which needs room.
-    const bool can_grow = example.decoder && example.decoder->trained_context > 4 * example.request.cache->context;
-    const Bytes margin = can_grow ? 10_GiB : 1536_MiB;
+Outcome finishes_on(Gpus gpus, Bytes margin, const Subject& subject, const Case& example, const Terms& terms) {
     for (std::uint64_t& bytes : gpus) bytes = (bytes + margin.count()) / (1_MiB).count() * (1_MiB).count();
     const Reply reply = TRY(subject.reply_on(example, terms.quantity, gpus));
     if (!reply.count) return fail(Fault::no_answer, "{}", reply.refusal);
     if (*reply.count == 1) return {};
     return wrong(Fault::false_admission, 0, 1,
                  fmt::format("it accepted the model on {}, but {}", in_words(gpus), reply.ending));
+}
+
+// The GPUs have a usual margin beside a shortage, so that the engine has something to give up and something to choose.
+Outcome finishes_what_it_accepts(const Subject& subject, const Case& example, const Terms& terms) {
+    // A buffer that grows with the prompt outgrows an engine's margin only in a long context, which needs room.
+    const bool can_grow = example.decoder && example.decoder->trained_context > 4 * example.request.cache->context;
+    return finishes_on(Bounds(example, terms.can).too_small(), can_grow ? 10_GiB : 1536_MiB, subject, example, terms);
+}
+
+// No setting makes room for all the weights. The margin is for what CUDA takes.
+Outcome gives_way(const Subject& subject, const Case& example, const Terms& terms) {
+    const std::uint64_t half = served_needs_of(example).value().weights.count() / 2;
+    return finishes_on(Gpus(example.serving->gpus, half / example.serving->gpus), 1_GiB, subject, example, terms);
 }
 
 Recipe served_recipe_for(const Terms& terms) {
@@ -236,6 +243,7 @@ std::vector<Law> serving_laws(const Terms& terms) {
     } else {
         add("finishes", "a launch that the engine accepts does not run out of memory", finishes_what_it_accepts,
             traits_from({under_a_reserve, no_memory, half_the_need}));
+        add("gives_way", "where its weights do not fit, the engine offloads or declines", gives_way, shortages);
     }
     return laws;
 }

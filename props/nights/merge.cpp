@@ -32,6 +32,7 @@ void add_counts(State& sum, const State& shard) {
         same->failures += each.failures;
         same->known_failures += each.known_failures;
         same->unanswered += each.unanswered;
+        if (same->why_unanswered.empty()) same->why_unanswered = each.why_unanswered;
     }
 }
 

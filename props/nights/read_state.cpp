@@ -95,7 +95,8 @@ void take_summary(State& state, const Json& summary) {
         state.runs.push_back({run.at("seed"), {run.at("shard"), run.at("shards")}, run.at("started"), run.at("cases")});
     for (const Json& each : summary.at("properties")) {
         result.properties.push_back({each.at("name"), each.at("statement"), each.at("cases"), each.at("failures"),
-                                     each.at("known_failures"), each.at("unanswered")});
+                                     each.at("known_failures"), each.at("unanswered"),
+                                     optional_at<std::string>(each, "why_unanswered").value_or("")});
     }
     // The folder may have been moved since, so only the last step of a path counts.
     for (Finding& finding : result.findings) {

@@ -127,8 +127,9 @@ private:
             ++result_.loader_cases;
         result_.census.add(report);
         if (report.status == CaseReport::Status::skipped || (!outcome && report.fault == Fault::no_answer)) {
-            ++result_.properties[property_of(turn)].unanswered;
-            if (!outcome) why_no_answer_ = ": " + outcome.error().detail;
+            PropertyResult& of_property = result_.properties[property_of(turn)];
+            ++of_property.unanswered;
+            if (!outcome && of_property.why_unanswered.empty()) of_property.why_unanswered = outcome.error().detail;
             return;
         }
         note_whether_answered(property, outcome);
@@ -306,7 +307,8 @@ private:
         }
         if (result_.failing_findings() == 0 && result_.cases > 0) {
             if (!result_.has_an_answer) {
-                result_.gaps.push_back("no case got an answer" + why_no_answer_);
+                const std::string& why = result_.properties.front().why_unanswered;
+                result_.gaps.push_back("no case got an answer" + (why.empty() ? "" : ": " + why));
             } else if (has_asked_for_a_count_ && !has_a_count_) {
                 result_.gaps.emplace_back("no healthy checkpoint got a count");
             }
@@ -339,7 +341,6 @@ private:
     std::vector<Finding> set_aside_;             // Of earlier runs: those that explain no failure of this one.
     std::map<std::string, Toll> earlier_tolls_;  // By path. They stand where this run has no hit.
     Clock::time_point last_kept_;
-    std::string why_no_answer_;
     bool has_asked_for_a_count_ = false;
     bool has_a_count_ = false;
 };

@@ -52,6 +52,7 @@ struct PropertyResult {
     std::uint64_t failures = 0;
     std::uint64_t known_failures = 0;  // Not among the failures.
     std::uint64_t unanswered = 0;      // Rehearsals that showed nothing, and cases left out because they would hang.
+    std::string why_unanswered;        // Of the first such rehearsal.
 };
 
 struct CampaignResult {

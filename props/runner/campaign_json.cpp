@@ -61,7 +61,7 @@ void write_outcome(JsonWriter& json, const CampaignResult& result) {
         json.field("name", property.name).field("cases", property.cases);
         json.field("held", property.failures == 0 && property.cases > 0).field("failures", property.failures);
         json.field("known_failures", property.known_failures).field("unanswered", property.unanswered);
-        json.field("statement", property.statement);
+        json.field("why_unanswered", or_null(property.why_unanswered)).field("statement", property.statement);
     });
     json.objects("findings", result.findings, [&](const Finding& finding) { write_finding(json, finding); });
     json.field("estimator", or_null(result.estimator)).field("gaps", result.gaps);

@@ -14,12 +14,13 @@ std::string law_lines(const CampaignResult& result, Palette palette) {
     std::string lines;
     std::size_t width = 0;
     for (const PropertyResult& property : result.properties) width = std::max(width, property.name.size());
-    for (const auto& [name, statement, cases, failures, known_failures, unanswered] : result.properties) {
+    for (const auto& [name, statement, cases, failures, known_failures, unanswered, why] : result.properties) {
         std::string state = cases == 0 ? palette(Tone::doubtful, "not run") : palette(Tone::good, "held   ");
         if (known_failures > 0) state = palette(Tone::doubtful, "known  ");
         if (failures > 0) state = palette(Tone::bad, "BROKEN ");
         const std::string left_out = unanswered > 0 ? fmt::format(" ({} had no answer)", grouped(unanswered)) : "";
         lines += fmt::format("{} {:<{}}{:>9}  {}{}\n", state, name, width, grouped(cases), statement, left_out);
+        if (!why.empty()) lines += fmt::format("        the first with no answer: {}\n", printable(why));
     }
     return lines;
 }

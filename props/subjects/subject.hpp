@@ -44,9 +44,10 @@ struct Capabilities {
     std::optional<Loads> loads;
     cases::Serving serving;
 
-    // The most that the real engine holds on one GPU as it runs this command. Empty unless that is to be the lower
-    // line.
-    std::function<std::uint64_t(const cases::Case&, const std::vector<std::string>& command)> rehearsed_peak;
+    // The most that the real engine holds on one GPU as it runs this command, or why it did not run to its end. Empty
+    // unless that is to be the lower line.
+    using Peak = std::expected<std::uint64_t, std::string>;
+    std::function<Peak(const cases::Case&, const std::vector<std::string>& command)> rehearsed_peak;
 };
 
 struct Question {

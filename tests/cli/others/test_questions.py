@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -20,7 +21,7 @@ def adapter(quantity, expression, **hello):
     hello |= {"formats": ["gguf"], "quantities": [quantity]}
     program = f"""
 from serve import serve
-from serving_faults import GIB, cache, need, parts
+from serving_faults import GIB, cache, need, parts, tied_output_once, unknown_is_no
 def answer(request):
     memory = request.get("device_memory")
     return {{"bytes": int({expression})}}
@@ -58,6 +59,8 @@ def test_a_right_estimator_passes_every_question(devices):
             "quantised_cache",
         ),
         ("device_bytes", "parts(request)['weights']", "", "undercount", None),
+        ("device_bytes", "tied_output_once(request)", "", "undercount", "tied_output"),
+        ("fits", "unknown_is_no(request)", "--only denial", "false_denial", "no_heads"),
         ("device_bytes", "3 * need(request)", "", "overcount", None),
         ("device_bytes", "need(request) + GIB", "--tolerance over=1%", "overcount", None),
         ("fits", "need(request) <= memory[0] or memory[0] == 0", "--only admission", "false_admission", "no_memory"),
@@ -161,8 +164,21 @@ def test_an_engine_that_chooses_its_own_settings():
     assert (finding["class"], "was asked for 256.00 MiB" in finding["detail"]) == ("false_admission", True)
     assert subprocess.run(shlex.split(finding["replay"]), capture_output=True).returncode == 1
 
+    failed = {each["property"] for each in report("check", *engine, "loads_anyway", "{}", exit=1)["findings"]}
+    assert failed == {"gguf.rehearsal.gives_way"}
+
     (gap,) = report("check", "--rehearse", "--cases", 2, "--", "true", "{}", exit=1)["gaps"]
     assert "never used a GPU" in gap
+
+
+@pytest.mark.skipif(not (BUILD / "virtual-gpu").exists(), reason="built without virtual GPUs")
+def test_strict_does_not_pass_what_the_installed_engine_cannot_run():
+    Path("bin").mkdir()
+    Path("bin/llama-server").symlink_to(shutil.which("false"))
+    asked = ["--strict", "--cases", 2, *adapter("device_bytes", "need(request)")]
+    result = report("check", *asked, exit=1, env=ENV | {"PATH": f"{Path.cwd()}/bin:{os.defpath}"})
+    (law,) = result["properties"]
+    assert (law["unanswered"], law["why_unanswered"].split(":")[0]) == (2, "the installed engine did not run it")
 
 
 def test_strict_raises_the_line_to_the_installed_engines_peak():
