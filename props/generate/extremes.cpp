@@ -181,6 +181,13 @@ std::vector<Stretch> stretches_of_a_whole_model() {
     return {
         [](Case& it) { it.decoder->blocks.resize(300); },
         [](Case& it) { it.decoder->body->vocabulary = 1U << 20U; },
+        [](Case& it) {
+            // As with a small Gemma, the embeddings are most of the model, and are its output too.
+            it.decoder->heads = 64;
+            it.decoder->weight_types = {"F16"};
+            it.decoder->body->vocabulary = 1U << 19U;
+            it.decoder->body->is_tied = true;
+        },
         [](Case& it) { it.decoder->trained_context = it.request.cache->context = 1U << 25U; },
         [](Case& it) {
             it.request.cache->parallel = 256;
