@@ -15,6 +15,15 @@ std::string runs_text(const std::vector<nights::Run>& runs) {
     return text;
 }
 
+// The shards of one night start in any order, so only a later run of the same shard shows that.
+bool is_outdated_by(const nights::State& shard, const nights::State& into) {
+    return std::ranges::any_of(into.runs, [&shard](const nights::Run& later) {
+        return std::ranges::any_of(shard.runs, [&later](const nights::Run& run) {
+            return run.shard == later.shard && run.started < later.started;
+        });
+    });
+}
+
 class MergeCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
@@ -35,9 +44,16 @@ public:
         for (const std::string& folder : shards_) shards.push_back(TRY(nights::read_state(folder)));
         const nights::StateFolder folder = TRY(nights::StateFolder::open(state_));
 
+        for (std::size_t i = 0; i < shards.size(); ++i) {
+            if (is_outdated_by(shards[i], folder.earlier()))
+                Console::note(
+                    fmt::format("{} is older than {}, and may bring back what was fixed", shards_[i], state_));
+        }
+
         nights::State state = nights::merged(shards, folder.earlier());
-        const runner::ReplayCommand replay{.before = console.program() + " replay", .after = state.subject};
         for (runner::Finding& finding : state.result.findings) {
+            const runner::ReplayCommand replay{.before = console.program() + " replay",
+                                               .after = state.subject_for(finding.property)};
             if (finding.path.empty())
                 runner::save_finding(finding, folder.findings(), replay, runner::Checkpoints::only_small);
             finding.replay_command = replay.of(finding.path);

@@ -17,7 +17,11 @@ Finding* twin_among(std::vector<Finding>& findings, const Finding& finding) {
 
 void add_counts(State& sum, const State& shard) {
     sum.runs.insert(sum.runs.end(), shard.runs.begin(), shard.runs.end());
-    sum.subject = shard.subject;
+    if (sum.subject.empty()) sum.subject = shard.subject;
+    for (const std::string& name : shard.lost) {
+        sum.result.gaps.push_back(fmt::format(
+            "a shard failed with the finding {}, whose folder is gone: copy findings/ with its summary", name));
+    }
     sum.result.seed = shard.result.seed;
     sum.result.estimator = shard.result.estimator;
     sum.result.cases += shard.result.cases;
@@ -58,6 +62,17 @@ std::vector<Finding> failing_among(std::vector<Finding> all) {
     return findings;
 }
 
+// A finding is replayed with the command of the first of these that knows its property.
+void keep_subjects(State& sum, const std::vector<State>& shards, const State& into) {
+    const auto keep_those_of = [&sum](const State& state) {
+        for (const Finding& finding : state.result.findings)
+            sum.other_subjects.try_emplace(finding.property, state.subject_for(finding.property));
+    };
+    std::ranges::for_each(shards, keep_those_of);
+    keep_those_of(into);
+    std::erase_if(sum.other_subjects, [&sum](const auto& each) { return each.second == sum.subject; });
+}
+
 void take_in_earlier(State& sum, const State& into) {
     std::vector<Finding>& findings = sum.result.findings;
     const bool is_the_same_night =
@@ -96,6 +111,7 @@ State merged(const std::vector<State>& shards, const State& into) {
     }
     for (Finding& finding : findings) finding.path.clear();
     take_in_earlier(sum, into);
+    keep_subjects(sum, shards, into);
     runner::sort_by_harm(findings);
     return sum;
 }

@@ -50,7 +50,13 @@ std::string day_written(const fs::path& path) {
 
 // As far as its folder tells. The summary may have a record with more.
 Result<Finding> finding_in(const fs::path& folder) {
-    const cases::CaseFile file = TRY(runner::read_case_file(folder / "case.json"));
+    const Result<cases::CaseFile> read = runner::read_case_file(folder / "case.json");
+    if (!read) {
+        Refusal refusal = read.error();
+        refusal.message += " To forget that finding, remove its folder.";
+        return Refused(refusal);
+    }
+    const cases::CaseFile& file = *read;
     const auto fault = subjects::fault_named(file.failure);
     if (file.law.empty() || !fault)
         return refuse(Code::unsupported, folder.native(), "its case names no law that broke, so it is no finding");
@@ -87,6 +93,7 @@ void take_summary(State& state, const Json& summary) {
         throw std::invalid_argument(fmt::format("this loadproof reads version {} of the format", state_version));
     runner::CampaignResult& result = state.result;
     state.subject = summary.at("subject");
+    state.other_subjects = summary.value("other_subjects", state.other_subjects);
     result.seed = summary.at("seed");
     result.cases = summary.at("cases");
     result.gaps = summary.at("gaps");
@@ -98,12 +105,18 @@ void take_summary(State& state, const Json& summary) {
                                      each.at("known_failures"), each.at("unanswered"),
                                      optional_at<std::string>(each, "why_unanswered").value_or("")});
     }
-    // The folder may have been moved since, so only the last step of a path counts.
-    for (Finding& finding : result.findings) {
-        for (const Json& record : summary.at("findings")) {
-            if (fs::path(record.at("path").get<std::string>()).filename() == fs::path(finding.path).filename())
-                take_record(finding, record);
+    for (const Json& record : summary.at("findings")) {
+        // The folder may have been moved since, so only the last step of a path counts.
+        const fs::path name = fs::path(record.at("path").get<std::string>()).filename();
+        const auto finding = std::ranges::find(result.findings, name,
+                                               [](const Finding& each) { return fs::path(each.path).filename(); });
+        if (finding != result.findings.end()) {
+            take_record(*finding, record);
+        } else if (record.at("status") != "fixed" && record.at("excused") == false) {
+            state.lost.push_back(name);
         }
+    }
+    for (Finding& finding : result.findings) {
         const auto property = std::ranges::find(result.properties, finding.property, &runner::PropertyResult::name);
         if (property != result.properties.end()) finding.statement = property->statement;
     }
@@ -113,9 +126,14 @@ void take_summary(State& state, const Json& summary) {
 
 Result<State> read_state(const fs::path& folder) {
     const std::string path = folder / "summary.json";
+    if (std::error_code error; !fs::exists(fs::symlink_status(path, error)) && fs::is_directory(folder, error))
+        return refuse_and_advise(Code::missing_file, path, "it is not there, so that folder is no state",
+                                 "Name a folder that `loadproof check --state` wrote.");
     const auto summary = cases::parse_bounded_json(TRY(runner::read_small_file(path, cases::largest_case_file)));
     const auto not_a_state = [&path](std::string_view why) {
-        return refuse(Code::unsupported, path, "it is not the summary of a state of `loadproof check`: {}", why);
+        return refuse_and_advise(Code::unsupported, path,
+                                 fmt::format("it is not the summary of a state of `loadproof check`: {}", why),
+                                 "If it was, remove it and report.html: the next run keeps what is in findings/.");
     };
     if (!summary) return not_a_state(summary.error());
     if (!summary->is_object() || !summary->contains("loadproof_state"))

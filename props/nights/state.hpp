@@ -1,6 +1,8 @@
 // What is kept of another estimator's runs from night to night: findings/, summary.json and report.html.
 #pragma once
 
+#include <map>
+
 #include "io/descriptor.hpp"
 #include "report/json_writer.hpp"
 #include "runner/campaign.hpp"
@@ -19,9 +21,16 @@ struct Run {
 };
 
 struct State {
-    runner::CampaignResult result;  // Without its statistics.
-    std::vector<Run> runs;          // The last one, or those that were merged.
-    std::string subject;            // The words that follow a finding's path in its replay command.
+    runner::CampaignResult result;                      // Without its statistics.
+    std::vector<Run> runs;                              // The last one, or those that were merged.
+    std::string subject;                                // The words that follow a finding's path in its replay command.
+    std::map<std::string, std::string> other_subjects;  // By property, where merged runs had different commands.
+    std::vector<std::string> lost;  // Failing findings that the summary lists, and whose folders are gone.
+
+    [[nodiscard]] const std::string& subject_for(const std::string& property) const {
+        const auto other = other_subjects.find(property);
+        return other == other_subjects.end() ? subject : other->second;
+    }
 };
 
 [[nodiscard]] std::string now_in_utc();

@@ -35,7 +35,9 @@ void write_state(JsonWriter& json, const State& state) {
         json.field("seed", run.seed).field("shard", run.shard.number).field("shards", run.shard.count);
         json.field("started", run.started).field("cases", run.cases);
     });
-    json.field("subject", state.subject);
+    json.field("subject", state.subject).field("other_subjects", [&] {
+        for (const auto& [property, subject] : state.other_subjects) json.field(property, subject);
+    });
 }
 
 Result<StateFolder> StateFolder::open(const fs::path& folder) {
@@ -50,8 +52,9 @@ Result<StateFolder> StateFolder::open(const fs::path& folder) {
 
     if (!fs::exists(fs::symlink_status(folder / "summary.json"))) {
         if (fs::exists(fs::symlink_status(folder / "report.html")))
-            return refuse(Code::io_error, (folder / "report.html").native(),
-                          "it is no state's, and would be overwritten");
+            return refuse_and_advise(Code::io_error, (folder / "report.html").native(),
+                                     "loadproof did not write it, and would overwrite it",
+                                     "Move it, or give --state another folder.");
         state.save({.result = {.gaps = {"the run did not finish"}}});
     }
     state.earlier_ = TRY(read_state(folder));

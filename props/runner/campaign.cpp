@@ -242,7 +242,12 @@ private:
         const bool was_fixed = earlier.status == fixed;
         earlier.status = outcome ? fixed : still;
         if (was_fixed && !outcome) earlier.status = fresh;
-        if (outcome || outcome.error().fault != earlier.failure.fault) return set_aside_.push_back(std::move(earlier));
+        if (outcome) return set_aside_.push_back(std::move(earlier));
+        if (const Failure& now = outcome.error(); now.fault != earlier.failure.fault) {
+            earlier.failure = {.fault = earlier.failure.fault,
+                               .detail = fmt::format("now it fails as {}: {}", name_of(now.fault), now.detail)};
+            return set_aside_.push_back(std::move(earlier));
+        }
 
         earlier.failure = outcome.error();
         earlier.group = property->group;

@@ -115,8 +115,12 @@ std::string finding_text(const Finding& finding) {
         if (finding.other_damages.any()) add("also", listed(cases::names_of(finding.other_damages), 20));
         const std::string parts = counted(size.files, "file") + " and " +
                                   (size.layers > 0 ? counted(size.layers, "layer") : counted(size.tensors, "tensor"));
-        add("shrunk",
-            finding.is_confirmed ? "to " + parts : "no: it did not fail again in a fresh process; it has " + parts);
+        if (finding.origin == Finding::Origin::shrinking) {
+            add("shrunk", "not yet: the next run goes on from " + parts);
+        } else {
+            add("shrunk",
+                finding.is_confirmed ? "to " + parts : "no: it did not fail again in a fresh process; it has " + parts);
+        }
         for (const std::string& line : evidence_of(finding)) add("", line);
         add("there", finding.failure.detail);
     }

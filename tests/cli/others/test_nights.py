@@ -59,9 +59,10 @@ def test_junit_has_a_finding_that_this_run_did_not_ask_about():
 
 def test_a_broken_estimator_has_fixed_nothing():
     night(BUGS["own files"])
-    assert (["subfolder"], "still") in statuses(
-        night("raise SystemExit(1)", "state", "--only", "exact", "--shrink-steps", 5)
-    )
+    findings = night("raise SystemExit(1)", "state", "--only", "exact", "--shrink-steps", 5)["findings"]
+    (earlier,) = (finding for finding in findings if finding["features"] == ["subfolder"])
+    assert (earlier["status"], earlier["got"]) == ("still", None)
+    assert earlier["detail"].startswith("now it fails as crash")
 
 
 def test_a_random_seed_is_printed_and_can_be_run_again():
@@ -89,6 +90,32 @@ def test_two_shards_merged_are_one_run():
     for number in (1, 2):
         night(STAT_ONLY.read_text(), f"shard{number}", "--shard", f"{number}/2", exit=0)
     assert {status for _, status in statuses(report("merge", "shard1", "shard2", "--state", "state"))} == {"fixed"}
+
+
+def test_a_shard_without_its_findings_is_no_pass():
+    night(BUGS["own files"], "shard")
+    shutil.rmtree("shard/findings")
+    (gap,) = report("merge", "shard", "--state", "state", exit=1)["gaps"]
+    assert "undercount-subfolder, whose folder is gone" in gap
+
+
+def test_merged_findings_keep_their_own_commands():
+    night(BUGS["own files"], "files")
+    report("check", "--cases", 2, "--format", "gguf", "--state", "gguf", "--", script("echo 1"), "{}", exit=1)
+    run("merge", "files", "--state", "state", exit=1)
+    for shard in ("gguf", "state"):
+        findings = report("merge", shard, "--state", "state", exit=1)["findings"]
+        assert {(each["property"].split(".")[0], "stat-only" in each["replay"]) for each in findings} == {
+            ("safetensors", True),
+            ("gguf", False),
+        }
+
+
+def test_an_older_shard_is_pointed_out():
+    night(BUGS["own files"])
+    shutil.copytree("state", "old")
+    night(STAT_ONLY.read_text(), exit=0)
+    assert "old is older than state" in run("merge", "old", "--state", "state", exit=1).stderr
 
 
 @pytest.mark.parametrize("is_repaired", [True, False])
