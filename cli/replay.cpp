@@ -33,8 +33,10 @@ std::string replay_text(const std::vector<Replayed>& all, std::size_t broken_cou
     for (const Replayed& one : all) {
         for (const std::string& name : one.not_asked) ++not_asked[name];
     }
+    std::vector<std::string> answers;
     for (const auto& [name, cases] : not_asked)
-        text += fmt::format("not asked: the stored {} of {}\n", printable(name), counted(cases, "case"));
+        answers.push_back(fmt::format("{} of {}", printable(name), counted(cases, "case")));
+    if (!answers.empty()) text += fmt::format("not asked: the stored {}\n", listed(answers, answers.size()));
     return text + fmt::format("{} passed, {} failed, {} skipped\n", all.size() - broken_count - skipped, broken_count,
                               skipped);
 }

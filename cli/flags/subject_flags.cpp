@@ -12,6 +12,19 @@
 #include "subjects/serving.hpp"
 
 namespace loadproof::cli {
+namespace {
+
+// Braces mean other things in a script, so only a plain argument is looked at, and it is never refused.
+void note_unknown_placeholders(std::string_view word) {
+    if (word.contains(' ')) return;
+    for (std::size_t open = word.find('{'); open != std::string_view::npos; open = word.find('{', open + 1)) {
+        const std::string_view name = word.substr(open + 1, word.find('}', open) - open - 1);
+        if (!name.empty() && word.contains('}') && std::ranges::count(subjects::setting_names, name) == 0)
+            Console::note(fmt::format("{{{}}} is no placeholder, and is passed as it is", name));
+    }
+}
+
+}  // namespace
 
 void SubjectFlags::declare_planted(Flags& flags) {
     const auto take = [this](const std::string& name) -> Flags::Taken {
@@ -139,6 +152,7 @@ std::expected<void, Stop> SubjectFlags::keep_to_its_settings(subjects::Capabilit
     const subjects::Quantity& quantity = *can.quantities.front();
     if (!quantity.needs_a_cache) return {};
     can.without |= subjects::traits_beyond(told);
+    for (const std::string& word : *command_) note_unknown_placeholders(word);
     if (rehearses_) return {};
     if (std::ranges::count(told, "context") == 0)
         return usage_error(fmt::format("{} depends on the context, so put {{context}} in the command", quantity.name));

@@ -35,8 +35,9 @@ Bounds::Bounds(const cases::Case& example, const subjects::Capabilities& can)
     most_ = enough_ + (tolerance_.states_over ? tolerance_.over.of(enough_) : enough_ + (4_GiB).count());
 }
 
-std::string_view Bounds::least_in_words() const {
-    return is_rehearsed_ ? "the engine's rehearsed peak is" : "the weights and the cache alone take";
+std::string Bounds::least_in_words() const {
+    const std::string lowered = tolerance_.under.of(least_) > 0 ? "less the tolerance, " : "";
+    return lowered + (is_rehearsed_ ? "the engine's rehearsed peak is" : "the weights and the cache alone take");
 }
 
 subjects::Outcome Bounds::held() const {

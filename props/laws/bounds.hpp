@@ -15,7 +15,7 @@ public:
 
     // No estimator may count less, over all GPUs.
     [[nodiscard]] std::uint64_t least() const { return least_; }
-    [[nodiscard]] std::string_view least_in_words() const;
+    [[nodiscard]] std::string least_in_words() const;
 
     // For an estimator that is not below that line. It shows too little where a rehearsal was to raise it, and failed.
     [[nodiscard]] subjects::Outcome held() const;

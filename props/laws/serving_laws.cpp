@@ -187,12 +187,12 @@ Recipe served_recipe_for(const Terms& terms) {
     return recipe;
 }
 
-// An architecture forces many features on a case, and the shrinker cannot take them out.
+// An architecture forces many features on a case, and --devices its GPUs. The shrinker cannot take them out.
 cases::Traits incidental_to(const Quantity& quantity) {
     using enum Feature;
     cases::Traits traits =
         cases::traits_of_any_whole_model() | traits_from({tokenizer, several_tensors, several_layers, unaligned_payload,
-                                                          leading_dense, interleaved_dense, ungated});
+                                                          leading_dense, interleaved_dense, ungated, several_gpus});
     if (quantity.needs_gpus) return traits;
     return traits | traits_from({tied_output, several_experts, stored_experts, fused, transposed, short_expert_names});
 }

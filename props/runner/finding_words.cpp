@@ -74,7 +74,7 @@ std::string summary_of(const Finding& finding) {
 std::string toll_in_words(const Finding& finding) {
     std::string hits = counted(finding.toll.hits, "case") + " failed so";
     if (!finding.toll.worst_ratio) return hits;
-    return fmt::format("{}, and at worst it gave {}", hits, error_in_words(*finding.toll.worst_ratio));
+    return fmt::format("{}; before shrinking, at worst it gave {}", hits, error_in_words(*finding.toll.worst_ratio));
 }
 
 std::vector<std::string> meanings_of(const Traits& traits) {

@@ -20,10 +20,11 @@ std::expected<Reply, Failure> run_once(const Invocation& invocation, const Quest
     Child child(with_path(with_settings(invocation.command, question), path), Child::Input::none);
     std::set<std::uint64_t> counts;
     std::string noise;
+    const Fractions fractions = question.quantity.name == "fits" ? Fractions::refused : Fractions::rounded;
     const auto listen = [&](std::string_view line) {
-        const auto count = read_printed_count(line);
+        const auto count = read_printed_count(line, fractions);
         if (count && counts.size() < 2) counts.insert(*count);
-        if (!count && !trimmed(line).empty()) noise = excerpt(line);
+        if (!count && !trimmed(line).empty()) noise = excerpt(trimmed(line));
         return false;
     };
     const int status = TRY(child.wait(invocation.timeout, listen)).value_or(0);

@@ -8,6 +8,7 @@
 
 #include "case_file/case_schema.hpp"
 #include "core/text.hpp"
+#include "render/json_text.hpp"
 #include "report/json_writer.hpp"
 #include "subjects/serving.hpp"
 
@@ -130,6 +131,8 @@ Read<Reply> reply_in(const Json& message, const Quantity& quantity) {
     const bool is_a_verdict = quantity.name == "fits";
     if (is_a_verdict && message.contains("fits")) {
         const Json& fits = message["fits"];
+        if (fits.is_number_float() && fits != 0 && fits != 1)
+            return std::unexpected(R"("fits" must be true, false, 1 or 0)");
         reply.count = fits.is_boolean() ? (fits == true ? 1 : 0) : TRY(count_in(fits, "\"fits\""));
         return reply;
     }
@@ -175,10 +178,12 @@ std::string request_line(std::uint64_t id, const Question& question, const std::
     return json.text();
 }
 
-std::optional<std::uint64_t> read_printed_count(std::string_view line) {
+std::optional<std::uint64_t> read_printed_count(std::string_view line, Fractions fractions) {
+    if (line.starts_with(cases::utf8_mark)) line.remove_prefix(cases::utf8_mark.size());
     line = trimmed(line);
     double number = 0;
     const auto [end, error] = std::from_chars(line.begin(), line.end(), number);
+    if (fractions == Fractions::refused && number != std::floor(number)) return std::nullopt;
     return error == std::errc() && end == line.end() ? rounded(number) : std::nullopt;
 }
 

@@ -34,7 +34,11 @@ using Heard = std::optional<std::expected<T, std::string>>;
 [[nodiscard]] Heard<Reply> read_reply(std::string_view line, std::uint64_t id, const Quantity& quantity);
 [[nodiscard]] std::string request_line(std::uint64_t id, const Question& question, const std::string& path);
 
+// A count of bytes may have been worked out in floats, but half a yes is no answer.
+enum class Fractions : std::uint8_t { rounded, refused };
+
 // A line that is a number and nothing else. A fraction is rounded, and a count past 2^53 comes as just under it.
-[[nodiscard]] std::optional<std::uint64_t> read_printed_count(std::string_view line);
+[[nodiscard]] std::optional<std::uint64_t> read_printed_count(std::string_view line,
+                                                              Fractions fractions = Fractions::rounded);
 
 }  // namespace loadproof::subjects

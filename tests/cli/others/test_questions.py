@@ -71,7 +71,7 @@ def test_a_right_estimator_passes_every_question(devices):
             "false_admission",
             None,
         ),
-        ("fits", "need(request) <= sum(memory)", "--only admission --devices 2", "false_admission", "several_gpus"),
+        ("fits", "need(request) <= sum(memory)", "--only admission --devices 2", "false_admission", "stranded_memory"),
         ("fits", "3 * need(request) <= memory[0]", "--only denial", "false_denial", None),
         ("fits", "need(request) <= memory[0] % 2**40", "--only monotone", "not_monotone", None),
         ("fits", "need(request) <= memory[0] and request['context'] != 256", "--only monotone", "not_monotone", None),
@@ -122,6 +122,20 @@ def test_only_a_setting_with_a_placeholder_is_varied():
 )
 def test_misuse(words, message):
     assert message in run("check", *words.split(), exit=2).stderr
+
+
+def test_what_a_verdict_may_look_like():
+    def ask(printed, *more, exit):
+        words = ["--quantity", "fits", "--only", "denial", "--cases", 2, "--shrink-steps", 0, "--", script(printed)]
+        return run("check", *words, "{}", "{context}", "{device_memory}", *more, exit=exit)
+
+    assert "{paralel} is no placeholder" in ask(r"printf '\357\273\2771.0\r\n'", "-np={paralel}", exit=0).stderr
+    assert 'printed "0.5" and no count' in ask("echo 0.5", exit=1).stdout
+
+
+def test_a_finding_blames_neither_the_gpus_nor_the_tolerance():
+    finding = first_finding("--only", "admission", "--devices", 2, "--tolerance", "1%", *adapter("fits", "1"))
+    assert (finding["features"], "less the tolerance, the weights" in finding["detail"]) == ([], True)
 
 
 def test_a_real_model_shrinks_on_a_question():
