@@ -18,8 +18,15 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/loadproof)
 # The tarball keeps its copies of fmt and simdjson here. Elsewhere there is no such folder.
 set(bundle_folder ${CMAKE_INSTALL_LIBDIR}/loadproof)
 
+# The build gets the same path. CMake would otherwise keep room for it with empty entries, which mean the working folder:
+# a model's folder could then supply a library.
+function(look_for_libraries_in target folder)
+    set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${folder})
+    set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 install(FILES src/capi/include/loadproof.h TYPE INCLUDE)
-set_property(TARGET loadproof_shared APPEND PROPERTY INSTALL_RPATH $ORIGIN/loadproof)
+look_for_libraries_in(loadproof_shared $ORIGIN/loadproof)
 install(TARGETS loadproof_shared EXPORT loadproof-shared)
 install(EXPORT loadproof-shared NAMESPACE loadproof:: DESTINATION ${package_folder})
 if(TARGET loadproof_static)
@@ -41,7 +48,7 @@ if(NOT LOADPROOF_PROGRAM)
     return()
 endif()
 
-set_property(TARGET loadproof APPEND PROPERTY INSTALL_RPATH $ORIGIN/../${bundle_folder})
+look_for_libraries_in(loadproof $ORIGIN/../${bundle_folder})
 install(TARGETS loadproof)
 install(FILES ${packaging}/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME loadproof)
 install(DIRECTORY adapters corpus/regressions DESTINATION ${CMAKE_INSTALL_DATADIR}/loadproof

@@ -51,3 +51,9 @@ def test_a_failed_write_is_not_a_yes():
     with Path("/dev/full").open("w") as full:
         result = subprocess.run([LOADPROOF, "estimate", "."], stdout=full, stderr=subprocess.PIPE, text=True)
     assert (result.returncode, "cannot write" in result.stderr) == (4, True)
+
+
+def test_no_library_is_taken_from_the_working_folder():
+    for name in ("libstdc++.so.6", "libm.so.6"):
+        Path(name).write_text("This is in a model's folder, and is no library. " * 100)
+    run("--version")
