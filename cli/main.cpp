@@ -75,8 +75,12 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
     parser.set_version_flag("--version", "loadproof " LOADPROOF_VERSION);
     parser.get_formatter()->column_width(34);
 
+    // Declaring every command's flags would take longer than sizing most models.
     const std::array commands = commands_for(words);
-    for (const auto& command : commands) {
+    const auto is_named = [&words](const auto& command) { return !words.empty() && words[0] == command->help().name; };
+    const auto* const named = std::ranges::find_if(commands, is_named);
+    const std::span declared = named == commands.end() ? std::span(commands.begin(), named) : std::span(named, 1);
+    for (const auto& command : declared) {
         const auto [name, summary, examples] = command->help();
         CLI::App* subparser = parser.add_subcommand(std::string(name), std::string(summary));
         subparser->footer(fmt::format("Examples:\n{}", examples));
@@ -105,7 +109,7 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
     } catch (const CLI::ParseError& error) {
         return usage_error(fmt::format("{}. See --help", error.what()));
     }
-    for (const auto& command : commands) {
+    for (const auto& command : declared) {
         if (parser.got_subcommand(std::string(command->help().name))) return command->run(console);
     }
     return usage_error("give a command, such as estimate, plan or check. See --help");

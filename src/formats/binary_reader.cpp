@@ -1,6 +1,7 @@
 #include "formats/binary_reader.hpp"
 
 #include "core/text.hpp"
+#include "formats/string_run.hpp"
 
 namespace loadproof {
 
@@ -24,10 +25,10 @@ Result<void> BinaryReader::expect(std::uint64_t count, std::uint64_t item_bytes)
 Result<std::string_view> BinaryReader::bytes(std::uint64_t length) {
     if (buffered().size() < length) {
         TRY(expect(length));
-        // The window starts small for small headers, and stops growing while it still fits the cache.
-        constexpr std::uint64_t smallest_window = 4096;
-        constexpr std::uint64_t largest_window = 131'072;
-        const std::uint64_t wanted = std::max(length, std::clamp(position_, smallest_window, largest_window));
+        // The window starts small for small headers. It grows once, since every fresh page costs more than a read.
+        constexpr std::uint64_t small_window = 4096;
+        constexpr std::uint64_t large_window = 65'536;
+        const std::uint64_t wanted = std::max(length, position_ < 2 * small_window ? small_window : large_window);
         window_.resize(std::min(wanted, std::min(file_->size().count(), most_bytes_) - position_));
         window_start_ = position_;
         TRY(file_->read(window_start_, window_));
@@ -44,18 +45,11 @@ Result<void> BinaryReader::skip(std::uint64_t count, std::uint64_t item_bytes) {
 }
 
 Result<void> BinaryReader::skip_strings(std::uint64_t count) {
-    constexpr std::size_t length_bytes = sizeof(std::uint64_t);
-    TRY(expect(count, length_bytes));
+    TRY(expect(count, sizeof(std::uint64_t)));
     while (count > 0) {
-        // A vocabulary is most of a header, so the strings that lie whole in the window get a loop of their own.
-        std::string_view rest = buffered();
-        const std::size_t available = rest.size();
-        for (; count > 0 && rest.size() >= length_bytes; --count) {
-            const auto length = decoded<std::uint64_t>(rest);
-            if (length > rest.size() - length_bytes) break;
-            rest.remove_prefix(length_bytes + length);
-        }
-        position_ += available - rest.size();
+        const StringRun run = whole_strings_in(buffered(), count, swapped_);
+        position_ += run.bytes;
+        count -= run.strings;
         if (count == 0) break;
         TRY(skip(TRY(number<std::uint64_t>())));
         --count;

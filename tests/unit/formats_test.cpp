@@ -10,6 +10,7 @@
 #include "formats/json_guard.hpp"
 #include "formats/plain_header.hpp"
 #include "formats/plain_index.hpp"
+#include "formats/string_run.hpp"
 #include "io/folder_source.hpp"
 #include "io/interrupt.hpp"
 #include "io/text_file.hpp"
@@ -19,6 +20,33 @@
 // A quick scanner that gives up is only slower, so no law can tell that it has.
 namespace loadproof {
 namespace {
+
+std::string with_its_length(const std::string& text, bool is_swapped) {
+    const std::uint64_t length = is_swapped ? std::byteswap(std::uint64_t{text.size()}) : text.size();
+    const auto bytes = std::bit_cast<std::array<char, sizeof length>>(length);
+    return std::string(bytes.data(), bytes.size()) + text;
+}
+
+TEST(StringRun, GoesToTheLastWholeStringOrToTheCount) {
+    for (const bool is_swapped : {false, true}) {
+        std::string text;
+        for (int i = 0; i < 100; ++i) text += with_its_length("token", is_swapped);
+        const std::string_view cut = std::string_view(text).substr(0, text.size() - 1);
+        EXPECT_EQ(whole_strings_in(text, 1'000'000, is_swapped).strings, 100);
+        EXPECT_EQ(whole_strings_in(cut, 1'000'000, is_swapped).bytes, 99 * 13);
+        EXPECT_EQ(whole_strings_in(text, 70, is_swapped).bytes, 70 * 13);
+    }
+}
+
+TEST(StringRun, IsNotMisledByAStringThatHoldsStrings) {
+    for (const bool is_swapped : {false, true}) {
+        std::string decoys;
+        for (int i = 0; i < 50; ++i) decoys += with_its_length("x", is_swapped);
+        const std::string first = with_its_length("first", is_swapped);
+        const StringRun run = whole_strings_in(first + with_its_length(decoys, is_swapped), 1'000'000, is_swapped);
+        EXPECT_EQ(std::pair(run.strings, run.bytes), std::pair(std::uint64_t{1}, first.size()));
+    }
+}
 
 TEST(PlainHeader, ReadsAllThatTheLibraryWrites) {
     const std::vector<std::vector<std::uint64_t>> shapes{{2, 3}, {1'234'567'890}, {2, 3}, {}, {2, 3}, {2, 3}};
