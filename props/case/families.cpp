@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <ranges>
+#include <unordered_map>
 
 namespace loadproof::cases {
 namespace {
@@ -71,7 +72,7 @@ std::span<const Family> all_families() { return families; }
 
 const Family* family_of(std::string_view architecture) {
     static const auto by_name = [] {
-        std::map<std::string_view, const Family*> all;
+        std::unordered_map<std::string_view, const Family*> all;
         for (const Family& family : families) {
             for (const std::string_view name : family.names()) all[name] = &family;
         }

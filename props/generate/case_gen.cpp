@@ -18,6 +18,7 @@ using StepsOf = std::vector<Step> (*)(const Drawn&);
 
 std::optional<Drawn> recorded(const Recipe& recipe, const Choose& choose) {
     std::vector<Choice> choices;
+    choices.reserve(512);
     auto example = generate(recipe, [&](std::uint64_t bound, const Site& site) {
         return choices.emplace_back(site, choose(bound, site)).value;
     });

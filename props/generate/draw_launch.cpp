@@ -48,7 +48,7 @@ void draw_memory(Draw& draw, Launch& launch, const TruePlan& plan) {
 }  // namespace
 
 Launch draw_launch(Draw& draw, const Case& launched) {
-    const auto weights = true_estimate(launched, render(launched)).count("weight_bytes");
+    const auto weights = true_estimate(launched, *image_of(launched)).count("weight_bytes");
     const Case example = described(launched);
     Launch launch;
     launch.unified = draw.wants(unified, 5);

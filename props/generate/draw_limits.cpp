@@ -9,7 +9,8 @@ namespace {
 
 std::uint64_t weight_bytes(const Case& example) {
     std::uint64_t bytes = 0;
-    for (const Image::ModelFile& file : render(example).model_files) bytes += file.bytes;
+    const std::shared_ptr<const Image> image = image_of(example);
+    for (const Image::ModelFile& file : image->model_files) bytes += file.bytes;
     return bytes;
 }
 

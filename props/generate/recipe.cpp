@@ -58,7 +58,7 @@ bool has_wanted_size(const Case& example, const Recipe& recipe) {
     const bool must_be_written = recipe.size == writable && example.table() == nullptr;
     if (bytes < Wide{1} << 38U) return true;
     if (example.body() != nullptr || recipe.reaches_extremes)
-        return bytes < Wide{1} << 46U && (!must_be_written || can_be_written(render(example)));
+        return bytes < Wide{1} << 46U && (!must_be_written || can_be_written(*image_of(example)));
     return !must_be_written && bulk_bytes(example) < count_limit >> 12U;
 }
 

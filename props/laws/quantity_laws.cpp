@@ -31,7 +31,8 @@ Outcome agrees_on_each_tensor(const Case& example, const std::map<std::string, s
     for (const cases::Shard& shard : example.safetensors()->shards) {
         for (const cases::Tensor& tensor : shard.tensors) {
             for (std::uint64_t copy = 0; copy < tensor.copies && tensor.listing != cases::Listing::unlisted; ++copy) {
-                TRY(agrees(cases::name_of_copy(tensor, copy),
+                std::string room;
+                TRY(agrees(std::string(cases::name_of_copy(tensor, copy, room)),
                            static_cast<std::uint64_t>(cases::bytes_of_one_copy(tensor))));
             }
         }

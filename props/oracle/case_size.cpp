@@ -18,11 +18,11 @@ CaseSize size_of_manifest(const Manifest& manifest) {
 }
 
 CaseSize size_of_whole_model(const Case& example) {
-    const Image image = render(example);
+    const std::shared_ptr<const Image> image = image_of(example);
     return {.files = target_count(example, example.gguf() != nullptr ? Scope::part : Scope::shard),
-            .tensors = image.tensor_count,
+            .tensors = image->tensor_count,
             .layers = example.decoder->blocks.size(),
-            .bytes = image.tensor_bytes};
+            .bytes = image->tensor_bytes};
 }
 
 }  // namespace

@@ -87,17 +87,17 @@ void Extents::reach(const Extents& other) {
 Extents extents_of(const Case& example) {
     using enum Extent;
     Extents extents = described_extents_of(example);
-    const Image image = render(example);
-    extents.reach(tensors, image.tensor_count);
+    const std::shared_ptr<const Image> image = image_of(example);
+    extents.reach(tensors, image->tensor_count);
     std::uint64_t total = 0;
-    for (const auto& [path, bytes] : image.model_files) {
+    for (const auto& [path, bytes] : image->model_files) {
         total += bytes;
         extents.reach(file_bytes, bytes);
         extents.reach(path_length, example.folder.size() + path.size());
-        if (const Node* file = image.node_behind(path)) extents.reach(header_bytes, file->head.size());
+        if (const Node* file = image->node_behind(path)) extents.reach(header_bytes, file->head.size());
     }
     extents.reach(total_bytes, total);
-    if (const Node* index = image.node_behind(std::string(index_name))) extents.reach(index_bytes, index->size);
+    if (const Node* index = image->node_behind(std::string(index_name))) extents.reach(index_bytes, index->size);
     return extents;
 }
 

@@ -328,8 +328,8 @@ private:
         note(unknown_memory, !launch.host_memory || (!launch.device_memory && !launch.no_device));
         note(large_pages, launch.page != 4096);
 
-        const auto plan =
-            true_plan(described(*example_), launch, true_estimate(*example_, render(*example_)).count("weight_bytes"));
+        const auto plan = true_plan(described(*example_), launch,
+                                    true_estimate(*example_, *image_of(*example_)).count("weight_bytes"));
         if (!plan) return;
         note(host_banks, plan->has_host_banks);
         note(partly_pinned, !plan->pinned_layers.empty() && !plan->pageable_layers.empty());

@@ -90,6 +90,8 @@ void GgufWriter::tokens(std::string_view key, std::uint64_t how_many) {
 GgufWriter::Written GgufWriter::finish(const Preamble& preamble, std::span<const GgufTensor> tensors,
                                        std::uint64_t alignment) const {
     Node file{.head = std::string(preamble.magic)};
+    constexpr std::size_t usual_entry_bytes = 80;
+    file.head.reserve(entries_.size() + (usual_entry_bytes * (tensors.size() + 1)));
     put(file.head, preamble.version, 4);
     put(file.head, preamble.tensor_count.value_or(tensors.size()), 8);
     put(file.head, entry_count_, 8);

@@ -99,4 +99,19 @@ Image render(const Case& example) {
     return image;
 }
 
+std::shared_ptr<const Image> image_of(const Case& example) {
+    // A manifest is as large as its image, so it is not worth a copy.
+    if (example.manifest() != nullptr) return std::make_shared<const Image>(render(example));
+
+    thread_local Case last;
+    thread_local std::shared_ptr<const Image> image;
+    last.launch = example.launch;  // It is drawn for the files, and changes none.
+    if (!image || last != example) {
+        image.reset();
+        last = example;
+        image = std::make_shared<const Image>(render(example));
+    }
+    return image;
+}
+
 }  // namespace loadproof::cases

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -76,6 +77,10 @@ struct Image {
 };
 
 [[nodiscard]] Image render(const Case& example);
+
+// The same, but it keeps the last one. A case's files are looked at as it is drawn, as it is judged and as it is
+// counted.
+[[nodiscard]] std::shared_ptr<const Image> image_of(const Case& example);
 
 // The same for each kind of case.
 [[nodiscard]] Image render(const SafetensorsModel& model, const Case& example);

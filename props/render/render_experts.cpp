@@ -54,9 +54,9 @@ public:
           is_patterned_(is_loadable(example)),
           sized_(sized_format(example)) {
         const bool is_named_mtp = experts_.mtp == Mtp::named && layer == experts_.leading_dense + experts_.layers;
-        start_ = is_named_mtp
-                     ? "mtp.layers.0"
-                     : fmt::format("model.{}layers.{}", experts_.nested_config ? "language_model." : "", layer);
+        start_ = is_named_mtp ? "mtp.layers.0"
+                              : joined(std::string_view(experts_.nested_config ? "model.language_model." : "model."),
+                                       "layers.", layer);
         start_ += experts_.short_names ? ".block_sparse_moe.experts." : ".mlp.experts.";
         if (example.body() != nullptr)
             start_ = joined(layer_prefix(example, layer), config_type_of(example).block, ".experts.");
@@ -81,6 +81,7 @@ private:
         const std::vector<StoredPart> parts =
             is_down ? stored_parts(format, experts_.hidden, width) : stored_parts(format, width, experts_.hidden);
         const std::size_t first_bank = is_down ? std::min<std::size_t>(parts.size(), 3) : 0;
+        tensors_.reserve(3 * parts.size() * (experts_.stacked ? 1 : experts_.experts));
         for (const auto& [suffix, dtype, shape, bank] : parts) {
             Tensor tensor{.dtype = dtype, .shape = shape};
             if (bank && is_patterned_ && sized_ == format)
@@ -93,10 +94,9 @@ private:
                 tensors_.push_back(tensor);
             }
             for (std::uint64_t expert = 0; expert < experts_.experts && !experts_.stacked; ++expert) {
-                tensor.name = joined(start_, expert, ".", projection, ".", suffix);
                 if (tensor.pattern)
                     tensor.pattern->second = expert * static_cast<std::uint64_t>(bytes_of_one_copy(tensor));
-                tensors_.push_back(tensor);
+                tensors_.emplace_back(tensor).name = joined(start_, expert, ".", projection, ".", suffix);
             }
         }
     }
@@ -190,14 +190,15 @@ void add_configs(Image& image, const Case& example) {
     json += fmt::format(R"(, "dtype": "{}")", experts.misleading_dtype ? "float32" : "bfloat16");
     if (experts.odd_numbers)
         json += R"(, "limit": [-Infinity, Infinity, NaN], "longest": 1000000000000000019884624838656)";
-    if (experts.large_config) json += fmt::format(R"(, "note": "{}")", std::string(3'000'000, 'x'));
+    if (experts.large_config) json.append(R"(, "note": ")").append(3'000'000, 'x') += '"';
     if (experts.quant_file) {
         image.add("hf_quant_config.json",
                   Node::with_text(fmt::format(R"({{"quantization": {}}})", quantisation_of(experts))));
     } else {
         json += fmt::format(R"(, "quantization_config": {})", quantisation_of(experts));
     }
-    image.add("config.json", Node::with_text(json + (example.has(DamageKind::config_cut_short) ? "" : "}\n")));
+    if (!example.has(DamageKind::config_cut_short)) json += "}\n";
+    image.add("config.json", Node::with_text(std::move(json)));
 }
 
 }  // namespace loadproof::cases

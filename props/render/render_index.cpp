@@ -26,34 +26,35 @@ std::string file_value(const Case& example, std::size_t shard, Spelling spelling
     return value;
 }
 
-std::string map_value(const SafetensorsModel& model, const Case& example, std::string_view newline) {
-    if (example.has(map_null)) return "null";
-    if (example.has(map_empty)) return "{}";
-    if (example.has(map_not_an_object)) return '[' + file_value(example, 0, Spelling::plain) + ']';
+void append_map(std::string& json, const SafetensorsModel& model, const Case& example, std::string_view newline) {
+    if (example.has(map_null)) return append_all(json, "null");
+    if (example.has(map_empty)) return append_all(json, "{}");
+    if (example.has(map_not_an_object)) return append_all(json, "[", file_value(example, 0, Spelling::plain), "]");
 
-    std::vector<std::string> entries;
-    std::string key;
-    const auto add = [&](const std::string& tensor, const std::string& file) {
-        key.clear();
-        append_json_string(key, tensor, model.escapes);
-        entries.push_back(joined(newline, "    ", key, ": ", file));
+    JsonMembers entries;
+    std::string name;
+    const auto add = [&](const Tensor& tensor, std::uint64_t copy, const std::string& file) {
+        std::string& entry = entries.next();
+        append_all(entry, newline, "    ");
+        append_json_string(entry, name_of_copy(tensor, copy, name), model.escapes);
+        append_all(entry, ": ", file);
     };
     for (std::size_t shard = 0; shard < model.shards.size(); ++shard) {
+        const std::string plain = file_value(example, shard, Spelling::plain);
         for (const Tensor& tensor : model.shards[shard].tensors) {
             if (tensor.listing == Listing::unlisted) continue;
-            const std::string file = file_value(example, shard, tensor.spelling);
-            for (std::uint64_t copy = 0; copy < tensor.copies; ++copy) add(name_of_copy(tensor, copy), file);
-            if (tensor.listing == Listing::twice) add(name_of_copy(tensor, 0), file_value(example, shard, {}));
+            const bool is_plain = tensor.spelling == Spelling::plain;
+            const std::string respelled = is_plain ? "" : file_value(example, shard, tensor.spelling);
+            for (std::uint64_t copy = 0; copy < tensor.copies; ++copy) add(tensor, copy, is_plain ? plain : respelled);
+            if (tensor.listing == Listing::twice) add(tensor, 0, plain);
         }
     }
-    if (example.has(tensor_in_two_files)) add(name_of_copy(model.shards[0].tensors[0], 0), file_value(example, 1, {}));
+    if (example.has(tensor_in_two_files)) add(model.shards[0].tensors[0], 0, file_value(example, 1, {}));
 
-    std::string json = "{";
-    for (const std::size_t position : positions_in(model.order, entries.size())) {
-        if (json.size() > 1) json += ',';
-        json += entries[position];
-    }
-    return json.append(newline).append("  }");
+    json.reserve(json.size() + entries.length() + 256);
+    json += '{';
+    entries.append_to(json, model.order);
+    append_all(json, newline, "  }");
 }
 
 std::string metadata_value(const SafetensorsModel& model, const Case& example, const Image& image) {
@@ -79,15 +80,19 @@ std::string render_index(const SafetensorsModel& model, const Case& example, con
     if (example.has(index_not_an_object)) return "[]";
 
     const std::string_view newline = model.crlf ? "\r\n" : "\n";
-    std::vector<std::string> members{R"("metadata": )" + metadata_value(model, example, image)};
-    if (model.index == Index::weight_map) members.push_back(R"("weight_map": )" + map_value(model, example, newline));
-    if (example.has(map_twice)) members.push_back(members.back());
+    std::size_t members = model.index == Index::weight_map ? 2 : 1;
+    if (example.has(map_twice)) ++members;
 
     std::string json = "{";
-    for (const std::size_t position : positions_in(model.order, members.size())) {
-        json.append(json.size() > 1 ? "," : "").append(newline).append("  ").append(members[position]);
+    for (const std::size_t position : positions_in(model.order, members)) {
+        append_all(json, std::string_view(json.size() > 1 ? "," : ""), newline, "  ");
+        if (position == 0 || model.index != Index::weight_map) {
+            append_all(json, R"("metadata": )", metadata_value(model, example, image));
+        } else {
+            append_map(json += R"("weight_map": )", model, example, newline);
+        }
     }
-    json.append(newline).append("}").append(newline);
+    append_all(json, newline, "}", newline);
 
     if (example.has(index_cut_short)) json.resize(json.rfind(':'));
     if (example.has(index_trailing_data)) json += json;

@@ -7,6 +7,7 @@
 
 #include "case/types.hpp"
 #include "render/image.hpp"
+#include "render/json_text.hpp"
 
 // The files of a safetensors checkpoint, each with whatever damage lies inside it.
 namespace loadproof::cases {
@@ -28,8 +29,12 @@ void add_circumstances(Image& image, const SafetensorsModel& model);
 void add_damage_beside(Image& image, const SafetensorsModel& model, DamageKind damage);
 void add_surroundings(Image& image, const Case& example);
 
-[[nodiscard]] inline std::string name_of_copy(const Tensor& tensor, std::uint64_t copy) {
-    return tensor.copies == 1 ? tensor.name : tensor.name + '.' + std::to_string(copy);
+// The name of one of several is written in `room`.
+[[nodiscard]] inline std::string_view name_of_copy(const Tensor& tensor, std::uint64_t copy, std::string& room) {
+    if (tensor.copies == 1) return tensor.name;
+    room.clear();
+    append_all(room, tensor.name, ".", copy);
+    return room;
 }
 
 // All that a layer holds of the experts.

@@ -44,7 +44,7 @@ std::expected<Reply, Failure> run_once(const Invocation& invocation, const Quest
 Ask by_path(std::function<std::expected<Reply, Failure>(const Question&, const std::string& path)> ask) {
     return [ask = std::move(ask)](const Question& question) {
         const ScratchFolder folder;
-        cases::write_image(cases::render(question.example), folder.path());
+        cases::write_image(*cases::image_of(question.example), folder.path());
         const std::string name = path_within(question.example);
         auto reply = ask(question, name.empty() ? folder.path() : folder.path() / name);
 

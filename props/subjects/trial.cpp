@@ -41,30 +41,38 @@ cases::Answer refused(const Refusal& refusal) { return {.refusal = std::string(n
 }  // namespace
 
 Trial::Trial(const Parts& parts, Case example)
-    : parts_(&parts), example_(std::move(example)), image_(cases::render(example_)) {
-    if (example_.on_disk && cases::can_be_written(image_)) {
-        cases::write_image(image_, folder_.emplace().path());
+    : parts_(&parts), example_(std::move(example)), image_(cases::image_of(example_)) {
+    if (example_.on_disk && cases::can_be_written(*image_)) {
+        cases::write_image(*image_, folder_.emplace().path());
         // Found as the command line would find it. A named file that is missing is left for the estimate to refuse.
-        Result<Location> location = locate_model(folder_->path() / image_.path_of_model());
+        Result<Location> location = locate_model(folder_->path() / image_->path_of_model());
         source_ =
-            location ? std::move(location->source) : std::make_unique<FolderSource>(folder_->path() / image_.folder);
-        if (location) image_.named_file = location->file;
+            location ? std::move(location->source) : std::make_unique<FolderSource>(folder_->path() / image_->folder);
+        if (location) name_the_file(location->file);
         if (!location && example_.manifest() != nullptr) unplaced_ = location.error();
         return;
     }
-    source_ = std::make_unique<ImageSource>(image_);
+    source_ = std::make_unique<ImageSource>(*image_);
     if (example_.request.named != cases::Named::link && example_.manifest() == nullptr) return;
-    if (const Result<ModelPlace> place = place_of_model(*source_, image_.named_file)) {
-        source_ = std::make_unique<Subfolder>(std::shared_ptr(std::move(source_)), place->folder);
-        image_.named_file = place->file;
+    if (const Result<ModelPlace> place = place_of_model(*source_, image_->named_file)) {
+        name_the_file(place->file);
+        source_ = std::make_unique<Subfolder>(std::make_shared<ImageSource>(*image_), place->folder);
     } else if (example_.manifest() != nullptr) {
         unplaced_ = place.error();
     }
 }
 
+// The image is shared, so it is copied.
+void Trial::name_the_file(const std::string& file) {
+    if (file == image_->named_file) return;
+    auto renamed = std::make_shared<cases::Image>(*image_);
+    renamed->named_file = file;
+    image_ = std::move(renamed);
+}
+
 Result<Estimate> Trial::estimate() const {
     if (unplaced_) return Refused(*unplaced_);
-    return parts_->estimate(*source_, request_for(example_, image_));
+    return parts_->estimate(*source_, request_for(example_, *image_));
 }
 
 Result<BankPlan> Trial::plan(const Estimate& estimate, const cases::Launch& launch) const {

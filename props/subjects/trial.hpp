@@ -18,7 +18,7 @@ public:
     Trial(const Parts& parts, Case example);
 
     [[nodiscard]] const Case& example() const { return example_; }
-    [[nodiscard]] const cases::Image& image() const { return image_; }
+    [[nodiscard]] const cases::Image& image() const { return *image_; }
     [[nodiscard]] Source& source() const { return *source_; }
 
     [[nodiscard]] Result<Estimate> estimate() const;
@@ -28,9 +28,11 @@ public:
     [[nodiscard]] cases::Answer answer() const;
 
 private:
+    void name_the_file(const std::string& file);
+
     const Parts* parts_;
     Case example_;
-    cases::Image image_;
+    std::shared_ptr<const cases::Image> image_;
     std::optional<ScratchFolder> folder_;
     std::unique_ptr<Source> source_;
     std::optional<Refusal> unplaced_;  // Why a manifest's MODEL could not even be found.

@@ -38,6 +38,7 @@ std::string_view trimmed(std::string_view text) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
     std::vector<std::string_view> pieces;
+    pieces.reserve(8);
     while (!text.empty()) {
         const std::size_t end = std::min(text.find(separator), text.size());
         if (end > 0) pieces.push_back(text.substr(0, end));
@@ -47,7 +48,12 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 bool has_word(std::string_view words, std::string_view word) {
-    return words.contains(word) && std::ranges::count(split(words, ' '), word) > 0;
+    if (word.empty() || word.contains(' ')) return false;
+    for (std::size_t at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {
+        const std::size_t end = at + word.size();
+        if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
+    }
+    return false;
 }
 
 bool contains_any(std::string_view text, std::string_view words) {

@@ -1,6 +1,7 @@
 #include "formats/model_config.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -12,13 +13,20 @@ namespace loadproof {
 namespace {
 
 // Python writes Infinity, NaN and integers of any length. As strings they parse, and are refused wherever they matter.
-std::string with_odd_numbers_quoted(std::string_view text) {
+std::string with_odd_numbers_quoted(std::string whole) {
+    constexpr std::size_t most_digits = 18;
+    const auto is_digit = [](char c, char /*any*/) { return c >= '0' && c <= '9'; };
+    const bool has_a_long_run =
+        std::search_n(whole.begin(), whole.end(), most_digits + 1, '0', is_digit) != whole.end();
+    if (!has_a_long_run && !whole.contains("Infinity") && !whole.contains("NaN")) return whole;
+
     std::string quoted;
+    std::string_view text = whole;
     while (!text.empty()) {
         const std::string_view token = text.substr(0, json_token_length(text));
         const std::string_view magnitude = token.substr(token.starts_with('-') ? 1 : 0);
         const bool is_long =
-            magnitude.size() > 18 && magnitude.find_first_not_of("0123456789") == std::string_view::npos;
+            magnitude.size() > most_digits && magnitude.find_first_not_of("0123456789") == std::string_view::npos;
         const std::string_view quote = magnitude == "Infinity" || magnitude == "NaN" || is_long ? "\"" : "";
         quoted.append(quote).append(token).append(quote);
         text.remove_prefix(token.size());
@@ -29,7 +37,9 @@ std::string with_odd_numbers_quoted(std::string_view text) {
 // Of a repeated key Python keeps the last.
 std::optional<JsonValue> value_at(JsonValue root, std::string_view key) {
     std::optional<JsonValue> found = root;
-    for (const std::string_view step : split(key, '/')) {
+    for (const auto piece : std::views::split(key, '/')) {
+        const std::string_view step(piece.begin(), piece.end());
+        if (step.empty()) continue;
         const JsonValue parent = *std::exchange(found, std::nullopt);
         if (const auto object = as<JsonObject>(parent)) {
             for (const auto [name, value] : *object) found = name == step ? value : found;

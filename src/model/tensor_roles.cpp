@@ -19,8 +19,11 @@ bool names_a_routed_expert(std::string_view tensor) {
         const std::string_view start = tensor.substr(0, x);
         if (start == "e" || start.ends_with(".e")) return true;
     }
-    return has_any(tensor, {".switch_mlp.", ".block_sparse_moe.input_linear.", ".block_sparse_moe.output_linear.",
-                            ".moe.up_proj", ".moe.gate_proj", ".moe.down_proj"});
+    // Likewise, a search that starts with a dot would stop at every step of the name.
+    if (tensor.contains("witch_mlp.") && tensor.contains(".switch_mlp.")) return true;
+    return tensor.contains("oe.") &&
+           has_any(tensor, {".block_sparse_moe.input_linear.", ".block_sparse_moe.output_linear.", ".moe.up_proj",
+                            ".moe.gate_proj", ".moe.down_proj"});
 }
 
 Role role_of(std::string_view tensor) {
