@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Times loadproof beside its peers, and rewrites the speed tables of docs/benchmarks.md."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -14,6 +15,8 @@ from common import ROOT, hardware, install, loadproof, peers, publish, report, t
 from workloads import write_kimi, write_qwen
 
 Command = list[str | Path]
+VOCABULARIES = {"Qwen3.5": "qwen35", "Llama 3": "llama-bpe", "Gemma 4": "gemma-4"}
+FIRST_RELEASE = "ab2bf16"
 
 
 @dataclass
@@ -43,29 +46,33 @@ def costs_of(commands: list[Command], rounds: int) -> list[Cost]:
     return [Cost(1000 * statistics.median(each), peak) for each, peak in zip(times, peaks, strict=True)]
 
 
-def compared(name: str, peer_name: str, peer: Command, model: Path, larger: Path, rounds: int) -> list[str]:
-    assert report("estimate", model)["tensor_bytes"], "the headers must be read"
-    estimate: Command = [loadproof(), "estimate", "--json"]
-    ours, theirs, large = costs_of([[*estimate, model], [*peer, model], [*estimate, larger]], rounds)
-    growth = (
+def compared(name: str, peer_name: str, peer: Command, models: list[Path], rounds: int) -> list[str]:
+    """A second model is ten times the size of the first."""
+    assert report("estimate", models[0])["tensor_bytes"] is not None, "the headers must be read"
+    estimates: list[Command] = [[loadproof(), "estimate", "--json", model] for model in models]
+    theirs, ours, *larger = costs_of([[*peer, models[0]], *estimates], rounds)
+    growth = "".join(
         f"{large.milliseconds / ours.milliseconds:.1f}× the time, {large.mebibytes / ours.mebibytes:.1f}× the memory"
+        for large in larger
     )
     return [name, str(ours), f"{peer_name}: {theirs}", f"**{theirs.milliseconds / ours.milliseconds:.1f}×**", growth]
 
 
 def estimator_table(folder: Path) -> str:
-    home = peers("peers")
+    home = peers("peers", "vocabularies")
     ggml, reader = home / "llama.cpp", folder / "ggml_reader"
     link = [f"-I{ggml}/include", f"-L{ggml}/lib", f"-Wl,-rpath,{ggml}/lib", "-lggml-base"]
     subprocess.run(["cc", "-O2", ROOT / "bench/peers/ggml_reader.c", "-o", reader, *link], check=True)
     safe_open: Command = [home / "peers/bin/python", ROOT / "bench/peers/safe_open.py"]
-    kimi = write_kimi(folder / "kimi"), write_kimi(folder / "kimi-10", 10)
-    qwen = write_qwen(folder / "qwen.gguf"), write_qwen(folder / "qwen-10.gguf", 10)
+    kimi = [write_kimi(folder / "kimi"), write_kimi(folder / "kimi-10", 10)]
+    qwen = [write_qwen(folder / "qwen.gguf"), write_qwen(folder / "qwen-10.gguf", 10)]
     rows = [
-        compared("Kimi-K2", "`safe_open`", safe_open, *kimi, rounds=21),
-        compared("Qwen3.5", "ggml", [reader], *qwen, rounds=51),
+        compared(f"{name}'s vocabulary", "ggml", [reader], [home / f"vocabularies/models/ggml-vocab-{file}.gguf"], 151)
+        for name, file in VOCABULARIES.items()
     ]
-    return table(("Shape", "loadproof", "Peer", "Faster by", "At ten times the size"), rows)
+    rows.append(compared("Qwen3.5-35B shape", "ggml", [reader], qwen, rounds=51))
+    rows.append(compared("Kimi-K2 shape", "`safe_open`", safe_open, kimi, rounds=21))
+    return table(("File", "loadproof", "Peer", "Faster by", "At ten times the size"), rows)
 
 
 def remote_time(folder: Path) -> str:
@@ -85,15 +92,39 @@ def check_rates() -> str:
     check: Command = [loadproof(), "check", "--in-memory", "--cases", "1000", "--jobs"]
     # The control: cores that share a host slow each other down, whatever runs on them.
     side_by_side: Command = ["sh", "-c", '"$@" & "$@" && wait $!', "sh", *check, "1"]
-    one, two, apart = (cost.milliseconds for cost in costs_of([[*check, "1"], [*check, "2"], side_by_side], rounds=15))
+    one, two, apart = (cost.milliseconds for cost in costs_of([[*check, "1"], [*check, "2"], side_by_side], rounds=5))
     return (
         f"`check --in-memory` runs **{1000 * cases / one:,.0f} cases a second** on one core, and {one / two:.2f} times "
         f"that on two.\nTwo separate runs side by side reach {2 * one / apart:.2f} times."
     )
 
 
+def first_release() -> Path:
+    folder = ROOT / "build/release-0.1"
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        archive = subprocess.check_output(["git", "-C", ROOT, "archive", FIRST_RELEASE])
+        subprocess.run(["tar", "--extract", "--directory", folder], input=archive, check=True)
+    subprocess.run([folder / "scripts/build", "release", "loadproof"], check=True)
+    return folder / "build/release/loadproof"
+
+
+def rate_beside_the_first_release() -> str:
+    """Law by law, since later releases have more."""
+    first = first_release()
+    laws = json.loads(subprocess.check_output([first, "check", "--json", "--cases", "1"]))["properties"]
+    words = ["check", "--in-memory", "--jobs", "1", "--cases", "1000", "--only"]
+    costs = [costs_of([[each, *words, law["name"]] for each in (first, loadproof())], rounds=3) for law in laws]
+    then, now = (1e6 * len(laws) / sum(cost.milliseconds for cost in each) for each in zip(*costs, strict=True))
+    return (
+        f"On the {len(laws)} laws of release 0.1 it runs {now:,.0f} a second, and 0.1 runs {then:,.0f}: "
+        f"**{now / then:.2f} times** as many."
+    )
+
+
 if __name__ == "__main__":
     install("bench")
     with tempfile.TemporaryDirectory() as scratch:
-        parts = [estimator_table(Path(scratch)), remote_time(Path(scratch, "kimi")), check_rates()]
+        parts = [estimator_table(Path(scratch)), remote_time(Path(scratch, "kimi"))]
+        parts.append(f"{check_rates()}\n{rate_beside_the_first_release()}")
         publish("benchmarks.md", "speed", "\n\n".join(parts) + f"\n\nHardware: {hardware()}.")

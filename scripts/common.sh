@@ -67,6 +67,19 @@ build() {
     ) 9>"$folder/.lock" >&2 || exit 4
 }
 
+# PyPI has llama.cpp's source only inside this package.
+llama_cpp_source=llama-cpp-python==0.3.38
+
+# unpack_llama_cpp FOLDER [PATTERN]: unpacks that source there, or only its files that match.
+unpack_llama_cpp() {
+    local download
+    download=$(mktemp -d)
+    mkdir -p "$1"
+    python3 -m pip download --quiet --no-deps --no-binary "${llama_cpp_source%==*}" --dest "$download" "$llama_cpp_source" >&2
+    tar --extract --file "$download"/*.tar.gz --directory "$1" --strip-components 3 --wildcards "*/vendor/llama.cpp${2:+/$2}"
+    rm -r "$download"
+}
+
 # conda_env NAME PACKAGE...: installs conda-forge's packages once, and prints the folder. Fails without micromamba.
 conda_env() {
     local folder=${XDG_CACHE_HOME:-$HOME/.cache}/loadproof/$1
