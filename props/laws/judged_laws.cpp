@@ -18,6 +18,8 @@ cases::Recipe readable_by_llama_cpp() {
                                           with_companion, draft_model, stated_cache, odd_part_names, ollama_name});
     // These are newer than the pinned build.
     for (const std::string_view type : {"Q2_0", "F8_E4M3"}) recipe.excluded.set(cases::trait_of_ggml_type(type));
+    // The pinned build cannot load a Mamba-2 that states no heads, so only the other architectures' own laws draw that.
+    recipe.excluded |= cases::traits_from({no_heads});
     return recipe;
 }
 
@@ -81,6 +83,8 @@ std::vector<Law> judged_laws(const Subject& judge) {
             law.name = fmt::format("llama_cpp.cache.{}", architecture);
             law.recipe.architecture = architecture;
             laws.push_back(law);
+            if (architecture != "mamba2")
+                laws.back().recipe.excluded &= ~cases::traits_from({cases::Feature::no_heads});
         }
     }
     return laws;
