@@ -152,15 +152,15 @@ TEST(Reading, APlainHeaderOrIndexTakesOnePass) {
     EXPECT_EQ(map.reads, map.size().divided_up(65'536).count());
 }
 
-TEST(Reading, AGgufHeaderTakesAWindowThatDoublesUpTo128Kibibytes) {
+TEST(Reading, AGgufHeaderTakesASmallWindowAndThenOneOf64Kibibytes) {
     for (const std::uint64_t tokens : {1U, 100'000U}) {
         GgufWriter writer(false);
         writer.tokens("tokens", tokens);
         MeteredFile file(writer.finish({}, std::array{cases::gguf_tensor("a", "I8", {1U << 30U})}, 32).file);
         const std::uint64_t header_bytes = read_gguf_header(file).value().tensors.begin()->offset;
 
-        EXPECT_LE(file.reads, 7 + (header_bytes / 131'072));
-        EXPECT_LE(file.bytes, header_bytes + std::clamp<std::uint64_t>(header_bytes, 4096, 131'072));
+        EXPECT_LE(file.reads, 4 + (header_bytes / 65'536));
+        EXPECT_LE(file.bytes, header_bytes + std::clamp<std::uint64_t>(header_bytes, 4096, 65'536));
     }
 }
 
