@@ -27,7 +27,7 @@ Names names_where(const Names& names, const Predicate& predicate) {
 Result<std::optional<Selection>> select_by_index(Source& source, const std::string& index_path) {
     if (!TRY(source.has(index_path))) return std::nullopt;
     const auto file = TRY(source.open(index_path));
-    SafetensorsIndex index = TRY(read_safetensors_index(*file));
+    SafetensorsIndex index = TRY(read_safetensors_index(*file, source.is_thread_safe()));
     if (index.files.empty()) return std::nullopt;
     return Selection{.format = Format::safetensors, .paths = index.files, .index = std::move(index)};
 }

@@ -44,6 +44,26 @@ Result<std::optional<PlainIndex>> PlainIndex::open(File& file) {
     return index;
 }
 
+Result<std::optional<PlainIndex>> PlainIndex::split_off_second_half() {
+    if (end_ < (1_MiB).count()) return std::nullopt;
+    const std::uint64_t middle = end_ / 2;
+    std::string sample(longest_entry, '\0');
+    TRY(file_->read(middle, sample));
+    const std::size_t last_quote = sample.find(R"(",)");
+    if (last_quote == std::string::npos) return std::nullopt;
+    std::string_view text = std::string_view(sample).substr(last_quote + 2);
+    take_blanks(text);
+
+    PlainIndex second(*file_);
+    second.before_map_ = before_map_;
+    second.bytes_read_ = end_ = middle + sample.size() - text.size();
+    return second;
+}
+
+bool PlainIndex::has_met_second_half() const {
+    return is_plain_ && !has_ended_ && bytes_read_ == end_ && rest().empty();
+}
+
 [[gnu::flatten]] Result<bool> PlainIndex::next(Entry& entry) {
     if (has_ended_) return false;
     if (rest().size() < longest_entry) TRY(read_more());
@@ -71,7 +91,7 @@ std::optional<std::string> PlainIndex::all_but_the_map() const {
 }
 
 Result<void> PlainIndex::read_more() {
-    const std::size_t length = std::min<std::uint64_t>(piece_bytes, file_->size().count() - bytes_read_);
+    const std::size_t length = std::min<std::uint64_t>(piece_bytes, end_ - bytes_read_);
     if (length == 0) return {};
     piece_.erase(0, std::exchange(taken_, 0));
     piece_.resize(piece_.size() + length);

@@ -22,6 +22,13 @@ public:
     // Null where the map does not start early and plainly.
     [[nodiscard]] static Result<std::optional<PlainIndex>> open(File& file);
 
+    // Hands what follows the middle of the file to a scanner of its own, and will stop where that one starts. It is a
+    // guess that an entry starts there. Null for a short file, and where none seems to.
+    [[nodiscard]] Result<std::optional<PlainIndex>> split_off_second_half();
+
+    // Whether the last entry led just up to the second half, which shows that the guess was right.
+    [[nodiscard]] bool has_met_second_half() const;
+
     // False at the map's end, and where it stops short of that.
     [[nodiscard]] Result<bool> next(Entry& entry);
 
@@ -29,12 +36,13 @@ public:
     [[nodiscard]] std::optional<std::string> all_but_the_map() const;
 
 private:
-    explicit PlainIndex(File& file) : file_(&file) {}
+    explicit PlainIndex(File& file) : file_(&file), end_(file.size().count()) {}
 
     [[nodiscard]] Result<void> read_more();
     [[nodiscard]] std::string_view rest() const { return std::string_view(piece_).substr(taken_); }
 
     File* file_;
+    std::uint64_t end_;
     std::uint64_t bytes_read_ = 0;
     std::string before_map_;
     std::string piece_;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/arena.hpp"
+#include "core/async.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/json.hpp"
@@ -133,18 +134,14 @@ std::optional<std::uint64_t> total_size_in(JsonValue metadata) {
     return static_cast<std::uint64_t>(*number);
 }
 
-// Null where it is not plain, or where anything is wrong with it: the JSON parser says what.
-Result<std::optional<SafetensorsIndex>> scan_index(File& file) {
-    TRY(check_size(file, limits::index_bytes));
-    std::optional<PlainIndex> plain = TRY(PlainIndex::open(file));
-    if (!plain) return std::nullopt;
-
-    SafetensorsIndex index{.path = file.path()};
+// Here and below, null means that it is not plain, or that something is wrong with it: the JSON parser says what.
+Result<std::optional<SafetensorsIndex>> scan_entries(PlainIndex& plain, const std::string& path) {
+    SafetensorsIndex index{.path = path};
     const auto names = std::make_shared<Arena>();
     FileNumbers files(index);
     Result<std::uint32_t> number;
     PlainIndex::Entry entry;
-    for (std::uint64_t count = 0; TRY(plain->next(entry)); ++count) {
+    for (std::uint64_t count = 0; TRY(plain.next(entry)); ++count) {
         if (entry.file) number = files.number_of(*entry.file);
         if (!number || count == limits::tensors) return std::nullopt;
         // Hashed where it lies, since reading a fresh copy has to wait for the writing.
@@ -152,13 +149,51 @@ Result<std::optional<SafetensorsIndex>> scan_index(File& file) {
         name.text = names->keep(name.text);
     }
     index.names_memory = names;
+    return index;
+}
 
-    TextFile around(file.path(), plain->all_but_the_map().value_or(""));
+std::optional<SafetensorsIndex> joined(std::array<SafetensorsIndex, 2> halves) {
+    SafetensorsIndex whole{.path = halves[0].path};
+    FileNumbers files(whole);
+    for (SafetensorsIndex& half : halves) {
+        for (std::size_t file = 0; file < half.files.size(); ++file) {
+            const Result<std::uint32_t> number = files.number_of(half.files[file]);
+            if (!number) return std::nullopt;
+            std::vector<HashedName>& names = whole.tensors_by_file[*number];
+            std::vector<HashedName> more = std::move(half.tensors_by_file[file]);
+            if (names.empty()) names.swap(more);
+            names.insert(names.end(), more.begin(), more.end());
+        }
+    }
+    if (whole.tensor_count() > limits::tensors) return std::nullopt;
+    whole.names_memory = std::make_shared<decltype(halves)>(std::move(halves));
+    return whole;
+}
+
+Result<std::optional<SafetensorsIndex>> scan_side_by_side(PlainIndex& front, PlainIndex& back,
+                                                          const std::string& path) {
+    auto later = start_async(true, [&] { return scan_entries(back, path); });
+    std::optional<SafetensorsIndex> first = TRY(scan_entries(front, path));
+    std::optional<SafetensorsIndex> second = TRY(later.get());
+    if (!first || !second || !front.has_met_second_half()) return std::nullopt;
+    return joined({std::move(*first), std::move(*second)});
+}
+
+Result<std::optional<SafetensorsIndex>> scan_index(File& file, bool is_thread_safe) {
+    TRY(check_size(file, limits::index_bytes));
+    std::optional<PlainIndex> front = TRY(PlainIndex::open(file));
+    if (!front) return std::nullopt;
+    std::optional<PlainIndex> back = is_thread_safe ? TRY(front->split_off_second_half()) : std::nullopt;
+    std::optional<SafetensorsIndex> index =
+        TRY(back ? scan_side_by_side(*front, *back, file.path()) : scan_entries(*front, file.path()));
+    if (!index) return std::nullopt;
+
+    TextFile around(file.path(), (back ? back : front)->all_but_the_map().value_or(""));
     JsonParser parser(Code::malformed_index);
     const auto root = parser.parse_file(around, limits::index_bytes);
     if (!root || (*root)["weight_map"].error() != simdjson::SUCCESS) return std::nullopt;
     for (const auto [key, value] : *root) {
-        if (key == "metadata") index.total_size = total_size_in(value);
+        if (key == "metadata") index->total_size = total_size_in(value);
     }
     return index;
 }
@@ -180,8 +215,8 @@ Result<SafetensorsIndex> parse_index(File& file) {
 
 }  // namespace
 
-Result<SafetensorsIndex> read_safetensors_index(File& file) {
-    std::optional<SafetensorsIndex> scanned = TRY(scan_index(file));
+Result<SafetensorsIndex> read_safetensors_index(File& file, bool is_thread_safe) {
+    std::optional<SafetensorsIndex> scanned = TRY(scan_index(file, is_thread_safe));
     SafetensorsIndex index = scanned ? std::move(*scanned) : TRY(parse_index(file));
     TRY(drop_repeats(index));  // Now that the parser has given back its memory.
     return index;

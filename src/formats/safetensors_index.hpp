@@ -26,6 +26,7 @@ struct SafetensorsIndex {
     }
 };
 
-[[nodiscard]] Result<SafetensorsIndex> read_safetensors_index(File& file);
+// `is_thread_safe` says that two threads may read the file at once.
+[[nodiscard]] Result<SafetensorsIndex> read_safetensors_index(File& file, bool is_thread_safe = false);
 
 }  // namespace loadproof

@@ -10,6 +10,7 @@
 #include "formats/json_guard.hpp"
 #include "formats/plain_header.hpp"
 #include "formats/plain_index.hpp"
+#include "formats/safetensors_index.hpp"
 #include "formats/string_run.hpp"
 #include "io/folder_source.hpp"
 #include "io/interrupt.hpp"
@@ -105,6 +106,49 @@ TEST(PlainIndex, ReadsWhatPythonWrites) {
         expected += fmt::format("t{}={} ", i, i == 0 ? "x" : "same");
     }
     EXPECT_TRUE(scanned(text + "    \"z\" : \"y\"\n  }\n}\n") == expected + "z=y {\n  \"weight_map\": {}\n}\n");
+}
+
+// Over a MiB, with `middle` as an entry just past the middle.
+std::string long_index(std::string_view middle) {
+    std::string text = R"({"weight_map": {)";
+    for (int i = 0; i < 40'000; ++i) {
+        if (i == 20'000) text += middle;
+        text += fmt::format(R"("tensor.number.{:05}": "file-{}", )", i, i / 3000 % 7);
+    }
+    return text + R"("z": "file-0"}, "metadata": {"total_size": 5}})" + std::string(middle.size() + 40, ' ');
+}
+
+std::string all_of_index(const std::string& text, bool is_thread_safe) {
+    TextFile file("index.json", text);
+    const Result<SafetensorsIndex> index = read_safetensors_index(file, is_thread_safe);
+    if (!index) return index.error().message;
+    std::string all = fmt::format("{} {}", index->total_size.value_or(0), index->files);
+    for (const auto& names : index->tensors_by_file) {
+        for (const HashedName& name : names) all += name.text;
+        all += '\n';
+    }
+    return all;
+}
+
+TEST(PlainIndex, ItsHalvesMeet) {
+    TextFile file("index.json", long_index(""));
+    PlainIndex front = PlainIndex::open(file).value().value();
+    PlainIndex back = front.split_off_second_half().value().value();
+    std::size_t entries = 0;
+    for (PlainIndex::Entry entry; front.next(entry).value() || back.next(entry).value();) ++entries;
+    EXPECT_EQ(entries, 40'001);
+    EXPECT_TRUE(front.has_met_second_half() && back.all_but_the_map());
+}
+
+TEST(PlainIndex, TwoThreadsReadWhatOneReads) {
+    const std::string blanks(300, ' ');
+    for (const std::string& middle :
+         {std::string(), blanks + R"(", ": "file-9", )", blanks + R"("a": "b" "c", )", blanks + R"("a\", \"": "b", )",
+          blanks + R"("a": "b"}, "other": {"c": "d", )", std::string(R"("tensor.number.00001": "file-1", )"),
+          std::string(R"("tensor.number.39999": "file-1", )")}) {
+        const std::string text = long_index(middle);
+        EXPECT_TRUE(all_of_index(text, true) == all_of_index(text, false)) << middle;
+    }
 }
 
 TEST(PlainIndex, GivesUpOnAnythingElse) {
