@@ -46,7 +46,7 @@ TOOLS = {
         "llama.cpp-7880", "--cases 20 --shrink-steps 8 --timeout 20", "llama-server -m {} -fa off", "llama.cpp 7880"
     ),
     "ollama": Tool(
-        "ollama", "--cases 12 --shrink-steps 6 --timeout 20 --without split", "ollama serve", "ollama 0.17.0"
+        "ollama", "--cases 20 --shrink-steps 30 --timeout 20 --without split", "ollama serve", "ollama 0.17.0"
     ),
 }
 
