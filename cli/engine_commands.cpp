@@ -113,7 +113,7 @@ protected:
 
     [[nodiscard]] std::expected<EnginePlan, Stop> plan_on(const std::vector<ledger::Gpu>& gpus, bool is_real) {
         model_ = TRY(estimate_for(gpus.size()));
-        Site site{.host = probe_host(), .model_folder = model_.local_folder(), .model_name = query().model};
+        Site site{.host = probe_host(), .model_folder = model_.local_folder(), .remote_folder = model_.remote_folder()};
         site.is_imagined = !is_real && gpus_.are_stated();
         for (const ledger::Gpu& gpu : gpus) site.gpus.push_back({gpu.card, gpu.reserve});
         if (host_memory_) site.host.free = is_real ? std::min(site.host.free, host_memory_) : host_memory_;

@@ -51,7 +51,7 @@ MadeEstimate of_path(const char* model, const loadproof_estimate_options* option
     query.model = model;
     const std::unique_ptr<Engine> engine = engine_from(options);
     EstimatedModel found = TRY(estimate_anywhere(query));
-    const Site site{.model_folder = found.local_folder(), .model_name = model};
+    const Site site{.model_folder = found.local_folder(), .remote_folder = found.remote_folder()};
     if (engine) found.estimate = TRY(engine->sized(std::move(found.estimate)));
     return std::make_unique<OwnedEstimate>(std::move(found.estimate), site);
 }

@@ -55,6 +55,10 @@ std::string EstimatedModel::local_folder() const {
     return is_remote(source->name()) ? "" : path_in(source->name(), estimate.folder);
 }
 
+std::string EstimatedModel::remote_folder() const {
+    return is_remote(source->name()) ? path_in(source->name(), estimate.folder) : "";
+}
+
 Result<Location> locate_anywhere(const std::string& model, const ModelQuery& query) {
     return TRY(locate_by_name(model, query)).location;
 }

@@ -22,6 +22,8 @@ struct EstimatedModel {
 
     // The one that the estimate's paths start from. Empty for a remote model.
     [[nodiscard]] std::string local_folder() const;
+    // The same for a remote model, however its name was typed. Empty for a local one.
+    [[nodiscard]] std::string remote_folder() const;
 };
 
 // For any MODEL, local or not. Of the query, only what it says about servers is used.

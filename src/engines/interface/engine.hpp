@@ -15,9 +15,9 @@ namespace loadproof {
 struct Site {
     std::vector<ReservedCard> gpus;
     Host host;
-    std::string model_folder;  // What the command's paths start from. Empty for a remote model.
-    std::string model_name;    // As the user gave it.
-    bool is_imagined = false;  // The GPUs are not this machine's, so an engine may take one of them for several.
+    std::string model_folder;   // What the command's paths start from. Empty for a remote model.
+    std::string remote_folder;  // Empty for a local model. On the Hub it is "hf:owner/name[/folder]".
+    bool is_imagined = false;   // The GPUs are not this machine's, so an engine may take one of them for several.
 
     // Each GPU's reserve is its own, so it is taken off before admission sees the machine.
     [[nodiscard]] Machine machine() const {

@@ -60,19 +60,23 @@ std::vector<Remedy> remedies_for(const ServePlan& denied, const ServedModel& mod
     return remedies;
 }
 
-std::vector<std::string> command_of(const ServePlan& plan, const Estimate& estimate, const Site& site) {
+// vLLM fetches only the root of a repository by itself. Anything else that is remote has to be downloaded first.
+void add_command(ServePlan& plan, const Estimate& estimate, const Site& site) {
     Launch launch = plan.setup.launch;
     launch.length = plan.length;
     launch.batched_tokens = plan.setup.batched_tokens;
-    if (!site.model_name.starts_with("hf:")) {
-        const std::string folder = site.model_folder.empty() ? site.model_name : site.model_folder;
-        return command_for(launch, folder.starts_with('-') ? "./" + folder : folder);
+
+    const std::string& remote = site.remote_folder;
+    if (remote.empty()) {
+        const std::string& folder = site.model_folder;
+        plan.command = command_for(launch, folder.empty() || folder.starts_with('-') ? "./" + folder : folder);
+    } else if (remote.starts_with("hf:") && std::ranges::count(remote, '/') == 1) {
+        plan.command = command_for(launch, remote.substr(3));
+        plan.command.insert(plan.command.end(), {"--revision", estimate.revision});
+    } else {
+        plan.command = command_for(launch, "./model");
+        plan.advice.push_back(fmt::format("vLLM cannot fetch {} by itself; download it to ./model first", remote));
     }
-    const std::vector<std::string_view> steps = split(std::string_view(site.model_name).substr(3), '/');
-    std::vector<std::string> words =
-        command_for(launch, fmt::format("{}/{}", steps.at(0), split(steps.at(1), '@').front()));
-    if (!estimate.revision.empty()) words.insert(words.end(), {"--revision", estimate.revision});
-    return words;
 }
 
 }  // namespace
@@ -106,7 +110,7 @@ Result<ServePlan> plan_launch(const Estimate& estimate, const Site& site, const 
     Setup as_started = plan.setup;
     as_started.length = plan.length;
     plan.cache = TRY(cache_of_a_request(model.geometry, as_started));
-    plan.command = command_of(plan, estimate, site);
+    add_command(plan, estimate, site);
     if (plan.verdict != Verdict::fits) plan.remedies = remedies_for(plan, model, site);
     if (!launch.cache_budget) {
         const std::string size = plan.verdict == Verdict::fits ? fmt::format(" {}", plan.safe_budget.count()) : "";

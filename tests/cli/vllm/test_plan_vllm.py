@@ -76,12 +76,20 @@ def test_the_text_ends_with_a_command_that_plans_the_same():
     assert plan(model, " ".join(["--gpu", "a100", *command[3:]]))["vllm"] == first["vllm"]
 
 
-def test_a_repository_is_planned_before_any_download(hub):
+@pytest.mark.parametrize("name", ["hf:owner/name", "hf://owner/name", "hf://models/owner/name@main", "{}/owner/name"])
+def test_a_repository_is_planned_before_any_download(hub, name):
     for file in Path("repo").rglob("*.*"):
         file.unlink()
     local = plan(model_of(LLAMA_8B, "repo"), "--gpu h100")
-    remote = plan("hf:owner/name", "--gpu h100")
+    remote = plan(name.format(hub.url), "--gpu h100")
     assert (remote["vllm"], remote["command"][2], remote["command"][-2]) == (local["vllm"], "owner/name", "--revision")
+
+
+def test_the_command_never_serves_a_repository_in_place_of_its_subfolder(hub):
+    model_of(LLAMA_8B, "repo/fp8")
+    result = plan("hf:owner/name/fp8", "--gpu h100")
+    assert result["command"][2] == "./model"
+    assert any("hf:owner/name/fp8" in line and "download it" in line for line in result["advice"])
 
 
 def test_an_estimate_has_the_cache_of_one_request():
