@@ -88,8 +88,7 @@ std::expected<CommandCheck, std::string> check_command(rehearse::Launch launch, 
             };
         }
         check.real = TRY(rehearse::run_launch(launch, ledger::Role::records));
-        for (std::size_t gpu = 0; gauge && gpu < launch.gpus.size(); ++gpu)
-            check.driver_peaks.push_back(gauge->peak_on(gpu));
+        if (gauge) check.driver_peaks = gauge->peaks();
     }
     conclude(check, machine->are_stand_ins);
     return check;

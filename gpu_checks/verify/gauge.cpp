@@ -30,9 +30,18 @@ std::optional<Gauge> Gauge::of(const std::vector<ledger::Gpu>& gpus) {
 void Gauge::sample() {
     for (std::size_t gpu = 0; gpu < devices_.size(); ++gpu) {
         Memory memory;
-        if (read_memory_(devices_[gpu], &memory) == 0)
-            peaks_[gpu] = std::max(peaks_[gpu], Bytes::of(memory.used).value_or(0_B));
+        const std::optional<Bytes> used =
+            read_memory_(devices_[gpu], &memory) == 0 ? Bytes::of(memory.used) : std::nullopt;
+        if (!used) has_missed_a_sample_ = true;
+        peaks_[gpu] = std::max(peaks_[gpu], used.value_or(0_B));
     }
+}
+
+std::vector<Bytes> Gauge::peaks() const {
+    if (has_missed_a_sample_) return {};
+    std::vector<Bytes> peaks = peaks_;
+    for (std::size_t gpu = 0; gpu < peaks.size(); ++gpu) peaks[gpu] = peaks[gpu].minus_or_zero(baselines_[gpu]);
+    return peaks;
 }
 
 }  // namespace loadproof::gpu

@@ -22,8 +22,9 @@ public:
 
     void sample();
 
-    // The most that was seen, over what was in use at first.
-    [[nodiscard]] Bytes peak_on(std::size_t gpu) const { return peaks_.at(gpu).minus_or_zero(baselines_.at(gpu)); }
+    // For each GPU, the most that was seen over what was in use at first. Empty if a sample failed, since that one may
+    // have been the peak.
+    [[nodiscard]] std::vector<Bytes> peaks() const;
 
 private:
     struct Memory {
@@ -36,6 +37,7 @@ private:
     std::vector<void*> devices_;
     std::vector<Bytes> baselines_;
     std::vector<Bytes> peaks_;
+    bool has_missed_a_sample_ = false;
 };
 
 }  // namespace loadproof::gpu
