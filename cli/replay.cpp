@@ -34,6 +34,7 @@ std::string replay_text(const std::vector<Replayed>& all, std::size_t broken_cou
         for (const std::string& name : one.not_asked) ++not_asked[name];
     }
     std::vector<std::string> answers;
+    answers.reserve(not_asked.size());
     for (const auto& [name, cases] : not_asked)
         answers.push_back(fmt::format("{} of {}", printable(name), counted(cases, "case")));
     if (!answers.empty()) text += fmt::format("not asked: the stored {}\n", listed(answers, answers.size()));
