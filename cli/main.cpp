@@ -6,7 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "cli/command.hpp"
+#include "cli/commands.hpp"
 #include "core/text.hpp"
 #include "io/descriptor.hpp"
 #include "io/interrupt.hpp"
@@ -43,24 +43,6 @@ void add_flag(CLI::App& parser, const Flags::Flag& flag) {
     if (flag.repeats && is_positional) option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
 }
 
-auto commands_for(const std::vector<std::string>& words) {
-    const EngineEntry* engine = engine_among(words);
-    return std::array{engine == nullptr ? estimate_command() : estimate_command(*engine),
-                      engine == nullptr ? plan_command() : plan_command(*engine),
-                      rehearse_command(),
-                      engine == nullptr ? verify_command() : verify_command(*engine),
-                      check_command(),
-                      merge_command(),
-                      replay_command(),
-                      capture_command(),
-                      shrink_command(),
-                      make_command(),
-                      keep_command(),
-                      generate_command(),
-                      seeds_command(),
-                      suite_command()};
-}
-
 // CLI11 knows no name of several letters behind one dash, as llama.cpp's are.
 void respell(std::vector<std::string>& words, const Flags::Flag& flag) {
     for (std::string& word : words) {
@@ -76,9 +58,9 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
     parser.get_formatter()->column_width(34);
 
     // Declaring every command's flags would take longer than sizing most models.
-    const std::array commands = commands_for(words);
+    const std::vector commands = commands_of(engine_among(words));
     const auto is_named = [&words](const auto& command) { return !words.empty() && words[0] == command->help().name; };
-    const auto* const named = std::ranges::find_if(commands, is_named);
+    const auto named = std::ranges::find_if(commands, is_named);
     const std::span declared = named == commands.end() ? std::span(commands.begin(), named) : std::span(named, 1);
     for (const auto& command : declared) {
         const auto [name, summary, examples] = command->help();
@@ -100,12 +82,13 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
     }
 
     try {
-        std::ranges::reverse(words);  // As CLI11 wants them.
-        parser.parse(words);
+        parser.parse(std::vector(words.rbegin(), words.rend()));  // CLI11 wants the last one first.
     } catch (const CLI::CallForVersion& version) {
         return console.print(Exit::yes, fmt::format("{}\n", version.what()));
     } catch (const CLI::Success&) {
         return console.print(Exit::yes, parser.help());
+    } catch (const CLI::ExtrasError&) {
+        return usage_error(complaint_about(parser.remaining(true), words));
     } catch (const CLI::ParseError& error) {
         return usage_error(fmt::format("{}. See --help", error.what()));
     }

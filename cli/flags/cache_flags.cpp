@@ -31,6 +31,7 @@ void CacheFlags::declare(Flags& flags) {
     flags.add({"--context", "N|max",
                "Add the cache for N tokens over all sequences, such as 128k; 0 is the trained context",
                number_or("max", context_, wants_largest_context_, 0)});
+    flags.also_spelt("-c");
     flags.add({"--parallel", "N|auto", "Sequences (default 1); auto needs --sequence-context",
                number_or("auto", parallel_, wants_most_sequences_, 1)});
     flags.add({"--sequence-context", "N", "Tokens for each sequence, in place of --context",
