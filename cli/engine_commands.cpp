@@ -138,8 +138,8 @@ public:
         const std::vector<ledger::Gpu> cards = TRY(gpus().stated_or_real());
         if (wants_all_variants()) {
             return answer_each_variant(console, [&]() -> std::expected<VariantAnswer, Stop> {
-                const Verdict verdict = TRY(plan_on(cards, false)).plan.verdict;
-                return VariantAnswer{estimate().weight_bytes, verdict};
+                const EnginePlan planned = TRY(plan_on(cards, false));
+                return VariantAnswer::of(estimate(), planned.plan, planned.context);
             });
         }
         const EnginePlan planned = TRY(plan_on(cards, false));

@@ -48,7 +48,8 @@ private:
         return report_variants(console, query, [&](const ModelQuery& each) -> std::expected<VariantAnswer, Stop> {
             const Estimate estimate = TRY(estimate_anywhere(each)).estimate;
             const BankPlan plan = TRY(plan_launch(estimate, machine, launch_.launch(model_.cache().launch())));
-            return VariantAnswer{estimate.weight_bytes, plan.verdict};
+            const auto settings = plan.placement.cache.and_then([](const Cache& cache) { return cache.settings; });
+            return VariantAnswer::of(estimate, plan, settings.transform([](const auto& it) { return it.context; }));
         });
     }
 

@@ -1,6 +1,7 @@
 #include "cli/variants.hpp"
 
 #include "core/size_text.hpp"
+#include "core/text.hpp"
 #include "report/text_report.hpp"
 
 namespace loadproof::cli {
@@ -20,10 +21,17 @@ struct VariantRow : VariantAnswer {
 std::string variants_text(const std::vector<VariantRow>& rows, Palette palette) {
     std::size_t width = std::string_view("variant").size();
     for (const VariantRow& row : rows) width = std::max(width, printable(row.name).size());
-    std::string text = fmt::format("{:<{}}{:>13}\n", "variant", width, "weights");
+    const bool is_planned = std::ranges::any_of(rows, [](const VariantRow& row) { return row.verdict.has_value(); });
+    const auto size = [](std::optional<Bytes> bytes) { return bytes ? in_binary_units(*bytes) : ""; };
+    constexpr std::string_view of_a_plan = "{:>11}{:>13}{:>13}";
+
+    std::string text = fmt::format("{:<{}}{:>13}", "variant", width, "weights");
+    text += (is_planned ? fmt::format(of_a_plan, "context", "on GPUs", "on the host") : "") + '\n';
     for (const VariantRow& row : rows) {
-        text += fmt::format("{:<{}}{:>13}", printable(row.name), width,
-                            row.weight_bytes ? in_binary_units(*row.weight_bytes) : "");
+        text += fmt::format("{:<{}}{:>13}", printable(row.name), width, size(row.weight_bytes));
+        if (row.verdict)
+            text += fmt::format(of_a_plan, row.context ? grouped(*row.context) : "-", size(row.device_bytes),
+                                size(row.host_bytes));
         if (row.refusal) text += fmt::format("  {}: {}", palette(Tone::doubtful, "refused"), printable(*row.refusal));
         if (row.verdict)
             text += "  " + palette(tone_of(*row.verdict),
@@ -34,6 +42,14 @@ std::string variants_text(const std::vector<VariantRow>& rows, Palette palette) 
 }
 
 }  // namespace
+
+VariantAnswer VariantAnswer::of(const Estimate& estimate, const Plan& plan, std::optional<std::uint64_t> context) {
+    Tally on_devices;
+    Tally on_host;
+    for (const Charge& charge : plan.allocations)
+        (charge.place.memory == Memory::device ? on_devices : on_host) += charge.charged_bytes;
+    return {estimate.weight_bytes, plan.verdict, context, on_devices.bytes(), on_host.bytes()};
+}
 
 Ending report_variants(Console& console, const ModelQuery& query, const AnswerVariant& answer) {
     std::vector<VariantRow> rows;
@@ -57,7 +73,8 @@ Ending report_variants(Console& console, const ModelQuery& query, const AnswerVa
         [&](JsonWriter& json) {
             json.objects("variants", rows, [&](const VariantRow& row) {
                 json.field("name", row.name).field("weight_bytes", row.weight_bytes).field("verdict", row.outcome());
-                json.field("model", row.model).field("reason", row.refusal);
+                json.field("context", row.context).field("device_bytes", row.device_bytes);
+                json.field("host_bytes", row.host_bytes).field("model", row.model).field("reason", row.refusal);
             });
         });
 }

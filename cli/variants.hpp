@@ -9,7 +9,15 @@ namespace loadproof::cli {
 
 struct VariantAnswer {
     std::optional<Bytes> weight_bytes;
-    std::optional<Verdict> verdict;  // Null where nothing is planned.
+
+    // These are null where nothing is planned.
+    std::optional<Verdict> verdict;
+    std::optional<std::uint64_t> context;
+    std::optional<Bytes> device_bytes;  // Of all GPUs together.
+    std::optional<Bytes> host_bytes;
+
+    [[nodiscard]] static VariantAnswer of(const Estimate& estimate, const Plan& plan,
+                                          std::optional<std::uint64_t> context);
 };
 
 using AnswerVariant = std::function<std::expected<VariantAnswer, Stop>(const ModelQuery&)>;

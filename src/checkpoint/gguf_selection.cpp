@@ -61,7 +61,9 @@ Result<Selection> select_only_gguf(Source& source, std::span<const std::string> 
                       "it holds only what goes with a model ({}), and the model may be in a subfolder",
                       listed(gguf_names));
     }
-    return refuse(Code::ambiguous, source.name(), "it holds {} models: {}", models.size(), listed(models, 30));
+    return refuse_and_advise(Code::ambiguous, source.name(),
+                             fmt::format("it holds {} models: {}", models.size(), listed(models, 30)),
+                             "Name the one that you mean, or compare them with --variant all.");
 }
 
 }  // namespace loadproof

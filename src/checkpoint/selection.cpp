@@ -171,7 +171,9 @@ Result<Selection> select_files(Source& source, const Choice& choice) {
     }
     if (!choice.wants_a_variant()) return select_in_folder(source, is_default(variant));
     if (auto selection = TRY(select_variant(source, variant))) return std::move(*selection);
-    return refuse(Code::no_weights, source.name(), "no weights in this folder have \".{}.\" in their names", variant);
+    const Names weights = names_where(TRY(source.list("")), is_weights_name);
+    return refuse(Code::no_weights, source.name(), "no weights in this folder have \".{}.\" in their names{}", variant,
+                  weights.empty() ? "" : "; it holds " + listed(weights, 30));
 }
 
 Result<std::optional<Selection>> select_as_configured(Source& source, const ModelConfig& config) {

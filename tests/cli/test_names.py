@@ -55,14 +55,22 @@ def test_all_variants(sizes, model, engine):
     for row in report("plan", *words, *machine, exit=None)["variants"]:
         alone = report("plan", row["model"], "--engine", engine, *machine, exit=None)
         assert row["verdict"] == alone.get("verdict", "refused")
+        if "pools" in alone:
+            needs = [alone["pools"][pool]["need_bytes"] for pool in ("device", "host")]
+            assert [row["context"], row["device_bytes"], row["host_bytes"]] == [1024, *needs]
 
 
 def test_the_exit_of_all_variants(sizes):
     words = ["plan", "repo", "--variant", "all", "--host-memory", "64GiB", "--device-memory"]
-    assert run(*words, "8GiB").stdout.splitlines()[2].split() == ["F16", "15.00", "GiB", "does", "not", "fit"]
+    assert run(*words, "8GiB").stdout.splitlines()[2].split() == "F16 15.00 GiB - 15.00 GiB 0 B does not fit".split()
     run(*words, "2GiB", exit=1)
     Path("repo/m-Q2_K.gguf").write_text("broken")
     assert report(*words, "2GiB", exit=4)["variants"][-1]["verdict"] == "refused"
+
+
+def test_a_refusal_says_which_variants_there_are(sizes):
+    assert "--variant" in refusal("repo")["message"]
+    assert "m-UD-Q4_K_XL.gguf" in refusal("repo", "--variant", "Q5_K_M")["message"]
 
 
 def test_variants_in_safetensors():

@@ -31,6 +31,7 @@ struct Site {
 struct EnginePlan {
     Plan plan;
     std::optional<Cache> cache;
+    std::uint64_t context = 0;  // In tokens, as the engine's own flag counts them.
     std::vector<std::string> command;
     std::function<std::string(Palette)> text;
     std::function<void(JsonWriter&)> write;  // All but the verdict, which `verify` replaces with its own.

@@ -23,6 +23,7 @@ public:
         const auto plan = std::make_shared<const ServerPlan>(TRY(plan_launch(estimate, site, launch_)));
         return EnginePlan{.plan = *plan,  // NOLINT(cppcoreguidelines-slicing): the rest is in the two reports.
                           .cache = plan->cache,
+                          .context = plan->settings.cache.context,
                           .command = plan->command,
                           .text = [&estimate, plan](Palette palette) { return plan_text(estimate, *plan, palette); },
                           .write = [&estimate, plan](JsonWriter& json) { write_plan(json, estimate, *plan); }};

@@ -31,6 +31,7 @@ public:
         const auto plan = std::make_shared<const ServePlan>(TRY(plan_launch(estimate, site, launch_)));
         return EnginePlan{.plan = *plan,  // NOLINT(cppcoreguidelines-slicing): the rest is in the two reports.
                           .cache = plan->cache,
+                          .context = plan->length,
                           .command = plan->command,
                           .text = [&estimate, plan](Palette palette) { return plan_text(estimate, *plan, palette); },
                           .write = [&estimate, plan](JsonWriter& json) { write_plan(json, estimate, *plan); }};
