@@ -104,6 +104,7 @@ public:
         flags.number("--shrink-steps", shrink_steps_, {0, UINT32_MAX},
                      "The most tries to shrink one failure (default 3000)");
         flags.text("--known", "FILE", known_, "Known failures: a new failure fails the run, and so does a fixed one");
+        flags.text("--replay-with", "TEXT", replay_with_, "What a finding says will replay it, with {} for its path");
         flags.toggle("--list-planted", lists_planted_, "List the bugs that --planted takes, and run nothing");
         flags.toggle("--list-features", lists_features_,
                      "List every feature, damage and type with its meaning, and run nothing");
@@ -119,7 +120,8 @@ public:
         std::vector<std::string> inputs = subject_.own_files();
         inputs.insert(inputs.end(), {known_, from_});
         TRY(outputs_.prepare(inputs));
-        const runner::ReplayCommand replay{.before = console.program() + " replay", .after = subject_.replay_words()};
+        const runner::ReplayCommand replay{
+            .before = console.program() + " replay", .after = subject_.replay_words(), .users_own = replay_with_};
         runner::CampaignOptions options = TRY(campaign_options());
         TRY(night_.begin(options, replay));
         runner::FindingStore store = night_.keeps_a_state() ? runner::FindingStore(night_.findings_folder(), replay,
@@ -242,6 +244,7 @@ private:
     std::string only_;
     std::string from_;
     std::string known_;
+    std::string replay_with_;
     bool fail_fast_ = false;
     bool is_in_memory_ = false;
     bool lists_planted_ = false;

@@ -75,13 +75,18 @@ std::vector<std::string> answers_not_asked(const cases::CaseFile& file, cases::L
     return names;
 }
 
+bool is_about_another_estimator(const cases::CaseFile& file) {
+    return std::ranges::any_of(subjects::all_quantities, [&file](const subjects::Quantity& quantity) {
+        return file.law.contains(fmt::format(".{}.", quantity.name));
+    });
+}
+
 class ReplayCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
         return {"replay", "Run saved cases, findings or fuzz inputs again",
-                "  loadproof replay findings/undercount-subfolder\n"
                 "  loadproof replay findings/undercount-subfolder -- ./estimate {}\n"
-                "  loadproof replay corpus/regressions"};
+                "  loadproof replay corpus/regressions      # with no command, our own estimator is asked"};
     }
 
     void declare(Flags& flags) override {
@@ -109,6 +114,8 @@ public:
         if (std::ranges::all_of(all, [](const Replayed& one) { return one.properties.empty(); })) {
             return usage_error("none of these cases is asked of an estimator with this format, quantity and profile");
         }
+        if (has_met_an_outside_finding_)
+            Console::note("loadproof's own estimator was asked; to ask the one that failed, give its command after --");
         const auto broken =
             static_cast<std::size_t>(std::ranges::count_if(all, [](auto& one) { return !one.broken.empty(); }));
         return console.report(
@@ -127,6 +134,7 @@ private:
         const cases::CaseFile file = TRY(runner::read_case_file(path));
         const SubjectFlags::Setup setup = TRY(subject_.setup(&file));
         if (!subject_.is_outside()) {
+            has_met_an_outside_finding_ = has_met_an_outside_finding_ || is_about_another_estimator(file);
             Replayed replayed = runner::replay_case(setup.properties, file.example, isolation);
             if (!file.expected.none_for.empty())
                 replayed.kind = "a case with no answer for " + listed(file.expected.none_for);
@@ -144,6 +152,7 @@ private:
     SubjectFlags subject_;
     FuzzFlags fuzz_;
     std::vector<std::string> paths_;
+    bool has_met_an_outside_finding_ = false;
 };
 
 }  // namespace

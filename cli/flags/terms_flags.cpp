@@ -43,6 +43,13 @@ cases::Traits left_out_by(const subjects::Hello& hello) {
     return traits;
 }
 
+std::string why_nothing_is_asked(const subjects::Capabilities& can) {
+    if (can.formats.empty() || can.quantities.empty()) return "the adapter's hello does not offer them";
+    if (can.profile == Profile::stat_only) return "stat-only is for the weight_bytes of a checkpoint";
+    if (can.formats.front() == cases::Format::table) return "a table has only bank_bytes";
+    return fmt::format("{} loads only {}", can.serving.engine, name_of(laws::format_loaded_by(can.serving.engine)));
+}
+
 }  // namespace
 
 void TermsFlags::declare(Flags& flags) {
@@ -126,11 +133,7 @@ std::expected<subjects::Capabilities, Stop> TermsFlags::capabilities(const subje
     if (devices_ > 1U && !is_told_the_gpus)
         return usage_error("--devices goes with --quantity fits, or with --rehearse");
     if (!laws::terms_of(can).empty()) return can;
-    return usage_error(
-        fmt::format("nothing can be asked with this format, quantity and profile{}: a table has only bank_bytes, "
-                    "stat-only is for weight_bytes, and {} loads only {}",
-                    hello != nullptr ? " of those in the hello" : "", serving.engine,
-                    name_of(laws::format_loaded_by(serving.engine))));
+    return usage_error("nothing can be asked with this format, quantity and profile: " + why_nothing_is_asked(can));
 }
 
 std::string TermsFlags::replay_words(bool spells_out) const {

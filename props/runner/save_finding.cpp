@@ -139,6 +139,8 @@ bool write_folder(const fs::path& folder, const std::string& case_text, const st
 }  // namespace
 
 std::string ReplayCommand::of(const std::string& path) const {
+    if (const std::size_t at = users_own.find("{}"); at != std::string::npos)
+        return std::string(users_own).replace(at, 2, path);
     return fmt::format("{} {}{}", before, shell_word(path), after);
 }
 

@@ -11,6 +11,7 @@ namespace loadproof::runner {
 struct ReplayCommand {
     std::string before = "loadproof replay";
     std::string after;
+    std::string users_own;  // If it is given, it is said in their place, with the path for its {}.
 
     [[nodiscard]] std::string of(const std::string& path) const;
 };

@@ -4,7 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from loadproof._program import Json, StrPath, as_argument, words_for
-from loadproof._serving import Estimator, Subject, run_on
+from loadproof._serving import run_on
+from loadproof._subject import Estimator, Subject
+
+# These say what an estimator claims, so a replay needs them too.
+CLAIMS = ("profile", "loads", "layout", "engine", "devices", "whole_models", "tolerance", "timeout", "strict")
 
 
 def printable(text: str) -> str:
@@ -31,7 +35,7 @@ class Finding:
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """It is true if every law held, so `assert loadproof.check(f)` is a test."""
+    """It is true if every law held, and prints as its findings."""
 
     ok: bool
     findings: list[Finding]
@@ -42,20 +46,15 @@ class Result:
         return self.ok
 
     def __repr__(self) -> str:
-        return "\n\n".join(["passed" if self.ok else "FAILED", *map(str, self.findings), *map(printable, self.remarks)])
+        parts = [*map(str, self.findings), *map(printable, self.remarks)]
+        return "\n\n".join(["passed", *parts] if self.ok else parts or ["failed"])
 
 
-def subject_of(
-    function: Estimator,
-    form: str | None,
-    quantity: str,
-    refusals: tuple[type[BaseException], ...],
-    flags: dict[str, object],
-) -> Subject:
-    is_for_llama_cpp = quantity in ("device_bytes", "fits") and flags.get("engine", "llama.cpp") == "llama.cpp"
-    subject = Subject(function, form or ("gguf" if is_for_llama_cpp else "safetensors"), quantity, refusals)
-    flags |= {"format": subject.format, "quantity": quantity}
-    return subject
+def call_that_replays(subject: Subject, flags: dict[str, object]) -> str:
+    """The program puts a finding's path in it."""
+    claims = {"quantity": subject.quantity} | {name: flags[name] for name in CLAIMS if name in flags}
+    keywords = ", ".join(f"{name}={value!r}" for name, value in claims.items())
+    return f"loadproof.replay({subject.name}, '{{}}', {keywords})"
 
 
 def check(
@@ -66,13 +65,21 @@ def check(
     refusals: tuple[type[BaseException], ...] = (Exception,),
     **flags: object,
 ) -> Result:
-    """Calls `function(path)` on generated checkpoints, and shrinks those that it gets wrong.
+    """Calls `function(path)` on generated models, and shrinks those that it gets wrong into `findings/`.
 
-    It also gets each setting that it has a parameter for, such as `context`. One of `refusals`, or None, is a refusal.
-    The other keywords are flags of `loadproof check`, such as `cases=500` or `profile="stat-only"`.
+    The path is a `Path` if the first parameter is annotated so, and otherwise a `str`. The function also gets each
+    setting that it has a parameter for, such as `context`. It returns bytes; to refuse, it returns None or raises one
+    of `refusals`. It runs in forks of this process, so what it prints or changes in memory is not seen.
+
+    `format` is "safetensors" or "gguf". `quantity` is "weight_bytes" (the files, headers included), "tensor_bytes",
+    "bank_bytes", "cache_bytes", "device_bytes" or "fits". The other keywords are flags of `loadproof check`:
+    `profile="stat-only"` says that the function reads no headers, and `only="exact"` asks only about sound models.
     """
-    subject = subject_of(function, format, quantity, refusals, flags)
-    report = run_on(subject, "check", words_for(flags))
+    is_for_llama_cpp = quantity in ("device_bytes", "fits") and flags.get("engine", "llama.cpp") == "llama.cpp"
+    form = format or ("gguf" if is_for_llama_cpp else "safetensors")
+    subject = Subject(function, [form], quantity, refusals)
+    terms = {"format": form, "quantity": quantity, "replay_with": call_that_replays(subject, flags)}
+    report = run_on(subject, "check", words_for(terms | flags))
     findings = [Finding.of(each) for each in report["findings"] if not each.get("excused")]
     return Result(report["ok"], findings, report["gaps"], report)
 
@@ -86,12 +93,14 @@ def replay(
     refusals: tuple[type[BaseException], ...] = (Exception,),
     **flags: object,
 ) -> Result:
-    """Asks again about a case, a finding, or a folder of them."""
-    subject = subject_of(function, format, quantity, refusals, flags)
-    report = run_on(subject, "replay", [as_argument(cases), *words_for(flags)])
+    """Asks again about a case, a finding, or a folder of them. With no `format`, each is asked in its own."""
+    subject = Subject(function, [format] if format else ["safetensors", "gguf", "table"], quantity, refusals)
+    report = run_on(
+        subject, "replay", [as_argument(cases), *words_for({"format": format, "quantity": quantity} | flags)]
+    )
     findings = [
         Finding(broken["class"], f"it breaks {broken['law']}", broken["detail"], Path(case["path"]), broken)
         for case in report["replayed"]
-        for broken in case["broken"]
+        for broken in case["broken"][:1]  # Its other laws would tell of the same wrong answer.
     ]
     return Result(report["ok"], findings, [], report)

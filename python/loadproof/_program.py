@@ -29,16 +29,25 @@ class Refused(Error):
         self.code, self.file = code, file
 
 
+def text_of(value: object) -> str:
+    """12e9 is a whole number of bytes."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 def words_for(flags: Mapping[str, object]) -> list[str]:
     """`cache_type_k="q8_0"` is `--cache-type-k=q8_0`. True is a switch, and a list repeats its flag."""
+    if "help" in flags:
+        raise Error("the flags are listed by `loadproof COMMAND --help`")
     words = []
     for name, value in flags.items():
         flag = "--" + name.rstrip("_").replace("_", "-")
         values: Iterable[object] = value if isinstance(value, list | tuple) else [value]
         if name in ("device_memory", "tensor_split", "gpu"):
-            values = [",".join(map(str, values))] if value is not None else []
+            values = [",".join(map(text_of, values))] if value is not None else []
         words += [
-            flag if each is True else f"{flag}={each}" for each in values if each is not None and each is not False
+            flag if each is True else f"{flag}={text_of(each)}"
+            for each in values
+            if each is not None and each is not False
         ]
     return words
 

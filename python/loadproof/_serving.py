@@ -1,9 +1,7 @@
 """Lets a function of this process answer the program. It runs in forks, so a crash or a hang is only a finding."""
 
 import contextlib
-import inspect
 import json
-import operator
 import os
 import select
 import signal
@@ -12,69 +10,11 @@ import subprocess
 import sys
 import tempfile
 import traceback
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
 from loadproof._program import PROGRAM, Json, report_in
-
-Estimator = Callable[..., object]
-SETTINGS = (
-    "context",
-    "parallel",
-    "ubatch_size",
-    "cache_type_k",
-    "cache_type_v",
-    "spec_type",
-    "device_memory",
-    "layout",
-)
-
-
-@dataclass
-class Subject:
-    function: Estimator
-    format: str
-    quantity: str
-    refusals: tuple[type[BaseException], ...]
-
-    def __post_init__(self) -> None:
-        parameters = list(inspect.signature(self.function).parameters.values())
-        if not parameters:
-            raise TypeError("the estimator must take the model's path")
-        first, *others = parameters
-        self.takes_a_path = "Path" in str(first.annotation) and "str" not in str(first.annotation)
-        self.settings = [each.name for each in others if each.name in SETTINGS]
-        needed = {"cache_bytes": ["context"], "device_bytes": ["context"], "fits": ["context", "device_memory"]}
-        if missing := [name for name in needed.get(self.quantity, []) if name not in self.settings]:
-            raise TypeError(f"an estimator of {self.quantity} must have a parameter named {missing[0]}")
-
-    def hello(self) -> Json:
-        name = getattr(self.function, "__name__", "estimator")
-        settings = [each for each in self.settings if each not in ("device_memory", "layout")]
-        return {
-            "loadproof_adapter": 1,
-            "name": name,
-            "formats": [self.format],
-            "quantities": [self.quantity],
-            "settings": settings,
-        }
-
-    def reply_to(self, request: Json) -> Json:
-        path = Path(request["path"]) if self.takes_a_path else request["path"]
-        try:
-            count = self.function(path, **{name: request[name] for name in self.settings if name in request})
-        except self.refusals as error:
-            return {"refused": f"{type(error).__name__}: {error}"}
-        except Exception as error:
-            return {"error": f"{type(error).__name__}: {error}"}
-        if count is None:
-            return {"refused": "it returned None"}
-        try:
-            return {"bytes": round(count) if isinstance(count, float) else int(operator.index(count))}  # type: ignore[arg-type]
-        except (TypeError, ValueError, OverflowError):
-            return {"error": f"it returned {count!r}, which is no count"}
+from loadproof._subject import Subject
 
 
 def serve_in_this_fork(subject: Subject, pipes: list[int]) -> NoReturn:
@@ -137,7 +77,8 @@ def run_on(subject: Subject, command: str, words: list[str]) -> Json:
         output, errors, forks = Path(scratch, "output"), Path(scratch, "errors"), Forks(subject, listener)
         with output.open("wb") as stdout, errors.open("wb") as stderr:
             line = [str(PROGRAM), command, "--json", "--lasting", *words, "--", *bridge]
-            program = subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
+            progress = None if os.isatty(2) else stderr  # The program shows it only on a terminal.
+            program = subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=stdout, stderr=progress)
         try:
             while program.poll() is None:
                 forks.attend()

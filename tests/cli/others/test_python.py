@@ -45,6 +45,7 @@ def test_a_plan():
     model = run("make", ROOT / "corpus/rehearsed/llama.json", "m").stdout.strip()
     machine = {"engine": "llama.cpp", "device_memory": ["8GiB", "8GiB"], "host_memory": "64GiB"}
     assert loadproof.plan(model, context="4k", **machine).command[0] == "llama-server"
+    assert loadproof.plan(model, context=4e3, **machine | {"device_memory": 24e9})
     denied = loadproof.plan(model, context="128k", **machine)
     assert (bool(denied), "device1" in denied.need_bytes, denied.would_fit[0].split()[0]) == (False, True, "--context")
 
@@ -95,6 +96,38 @@ def test_a_function_that_breaks_is_only_a_finding(function, fault):
     assert [finding.fault for finding in result.findings] == [fault]
     with pytest.raises(ChildProcessError):
         os.waitpid(-1, os.WNOHANG)
+
+
+@pytest.mark.parametrize(
+    ("function", "said"),
+    [
+        (lambda path: own_files(Path(path)) / 1e9, "must return bytes"),
+        (lambda path: path.glob("*"), "annotated as Path"),
+        (lambda path: path / "index.json", "annotated as Path"),
+        (lambda _: json.loads(""), "(test_python.py:"),
+    ],
+)
+def test_a_slip_in_the_function_is_named(function, said):
+    assert said in repr(loadproof.check(function, **QUICK | {"cases": 5}))
+
+
+def test_a_parameter_that_nothing_fills_is_raised_at_once():
+    with pytest.raises(TypeError, match="'context'.*weight_bytes"):
+        loadproof.check(lambda path, context: 0)
+
+
+def first_part(path: Path):
+    return path.stat().st_size
+
+
+def test_a_finding_says_how_to_replay_it_and_is_saved_once():
+    (finding, *_) = loadproof.check(first_part, "gguf", **QUICK).findings
+    saved = sorted(Path("findings").iterdir())
+    loadproof.check(first_part, "gguf", **QUICK)
+    assert sorted(Path("findings").iterdir()) == saved
+    again = eval((finding.path / "README.md").read_text().splitlines()[-1].strip())
+    assert [(each.fault, each.detail) for each in again.findings] == [(finding.fault, finding.detail)]
+    assert "own estimator was asked" in run("replay", finding.path).stderr
 
 
 def test_the_plugin_passes_the_example_and_fails_with_the_finding():
