@@ -69,8 +69,7 @@ def test_commands(page):
             assert result.returncode in ((0, 4) if {"verify", "plan"} & set(words) else (0,)), line + result.stderr
 
 
-def test_the_readme_shows_real_output():
-    set_the_scene()
+def test_the_readme_shows_real_output_and_needs_no_checkout():
     (session,) = blocks_of(ROOT / "README.md", "console")
     for step in session.split("$ ")[1:]:
         command, _, output = step.partition("\n")
