@@ -205,7 +205,7 @@ typedef struct loadproof_plan {
     const char* const* command; /* The engine's own, with every choice spelt out. The default engine has none. */
 } loadproof_plan;
 
-/* Such as "0.1.0". */
+/* Such as "0.2.0". */
 LOADPROOF_API const char* loadproof_version(void);
 
 /* `model` is a folder, an index, a shard or part, hf:owner/name or a URL. In each call, `options` may be NULL. */
