@@ -45,3 +45,8 @@ def test_a_wrong_include_does_not_compile(target, allowed, forbidden):
 
 def test_no_include_climbs_out_of_its_path():
     assert [path for path in SOURCES if re.search(r'^#include "\.', path.read_text(), re.MULTILINE)] == []
+
+
+def test_a_file_that_joins_includes_the_header_that_later_fmt_has_it_in():
+    texts = {path: path.read_text() for path in SOURCES if path.suffix != ".py"}
+    assert [path for path, text in texts.items() if "fmt::join" in text and "<fmt/ranges.h>" not in text] == []

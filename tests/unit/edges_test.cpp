@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include <gtest/gtest.h>
+#include <fmt/ranges.h>
 
 #include "checkpoint/selection.hpp"
 #include "core/size_text.hpp"
