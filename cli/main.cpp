@@ -43,9 +43,9 @@ void add_flag(CLI::App& parser, const Flags::Flag& flag) {
     if (flag.repeats && is_positional) option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
 }
 
-// CLI11 knows no name of several letters behind one dash, as llama.cpp's are.
+// CLI11 knows no name of several letters behind one dash, as llama.cpp's are. What follows "--" is not ours.
 void respell(std::vector<std::string>& words, const Flags::Flag& flag) {
-    for (std::string& word : words) {
+    for (std::string& word : std::ranges::subrange(words.begin(), std::ranges::find(words, "--"))) {
         const std::size_t length = std::min(word.find('='), word.size());
         if (length > 0 && has_word(flag.other_names, word.substr(0, length))) word.replace(0, length, flag.name);
     }
@@ -53,7 +53,7 @@ void respell(std::vector<std::string>& words, const Flags::Flag& flag) {
 
 Ending run_command_line(Console& console, std::vector<std::string> words) {
     CLI::App parser{std::string(description), "loadproof"};
-    parser.footer(std::string(footer))->require_subcommand(0, 1);
+    parser.require_subcommand(0, 1);
     parser.set_version_flag("--version", "loadproof " LOADPROOF_VERSION);
     parser.get_formatter()->column_width(34);
 
@@ -63,9 +63,9 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
     const auto named = std::ranges::find_if(commands, is_named);
     const std::span declared = named == commands.end() ? std::span(commands.begin(), named) : std::span(named, 1);
     for (const auto& command : declared) {
-        const auto [name, summary, examples] = command->help();
-        CLI::App* subparser = parser.add_subcommand(std::string(name), std::string(summary));
-        subparser->footer(fmt::format("Examples:\n{}", examples));
+        const Help help = command->help();
+        const std::string name(help.name);
+        CLI::App* subparser = parser.add_subcommand(name, std::string(help.summary));
         Flags flags;
         command->declare(flags);
         for (Flags::Flag flag : flags.all()) {
@@ -86,7 +86,9 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
     } catch (const CLI::CallForVersion& version) {
         return console.print(Exit::yes, fmt::format("{}\n", version.what()));
     } catch (const CLI::Success&) {
-        return console.print(Exit::yes, parser.help());
+        // Not as CLI11's footer, whose later versions break lines in the middle of a command.
+        const auto ending = named == commands.end() ? std::string(footer) : "Examples:\n" + (*named)->help().examples;
+        return console.print(Exit::yes, fmt::format("{}{}\n", parser.help(), ending));
     } catch (const CLI::ExtrasError&) {
         return usage_error(complaint_about(parser.remaining(true), words));
     } catch (const CLI::ParseError& error) {
