@@ -8,7 +8,7 @@ source:
 
 build:
   skip: not linux
-  script: python -m pip install . --no-deps --no-build-isolation
+  script: CMAKE_GENERATOR=Ninja python -m pip install . --no-deps --no-build-isolation
 
 requirements:
   build:
@@ -30,6 +30,8 @@ requirements:
     - zstd
   run:
     - python
+    - libcurl
+    - rapidcheck
 
 tests:
   - python:
