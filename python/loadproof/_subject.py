@@ -87,9 +87,10 @@ class Subject:
 
     def reply_to(self, request: Json) -> Json:
         path = Path(request["path"]) if self.takes_a_path else request["path"]
+        caught: tuple[type[BaseException], ...] = (*self.refusals, Exception)
         try:
             count = self.function(path, **{name: request[name] for name in self.settings if name in request})
-        except (*self.refusals, Exception) as error:
+        except caught as error:
             if not self.takes_a_path and wanted_a_path(error, path):
                 return {"error": f"it gets a str, unless its first parameter is annotated as Path: {described(error)}"}
             return {"refused" if isinstance(error, self.refusals) else "error": described(error)}
