@@ -5,6 +5,7 @@
 #include "fuzz/targets/bodies.hpp"
 #include "fuzz/targets/inputs.hpp"
 #include "laws/compare.hpp"
+#include "remote/libcurl.hpp"
 #include "runner/case_report.hpp"
 #include "subjects/image_source.hpp"
 #include "subjects/trial.hpp"
@@ -79,6 +80,7 @@ std::optional<LawAndCase> case_from_bytes(std::string_view input) {
 Checked fuzz_laws(std::string_view input) {
     const auto made = case_from_bytes(input);
     if (!made || !is_quick(made->example)) return {};
+    if (made->law->name.starts_with("remote.") && !libcurl()) return {};  // As in `check`, which says so.
     if (made->law->runs_the_loader() && made->example.geometry() != nullptr &&
         cases::size_of(made->example).bytes > 65'536)
         return {};

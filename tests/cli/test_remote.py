@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from checkpoints import INDEX, write_gguf, write_shard
 from hub import COMMIT, MODEL, Hub, counts, fail_on
-from program import LOADPROOF, GiB, refusal, report, run
+from program import LOADPROOF, ROOT, GiB, refusal, report, run
 
 
 @pytest.mark.parametrize("quirk", [{}, {"page_size": 1}, {"ignores_range": True}])
@@ -182,3 +182,4 @@ def test_without_libcurl_only_what_is_remote_is_lost(hub):
     assert refusal(f"{hub.url}/plain/a.gguf", env=broken)["file"] == "libcurl.so.4"
     checked = run("check", "--cases", 2, env=broken)
     assert ("are left out" in checked.stderr, "remote." in checked.stdout) == (True, False)
+    run("replay", ROOT / "corpus/fuzz/laws", env=broken)
