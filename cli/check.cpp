@@ -153,6 +153,8 @@ private:
     [[nodiscard]] std::expected<void, Stop> check_usage() {
         if (night_.keeps_a_state() && outputs_.names_a_findings_folder())
             return usage_error("a state has its own folder of findings, so give --state or --out");
+        if (!replay_with_.empty() && !replay_with_.contains("{}"))
+            return usage_error("put {} in --replay-with, for the finding's path");
         const std::string& updated = outputs_.updated_known_failures();
         if (!updated.empty() && !known_.empty() && known_ != updated)
             return usage_error("give --known or --update-known");

@@ -54,6 +54,8 @@ def call_that_replays(subject: Subject, flags: dict[str, object]) -> str:
     """The program puts a finding's path in it."""
     claims = {"quantity": subject.quantity} | {name: flags[name] for name in CLAIMS if name in flags}
     keywords = ", ".join(f"{name}={value!r}" for name, value in claims.items())
+    if subject.refusals != (Exception,):  # Without them, a crash on a damaged model would replay as a fair refusal.
+        keywords += f", refusals=({''.join(f'{each.__name__},' for each in subject.refusals)})"
     return f"loadproof.replay({subject.name}, '{{}}', {keywords})"
 
 

@@ -30,6 +30,7 @@ def test_help_shows_examples(command):
         ("plan a --pin-budget 1,5GiB", "comma"),
         ("plan a --device gpu", "none"),
         ("plan a --device none --unified", "cannot go with"),
+        ("check --cases 1 --replay-with ./again", "put {}"),
         ("check --cases 0", "from 1"),
         ("check --time nan", "seconds"),
         ("check --only nothing", "index.exact"),

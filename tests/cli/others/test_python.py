@@ -130,6 +130,16 @@ def test_a_finding_says_how_to_replay_it_and_is_saved_once():
     assert "own estimator was asked" in run("replay", finding.path).stderr
 
 
+def breaks(path):
+    raise KeyError(path)
+
+
+def test_a_crash_on_damage_is_not_replayed_as_a_refusal():
+    result = loadproof.check(breaks, refusals=(ValueError,), **QUICK | {"only": "damage_refused"})
+    crash = next(each for each in result.findings if each.fault == "crash")
+    assert [each.fault for each in eval(crash.json["replay"]).findings] == ["crash"]
+
+
 def test_the_plugin_passes_the_example_and_fails_with_the_finding():
     example = (ROOT / "examples/test_estimator.py").read_text()
     kept = REGRESSIONS / "shard-in-subfolder.json"
