@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "capture/capture.hpp"
+#include "capture/free_text.hpp"
 #include "capture/secrets.hpp"
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/model_location.hpp"
@@ -11,7 +12,7 @@
 #include "formats/gguf_header.hpp"
 #include "io/folder_source.hpp"
 #include "io/subfolder.hpp"
-#include "query/model_query.hpp"
+#include "query/model_names.hpp"
 #include "remote/locate.hpp"
 #include "runner/stored_case.hpp"
 #include "subjects/trial.hpp"
@@ -19,8 +20,8 @@
 namespace loadproof::cli {
 namespace {
 
-capture::Secrets secrets_around(const std::string& model, const Source& source) {
-    capture::Secrets secrets;
+capture::OwnSecrets secrets_around(const std::string& model, const Source& source) {
+    capture::OwnSecrets secrets;
     if (const char* token = std::getenv("HF_TOKEN")) secrets.tokens.emplace_back(token);
     if (is_remote(source.name())) return secrets;
     const std::filesystem::path typed = std::filesystem::absolute(model).lexically_normal();
@@ -36,12 +37,12 @@ std::string in_words(const cases::Answer& answer) {
 }
 
 // A model that is refused before its folder is settled is captured where the user pointed.
-Result<Location> locate_for_capture(const std::string& model, const ModelQuery& query,
-                                    std::optional<Refusal>& refusal) {
-    Result<Location> location = locate_anywhere(model, query);
-    if (location || is_remote(model)) return location;
-    refusal = location.error();
-    return locate(model);
+Result<NamedModel> locate_for_capture(const std::string& model, const ModelQuery& query,
+                                      std::optional<Refusal>& refusal) {
+    Result<NamedModel> named = locate_by_name(model, query);
+    if (named || is_remote(model)) return named;
+    refusal = named.error();
+    return NamedModel{TRY(locate(model))};
 }
 
 bool is_a_case(const std::string& path) {
@@ -63,13 +64,15 @@ bool is_a_case(const std::string& path) {
 Result<Captured> capture_model(const std::string& model, std::optional<std::chrono::milliseconds> http_timeout,
                                Console& console) {
     std::optional<Refusal> refusal;
-    const Location location =
+    const NamedModel named =
         TRY(locate_for_capture(model, {.http_timeout = http_timeout, .announce_wait = Console::note}, refusal));
+    const Location& location = named.location;
     const auto show = [&console](const std::string& path) {
         console.progress([&] { return "reading " + printable(path); });
     };
     Captured captured{.manifest = TRY(capture::manifest_of(*location.source, location.file, show))};
     captured.blanked = capture::blank(captured.manifest, secrets_around(model, *location.source));
+    capture::blank_free_text(captured.manifest);
 
     const cases::Answer of_the_model =
         subjects::answer_of(refusal ? Refused(*refusal) : estimate_model(*location.source, {.file = location.file}));
@@ -78,6 +81,9 @@ Result<Captured> capture_model(const std::string& model, std::optional<std::chro
     if (of_the_twin != of_the_model)
         captured.difference =
             fmt::format("the model is {}, and its twin is {}", in_words(of_the_model), in_words(of_the_twin));
+    else if (!named.companions.empty())
+        captured.difference = fmt::format("a case has one model, so it leaves out the {} of {}",
+                                          listed(named.ollama.kinds_of_companions), model);
     return captured;
 }
 

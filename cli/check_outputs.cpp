@@ -22,13 +22,14 @@ bool are_one_file(const fs::path& left, const fs::path& right) {
     return !error && real == fs::weakly_canonical(fs::absolute(right), error);
 }
 
-// The subject may reach one through PATH or a shell, where no word of its command shows it.
-bool is_a_program(const fs::path& path) {
+// A full disk may have cut a report short.
+bool may_be_replaced_by_junit(const fs::path& path) {
     std::error_code error;
-    if (!fs::is_regular_file(path, error)) return false;
-    std::string start(4, '\0');
-    std::ifstream(path).read(start.data(), std::ssize(start));
-    return start.starts_with("#!") || start == "\177ELF";
+    if (!fs::is_regular_file(path, error) || fs::is_empty(path, error)) return true;
+    std::string start(runner::junit_start.size(), '\0');
+    std::ifstream file(path);
+    start.resize(static_cast<std::size_t>(file.read(start.data(), std::ssize(start)).gcount()));
+    return !start.empty() && runner::junit_start.starts_with(start);
 }
 
 void replace_file(const std::string& path, std::string_view text) {
@@ -69,7 +70,8 @@ std::expected<void, Stop> CheckOutputs::prepare(std::span<const std::string> inp
         if (are_one_file(junit_, input))
             return usage_error(fmt::format("--junit {} would overwrite {}, which this run reads", junit_, input));
     }
-    if (is_a_program(junit_)) return usage_error(fmt::format("--junit {} would overwrite a program", junit_));
+    if (!may_be_replaced_by_junit(junit_))
+        return usage_error(fmt::format("--junit {} would overwrite a file that loadproof did not write", junit_));
     if (are_one_file(junit_, new_known_) || are_one_file(junit_, findings_folder()) ||
         are_one_file(new_known_, findings_folder()))
         return usage_error("--out, --junit and --write-known must name different files");

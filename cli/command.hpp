@@ -28,11 +28,8 @@ public:
     [[nodiscard]] virtual Ending run(Console& console) = 0;
 };
 
-// Each engine has flags of its own, so this one has chosen the command before any is parsed.
+// By the time that it is parsed, this flag has chosen the command.
 void declare_engine(Flags& flags, std::string& name);
-
-// Null unless the words name an engine other than the default one.
-[[nodiscard]] const EngineEntry* engine_among(const std::vector<std::string>& words);
 
 [[nodiscard]] std::unique_ptr<Command> estimate_command(const EngineEntry& engine);
 [[nodiscard]] std::unique_ptr<Command> plan_command(const EngineEntry& engine);

@@ -1,32 +1,16 @@
 #include "cli/commands.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include <fmt/ranges.h>
 
+#include "cli/engine_choice.hpp"
 #include "core/text.hpp"
-#include "engines/registry/registry.hpp"
 
 namespace loadproof::cli {
 namespace {
 
 using Names = std::vector<std::string>;
-
-// The fewest letters to add, drop or change.
-std::size_t edits_between(std::string_view typed, std::string_view name) {
-    std::vector<std::size_t> row(name.size() + 1);
-    std::iota(row.begin(), row.end(), std::size_t{0});
-    for (const char letter : typed) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t i = 1; i < row.size(); ++i) {
-            const std::size_t changed = diagonal + (letter == name[i - 1] ? 0 : 1);
-            diagonal = row[i];
-            row[i] = std::min({changed, row[i] + 1, row[i - 1] + 1});
-        }
-    }
-    return row.back();
-}
 
 std::string question_about(std::string_view typed, const Names& names) {
     constexpr std::size_t most_edits = 2;
@@ -36,34 +20,20 @@ std::string question_about(std::string_view typed, const Names& names) {
     return *nearest == typed ? "" : fmt::format("Did you mean {}?", *nearest);
 }
 
-// Empty where there is no such command.
-Names flags_of(std::string_view command_name, const EngineEntry* engine) {
-    Flags flags;
-    const auto commands = commands_of(engine);
-    for (const auto& command : commands) {
-        if (command->help().name == command_name) command->declare(flags);
+std::string hint_for(std::string_view typed, std::string_view command, const EngineEntry* engine) {
+    Names own_flags;
+    for (const Flags::Flag& flag : flags_of(command, engine)) {
+        own_flags.push_back(flag.name);
+        for (const std::string_view other : split(flag.other_names, ' ')) own_flags.emplace_back(other);
     }
-    Names names;
-    for (const Flags::Flag& flag : flags.all()) {
-        names.push_back(flag.name);
-        for (const std::string_view other : split(flag.other_names, ' ')) names.emplace_back(other);
-    }
-    return names;
-}
-
-std::string hint_for(std::string_view typed, const std::vector<std::string>& words) {
-    const Names own_flags = flags_of(words.front(), engine_among(words));
     if (own_flags.empty()) {
         Names commands;
-        for (const auto& command : commands_of(nullptr)) commands.emplace_back(command->help().name);
-        return question_about(words.front(), commands);
+        for (const auto& each : commands_of({})) commands.emplace_back(each->help().name);
+        return question_about(command, commands);
     }
     if (!typed.starts_with('-') || std::ranges::count(own_flags, typed) > 0) return "";
 
-    std::vector<std::string_view> engines = engine_names();
-    std::erase_if(engines, [&](std::string_view engine) {
-        return std::ranges::count(flags_of(words.front(), engine_named(engine)), typed) == 0;
-    });
+    const std::vector<std::string_view> engines = engines_with(typed, command);
     if (engines.empty()) return question_about(typed, own_flags);
     return fmt::format("{} goes with --engine {}.", typed, fmt::join(engines, " or "));
 }
@@ -88,10 +58,21 @@ std::vector<std::unique_ptr<Command>> commands_of(const EngineEntry* engine) {
     return {std::move_iterator(all.begin()), std::move_iterator(all.end())};
 }
 
-std::string complaint_about(const std::vector<std::string>& unexpected, const std::vector<std::string>& words) {
+std::vector<Flags::Flag> flags_of(std::string_view command_name, const EngineEntry* engine) {
+    Flags flags;
+    for (const auto& command : commands_of(engine)) {
+        if (command->help().name == command_name) command->declare(flags);
+    }
+    std::vector<Flags::Flag> described = flags.all();
+    for (Flags::Flag& flag : described) flag.take = nullptr;  // The commands that they set are gone.
+    return described;
+}
+
+std::string complaint_about(const std::vector<std::string>& unexpected, std::string_view command,
+                            const EngineEntry* engine) {
     const std::string complaint = fmt::format("not expected: {}.", fmt::join(unexpected, " "));
     for (const std::string_view word : unexpected) {
-        if (const std::string hint = hint_for(word.substr(0, word.find('=')), words); !hint.empty())
+        if (const std::string hint = hint_for(word.substr(0, word.find('=')), command, engine); !hint.empty())
             return fmt::format("{} {}", complaint, hint);
     }
     return complaint + " See --help";

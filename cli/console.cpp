@@ -24,9 +24,10 @@ bool wants_colour() {
 
 }  // namespace
 
-Console::Console(std::string program, bool wants_json)
+Console::Console(std::string program, bool wants_json, Secrets secrets)
     : program_(std::move(program)),
       wants_json_(wants_json),
+      secrets_(std::move(secrets)),
       is_terminal_(is_a_screen(STDERR_FILENO)),
       palette_{wants_colour()} {}
 
@@ -40,11 +41,15 @@ Exit Console::print(Exit exit, std::string_view text) {
 Exit Console::report(Exit exit, const std::function<std::string()>& text,
                      const std::function<void(JsonWriter&)>& fields) {
     if (wants_json_) return print(exit, json_report(exit == Exit::yes, fields));
-    return print(exit, text());
+    return print(exit, opening_ + text());
 }
 
-Exit Console::report(const Stop& stop) {
+Exit Console::report(Stop stop) {
     clear_progress();
+    opening_.clear();
+    stop.message = secrets_.hidden_in(stop.message);
+    if (stop.refusal) stop.refusal = {stop.refusal->code, secrets_.hidden_in(stop.refusal->file), stop.message};
+
     const std::string kind = stop.refusal ? fmt::format("refused ({}): ", name_of(stop.refusal->code)) : "";
     tell(fmt::format("loadproof: {}{}\n", kind, printable(stop.message)));
     return report(

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "core/result.hpp"
+#include "core/secrets.hpp"
 #include "report/colour.hpp"
 #include "report/json_writer.hpp"
 
@@ -38,17 +39,23 @@ using Ending = std::expected<Exit, Stop>;
 // Stdout gets one report, as text or as one JSON object. Everything else goes to stderr.
 class Console {
 public:
-    Console(std::string program, bool wants_json);
+    Console(std::string program, bool wants_json, Secrets secrets);
 
     // How to run this program again, as a word for a shell.
     [[nodiscard]] const std::string& program() const { return program_; }
 
     [[nodiscard]] Palette palette() const { return palette_; }
 
+    // Those of this process's words and environment.
+    [[nodiscard]] const Secrets& secrets() const { return secrets_; }
+
+    // What a report in text starts with.
+    void open_with(std::string text) { opening_ = std::move(text); }
+
     // Gives `exit`, unless the report could not be written.
     [[nodiscard]] Exit report(Exit exit, const std::function<std::string()>& text,
                               const std::function<void(JsonWriter&)>& fields);
-    [[nodiscard]] Exit report(const Stop& stop);
+    [[nodiscard]] Exit report(Stop stop);
     [[nodiscard]] Exit print(Exit exit, std::string_view text);
 
     // A line on stderr, at once.
@@ -65,6 +72,8 @@ private:
 
     std::string program_;
     bool wants_json_;
+    Secrets secrets_;
+    std::string opening_;
     bool is_terminal_;
     Palette palette_;
     bool shows_progress_ = false;

@@ -1,9 +1,11 @@
-// `estimate`, `plan` and `verify`, for any engine but the default one.
+// `estimate`, `plan` and `verify`, for any engine but `banks`.
 #include <fmt/ranges.h>
 
 #include "cli/command.hpp"
 #include "cli/flags/gpu_flags.hpp"
 #include "cli/variants.hpp"
+#include "cli/words.hpp"
+#include "engines/interface/engine_report.hpp"
 #include "engines/registry/registry.hpp"
 #include "io/interrupt.hpp"
 #include "machine/host_probe.hpp"
@@ -14,6 +16,13 @@
 
 namespace loadproof::cli {
 namespace {
+
+// The model is healthy, since it has been estimated. Safetensors may lack a config, and then no rule can be chosen.
+bool is_for_want_of_a_rule(const Refusal& refusal, const Estimate& estimate) {
+    if (refusal.is_the_engines_own) return false;
+    const bool lacks_a_config = refusal.code == Code::incomplete_metadata || refusal.code == Code::missing_file;
+    return refusal.code == Code::unsupported || (lacks_a_config && estimate.format == Format::safetensors);
+}
 
 class EngineCommand : public Command {
 public:
@@ -38,6 +47,8 @@ protected:
     [[nodiscard]] const EngineEntry& entry() const { return *entry_; }
     [[nodiscard]] Engine& engine() const { return *engine_; }
     [[nodiscard]] ModelQuery& query() { return query_; }
+    [[nodiscard]] const ModelQuery& query() const { return query_; }
+    [[nodiscard]] bool is_engine_named() const { return !name_.empty(); }
 
     [[nodiscard]] std::expected<EstimatedModel, Stop> estimate_for(std::size_t gpus) {
         if (query_.model.empty()) return usage_error("give a MODEL");
@@ -104,7 +115,7 @@ public:
         EngineCommand::declare(flags);
         engine().declare_launch(flags);
         gpus_.declare(flags);
-        flags.size("--host-memory", host_memory_, "The host's free memory (default: probed)");
+        flags.memory("--host-memory", host_memory_, "The host's free memory (default: probed)");
     }
 
 protected:
@@ -113,11 +124,30 @@ protected:
 
     [[nodiscard]] std::expected<EnginePlan, Stop> plan_on(const std::vector<ledger::Gpu>& gpus, bool is_real) {
         model_ = TRY(estimate_for(gpus.size()));
-        Site site{.host = probe_host(), .model_folder = model_.local_folder(), .remote_folder = model_.remote_folder()};
-        site.is_imagined = !is_real && gpus_.are_stated();
-        for (const ledger::Gpu& gpu : gpus) site.gpus.push_back({gpu.card, gpu.reserve});
-        if (host_memory_) site.host.free = is_real ? std::min(site.host.free, host_memory_) : host_memory_;
-        return TRY(engine().plan(model_.estimate, site));
+        Site site{.gpus = {gpus.begin(), gpus.end()},
+                  .model_folder = model_.local_folder(),
+                  .remote_folder = model_.remote_folder(),
+                  .is_imagined = !is_real && gpus_.are_stated(),
+                  .inherited = Inherited::from_this_process()};
+        const Host host = probe_host();
+        site.set_host(host, is_real && host_memory_ ? std::min(host.free, host_memory_) : host_memory_);
+
+        Result<EnginePlan> planned = engine().plan(model_.estimate, site);
+        if (!planned && !is_engine_named() && is_for_want_of_a_rule(planned.error(), model_.estimate))
+            planned = engine().plan_weights_alone(model_.estimate, site, planned.error().message);
+        return TRY(std::move(planned));
+    }
+
+    // Empty unless it would settle the plan.
+    [[nodiscard]] Words rehearsal_of(const EnginePlan& planned) const {
+        if (planned.rehearsal.empty()) return {};
+        Words words{"loadproof", "rehearse", query().model};
+        if (!query().request.variant.empty()) words.insert(words.end(), {"--variant", query().request.variant});
+        for (const std::string& companion : query().companions) words.insert(words.end(), {"--with", companion});
+        std::ranges::move(gpus_.words(), std::back_inserter(words));
+        words.emplace_back("--");
+        words.insert(words.end(), planned.rehearsal.begin(), planned.rehearsal.end());
+        return words;
     }
 
 private:
@@ -143,9 +173,17 @@ public:
             });
         }
         const EnginePlan planned = TRY(plan_on(cards, false));
+        const Words rehearsal = console.secrets().hidden_in(rehearsal_of(planned));
         return console.report(
-            exit_for(tone_of(planned.plan.verdict)), [&] { return planned.text(console.palette()); },
-            [&](JsonWriter& json) { planned.write(json.field("verdict", name_of(planned.plan.verdict))); });
+            exit_for(tone_of(planned.plan.verdict)),
+            [&] {
+                const std::string next = rehearsal.empty() ? "" : "\nTo settle it:\n" + command_line(rehearsal);
+                return planned.text(console.palette()) + next;
+            },
+            [&](JsonWriter& json) {
+                planned.write(json.field("verdict", name_of(planned.plan.verdict)));
+                if (!rehearsal.empty()) json.field("rehearse", rehearsal);
+            });
     }
 };
 
@@ -184,19 +222,10 @@ void declare_engine(Flags& flags, std::string& name) {
     const std::string names = fmt::to_string(fmt::join(engine_names(), "|"));
     const auto take = [&name, names](const std::string& typed) -> Flags::Taken {
         name = typed;
-        if (typed == default_engine || engine_named(typed) != nullptr) return {};
+        if (typed == banks_engine || engine_named(typed) != nullptr) return {};
         return std::unexpected("the engines are " + names);
     };
-    flags.add({"--engine", names, "Whose memory it is (default banks); each has its own --help", take});
-}
-
-const EngineEntry* engine_among(const std::vector<std::string>& words) {
-    constexpr std::string_view joined = "--engine=";
-    for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
-        if (word->starts_with(joined)) return engine_named(word->substr(joined.size()));
-        if (*word == "--engine" && word + 1 != words.end()) return engine_named(*(word + 1));
-    }
-    return nullptr;
+    flags.add({"--engine", names, "Whose memory it is (default: by the model and flags); each has its own --help", take});
 }
 
 std::unique_ptr<Command> estimate_command(const EngineEntry& engine) {

@@ -61,12 +61,14 @@ public:
     Ending run(Console& console) override {
         if (folder_.empty()) return usage_error("give a DIR to write the models to");
         const std::vector<std::string> names = TRY(architectures());
-        TRY(runner::make_empty_folder(folder_));
         std::vector<Generated> all;
-        for (std::uint64_t index = 0; index < count_; ++index) {
-            console.progress([&] { return fmt::format("model {} of {}", index + 1, count_); });
-            all.push_back(TRY(write(names[index % names.size()], index)));
-        }
+        TRY(runner::fill_empty_folder(folder_, [&]() -> Result<void> {
+            for (std::uint64_t index = 0; index < count_; ++index) {
+                console.progress([&] { return fmt::format("model {} of {}", index + 1, count_); });
+                all.push_back(TRY(write(names[index % names.size()], index)));
+            }
+            return {};
+        }));
         std::string text;
         for (const Generated& each : all) text += printable(each.model) + '\n';
         return console.report(

@@ -7,7 +7,9 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/engine_choice.hpp"
 #include "core/text.hpp"
+#include "engines/registry/registry.hpp"
 #include "io/descriptor.hpp"
 #include "io/interrupt.hpp"
 
@@ -18,7 +20,7 @@ constexpr std::string_view description = "loadproof: memory estimates for LLM ch
 constexpr std::string_view footer =
     "Examples:\n"
     "  loadproof estimate model.gguf\n"
-    "  loadproof plan model.gguf --device-memory 24GiB --host-memory 64GiB\n"
+    "  loadproof plan model.gguf --gpu rtx4090 -c 32k --fit\n"
     "  loadproof rehearse model.gguf --gpu rtx3090 -- llama-server -m {}\n"
     "  loadproof check\n\n"
     "A SIZE is bytes, or has a unit: 15GiB and 15G are binary, 15GB is decimal.\n"
@@ -43,22 +45,20 @@ void add_flag(CLI::App& parser, const Flags::Flag& flag) {
     if (flag.repeats && is_positional) option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
 }
 
-// CLI11 knows no name of several letters behind one dash, as llama.cpp's are. What follows "--" is not ours.
-void respell(std::vector<std::string>& words, const Flags::Flag& flag) {
-    for (std::string& word : std::ranges::subrange(words.begin(), std::ranges::find(words, "--"))) {
-        const std::size_t length = std::min(word.find('='), word.size());
-        if (length > 0 && has_word(flag.other_names, word.substr(0, length))) word.replace(0, length, flag.name);
-    }
-}
-
 Ending run_command_line(Console& console, std::vector<std::string> words) {
     CLI::App parser{std::string(description), "loadproof"};
     parser.require_subcommand(0, 1);
     parser.set_version_flag("--version", "loadproof " LOADPROOF_VERSION);
     parser.get_formatter()->column_width(34);
 
+    const EngineChoice engine = TRY(choose_engine(words));
+    if (!engine.because.empty()) {
+        console.open_with(fmt::format("engine: {}, since {}; --engine names another\n\n",
+                                      engine.entry == nullptr ? banks_engine : engine.entry->name, engine.because));
+    }
+
     // Declaring every command's flags would take longer than sizing most models.
-    const std::vector commands = commands_of(engine_among(words));
+    const std::vector commands = commands_of(engine.entry);
     const auto is_named = [&words](const auto& command) { return !words.empty() && words[0] == command->help().name; };
     const auto named = std::ranges::find_if(commands, is_named);
     const std::span declared = named == commands.end() ? std::span(commands.begin(), named) : std::span(named, 1);
@@ -70,9 +70,9 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
         command->declare(flags);
         for (Flags::Flag flag : flags.all()) {
             if (!flag.other_names.empty()) flag.help += fmt::format(" [{}]", flag.other_names);
-            if (!words.empty() && words.front() == name) respell(words, flag);
             add_flag(*subparser, flag);
         }
+        if (named != commands.end()) words = TRY(in_plain_spelling(words, flags));
         if (const auto dashes = std::ranges::find(words, "--");
             dashes != words.end() && flags.trailing_command() != nullptr && std::ranges::find(words, name) < dashes) {
             flags.trailing_command()->emplace(dashes + 1, words.end());
@@ -90,7 +90,7 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
         const auto ending = named == commands.end() ? std::string(footer) : "Examples:\n" + (*named)->help().examples;
         return console.print(Exit::yes, fmt::format("{}{}\n", parser.help(), ending));
     } catch (const CLI::ExtrasError&) {
-        return usage_error(complaint_about(parser.remaining(true), words));
+        return usage_error(complaint_about(parser.remaining(true), words.front(), engine.entry));
     } catch (const CLI::ParseError& error) {
         return usage_error(fmt::format("{}. See --help", error.what()));
     }
@@ -104,7 +104,7 @@ Exit run(std::span<char*> arguments) {
     const std::vector<std::string> words(arguments.begin() + 1, arguments.end());
     // Known before parsing, so that a usage error is JSON too.
     const bool wants_json = std::ranges::find(words, "--json") < std::ranges::find(words, "--");
-    Console console(shell_word(arguments.front()), wants_json);
+    Console console(shell_word(arguments.front()), wants_json, Secrets(words));
     try {
         const Ending ending = run_command_line(console, words);
         return ending ? *ending : console.report(ending.error());

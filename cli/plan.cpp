@@ -2,6 +2,7 @@
 #include "cli/flags/model_flags.hpp"
 #include "cli/flags/plan_flags.hpp"
 #include "cli/variants.hpp"
+#include "engines/interface/engine_report.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 #include "verify/device.hpp"
@@ -13,9 +14,7 @@ class PlanCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
         return {"plan", "Place a model on a machine, and admit or deny the launch",
-                "  loadproof plan model.gguf\n"
-                "  loadproof plan model.gguf --device-memory 24GiB --host-memory 64GiB\n"
-                "  loadproof plan model.gguf --context max\n"
+                "  loadproof plan model.gguf --engine banks --context max\n"
                 "  loadproof plan model.gguf --parallel auto --sequence-context 8192\n"
                 "  loadproof plan model.gguf --pin-budget 15GiB --device-memory 8GiB --host-memory 32GiB\n"
                 "  loadproof plan models/Llama-3.1-8B --device none --host-memory 32GB --json"};
@@ -36,9 +35,12 @@ public:
         const BankPlan plan = TRY(plan_launch(estimate, machine, launch_.launch(model_.cache().launch())));
         return console.report(
             exit_for(tone_of(plan.verdict)),
-            [&] { return plan_text(estimate, plan, console.palette()) + '\n' + verdict_text(plan, console.palette()); },
+            [&] {
+                const std::string card = launch_.card() ? cards_text({.gpus = {{*launch_.card()}}}) : "";
+                return plan_text(estimate, plan, console.palette()) + card + '\n' + verdict_text(plan, console.palette());
+            },
             [&](JsonWriter& json) {
-                write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan, !engine_.empty());
+                write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan);
             });
     }
 

@@ -16,11 +16,13 @@ public:
     }
 
     void declare(Flags& flags) override {
-        flags.text("MODEL", "PATH", model_, "Any that estimate takes. In CMD, {} becomes a copy with no weights");
+        flags.text("MODEL", "PATH", query_.model, "Any that estimate takes. In CMD, {} becomes a copy with no weights");
+        flags.text("--variant", "NAME", query_.request.variant, "Which of several in a folder, such as Q4_K_M");
+        flags.texts("--with", "FILE", query_.companions, "A projector, adapter or draft: {with} in CMD, then {with2}");
         gpus_.declare(flags);
         launch_.declare(flags);
         flags.text("--trace", "FILE", trace_, "Write every allocation in Chrome's trace format, for Perfetto");
-        flags.seconds("--http-timeout", http_timeout_, "How long a server may stay silent (default 10)");
+        flags.seconds("--http-timeout", query_.http_timeout, "How long a server may stay silent (default 10)");
     }
 
     Ending run(Console& console) override {
@@ -28,7 +30,7 @@ public:
             return usage_error(fmt::format("--trace {} would overwrite a file that is no trace", trace_));
         std::vector<ledger::Gpu> gpus =
             launch_.has_a_command() ? TRY(gpus_.stated_or_real()) : std::vector<ledger::Gpu>();
-        rehearse::Launch launch = TRY(launch_.launch(model_, http_timeout_, console));
+        rehearse::Launch launch = TRY(launch_.launch(query_, console));
         launch.gpus = std::move(gpus);
 
         std::optional<rehearse::Trace> trace;
@@ -45,11 +47,10 @@ public:
     }
 
 private:
-    std::string model_;
+    ModelQuery query_;
     GpuFlags gpus_;
     LaunchFlags launch_;
     std::string trace_;
-    std::optional<std::chrono::milliseconds> http_timeout_;
 };
 
 }  // namespace

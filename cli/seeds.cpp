@@ -17,7 +17,7 @@ public:
     void declare(Flags& flags) override { flags.text("DIR", "PATH", folder_, "A new or empty folder"); }
 
     Ending run(Console& console) override {
-        if (!folder_.empty()) TRY(write_seeds());
+        if (!folder_.empty()) TRY(runner::fill_empty_folder(folder_, [this] { return write_seeds(); }));
         std::string text;
         for (const fuzz::Target& target : fuzz::all_targets()) {
             text += fmt::format("{:<20}{:<14}{}\n", target.name, name_of(target.kind), target.input);
@@ -34,10 +34,9 @@ public:
 
 private:
     [[nodiscard]] Result<void> write_seeds() const {
-        TRY(runner::make_empty_folder(folder_));
         for (const fuzz::Target& target : fuzz::all_targets()) {
             const std::filesystem::path own = std::filesystem::path(folder_) / target.name;
-            TRY(runner::make_empty_folder(own));
+            std::filesystem::create_directory(own);
             runner::write_new_file(own.string() + ".dict", fuzz::dictionary_text(target.dictionary()));
             std::size_t number = 0;
             for (const std::string& seed : target.seeds()) {

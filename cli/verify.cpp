@@ -112,10 +112,10 @@ public:
 private:
     Ending verify_command(Console& console) {
         for (const std::string& flag : given_) {
-            if (!has_word("MODEL --reserve --timeout --ram-limit --verbose --http-timeout", flag))
+            if (!has_word("MODEL --with --variant --reserve --timeout --ram-limit --verbose --http-timeout", flag))
                 return usage_error(flag + " is about a plan, and does not go with a command");
         }
-        const rehearse::Launch launch = TRY(command_.launch(model_.model(), model_.http_timeout(), console));
+        const rehearse::Launch launch = TRY(command_.launch(model_.as_typed(), console));
         const auto check = gpu::check_command(launch, launch_.launch().reserves.device);
         if (!check) return usage_error(check.error());
         return console.report(

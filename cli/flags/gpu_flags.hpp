@@ -12,6 +12,9 @@ public:
     void declare(Flags& flags) { stated_.declare(flags); }
     [[nodiscard]] bool are_stated() const { return stated_.names || stated_.sizes; }
 
+    // Those that were given, for another command.
+    [[nodiscard]] std::vector<std::string> words() const;
+
     // This machine's, where the flags state none.
     [[nodiscard]] std::expected<std::vector<ledger::Gpu>, Stop> stated_or_real() const;
 

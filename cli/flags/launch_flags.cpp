@@ -22,7 +22,7 @@ std::string filling_text(const rehearse::Filling& filling) {
 
 void LaunchFlags::declare(Flags& flags) {
     flags.seconds("--timeout", timeout_, "How long CMD may run (default 300)");
-    flags.size("--ram-limit", ram_limit_, "How much real memory CMD may take (default: half of what is free)");
+    flags.memory("--ram-limit", ram_limit_, "How much real memory CMD may take (default: half of what is free)");
     flags.toggle("--verbose", is_verbose_, "Show CMD's own output, on stderr");
     flags.trailing_command(command_);
 }
@@ -40,10 +40,28 @@ std::expected<void, Stop> LaunchFlags::check_command(const std::string& model) c
     return {};
 }
 
-std::expected<rehearse::Launch, Stop> LaunchFlags::launch(const std::string& model,
-                                                          std::optional<std::chrono::milliseconds> http_timeout,
-                                                          Console& console) {
-    TRY(check_command(model));
+// Those that the model's name stands for come first, and a command is free to leave those out.
+std::expected<void, Stop> LaunchFlags::check_companions(const ModelQuery& query, std::size_t count) const {
+    const auto is_named = [this](const std::string& place) {
+        return std::ranges::any_of(*command_, [&place](const std::string& word) { return word.contains(place); });
+    };
+    if (const std::string next = placeholder_of_companion(count); is_named(next))
+        return usage_error(next + " stands for a file that --with gives");
+    for (std::size_t number = 0; number < count && !rehearse::is_ollama_serve(*command_); ++number) {
+        const std::string place = placeholder_of_companion(number);
+        if (is_named(place)) continue;
+        if (number + query.companions.size() >= count)
+            return usage_error(fmt::format("put {} in the command, where the path of that --with goes", place));
+        Console::note(fmt::format("{} has a further file, which the command leaves out; {} stands for it",
+                                  query.model, place));
+    }
+    return {};
+}
+
+std::expected<rehearse::Launch, Stop> LaunchFlags::launch(ModelQuery query, Console& console) {
+    TRY(check_command(query.model));
+    if (query.model.empty() && (!query.companions.empty() || !query.request.variant.empty()))
+        return usage_error("--with and --variant go with a MODEL");
     rehearse::Launch launch{.command = *command_, .watchers = {.shows_output = is_verbose_}};
     launch.limits.time = timeout_.value_or(launch.limits.time);
     const auto free = host_free_memory();
@@ -56,15 +74,16 @@ std::expected<rehearse::Launch, Stop> LaunchFlags::launch(const std::string& mod
         };
     }
 
-    std::optional<Location> location;
-    if (!model.empty())
-        location = TRY(locate_anywhere(model, {.http_timeout = http_timeout, .announce_wait = Console::note}));
+    query.announce_wait = Console::note;
+    std::optional<NamedModel> model;
+    if (!query.model.empty()) model = TRY(locate_by_name(query.model, query));
     defer_interrupts();
-    if (!location) return launch;
+    if (!model) return launch;
     const auto show = [&console](const std::string& path) {
         console.progress([&] { return "reading " + printable(path); });
     };
-    launch.twin = TRY(rehearse::make_twin(*location, scratch_.emplace().path() / "twin", show));
+    launch.twin = TRY(rehearse::make_twin(*model, query, scratch_.emplace().path(), show));
+    TRY(check_companions(query, launch.twin->companions.size()));
     return launch;
 }
 

@@ -16,12 +16,11 @@ public:
     [[nodiscard]] bool is_any_given() const { return timeout_ || ram_limit_ || is_verbose_; }
 
     // With no GPUs yet. The twin of the model, if one is named, lasts as long as this does.
-    [[nodiscard]] std::expected<rehearse::Launch, Stop> launch(const std::string& model,
-                                                               std::optional<std::chrono::milliseconds> http_timeout,
-                                                               Console& console);
+    [[nodiscard]] std::expected<rehearse::Launch, Stop> launch(ModelQuery query, Console& console);
 
 private:
     [[nodiscard]] std::expected<void, Stop> check_command(const std::string& model) const;
+    [[nodiscard]] std::expected<void, Stop> check_companions(const ModelQuery& query, std::size_t count) const;
 
     std::optional<std::vector<std::string>> command_;
     std::optional<std::chrono::milliseconds> timeout_;

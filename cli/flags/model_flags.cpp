@@ -22,6 +22,12 @@ void ModelFlags::declare(Flags& flags) {
     cache_.declare(flags);
 }
 
+ModelQuery ModelFlags::as_typed() const {
+    ModelQuery query = query_;
+    query.model = model_;
+    return query;
+}
+
 bool ModelFlags::is_remote() const { return loadproof::is_remote(model_); }
 
 std::expected<EstimatedModel, Stop> ModelFlags::estimate() const { return TRY(estimate_anywhere(TRY(query()))); }

@@ -15,8 +15,7 @@ public:
     void declare(Flags& flags);
 
     [[nodiscard]] bool names_a_model() const { return !model_.empty() || !table_.empty(); }
-    [[nodiscard]] const std::string& model() const { return model_; }
-    [[nodiscard]] std::optional<std::chrono::milliseconds> http_timeout() const { return query_.http_timeout; }
+    [[nodiscard]] ModelQuery as_typed() const;  // Its model may be empty.
     [[nodiscard]] bool is_remote() const;
     [[nodiscard]] const CacheFlags& cache() const { return cache_; }
     [[nodiscard]] std::expected<EstimatedModel, Stop> estimate() const;

@@ -12,10 +12,17 @@ void PlanFlags::declare(Flags& flags) {
         if (device_number_ || typed == "none") return {};
         return std::unexpected(excerpt(typed) + " is neither a device's number nor \"none\"");
     };
-    flags.size("--device-memory", device_memory_, "The device's free and total memory (default: probed)");
+    const auto take_card = [this](const std::string& typed) -> Flags::Taken {
+        const std::vector<Card> cards = TRY(cards_named(typed));
+        if (cards.size() > 1) return std::unexpected("this engine uses one GPU");
+        card_ = cards.front();
+        return {};
+    };
+    flags.add({"--gpu", "NAME", "A card by name, such as h100 (default: this machine's)", take_card});
+    flags.memory("--device-memory", device_memory_, "The device's free and total memory (default: probed)");
     flags.add({"--device", "N|none", "Which device (default 0); none puts everything on the host", take_device});
     flags.toggle("--unified", is_unified_, "The device and the host share one pool");
-    flags.size("--host-memory", host_memory_, "The host's free memory (default: probed)");
+    flags.memory("--host-memory", host_memory_, "The host's free memory (default: probed)");
 
     // What is typed is kept, to be laid over a launch that is known only later, such as a stored case's.
     Flags of_the_engine;
@@ -30,14 +37,17 @@ void PlanFlags::declare(Flags& flags) {
 }
 
 std::expected<Machine, Stop> PlanFlags::stated_machine() const {
-    Machine machine{.host = {.free = host_memory_}, .is_unified = is_unified_};
+    const bool is_unified = is_unified_ || (card_ && card_->is_integrated);
+    std::optional<Bytes> memory = device_memory_;
+    if (!memory && card_) memory = card_->memory;
+    Machine machine{.host = {.free = host_memory_}, .is_unified = is_unified};
     if (!device_number_) {
-        if (!device_memory_ && !is_unified_ && launch_.experts != Experts::device) return machine;
-        return usage_error("--device none cannot go with --device-memory, --unified or --experts device");
+        if (!memory && !is_unified && launch_.experts != Experts::device) return machine;
+        return usage_error("--device none cannot go with --gpu, --device-memory, --unified or --experts device");
     }
     // One pool has one size. To probe this machine for the other would mix it up with the one that is described.
-    const std::optional<Bytes> memory = is_unified_ && !device_memory_ ? host_memory_ : device_memory_;
-    if (is_unified_ && !host_memory_) machine.host.free = memory;
+    if (is_unified && !memory) memory = host_memory_;
+    if (is_unified && !host_memory_) machine.host.free = memory;
     machine.devices = {{.free = memory, .total = memory}};
     return machine;
 }

@@ -2,6 +2,7 @@
 
 #include "cli/console.hpp"
 #include "engines/banks/launch.hpp"
+#include "machine/cards.hpp"
 
 namespace loadproof::cli {
 
@@ -16,9 +17,11 @@ public:
     // `base`, with whatever the flags state in its place.
     [[nodiscard]] BankLaunch launch(BankLaunch base = {}) const;
 
+    [[nodiscard]] const std::optional<Card>& card() const { return card_; }
     [[nodiscard]] int device_number() const { return device_number_.value_or(0); }
 
 private:
+    std::optional<Card> card_;
     std::optional<Bytes> device_memory_;
     std::optional<Bytes> host_memory_;
     std::optional<int> device_number_ = 0;  // Null for none.

@@ -1,6 +1,7 @@
 #include "cli/flags/subject_flags.hpp"
 
 #include "cli/installed_engine.hpp"
+#include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "laws/judged_laws.hpp"
 #include "laws/quantity_laws.hpp"
@@ -22,6 +23,17 @@ void note_unknown_placeholders(std::string_view word) {
         if (!name.empty() && word.contains('}') && std::ranges::count(subjects::setting_names, name) == 0)
             Console::note(fmt::format("{{{}}} is no placeholder, and is passed as it is", name));
     }
+}
+
+// A finding is made to be posted. A variable's secret is left to the shell of whoever replays it.
+std::string without_secrets(const std::vector<std::string>& command) {
+    std::string line;
+    for (const std::string& word : Secrets(command).hidden_in(command)) {
+        const std::string name = word.substr(0, word.find('='));
+        const bool is_a_variable = name != word && name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == std::string::npos;
+        line += is_a_variable && is_a_secrets_name(name) ? fmt::format(R"( {0}="${0}")", name) : ' ' + shell_word(word);
+    }
+    return line;
 }
 
 }  // namespace
@@ -179,8 +191,7 @@ std::string SubjectFlags::replay_words() const {
     if (rehearses_) words += " --rehearse";
     if (is_strict_) words += " --strict";
     if (command_) words += " --";
-    for (const std::string& word : invocation().command) words += ' ' + shell_word(word);
-    return words;
+    return words + without_secrets(invocation().command);
 }
 
 }  // namespace loadproof::cli

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 VERSION = 1
+SCRATCH_PREFIX = "loadproof-"
 
 
 class CannotRun(Exception):
@@ -34,8 +35,8 @@ class State:
         self._check_version(marker)
 
         self.findings = self._subfolder("findings")
-        shutil.rmtree(self.folder / "work", ignore_errors=True)
         self._work = self._subfolder("work")
+        self.clean_up()
 
     def _check_version(self, marker: Path) -> None:
         if marker.stat().st_size == 0:
@@ -64,7 +65,7 @@ class State:
         return self._subfolder("inbox", target)
 
     def scratch(self) -> Path:
-        path = Path(tempfile.mkdtemp(dir=self._work))
+        path = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=self._work))
         path.chmod(self._work.stat().st_mode)
         return path
 
@@ -90,5 +91,5 @@ class State:
         return kept
 
     def clean_up(self) -> None:
-        for path in self._work.iterdir():
+        for path in self._work.glob(SCRATCH_PREFIX + "*"):
             shutil.rmtree(path, ignore_errors=True)

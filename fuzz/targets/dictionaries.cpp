@@ -75,7 +75,8 @@ Inputs size_words() { return words_of("KiB|MiB|GiB|TB|PB|B|.|,5|-|90071992547409
 
 Inputs machine_words() {
     return words_of(
-        "MemAvailable:| kB\n|max\n|0::/|:memory:/|/..| - cgroup2 |\\040|9223372036854771712|total_dirty |file_dirty ");
+        "MemAvailable:| kB\n|max\n|0::/|:memory:/|/..| - cgroup2 |\\040|9223372036854771712|total_dirty |file_dirty |"
+        "CommitLimit:|Committed_AS:|Node 0 MemFree:|Node 1 MemFree:|:cpuset:/|unlimited");
 }
 
 Inputs adapter_words() {

@@ -72,9 +72,12 @@ Checked fuzz_machine_text(std::string_view input) {
     const std::optional<Bytes> free = host.free;
     TRY(require(free.has_value() == host.unknown_because.empty(), "an unknown figure has its reason"));
     if (!free) {
-        const bool is_plain =
-            read("/cgroup") == std::unexpected(ENOENT) && kib_field(read("/meminfo").value_or(""), "MemAvailable");
-        return require(!is_plain, "with no cgroup, MemAvailable is enough");
+        // Each of these says that there may be a limit, so one that cannot be understood rightly leaves no figure.
+        const auto is_absent = [&read](const char* path) { return read(path) == std::unexpected(ENOENT); };
+        const bool has_no_limit =
+            std::ranges::all_of(std::array{"/cgroup", "/online", "/overcommit_memory", "/limits"}, is_absent);
+        return require(!has_no_limit || !kib_field(read("/meminfo").value_or(""), "MemAvailable"),
+                       "with no sign of a limit, MemAvailable is enough");
     }
 
     const std::string meminfo = read("/meminfo").value_or("");
@@ -83,7 +86,7 @@ Checked fuzz_machine_text(std::string_view input) {
                 "a reading is in the text"));
     TRY(require(*free <= *available, "no more is free than MemAvailable"));
 
-    const MemoryCgroup cgroup = memory_cgroup_in(read("/cgroup").value_or("")).value();
+    const Membership cgroup = membership_in(read("/cgroup").value_or("")).value();
     const SystemText limit = read(cgroup.is_v1 ? "/memory.limit_in_bytes" : "/memory.max");
     return require(cgroup.path.empty() || !limit || *free <= cgroup_figure(*limit),
                    "no more is free than the cgroup's limit");

@@ -20,9 +20,9 @@ Result<ledger::Gpu> survey(const Driver& cuda, int number, Gpu& opened) {
     const int major = TRY(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
     const int minor = TRY(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
     const int multiprocessors = TRY(attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
-    return ledger::Gpu{.card = {opened.facts().name, opened.facts().total, {major, minor}, multiprocessors},
-                       .reserve = opened.facts().total.minus_or_zero(free),
-                       .uuid = std::bit_cast<ledger::Uuid>(uuid)};
+    const DeviceFacts& facts = opened.facts();
+    const Card card{facts.name, facts.total, {major, minor}, multiprocessors, facts.is_integrated};
+    return ledger::Gpu{{.card = card, .reserve = facts.total.minus_or_zero(free)}, std::bit_cast<ledger::Uuid>(uuid)};
 }
 
 }  // namespace

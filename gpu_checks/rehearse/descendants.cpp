@@ -6,8 +6,10 @@
 #include <filesystem>
 #include <map>
 
+#include "checkpoint/file_names.hpp"
 #include "core/text.hpp"
 #include "io/descriptor.hpp"
+#include "io/subfolder.hpp"
 #include "machine/host_probe.hpp"
 #include "machine/proc_text.hpp"
 
@@ -37,6 +39,30 @@ Lineage lineage_of(pid_t process) {
     const std::vector<std::string_view> fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
     if (fields.size() < 20) return {};
     return {static_cast<pid_t>(parse_digits(fields[1]).value_or(0)), parse_digits(fields[19]).value_or(0)};
+}
+
+Bytes sum_of_fields(const std::vector<pid_t>& processes, std::initializer_list<const char*> fields) {
+    Tally all;
+    for (const pid_t process : processes) {
+        const std::string status = proc_text(process, "status");
+        for (const char* field : fields) all += kib_field(status, field).value_or(0_B);
+    }
+    return all.bytes().value_or(no_limit);
+}
+
+// The guard covers a twin's holes with memory that has no name and cannot be written.
+Bytes weights_in(std::string_view mapping) {
+    constexpr std::size_t fields_before_the_name = 5;
+    const std::vector<std::string_view> fields = split(mapping, ' ');
+    if (fields.size() < fields_before_the_name) return 0_B;
+    const std::string_view name = base_name_of(fields.back());
+    const bool is_of_weights = fields.size() == fields_before_the_name
+                                   ? fields[1] == "r--p"
+                                   : is_weights_name(name) || name.starts_with("sha256-");
+    if (!is_of_weights) return 0_B;
+    const std::vector<std::string_view> ends = split(fields[0], '-');
+    const auto address = [](std::string_view digits) { return std::stoull(std::string(digits), nullptr, 16); };
+    return Bytes::of(address(ends.at(1)) - address(ends.at(0))).value_or(0_B);
 }
 
 // The kernel writes an address as words in the machine's own order. The second is IPv4's loopback inside IPv6.
@@ -81,14 +107,23 @@ std::vector<pid_t> descendants_since(pid_t first) {
     return found;
 }
 
-Bytes memory_of(const std::vector<pid_t>& processes) {
-    Tally all;
+Bytes memory_of(const std::vector<pid_t>& processes) { return sum_of_fields(processes, {"VmRSS", "VmPTE", "VmSwap"}); }
+
+Bytes private_memory_of(const std::vector<pid_t>& processes) { return sum_of_fields(processes, {"VmData", "RssShmem"}); }
+
+Bytes mapped_weights_of(const std::vector<pid_t>& processes) {
+    // Processes that map the same files share their pages.
+    Bytes most;
     for (const pid_t process : processes) {
-        const std::string status = proc_text(process, "status");
-        for (const char* field : {"VmRSS", "VmPTE", "VmSwap"}) all += kib_field(status, field).value_or(0_B);
+        const std::string maps = proc_text(process, "maps");
+        Tally all;
+        for (const std::string_view mapping : split(maps, '\n')) all += weights_in(mapping);
+        most = std::max(most, all.bytes().value_or(no_limit));
     }
-    return all.bytes().value_or(no_limit);
+    return most;
 }
+
+bool is_running(pid_t process) { return kib_field(proc_text(process, "status"), "VmRSS").has_value(); }
 
 void drop_cached_holes_of(const std::vector<pid_t>& processes) {
     constexpr off_t smallest_hole = 64 << 20;

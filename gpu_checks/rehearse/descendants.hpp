@@ -17,6 +17,12 @@ namespace loadproof::rehearse {
 // Resident memory and page tables. What they share is counted for each.
 [[nodiscard]] Bytes memory_of(const std::vector<pid_t>& processes);
 
+// What they would take with real weights. A twin's holes take no memory, so these go by the address space.
+[[nodiscard]] Bytes private_memory_of(const std::vector<pid_t>& processes);
+[[nodiscard]] Bytes mapped_weights_of(const std::vector<pid_t>& processes);
+
+[[nodiscard]] bool is_running(pid_t process);
+
 // A program that calls the kernel itself, as Go's do, gets past the guard. These two see what it does all the same.
 void drop_cached_holes_of(const std::vector<pid_t>& processes);
 [[nodiscard]] std::optional<unsigned> port_open_to_the_network(const std::vector<pid_t>& processes);

@@ -62,6 +62,8 @@ public:
             lengths_that_fill(properties.at("default_generation_settings").at("n_ctx"), properties.at("total_slots"));
         if (lengths.empty()) throw std::runtime_error("it has no context of its own, as a router has none");
         filling.context = std::reduce(lengths.begin(), lengths.end());
+        const Json modalities = properties.value("modalities", Json::object());
+        if (modalities.value("vision", false)) show_an_image_to(client, properties, filling);
 
         // The one token that is generated takes each sequence's last place.
         constexpr int any_token = 3;
@@ -83,9 +85,23 @@ public:
             filling.tokens = std::reduce(filled.begin(), filled.end());
         });
         if (filling.tokens < filling.context) throw std::runtime_error("its reply ended early");
+        if (modalities.value("audio", false))
+            throw std::runtime_error("its projector takes sound too, and a rehearsal has none to give it");
     }
 
 private:
+    void show_an_image_to(const LoopbackClient& client, const LoopbackClient::Json& properties, Filling& filling) const {
+        using Json = LoopbackClient::Json;
+        const std::string text = fmt::format("a {} a", properties.value("media_marker", "<__media__>"));
+        show_an_image(filling, [&](const std::string& image) {
+            const Json request{{"prompt", {{"prompt_string", text}, {"multimodal_data", Json::array({image})}}},
+                               {"n_predict", 1},
+                               {"temperature", 0},
+                               {"response_fields", Json::array({"stop"})}};
+            std::ignore = client.ask(prefix_ + "/completion", request);
+        });
+    }
+
     // A slot takes no more than the trained context, so even a shared cache may need several.
     [[nodiscard]] std::vector<std::uint64_t> lengths_that_fill(std::uint64_t of_a_slot, std::uint64_t slots) const {
         std::uint64_t unfilled = shares_one_cache_ ? std::max(of_a_slot, stated_context_) : of_a_slot * slots;

@@ -13,19 +13,29 @@ void write_store(const std::filesystem::path& store, const Twin& twin) {
     const fs::path manifests = store / "manifests/registry.ollama.ai/library/rehearsal";
     fs::create_directories(manifests);
     fs::create_directories(store / "blobs");
-    const auto blob = [&store](char digit) { return store / "blobs" / ("sha256-" + std::string(64, digit)); };
-    const auto layer = [&blob](std::string_view type, char digit) {
-        return Json{
-            {"mediaType", type}, {"digest", "sha256:" + std::string(64, digit)}, {"size", fs::file_size(blob(digit))}};
+    std::size_t blobs = 0;
+    const auto add_blob = [&](const std::string& type, const std::function<void(const fs::path&)>& write) {
+        const std::string digest = fmt::format("{:064}", ++blobs);
+        const fs::path blob = store / "blobs" / ("sha256-" + digest);
+        write(blob);
+        return Json{{"mediaType", type}, {"digest", "sha256:" + digest}, {"size", fs::file_size(blob)}};
+    };
+    const auto add_text = [&add_blob](const std::string& type, const std::string& text) {
+        return add_blob(type, [&text](const fs::path& blob) { std::ofstream(blob) << text; });
+    };
+    const std::string layer_type = "application/vnd.ollama.image.";
+    const auto add_weights = [&](const std::string& kind, const std::string& path) {
+        return add_blob(layer_type + kind, [&path](const fs::path& blob) { fs::create_symlink(path, blob); });
     };
 
-    fs::create_symlink(twin.path, blob('1'));
-    std::ofstream(blob('2')) << Json{{"model_format", "gguf"}};
+    Json layers = Json::array({add_weights("model", twin.path)});
+    for (const Twin::Companion& companion : twin.companions) layers.push_back(add_weights(companion.kind, companion.path));
+    if (!twin.ollamas_parameters.empty()) layers.push_back(add_text(layer_type + "params", twin.ollamas_parameters));
     std::ofstream(manifests / "latest") << Json{
         {"schemaVersion", 2},
         {"mediaType", "application/vnd.docker.distribution.manifest.v2+json"},
-        {"config", layer("application/vnd.docker.container.image.v1+json", '2')},
-        {"layers", Json::array({layer("application/vnd.ollama.image.model", '1')})}};
+        {"config", add_text("application/vnd.docker.container.image.v1+json", R"({"model_format": "gguf"})")},
+        {"layers", layers}};
 }
 
 class Ollama final : public Server {
@@ -51,6 +61,14 @@ public:
         const std::uint64_t of_one_word = tokens_of(client, 1);
         const std::uint64_t per_word = std::max<std::uint64_t>(tokens_of(client, 2) - of_one_word, 1);
         filling.context = client.ask("/api/ps").at("models").at(0).at("context_length").get<std::uint64_t>();
+        const Json abilities = client.ask("/api/show", {{"model", "rehearsal"}}).value("capabilities", Json::array());
+        if (std::ranges::count(abilities, Json("vision")) > 0) {
+            show_an_image(filling, [&client](const std::string& image) {
+                Json request = request_for("[img-0] a");
+                request["images"] = Json::array({image});
+                std::ignore = client.ask("/api/generate", request);
+            });
+        }
 
         const std::uint64_t room = filling.context - std::min(filling.context.load(), of_one_word + 1);
         for (std::uint64_t step = 1; step <= steps; ++step)
@@ -60,13 +78,17 @@ public:
     }
 
 private:
+    using Json = LoopbackClient::Json;
+
+    static Json request_for(const std::string& prompt) {
+        return {{"model", "rehearsal"}, {"prompt", prompt}, {"raw", true},
+                {"stream", false},      {"keep_alive", -1}, {"options", {{"num_predict", 1}, {"temperature", 0}}}};
+    }
+
     static std::uint64_t tokens_of(const LoopbackClient& client, std::uint64_t words) {
         std::string prompt;
         for (std::uint64_t word = 0; word < words; ++word) prompt += " a";
-        const LoopbackClient::Json request{
-            {"model", "rehearsal"}, {"prompt", prompt}, {"raw", true},
-            {"stream", false},      {"keep_alive", -1}, {"options", {{"num_predict", 1}, {"temperature", 0}}}};
-        return client.ask("/api/generate", request).at("prompt_eval_count");
+        return client.ask("/api/generate", request_for(prompt)).at("prompt_eval_count");
     }
 
     unsigned port_ = free_loopback_port();

@@ -2,6 +2,7 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "machine/proc_text.hpp"
 #include "subjects/scratch_folder.hpp"
 
 namespace loadproof::rehearse {
@@ -27,24 +28,51 @@ std::string reason_for_running_out(const Rehearsal& rehearsal, std::size_t gpu) 
                        in_binary_units(refusal.free), when, ending.how);
 }
 
-std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const ledger::LedgerServer& books) {
+// Empty unless a card shares the host's memory, and the two together may pass it.
+std::string doubt_about_one_pool(const Rehearsal& rehearsal) {
+    const ledger::Gpu& gpu = rehearsal.gpus.front();
+    const Ending& ending = rehearsal.ending;
+    const Bytes of_the_host = (ending.peak_private + ending.mapped_weights).bytes().value_or(no_limit);
+    if (!gpu.card.is_integrated || of_the_host <= gpu.room().minus_or_zero(rehearsal.accounts.front().peak)) return "";
+    return fmt::format("it keeps up to {} on the host too, and the GPU's memory is the host's",
+                       in_binary_units(of_the_host));
+}
+
+// The GPU then only speeds up prompts, which is a use that people choose.
+bool asks_for_no_layer_on_a_gpu(const std::vector<std::string>& command) {
+    const auto says_so = [](const std::string& flag, const std::string& value) {
+        return has_word("-ngl --gpu-layers --n-gpu-layers", flag) && value == "0";
+    };
+    return std::ranges::adjacent_find(command, says_so) != command.end();
+}
+
+std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Launch& launch, const ledger::LedgerServer& books) {
     using enum Verdict;
     const Ending& ending = rehearsal.ending;
-    const bool has_finished = ending.kind == Ending::Kind::finished;
-    const bool has_used_a_gpu =
-        rehearsal.peak_pinned > 0_B ||
-        std::ranges::any_of(rehearsal.accounts, [](const ledger::Account& account) { return account.peak > 0_B; });
-    const std::optional<std::uint32_t> refusing = books.ledger().last_to_refuse();
+    const auto is_any = [&rehearsal](auto test) { return std::ranges::any_of(rehearsal.accounts, test); };
+    const bool has_used_a_gpu = is_any([](const ledger::Account& account) { return account.peak > 0_B; });
+    const bool was_refused = is_any([](const ledger::Account& account) { return account.refusals > 0; });
 
     if (books.obstacle()) return {unavailable, reason_for(*books.obstacle())};
-    if (!ending.undefined_call.empty())
-        return {unavailable, reason_for({ledger::Obstacle::Cause::missing_call, ending.undefined_call})};
+    if (!ending.said.undefined_call.empty())
+        return {unavailable, reason_for({ledger::Obstacle::Cause::missing_call, ending.said.undefined_call})};
     if (ending.kind == Ending::Kind::met_a_limit) return {inconclusive, ending.how};
-    if (!has_finished && refusing) return {out_of_memory, reason_for_running_out(rehearsal, *refusing)};
+    if (ending.refusing_gpu) return {out_of_memory, reason_for_running_out(rehearsal, *ending.refusing_gpu)};
     if (!has_used_a_gpu) return {inconclusive, ending.how + ", and it never used a GPU"};
-    if (!has_finished) return {inconclusive, ending.how + ", though no allocation was refused"};
-    if (!ending.filled_tokens) return {fits, "it ran to its end"};
-    return {fits, fmt::format("its context was filled with {} tokens", grouped(*ending.filled_tokens))};
+    if (ending.kind != Ending::Kind::finished) {
+        return {inconclusive, ending.how + (was_refused ? ", though it had got past each refusal"
+                                                        : ", though no allocation was refused")};
+    }
+    if (ending.said.offload && ending.said.offload->gpu_layers == 0 && !asks_for_no_layer_on_a_gpu(launch.command))
+        return {inconclusive, "it ran, but put none of its layers on a GPU"};
+    if (std::string doubt = doubt_about_one_pool(rehearsal); !doubt.empty()) return {inconclusive, std::move(doubt)};
+
+    std::string reason = "it ran to its end";
+    if (ending.filled_tokens)
+        reason = fmt::format("its context was filled with {} tokens", grouped(*ending.filled_tokens));
+    if (const auto& offload = ending.said.offload; offload && offload->gpu_layers < offload->layers)
+        reason += fmt::format(", with {} of its {} layers on the CPU", offload->layers - offload->gpu_layers, offload->layers);
+    return {fits, reason};
 }
 
 }  // namespace
@@ -63,7 +91,7 @@ Rehearsal Rehearsal::unavailable(std::vector<ledger::Gpu> gpus, std::string reas
 std::vector<ledger::Gpu> virtual_gpus(const std::vector<Card>& cards, std::optional<Bytes> reserve) {
     std::vector<ledger::Gpu> gpus;
     for (const Card& card : cards) {
-        ledger::Gpu gpu{.card = card, .reserve = reserve.value_or(cuda_reserve(card))};
+        ledger::Gpu gpu{{.card = card, .reserve = reserve.value_or(cuda_reserve(card))}};
         gpu.uuid.fill(static_cast<unsigned char>(0xa0 + gpus.size()));
         gpus.push_back(std::move(gpu));
     }
@@ -77,8 +105,10 @@ std::expected<Rehearsal, std::string> run_launch(const Launch& launch, ledger::R
     // ggml would start a debugger to print where it aborted. An ollama inside a script would tidy the user's store.
     const subjects::ScratchFolder scratch;
     subjects::Program program{
-        .command = launch.twin ? subjects::with_path(launch.command, launch.twin->path) : launch.command,
+        .command = launch.twin ? with_twins(launch.command, *launch.twin) : launch.command,
         .variables = {{"TMPDIR", scratch.path()}, {"GGML_NO_BACKTRACE", "1"}, {"OLLAMA_NOPRUNE", "1"}}};
+    // Only from this level on does today's llama.cpp say where it put its layers. Older builds have another variable.
+    if (std::getenv("LLAMA_ARG_LOG_VERBOSITY") == nullptr) program.variables["LLAMA_ARG_LOG_VERBOSITY"] = "4";
     std::unique_ptr<Server> server = TRY(as_ollama(program, launch.twin, scratch.path()));
     if (!server) server = as_llama_server(program);
 
@@ -90,7 +120,7 @@ std::expected<Rehearsal, std::string> run_launch(const Launch& launch, ledger::R
                         .gpus = launch.gpus,
                         .accounts = books.ledger().accounts(),
                         .peak_pinned = books.ledger().peak_pinned()};
-    std::tie(rehearsal.verdict, rehearsal.reason) = judged(rehearsal, books);
+    std::tie(rehearsal.verdict, rehearsal.reason) = judged(rehearsal, launch, books);
     return rehearsal;
 }
 

@@ -21,7 +21,7 @@ std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::A
     constexpr std::uint64_t width = 30;
     const Bytes room = gpu.card.memory.minus_or_zero(gpu.reserve);
     const std::uint64_t cells =
-        room == 0_B ? 0 : ((account.peak_charged.count() * width) + room.count() - 1) / room.count();
+        room == 0_B ? 0 : ((std::min(std::max(account.peak_charged, account.peak), room).count() * width) + room.count() - 1) / room.count();
     std::string text = fmt::format("GPU {}  {} {:>10} of {}  {}\n", number, bar(cells, width),
                                    in_binary_units(account.peak), in_binary_units(room), printable(gpu.card.name));
     std::vector<std::string> largest;
@@ -30,13 +30,33 @@ std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::A
     }
     if (!largest.empty()) text += fmt::format("       largest: {}\n", fmt::join(largest, ", "));
     if (account.peak_charged.minus_or_zero(account.peak) > room.divided_down(width))
-        text += fmt::format("       charged: {}, in granules of 2 MiB\n", in_binary_units(account.peak_charged));
+        text += fmt::format("       charged: {}, with rounding and page tables\n", in_binary_units(account.peak_charged));
+    if (account.peak_managed > 0_B) {
+        text += fmt::format("       managed: {}, which CUDA moves to the host where it does not fit\n",
+                            in_binary_units(account.peak_managed));
+    }
     if (account.peak_pool > 0_B) text += fmt::format("       pool: grew to {}\n", in_binary_units(account.peak_pool));
     if (const auto& refusal = account.last_refusal) {
         text += fmt::format("       {}: {} with {} free\n",
                             verdict == Verdict::fits ? "recovered from refusing" : "refused", words_for(refusal->asked),
                             in_binary_units(refusal->free));
     }
+    return text;
+}
+
+std::string host_text(const Rehearsal& rehearsal) {
+    const Ending& ending = rehearsal.ending;
+    std::vector<std::string> parts;
+    const auto add = [&parts](Bytes bytes, std::string_view form) {
+        if (bytes > 0_B) parts.push_back(fmt::format(fmt::runtime(form), in_binary_units(bytes)));
+    };
+    add(ending.mapped_weights, "{} of weights mapped");
+    add(ending.peak_private, "up to {} private");
+    add(rehearsal.peak_pinned, "{} pinned");
+    std::string text = parts.empty() ? "" : fmt::format("host   {}\n", fmt::join(parts, ", "));
+    if (const auto& offload = ending.said.offload)
+        text += fmt::format("The engine put {} of {} layers on the GPUs.\n", offload->gpu_layers, offload->layers);
+    if (ending.image_side > 0) text += fmt::format("It was given an image of {0} by {0} pixels.\n", ending.image_side);
     return text;
 }
 
@@ -55,7 +75,7 @@ void write_gpu(JsonWriter& json, const ledger::Gpu& gpu, const ledger::Account& 
         .field("compute_capability", fmt::format("{}.{}", capability.major, capability.minor));
     json.field("total_bytes", gpu.card.memory).field("reserve_bytes", gpu.reserve);
     json.field("peak_bytes", account.peak).field("peak_pool_bytes", account.peak_pool);
-    json.field("peak_charged_bytes", account.peak_charged);
+    json.field("peak_charged_bytes", account.peak_charged).field("peak_managed_bytes", account.peak_managed);
     const auto& refusal = account.last_refusal;
     json.field("refused_bytes", refusal ? refusal->asked.bytes : 0_B).field("refusals", account.refusals);
     json.field("free_at_refusal_bytes", refusal ? std::optional(refusal->free) : std::nullopt);
@@ -73,11 +93,11 @@ std::string rehearsal_text(const Rehearsal& rehearsal, Palette palette) {
         text += gpu_text(gpu, rehearsal.gpus[gpu], rehearsal.accounts[gpu], rehearsal.verdict);
         reserves.push_back(in_binary_units(rehearsal.gpus[gpu].reserve));
     }
-    if (rehearsal.peak_pinned > 0_B) text += fmt::format("host   {} pinned\n", in_binary_units(rehearsal.peak_pinned));
+    if (rehearsal.verdict != Verdict::unavailable) text += host_text(rehearsal);
     reserves.erase(std::unique(reserves.begin(), reserves.end()), reserves.end());
     if (!reserves.empty())
         text += fmt::format("Set aside on each GPU for CUDA itself: {}\n", fmt::join(reserves, ", "));
-    if (rehearsal.verdict == Verdict::inconclusive) text += last_lines_text(rehearsal.ending.last_output);
+    if (rehearsal.verdict == Verdict::inconclusive) text += last_lines_text(rehearsal.ending.said.last_lines);
     return fmt::format("{}{}{}: {}\n", text, text.empty() ? "" : "\n",
                        palette(tone_of(rehearsal.verdict), name_of(rehearsal.verdict)), printable(rehearsal.reason));
 }
@@ -88,10 +108,17 @@ void write_rehearsal(JsonWriter& json, const Rehearsal& rehearsal) {
     json.field("filled_tokens", ending.filled_tokens);
     json.field("context_tokens", ending.context > 0 ? std::optional(ending.context) : std::nullopt);
     json.field("peak_pinned_bytes", rehearsal.peak_pinned);
+    json.field("host", [&] {
+        json.field("mapped_bytes", ending.mapped_weights).field("peak_private_bytes", ending.peak_private);
+    });
+    json.object_or_null("offload", ending.said.offload, [](JsonWriter& fields, const Offload& offload) {
+        fields.field("gpu_layers", offload.gpu_layers).field("layers", offload.layers);
+    });
+    json.field("image_side", ending.image_side > 0 ? std::optional(ending.image_side) : std::nullopt);
     json.objects("devices", std::views::iota(std::size_t{0}, rehearsal.gpus.size()),
                  [&](std::size_t gpu) { write_gpu(json, rehearsal.gpus[gpu], rehearsal.accounts[gpu]); });
     json.field("peak_ram_bytes", ending.peak_memory).field("milliseconds", ending.time.count());
-    json.field("last_output", ending.last_output);
+    json.field("last_output", ending.said.last_lines);
 }
 
 }  // namespace loadproof::rehearse

@@ -1,7 +1,5 @@
 #include "rehearse/rehearsed_subject.hpp"
 
-#include <fmt/ranges.h>
-
 #include "checkpoint/model_location.hpp"
 #include "render/write_image.hpp"
 #include "subjects/scratch_folder.hpp"
@@ -18,12 +16,12 @@ Rehearsal rehearsal_of(const std::string& path, std::vector<std::string> command
     const subjects::ScratchFolder scratch;
     const Result<Location> model = locate_model(path);
     if (!model) give_up(model.error().message);
-    const Result<Twin> twin = make_twin(*model, scratch.path() / "twin", [](const std::string& /*path*/) {});
+    const Result<Twin> twin = make_twin(*model->source, {.file = model->file}, scratch.path() / "twin", [](const std::string& /*path*/) {});
     if (!twin) give_up(twin.error().message);
-    const auto cards = cards_sized(fmt::to_string(fmt::join(device_memory, ",")), ComputeCapability());
-    if (!cards) give_up(cards.error());
+    std::vector<Card> cards;
+    for (const std::uint64_t memory : device_memory) cards.push_back(card_with(Bytes::of(memory).value()));
     auto rehearsal =
-        run_launch({.command = std::move(command), .twin = *twin, .gpus = virtual_gpus(*cards, {}), .limits = limits},
+        run_launch({.command = std::move(command), .twin = *twin, .gpus = virtual_gpus(cards, {}), .limits = limits},
                    ledger::Role::decides);
     if (!rehearsal) give_up(rehearsal.error());
     if (rehearsal->verdict == Verdict::unavailable) give_up(rehearsal->reason);

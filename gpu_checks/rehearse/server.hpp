@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <expected>
+#include <functional>
 #include <memory>
 #include <stop_token>
 
@@ -17,6 +18,7 @@ namespace loadproof::rehearse {
 struct Filling {
     std::atomic<std::uint64_t> tokens = 0;
     std::atomic<std::uint64_t> context = 0;  // Zero until the model is loaded.
+    std::atomic<std::uint64_t> image_side = 0;
 };
 
 class Server : public Immovable {
@@ -24,6 +26,10 @@ public:
     // Returns once the context is full. Throws a std::exception that says why it is not.
     virtual void fill(Filling& filling, const std::stop_token& stop) const = 0;
 };
+
+// A projector takes its memory when it meets an image, and more for a larger one. `send` is given a square one, in
+// Base64, and throws if the server fails. The largest that the context can hold is tried.
+void show_an_image(Filling& filling, const std::function<void(const std::string& image)>& send);
 
 // Each gives null for any other program. It puts its own on a free loopback port.
 [[nodiscard]] std::unique_ptr<Server> as_llama_server(subjects::Program& program);
@@ -35,8 +41,10 @@ public:
 
 // Where the command names that program, be it after a wrapper such as `env` or `nice`.
 [[nodiscard]] inline auto word_naming(const std::vector<std::string>& command, std::string_view program) {
-    return std::ranges::find_if(
-        command, [program](const std::string& word) { return std::filesystem::path(word).filename() == program; });
+    return std::ranges::find_if(command, [program](const std::string& word) {
+        const bool sets_a_variable = word.find('=') < word.find('/');
+        return !sets_a_variable && std::filesystem::path(word).filename() == program;
+    });
 }
 
 [[nodiscard]] inline bool is_ollama_serve(const std::vector<std::string>& command) {

@@ -10,12 +10,11 @@
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
 #include "rehearse/descendants.hpp"
-#include "report/escape.hpp"
 
 namespace loadproof::rehearse {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using ledger::Clock;
 using namespace std::chrono_literals;
 
 // Runs in the child. If loadproof is killed the pipe closes, and the kernel then kills the whole group.
@@ -30,27 +29,17 @@ void tie_to_the_supervisor(int lifeline) {
     std::ignore = write_all(score.number(), "1000");
 }
 
-std::string undefined_call_in(std::string_view output) {
-    constexpr std::string_view lead = "undefined symbol: ";
-    for (std::size_t at = output.find(lead); at != std::string_view::npos; at = output.find(lead, at + 1)) {
-        const std::string_view rest = output.substr(at + lead.size());
-        const std::string_view name = rest.substr(0, rest.find_first_of(", \r\n"));
-        const bool is_cudas = name.starts_with("cu") || name.starts_with("__cuda") || name.starts_with("nvml");
-        if (is_cudas && !name.starts_with("curl") && name.size() < rest.size()) return std::string(name);
-    }
-    return {};
-}
-
 class Supervisor final : public Immovable {
 public:
     Supervisor(const subjects::Program& program, ledger::LedgerServer& books, const Limits& limits,
                const Watchers& watchers)
-        : books_(&books), limits_(&limits), watchers_(&watchers) {
+        : books_(&books), limits_(&limits), watchers_(&watchers), said_(Secrets(program.command), watchers.shows_output) {
         subjects::Pipe output = subjects::new_pipe();
         const Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
         process_ =
             subjects::start_child(program, {nothing.number(), output.write_end.number(), output.write_end.number()},
                                   [this] { tie_to_the_supervisor(lifeline_.read_end.number()); });
+        command_ = process_;
         output_ = std::move(output.read_end);
         ::fcntl(output_.number(), F_SETFL, O_NONBLOCK);
     }
@@ -70,11 +59,13 @@ public:
         while (read_output()) {
         }
         books_->end_all();
+        ending_.said = said_.finish();
 
         // What a server said before it died may still be on its way.
         if (filled_.valid() && filling_.context > 0) filled_.wait_for(1s);
         if (server != nullptr) ending_.filled_tokens = filling_.tokens;
         ending_.context = filling_.context;
+        ending_.image_side = filling_.image_side;
         ending_.time = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start_);
         return ending_;
     }
@@ -94,30 +85,65 @@ private:
         next_look_ = Clock::now() + 10ms;
         if (watchers_->tick) watchers_->tick(filling_);
 
-        if (is_full()) return end_as(finished, "its context was filled");
-        if (subjects::has_ended(process_)) {
-            const std::optional<std::string> doubt = doubt_of_a_wrapper();
-            const int status = stop();
-            const bool has_finished = status == 0 && !filler_.joinable();
-            if (has_finished && doubt) return end_as(failed, *doubt);
-            return end_as(has_finished ? finished : failed, "it " + subjects::described_end(status));
+        if (is_full()) {
+            look_at_the_host();
+            return end_in_failure(books_->connected()) || end_as(finished, "its context was filled");
         }
+        if (subjects::has_ended(process_)) return end_with_the_command();
+
         // A server that is dying breaks off its reply first, and its end says more.
-        if (fill_failure_ && Clock::now() > fill_failure_->second + 500ms)
+        if (fill_failure_ && Clock::now() > fill_failure_->second + 500ms) {
+            end_in_failure({});
             return end_as(failed, "its context could not be filled: " + fill_failure_->first);
+        }
         const std::optional<std::string> limit = limit_met();
-        return limit && end_as(met_a_limit, *limit);
+        if (!limit) return false;
+        // A launcher may wait for ever for a worker that has run out of memory.
+        return (end_in_failure(books_->connected()) && ending_.refusing_gpu) || end_as(met_a_limit, *limit);
+    }
+
+    // False where no process but those has failed.
+    bool end_in_failure(const std::set<pid_t>& running) {
+        books_->catch_up();
+        const std::optional<ledger::Failure> failure = books_->fates().failure(running);
+        if (!failure) return false;
+        ending_.refusing_gpu = failure->refusing_gpu;
+        const std::string how = failure->wait_status ? subjects::described_end(*failure->wait_status) : "then failed";
+        return end_as(Ending::Kind::failed, (failure->process == command_ ? "it " : "a process of its own ") + how);
     }
 
     // A script can end well though its engine did not, as with `engine | tee log` or `engine &`.
-    std::optional<std::string> doubt_of_a_wrapper() {
-        if (books_->has_heard_from(process_)) return std::nullopt;
+    bool end_with_the_command() {
+        using enum Ending::Kind;
         const auto deadline = Clock::now() + 200ms;  // What it has just killed may take a moment to go.
-        while (books_->ledger().is_any_gpu_memory_held() && Clock::now() < deadline) books_->serve(10ms, -1);
-        if (books_->ledger().is_any_gpu_memory_held())
-            return "it ended while a process of its own still held GPU memory";
-        if (books_->is_a_refusal_unanswered()) return "the process that had asked then failed";
-        return std::nullopt;
+        while (has_left_work_running() && Clock::now() < deadline) books_->serve(10ms, -1);
+        const bool is_unfinished = has_left_work_running();
+        const std::set<pid_t> running = books_->connected();
+        const int status = stop();
+        books_->fates().note_end(command_, status);
+
+        const bool has_a_failure = end_in_failure(running);
+        if (has_a_failure && (ending_.refusing_gpu || status == 0)) return true;
+        if (status != 0 || filler_.joinable()) return end_as(failed, "it " + subjects::described_end(status));
+        if (is_unfinished) return end_as(failed, "it ended while a process of its own was still running");
+        return end_as(finished, "it exited with status 0");
+    }
+
+    // An engine may leave a daemon behind. What a mere launcher leaves may be an engine that has yet to start.
+    bool has_left_work_running() {
+        books_->catch_up();
+        if (!books_->connected().empty()) return true;
+        return !books_->fates().has_used_a_gpu(command_) && std::ranges::any_of(descendants_since(command_), is_running);
+    }
+
+    // Weights are mapped while they are copied to a GPU too, so what counts is what is mapped when the GPUs are fullest.
+    void look_at_the_host() {
+        descendants_ = descendants_since(process_);
+        ending_.peak_private = std::max(ending_.peak_private, private_memory_of(descendants_));
+        const Bytes held = books_->ledger().held_on_gpus();
+        if (held < most_held_ && filling_.tokens == 0) return;
+        most_held_ = held;
+        if (std::ranges::any_of(descendants_, is_running)) ending_.mapped_weights = mapped_weights_of(descendants_);
     }
 
     bool is_full() {
@@ -138,13 +164,14 @@ private:
 
         // Listing every process of the machine is slow, and reading the memory of a few is not.
         if (Clock::now() >= next_census_) {
-            descendants_ = descendants_since(process_);
+            look_at_the_host();
             drop_cached_holes_of(descendants_);
             if (const auto port = port_open_to_the_network(descendants_))
                 return fmt::format("it listened beyond loopback, on port {}; give it the address 127.0.0.1", *port);
             next_census_ = Clock::now() + 100ms;
         }
         ending_.peak_memory = std::max(ending_.peak_memory, memory_of(descendants_));
+        ending_.peak_private = std::max(ending_.peak_private, private_memory_of(descendants_));
         if (ending_.peak_memory <= limits_->memory) return std::nullopt;
         return fmt::format("it took more than {} of this machine's memory; --ram-limit gives it more",
                            in_binary_units(limits_->memory));
@@ -152,51 +179,32 @@ private:
 
     // False once there is none.
     bool read_output() {
-        constexpr std::size_t kept = 8192;
         std::array<char, 65'536> chunk;
         const ssize_t length = output_ ? ::read(output_.number(), chunk.data(), chunk.size()) : -1;
         if (length == 0) output_ = Descriptor();
         if (length <= 0) return false;
 
-        const std::string_view text(chunk.data(), static_cast<std::size_t>(length));
-        if (watchers_->shows_output) show(text);
-        std::string& last = ending_.last_output.append(text);
-        if (ending_.undefined_call.empty()) ending_.undefined_call = undefined_call_in(last);
-        last.erase(0, last.size() - std::min(last.size(), kept));
+        said_.add({chunk.data(), static_cast<std::size_t>(length)});
         return true;
-    }
-
-    // An engine prints what the model's header says, and that must stay text.
-    void show(std::string_view text) {
-        unshown_ += text;
-        for (std::size_t end = unshown_.find('\n'); end != std::string::npos; end = unshown_.find('\n')) {
-            std::ignore = write_all(STDERR_FILENO, printable(std::string_view(unshown_).substr(0, end)) + '\n');
-            unshown_.erase(0, end + 1);
-        }
-        if (unshown_.size() > 65'536 || process_ == 0) end_the_line();
-    }
-
-    void end_the_line() {
-        if (!unshown_.empty()) std::ignore = write_all(STDERR_FILENO, printable(std::exchange(unshown_, {})) + '\n');
     }
 
     // Gives the wait status.
     int stop() {
         if (process_ == 0) return 0;
         ::kill(-process_, SIGKILL);
-        const int status = subjects::end_child(std::exchange(process_, 0));
-        end_the_line();
-        return status;
+        return subjects::end_child(std::exchange(process_, 0));
     }
 
     ledger::LedgerServer* books_;
     const Limits* limits_;
     const Watchers* watchers_;
+    EngineOutput said_;
     subjects::Pipe lifeline_ = subjects::new_pipe();
-    pid_t process_ = 0;
+    pid_t command_ = 0;
+    pid_t process_ = 0;  // The same, until it is stopped.
     std::vector<pid_t> descendants_;
     Descriptor output_;
-    std::string unshown_;
+    Bytes most_held_;
     Clock::time_point start_ = Clock::now();
     Clock::time_point next_look_;
     Clock::time_point next_census_;

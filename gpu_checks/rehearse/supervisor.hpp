@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "ledger/ledger_server.hpp"
+#include "rehearse/engine_output.hpp"
 #include "rehearse/server.hpp"
 
 namespace loadproof::rehearse {
@@ -24,11 +25,14 @@ struct Ending {
 
     Kind kind{};
     std::string how;  // A clause, such as "it exited with status 1".
-    std::string last_output;
-    std::string undefined_call;                  // One of CUDA's, where the loader said that it found none.
+    std::optional<std::uint32_t> refusing_gpu;  // Where a process failed for want of memory.
+    EngineWords said;
     std::optional<std::uint64_t> filled_tokens;  // Null for what is no server.
     std::uint64_t context = 0;
-    Bytes peak_memory;  // Of the real machine's, as far as it was seen.
+    std::uint64_t image_side = 0;  // In pixels, of the image that a server with a projector was given.
+    Bytes peak_memory;             // Of the real machine's, as far as it was seen.
+    Bytes peak_private;            // What it could write to on the host, pinned memory included.
+    Bytes mapped_weights;          // When the GPUs held the most.
     std::chrono::milliseconds time{};
 };
 

@@ -17,8 +17,9 @@ bool Trace::may_replace(const std::string& path) {
     std::error_code error;
     if (!std::filesystem::is_regular_file(path, error) || std::filesystem::is_empty(path, error)) return true;
     std::string start(trace_start.size(), '\0');
-    std::ifstream(path).read(start.data(), std::ssize(start));
-    return start == trace_start;
+    std::ifstream file(path);
+    start.resize(static_cast<std::size_t>(file.read(start.data(), std::ssize(start)).gcount()));
+    return !start.empty() && trace_start.starts_with(start);  // A full disk may have cut it short.
 }
 
 Trace::Trace(std::string path, const std::vector<ledger::Gpu>& gpus) : path_(std::move(path)), file_(path_) {

@@ -51,7 +51,8 @@ private:
 
     [[nodiscard]] Held nothing_broke() const {
         if (!seen_->failure || seen_->failure->code == Code::out_of_memory) return {};
-        const auto& [code, file, message] = *seen_->failure;
+        const Code code = seen_->failure->code;
+        const std::string& message = seen_->failure->message;
         if (code == Code::mismatch) return object(Conclusion::refuted, "{}", message);
         return object(code == Code::unsupported ? Conclusion::unavailable : Conclusion::inconclusive, "{}", message);
     }

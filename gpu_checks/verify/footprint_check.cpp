@@ -88,7 +88,8 @@ FootprintCheck check_footprint(const Plan& plan) {
     volunteer_for_the_oom_killer();
     FootprintCheck check;
     for (const Pool& pool : plan.pools) {
-        if (pool.place.memory == Memory::device && has_held(check.conclusion)) check_device(check, plan, pool.place);
+        const bool has_a_device = pool.is_unified || pool.place.memory == Memory::device;
+        if (has_a_device && has_held(check.conclusion)) check_device(check, plan, on_device(pool.place.device));
     }
     if (has_held(check.conclusion) && probe_host().is_wsl) {
         check.conclusion = Conclusion::inconclusive;

@@ -9,9 +9,7 @@ void set_device(Machine& machine, const DeviceFacts& facts, Bytes free) {
 }
 
 Machine complete_by_probing(Machine machine, int device_number) {
-    const std::optional<Bytes> stated_host = machine.host.free;
-    machine.host = probe_host();
-    if (stated_host) machine.host.free = stated_host;
+    machine.host = probe_host().stated_to_have(machine.host.free);
     if (!machine.has_device() || machine.free_on(0)) return machine;
 
     const auto device = open_cuda_device(device_number);

@@ -23,6 +23,8 @@ namespace {
 
 using cases::ListedFile;
 
+constexpr std::uint64_t most_names_met = 2'000'000;
+
 // Notes what an estimate meets. That shows the names that a web server cannot list, and which of many models is meant.
 class Watcher final : public subjects::SourceProxy {
 public:
@@ -80,7 +82,7 @@ public:
 
     Result<std::vector<ListedFile>> files_around(const std::string& file) {
         is_of_a_folder_ = file.empty();
-        if (source_->can_list()) TRY(add_folder(""));
+        if (source_->can_list()) TRY(is_of_a_folder_ ? add_folders() : add_neighbours_of(file));
         TRY(add_what_an_estimate_meets(file));
         if (!file.empty()) TRY(add(file, file.ends_with(".json") ? Kept::text : Kept::header));
         TRY(read_files(Kept::text));
@@ -101,28 +103,39 @@ private:
         std::string name;  // The path that it was last asked for by, which unlike a blob's says what it is.
     };
 
-    // The headers of other GGUFs are left out: a repository of quantisations has dozens, each with its vocabulary.
-    static Kept kept_by_name(const std::string& path) {
-        if (is_describing_name(path)) return Kept::text;
-        return is_safetensors_name(base_name_of(path)) ? Kept::header : Kept::pointer;
+    // Around a named file there may be anything, so only what is about a model is taken, and no subfolder.
+    Result<void> add_neighbours_of(const std::string& file) {
+        for (const std::string& name : TRY(source_->list(""))) {
+            const bool may_be_read = is_describing_name(name) && file.contains(".safetensors");
+            if (is_about_a_model(name)) TRY(add(name, may_be_read ? Kept::text : Kept::pointer));
+        }
+        return {};
     }
 
-    // Around a named file there may be anything, so only what is about a model is taken, and no subfolder.
-    Result<void> add_folder(const std::string& top) {
-        for (std::deque folders{top}; !folders.empty(); folders.pop_front()) {
-            const auto names = source_->list(folders.front());
-            if (!names && folders.front().empty()) return Refused(names.error());
-            for (const std::string& name : names.value_or(std::vector<std::string>())) {
-                const std::string path = path_in(folders.front(), name);
-                if (name == ".git" || (!is_of_a_folder_ && !is_about_a_model(path))) continue;
-                const Kept kept = is_of_a_folder_ || is_describing_name(path) ? kept_by_name(path) : Kept::pointer;
-                TRY(add(path, kept));
-                const auto added = found_.find(path);
-                const bool is_a_folder = added != found_.end() && added->second.listed.kind == ListedFile::Kind::folder;
-                if (is_a_folder && is_of_a_folder_) folders.push_back(path);
+    // People keep their code, data and credentials beside a model. Of a subfolder with no part of one, only the name
+    // is taken, and of those below it nothing.
+    Result<void> add_folders() {
+        const std::vector<std::string> top = TRY(source_->list(""));
+        std::uint64_t met = 0;
+        for (std::deque<std::string> folders{""}; !folders.empty(); folders.pop_front()) {
+            const std::string& folder = folders.front();
+            const std::vector<std::string> names = source_->list(folder).value_or(std::vector<std::string>());
+            const Share share = share_of(folder, names, top);
+            for (const std::string& name : names) {
+                const std::string path = path_in(folder, name);
+                if (++met > most_names_met) return too_many(most_names_met);
+                if (name == ".git") continue;
+                if (share != Share::nothing) TRY(add(path, kept_by_name(path, share)));
+                const bool is_a_folder = !source_->link_target(path).value_or(std::nullopt) &&
+                                         source_->stat(path).value_or(Entry()).kind == Entry::Kind::folder;
+                if (is_a_folder && !has_word("site-packages dist-packages node_modules", name)) folders.push_back(path);
             }
         }
         return {};
+    }
+
+    [[nodiscard]] Refused too_many(std::uint64_t limit) const {
+        return refuse(Code::over_limit, source_->name(), "it holds more than {} files", grouped(limit));
     }
 
     Result<void> add_what_an_estimate_meets(const std::string& file) {
@@ -178,9 +191,7 @@ private:
                 real = found_[real].listed.target;
             }
         }
-        if (found_.size() > cases::most_steps_in_a_manifest)
-            return refuse(Code::over_limit, source_->name(), "it holds more than {} files",
-                          grouped(cases::most_steps_in_a_manifest));
+        if (found_.size() > cases::most_steps_in_a_manifest) return too_many(cases::most_steps_in_a_manifest);
         if (!found_.contains(real)) {
             const Entry entry = TRY(source_->stat(real));
             const bool is_there = entry.kind == Entry::Kind::file || entry.kind == Entry::Kind::folder ||

@@ -1,5 +1,7 @@
 #include "capture/kept_start.hpp"
 
+#include <algorithm>
+
 #include "case_file/pack.hpp"
 #include "checkpoint/file_names.hpp"
 #include "core/text.hpp"
@@ -73,12 +75,33 @@ bool is_describing_name(std::string_view path) {
         "hf_quant_config.json quant_config.json quantize_config.json quantization_config.json router_config.json "
         "preprocessor_config.json processor_config.json scheduler_config.json sentence_bert_config.json "
         "config_sentence_transformers.json";
-    return has_word(configs, name) || name.contains(".index.");
+    return has_word(configs, name) || contains_any(name, ".safetensors.index. .bin.index. .h5.index. .msgpack.index.");
 }
 
 bool is_about_a_model(std::string_view path) {
     return is_describing_name(path) || is_weights_name(base_name_of(path)) ||
            contains_any(base_name_of(path), ".safetensors .gguf");
+}
+
+Share share_of(std::string_view folder, std::span<const std::string> names, std::span<const std::string> top) {
+    const auto has_at_the_top = [top](const char* name) { return std::ranges::count(top, name) > 0; };
+    const bool has_weights = std::ranges::any_of(names, [](const std::string& name) {
+        return is_weights_name(name) || contains_any(name, ".safetensors .gguf");
+    });
+    const bool has_safetensors = std::ranges::any_of(names, [](const std::string& name) { return name.contains(".safetensors"); });
+    const bool is_a_component = (has_at_the_top("model_index.json") || has_at_the_top("modules.json")) &&
+                                !folder.contains('/') && !folder.starts_with('.');
+    const bool is_of_a_hub_cache = has_at_the_top("snapshots") && has_word("refs blobs snapshots", folder);
+
+    // A GGUF describes itself, so no loader reads what lies beside one.
+    if (has_safetensors || is_a_component || is_of_a_hub_cache) return Share::descriptions;
+    return has_weights || folder.empty() ? Share::names : Share::nothing;
+}
+
+// The headers of other GGUFs are left out: a repository of quantisations has dozens, each with its vocabulary.
+Kept kept_by_name(std::string_view path, Share of_its_folder) {
+    if (of_its_folder == Share::descriptions && is_describing_name(path)) return Kept::text;
+    return is_safetensors_name(base_name_of(path)) ? Kept::header : Kept::pointer;
 }
 
 Result<std::string> kept_start_of(File& file, Kept kept) {

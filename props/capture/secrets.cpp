@@ -43,7 +43,7 @@ void blank_folder(std::string& text, const std::string& folder) {
 
 }  // namespace
 
-std::vector<std::string> blank(cases::Manifest& manifest, const Secrets& secrets) {
+std::vector<std::string> blank(cases::Manifest& manifest, const OwnSecrets& secrets) {
     std::vector<std::string> blanked;
     for (cases::ListedFile& file : manifest.files) {
         const std::string before = file.text;

@@ -37,8 +37,10 @@ std::string packed(std::string_view bytes) {
     const std::size_t length = ZSTD_compress2(context.get(), frame.data(), frame.size(), bytes.data(), bytes.size());
     if (ZSTD_isError(length) != 0) throw std::bad_alloc();  // With room for the frame, nothing else can fail.
     frame.resize(length);
-    return through(mbedtls_base64_encode, frame).value();
+    return in_base64(frame);
 }
+
+std::string in_base64(std::string_view bytes) { return through(mbedtls_base64_encode, bytes).value(); }
 
 std::expected<std::string, std::string> unpacked(std::string_view text) {
     const auto frame = through(mbedtls_base64_decode, text);

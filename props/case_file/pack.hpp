@@ -14,4 +14,6 @@ inline constexpr std::uint64_t largest_pack = std::uint64_t{256} << 20U;
 [[nodiscard]] std::string packed(std::string_view bytes);
 [[nodiscard]] std::expected<std::string, std::string> unpacked(std::string_view text);
 
+[[nodiscard]] std::string in_base64(std::string_view bytes);
+
 }  // namespace loadproof::cases

@@ -26,7 +26,8 @@ Outcome warns_of_what_is_there(const Subject& subject, const Case& example) {
 Outcome names_the_damaged_file(const Subject& subject, const Case& example) {
     const Result<Estimate> estimate = Trial(subject.parts.value(), example).estimate();
     if (estimate) return fail(Fault::fail_open, "it gave a number where it must refuse");
-    const auto& [code, file, message] = estimate.error();
+    const std::string& file = estimate.error().file;
+    const std::string& message = estimate.error().message;
     const auto damaged = cases::damaged_file(example);
     if (message.starts_with(file) && file == damaged.value_or(file)) return {};
     return fail(Fault::violation, "the refusal should name {}: {}", damaged.value_or(file), message);

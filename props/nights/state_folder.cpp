@@ -12,12 +12,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A killed run may leave these behind.
 void remove_drafts_in(const fs::path& folder) {
     if (!fs::is_directory(folder)) return;
     for (const fs::path& each : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
-        if (each.filename().native().starts_with(".draft-")) fs::remove_all(each);
+        if (each.filename().native().starts_with(runner::draft_prefix)) fs::remove_all(each);
     }
+}
+
+bool holds(const fs::path& file, std::string_view words) {
+    return runner::read_small_file(file, cases::largest_case_file).value_or("").contains(words);
 }
 
 }  // namespace
@@ -50,13 +53,13 @@ Result<StateFolder> StateFolder::open(const fs::path& folder) {
         return refuse_and_advise(Code::io_error, folder.native(), "another run is using this state",
                                  "Give each shard its own, and merge them.");
 
-    if (!fs::exists(fs::symlink_status(folder / "summary.json"))) {
-        if (fs::exists(fs::symlink_status(folder / "report.html")))
-            return refuse_and_advise(Code::io_error, (folder / "report.html").native(),
-                                     "loadproof did not write it, and would overwrite it",
-                                     "Move it, or give --state another folder.");
-        state.save({.result = {.gaps = {"the run did not finish"}}});
+    const fs::path page = folder / "report.html";
+    if (fs::exists(fs::symlink_status(page)) && !holds(page, "<title>loadproof: ")) {
+        return refuse_and_advise(Code::io_error, page.native(), "loadproof did not write it, and would overwrite it",
+                                 "Move it, or give --state another folder.");
     }
+    if (!fs::exists(fs::symlink_status(folder / "summary.json")))
+        state.save({.result = {.gaps = {"the run did not finish"}}});
     state.earlier_ = TRY(read_state(folder));
     remove_drafts_in(folder);
     remove_drafts_in(state.findings());
@@ -65,9 +68,18 @@ Result<StateFolder> StateFolder::open(const fs::path& folder) {
 }
 
 void StateFolder::save(const State& state) const {
-    runner::replace_whole_file(folder_ / "summary.json",
-                               json_report(state.result.passed(), [&](JsonWriter& json) { write_state(json, state); }));
-    runner::replace_whole_file(folder_ / "report.html", report_page(state));
+    const fs::path summary = folder_ / "summary.json";
+    const fs::path page = folder_ / "report.html";
+    try {
+        runner::replace_whole_file(summary, json_report(state.result.passed(), [&](JsonWriter& json) { write_state(json, state); }));
+        runner::replace_whole_file(page, report_page(state));
+    } catch (const std::system_error&) {
+        // A full disk still lets files go. A summary that passed has no finding that findings/ does not keep.
+        std::error_code ignored;
+        if (holds(page, "<title>loadproof: passed")) fs::remove(page, ignored);
+        if (holds(summary, R"("ok": true)")) fs::remove(summary, ignored);
+        throw;
+    }
 }
 
 }  // namespace loadproof::nights

@@ -67,11 +67,16 @@ private:
     }
 
     std::uint64_t number(std::uint64_t width) { return decoded(take(width)); }
-    std::string text() { return take(number(8)); }
+
+    std::string text_of(const ListedKey& key) {
+        const std::uint64_t length = number(8);
+        if (!key.name.starts_with("tokenizer.")) reading_.texts.push_back({key.name, position_, length});
+        return take(length);
+    }
 
     // A name that is short and is text shows that the length before it was right.
     std::string name() {
-        std::string read = text();
+        std::string read = take(number(8));
         if (read.size() <= long_value && length_of_text(read) == read.size()) unconfirmed_start_.reset();
         return read;
     }
@@ -98,7 +103,7 @@ private:
             return;
         }
         take(count * width_of(key.type));
-        for (std::uint64_t i = 0; key.type == KeyType::string && i < count; ++i) text();
+        for (std::uint64_t i = 0; key.type == KeyType::string && i < count; ++i) text_of(key);
         key.type = KeyType::encoded;
         key.text = file_->first(position_).substr(std::min<std::size_t>(start, file_->first(position_).size()),
                                                   position_ - start);
@@ -112,7 +117,7 @@ private:
         if (key.type == KeyType::array) {
             read_list(key, start);
         } else if (key.type == KeyType::string) {
-            key.text = text();
+            key.text = text_of(key);
         } else {
             key.value = number(width_of(key.type));
         }

@@ -21,6 +21,13 @@ struct FileStart {
     [[nodiscard]] static FileStart of(const Node& node);
 };
 
+// Where a GGUF has a string as a key's value, or in its list.
+struct PlacedText {
+    std::string key;
+    std::uint64_t offset = 0;
+    std::uint64_t length = 0;
+};
+
 struct HeaderReading {
     std::uint64_t header_bytes = 0;  // So many of the first bytes are no weights.
     std::optional<Flaw> flaw;
@@ -30,6 +37,7 @@ struct HeaderReading {
     std::optional<ListedFile> listed;
     std::vector<std::uint64_t> tensor_bytes;
     Traits traits;
+    std::vector<PlacedText> texts;  // Up to any flaw, and without the vocabulary.
 };
 
 [[nodiscard]] bool is_an_lfs_pointer(const FileStart& file);

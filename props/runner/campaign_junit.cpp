@@ -58,10 +58,9 @@ std::string campaign_junit(const CampaignResult& result) {
     add("no_gaps", listed(result.gaps), "");
 
     return fmt::format(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-        "  <testsuite name=\"loadproof check\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n"
+        "{} tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n"
         "    <properties><property name=\"seed\" value=\"{}\"/></properties>\n{}  </testsuite>\n</testsuites>\n",
-        tests + skipped, failures, skipped, result.seed, body);
+        junit_start, tests + skipped, failures, skipped, result.seed, body);
 }
 
 }  // namespace loadproof::runner

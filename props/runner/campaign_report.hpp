@@ -25,4 +25,8 @@ void write_outcome(JsonWriter& json, const CampaignResult& result);
 void write_finding(JsonWriter& json, const Finding& finding);
 void write_failure(JsonWriter& json, const Failure& failure);
 
+// By this an earlier report is told from a file of the user's.
+inline constexpr std::string_view junit_start =
+    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"loadproof check\"";
+
 }  // namespace loadproof::runner

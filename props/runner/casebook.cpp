@@ -97,6 +97,9 @@ bool Casebook::stands_for(const Seen& seen, const Finding& other) const {
     if (seen.symptom.fault == symptom.fault)
         return !seen.reach || symptom.causes.none() || seen.reach->covers(other.failure);
 
+    // A hang is mended in another place than a wrong answer is.
+    if (seen.symptom.fault == Fault::timeout || symptom.fault == Fault::timeout) return false;
+
     // One fault can break the reference's many laws in many ways. In another estimator, two classes are more often two
     // faults.
     if (other.group.empty() || other.example.damage) return true;

@@ -57,8 +57,11 @@ void FindingStore::save(Finding& finding) {
 void FindingStore::remove(const std::string& path) {
     if (made_.erase(path) == 0) return;
     // The case goes first, so that a kill leaves no folder that looks whole.
-    std::filesystem::remove(std::filesystem::path(path) / "case.json");
-    std::filesystem::remove_all(path);
+    for (const char* ours : {"case.json", "README.md", "checkpoint", "rebuild.sh", ".gitignore"})
+        std::filesystem::remove_all(std::filesystem::path(path) / ours);
+    // Someone may keep notes there.
+    std::error_code is_not_empty;
+    std::filesystem::remove(path, is_not_empty);
 }
 
 }  // namespace loadproof::runner

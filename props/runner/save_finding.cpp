@@ -103,7 +103,7 @@ public:
     explicit Draft(const fs::path& out) {
         fs::create_directories(out);
         for (int attempt = 0; path_.empty(); ++attempt) {
-            const fs::path path = out / fmt::format(".draft-{}-{}", ::getpid(), attempt);
+            const fs::path path = out / fmt::format("{}{}-{}", draft_prefix, ::getpid(), attempt);
             if (fs::create_directory(path)) path_ = path;
         }
     }

@@ -93,12 +93,25 @@ Result<void> check_is_new(const fs::path& path) {
     return cannot_write(path, Code::io_error, "there is no such folder to write it in");
 }
 
-Result<void> make_empty_folder(const fs::path& folder) {
+Result<void> fill_empty_folder(const fs::path& folder, const std::function<Result<void>()>& fill) {
     std::error_code error;
     fs::create_directories(folder, error);
-    if (!error && fs::is_empty(folder, error)) return {};
-    return cannot_write(folder, Code::io_error,
-                        error ? error.message() : "the folder is not empty. Name a new or empty one");
+    if (error || !fs::is_empty(folder, error)) {
+        return cannot_write(folder, Code::io_error,
+                            error ? error.message() : "the folder is not empty. Name a new or empty one");
+    }
+    const auto undo = [&] {
+        for (const fs::path& each : std::vector<fs::path>(fs::directory_iterator(folder, error), {}))
+            fs::remove_all(each, error);
+    };
+    try {
+        const Result<void> filled = fill();
+        if (!filled) undo();
+        return filled;
+    } catch (...) {
+        undo();
+        throw;
+    }
 }
 
 Result<fs::path> make_checkpoint(const cases::Case& example, const fs::path& folder) {
@@ -108,20 +121,24 @@ Result<fs::path> make_checkpoint(const cases::Case& example, const fs::path& fol
                             "this case exists only in memory: it has a file of 2 TiB or more, or one that must be "
                             "unreadable and you are root");
     }
-    TRY(make_empty_folder(folder));
-    cases::write_image(image, folder);
+    TRY(fill_empty_folder(folder, [&] {
+        cases::write_image(image, folder);
+        return Result<void>();
+    }));
     return image.path_of_model().empty() ? folder : folder / image.path_of_model();
 }
 
 Result<fs::path> keep_in_new_folder(const fs::path& folder, std::string_view name, std::string_view text) {
-    TRY(make_empty_folder(folder));
-    write_new_file(folder / name, text);
+    TRY(fill_empty_folder(folder, [&] {
+        write_new_file(folder / name, text);
+        return Result<void>();
+    }));
     return folder / name;
 }
 
 void replace_whole_file(const fs::path& path, std::string_view text) {
     const fs::path real = fs::weakly_canonical(path);
-    const fs::path draft = real.parent_path() / fmt::format(".draft-{}-{}", ::getpid(), real.filename().native());
+    const fs::path draft = real.parent_path() / fmt::format("{}{}-{}", draft_prefix, ::getpid(), real.filename().native());
     fs::remove(draft);
     write_new_file(draft, text);
     if (fs::exists(real)) fs::permissions(draft, fs::status(real).permissions());

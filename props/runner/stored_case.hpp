@@ -33,7 +33,11 @@ using IsInput = std::function<bool(const std::string& path)>;
 // Refuses a path that is taken, or whose folder is not there.
 [[nodiscard]] Result<void> check_is_new(const std::filesystem::path& path);
 
-[[nodiscard]] Result<void> make_empty_folder(const std::filesystem::path& folder);
+// Calls `fill` once the folder is there and empty. If that fails, it is emptied again, so that another try can use it.
+[[nodiscard]] Result<void> fill_empty_folder(const std::filesystem::path& folder, const std::function<Result<void>()>& fill);
+
+// What is not whole yet has a name that starts so. A killed run may leave one behind.
+inline constexpr std::string_view draft_prefix = ".loadproof-draft-";
 
 // Writes the case's checkpoint into a folder that is new or empty, and gives what to pass as MODEL.
 [[nodiscard]] Result<std::filesystem::path> make_checkpoint(const cases::Case& example,

@@ -100,7 +100,6 @@ std::string expected_json(const Suite& suite, const Terms& terms) {
 }  // namespace
 
 Result<std::size_t> write_suite(const laws::Terms& terms, const std::filesystem::path& folder) {
-    TRY(make_empty_folder(folder));
     Suite suite;
     if (terms.quantity.needs_a_cache) {
         add_served_cases(suite, terms);
@@ -109,15 +108,18 @@ Result<std::size_t> write_suite(const laws::Terms& terms, const std::filesystem:
         add_plainest_cases(suite, terms, Demand::refusal);
     }
 
-    std::vector<std::pair<std::string, cases::Image>> images;
-    for (const auto& [name, example] : suite) {
-        cases::Image& image = images.emplace_back(name + '/', cases::render(example)).second;
-        for (auto& [path, node] : image.nodes) node.stretches.clear();  // As the script makes them.
-        TRY(make_empty_folder(folder / "checkpoints" / name));
-        cases::write_image(image, folder / "checkpoints" / name);
-    }
-    write_rebuild_script(folder, "checkpoints", images);
-    write_new_file(folder / "expected.json", expected_json(suite, terms));
+    TRY(fill_empty_folder(folder, [&] {
+        std::vector<std::pair<std::string, cases::Image>> images;
+        for (const auto& [name, example] : suite) {
+            cases::Image& image = images.emplace_back(name + '/', cases::render(example)).second;
+            for (auto& [path, node] : image.nodes) node.stretches.clear();  // As the script makes them.
+            std::filesystem::create_directories(folder / "checkpoints" / name);
+            cases::write_image(image, folder / "checkpoints" / name);
+        }
+        write_rebuild_script(folder, "checkpoints", images);
+        write_new_file(folder / "expected.json", expected_json(suite, terms));
+        return Result<void>();
+    }));
     return suite.size();
 }
 

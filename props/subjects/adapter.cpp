@@ -24,8 +24,10 @@ public:
     std::expected<Reply, Failure> ask(const Question& question, const std::string& path) {
         if (!child_ || !child_->is_ours()) start();
         child_->send(request_line(++requests_, question, path));
-        return hear<Reply>(invocation_.timeout,
-                           [&](std::string_view line) { return read_reply(line, requests_, question.quantity); });
+        Reply reply = TRY(hear<Reply>(
+            invocation_.timeout, [&](std::string_view line) { return read_reply(line, requests_, question.quantity); }));
+        reply.refusal = secrets_.hidden_in(reply.refusal);
+        return reply;
     }
 
 private:
@@ -33,8 +35,11 @@ private:
     template <class T, class Reader>
     std::expected<T, Failure> hear(std::chrono::milliseconds patience, const Reader& read) {
         Heard<T> heard;
-        const auto ended =
-            child_->wait(patience, [&](std::string_view line) { return (heard = read(line)).has_value(); });
+        const auto ended = child_->wait(patience, [&](std::string_view line) {
+            heard = read(line);
+            if (heard && !*heard) heard = read(secrets_.hidden_in(line));  // The error quotes it.
+            return heard.has_value();
+        });
         const std::string last_words = child_->last_words();
         if (!heard || !*heard || child_->has_stopped()) child_.reset();
 
@@ -44,6 +49,7 @@ private:
     }
 
     Invocation invocation_;
+    Secrets secrets_{invocation_.command};
     std::unique_ptr<Child> child_;
     std::vector<Child*> inherited_;
     std::uint64_t requests_ = 0;

@@ -30,7 +30,7 @@ std::size_t read_some(Descriptor& from, std::string& into) {
 
 }  // namespace
 
-Child::Child(std::span<const std::string> command, Input input) {
+Child::Child(std::span<const std::string> command, Input input) : secrets_(command) {
     Pipe in = new_pipe();
     Pipe out = new_pipe();
     Pipe err = new_pipe();
@@ -103,7 +103,7 @@ std::expected<std::optional<int>, Failure> Child::wait(std::chrono::milliseconds
 
 std::string Child::last_line_of_errors() const {
     const std::string_view errors = trimmed(last_errors_);
-    return std::string(errors.substr(errors.rfind('\n') + 1));
+    return secrets_.hidden_in(errors.substr(errors.rfind('\n') + 1));
 }
 
 std::string Child::last_words() const {

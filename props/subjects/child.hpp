@@ -9,6 +9,7 @@
 #include <string>
 
 #include "core/immovable.hpp"
+#include "core/secrets.hpp"
 #include "io/descriptor.hpp"
 #include "subjects/failure.hpp"
 #include "subjects/scratch_folder.hpp"
@@ -35,6 +36,9 @@ public:
     [[nodiscard]] bool has_stopped() const { return process_ == 0; }
     [[nodiscard]] std::string last_line_of_errors() const;
 
+    // For whatever else of its output is quoted.
+    [[nodiscard]] const Secrets& secrets() const { return secrets_; }
+
     // That line, as a clause to add to a message.
     [[nodiscard]] std::string last_words() const;
 
@@ -47,6 +51,7 @@ private:
     bool take_lines(const std::function<bool(std::string_view)>& takes);
     int stop();
 
+    Secrets secrets_;
     ScratchFolder scratch_;
     pid_t parent_ = ::getpid();
     pid_t process_ = 0;

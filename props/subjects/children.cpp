@@ -106,12 +106,12 @@ bool has_ended(pid_t process) {
     return ::waitid(P_PID, static_cast<id_t>(process), &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0;
 }
 
-std::vector<std::string> with_path(std::vector<std::string> command, const std::string& path) {
-    const bool has_whole_word = std::ranges::count(command, "{}") > 0;
+std::vector<std::string> with_path(std::vector<std::string> command, const std::string& path, std::string_view place) {
+    const bool has_whole_word = std::ranges::count(command, place) > 0;
     for (std::string& word : command) {
-        if (has_whole_word && word != "{}") continue;
-        for (std::size_t at = word.find("{}"); at != std::string::npos; at = word.find("{}", at + path.size()))
-            word.replace(at, 2, path);
+        if (has_whole_word && word != place) continue;
+        for (std::size_t at = word.find(place); at != std::string::npos; at = word.find(place, at + path.size()))
+            word.replace(at, place.size(), path);
     }
     return command;
 }

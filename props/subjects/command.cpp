@@ -24,7 +24,7 @@ std::expected<Reply, Failure> run_once(const Invocation& invocation, const Quest
     const auto listen = [&](std::string_view line) {
         const auto count = read_printed_count(line, fractions);
         if (count && counts.size() < 2) counts.insert(*count);
-        if (!count && !trimmed(line).empty()) noise = excerpt(trimmed(line));
+        if (!count && !trimmed(line).empty()) noise = excerpt(child.secrets().hidden_in(trimmed(line)));
         return false;
     };
     const int status = TRY(child.wait(invocation.timeout, listen)).value_or(0);

@@ -1,5 +1,6 @@
 """Holds a plain function to loadproof's laws."""
 
+import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -50,6 +51,15 @@ class Result:
         return "\n\n".join(["passed", *parts] if self.ok else parts or ["failed"])
 
 
+def remarks_on(findings: list[Finding]) -> list[str]:
+    if threading.active_count() == 1 or all(each.fault != "timeout" for each in findings):
+        return []
+    return [
+        "The function runs in a fork, which has none of this process's other threads. If it waits for one, as for a "
+        "pool that was started earlier, the timeout is no fault of its own: start the pool inside the function."
+    ]
+
+
 def call_that_replays(subject: Subject, flags: dict[str, object]) -> str:
     """The program puts a finding's path in it."""
     claims = {"quantity": subject.quantity} | {name: flags[name] for name in CLAIMS if name in flags}
@@ -83,7 +93,7 @@ def check(
     terms = {"format": form, "quantity": quantity, "replay_with": call_that_replays(subject, flags)}
     report = run_on(subject, "check", words_for(terms | flags))
     findings = [Finding.of(each) for each in report["findings"] if not each.get("excused")]
-    return Result(report["ok"], findings, report["gaps"], report)
+    return Result(report["ok"], findings, report["gaps"] + remarks_on(findings), report)
 
 
 def replay(
@@ -105,4 +115,4 @@ def replay(
         for case in report["replayed"]
         for broken in case["broken"][:1]  # Its other laws would tell of the same wrong answer.
     ]
-    return Result(report["ok"], findings, [], report)
+    return Result(report["ok"], findings, remarks_on(findings), report)

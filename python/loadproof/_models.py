@@ -45,6 +45,8 @@ class Plan(Verdict):
     need_bytes: dict[str, int]  # By pool, such as "device" and "host".
     would_fit: list[str]  # Flags, each of which would make it fit.
     command: list[str]
+    environment: dict[str, str]  # What the command must be run with.
+    rehearse: list[str]  # The command that would settle an undecided plan.
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ def plan(model: StrPath, **flags: object) -> Plan:
     report = run("plan", as_argument(model), *one_variant(flags))
     needs = {name: pool["need_bytes"] for name, pool in report["pools"].items()}
     remedies = [each["flags"] for each in report["would_fit"]]
-    return Plan(report["verdict"], report, Estimate.of(report["estimate"]), needs, remedies, report.get("command", []))
+    commands = report.get("command", []), report.get("environment", {}), report.get("rehearse", [])
+    return Plan(report["verdict"], report, Estimate.of(report["estimate"]), needs, remedies, *commands)
 
 
 def rehearse(model: StrPath | None, command: str | Sequence[StrPath], **flags: object) -> Rehearsal:

@@ -31,11 +31,13 @@ class Refused(Error):
 
 def text_of(value: object) -> str:
     """12e9 is a whole number of bytes."""
+    if value is False:
+        return "false"
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def words_for(flags: Mapping[str, object]) -> list[str]:
-    """`cache_type_k="q8_0"` is `--cache-type-k=q8_0`. True is a switch, and a list repeats its flag."""
+    """`cache_type_k="q8_0"` is `--cache-type-k=q8_0`. True and False set a switch, and a list repeats its flag."""
     if "help" in flags:
         raise Error("the flags are listed by `loadproof COMMAND --help`")
     words = []
@@ -44,11 +46,9 @@ def words_for(flags: Mapping[str, object]) -> list[str]:
         values: Iterable[object] = value if isinstance(value, list | tuple) else [value]
         if name in ("device_memory", "tensor_split", "gpu"):
             values = [",".join(map(text_of, values))] if value is not None else []
-        words += [
-            flag if each is True else f"{flag}={text_of(each)}"
-            for each in values
-            if each is not None and each is not False
-        ]
+        if name == "flash_attn" and isinstance(value, bool):
+            values = ["on" if value else "off"]
+        words += [flag if each is True else f"{flag}={text_of(each)}" for each in values if each is not None]
     return words
 
 

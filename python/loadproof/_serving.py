@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-import select
+import selectors
 import signal
 import socket
 import subprocess
@@ -59,8 +59,12 @@ class Forks:
         bridge.close()
 
     def attend(self) -> None:
-        for ready in select.select([self.listener, *self.by_bridge], [], [], 0.02)[0]:
-            self.start() if ready is self.listener else self.stop(ready)
+        with selectors.PollSelector() as selector:
+            for each in (self.listener, *self.by_bridge):
+                selector.register(each, selectors.EVENT_READ, each)
+            events = selector.select(0.02)
+        for ready, _ in events:
+            self.start() if ready.data is self.listener else self.stop(ready.data)
         for bridge, fork in list(self.by_bridge.items()):
             ended, status = os.waitpid(fork, os.WNOHANG)
             if ended:

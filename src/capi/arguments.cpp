@@ -96,7 +96,8 @@ Machine machine_from(const loadproof_plan_options& options) {
 
     Machine machine{.host = probe_host(), .is_unified = options.unified};
     machine.host.page = unit_from(options.host_page, machine.host.page);
-    if (count_from(options.host_free) || options.no_probing) machine.host.free = bytes_from(options.host_free);
+    if (options.no_probing) machine.host = {.page = machine.host.page, .is_wsl = machine.host.is_wsl};
+    machine.host = machine.host.stated_to_have(bytes_from(options.host_free));
     if (options.no_device && (device.total || machine.is_unified))
         throw InvalidArgument("no_device cannot go with a device's memory, or with unified");
     if (!options.no_device) machine.devices = {device};
@@ -130,18 +131,18 @@ void check_use(const Engine& engine, std::size_t gpus) {
 bool has_fields_of_the_default_engine(const loadproof_plan_options& options) {
     const std::array counts{options.device_total, options.device_granule, options.limit, options.pin_budget,
                             options.slots};
-    return std::ranges::any_of(counts, &loadproof_count::is_set) || options.no_device || options.unified ||
+    return std::ranges::any_of(counts, &loadproof_count::is_set) || options.no_device ||
            options.experts != nullptr || options.staging_slots > 0 || options.grow != nullptr;
 }
 
 StatedGpus gpus_from(const loadproof_plan_options& options) {
-    StatedGpus stated{.reserve = bytes_from(options.reserve)};
+    StatedGpus stated{.reserve = bytes_from(options.reserve), .is_unified = options.unified};
     if (options.gpus != nullptr) stated.names = options.gpus;
-    if (const auto free = count_from(options.device_free)) stated.sizes = std::to_string(*free);
+    if (const auto free = count_from(options.device_free)) stated.sizes = fmt::format("{}B", *free);
     if (options.device_count == 0) return stated;
     if (stated.sizes || options.device_memory == nullptr || options.device_count > most_gpus)
         throw InvalidArgument("device_memory must hold device_count sizes, in place of device_free");
-    stated.sizes = fmt::to_string(fmt::join(std::span(options.device_memory, options.device_count), ","));
+    stated.sizes = fmt::format("{}B", fmt::join(std::span(options.device_memory, options.device_count), "B,"));
     return stated;
 }
 
@@ -230,7 +231,7 @@ std::unique_ptr<Engine> engine_from(const loadproof_plan_options* options, Site&
     engine->declare_sizing(flags);
     engine->declare_launch(flags);
     stated.declare(flags);
-    if (const auto reserve = count_from(known.host_reserve)) take(flags, fmt::format("--host-reserve={}", *reserve));
+    if (const auto reserve = count_from(known.host_reserve)) take(flags, fmt::format("--host-reserve={}B", *reserve));
     for (const char* code : accepted_in(known)) take(flags, fmt::format("--accept={}", code));
     take_all(flags, known);
 
@@ -239,7 +240,8 @@ std::unique_ptr<Engine> engine_from(const loadproof_plan_options* options, Site&
     check_use(*engine, gpus->size());
     site.gpus = *gpus;
     site.is_imagined = true;
-    site.host = machine_from(known).host;
+    site.inherited = Inherited::from_this_process();
+    site.set_host(machine_from(known).host, bytes_from(known.host_free));
     return engine;
 }
 

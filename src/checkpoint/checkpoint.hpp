@@ -44,6 +44,7 @@ struct Checkpoint {
     Format format{};
     Depth depth{};
     bool is_pipeline = false;
+    bool has_a_module_list = false;  // It is a sentence-transformers model.
     std::vector<Shard> shards;
     std::optional<SafetensorsIndex> index;
     // Of safetensors. One that is broken is refused only where a number depends on it.

@@ -59,6 +59,7 @@ Result<Checkpoint> read_modules(Source& source, const std::string& variant, Dept
     Checkpoint model{.format = Format::safetensors, .depth = depth, .is_pipeline = true};
     if (has_main_module) model = TRY(read_main(source, {.variant = variant}, depth));
     if (model.format == Format::gguf) return model;  // Its converter has put the modules in it.
+    model.has_a_module_list = true;
     for (const std::string& folder : folders)
         model.add_component(folder, TRY(read_component(source, folder, module_list_name, variant, depth)));
     return model;

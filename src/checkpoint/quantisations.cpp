@@ -77,4 +77,23 @@ Result<std::string> path_of_quantisation(Source& source, std::string_view tag) {
         names.empty() ? "Leave out the colon and what follows it." : fmt::format("It has {}.", listed(names, 40)));
 }
 
+// find_best_sibling takes one from the nearest folder up from the model's, and there the nearest in its bits.
+Result<std::string> projector_beside(Source& source, const std::string& path) {
+    const auto bits_of = [](std::string_view name) {
+        const std::string tag = tag_in(name);
+        const std::string from_a_digit = tag.substr(std::min(tag.find_first_of("0123456789"), tag.size()));
+        return parse_digits(from_a_digit.substr(0, from_a_digit.find_first_not_of("0123456789"))).value_or(0);
+    };
+    const auto distance = [&, own = bits_of(path)](const std::string& name) {
+        return std::max(own, bits_of(name)) - std::min(own, bits_of(name));
+    };
+    std::string way_up;
+    for (std::string_view folder = folder_of(path);; folder = folder_of(folder), way_up += "../") {
+        std::vector<std::string> names = TRY(source.list(std::string(folder)));
+        std::erase_if(names, [](const std::string& name) { return !is_gguf_name(name) || !name.contains("mmproj"); });
+        if (!names.empty()) return way_up + *std::ranges::min_element(names, {}, distance);
+        if (folder.empty()) return "";
+    }
+}
+
 }  // namespace loadproof

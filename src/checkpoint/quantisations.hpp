@@ -16,4 +16,7 @@ struct Quantisation {
 // The one that llama.cpp's -hf takes for that tag: the first whose path has it as a whole word.
 [[nodiscard]] Result<std::string> path_of_quantisation(Source& source, std::string_view tag);
 
+// The projector that llama.cpp's -hf would load beside the model at that path, as seen from its folder. Empty if none.
+[[nodiscard]] Result<std::string> projector_beside(Source& source, const std::string& path);
+
 }  // namespace loadproof

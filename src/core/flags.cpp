@@ -49,6 +49,13 @@ void Flags::size(std::string name, std::optional<Bytes>& target, std::string hel
          }});
 }
 
+void Flags::memory(std::string name, std::optional<Bytes>& target, std::string help) {
+    add({std::move(name), "SIZE", std::move(help), [&target](const std::string& typed) -> Taken {
+             target = TRY(parse_memory(typed));
+             return {};
+         }});
+}
+
 Flags::Number Flags::number_within(std::pair<std::uint64_t, std::uint64_t> range, std::string_view typed) {
     const auto [least, most] = range;
     if (const auto number = parse_digits(typed); number && *number >= least && *number <= most) return *number;
@@ -65,13 +72,34 @@ std::string Flags::alternatives(std::span<const std::string_view> words) {
     return fmt::to_string(fmt::join(words, "|"));
 }
 
-Flags::Taken Flags::take(std::string_view word) const {
+bool Flags::Flag::is_spelt(std::string_view word) const {
+    return word == name || (!word.empty() && has_word(other_names, word));
+}
+
+const Flags::Flag* Flags::named(std::string_view name) const {
+    const auto found = std::ranges::find_if(flags_, [name](const Flag& flag) { return flag.is_spelt(name); });
+    return found == flags_.end() ? nullptr : &*found;
+}
+
+std::optional<std::string> Flags::plainly(std::string_view word) const {
     const std::string_view name = word.substr(0, word.find('='));
-    const auto is_named = [name](const Flag& flag) {
-        return flag.name == name || (!name.empty() && has_word(flag.other_names, name));
-    };
-    const auto flag = std::ranges::find_if(flags_, is_named);
-    if (flag == flags_.end()) return std::unexpected("there is no such flag");
+    const std::string_view value = word.substr(name.size());
+    const Flag* flag = named(name);
+    const bool is_a_switch = flag != nullptr && flag->value_name.empty();
+    if (is_a_switch && value == "=true") return flag->name;
+    if (value != "=false" || !name.starts_with('-')) return std::string(word);
+    const Flag* opposite = named(fmt::format("--no{}", (is_a_switch ? std::string_view(flag->name) : name).substr(1)));
+    if (opposite != nullptr) return opposite->name;
+    return is_a_switch ? std::nullopt : std::optional<std::string>(word);
+}
+
+Flags::Taken Flags::take(std::string_view typed) const {
+    const std::optional<std::string> plain = plainly(typed);
+    if (!plain) return {};
+    const std::string_view word = *plain;
+    const std::string_view name = word.substr(0, word.find('='));
+    const Flag* flag = named(name);
+    if (flag == nullptr) return std::unexpected("there is no such flag");
     const bool is_a_switch = flag->value_name.empty();
     if (is_a_switch) return word == name ? flag->take("") : std::unexpected("it takes no value");
     if (word == name) return std::unexpected("it needs a value after an equals sign");

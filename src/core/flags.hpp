@@ -27,6 +27,8 @@ public:
         std::function<Taken(const std::string&)> take;
         bool repeats = false;
         std::string other_names;  // With spaces between.
+
+        [[nodiscard]] bool is_spelt(std::string_view word) const;
     };
 
     void add(Flag flag) { flags_.push_back(std::move(flag)); }
@@ -35,6 +37,7 @@ public:
     void text(std::string name, std::string value_name, std::string& target, std::string help);
     void texts(std::string name, std::string value_name, std::vector<std::string>& target, std::string help);
     void size(std::string name, std::optional<Bytes>& target, std::string help);
+    void memory(std::string name, std::optional<Bytes>& target, std::string help);  // A pool's, or a reserve.
     template <class Target>
     void number(std::string name, Target& target, std::pair<std::uint64_t, std::uint64_t> range, std::string help) {
         add({std::move(name), "N", std::move(help), [&target, range](const std::string& typed) -> Taken {
@@ -62,8 +65,14 @@ public:
     // From here on, each flag that has been declared adds its name there as it is taken.
     void note_given(std::vector<std::string>& names);
 
+    // A switch with "=true" or "=false" as the word that means the same, which is none where it is off anyway.
+    [[nodiscard]] std::optional<std::string> plainly(std::string_view word) const;
+
     // For "--name=VALUE", or a switch's "--name".
-    [[nodiscard]] Taken take(std::string_view word) const;
+    [[nodiscard]] Taken take(std::string_view typed) const;
+
+    // By any of its spellings. Null where there is none.
+    [[nodiscard]] const Flag* named(std::string_view name) const;
 
     [[nodiscard]] const std::vector<Flag>& all() const { return flags_; }
 

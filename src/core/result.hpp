@@ -38,6 +38,7 @@ struct Refusal {
     Code code;
     std::string file;
     std::string message;
+    bool is_the_engines_own = false;  // The engine would reject the launch, so it is not for want of a rule.
 };
 
 // Something that the user should know, and that leaves the number exact.
@@ -67,6 +68,12 @@ template <class... Arguments>
 // Where the code's own remedy would not help.
 [[nodiscard, gnu::cold]] Refused refuse_and_advise(Code code, std::string_view file, std::string_view cause,
                                                    std::string_view remedy);
+
+// Marks the refusal of a launch that its engine would not start.
+[[nodiscard]] inline Refused as_the_engines_own(Refused refused) {
+    refused.error().is_the_engines_own = true;
+    return refused;
+}
 
 // Whether it says nothing about the checkpoint, so that another try might not meet it.
 [[nodiscard]] inline bool is_transient(Code code) { return code == Code::io_error || code == Code::out_of_memory; }

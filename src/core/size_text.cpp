@@ -64,6 +64,15 @@ std::expected<Bytes, std::string> parse_size(std::string_view text) {
     return rejected("it is 2^53 bytes or more");
 }
 
+std::expected<Bytes, std::string> parse_memory(std::string_view text) {
+    const Bytes bytes = TRY(parse_size(text));
+    if (bytes == 0_B || bytes >= 1_MiB || !parse_digits(trimmed(text))) return bytes;
+    return std::unexpected(
+        fmt::format("{0} has no unit: write {0}MiB or {0}GiB, or {0}B if it is bytes", trimmed(text)));
+}
+
+std::string as_typed(Bytes bytes) { return fmt::format("{}{}", bytes.count(), bytes < 1_MiB ? "B" : ""); }
+
 std::string in_binary_units(Bytes bytes) {
     if (bytes < 1_KiB) return fmt::format("{} B", bytes.count());
     auto value = static_cast<double>(bytes.count()) / 1024;

@@ -12,6 +12,12 @@ namespace loadproof {
 // dropped. The error says what is wrong with the text.
 [[nodiscard]] std::expected<Bytes, std::string> parse_size(std::string_view text);
 
+// The same for a pool's memory or a reserve. A bare number below 2^20 is refused, since nobody means bytes by it.
+[[nodiscard]] std::expected<Bytes, std::string> parse_memory(std::string_view text);
+
+// What parse_memory reads as exactly these bytes.
+[[nodiscard]] std::string as_typed(Bytes bytes);
+
 // "19.70 GiB", or "512 B".
 [[nodiscard]] std::string in_binary_units(Bytes bytes);
 

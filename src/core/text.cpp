@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <numeric>
 
 #include <fmt/format.h>
 
@@ -58,6 +59,20 @@ bool has_word(std::string_view words, std::string_view word) {
 
 bool contains_any(std::string_view text, std::string_view words) {
     return std::ranges::any_of(split(words, ' '), [text](std::string_view word) { return text.contains(word); });
+}
+
+std::size_t edits_between(std::string_view typed, std::string_view name) {
+    std::vector<std::size_t> row(name.size() + 1);
+    std::iota(row.begin(), row.end(), std::size_t{0});
+    for (const char letter : typed) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t i = 1; i < row.size(); ++i) {
+            const std::size_t changed = diagonal + (letter == name[i - 1] ? 0 : 1);
+            diagonal = row[i];
+            row[i] = std::min({changed, row[i] + 1, row[i - 1] + 1});
+        }
+    }
+    return row.back();
 }
 
 std::string grouped(std::uint64_t number) {

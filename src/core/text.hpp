@@ -26,6 +26,9 @@ namespace loadproof {
 // Whether one of these words, which have spaces between them, is anywhere in the text.
 [[nodiscard]] bool contains_any(std::string_view text, std::string_view words);
 
+// The fewest letters to add, drop or change to make the one into the other.
+[[nodiscard]] std::size_t edits_between(std::string_view typed, std::string_view name);
+
 // 1234567 as "1,234,567".
 [[nodiscard]] std::string grouped(std::uint64_t number);
 

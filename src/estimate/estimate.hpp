@@ -38,6 +38,11 @@ struct CompanionModel {
     bool runs = false;  // By itself, as a draft model does.
 };
 
+// What stands for one in a command that is rehearsed: {with}, {with2} and so on.
+[[nodiscard]] inline std::string placeholder_of_companion(std::size_t number) {
+    return number == 0 ? "{with}" : fmt::format("{{with{}}}", number + 1);
+}
+
 struct EngineIdentity {
     std::string_view name;
     std::string_view version;
@@ -50,6 +55,7 @@ struct Estimate : SizedModel {
     std::optional<Bytes> tensor_bytes;   // Null where no header was read.
     std::optional<Breakdown> breakdown;  // Likewise.
     std::vector<CompanionModel> companions;
+    std::string unused_projector;          // One in its repository that llama.cpp's -hf would load beside it.
     std::optional<EngineIdentity> engine;  // Null for the default one.
 };
 

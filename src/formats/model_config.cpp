@@ -129,6 +129,10 @@ bool ModelConfig::says(std::string_view key, std::string_view literal) const {
 
 std::string ModelConfig::text(std::string_view key) const { return text_of(document_->find(key)); }
 
+std::string ModelConfig::outer_text(std::string_view key) const {
+    return text_of(value_at(document_->parser.root(), key));
+}
+
 std::vector<std::string> ModelConfig::texts(std::string_view key) const {
     const auto value = document_->find(key);
     const auto array = value ? as<JsonArray>(*value) : std::nullopt;

@@ -36,6 +36,7 @@ public:
 
     // Each is empty for a value of another kind.
     [[nodiscard]] std::string text(std::string_view key) const;
+    [[nodiscard]] std::string outer_text(std::string_view key) const;  // At the top alone.
     [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
     [[nodiscard]] std::vector<std::uint64_t> counts(std::string_view key) const;
 

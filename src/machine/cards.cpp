@@ -1,55 +1,44 @@
 #include "machine/cards.hpp"
 
-#include <array>
 #include <ranges>
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "machine/card_table.hpp"
 
 namespace loadproof {
 namespace {
 
-struct KnownCard {
-    std::string_view key;
-    std::string_view name;
-    Bytes memory;
-    ComputeCapability capability;
-    int multiprocessors;
-};
+// What tells one card from another: "NVIDIA GeForce RTX 4090", "rtx-4090" and "4090" are all "4090".
+std::string essence_of(std::string_view name) {
+    std::string essence = lower_case(name);
+    std::erase_if(essence, [](char c) { return std::string_view(" -_()").contains(c); });
+    for (const std::string_view word : split("nvidia geforce tesla rtx gtx generation gpu", ' ')) {
+        if (const std::size_t at = essence.find(word); at != std::string::npos) essence.erase(at, word.size());
+    }
+    return essence;
+}
 
-// The memory is from users' published logs. It moves by some MiB with the driver's version.
-// clang-format off
-constexpr auto known_cards = std::to_array<KnownCard>({
-    {"rtx3090",    "NVIDIA GeForce RTX 3090",          24'124_MiB,  {8, 6},  82},
-    {"rtx3060",    "NVIDIA GeForce RTX 3060",          11'909_MiB,  {8, 6},  28},
-    {"rtx4090",    "NVIDIA GeForce RTX 4090",          24'092_MiB,  {8, 9},  128},
-    {"rtx4080",    "NVIDIA GeForce RTX 4080",          16'049_MiB,  {8, 9},  76},
-    {"rtx4060",    "NVIDIA GeForce RTX 4060",          7'782_MiB,   {8, 9},  24},
-    {"rtx5090",    "NVIDIA GeForce RTX 5090",          32'111_MiB,  {12, 0}, 170},
-    {"rtx5070ti",  "NVIDIA GeForce RTX 5070 Ti",       15'808_MiB,  {12, 0}, 70},
-    {"rtx5060ti",  "NVIDIA GeForce RTX 5060 Ti",       15'841_MiB,  {12, 0}, 36},
-    {"rtxpro6000", "NVIDIA RTX PRO 6000 Blackwell",    97'250_MiB,  {12, 0}, 188},
-    {"a5000",      "NVIDIA RTX A5000",                 24'114_MiB,  {8, 6},  64},
-    {"a6000",      "NVIDIA RTX A6000",                 48'676_MiB,  {8, 6},  84},
-    {"v100",       "Tesla V100-SXM2-16GB",             16'160_MiB,  {7, 0},  80},
-    {"t4",         "Tesla T4",                         15'102_MiB,  {7, 5},  40},
-    {"l4",         "NVIDIA L4",                        22'565_MiB,  {8, 9},  58},
-    {"l40s",       "NVIDIA L40S",                      45'589_MiB,  {8, 9},  142},
-    {"a100",       "NVIDIA A100-SXM4-80GB",            81'151_MiB,  {8, 0},  108},
-    {"a100-40gb",  "NVIDIA A100-SXM4-40GB",            40'326_MiB,  {8, 0},  108},
-    {"h100",       "NVIDIA H100 80GB HBM3",            81'081_MiB,  {9, 0},  132},
-    {"h200",       "NVIDIA H200",                      143'155_MiB, {9, 0},  132},
-    {"b200",       "NVIDIA B200",                      182'631_MiB, {10, 0}, 148},
-});
-// clang-format on
+bool goes_by(const KnownCard& card, std::string_view essence) {
+    std::vector<std::string_view> names = split(card.other_keys, ' ');
+    names.insert(names.end(), {card.key, card.name});
+    return std::ranges::any_of(names, [&](std::string_view name) {
+        const std::string own = essence_of(name);
+        return essence == own || essence == fmt::format("{}{}gb", own, card.gigabytes) ||
+               essence == fmt::format("{}{}g", own, card.gigabytes);
+    });
+}
 
 std::unexpected<std::string> unknown_card(std::string_view typed) {
-    std::vector<std::string> keys;
-    keys.reserve(known_cards.size());
-    for (const KnownCard& card : known_cards) keys.emplace_back(card.key);
-    std::ranges::sort(keys);
-    return std::unexpected(
-        fmt::format("{} is not a known card. These are: {}", excerpt(typed), listed(keys, SIZE_MAX)));
+    constexpr std::size_t shown = 5;
+    const std::string essence = essence_of(typed.substr(0, 100));
+    std::vector<std::pair<std::size_t, std::string>> by_distance;
+    for (const KnownCard& card : known_cards())
+        by_distance.emplace_back(edits_between(essence, essence_of(card.key)), card.key);
+    std::ranges::sort(by_distance);
+    const auto keys = by_distance | std::views::values | std::views::take(shown);
+    return std::unexpected(fmt::format("{} is not a known card. The nearest are {}; --device-memory describes any other",
+                                       excerpt(typed), listed(std::vector(keys.begin(), keys.end()))));
 }
 
 std::unexpected<std::string> wrong_count() {
@@ -63,35 +52,60 @@ std::vector<std::string_view> items_of(std::string_view list) {
     return items;
 }
 
+// "2x3090", "2 × RTX 3090" and "RTX 3090 x2" are two of that name.
+std::pair<std::uint64_t, std::string_view> count_and_name_in(std::string_view item) {
+    for (const std::string_view times : {"x", "X", "×", "*"}) {
+        const std::size_t first = item.find(times);
+        if (first == std::string_view::npos) continue;
+        const auto before = parse_digits(trimmed(item.substr(0, first)));
+        if (before && *before <= most_gpus) return {*before, item.substr(first + times.size())};
+        const std::size_t last = item.rfind(times);
+        const auto after = parse_digits(trimmed(item.substr(last + times.size())));
+        if (after && *after <= most_gpus) return {*after, item.substr(0, last)};
+        if (before) return {*before, item.substr(first + times.size())};
+    }
+    return {1, item};
+}
+
 }  // namespace
 
 std::expected<std::vector<Card>, std::string> cards_named(std::string_view text) {
     std::vector<Card> cards;
     for (const std::string_view item : items_of(text)) {
-        std::string key = lower_case(item);
-        const std::size_t times_at = key.find('x');
-        const auto stated_count = times_at == std::string::npos ? std::nullopt : parse_digits(key.substr(0, times_at));
-        if (stated_count) key.erase(0, times_at + 1);
-
-        const auto* known = std::ranges::find(known_cards, key, &KnownCard::key);
-        if (known == known_cards.end()) return unknown_card(item);
-        const std::uint64_t count = stated_count.value_or(1);
+        const auto [count, name] = count_and_name_in(item);
+        const std::string essence = essence_of(name);
+        const auto known =
+            std::ranges::find_if(known_cards(), [&essence](const KnownCard& card) { return goes_by(card, essence); });
+        if (known == known_cards().end()) return unknown_card(trimmed(name));
         if (count == 0 || count > most_gpus - cards.size()) return wrong_count();
         cards.insert(cards.end(), count,
-                     {std::string(known->name), known->memory, known->capability, known->multiprocessors});
+                     {.name = std::string(known->name),
+                      .memory = known->memory,
+                      .capability = known->capability,
+                      .multiprocessors = known->multiprocessors,
+                      .is_integrated = known->key == "gb10"});
     }
     if (cards.empty()) return unknown_card(text);
     return cards;
 }
 
 std::expected<std::vector<Card>, std::string> cards_sized(std::string_view text, ComputeCapability capability) {
-    const auto* alike = std::ranges::find(known_cards, capability, &KnownCard::capability);
-    const int multiprocessors = (alike != known_cards.end() ? *alike : known_cards.front()).multiprocessors;
+    const std::vector<std::string_view> items = items_of(text);
     std::vector<Card> cards;
-    for (const std::string_view item : items_of(text))
-        cards.push_back({"Virtual GPU", TRY(parse_size(item)), capability, multiprocessors});
+    for (const std::string_view item : items) {
+        if (items.size() > 1 && parse_digits(item).value_or(Bytes::limit) < (1_MiB).count())
+            return std::unexpected(excerpt(text) + " has a comma, which parts one GPU's size from the next. Give each "
+                                                   "its unit, write a fraction with a point, and use no separators");
+        cards.push_back(card_with(TRY(parse_memory(item)), capability));
+    }
     if (cards.empty() || cards.size() > most_gpus) return wrong_count();
     return cards;
+}
+
+Card card_with(Bytes memory, ComputeCapability capability) {
+    const auto alike = std::ranges::find(known_cards(), capability, &KnownCard::capability);
+    return {"Virtual GPU", memory, capability,
+            (alike != known_cards().end() ? *alike : known_cards().front()).multiprocessors};
 }
 
 std::expected<ComputeCapability, std::string> parse_capability(std::string_view text) {
@@ -103,6 +117,22 @@ std::expected<ComputeCapability, std::string> parse_capability(std::string_view 
     return ComputeCapability{static_cast<int>(major), static_cast<int>(minor)};
 }
 
-Bytes cuda_reserve(const Card& card) { return std::max(512_MiB, card.memory.divided_down(64)); }
+// A context goes with the multiprocessors, each of which has a stack for every thread. docs/cards.md has the readings.
+Bytes cuda_reserve(const Card& card) {
+    if (card.is_integrated) return std::max(4_GiB, card.memory.divided_down(10));
+    constexpr Bytes loaded_kernels = 128_MiB;
+    const Tally context = 4_MiB * static_cast<unsigned>(card.multiprocessors);
+    return std::max({512_MiB, card.memory.divided_down(64), (context + loaded_kernels).bytes().value_or(card.memory)});
+}
+
+Bytes least_context_on(const Card& card) {
+    return (3_MiB * static_cast<unsigned>(card.multiprocessors)).bytes().value_or(0_B);
+}
+
+ReservedCard in_use(const Card& card, Bytes at_start, std::optional<Bytes> stated_reserve) {
+    const Bytes of_others = at_start.minus_or_zero(least_context_on(card));
+    const Tally reserve = of_others + stated_reserve.value_or(cuda_reserve(card));
+    return {card, std::max(at_start, reserve.bytes().value_or(card.memory)), at_start};
+}
 
 }  // namespace loadproof

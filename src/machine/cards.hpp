@@ -2,6 +2,7 @@
 #pragma once
 
 #include <expected>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,28 +24,41 @@ struct Card {
     Bytes memory;  // As CUDA reports it on Linux, which is a little under what nvidia-smi shows.
     ComputeCapability capability;
     int multiprocessors = 0;
+    bool is_integrated = false;  // Its memory is the host's.
+
+    bool operator==(const Card&) const = default;
 };
 
 struct ReservedCard {
     Card card;
-    Bytes reserve;  // What CUDA itself takes, and whatever else is in use.
+    Bytes reserve;                        // What CUDA itself takes, and whatever else is in use.
+    std::optional<Bytes> in_use_at_start;  // With a context that has done nothing yet. Known only of a real card.
 
     [[nodiscard]] Bytes room() const { return card.memory.minus_or_zero(reserve); }
 };
 
 inline constexpr std::size_t most_gpus = 64;
 
-// "h100", "2xrtx3090", "rtx5090,rtx3060". The error lists the known names.
+// "h100", "2xrtx3090", "RTX 5090, 3060". The error lists the nearest names.
 [[nodiscard]] std::expected<std::vector<Card>, std::string> cards_named(std::string_view text);
 
-// "24GiB,12GiB". Each card has the multiprocessors of a known one of that capability.
+// "24GiB,12GiB".
 [[nodiscard]] std::expected<std::vector<Card>, std::string> cards_sized(std::string_view text,
                                                                         ComputeCapability capability);
+
+// It has the multiprocessors of a known card of that capability.
+[[nodiscard]] Card card_with(Bytes memory, ComputeCapability capability = {});
 
 // "8.6".
 [[nodiscard]] std::expected<ComputeCapability, std::string> parse_capability(std::string_view text);
 
-// What is set aside on a card for CUDA's own context, kernels and workspaces.
+// What is set aside on a card for CUDA's own context, kernels and workspaces, and on an integrated one for the system.
 [[nodiscard]] Bytes cuda_reserve(const Card& card);
+
+// No context has been seen to take less.
+[[nodiscard]] Bytes least_context_on(const Card& card);
+
+// A real card, on which a new context finds so much in use. What other programs hold comes on top of the reserve.
+[[nodiscard]] ReservedCard in_use(const Card& card, Bytes at_start, std::optional<Bytes> stated_reserve);
 
 }  // namespace loadproof

@@ -1,6 +1,7 @@
 #include "machine/host_probe.hpp"
 
 #include <fcntl.h>
+#include <sys/statvfs.h>
 
 #include <array>
 
@@ -67,7 +68,7 @@ private:
 Reading cgroup_headroom(const ReadSystemFile& read) {
     const SystemText membership = read("/proc/self/cgroup");
     if (is_absent(membership)) return no_limit;  // A kernel without cgroups.
-    const auto cgroup = membership ? memory_cgroup_in(*membership) : std::nullopt;
+    const auto cgroup = membership ? membership_in(*membership) : std::nullopt;
     if (!cgroup) return unreadable("/proc/self/cgroup");
     if (cgroup->path.empty()) return no_limit;
 
@@ -92,23 +93,77 @@ Reading available_on_node(const ReadSystemFile& read, const std::string& folder,
     return available.bytes().value_or(no_limit);
 }
 
-// On a GH200 or GB200, Linux lists each GPU's memory as a NUMA node with no CPU, and counts it as available.
-Reading available_on_nodes_without_cpus(const ReadSystemFile& read) {
+using Nodes = std::vector<std::uint64_t>;
+
+// Null where no cpuset is seen. The innermost one has already been narrowed by its ancestors.
+std::expected<std::optional<Nodes>, std::string> nodes_of_the_cpuset(const ReadSystemFile& read) {
+    const auto cpuset = membership_in(read("/proc/self/cgroup").value_or(""), "cpuset");
+    if (!cpuset || cpuset->path.empty()) return std::nullopt;
+    for (const std::string& folder : cgroup_folders(read("/proc/self/mountinfo").value_or(""), *cpuset)) {
+        const std::string path = folder + (cpuset->is_v1 ? "/cpuset.effective_mems" : "/cpuset.mems.effective");
+        SystemText text = read(path);
+        if (is_absent(text) && cpuset->is_v1) text = read(folder + "/cpuset.mems");
+        if (is_absent(text)) continue;
+        if (auto nodes = numbers_in_ranges(text.value_or(""))) return nodes;
+        return unreadable(path);
+    }
+    return std::nullopt;
+}
+
+// MemAvailable is of all NUMA nodes. A cpuset may allow only some, and on a GH200 or GB200 a node with no CPU is a GPU.
+Reading available_on_own_nodes(const ReadSystemFile& read, Bytes on_all) {
     const std::string root = "/sys/devices/system/node";
     const SystemText online = read(root + "/online");
-    if (is_absent(online)) return 0_B;  // A kernel without NUMA, or a sandbox without /sys.
+    if (is_absent(online)) return on_all;  // A kernel without NUMA, or a sandbox without /sys.
     const auto nodes = online ? numbers_in_ranges(*online) : std::nullopt;
     if (!nodes) return unreadable(root + "/online");
-    if (nodes->size() == 1) return 0_B;
+    if (nodes->size() == 1) return on_all;
 
-    Tally available;
+    const Nodes allowed = TRY(nodes_of_the_cpuset(read)).value_or(*nodes);
+    const bool is_confined = !std::ranges::includes(allowed, *nodes);
+    Tally on_gpus;
+    Tally on_allowed;
     for (const std::uint64_t node : *nodes) {
         const std::string folder = fmt::format("{}/node{}", root, node);
         const SystemText cpus = read(folder + "/cpulist");
         if (!cpus) return unreadable(folder + "/cpulist");
-        if (trimmed(*cpus).empty()) available += TRY(available_on_node(read, folder, node));
+        if (trimmed(*cpus).empty()) {
+            on_gpus += TRY(available_on_node(read, folder, node));
+        } else if (is_confined && std::ranges::binary_search(allowed, node)) {
+            on_allowed += TRY(available_on_node(read, folder, node));
+        }
     }
-    return available.bytes().value_or(no_limit);
+    const Bytes hosts_own = on_all.minus_or_zero(on_gpus.bytes().value_or(no_limit));
+    return is_confined ? std::min(hosts_own, on_allowed.bytes().value_or(no_limit)) : hosts_own;
+}
+
+// In mode 2 the kernel refuses private memory past CommitLimit, less what it keeps back for root and for a rescue.
+Reading left_to_commit(const ReadSystemFile& read, std::string_view meminfo) {
+    constexpr Bytes kept_back = 136_MiB;
+    const std::string path = "/proc/sys/vm/overcommit_memory";
+    const SystemText mode = read(path);
+    if (is_absent(mode) || mode == "0\n" || mode == "1\n") return no_limit;
+    if (mode != "2\n") return unreadable(path);
+    const auto limit = kib_field(meminfo, "CommitLimit");
+    const auto committed = kib_field(meminfo, "Committed_AS");
+    if (!limit || !committed) return unreadable("CommitLimit or Committed_AS in /proc/meminfo");
+    return limit->minus_or_zero(*committed).minus_or_zero(kept_back);
+}
+
+// An engine that is started from here inherits it.
+Reading limit_of_this_process(const ReadSystemFile& read, std::string_view name) {
+    const SystemText limits = read("/proc/self/limits");
+    if (is_absent(limits)) return no_limit;
+    if (const auto limit = resource_limit(limits.value_or(""), name)) return *limit;
+    return unreadable("/proc/self/limits");
+}
+
+constexpr std::string_view address_limit = "Max address space";
+
+std::optional<Bytes> free_shared_memory() {
+    struct statvfs facts{};
+    if (::statvfs("/dev/shm", &facts) != 0) return std::nullopt;
+    return (Tally(facts.f_bavail) * facts.f_frsize).bytes();
 }
 
 }  // namespace
@@ -129,10 +184,15 @@ SystemText read_system_file(const std::string& path) {
 }
 
 Reading host_free_memory(const ReadSystemFile& read) {
-    const auto available = kib_field(read("/proc/meminfo").value_or(""), "MemAvailable");
+    const std::string meminfo = read("/proc/meminfo").value_or("");
+    const auto available = kib_field(meminfo, "MemAvailable");
     if (!available) return unreadable("MemAvailable in /proc/meminfo");
-    const Bytes hosts_own = available->minus_or_zero(TRY(available_on_nodes_without_cpus(read)));
-    return std::min(hosts_own, TRY(cgroup_headroom(read)));
+    Bytes least = no_limit;
+    for (const Reading& bound : {available_on_own_nodes(read, *available), cgroup_headroom(read),
+                                 left_to_commit(read, meminfo), limit_of_this_process(read, address_limit),
+                                 limit_of_this_process(read, "Max data size")})
+        least = std::min(least, TRY(bound));
+    return least;
 }
 
 bool is_wsl(const ReadSystemFile& read) {
@@ -146,8 +206,12 @@ bool is_wsl(const ReadSystemFile& read) {
 Host probe_host(const ReadSystemFile& read) {
     const Bytes page = Bytes::of(static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE))).value_or(64_KiB);
     const Reading free = host_free_memory(read);
-    if (free) return {.free = *free, .page = page, .is_wsl = is_wsl(read)};
-    return {.page = page, .is_wsl = is_wsl(read), .unknown_because = free.error()};
+    Host host{.page = page, .is_wsl = is_wsl(read), .shared_memory = free_shared_memory()};
+    if (free) host.free = *free;
+    if (!free) host.unknown_because = free.error();
+    if (const Bytes limit = limit_of_this_process(read, address_limit).value_or(no_limit); limit < no_limit)
+        host.addresses = limit;
+    return host;
 }
 
 }  // namespace loadproof

@@ -21,6 +21,15 @@ struct Host {
     Bytes page = 4_KiB;
     bool is_wsl = false;  // Then there is no safe default for pinned memory.
     std::string unknown_because;
+
+    // These bound a launch only on the machine that they were read on. Null is no limit.
+    std::optional<Bytes> addresses;      // ulimit -v
+    std::optional<Bytes> shared_memory;  // What /dev/shm has free.
+
+    // The same system, with a figure that stands for all that was read of its memory.
+    [[nodiscard]] Host stated_to_have(std::optional<Bytes> stated) const {
+        return stated ? Host{.free = stated, .page = page, .is_wsl = is_wsl} : *this;
+    }
 };
 
 struct Machine {

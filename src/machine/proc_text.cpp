@@ -76,22 +76,28 @@ std::optional<std::vector<std::uint64_t>> numbers_in_ranges(std::string_view tex
     return numbers.empty() ? std::nullopt : std::optional(numbers);
 }
 
-std::optional<MemoryCgroup> memory_cgroup_in(std::string_view text) {
+std::optional<Bytes> resource_limit(std::string_view text, std::string_view name) {
+    const std::string_view figures = value_of(text, name, ' ').value_or("");
+    const std::string_view soft = figures.substr(0, figures.find(' '));
+    return soft == "unlimited" ? no_limit : capped_count(soft);
+}
+
+std::optional<Membership> membership_in(std::string_view text, std::string_view controller) {
     if (!text.empty() && !text.ends_with('\n')) return std::nullopt;
-    MemoryCgroup cgroup;
+    Membership cgroup{controller};
     for (const std::string_view line : split(text, '\n')) {  // ID:CONTROLLERS:PATH
         const std::size_t first = line.find(':');
         const std::size_t second = first == std::string_view::npos ? first : line.find(':', first + 1);
         if (second == std::string_view::npos || !line.substr(second + 1).starts_with('/')) return std::nullopt;
         // Where both versions are mounted, the controller is v1's if v1 lists it.
-        const bool is_v1 = lists(line.substr(first + 1, second - first - 1), "memory");
+        const bool is_v1 = lists(line.substr(first + 1, second - first - 1), controller);
         if (is_v1 || (line.starts_with("0::") && !cgroup.is_v1))
-            cgroup = {.is_v1 = is_v1, .path = std::string(line.substr(second + 1))};
+            cgroup = {controller, is_v1, std::string(line.substr(second + 1))};
     }
     return cgroup;
 }
 
-std::vector<std::string> cgroup_folders(std::string_view mountinfo, const MemoryCgroup& cgroup) {
+std::vector<std::string> cgroup_folders(std::string_view mountinfo, const Membership& cgroup) {
     const std::vector<std::string_view> steps = split(cgroup.path, '/');
     if (std::ranges::count(steps, "..") > 0) return {};  // Outside this cgroup namespace.
 
@@ -101,7 +107,7 @@ std::vector<std::string> cgroup_folders(std::string_view mountinfo, const Memory
         const std::vector<std::string_view> fields = split(line, ' ');
         const auto dash = std::ranges::find(fields, "-");
         if (dash - fields.begin() < 5 || fields.end() - dash < 4) continue;
-        if (cgroup.is_v1 ? dash[1] != "cgroup" || !lists(dash[3], "memory") : dash[1] != "cgroup2") continue;
+        if (cgroup.is_v1 ? dash[1] != "cgroup" || !lists(dash[3], cgroup.controller) : dash[1] != "cgroup2") continue;
 
         const std::string root = unescaped(fields[3]);
         const std::vector<std::string_view> root_steps = split(root, '/');

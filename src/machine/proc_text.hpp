@@ -25,15 +25,19 @@ namespace loadproof {
 
 inline constexpr Bytes no_limit = 9'007'199'254'740'991_B;
 
-struct MemoryCgroup {
+// The soft limit in "Max address space   1024   2048   bytes", as in /proc/self/limits. "unlimited" is no_limit.
+[[nodiscard]] std::optional<Bytes> resource_limit(std::string_view text, std::string_view name);
+
+struct Membership {
+    std::string_view controller;
     bool is_v1 = false;
-    std::string path;  // Empty where the process has no memory cgroup.
+    std::string path;  // Empty where the process has no cgroup of that controller.
 };
 
 // From /proc/self/cgroup.
-[[nodiscard]] std::optional<MemoryCgroup> memory_cgroup_in(std::string_view text);
+[[nodiscard]] std::optional<Membership> membership_in(std::string_view text, std::string_view controller = "memory");
 
 // From /proc/self/mountinfo: the cgroup's folder and each of its ancestors' that can be seen, innermost first.
-[[nodiscard]] std::vector<std::string> cgroup_folders(std::string_view mountinfo, const MemoryCgroup& cgroup);
+[[nodiscard]] std::vector<std::string> cgroup_folders(std::string_view mountinfo, const Membership& cgroup);
 
 }  // namespace loadproof

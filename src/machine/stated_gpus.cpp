@@ -18,7 +18,8 @@ void StatedGpus::declare(Flags& flags) {
                    capability = TRY(parse_capability(typed));
                    return {};
                }});
-    flags.size("--reserve", reserve, "What CUDA itself takes on each GPU (default: 512 MiB, or 1/64 if that is more)");
+    flags.memory("--reserve", reserve, "What CUDA itself takes on each GPU (default: 512 MiB or more, by the card)");
+    flags.toggle("--unified", is_unified, "The GPU and the host share one pool (default: as the card does)");
 }
 
 std::expected<std::vector<ReservedCard>, std::string> StatedGpus::gpus() const {
@@ -35,8 +36,11 @@ std::expected<std::vector<ReservedCard>, std::string> StatedGpus::gpus() const {
     for (Card& card : cards) {
         if (sizes) card.memory = sized[all.size()].memory;
         card.capability = capability.value_or(card.capability);
+        card.is_integrated = card.is_integrated || is_unified;
         all.push_back({card, reserve.value_or(cuda_reserve(card))});
     }
+    if (all.size() > 1 && std::ranges::any_of(cards, &Card::is_integrated))
+        return std::unexpected("an integrated GPU shares its host's memory, so a machine has only one");
     return all;
 }
 

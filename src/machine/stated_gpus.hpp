@@ -11,6 +11,7 @@ struct StatedGpus {
     std::optional<std::string> sizes;
     std::optional<ComputeCapability> capability;
     std::optional<Bytes> reserve;
+    bool is_unified = false;
 
     void declare(Flags& flags);
 

@@ -26,6 +26,10 @@ bool names_a_routed_expert(std::string_view tensor) {
                             ".moe.gate_proj", ".moe.down_proj"});
 }
 
+bool names_an_ngram_table(std::string_view tensor) {
+    return tensor.contains("ngram") && has_any(tensor, {"ngram_embedding.", "engram.embed"});
+}
+
 Role role_of(std::string_view tensor) {
     if (names_a_routed_expert(tensor)) return Role::experts;
     if (tensor.contains("norm")) return Role::other;

@@ -30,7 +30,10 @@ enum class Purpose : std::uint8_t {
     rotation,
     compute,
     scratch,
-    output
+    output,
+    saved_prompts,
+    checkpoints,
+    requests
 };
 enum class Certainty : std::uint8_t { exact, at_most };
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "core/size_text.hpp"
+
 namespace loadproof {
 namespace {
 
@@ -68,6 +70,18 @@ void raise_doubts(Plan& plan, std::span<const Warning> warnings, std::span<const
     plan.doubts = doubts_among(warnings);
     std::erase_if(plan.doubts, [accepted](Doubt doubt) { return std::ranges::count(accepted, doubt) > 0; });
     if (!plan.doubts.empty()) plan.verdict = std::max(plan.verdict, Verdict::undecided);
+}
+
+void mind_the_address_limit(Plan& plan, const Machine& machine) {
+    if (!machine.host.addresses || !machine.has_device()) return;
+
+    // Weights have addresses both in their file and on the GPU, and llama.cpp sets 32 GiB aside for each of its pools.
+    constexpr Bytes set_aside_for_a_gpu = 96_GiB;
+    Tally wanted = set_aside_for_a_gpu * machine.devices.size();
+    for (const Charge& charge : plan.allocations) wanted += charge.charged_bytes * 2;
+    if (wanted.bytes() && *wanted.bytes() <= *machine.host.addresses) return;
+    plan.leave_open(fmt::format("`ulimit -v` allows {} of addresses, and CUDA takes far more of those than of memory",
+                                in_binary_units(*machine.host.addresses)));
 }
 
 std::string Pool::name() const {

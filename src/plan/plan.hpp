@@ -43,6 +43,12 @@ struct Plan {
     std::vector<Doubt> doubts;  // The estimate's, less those that were accepted.
     std::vector<Remedy> remedies;
     std::vector<std::string> advice;
+    std::vector<std::string> open_questions;  // Each keeps it from fitting, though no pool is known to be short.
+
+    void leave_open(std::string question) {
+        open_questions.push_back(std::move(question));
+        verdict = std::max(verdict, Verdict::undecided);
+    }
 
     [[nodiscard]] const Pool& pool_for(Place place) const;
     [[nodiscard]] Bytes charged_in(Place place) const;
@@ -55,6 +61,12 @@ struct Plan {
 
 // A doubt that is not accepted turns `fits` into `undecided`, and changes nothing else.
 void raise_doubts(Plan& plan, std::span<const Warning> warnings, std::span<const Doubt> accepted);
+
+// CUDA needs far more addresses than memory, so a plan on a GPU is left open under any `ulimit -v` but a vast one.
+void mind_the_address_limit(Plan& plan, const Machine& machine);
+
+// A device maps pinned memory with an 8-byte entry for each 4 KiB.
+inline constexpr std::uint64_t pinned_bytes_per_page_table_byte = 512;
 
 // The driver and the kernel take up to one byte of the host in so many that are pinned, for their own books. That rests
 // on one reading, so it is not charged, but there must be memory left for it.

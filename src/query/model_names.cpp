@@ -33,7 +33,7 @@ Result<NamedModel> locate_for_ollama(const std::string& model, const ModelQuery&
         const Network network = TRY(network_for(query));
         found = TRY(locate_in_ollamas_registry(name, HttpClient(network.transport, network.settings)));
     }
-    return NamedModel{std::move(found->location), std::move(found->companions)};
+    return NamedModel{std::move(found->location), std::move(found->companions), "", std::move(found->settings)};
 }
 
 // "hf:owner/name:Q4_K_M" has its colon in the repository's name. One in a file's path is that file's own.
@@ -44,15 +44,21 @@ std::size_t colon_before_a_quantisation(std::string_view model) {
     return is_a_repository && steps.back().contains(':') ? model.rfind(':') : std::string_view::npos;
 }
 
-Result<Location> locate_on_a_server(const std::string& model, const ModelQuery& query) {
+Result<NamedModel> locate_on_a_server(const std::string& model, const ModelQuery& query) {
     const Network network = TRY(network_for(query));
     const std::size_t colon = colon_before_a_quantisation(model);
     Location location = TRY(locate_remote(model.substr(0, colon), network.transport, network.settings));
-    if (colon == std::string::npos) return location;
+    if (colon == std::string::npos) return NamedModel{std::move(location)};
     const std::string path = TRY(path_of_quantisation(*location.source, model.substr(colon + 1)));
     const std::shared_ptr<Source> repository = std::move(location.source);
-    return Location{std::make_unique<Subfolder>(repository, std::string(folder_of(path))),
-                    std::string(base_name_of(path))};
+    std::string projector = TRY(projector_beside(*repository, path));
+    if (projector.starts_with("../")) {
+        const std::filesystem::path in_the_repository(path_in(folder_of(path), projector));
+        projector = path_in(model.substr(0, colon), in_the_repository.lexically_normal().native());
+    }
+    return NamedModel{.location = {std::make_unique<Subfolder>(repository, std::string(folder_of(path))),
+                                   std::string(base_name_of(path))},
+                      .unused_projector = std::move(projector)};
 }
 
 // Empty unless it is no path at all, and looks like what a hub would take.
@@ -83,12 +89,24 @@ std::vector<Variant> variants_in_safetensors(std::vector<std::string> names, con
 
 Result<NamedModel> locate_by_name(const std::string& model, const ModelQuery& query) {
     if (model.starts_with(ollama_prefix) && is_remote(model)) return locate_for_ollama(model, query);
-    if (is_remote(model)) return NamedModel{TRY(locate_on_a_server(model, query))};
+    if (is_remote(model)) return locate_on_a_server(model, query);
     if (const std::string_view prefix = prefix_that_was_meant(model); !prefix.empty()) {
         return refuse_and_advise(Code::missing_file, model, "there is no such file or folder",
                                  fmt::format("For the model of that name, write {}{}.", prefix, model));
     }
     return NamedModel{TRY(locate_model(model))};
+}
+
+Result<Format> format_of_model(const ModelQuery& query) {
+    if (query.request.variant == all_variants) return format_of_model(TRY(variants_of(query)).back().query);
+    const std::string& model = query.model;
+    const bool is_a_ggufs_name = is_gguf_name(base_name_of(model)) || model.starts_with(ollama_prefix) ||
+                                 colon_before_a_quantisation(model) != std::string::npos;
+    if (is_remote(model) && is_a_ggufs_name) return Format::gguf;
+
+    const Location location = TRY(locate_anywhere(model, query));
+    Subfolder own(*location.source, location.file.empty() ? TRY(model_folder_in(*location.source)) : "");
+    return TRY(read_checkpoint(own, {location.file, query.request.variant}, Depth::sizes_only)).format;
 }
 
 Result<std::vector<Variant>> variants_of(const ModelQuery& query) {

@@ -63,16 +63,24 @@ Result<Location> locate_anywhere(const std::string& model, const ModelQuery& que
     return TRY(locate_by_name(model, query)).location;
 }
 
+Result<std::vector<Companion>> companions_of(const NamedModel& model, const ModelQuery& query) {
+    std::vector<Companion> companions;
+    companions.reserve(model.companions.size() + query.companions.size());
+    for (const std::string& file : model.companions) companions.push_back({.file = file});
+    for (const std::string& typed : query.companions)
+        companions.push_back(TRY(locate_companion(typed, model.location, query)));
+    return companions;
+}
+
 Result<EstimatedModel> estimate_anywhere(const ModelQuery& query) {
-    auto [location, beside] =
+    NamedModel model =
         query.request.is_table ? NamedModel{TRY(locate(query.model))} : TRY(locate_by_name(query.model, query));
     EstimateRequest request = query.request;
-    request.file = location.file;
-    for (const std::string& file : beside) request.companions.push_back({.file = file});
-    for (const std::string& typed : query.companions)
-        request.companions.push_back(TRY(locate_companion(typed, location, query)));
-    Estimate estimate = TRY(estimate_model(*location.source, request));
-    return EstimatedModel{.source = std::move(location.source), .estimate = std::move(estimate)};
+    request.file = model.location.file;
+    std::ranges::move(TRY(companions_of(model, query)), std::back_inserter(request.companions));
+    Estimate estimate = TRY(estimate_model(*model.location.source, request));
+    estimate.unused_projector = std::move(model.unused_projector);
+    return EstimatedModel{.source = std::move(model.location.source), .estimate = std::move(estimate)};
 }
 
 }  // namespace loadproof

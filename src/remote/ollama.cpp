@@ -35,17 +35,22 @@ Result<std::optional<std::string>> manifest_in(Source& store, const OllamaName& 
     return path;
 }
 
-OllamaModel model_among(std::unique_ptr<Source> source, const std::vector<Blob>& blobs) {
-    OllamaModel model{{.source = std::move(source), .file = blobs.front().file}};
-    for (const Blob& blob : std::span(blobs).subspan(1)) model.companions.push_back(blob.file);
+OllamaModel model_among(std::unique_ptr<Source> source, const OllamaManifest& manifest) {
+    OllamaModel model{.location = {.source = std::move(source), .file = manifest.weights.front().file},
+                      .settings = {.parameters = manifest.parameters}};
+    for (const Blob& blob : std::span(manifest.weights).subspan(1)) {
+        model.companions.push_back(blob.file);
+        model.settings.kinds_of_companions.push_back(blob.kind);
+    }
     return model;
 }
 
 class RegistrySource final : public RemoteSource {
 public:
-    RegistrySource(const HttpClient& client, std::string name, Url repository, const std::vector<Blob>& blobs)
+    RegistrySource(const HttpClient& client, std::string name, Url repository, const OllamaManifest& manifest)
         : RemoteSource(client), name_(std::move(name)), repository_(std::move(repository)) {
-        for (const Blob& blob : blobs) files()[blob.file].size = blob.size;
+        for (const Blob& blob : manifest.weights) files()[blob.file].size = blob.size;
+        if (manifest.parameters) files()[manifest.parameters->file].size = manifest.parameters->size;
     }
 
     [[nodiscard]] std::string name() const override { return name_; }
@@ -75,12 +80,18 @@ private:
 }  // namespace
 
 Result<std::optional<OllamaModel>> locate_in_ollamas_store(const OllamaName& name) {
-    for (const std::string& folder : ollamas_stores()) {
+    const std::vector<std::string> stores = ollamas_stores();
+    for (const std::string& folder : stores) {
+        // The service's store is closed to a user outside its group, whose `ollama pull` would use the registry too.
+        const bool is_the_services = stores.size() > 1 && &folder == &stores.back();
         FolderSource store(folder);
-        const std::optional<std::string> manifest = TRY(manifest_in(store, name));
-        if (!manifest) continue;
-        const std::vector<Blob> blobs = TRY(blobs_in(*TRY(store.open(*manifest))));
-        for (const Blob& blob : blobs) {
+        const auto path = manifest_in(store, name);
+        if (!path && !is_the_services)
+            return refuse_and_advise(path.error().code, folder, "this store of Ollama's cannot be read: " + path.error().message,
+                                     "OLLAMA_MODELS names another.");
+        if (!path || !*path) continue;
+        const OllamaManifest manifest = TRY(read_ollama_manifest(*TRY(store.open(**path))));
+        for (const Blob& blob : manifest.weights) {
             const auto file = TRY(store.open(path_in("blobs", blob.file)));
             if (file->size().count() == blob.size) continue;
             return refuse_and_advise(Code::truncated, file->path(),
@@ -88,7 +99,7 @@ Result<std::optional<OllamaModel>> locate_in_ollamas_store(const OllamaName& nam
                                                  grouped(file->size().count())),
                                      "Pull the model again.");
         }
-        return model_among(std::make_unique<FolderSource>(path_in(folder, "blobs")), blobs);
+        return model_among(std::make_unique<FolderSource>(path_in(folder, "blobs")), manifest);
     }
     return std::nullopt;
 }
@@ -105,9 +116,9 @@ Result<OllamaModel> locate_in_ollamas_registry(const OllamaName& name, const Htt
     }
     if (download.reply.status != 200) return client.refuse_status(download);
     if (download.reply.has_more) return refuse(Code::over_limit, name.typed, "its manifest is too long");
-    TextFile manifest(name.typed, std::move(download.reply.body));
-    const std::vector<Blob> blobs = TRY(blobs_in(manifest));
-    return model_among(std::make_unique<RegistrySource>(client, name.typed, *repository, blobs), blobs);
+    TextFile text(name.typed, std::move(download.reply.body));
+    const OllamaManifest manifest = TRY(read_ollama_manifest(text));
+    return model_among(std::make_unique<RegistrySource>(client, name.typed, *repository, manifest), manifest);
 }
 
 }  // namespace loadproof

@@ -9,6 +9,7 @@ namespace loadproof {
 struct OllamaModel {
     Location location;
     std::vector<std::string> companions;
+    OllamaSettings settings;
 };
 
 // In OLLAMA_MODELS, or else the user's store or the service's. Null where it is not there.

@@ -46,14 +46,14 @@ Result<OllamaName> OllamaName::parse(std::string_view typed) {
                              "Write it as ollama:[[host/]namespace/]name[:tag].");
 }
 
-Result<std::vector<Blob>> blobs_in(File& manifest) {
+Result<OllamaManifest> read_ollama_manifest(File& manifest) {
     JsonParser parser(Code::malformed_index);
     JsonArray layers;
     if (TRY(parser.parse_file(manifest, most_manifest_bytes))["layers"].get(layers) != simdjson::SUCCESS)
         return refuse(Code::no_weights, manifest.path(),
                       "its manifest lists no layers, as that of a cloud model does not");
 
-    std::vector<Blob> blobs;
+    OllamaManifest found;
     std::size_t models = 0;
     for (const JsonValue layer : layers) {
         std::string_view type;
@@ -66,14 +66,16 @@ Result<std::vector<Blob>> blobs_in(File& manifest) {
         }
         const std::string_view plain_type = type.substr(0, type.find(';'));
         const std::string_view kind = plain_type.substr(plain_type.rfind('.') + 1);
-        if (has_word("template prompt system params messages license", kind)) continue;
-        if (!has_word("model projector adapter", kind))
+        const Blob blob{fmt::format("sha256-{}", digest.substr(7)), size, std::string(kind)};
+        if (kind == "params") found.parameters = blob;
+        if (has_word("template prompt system params messages license embed", kind)) continue;
+        if (!has_word("model projector adapter draft", kind))
             return refuse(Code::unsupported, manifest.path(), "it has a layer of the type {}, which may be weights",
                           excerpt(type));
         models += kind == "model" ? 1U : 0U;
-        blobs.insert(kind == "model" ? blobs.begin() : blobs.end(), {fmt::format("sha256-{}", digest.substr(7)), size});
+        found.weights.insert(kind == "model" ? found.weights.begin() : found.weights.end(), blob);
     }
-    if (models == 1) return blobs;
+    if (models == 1) return found;
     return refuse(models == 0 ? Code::no_weights : Code::unsupported, manifest.path(), "its manifest has {}",
                   counted(models, "model layer"));
 }

@@ -22,11 +22,22 @@ struct OllamaName {
 struct Blob {
     std::string file;  // "sha256-" and its digest, as in the store.
     std::uint64_t size = 0;
+    std::string kind;  // The end of its media type, such as "projector".
+};
+
+struct OllamaManifest {
+    std::vector<Blob> weights;  // The model comes first, and then its projectors, adapters and draft.
+    std::optional<Blob> parameters;
+};
+
+// What Ollama launches a model by, beside its weights.
+struct OllamaSettings {
+    std::vector<std::string> kinds_of_companions;
+    std::optional<Blob> parameters;  // Such as num_ctx. It lies beside the weights.
 };
 
 inline constexpr std::uint64_t most_manifest_bytes = std::uint64_t{4} << 20U;
 
-// The model comes first, and then its projectors and adapters.
-[[nodiscard]] Result<std::vector<Blob>> blobs_in(File& manifest);
+[[nodiscard]] Result<OllamaManifest> read_ollama_manifest(File& manifest);
 
 }  // namespace loadproof

@@ -51,6 +51,16 @@ std::string escaped(std::string_view text, const Escape& escape) {
     return result;
 }
 
+std::string quoted_if_needed(std::string_view text) {
+    constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:@%";
+    if (text == "{}" || (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos)) {
+        return std::string(text);
+    }
+    return fmt::format("'{}'", escaped(text, [](const Character& character) {
+                           return character.bytes == "'" ? std::string_view(R"('\'')") : character.bytes;
+                       }));
+}
+
 }  // namespace
 
 std::string printable(std::string_view text) {
@@ -79,12 +89,15 @@ std::string xml_text(std::string_view text) {
 }
 
 std::string shell_word(std::string_view text) {
-    constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:@%";
-    if (text == "{}" || (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos)) {
-        return std::string(text);
-    }
-    return fmt::format("'{}'", escaped(text, [](const Character& character) {
-                           return character.bytes == "'" ? std::string_view(R"('\'')") : character.bytes;
+    if (printable(text) == text) return quoted_if_needed(text);
+    return fmt::format("$'{}'", escaped(text, [](const Character& character) {
+                           const bool is_plain = printable(character.bytes) == character.bytes &&
+                                                 character.bytes != "'" && character.bytes != "\\";
+                           if (is_plain) return std::string(character.bytes);
+                           std::string octal;
+                           for (const char byte : character.bytes)
+                               octal += fmt::format("\\{:03o}", static_cast<std::uint8_t>(byte));
+                           return octal;
                        }));
 }
 

@@ -15,7 +15,7 @@ namespace loadproof {
 // For XML text and attributes.
 [[nodiscard]] std::string xml_text(std::string_view text);
 
-// One word for a POSIX shell.
+// One word for a shell. What is not printable is written as in $'\033', so it can be pasted too.
 [[nodiscard]] std::string shell_word(std::string_view text);
 
 }  // namespace loadproof

@@ -92,19 +92,18 @@ void write_admission(JsonWriter& json, const Plan& plan) {
     });
     json.objects("would_fit", plan.remedies,
                  [&](const Remedy& remedy) { json.field("change", remedy.change).field("flags", remedy.flags); });
-    json.field("advice", plan.advice);
+    json.field("advice", plan.advice).field("open_questions", plan.open_questions);
 }
 
-void write_allocations(JsonWriter& json, const Plan& plan, bool with_purposes) {
+void write_allocations(JsonWriter& json, const Plan& plan) {
     json.objects("allocations", plan.allocations, [&](const Charge& allocation) {
         json.field("name", allocation.name).field("pool", name_of(allocation.place));
         json.field("bytes", allocation.bytes).field("charged_bytes", allocation.charged_bytes);
-        if (!with_purposes) return;
         json.field("purpose", name_of(allocation.purpose)).field("certainty", name_of(allocation.certainty));
     });
 }
 
-void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan, bool with_purposes) {
+void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan) {
     Estimate as_launched = estimate;
     as_launched.cache = plan.placement.cache;
     json.field("estimate", [&] { write_estimate(json, as_launched); });
@@ -116,7 +115,7 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan
         json.field("pinned_bytes", plan.pinned_bytes).field("registrations", plan.registrations);
     });
     write_admission(json, plan);
-    write_allocations(json, plan, with_purposes);
+    write_allocations(json, plan);
     json.field("working_bytes", plan.working_bytes);
     write_engine(json, estimate);
 }

@@ -163,7 +163,9 @@ std::string verdict_reason(const Plan& plan) {
                                     grouped(pool.shortfall().count()))
                       : fmt::format("the {} room is unknown, so state it with {}", pool.name(), flag_that_states(pool));
     }
-    if (plan.verdict != Verdict::undecided || plan.doubts.empty()) return reason;
+    if (plan.verdict != Verdict::undecided) return reason;
+    for (const std::string& question : plan.open_questions) reason += (reason.empty() ? "" : "; ") + printable(question);
+    if (plan.doubts.empty()) return reason;
 
     reason += reason.empty() ? "" : "; ";
     reason += "the launch may need more than is counted. If you know that it does not, give";

@@ -178,15 +178,15 @@ struct Call final : rc::state::Command<FlatBooks, Ledger> {
 
 TEST(Ledger, AgreesWithAFlatList) {
     EXPECT_TRUE(rc::check([] {
-        const Gpu gpu{.card = {.memory = Bytes::of(card_granules * granule).value()},
-                      .reserve = Bytes::of(reserve_granules * granule).value()};
+        const Gpu gpu{{.card = {.memory = Bytes::of(card_granules * granule).value()},
+                      .reserve = Bytes::of(reserve_granules * granule).value()}};
         Ledger ledger(std::vector(gpu_count, gpu), Role::decides);
         rc::state::check(FlatBooks(), ledger, rc::state::gen::execOneOfWithArgs<Call>());
     }));
 }
 
 TEST(Ledger, UnmapsSeveralMappingsAtOnceButNoGapAndNoPart) {
-    Ledger ledger({{.card = {.memory = 64_MiB}}}, Role::decides);
+    Ledger ledger({Gpu{{.card = {.memory = 64_MiB}}}}, Role::decides);
     for (const std::uint64_t handle : {1U, 2U}) {
         ASSERT_EQ(ledger.create(1, handle, {.kind = Kind::virtual_memory, .bytes = 2 * granule}), Status::done);
         ASSERT_EQ(ledger.map(1, handle, handle * 2 * granule, 2 * granule), Status::done);

@@ -163,7 +163,7 @@ RC_GTEST_PROP(ProcText, FindsEveryAncestorBelowTheMount, (const std::vector<std:
         path += fmt::format("/g:{}", steps[i]);
         if (i < hidden) root = path;
     }
-    const auto cgroup = memory_cgroup_in(fmt::format("1:name=x:/\n0::{}\n", path.empty() ? "/" : path));
+    const auto cgroup = membership_in(fmt::format("1:name=x:/\n0::{}\n", path.empty() ? "/" : path));
     const auto folders =
         cgroup_folders(fmt::format("1 0 0:1 {} /m rw - cgroup2 none rw\n", root.empty() ? "/" : root), cgroup.value());
     RC_ASSERT(folders.size() == steps.size() - hidden + 1);

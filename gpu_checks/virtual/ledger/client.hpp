@@ -17,29 +17,48 @@
 
 namespace loadproof::ledger {
 
+// Where a ledger listens. Read it when the library is loaded: a program may clear its environment later.
+class SocketAddress {
+public:
+    void read_from(const char* variable) {
+        const char* name = std::getenv(variable);
+        if (name == nullptr) return;
+        const std::size_t length = std::string_view(name).copy(&address_.sun_path[1], sizeof address_.sun_path - 1);
+        size_ = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
+    }
+
+    [[nodiscard]] bool is_known() const { return size_ > 0; }
+    [[nodiscard]] int connect(int socket) const {
+        return ::connect(socket, reinterpret_cast<const sockaddr*>(&address_), size_);
+    }
+
+private:
+    sockaddr_un address_{.sun_family = AF_UNIX};
+    socklen_t size_ = 0;
+};
+
 // One connection for all the threads of a process. It is never closed, since programs free memory as they exit.
 template <const char* const& socket_variable>
 class Client {
 public:
-    // Call it when the library is loaded: a program may clear its environment before it first uses a GPU.
+    // Call it when the library is loaded.
     static void prepare() {
-        if (const char* name = std::getenv(socket_variable)) {
-            const std::size_t length = std::string_view(name).copy(&address_.sun_path[1], sizeof address_.sun_path - 1);
-            address_size_ = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
-        }
-        ::on_exit(say_farewell, nullptr);
+        address_.read_from(socket_variable);
+        born_ = Clock::now();
         // A forked child is a process of its own, and must not keep its parent's memory booked.
         ::pthread_atfork([] { mutex_.lock(); }, [] { mutex_.unlock(); },
                          [] {
                              if (socket_ >= 0) ::close(socket_);
                              socket_ = -1;
+                             born_ = Clock::now();
                              mutex_.unlock();
                          });
     }
 
     // Without the books nothing may succeed, so this ends the program if they cannot be reached.
-    static Reply ask(const Request& request) {
+    static Reply ask(Request request) {
         const std::scoped_lock lock(mutex_);
+        request.born = born_;
         if (socket_ < 0) connect();
         Reply reply;
         if (retried([&] { return ::send(socket_, &request, sizeof request, MSG_NOSIGNAL); }) < 0) give_up();
@@ -55,11 +74,6 @@ public:
     }
 
 private:
-    // Only a parent can learn how a process ended, and loadproof may be no more than a grandparent.
-    static void say_farewell(int status, void* /*nothing*/) {
-        if (status == 0 && socket_ >= 0) ask({.verb = Verb::farewell});
-    }
-
     template <class Call>
     static auto retried(const Call& call) {
         auto result = call();
@@ -69,8 +83,7 @@ private:
 
     static void connect() {
         socket_ = ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-        const auto* generic = reinterpret_cast<const sockaddr*>(&address_);
-        if (retried([&] { return ::connect(socket_, generic, address_size_); }) != 0) give_up();
+        if (retried([] { return address_.connect(socket_); }) != 0) give_up();
     }
 
     [[noreturn]] static void give_up() {
@@ -82,8 +95,8 @@ private:
     // NOLINTBEGIN(*-avoid-non-const-global-variables): a process has one connection.
     static constinit inline std::mutex mutex_;
     static constinit inline int socket_ = -1;
-    static constinit inline sockaddr_un address_{.sun_family = AF_UNIX};
-    static constinit inline socklen_t address_size_ = 0;
+    static constinit inline SocketAddress address_;
+    static constinit inline Clock::time_point born_;
     // NOLINTEND(*-avoid-non-const-global-variables)
 };
 

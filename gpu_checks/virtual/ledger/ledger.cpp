@@ -1,5 +1,6 @@
 #include "ledger/ledger.hpp"
 
+#include <bit>
 #include <ranges>
 
 namespace loadproof::ledger {
@@ -9,10 +10,17 @@ static_assert(ledger::most_gpus == loadproof::most_gpus);
 
 constexpr std::size_t largest_kept = 5;
 
+// A driver packs requests of up to 1 MiB into shared granules, each at a power of two.
+constexpr std::uint64_t smallest_packed = 512;
+constexpr std::uint64_t largest_packed = granule / 2;
+
+// The card holds an entry of 8 bytes for each 4 KiB page that it maps of the host's memory.
+constexpr std::uint64_t host_bytes_per_mapping_byte = 512;
+
 // A program can ask for any number. One that no Bytes holds is shown as the largest that does.
 Bytes at_most_the_limit(std::uint64_t count) { return Bytes::of(std::min(count, Bytes::limit - 1)).value(); }
 
-std::uint64_t charge_for(std::uint64_t bytes) { return at_most_the_limit(bytes).divided_up(granule).count() * granule; }
+std::uint64_t in_granules(std::uint64_t bytes) { return at_most_the_limit(bytes).divided_up(granule).count() * granule; }
 
 Holding holding_of(const Block& block) { return {at_most_the_limit(block.bytes), block.kind}; }
 
@@ -61,13 +69,19 @@ void Ledger::detach(Process process, std::uint32_t gpu) {
     live_.at(gpu).processes -= holdings.attached.erase(gpu);
 }
 
-Bytes Ledger::free_on(std::uint32_t gpu) const {
-    const Bytes reserve = live_.at(gpu).processes > 0 ? gpus_[gpu].reserve : 0_B;
-    return gpus_[gpu].card.memory.minus_or_zero(reserve).minus_or_zero(at_most_the_limit(live_[gpu].charged));
+Bytes Ledger::uncharged_on(std::uint32_t gpu) const {
+    const Bytes room = live_.at(gpu).processes > 0 ? gpus_[gpu].room() : gpus_[gpu].card.memory;
+    return room.minus_or_zero(at_most_the_limit(live_[gpu].charged));
 }
 
-bool Ledger::is_any_gpu_memory_held() const {
-    return std::ranges::any_of(live_, [](const Live& live) { return live.asked > 0; });
+Bytes Ledger::free_on(std::uint32_t gpu) const {
+    return uncharged_on(gpu).minus_or_zero(at_most_the_limit(live_[gpu].managed));
+}
+
+Bytes Ledger::held_on_gpus() const {
+    Tally held;
+    for (const Live& live : live_) held += at_most_the_limit(live.asked);
+    return held.bytes().value_or(at_most_the_limit(Bytes::limit));
 }
 
 Status Ledger::allocate(Process process, const Block& block) {
@@ -80,11 +94,12 @@ Status Ledger::allocate(Process process, const Block& block) {
 }
 
 std::optional<Block> Ledger::free(Process process, std::uint64_t address, Kind kind) {
-    auto& blocks = processes_[process].blocks;
+    Holdings& holdings = processes_[process];
+    auto& blocks = holdings.blocks;
     const auto found = blocks.find(address);
     if (found == blocks.end() || !are_freed_alike(found->second.block.kind, kind)) return std::nullopt;
     const Entry entry = blocks.extract(found).mapped();
-    give_back(entry);
+    give_back(holdings, entry);
     return entry.block;
 }
 
@@ -137,17 +152,18 @@ Status Ledger::release(Process process, std::uint64_t handle) {
 }
 
 void Ledger::destroy_context(Process process, std::uint64_t context) {
-    std::erase_if(processes_[process].blocks, [&](const auto& item) {
+    Holdings& holdings = processes_[process];
+    std::erase_if(holdings.blocks, [&](const auto& item) {
         const bool is_its = item.second.block.context == context;
-        if (is_its) give_back(item.second);
+        if (is_its) give_back(holdings, item.second);
         return is_its;
     });
 }
 
 void Ledger::end(Process process) {
-    const Holdings& holdings = processes_[process];
-    for (const Entry& entry : holdings.blocks | std::views::values) give_back(entry);
-    for (const auto& [serial, physical] : holdings.physical) give_back({physical.block, serial});
+    Holdings& holdings = processes_[process];
+    for (const Entry& entry : holdings.blocks | std::views::values) give_back(holdings, entry);
+    for (const auto& [serial, physical] : holdings.physical) give_back(holdings, {physical.block, serial});
     for (const std::uint32_t gpu : holdings.attached) --live_[gpu].processes;
     processes_.erase(process);
 }
@@ -156,7 +172,6 @@ void Ledger::note_refusal(const Block& block) {
     Account& account = accounts_.at(block.gpu);
     account.last_refusal = {holding_of(block), free_on(block.gpu)};
     ++account.refusals;
-    last_to_refuse_ = block.gpu;
     tell(Event::Act::refused, {block});
 }
 
@@ -167,53 +182,73 @@ std::optional<Block> Ledger::find(Process process, std::uint64_t address) const 
     return overlapping(holdings->second.mappings, address, 1);
 }
 
+// An integrated card has no other memory to move it to.
+bool Ledger::can_be_moved_out(const Block& block) const {
+    return block.kind == Kind::managed && !gpus_[block.gpu].card.is_integrated;
+}
+
+std::uint64_t Ledger::packed_bytes_of(const Block& block) const {
+    const bool is_packed = block.bytes <= largest_packed && !is_on_the_host(block.kind) && !can_be_moved_out(block);
+    return is_packed ? std::bit_ceil(std::max(block.bytes, smallest_packed)) : 0;
+}
+
+std::uint64_t Ledger::charge_for(const Block& block, std::uint64_t packed_beside_it) const {
+    if (can_be_moved_out(block)) return 0;
+    if (is_on_the_host(block.kind))
+        return gpus_[block.gpu].card.is_integrated ? block.bytes : block.bytes / host_bytes_per_mapping_byte;
+    const std::uint64_t packed = packed_bytes_of(block);
+    return packed > 0 ? in_granules(packed_beside_it + packed) - in_granules(packed_beside_it) : in_granules(block.bytes);
+}
+
 std::expected<Ledger::Entry, Status> Ledger::book(Process process, const Block& block) {
     if (block.bytes == 0) return std::unexpected(Status::invalid);
-    if (is_on_the_host(block.kind)) {
-        if (block.bytes >= Bytes::limit - pinned_) return std::unexpected(Status::out_of_memory);
-        pinned_ += block.bytes;
-        peak_pinned_ = std::max(peak_pinned_, at_most_the_limit(pinned_));
-    } else {
-        attach(process, block.gpu);
-        if (role_ == Role::decides && charge_for(block.bytes) > free_on(block.gpu).count()) {
-            note_refusal(block);
-            return std::unexpected(Status::out_of_memory);
-        }
-        Live& live = live_[block.gpu];
-        live.asked += block.bytes;
-        live.charged += charge_for(block.bytes);
-        if (block.kind == Kind::virtual_memory) live.pool += block.bytes;
-        live.holdings.insert(holding_of(block));
-        raise_peaks(block.gpu);
+    if (!is_on_the_host(block.kind)) attach(process, block.gpu);
+    Live& live = live_.at(block.gpu);
+    std::uint64_t& of_its_side = is_on_the_host(block.kind) ? pinned_ : live.asked;
+    std::uint64_t& packed = processes_[process].packed[block.gpu];
+    const std::uint64_t charge = charge_for(block, packed);
+    const bool lacks_room = role_ == Role::decides && charge > uncharged_on(block.gpu).count();
+    if (lacks_room || block.bytes >= Bytes::limit - of_its_side) {
+        note_refusal(block);
+        return std::unexpected(Status::out_of_memory);
     }
+
+    of_its_side += block.bytes;
+    packed += packed_bytes_of(block);
+    live.charged += charge;
+    if (can_be_moved_out(block)) live.managed += block.bytes;
+    if (block.kind == Kind::virtual_memory) live.pool += block.bytes;
+    if (!is_on_the_host(block.kind)) live.holdings.insert(holding_of(block));
+    raise_peaks(block.gpu);
+
     const Entry entry{block, ++last_serial_};
     tell(Event::Act::allocated, entry);
     return entry;
 }
 
-void Ledger::give_back(const Entry& entry) {
+void Ledger::give_back(Holdings& holdings, const Entry& entry) {
     const Block& block = entry.block;
-    if (is_on_the_host(block.kind)) {
-        pinned_ -= block.bytes;
-    } else {
-        Live& live = live_[block.gpu];
-        live.asked -= block.bytes;
-        live.charged -= charge_for(block.bytes);
-        if (block.kind == Kind::virtual_memory) live.pool -= block.bytes;
-        live.holdings.erase(live.holdings.find(holding_of(block)));
-    }
+    Live& live = live_[block.gpu];
+    (is_on_the_host(block.kind) ? pinned_ : live.asked) -= block.bytes;
+    holdings.packed[block.gpu] -= packed_bytes_of(block);
+    live.charged -= charge_for(block, holdings.packed[block.gpu]);
+    if (can_be_moved_out(block)) live.managed -= block.bytes;
+    if (block.kind == Kind::virtual_memory) live.pool -= block.bytes;
+    if (!is_on_the_host(block.kind)) live.holdings.erase(live.holdings.find(holding_of(block)));
     tell(Event::Act::freed, entry);
 }
 
 void Ledger::drop_reference(Holdings& holdings, std::uint64_t serial) {
     if (--holdings.physical.at(serial).references > 0) return;
-    give_back({holdings.physical.extract(serial).mapped().block, serial});
+    give_back(holdings, {holdings.physical.extract(serial).mapped().block, serial});
 }
 
 void Ledger::raise_peaks(std::uint32_t gpu) {
     const Live& live = live_[gpu];
     Account& account = accounts_[gpu];
     account.peak_pool = std::max(account.peak_pool, at_most_the_limit(live.pool));
+    peak_pinned_ = std::max(peak_pinned_, at_most_the_limit(pinned_));
+    account.peak_managed = std::max(account.peak_managed, at_most_the_limit(live.managed));
     account.peak_charged = std::max(account.peak_charged, at_most_the_limit(live.charged));
     if (live.asked <= account.peak.count()) return;
 

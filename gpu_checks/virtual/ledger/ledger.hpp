@@ -12,9 +12,8 @@
 
 namespace loadproof::ledger {
 
-struct Gpu {
-    Card card;
-    Bytes reserve;  // CUDA's own share. It is taken while any process has a context here.
+// Its reserve is taken while any process has a context there.
+struct Gpu : ReservedCard {
     Uuid uuid{};
 };
 
@@ -34,7 +33,8 @@ struct Refusal {
 struct Account {
     Bytes peak;          // Of the bytes that were asked for.
     Bytes peak_pool;     // Of those from the virtual-memory calls.
-    Bytes peak_charged;  // Of the same in whole granules.
+    Bytes peak_managed;  // Of those that CUDA may move to the host.
+    Bytes peak_charged;  // Of what the card gave for the others, and for mapping the host's.
     std::vector<Holding> largest_at_peak;
     std::optional<Refusal> last_refusal;
     std::uint64_t refusals = 0;
@@ -80,12 +80,11 @@ public:
 
     [[nodiscard]] std::optional<Block> find(Process process, std::uint64_t address) const;
     [[nodiscard]] Bytes free_on(std::uint32_t gpu) const;
-    [[nodiscard]] bool is_any_gpu_memory_held() const;
+    [[nodiscard]] Bytes held_on_gpus() const;
 
     [[nodiscard]] const std::vector<Gpu>& gpus() const { return gpus_; }
     [[nodiscard]] const std::vector<Account>& accounts() const { return accounts_; }
     [[nodiscard]] Bytes peak_pinned() const { return peak_pinned_; }
-    [[nodiscard]] std::optional<std::uint32_t> last_to_refuse() const { return last_to_refuse_; }
 
 private:
     struct Entry {
@@ -104,18 +103,24 @@ private:
         std::map<std::uint64_t, Physical> physical;      // By serial, since a released handle's number can come again.
         std::map<std::uint64_t, std::uint64_t> handles;  // To serials.
         std::map<std::uint64_t, Entry> mappings;         // By address.
+        std::map<std::uint32_t, std::uint64_t> packed;   // The small blocks' bytes on each GPU, which share granules.
     };
 
     struct Live {
         std::uint64_t asked = 0;
         std::uint64_t pool = 0;
+        std::uint64_t managed = 0;
         std::uint64_t charged = 0;
         std::uint64_t processes = 0;
         std::multiset<Holding, std::greater<>> holdings;
     };
 
     [[nodiscard]] std::expected<Entry, Status> book(Process process, const Block& block);
-    void give_back(const Entry& entry);
+    void give_back(Holdings& holdings, const Entry& entry);
+    [[nodiscard]] bool can_be_moved_out(const Block& block) const;
+    [[nodiscard]] std::uint64_t packed_bytes_of(const Block& block) const;
+    [[nodiscard]] std::uint64_t charge_for(const Block& block, std::uint64_t packed_beside_it) const;
+    [[nodiscard]] Bytes uncharged_on(std::uint32_t gpu) const;
     void drop_reference(Holdings& holdings, std::uint64_t serial);
     void raise_peaks(std::uint32_t gpu);
     void tell(Event::Act act, const Entry& entry) const;
@@ -128,7 +133,6 @@ private:
     std::map<Process, Holdings> processes_;
     std::uint64_t pinned_ = 0;
     Bytes peak_pinned_;
-    std::optional<std::uint32_t> last_to_refuse_;
     std::uint64_t last_serial_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include <cstring>
+#include <ranges>
 #include <system_error>
 
 namespace loadproof::ledger {
@@ -46,7 +47,7 @@ bool LedgerServer::serve(std::chrono::milliseconds patience, int other) {
     std::vector<pollfd> watched{{.fd = other, .events = POLLIN}, {.fd = listener_.number(), .events = POLLIN}};
     std::vector<Process> processes;
     for (const auto& [process, connection] : connections_) {
-        watched.push_back({.fd = connection.number(), .events = POLLIN});
+        watched.push_back({.fd = connection.socket.number(), .events = POLLIN});
         processes.push_back(process);
     }
     if (::poll(watched.data(), watched.size(), static_cast<int>(patience.count())) <= 0) return false;
@@ -60,37 +61,52 @@ bool LedgerServer::serve(std::chrono::milliseconds patience, int other) {
     return watched[0].revents != 0;
 }
 
+std::set<pid_t> LedgerServer::connected() const {
+    std::set<pid_t> peers;
+    for (const Connection& connection : connections_ | std::views::values) peers.insert(connection.peer);
+    return peers;
+}
+
+void LedgerServer::catch_up() {
+    while (accept_one()) end_those_that_hung_up();
+    end_those_that_hung_up();
+}
+
 void LedgerServer::end_all() {
     for (const auto& [process, connection] : std::exchange(connections_, {})) ledger_.end(process);
 }
 
-void LedgerServer::accept_one() {
-    Descriptor connection(::accept4(listener_.number(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    if (!connection && (errno == EMFILE || errno == ENFILE))
+// False where none is waiting.
+bool LedgerServer::accept_one() {
+    Descriptor socket(::accept4(listener_.number(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!socket && (errno == EMFILE || errno == ENFILE))
         throw std::system_error(errno, std::generic_category(), "cannot keep books for one more process");
+    if (!socket) return false;
 
     // An abstract socket has no permissions of its own.
-    const ucred peer = peer_of(connection);
-    if (peer.uid != ::geteuid()) return;
-    heard_from_.insert(peer.pid);
-    connections_.emplace(++last_process_, std::move(connection));
+    const ucred peer = peer_of(socket);
+    if (peer.uid == ::geteuid()) connections_.emplace(++last_process_, Connection{std::move(socket), peer.pid});
+    return true;
 }
 
 void LedgerServer::end_those_that_hung_up() {
     std::erase_if(connections_, [this](const auto& item) {
-        pollfd state{.fd = item.second.number(), .events = POLLRDHUP};
-        const bool has_hung_up = ::poll(&state, 1, 0) > 0;
-        if (has_hung_up) ledger_.end(item.first);
-        return has_hung_up;
+        pollfd state{.fd = item.second.socket.number(), .events = POLLRDHUP};
+        if (::poll(&state, 1, 0) <= 0) return false;
+        answer(item.first);  // A farewell waits for no reply.
+        ledger_.end(item.first);
+        return true;
     });
 }
 
 void LedgerServer::answer(Process process) {
-    const int connection = connections_.at(process).number();
+    const auto& [socket, peer] = connections_.at(process);
     Request request;
-    if (::recv(connection, &request, sizeof request, 0) != sizeof request) return;
+    if (::recv(socket.number(), &request, sizeof request, 0) != sizeof request) return;
+    if (request.verb == Verb::farewell) return fates_.note_end(peer, request.wait_status);
+    fates_.note_request(peer, request.born, Clock::now());
     const Reply reply = reply_to(process, request);
-    ::send(connection, &reply, sizeof reply, MSG_NOSIGNAL);  // If it has just ended, the next round books that.
+    ::send(socket.number(), &reply, sizeof reply, MSG_NOSIGNAL);  // If it has just ended, the next round books that.
 }
 
 Reply LedgerServer::reply_to(Process process, const Request& request) {
@@ -109,9 +125,7 @@ Reply LedgerServer::reply_to(Process process, const Request& request) {
         case Verb::destroy_context: ledger_.destroy_context(process, block.context); return {};
         case Verb::find: return reply_with(ledger_.find(process, block.address));
         case Verb::note_refusal: ledger_.note_refusal(block); return booked(process, block, Status::out_of_memory);
-        case Verb::farewell:
-            if (last_refused_ == process) last_refused_.reset();
-            return {};
+        case Verb::farewell: return {};
         case Verb::missing_call:
             if (!obstacle_) obstacle_ = {Obstacle::Cause::missing_call, text_of(request)};
             return {};
@@ -123,8 +137,9 @@ Reply LedgerServer::reply_to(Process process, const Request& request) {
 }
 
 Reply LedgerServer::booked(Process process, const Block& block, Status status) {
-    if (!is_on_the_host(block.kind) && status == Status::done) last_refused_.reset();
-    if (!is_on_the_host(block.kind) && status == Status::out_of_memory) last_refused_ = process;
+    const pid_t peer = connections_.at(process).peer;
+    if (status == Status::done && !is_on_the_host(block.kind)) fates_.note_grant(peer, block.gpu);
+    if (status == Status::out_of_memory) fates_.note_refusal(peer, block.gpu);
     return {.status = status};
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "io/descriptor.hpp"
+#include "ledger/fates.hpp"
 #include "ledger/ledger.hpp"
 
 namespace loadproof::ledger {
@@ -27,19 +28,27 @@ public:
     [[nodiscard]] const Ledger& ledger() const { return ledger_; }
     [[nodiscard]] const std::optional<Obstacle>& obstacle() const { return obstacle_; }  // The first.
 
-    [[nodiscard]] bool has_heard_from(pid_t process) const { return heard_from_.contains(process); }
+    [[nodiscard]] Fates& fates() { return fates_; }
 
-    // Whether the last request for a GPU's memory was refused, and its process never went on to exit with success.
-    [[nodiscard]] bool is_a_refusal_unanswered() const { return last_refused_.has_value(); }
+    // The processes that use CUDA now.
+    [[nodiscard]] std::set<pid_t> connected() const;
 
     // Waits until a process asks or ends, or `other` can be read. True if it can.
     bool serve(std::chrono::milliseconds patience, int other);
+
+    // Takes all that has been sent so far, farewells above all.
+    void catch_up();
 
     // For when no process is left.
     void end_all();
 
 private:
-    void accept_one();
+    struct Connection {
+        Descriptor socket;
+        pid_t peer = 0;
+    };
+
+    bool accept_one();
     void end_those_that_hung_up();
     void answer(Process process);
     [[nodiscard]] Reply reply_to(Process process, const Request& request);
@@ -50,11 +59,10 @@ private:
     std::uint32_t distinct_words_;
     Descriptor listener_;
     std::string socket_name_;
-    std::map<Process, Descriptor> connections_;
+    std::map<Process, Connection> connections_;
     Process last_process_ = 0;
     std::optional<Obstacle> obstacle_;
-    std::set<pid_t> heard_from_;
-    std::optional<Process> last_refused_;
+    Fates fates_;
 };
 
 }  // namespace loadproof::ledger

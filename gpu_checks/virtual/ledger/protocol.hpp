@@ -1,8 +1,9 @@
-// What the libraries inside a program say to the ledger, which lives in loadproof. Each request gets one reply.
-// Both sides come from one build, so the messages are plain structs.
+// What the libraries inside a program say to the ledger, which lives in loadproof. Each request but a farewell gets one
+// reply. Both sides come from one build, so the messages are plain structs.
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <string>
 
@@ -62,15 +63,19 @@ enum class Verb : std::uint8_t {
     destroy_context,  // The block's, with all that was allocated in it.
     find,             // The block that holds the address.
     note_refusal,     // A real GPU refused the block.
-    farewell,         // The process is exiting with success.
+    farewell,         // The process is ending, with that wait status.
     missing_call,     // The text names it.
     foreign_runtime,  // The text names the file that holds one of NVIDIA's own.
 };
+
+using Clock = std::chrono::steady_clock;  // It is the same in every process.
 
 struct Request {
     Verb verb{};
     Block block;
     std::uint64_t handle = 0;
+    int wait_status = 0;
+    Clock::time_point born;  // When the process began.
     std::array<char, 160> text{};
 };
 

@@ -45,7 +45,7 @@ function(add_stand_in target file)
     set_target_properties(${target} PROPERTIES LINK_DEPENDS "${made}.map;${made}.ld")
 endfunction()
 
-add_preloaded(guard libloadproof_guard.so guard.cpp)
+add_preloaded(guard libloadproof_guard.so guard.cpp farewell.cpp)
 add_preloaded(recorder libloadproof_recorder.so recorder.cpp)
 
 # The older names undo the header's macros, so they come last.

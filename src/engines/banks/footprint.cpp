@@ -1,27 +1,38 @@
 #include "engines/banks/footprint.hpp"
 
+#include "plan/plan.hpp"
+
 namespace loadproof {
 namespace {
 
-// The device maps pinned memory with an 8-byte entry for each 4 KiB. They may fit a granule that it has already.
+// They may fit a granule that it has already.
 Result<void> add_page_tables(Footprint& footprint, const Machine& machine) {
-    constexpr std::uint64_t pinned_bytes_per_table_byte = 512;
     Tally pinned;
     for (const Allocation& allocation : footprint) {
         if (allocation.place == pinned_memory) pinned += charge_for(allocation, machine);
     }
-    const Bytes bytes = TRY(exact(pinned, "", "the pinned memory")).divided_up(pinned_bytes_per_table_byte);
+    const Bytes bytes = TRY(exact(pinned, "", "the pinned memory")).divided_up(pinned_bytes_per_page_table_byte);
     if (bytes > 0_B) footprint.push_back({"page_tables", bank_device, Purpose::page_tables, bytes, Certainty::at_most});
     return {};
 }
 
 }  // namespace
 
+Bytes ngram_table_of(const SizedModel& model) {
+    if (!model.model) return 0_B;
+    Tally table;
+    for (const Shard& shard : model.model->checkpoint().shards) {
+        for (const Tensor& tensor : shard.tensors) table += names_an_ngram_table(tensor.name) ? tensor.bytes : 0_B;
+    }
+    return table.bytes().value();  // A part of the model's files.
+}
+
 Result<Bytes> resident_bytes(const SizedModel& model, const Placement& placement) {
-    if (!model.banks) return model.weight_bytes.value_or(0_B);
+    const auto weights = model.weight_bytes.transform([&](Bytes all) { return all.minus_or_zero(placement.ngram_table); });
+    if (!model.banks) return weights.value_or(0_B);
     const Banks& banks = *model.banks;
-    if (placement.has_host_banks) return model.weight_bytes.value_or(0_B).minus_or_zero(banks.stored_bytes);
-    return exact(model.weight_bytes.value_or(banks.total_bytes) + banks.widened_by, "", "the weights");
+    if (placement.has_host_banks) return weights.value_or(0_B).minus_or_zero(banks.stored_bytes);
+    return exact(weights.value_or(banks.total_bytes) + banks.widened_by, "", "the weights");
 }
 
 Result<Footprint> footprint_of(const SizedModel& model, const Placement& placement, const Machine& machine) {
@@ -36,6 +47,7 @@ Result<Footprint> footprint_of(const SizedModel& model, const Placement& placeme
     const Place compute = placement.has_device ? bank_device : pageable_memory;
     TRY(add(model.weight_bytes ? "weights" : "experts", compute, Purpose::weights,
             TRY(resident_bytes(model, placement))));
+    TRY(add("ngram_table", pageable_memory, Purpose::weights, placement.ngram_table));
     if (placement.cache) {
         TRY(add("kv_cache", compute, Purpose::cache, placement.cache->kv_bytes));
         TRY(add("recurrent_state", compute, Purpose::cache, placement.cache->state_bytes));

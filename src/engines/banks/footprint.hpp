@@ -4,6 +4,9 @@
 
 namespace loadproof {
 
+// Zero for a model that has none.
+[[nodiscard]] Bytes ngram_table_of(const SizedModel& model);
+
 // The model's one block: the weights less what went to host banks. A table has only experts to put there.
 [[nodiscard]] Result<Bytes> resident_bytes(const SizedModel& model, const Placement& placement);
 

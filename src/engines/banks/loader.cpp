@@ -29,6 +29,7 @@ public:
 private:
     Result<void> allocate_what_is_resident() {
         TRY(allocate_for_compute(TRY(resident_bytes(*model_, *placement_))));
+        if (placement_->ngram_table > 0_B) TRY(allocator_->map_host(placement_->ngram_table));
         if (const auto& cache = placement_->cache) {
             TRY(allocate_for_compute(cache->kv_bytes));
             TRY(allocate_for_compute(cache->state_bytes));

@@ -16,6 +16,7 @@ struct Placement {
     std::uint64_t slots = 0;
     std::uint64_t staging_slots = 0;
     std::optional<Cache> cache;  // The estimate's, unless it has grown.
+    Bytes ngram_table;           // This part of the weights stays on the host.
 
     [[nodiscard]] bool pins(const BankLayer& layer) const {
         return std::ranges::binary_search(pinned_layers, layer.block);

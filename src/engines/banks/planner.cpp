@@ -54,8 +54,10 @@ struct Planner {
     const Machine& machine;
     BankLaunch launch;
     const std::optional<llama_cuda::LoadedModel>& loaded;
+    Bytes ngram_table = ngram_table_of(model);
 
     [[nodiscard]] Result<BankPlan> admitted(Placement placement) const {
+        placement.ngram_table = ngram_table;
         BankPlan plan{TRY(admit(TRY(footprint_of(model, placement, machine)), machine, launch.reserves))};
         plan.placement = std::move(placement);
         if (const auto& cache = plan.placement.cache; loaded && machine.has_device() && cache && cache->settings) {
@@ -155,7 +157,7 @@ void add_less_pinning(std::vector<Remedy>& remedies, const BankPlan& denied, Pla
         (affordable_overhead * pinned_bytes_per_overhead_byte).bytes().value();  // Less than is pinned.
     planner.launch.reserves.pin_budget = budget;
     if (is_admitted(planner.placed(denied.placement.cache)))
-        remedies.push_back({.change = "smaller_pin_budget", .flags = fmt::format("--pin-budget {}", budget.count())});
+        remedies.push_back({.change = "smaller_pin_budget", .flags = "--pin-budget " + as_typed(budget)});
 }
 
 // Each change that would fit by itself.
@@ -181,6 +183,18 @@ void suggest_moving_the_experts(Advice& advice, const BankPlan& plan, const Plan
                     grow == Grow::parallel ? counted(larger.parallel, "sequence") : counted(larger.context, "token")));
 }
 
+// The loader can also map the table, and then needs only the rows in use.
+void spare_a_denial_for_the_table(BankPlan& plan) {
+    const Bytes table = plan.placement.ngram_table;
+    const auto is_short_without_it = [table](const Pool& pool) {
+        return pool.shortfall() > (pool.place == pageable_memory ? table : 0_B);
+    };
+    if (plan.verdict != Verdict::does_not_fit || std::ranges::any_of(plan.pools, is_short_without_it)) return;
+    plan.verdict = Verdict::undecided;
+    plan.leave_open(fmt::format("the host has no room for the n-gram table of {}, so that must be read from its file",
+                                in_binary_units(table)));
+}
+
 void name_unused_flags(Advice& advice, const SizedModel& model, const BankLaunch& launch) {
     std::vector<std::string> unused;
     if (launch.experts == Experts::host) unused.emplace_back("--experts host");
@@ -201,6 +215,7 @@ Result<BankPlan> plan_launch(const SizedModel& model, const Machine& machine, co
         launch.counts_working_memory ? as_llama_cpp_loads(model) : std::nullopt;
     const Planner planner{.model = model, .machine = machine, .launch = launch, .loaded = loaded};
     BankPlan plan = TRY(planner.placed_and_grown());
+    spare_a_denial_for_the_table(plan);
     if (plan.verdict == Verdict::does_not_fit) plan.remedies = remedies_for(plan, planner);
 
     Advice own_advice;
@@ -215,6 +230,7 @@ Result<BankPlan> plan_launch(const SizedModel& model, const Machine& machine, co
         name_unused_flags(own_advice, model, launch);
     }
     plan.advice = advice_on(plan, machine, launch.reserves, own_advice);
+    mind_the_address_limit(plan, machine);
     raise_doubts(plan, model.warnings, launch.accepted);
     return plan;
 }

@@ -4,28 +4,12 @@
 #include "core/flags.hpp"
 #include "core/immovable.hpp"
 #include "engines/interface/needs.hpp"
-#include "machine/cards.hpp"
+#include "engines/interface/site.hpp"
 #include "plan/plan.hpp"
 #include "report/colour.hpp"
 #include "report/json_writer.hpp"
 
 namespace loadproof {
-
-// Where a model is to be launched.
-struct Site {
-    std::vector<ReservedCard> gpus;
-    Host host;
-    std::string model_folder;   // What the command's paths start from. Empty for a remote model.
-    std::string remote_folder;  // Empty for a local model. On the Hub it is "hf:owner/name[/folder]".
-    bool is_imagined = false;   // The GPUs are not this machine's, so an engine may take one of them for several.
-
-    // Each GPU's reserve is its own, so it is taken off before admission sees the machine.
-    [[nodiscard]] Machine machine() const {
-        Machine machine{.host = host};
-        for (const ReservedCard& gpu : gpus) machine.devices.push_back({.free = gpu.room(), .total = gpu.card.memory});
-        return machine;
-    }
-};
 
 // It points into the estimate that it was made from.
 struct EnginePlan {
@@ -33,6 +17,9 @@ struct EnginePlan {
     std::optional<Cache> cache;
     std::uint64_t context = 0;  // In tokens, as the engine's own flag counts them.
     std::vector<std::string> command;
+
+    // The same, with {} for the model and {with}, {with2} for its companions. Empty unless that would settle the plan.
+    std::vector<std::string> rehearsal;
     std::function<std::string(Palette)> text;
     std::function<void(JsonWriter&)> write;  // All but the verdict, which `verify` replaces with its own.
 };
@@ -51,6 +38,10 @@ public:
     [[nodiscard]] virtual Result<Estimate> sized(Estimate estimate) const = 0;
 
     [[nodiscard]] virtual Result<EnginePlan> plan(const Estimate& estimate, const Site& site) const = 0;
+
+    // For a healthy model that `plan` has refused for want of a rule, which is `why`.
+    [[nodiscard]] virtual Result<EnginePlan> plan_weights_alone(const Estimate& estimate, const Site& site,
+                                                                std::string why) const = 0;
 
     // These three are the harness's, and do not depend on the flags. A need with no proven bound is refused.
     [[nodiscard]] virtual Dialect dialect() const = 0;

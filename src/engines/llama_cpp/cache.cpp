@@ -92,7 +92,8 @@ Result<Cache> cache_in(Build build, std::span<const CacheShape> shapes, const Ca
 }  // namespace
 
 Refused rejected_setting(std::string_view path, std::string_view cause) {
-    return refuse_and_advise(Code::unsupported, path, cause, "llama.cpp would not start with these settings.");
+    return as_the_engines_own(
+        refuse_and_advise(Code::unsupported, path, cause, "llama.cpp would not start with these settings."));
 }
 
 CacheCells cells_of(const CacheShape& shape, const CacheSettings& settings) {

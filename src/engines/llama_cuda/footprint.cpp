@@ -75,7 +75,9 @@ Tally Costs::weights_on_a_gpu(LayerRange layers, const Placement& placement) con
 
 Result<Footprint> Costs::on_the_host(const Placement& placement) const {
     Tally weights;
-    for (const Tensor* tensor : model_->input) weights += tensor->bytes;
+    const bool maps_its_files = !cards_.front().is_integrated;
+    for (const Tensor* tensor : model_->input)
+        weights += tensor == model_->lazy_table && maps_its_files ? 0_B : tensor->bytes;
     for (const Tensor* tensor : model_->rope) weights += placement.host_layers > 0 ? tensor->bytes : 0_B;
     for (std::size_t layer = 0; layer < std::max(placement.host_layers, placement.cpu_expert_layers); ++layer) {
         weights += weights_[layer].experts_in_the_file;

@@ -20,6 +20,7 @@ public:
 
     // One GPU's part of that, were it to have these layers. The other GPUs' do not matter.
     [[nodiscard]] Result<Footprint> on_gpu(std::size_t gpu, LayerRange layers, const Placement& placement) const;
+    [[nodiscard]] Result<Footprint> on_the_host(const Placement& placement) const;
 
     // Layers from here on have no routed experts to move.
     [[nodiscard]] std::size_t end_of_experts() const;
@@ -36,7 +37,6 @@ private:
     void add_weights(std::span<const LoadedLayer> layers);
     void add_fixed_in(Allocations& allocations, std::initializer_list<Place> places) const;
     [[nodiscard]] Tally weights_on_a_gpu(LayerRange layers, const Placement& placement) const;
-    [[nodiscard]] Result<Footprint> on_the_host(const Placement& placement) const;
 
     const LoadedModel* model_;
     std::span<const Card> cards_;

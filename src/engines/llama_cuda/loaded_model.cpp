@@ -13,10 +13,17 @@ bool goes_with_the_output(std::string_view stem, std::string_view architecture) 
     return stem.starts_with("output") || stem.starts_with("altup_") || stem == "cls";
 }
 
+// llama_model_loader::lazy_read::add, for the tensors that are created with TENSOR_READ_LAZY.
+bool is_read_lazily(const Tensor& tensor, std::string_view architecture) {
+    return tensor.name == "per_layer_token_embd.weight" && tensor.bytes > 4_GiB &&
+           has_word("deepseek41 gemma4 qwen4exp", architecture);
+}
+
 void place_outside_the_blocks(LoadedModel& loaded, const Tensor& tensor) {
     const std::string_view stem = stem_of(tensor.name);
     if (has_word("token_embd position_embd per_layer_token_embd value_embd", stem)) {
         loaded.input.push_back(&tensor);
+        if (is_read_lazily(tensor, loaded.architecture)) loaded.lazy_table = &tensor;
     } else if (has_word("rope_freqs rope_factors_long rope_factors_short", stem)) {
         loaded.rope.push_back(&tensor);
     } else if (goes_with_the_output(stem, loaded.architecture)) {

@@ -22,6 +22,7 @@ struct LoadedModel {
     CacheShape cache_shape;
     std::vector<LoadedLayer> layers;      // The last is the output.
     std::vector<const Tensor*> input;     // These stay on the host.
+    const Tensor* lazy_table = nullptr;   // One of those, whose rows are read from its file as they are needed.
     std::vector<const Tensor*> rope;      // Each GPU with a layer has a copy.
     const Tensor* tied_output = nullptr;  // The embeddings, where they are the output too.
     std::vector<std::string> not_placed;  // The names of tensors that no rule covers.

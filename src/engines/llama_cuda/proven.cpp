@@ -77,12 +77,21 @@ std::string why_unproven(const LoadedModel& model, const Settings& settings, std
         return "CUDA has no kernel for the type of some of its weights";
     if (settings.cache.flash_attention && !std::ranges::all_of(model.layers, has_a_flash_kernel))
         return "no bound is proven for flash attention with heads of this length";
+    // ggml_cuda_fattn_kv_type_supported has every other type of cache.
+    if (settings.cache.flash_attention && (settings.cache.key_type == "iq4_nl" || settings.cache.value_type == "iq4_nl"))
+        return "CUDA has no kernel for flash attention over an iq4_nl cache, so the CPU would attend";
     if (!std::ranges::all_of(model.layers, std::bind_front(has_state_kernels, std::cref(model))))
         return "no bound is proven for a recurrent state of this shape";
     const bool attends_in_its_own_way = picks_by_head(model, settings) || model.architecture.starts_with("inkling");
     if (attends_in_its_own_way && (settings.cache.key_type != "f16" || settings.cache.value_type != "f16"))
         return "no bound is proven for this kind of attention with a cache that is not f16";
     return why_unproven_for_its_architecture(model, settings, gpus);
+}
+
+bool may_keep_weights_off_the_gpus(const LoadedModel& model) {
+    return !std::ranges::all_of(model.layers, [&model](const LoadedLayer& layer) {
+        return has_kernels_for_its_types(layer) && has_state_kernels(model, layer);
+    });
 }
 
 }  // namespace loadproof::llama_cuda

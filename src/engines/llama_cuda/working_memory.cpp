@@ -11,7 +11,7 @@ Result<Bytes> working_memory(const LoadedModel& model, CacheSettings cache) {
     // The older build keeps room for the logits of every token in a step.
     const bool is_in_both = model.cache_shape.layers.contains(Build::older);
     const Settings settings{.cache = cache, .outputs = is_in_both ? cache.ubatch_size : cache.parallel};
-    const std::vector<Card> cards = cards_sized("0", {}).value();
+    const std::array cards{card_with(0_B)};
     const Placement whole{.layers_by_gpu = {model.layers.size()}};
     Allocations allocations(model.cache_shape.path);
     ContextCosts(model, settings, cards, "").add_on_gpu(allocations, 0, whole.on_gpu(0), whole);

@@ -5,9 +5,20 @@
 
 namespace loadproof::llama_server {
 
-// `folder` is the model's own, and `file` its first.
-[[nodiscard]] std::vector<std::string> command_for(const ServerPlan& plan, const ServedModels& served,
-                                                   const Launch& launch, const std::string& folder,
-                                                   const std::string& file);
+using Words = std::vector<std::string>;
+
+// The server gives no sequence more than the model's trained context. Where the context would then go unused, this is
+// what it must be told that that is.
+[[nodiscard]] std::optional<std::uint64_t> context_to_declare(const CacheSettings& cache, std::uint64_t trained);
+
+// These two have {} for the model, and {with}, {with2} and so on for its companions.
+[[nodiscard]] Result<Words> command_for(const ServerPlan& plan, const ServedModels& served, const Launch& launch,
+                                        const Estimate& estimate);
+
+// For a model with no rule. What the launch leaves open is left to the server.
+[[nodiscard]] Words command_as_stated(const Launch& launch, const Estimate& estimate);
+
+// `folder` is the model's own.
+[[nodiscard]] Words with_its_files(Words command, const Estimate& estimate, const std::string& folder);
 
 }  // namespace loadproof::llama_server

@@ -64,6 +64,13 @@ Flags::Taken take_type(std::string& name, std::string_view typed) {
     return {};
 }
 
+Flags::Taken take_cache_ram(Launch& launch, std::string_view typed) {
+    launch.cache_ram = parse_digits(typed);
+    if (launch.cache_ram && *launch.cache_ram <= INT32_MAX) return {};
+    return std::unexpected(typed == "-1" ? "with no limit the saved prompts outgrow any host; give a number of MiB"
+                                         : excerpt(typed) + " is not a whole number of MiB");
+}
+
 auto setting(std::optional<bool>& target, bool value) {
     return [&target, value](const std::string& /*typed*/) -> Flags::Taken {
         target = value;
@@ -116,7 +123,14 @@ void declare_placement_flags(Flags& flags, Launch& launch) {
                std::bind_front(take_split, std::ref(launch))});
     flags.also_spelt("-ts");
     flags.toggle("--fit", launch.fit, "Each of those three that is not stated is auto");
-    flags.size("--host-reserve", launch.host_reserve, "Host memory to leave free (default 3GiB)");
+    flags.add({"--cache-ram", "MiB", "Saved prompts on the host (default: 8192, or what the host has room for)",
+               std::bind_front(take_cache_ram, std::ref(launch))});
+    flags.also_spelt("-cram");
+    flags.number("--ctx-checkpoints", launch.checkpoints, {0, INT32_MAX},
+                 "Checkpoints of each sequence on the host (default: 32, or what the host has room for)");
+    flags.also_spelt("-ctxcp --swa-checkpoints");
+    flags.toggle("--no-mmproj", launch.leaves_out_the_projector, "Leave out the model's projector");
+    flags.memory("--host-reserve", launch.host_reserve, "Host memory to leave free (default 3GiB)");
     declare_accepted_doubts(flags, launch.accepted);
 }
 

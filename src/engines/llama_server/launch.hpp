@@ -41,6 +41,11 @@ struct Launch {  // NOLINT(clang-analyzer-optin.performance.Padding): its fields
     bool searches_for_a_split = false;
     bool fit = false;
 
+    // Each that is not stated is the server's own, or less if the host has no room for that.
+    std::optional<std::uint64_t> cache_ram;
+    std::optional<std::uint64_t> checkpoints;
+    bool leaves_out_the_projector = false;
+
     std::optional<Bytes> host_reserve;
     std::vector<Doubt> accepted;
 };

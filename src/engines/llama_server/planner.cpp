@@ -1,11 +1,13 @@
 #include "engines/llama_server/planner.hpp"
 
-#include <fmt/ranges.h>
-
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+#include "engines/llama_cuda/proven.hpp"
 #include "engines/llama_server/command.hpp"
-#include "engines/llama_server/search.hpp"
+#include "engines/llama_server/inherited.hpp"
+#include "engines/llama_server/remedies.hpp"
+#include "engines/llama_server/sizing.hpp"
 #include "plan/advice.hpp"
-#include "plan/search.hpp"
 
 namespace loadproof::llama_server {
 namespace {
@@ -26,108 +28,86 @@ Result<Cache> cache_in(const Plan& plan, const CacheShape& shape, const CacheSet
     return cache;
 }
 
-struct Planner {
-    const ServedModels& served;
-    const std::vector<ReservedCard>& gpus;
-    Machine machine;
-    Reserves reserves;
-
-    [[nodiscard]] Result<ServerPlan> placed(const Launch& launch) const {
-        const llama_cuda::Settings settings = TRY(settings_of(launch, served.model.cache_shape, served.drafts()));
-        std::vector<Card> cards;
-        std::ranges::transform(gpus, std::back_inserter(cards), &ReservedCard::card);
-        const llama_cuda::Costs costs = TRY(served.costs(settings, cards));
-        const Placement placement = placement_for(launch, costs, gpus);
-        ServerPlan plan{TRY(admit(TRY(costs.footprint_of(placement)), machine, reserves)), settings, placement};
-        plan.reserve = std::ranges::max(gpus, {}, &ReservedCard::reserve).reserve;
-        return plan;
+// Where no bound is proven, only what is exact can deny a launch.
+Result<bool> is_short_of_what_is_exact(const ServerPlan& plan, const ServedModels& served, const Sizer& sizer) {
+    if (may_keep_weights_off_the_gpus(served.model)) return false;
+    Footprint known;
+    for (const Allocation& each : plan.allocations) {
+        if (each.certainty == Certainty::exact) known.push_back(each);
     }
+    return TRY(admit(known, sizer.machine(), sizer.reserves())).verdict == Verdict::does_not_fit;
+}
 
-    // The context is each sequence's where the launch gives it so.
-    [[nodiscard]] std::optional<ServerPlan> with_longest_context(Launch launch, std::uint64_t most) const {
-        return last_that_fits(most / context_step, [&](std::uint64_t steps) {
-            (launch.sequence_context ? *launch.sequence_context : launch.context) = steps * context_step;
-            return placed(launch);
-        });
-    }
+Result<void> mind_what_is_unproven(ServerPlan& plan, const ServedModels& served, const Sizer& sizer) {
+    plan.why_unproven = served.why_unproven(plan.settings, sizer.machine().devices.size());
+    if (!plan.why_unproven.empty() && !TRY(is_short_of_what_is_exact(plan, served, sizer)))
+        plan.verdict = Verdict::undecided;
+    if (served.projector != nullptr) plan.why_unproven = "no bound is proven for a projector's compute buffer";
+    if (plan.why_unproven.empty()) return {};
+    plan.leave_open(plan.why_unproven);
+    plan.needs_a_rehearsal = true;
+    return {};
+}
 
-    [[nodiscard]] std::optional<ServerPlan> with_most_sequences(Launch launch) const {
-        return last_that_fits(most_sequences, [&](std::uint64_t sequences) {
-            launch.parallel = sequences;
-            return placed(launch);
-        });
-    }
+void mind_what_is_inherited(ServerPlan& plan, const Site& site) {
+    if (std::string hidden = site.why_gpus_are_hidden(site.gpus.size()); !hidden.empty())
+        plan.leave_open(std::move(hidden));
+    const std::vector<std::string> settings = settings_left_in_force(site.inherited, plan.invocation.command);
+    if (settings.empty()) return;
+    plan.leave_open(fmt::format("llama-server would also obey {}, and that is not counted", listed(settings)));
+    plan.needs_a_rehearsal = true;
+}
 
-    // A launch grows only into what the placement of the smallest leaves free.
-    [[nodiscard]] Result<ServerPlan> placed_and_grown(Launch launch) const {
-        if (launch.wants_largest_context) launch.context = std::max(context_step, launch.ubatch_size);
-        ServerPlan smallest = TRY(placed(launch));
-        launch.gpu_layers = Count{.stated = smallest.placement.gpu_layers()};
-        launch.cpu_expert_layers = Count{.stated = smallest.placement.cpu_expert_layers};
-        if (launch.wants_most_sequences) return with_most_sequences(launch).value_or(std::move(smallest));
-        if (!launch.wants_largest_context) return smallest;
-        const CacheSettings& cache = smallest.settings.cache;
-        const std::uint64_t trained = TRY(trained_context_of(served.model.cache_shape));
-        return with_longest_context(launch, trained * (cache.kv_unified ? 1 : cache.parallel))
-            .value_or(std::move(smallest));
-    }
-};
+Advice advice_of_the_server(const ServerPlan& plan, const ServedModels& served, const Launch& launch,
+                            const Estimate& estimate) {
+    Advice advice;
+    const Keeping usual;
+    const bool is_lowered = (!launch.cache_ram && plan.keeping.cache_ram < usual.cache_ram) ||
+                            (!launch.checkpoints && plan.keeping.checkpoints < usual.checkpoints);
+    if (is_lowered && plan.verdict != Verdict::does_not_fit)
+        advice.push_back(
+            fmt::format("the host has no room for the server's usual {} MiB of saved prompts and {} checkpoints, so the "
+                        "command keeps less; it may then work through a prompt again",
+                        grouped(usual.cache_ram), usual.checkpoints));
 
-// Each change that would fit by itself.
-std::vector<Remedy> remedies_for(const ServerPlan& denied, Launch launch, const Planner& planner) {
-    std::vector<Remedy> remedies;
-    if (!launch.sequence_context) launch.context = denied.settings.cache.context;
-    const auto offer = [&](std::string_view change, std::string flags, const auto& edit) {
-        Launch changed = launch;
-        edit(changed);
-        if (is_admitted(planner.placed(changed))) remedies.push_back({std::string(change), std::move(flags)});
-    };
-    if (const auto shorter =
-            planner.with_longest_context(launch, launch.sequence_context.value_or(launch.context) - 1)) {
-        const CacheSettings& cache = shorter->settings.cache;
-        remedies.push_back({"shorter_context", launch.sequence_context ? fmt::format("--sequence-context {}",
-                                                                                     cache.context / cache.parallel)
-                                                                       : fmt::format("--context {}", cache.context)});
+    const std::uint64_t trained = served.model.cache_shape.trained_context;
+    if (context_to_declare(plan.settings.cache, trained)) {
+        advice.push_back(
+            fmt::format("the model was trained for {} tokens, and --override-kv lets a sequence go past that; it "
+                        "answers badly there unless its RoPE is scaled",
+                        grouped(trained)));
+    } else if (plan.settings.cache.kv_unified && trained > 0 && plan.settings.cache.context > trained) {
+        advice.push_back(fmt::format("each sequence takes at most the trained {} tokens", grouped(trained)));
     }
-    if (ggml_type(launch.key_type)->block_elements == 1 && ggml_type(launch.value_type)->block_elements == 1)
-        offer("quantised_cache", "--cache-type-k q8_0 --cache-type-v q8_0",
-              [](Launch& it) { it.key_type = it.value_type = "q8_0"; });
-    offer("flash_attention", "--flash-attn on", [](Launch& it) { it.flash_attention = true; });
-    if (launch.ubatch_size > 512)
-        offer("smaller_ubatch", "--ubatch-size 512", [](Launch& it) { it.ubatch_size = 512; });
-
-    launch.gpu_layers = launch.cpu_expert_layers = std::nullopt;
-    launch.tensor_split.clear();
-    launch.fit = true;
-    if (const Result<ServerPlan> fitted = planner.placed(launch); is_admitted(fitted)) {
-        const Placement& found = fitted->placement;
-        std::string flags = fmt::format("--gpu-layers {} --n-cpu-moe {}", found.gpu_layers(), found.cpu_expert_layers);
-        if (found.layers_by_gpu.size() > 1 && found.gpu_layers() > 0)
-            flags += fmt::format(" --tensor-split {}", fmt::join(found.layers_by_gpu, ","));
-        remedies.push_back({"other_placement", std::move(flags)});
-    }
-    return remedies;
+    if (const Tensor* table = served.model.lazy_table; table != nullptr && !plan.pool_for(pageable_memory).is_unified)
+        advice.push_back(fmt::format("the {} of {} stay in their file, and are read by the row",
+                                     in_binary_units(table->bytes), table->name));
+    if (!estimate.unused_projector.empty() && served.projector == nullptr)
+        advice.push_back(
+            fmt::format("-hf would also load {0}, so the command has --no-mmproj; --with {0} plans for images",
+                        estimate.unused_projector));
+    if (served.projector != nullptr && plan.verdict == Verdict::does_not_fit && !launch.fit)
+        advice.emplace_back("to keep the projector, plan with --fit and rehearse that");
+    return advice;
 }
 
 }  // namespace
 
 Result<ServerPlan> plan_launch(const Estimate& estimate, const Site& site, const Launch& launch) {
     const ServedModels served = TRY(ServedModels::of(estimate, launch));
-    const Planner planner{served, site.gpus, site.machine(), {.device = 0_B, .host = launch.host_reserve}};
-    ServerPlan plan = TRY(planner.placed_and_grown(launch));
+    const Sizer sizer(served, site, launch.host_reserve);
+    ServerPlan plan = TRY(sizer.settled(launch));
     plan.cache = TRY(cache_in(plan, served.model.cache_shape, plan.settings.cache));
-    plan.why_unproven = served.why_unproven(plan.settings, site.gpus.size());
-    plan.command = command_for(plan, served, launch, site.model_folder, estimate.files.front().path);
+    plan.rehearsal = TRY(command_for(plan, served, launch, estimate));
+    plan.invocation = {site.variables_that_keep_the_order(site.gpus.size()),
+                       with_its_files(plan.rehearsal, estimate, site.model_folder), site.gpus};
 
-    Advice advice{
-        "the server may also keep up to 8 GiB of prompts on the host (--cache-ram), and checkpoints of each "
-        "sequence's sliding or recurrent state (--ctx-checkpoints); neither is counted"};
-    if (!plan.why_unproven.empty()) {
-        advice.push_back(plan.why_unproven + "; `loadproof rehearse` runs the command below, and says if it fits");
-        plan.verdict = Verdict::undecided;
-    }
-    if (plan.verdict == Verdict::does_not_fit) plan.remedies = remedies_for(plan, launch, planner);
-    plan.advice = advice_on(plan, planner.machine, planner.reserves, advice);
+    TRY(mind_what_is_unproven(plan, served, sizer));
+    mind_what_is_inherited(plan, site);
+    mind_the_address_limit(plan, sizer.machine());
+    if (plan.verdict == Verdict::does_not_fit) plan.remedies = remedies_for(plan, launch, served, site);
+    plan.advice =
+        advice_on(plan, sizer.machine(), sizer.reserves(), advice_of_the_server(plan, served, launch, estimate));
     raise_doubts(plan, estimate.warnings, launch.accepted);
     return plan;
 }

@@ -9,7 +9,7 @@
 namespace loadproof::llama_server {
 namespace {
 
-// Weights, cache, and all the rest.
+// Weights, caches with what is saved of them, and all the rest.
 using Shares = std::array<Bytes, 3>;
 constexpr std::array<std::string_view, 3> cells_of_shares{"█", "▓", "▒"};
 
@@ -17,8 +17,10 @@ Shares shares_in(const Plan& plan, const Pool& pool) {
     Shares shares{};
     for (const Charge& charge : plan.allocations) {
         const bool is_the_hosts = pool.place == pageable_memory && charge.place == pinned_memory;
-        if (charge.place != pool.place && !is_the_hosts) continue;
-        Bytes& share = shares[charge.purpose == Purpose::weights ? 0 : (charge.purpose == Purpose::cache ? 1 : 2)];
+        if (charge.place != pool.place && !is_the_hosts && !pool.is_unified) continue;
+        const bool is_cached = charge.purpose == Purpose::cache || charge.purpose == Purpose::saved_prompts ||
+                               charge.purpose == Purpose::checkpoints;
+        Bytes& share = shares[charge.purpose == Purpose::weights ? 0 : (is_cached ? 1 : 2)];
         share = (share + charge.charged_bytes).bytes().value();  // A part of the pool's need.
     }
     return shares;
@@ -43,10 +45,12 @@ std::string pools_text(const ServerPlan& plan) {
         fmt::format("{:<7}{:>7}{:>12}{:>12}{:>12}{:>12}\n", "", "layers", "█ weights", "▓ cache", "▒ working", "room");
     for (const Pool& pool : plan.pools) {
         if (pool.place == pinned_memory) continue;
-        const bool is_a_gpu = pool.place.memory == Memory::device;
+        const Placement& placement = plan.placement;
+        std::size_t layers = placement.host_layers + (pool.is_unified ? placement.gpu_layers() : 0);
+        if (pool.place.memory == Memory::device) layers = placement.layers_by_gpu[pool.place.device];
         const Shares shares = shares_in(plan, pool);
         text += fmt::format(row, pool.name(),
-                            is_a_gpu ? plan.placement.layers_by_gpu[pool.place.device] : plan.placement.host_layers,
+                            layers,
                             in_binary_units(shares[0]), in_binary_units(shares[1]), in_binary_units(shares[2]),
                             pool.room.bytes ? in_binary_units(*pool.room.bytes) : "unknown", stacked_bar(shares, pool));
     }
@@ -59,13 +63,10 @@ std::string pools_text(const ServerPlan& plan) {
 
 std::string plan_text(const Estimate& estimate, const ServerPlan& plan, Palette palette) {
     const CacheSettings& cache = plan.settings.cache;
-    const bool is_only_unproven = plan.verdict == Verdict::undecided && !plan.why_unproven.empty();
-    const std::string verdict =
-        is_only_unproven ? fmt::format("{}{}: rehearse it\n", advice_text(plan), palette(Tone::doubtful, "undecided"))
-                         : verdict_text(plan, palette);
-    return fmt::format("{}{} {} · {} in {}\n\n{}{}\n{}\n{}", heading_of(estimate), engine_identity.name,
+    return fmt::format("{}{} {} · {} in {}\n{}\n{}{}\n{}\n{}", heading_of(estimate), engine_identity.name,
                        engine_identity.version, counted(cache.context, "token"), counted(cache.parallel, "sequence"),
-                       pools_text(plan), warning_lines(estimate, palette), verdict, command_line(plan.command));
+                       cards_text(plan.invocation), pools_text(plan), warning_lines(estimate, palette),
+                       verdict_text(plan, palette), command_line(plan.invocation.command, plan.invocation.variables));
 }
 
 void write_plan(JsonWriter& json, const Estimate& estimate, const ServerPlan& plan) {
@@ -78,9 +79,10 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const ServerPlan& pl
         json.field("context", plan.settings.cache.context).field("parallel", plan.settings.cache.parallel);
         json.field("gpu_layers", plan.placement.gpu_layers()).field("n_cpu_moe", plan.placement.cpu_expert_layers);
         json.field("tensor_split", plan.placement.layers_by_gpu);
+        json.field("cache_ram", plan.keeping.cache_ram).field("ctx_checkpoints", plan.keeping.checkpoints);
     });
-    write_footprint(json, plan);
-    json.field("unproven", or_null(plan.why_unproven)).field("command", plan.command);
+    write_footprint(json, plan, plan.invocation);
+    json.field("unproven", or_null(plan.why_unproven));
 }
 
 }  // namespace loadproof::llama_server

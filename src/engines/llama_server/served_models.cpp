@@ -2,6 +2,7 @@
 
 #include "engines/llama_cuda/proven.hpp"
 #include "estimate/model_cache.hpp"
+#include "plan/plan.hpp"
 
 namespace loadproof::llama_server {
 namespace {
@@ -10,10 +11,11 @@ using llama_cuda::Costs;
 using llama_cuda::Settings;
 
 Refused only_gguf(std::string_view path) {
-    return refuse_and_advise(Code::unsupported, path, "llama.cpp loads only GGUF", "Convert it first.");
+    return as_the_engines_own(
+        refuse_and_advise(Code::unsupported, path, "llama.cpp loads only GGUF", "Convert it first."));
 }
 
-Result<void> add_companion(ServedModels& served, const CompanionModel& companion) {
+Result<void> add_companion(ServedModels& served, const CompanionModel& companion, std::size_t number) {
     const Checkpoint& checkpoint = companion.model->checkpoint();
     if (checkpoint.format != Format::gguf) return only_gguf(companion.path);
     if (checkpoint.metadata.text("general.type").value_or(std::nullopt) == "adapter") {
@@ -22,19 +24,42 @@ Result<void> add_companion(ServedModels& served, const CompanionModel& companion
     }
     const bool is_a_projector = checkpoint.architecture == "clip";
     if (is_a_projector ? served.projector != nullptr : served.drafts())
-        return refuse(Code::unsupported, companion.path, "the server takes one projector, and drafts in one way");
-    (is_a_projector ? served.projector_path : served.draft_path) = companion.path;
-    if (is_a_projector) served.projector = companion.model.get();
+        return as_the_engines_own(
+            refuse(Code::unsupported, companion.path, "the server takes one projector, and drafts in one way"));
+    (is_a_projector ? served.projector_number : served.draft_number) = number;
+    if (is_a_projector) served.projector = &companion;
     if (!is_a_projector) served.draft = TRY(llama_cuda::load(*companion.model));
     return {};
 }
 
-Result<Footprint> footprint_of_projector(const Model& projector, std::string_view path) {
+Result<Footprint> footprint_of_projector(const CompanionModel& projector) {
     Tally bytes;
-    for (const Shard& shard : projector.checkpoint().shards) {
+    for (const Shard& shard : projector.model->checkpoint().shards) {
         for (const Tensor& tensor : shard.tensors) bytes += llama_cuda::weight_on_a_gpu(tensor);
     }
-    return Footprint{{"projector weights", on_device(0), Purpose::weights, TRY(exact(bytes, path, "its weights"))}};
+    const Bytes weights = TRY(exact(bytes, projector.path, "its weights"));
+    return Footprint{{"projector weights", on_device(0), Purpose::weights, weights}};
+}
+
+Tally pinned_in(const Footprint& footprint) {
+    Tally pinned;
+    for (const Allocation& each : footprint) pinned += each.place == pinned_memory ? each.bytes : 0_B;
+    return pinned;
+}
+
+// They are for the placement that pins the most, so that a search finds them the same in every one.
+Result<Footprint> page_tables_for(const Costs& costs, const Footprint& saved, std::size_t gpus) {
+    llama_cuda::Placement pipelined{.layers_by_gpu = std::vector<std::size_t>(gpus)};
+    pipelined.layers_by_gpu.front() = costs.layers();
+    const llama_cuda::Placement on_the_host{.host_layers = costs.layers(), .layers_by_gpu = {0}};
+    const Tally most = llama_cuda::larger_of(pinned_in(TRY(costs.on_the_host(pipelined))),
+                                             pinned_in(TRY(costs.on_the_host(on_the_host))));
+    const Bytes bytes =
+        TRY(exact(most + pinned_in(saved), "", "the pinned memory")).divided_up(pinned_bytes_per_page_table_byte);
+    Footprint tables;
+    for (std::size_t gpu = 0; gpu < gpus; ++gpu)
+        tables.push_back({"page tables", on_device(gpu), Purpose::page_tables, bytes, Certainty::at_most});
+    return tables;
 }
 
 Result<void> add_cache(Cache& sum, const CacheShape& shape, const Settings& of_the_model) {
@@ -53,11 +78,15 @@ Result<ServedModels> ServedModels::of(const Estimate& estimate, const Launch& la
         return refuse(Code::unsupported, estimate.files.front().path, "a plan for llama.cpp needs its headers read");
     ServedModels served{.model = TRY(llama_cuda::load(*estimate.model))};
     if (launch.drafts_with_mtp) served.mtp = TRY(llama_cuda::load_mtp(*estimate.model));
-    for (const CompanionModel& companion : estimate.companions) TRY(add_companion(served, companion));
+    for (std::size_t number = 0; number < estimate.companions.size(); ++number) {
+        const CompanionModel& companion = estimate.companions[number];
+        if (!launch.leaves_out_the_projector || companion.model->checkpoint().architecture != "clip")
+            TRY(add_companion(served, companion, number));
+    }
     return served;
 }
 
-Result<Costs> ServedModels::costs(const Settings& settings, std::span<const Card> cards) const {
+Result<Costs> ServedModels::costs(const Settings& settings, std::span<const Card> cards, Keeping most) const {
     Costs all(model, settings, cards);
     if (mtp) all.add_mtp(*mtp, TRY(draft_settings_of(settings, mtp->cache_shape)));
     if (draft) {
@@ -65,12 +94,23 @@ Result<Costs> ServedModels::costs(const Settings& settings, std::span<const Card
                                  "draft ");
         all.add_fixed(TRY(of_the_draft.footprint_of({.layers_by_gpu = {draft->layers.size()}})));
     }
-    if (projector != nullptr) all.add_fixed(TRY(footprint_of_projector(*projector, projector_path)));
+    if (projector != nullptr) all.add_fixed(TRY(footprint_of_projector(*projector)));
+    all.add_fixed(TRY(page_tables_for(all, TRY(TRY(saved_state(settings)).footprint_of(most)), cards.size())));
     return all;
 }
 
+Result<SavedState> ServedModels::saved_state(const Settings& settings) const {
+    SavedState state;
+    state.add_context(model.cache_shape, settings);
+    for (const auto* drafter : {&mtp, &draft}) {
+        if (!*drafter) continue;
+        const CacheShape& shape = (*drafter)->cache_shape;
+        state.add_context(shape, TRY(draft_settings_of(settings, shape)));
+    }
+    return state;
+}
+
 std::string ServedModels::why_unproven(const Settings& settings, std::size_t gpus) const {
-    if (projector != nullptr) return "no bound is proven for a projector's compute buffer";
     std::string why = llama_cuda::why_unproven(model, settings, gpus);
     if (why.empty() && mtp) why = llama_cuda::why_unproven(*mtp, settings, gpus);
     if (why.empty() && draft) why = llama_cuda::why_unproven(*draft, settings, 1);

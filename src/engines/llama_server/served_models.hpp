@@ -2,6 +2,7 @@
 
 #include "engines/llama_cuda/footprint.hpp"
 #include "engines/llama_server/launch.hpp"
+#include "engines/llama_server/saved_state.hpp"
 #include "estimate/estimate.hpp"
 
 namespace loadproof::llama_server {
@@ -11,19 +12,21 @@ struct ServedModels {
     llama_cuda::LoadedModel model;
     std::optional<llama_cuda::LoadedModel> mtp;
     std::optional<llama_cuda::LoadedModel> draft;
-    std::string draft_path;  // Both are as seen from the model's folder.
-    std::string projector_path;
-    const Model* projector = nullptr;
+    std::optional<std::size_t> draft_number;  // Both are places among the estimate's companions.
+    std::optional<std::size_t> projector_number;
+    const CompanionModel* projector = nullptr;
 
     [[nodiscard]] static Result<ServedModels> of(const Estimate& estimate, const Launch& launch);
 
     [[nodiscard]] bool drafts() const { return mtp || draft; }
 
-    // The draft model and the projector are whole on the first GPU.
-    [[nodiscard]] Result<llama_cuda::Costs> costs(const llama_cuda::Settings& settings,
-                                                  std::span<const Card> cards) const;
+    // The draft model and the projector are whole on the first GPU. The GPUs map what `most` would pin.
+    [[nodiscard]] Result<llama_cuda::Costs> costs(const llama_cuda::Settings& settings, std::span<const Card> cards,
+                                                  Keeping most) const;
 
-    // Why the footprint cannot be relied on. Empty if it can.
+    [[nodiscard]] Result<SavedState> saved_state(const llama_cuda::Settings& settings) const;
+
+    // Why the footprint of all but the projector cannot be relied on. Empty if it can.
     [[nodiscard]] std::string why_unproven(const llama_cuda::Settings& settings, std::size_t gpus) const;
 };
 

@@ -1,5 +1,6 @@
 #include "engines/llama_server/workload.hpp"
 
+#include "core/text.hpp"
 #include "engines/llama_server/planner.hpp"
 #include "engines/llama_server/served_models.hpp"
 
@@ -41,18 +42,18 @@ Launch launch_for(const Workload& workload) {
 
 Result<Needs> needs_of(const Estimate& estimate, const Workload& workload) {
     const Launch launch = launch_for(workload);
-    const Card endless = cards_sized("1024TiB", ComputeCapability()).value().front();
+    const Card endless = card_with(1'048'576_GiB);
     const Site site{.gpus = {workload.gpus, {.card = endless}}, .host = {.free = endless.memory}};
     const ServerPlan plan = TRY(plan_launch(estimate, site, launch));
     if (plan.verdict != Verdict::fits)
-        return refuse(Code::unsupported, estimate.files.front().path, "its plan is undecided: {}", plan.why_unproven);
+        return refuse(Code::unsupported, estimate.files.front().path, "its plan is undecided: {}",
+                      listed(plan.open_questions));
 
     const ServedModels served = TRY(ServedModels::of(estimate, launch));
-    Needs needs = TRY(exact_needs_of(TRY(served.costs(plan.settings, {&endless, 1})), workload.gpus > 1));
+    Needs needs = TRY(exact_needs_of(TRY(served.costs(plan.settings, {&endless, 1}, plan.keeping)), workload.gpus > 1));
     for (std::size_t gpu = 0; gpu < workload.gpus; ++gpu)
         needs.on_busiest_gpu = std::max(needs.on_busiest_gpu, plan.pool_for(on_device(gpu)).need);
-    needs.command = plan.command;
-    *std::next(std::ranges::find(needs.command, "-m")) = "{}";
+    needs.command = plan.rehearsal;
     return needs;
 }
 

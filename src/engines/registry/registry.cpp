@@ -19,7 +19,7 @@ const EngineEntry* engine_named(std::string_view name) {
 }
 
 std::vector<std::string_view> engine_names() {
-    std::vector names{default_engine};
+    std::vector names{banks_engine};
     std::ranges::transform(engines, std::back_inserter(names), &EngineEntry::name);
     return names;
 }

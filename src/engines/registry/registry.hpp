@@ -4,8 +4,8 @@
 
 namespace loadproof {
 
-// The default engine is not one of these, since it has commands and options of its own.
-inline constexpr std::string_view default_engine = "banks";
+// This engine is not one of these, since it has commands and options of its own.
+inline constexpr std::string_view banks_engine = "banks";
 
 struct EngineEntry {
     std::string_view name;
@@ -16,7 +16,7 @@ struct EngineEntry {
 // Null for any other name.
 [[nodiscard]] const EngineEntry* engine_named(std::string_view name);
 
-// The default one too.
+// That of `banks` too.
 [[nodiscard]] std::vector<std::string_view> engine_names();
 
 }  // namespace loadproof

@@ -2,6 +2,7 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "engines/vllm/outlook.hpp"
 #include "engines/vllm/rank_weights.hpp"
 
 namespace loadproof::vllm {
@@ -12,106 +13,103 @@ using Gpus = std::vector<ReservedCard>;
 Result<Gpus> gpus_for(const Geometry& geometry, const Site& site, const Launch& launch) {
     Gpus gpus = site.gpus;
     if (launch.gpus() > most_gpus) return unproven(geometry, counted(launch.gpus(), "GPU"));
-    if (gpus.size() < launch.gpus() && (gpus.size() > 1 || !site.is_imagined))
+    if (gpus.size() < launch.gpus() && (gpus.size() > 1 || !site.is_imagined || site.is_unified()))
         return rejected(geometry, fmt::format("it needs {}, and has {}", counted(launch.gpus(), "GPU"), gpus.size()));
     gpus.resize(launch.gpus(), site.gpus.front());
     const auto is_unlike = [&gpus](const ReservedCard& gpu) {
         return gpu.card.capability != gpus.front().card.capability;
     };
     if (std::ranges::any_of(gpus, is_unlike)) return unproven(geometry, "GPUs of different compute capabilities");
+
+    // An integrated GPU has no more free than its host.
+    if (ReservedCard& gpu = gpus.front(); gpu.card.is_integrated)
+        gpu.reserve = std::max(gpu.reserve, gpu.card.memory.minus_or_zero(site.machine().host.free.value_or(gpu.room())));
     return gpus;
 }
 
 // Ranks are numbered by copy, then by stage, and then within a stage.
-std::size_t stage_of(std::size_t gpu, const Launch& launch) {
-    return gpu / launch.tensor_parallel % launch.pipeline_parallel;
+Result<std::vector<Rank>> ranks_on(const Gpus& gpus, const ServedModel& model, const Setup& setup) {
+    std::vector<Rank> ranks;
+    for (const ReservedCard& gpu : gpus) {
+        const std::size_t stage = ranks.size() / setup.launch.tensor_parallel % setup.launch.pipeline_parallel;
+        ranks.push_back({gpu, TRY(allowances_for(model, setup, gpu)), stage});
+    }
+    return ranks;
 }
 
-Bytes share_of(const ReservedCard& gpu, const Launch& launch) {
-    return Bytes::of(static_cast<std::uint64_t>(static_cast<double>(gpu.card.memory.count()) * launch.utilization))
-        .value();
+// In whole hundredths, as people write it.
+double share_that_is_free(std::span<const Rank> ranks, const HostNeeds& host) {
+    std::uint64_t hundredths = 100;
+    for (const Rank& rank : ranks) {
+        const Bytes memory = std::max(rank.gpu.card.memory, 1_B);
+        const Bytes free = memory.minus_or_zero(outside_the_share(rank, host, &Allowance::high));
+        hundredths = std::min(hundredths, free.count() * 100 / memory.count());
+    }
+    return static_cast<double>(std::max<std::uint64_t>(hundredths, 1)) / 100;
 }
 
-// The launch, if the allowances come out at one of their ends.
-class Outlook {
-public:
-    Outlook(const ServePlan& plan, const PagedCache& cache, const Gpus& gpus, const Host& host, End end)
-        : plan_(&plan),
-          cache_(&cache),
-          machine_{.host = host},
-          budgets_(plan.stage_weights.size(), Bytes::of(Bytes::limit - 1).value()) {
-        const Launch& launch = plan.setup.launch;
-        for (const ReservedCard& gpu : gpus) {
-            Bytes room = std::min(gpu.room(), gpu.card.memory.minus_or_zero(plan.allowances.context.*end));
-            if (!launch.cache_budget) room = std::min(room, share_of(gpu, launch));
-            room = room.minus_or_zero(measured_at(end, plan.allowances));
+// CompilationConfig.resolve_cudagraph_mode_and_sizes rejects more sequences than blocks where layers are recurrent.
+bool needs_a_block_for_each_sequence(const Geometry& geometry, const Launch& launch) {
+    return geometry.state > 0_B && !launch.is_eager;
+}
 
-            // The weights and the cache are each charged in whole granules.
-            const std::size_t stage = stage_of(machine_.devices.size(), launch);
-            const Bytes granule = machine_.devices.emplace_back(Device{.free = room, .total = gpu.card.memory}).granule;
-            const Bytes weights = round_up(plan.stage_weights[stage], granule).bytes().value_or(room);
-            const std::uint64_t granules = room.minus_or_zero(weights).count() / granule.count();
-            budgets_[stage] = std::min(budgets_[stage], (granule * granules).bytes().value());
-        }
-    }
+// _init_minimal_kv_cache_for_profiling takes a block for each sequence of the largest graph, whatever memory is left.
+std::uint64_t blocks_to_profile_graphs(const Geometry& geometry, const Setup& setup) {
+    if (setup.launch.is_eager || setup.launch.cache_budget) return 0;
+    const bool has_large_graphs = setup.generation == Generation::blackwell || geometry.family->has(has_sinks);
+    return std::min<std::uint64_t>(setup.sequences, has_large_graphs ? 1024 : 512);
+}
 
-    [[nodiscard]] Bytes smallest_budget() const { return std::ranges::min(budgets_); }
+std::uint64_t blocks_for_the_sequences(const Geometry& geometry, const Setup& setup) {
+    return needs_a_block_for_each_sequence(geometry, setup.launch) ? setup.sequences
+                                                                   : blocks_to_profile_graphs(geometry, setup);
+}
 
-    [[nodiscard]] std::uint64_t blocks() const {
-        const std::optional<Bytes> stated = plan_->setup.launch.cache_budget;
-        return cache_->blocks_in(stated ? std::vector(budgets_.size(), *stated) : budgets_);
-    }
+// With -1 a length under this serves nobody, so it is left to what vLLM then measures.
+constexpr std::uint64_t shortest_useful_length = 1024;
 
-    [[nodiscard]] std::uint64_t length() const {
-        if (!plan_->setup.launch.wants_longest) return plan_->setup.length;
-        return std::max<std::uint64_t>(cache_->longest_in(blocks(), plan_->setup.length), 1);
-    }
+void choose_the_length(ServePlan& plan, const Outlook& high, const Outlook& low) {
+    plan.length = high.length();
+    plan.leaves_the_length_open = plan.setup.launch.wants_longest &&
+                                  (plan.length == 0 || plan.length < std::min(shortest_useful_length, low.length()));
+    if (plan.leaves_the_length_open) plan.length = std::max<std::uint64_t>(low.length(), 1);
+}
 
-    [[nodiscard]] bool starts() const { return cache_->starts(length(), blocks()); }
-
-    // A cache that vLLM sizes by itself is charged at no less than it needs to start, so that the shortfall shows.
-    [[nodiscard]] Result<Plan> charged() const {
-        const Launch& launch = plan_->setup.launch;
-        const std::uint64_t held =
-            launch.cache_budget ? blocks() : std::max(blocks(), cache_->blocks_for(length()) + 1);
-        Footprint footprint;
-        for (std::size_t gpu = 0; gpu < machine_.devices.size(); ++gpu) {
-            const std::size_t stage = stage_of(gpu, launch);
-            const Bytes pool = TRY(exact(cache_->block_on(stage) * held, "", "the cache"));
-            footprint.push_back({"weights", on_device(gpu), Purpose::weights, plan_->stage_weights[stage]});
-            footprint.push_back({"kv_cache", on_device(gpu), Purpose::cache, pool});
-        }
-        Plan plan = TRY(admit(footprint, machine_, {.device = 0_B}));
-        if (!starts()) plan.verdict = Verdict::does_not_fit;
-        return plan;
-    }
-
-private:
-    const ServePlan* plan_;
-    const PagedCache* cache_;
-    Machine machine_;
-    std::vector<Bytes> budgets_;
-};
-
-void decide(ServePlan& plan, const Plan& at_the_low_end, const Gpus& gpus) {
+std::string why_it_is_denied(const ServePlan& plan, const Outlook& low, const Plan& at_the_low_end) {
     const Launch& launch = plan.setup.launch;
-    const auto lacks_its_share = [&launch](const ReservedCard& gpu) { return share_of(gpu, launch) > gpu.room(); };
-    if (std::ranges::any_of(gpus, lacks_its_share)) {
+    if (!low.has_its_share()) return fmt::format("vLLM does not start unless {} of each GPU is free", launch.utilization);
+    if (launch.cache_budget && plan.longest < plan.length)
+        return fmt::format("a cache of {} does not hold one request of {}", in_binary_units(*launch.cache_budget),
+                           counted(plan.length, "token"));
+    const Pool& worst = *std::ranges::max_element(at_the_low_end.pools, {}, &Pool::shortfall);
+    return fmt::format("{} memory is short by {} even at the low end of the allowances", worst.name(),
+                       in_binary_units(worst.shortfall()));
+}
+
+Result<void> decide(ServePlan& plan, const Geometry& geometry, const Outlook& high, const Outlook& low,
+                    const std::optional<Host>& host) {
+    const Launch& launch = plan.setup.launch;
+    static_cast<Plan&>(plan) = TRY(high.charged(plan.length, host));
+    const Plan at_the_low_end = TRY(low.charged(plan.length, host));
+    if (at_the_low_end.verdict == Verdict::does_not_fit) {
+        plan.reason = why_it_is_denied(plan, low, at_the_low_end);
+    } else if (needs_a_block_for_each_sequence(geometry, launch) && plan.setup.sequences > low.blocks()) {
         plan.verdict = Verdict::does_not_fit;
-        plan.reason = fmt::format("vLLM does not start unless {} of each GPU is free", launch.utilization);
-    } else if (plan.verdict == Verdict::fits) {
-        return;
-    } else if (at_the_low_end.verdict == Verdict::fits) {
+        plan.reason = fmt::format("vLLM needs a block for each of its {} to capture graphs, and has at most {}",
+                                  counted(plan.setup.sequences, "sequence"), grouped(low.blocks()));
+    } else if (plan.verdict == Verdict::does_not_fit || !high.has_room_beside_its_share() ||
+               blocks_for_the_sequences(geometry, plan.setup) > high.blocks()) {
         plan.verdict = Verdict::undecided;
-        plan.reason = "it fits only if what vLLM measures at its start is well under the high end of the allowances";
-    } else if (launch.cache_budget && plan.longest < plan.length) {
-        plan.reason = fmt::format("a cache of {} does not hold one request of {}",
-                                  in_binary_units(*launch.cache_budget), counted(plan.length, "token"));
-    } else {
-        const Pool& worst = *std::ranges::max_element(at_the_low_end.pools, {}, &Pool::shortfall);
-        plan.reason = fmt::format("{} memory is short by {} even at the low end of the allowances", worst.name(),
-                                  in_binary_units(worst.shortfall()));
+        plan.leave_open("it fits only if what vLLM takes at its start is well under the high end of the allowances");
     }
+    return {};
+}
+
+// FlashAttention 3 gives an FP8 cache's results only as bfloat16. Gemma and GLM-4 are run as that whatever their type.
+bool fails_in_attention(const Geometry& geometry, const Setup& setup) {
+    const bool runs_in_f16 =
+        geometry.is_in_f16 && !geometry.family->has(is_a_gemma) && geometry.family->model_type != "glm4";
+    return runs_in_f16 && setup.launch.has_fp8_cache() && setup.backend == Backend::flash_attention;
 }
 
 }  // namespace
@@ -120,27 +118,47 @@ Result<ServePlan> admitted(const ServedModel& model, const Site& site, const Lau
     const Geometry& geometry = model.geometry;
     ServePlan plan;
     plan.setup = TRY(setup_for(geometry, launch, site.gpus.front().card));
-    const Gpus gpus = TRY(gpus_for(geometry, site, launch));
+    plan.invocation.gpus = TRY(gpus_for(geometry, site, launch));
     plan.stage_weights = TRY(stage_weights_of(model, plan.setup));
-    plan.allowances = allowances_for(plan.setup, std::ranges::min(gpus, {}, &ReservedCard::reserve).reserve);
-    const PagedCache cache = TRY(PagedCache::of(geometry, plan.setup));
+    plan.host = TRY(host_needs_of(geometry, plan.setup, plan.setup.length));
+    const std::vector<Rank> ranks = TRY(ranks_on(plan.invocation.gpus, model, plan.setup));
+    plan.allowances = ranks.front().allowances;
+    plan.free_share = share_that_is_free(ranks, plan.host);
+    if (!launch.is_utilization_stated) plan.setup.launch.utilization = std::min(launch.utilization, plan.free_share);
 
-    const Outlook high(plan, cache, gpus, site.host, &Allowance::high);
-    const Outlook low(plan, cache, gpus, site.host, &Allowance::low);
-    static_cast<Plan&>(plan) = TRY(high.charged());
-    plan.reserve = gpus.front().card.memory.minus_or_zero(plan.pools.front().room.bytes.value_or(0_B));
-    plan.length = high.length();
-    plan.block_size = cache.block_size();
+    const PagedCache cache = TRY(PagedCache::of(geometry, plan.setup));
+    const Outlook high(plan, cache, ranks, &Allowance::high);
+    const Outlook low(plan, cache, ranks, &Allowance::low);
+    choose_the_length(plan, high, low);
     plan.blocks = high.blocks();
+
+    // Where not even one request fits at the high end, the sequences suit the fewest blocks that would serve one.
+    const std::uint64_t affordable = std::max(plan.blocks, cache.blocks_for(plan.length) + 1);
+    if (!launch.sequences && blocks_for_the_sequences(geometry, plan.setup) > affordable) {
+        Launch fewer = launch;
+        fewer.sequences = affordable;
+        return admitted(model, site, fewer);
+    }
+
+    plan.host = TRY(host_needs_of(geometry, plan.setup, plan.length));
+    plan.block_size = cache.block_size();
     plan.tokens = cache.tokens_in(plan.blocks, plan.length);
-    plan.tokens_at_most = std::max(plan.tokens, cache.tokens_in(low.blocks(), low.length()));
+    plan.tokens_at_most = std::max(plan.tokens, cache.tokens_in(low.blocks(), std::max(low.length(), plan.length)));
     plan.longest = cache.longest_in(plan.blocks, geometry.longest);
     plan.concurrency = static_cast<double>(plan.blocks) / static_cast<double>(cache.blocks_for(plan.length));
     plan.safe_budget = high.smallest_budget();
+    plan.starts = cache.starts(plan.length, plan.blocks) &&
+                  (!needs_a_block_for_each_sequence(geometry, launch) || plan.setup.sequences <= plan.blocks);
     for (std::size_t stage = 0; stage < plan.stage_weights.size(); ++stage)
         plan.request_bytes.push_back(
             TRY(exact(cache.block_on(stage) * cache.blocks_for(plan.length), "", "a request's cache")));
-    decide(plan, TRY(low.charged()), gpus);
+
+    // This machine's host says nothing of one that has other GPUs.
+    plan.is_host_judged = site.is_host_stated || !site.is_imagined;
+    TRY(decide(plan, geometry, high, low, plan.is_host_judged ? std::optional(site.host) : std::nullopt));
+    plan.reserve = ranks.front().gpu.card.memory.minus_or_zero(plan.pools.front().room.bytes.value_or(0_B));
+    if (fails_in_attention(geometry, plan.setup))
+        plan.leave_open("FlashAttention cannot read an FP8 cache for a model in float16; try --attention-backend FLASHINFER");
     return plan;
 }
 

@@ -1,7 +1,8 @@
-// What vLLM measures as it starts, and so no rule can give. docs/vllm.md has the published logs behind each figure.
+// What vLLM measures as it starts, and so no rule can give. docs/vllm.md has the sources of each figure.
 #pragma once
 
 #include "engines/vllm/setup.hpp"
+#include "engines/vllm/stored_weights.hpp"
 
 namespace loadproof::vllm {
 
@@ -12,15 +13,26 @@ struct Allowance {
     std::string_view source;
 };
 
-// Of each GPU.
+// Of one GPU.
 struct Allowances {
     std::vector<Allowance> measured;  // These come out of vLLM's share of the GPU.
     Allowance context;                // This is there before vLLM measures anything.
+    Allowance late;                   // This comes once it has, and so on top of its share.
 };
 
 using End = Bytes Allowance::*;
 
-[[nodiscard]] Allowances allowances_for(const Setup& setup, Bytes cuda_reserve);
+[[nodiscard]] Result<Allowances> allowances_for(const ServedModel& model, const Setup& setup, const ReservedCard& gpu);
 [[nodiscard]] Bytes measured_at(End end, const Allowances& allowances);
+
+// Of the host, for all the ranks and the server.
+struct HostNeeds {
+    Bytes token_tables;  // These are pinned.
+    Allowance processes;
+
+    [[nodiscard]] Bytes at(End end) const { return (token_tables + processes.*end).bytes().value_or(token_tables); }
+};
+
+[[nodiscard]] Result<HostNeeds> host_needs_of(const Geometry& geometry, const Setup& setup, std::uint64_t length);
 
 }  // namespace loadproof::vllm

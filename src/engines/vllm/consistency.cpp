@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "engines/vllm/setup.hpp"
 
 namespace loadproof::vllm {
 namespace {
@@ -69,6 +70,8 @@ Result<void> check_against_the_config(const ServedModel& model) {
     if (model.quantization.storage == Storage::gptq && geometry.family->model_type == "glm4")
         return refuse(Code::unsupported, geometry.path,
                       "vLLM does not see that this architecture's gate_up_proj is GPTQ");
+    if (model.quantization.storage == Storage::mxfp4 && geometry.is_in_f16)
+        return rejected(geometry, "MXFP4 needs a model in bfloat16");
     if (model.quantization.storage != Storage::plain && std::ranges::none_of(model.weights, &Weight::is_quantized))
         return refuse(Code::unsupported, geometry.path, "vLLM's rules are not proven for quantising as it loads");
     return {};

@@ -32,9 +32,14 @@ public:
         return EnginePlan{.plan = *plan,  // NOLINT(cppcoreguidelines-slicing): the rest is in the two reports.
                           .cache = plan->cache,
                           .context = plan->length,
-                          .command = plan->command,
+                          .command = plan->invocation.command,
                           .text = [&estimate, plan](Palette palette) { return plan_text(estimate, *plan, palette); },
                           .write = [&estimate, plan](JsonWriter& json) { write_plan(json, estimate, *plan); }};
+    }
+
+    [[nodiscard]] Result<EnginePlan> plan_weights_alone(const Estimate& estimate, const Site& site,
+                                                        std::string why) const override {
+        return plan_of_the_weights(estimate, site, launch_, std::move(why));
     }
 
     [[nodiscard]] Dialect dialect() const override { return {Format::safetensors, {{"F16", "auto"}, {"Q8_0", "fp8"}}}; }

@@ -35,12 +35,12 @@ constexpr auto families = std::to_array<Family>({
 }  // namespace
 
 Result<const Family*> family_of(const ModelConfig& config) {
-    const std::string architecture = config.text("architectures/0");
+    const std::string architecture = config.outer_text("architectures/0");
     const auto* found = std::ranges::find(families, architecture, &Family::architecture);
     if (found != families.end()) return found;
     if (architecture.empty()) return refuse(Code::incomplete_metadata, config.path(), "vLLM needs its architectures");
     return refuse(Code::unsupported, config.path(), "vLLM's rules are not proven for {} (model_type {})",
-                  excerpt(architecture), excerpt(config.text("model_type")));
+                  excerpt(architecture), excerpt(config.outer_text("model_type")));
 }
 
 }  // namespace loadproof::vllm

@@ -20,6 +20,11 @@ public:
         it_.hidden = TRY(size("hidden_size"));
         it_.vocabulary = TRY(size("vocab_size"));
         it_.experts = TRY(config_->count({"num_experts", "num_local_experts", "n_routed_experts"})).value_or(0);
+        if (it_.experts > 0) {
+            it_.experts_used = TRY(size("num_experts_per_tok", it_.experts));
+            it_.expert_width = TRY(size(config_->has("moe_intermediate_size") ? "moe_intermediate_size" : "intermediate_size"));
+        }
+        if (config_->flag("is_causal") == false) return unproven("a model that is not causal");
         it_.is_tied = config_->flag("tie_word_embeddings").value_or(family_->has(is_a_gemma));
         if (it_.is_tied && family_->has(never_ties)) return unproven("a tied head in this architecture");
         it_.is_in_f16 = config_->text(config_->has("dtype") ? "dtype" : "torch_dtype") == "float16";
@@ -58,6 +63,7 @@ private:
         if (it_.is_latent) {
             it_.kv_heads = 1;
             it_.head_size = TRY(size("kv_lora_rank")) + TRY(size("qk_rope_head_dim"));
+            it_.expanded_head_size = TRY(size("qk_nope_head_dim", 128)) + TRY(size("v_head_dim", 128));
             return {};
         }
         it_.kv_heads = TRY(size("num_key_value_heads", it_.heads));
@@ -113,7 +119,10 @@ private:
     Result<Rotary> read_rotary(const std::string& section, std::uint64_t trained, double usual_base) {
         std::string type = config_->text(section + (config_->has(section + "rope_type") ? "rope_type" : "type"));
         if (type.empty()) type = "default";
+        if (config_->has(section + "type") && config_->text(section + "type") != type)
+            return unproven("a rope_type and a type that differ");
         const bool is_multimodal = config_->has(section + "mrope_section");
+        if (is_multimodal) it_.position_axes = 3;
         if (!has_word(is_multimodal ? "default" : "default llama3 linear dynamic yarn", type))
             return unproven(fmt::format("the rope type {} in this architecture", excerpt(type)));
 
@@ -125,8 +134,10 @@ private:
         };
         std::uint64_t positions = type == "linear" ? scaled(trained) : trained;
         if (type == "yarn") positions = scaled(TRY(size(section + "original_max_position_embeddings", trained)));
-        if (has_word("linear dynamic", type) && family_->model_type != "gemma3_text")
-            it_.longest = std::clamp<std::uint64_t>(scaled(trained), 1, largest_size);
+        if (has_word("default linear dynamic", type) && family_->model_type != "gemma3_text") {
+            const auto stretched = static_cast<std::uint64_t>(static_cast<double>(it_.longest) * factor);
+            it_.longest = std::clamp<std::uint64_t>(stretched, 1, largest_size);
+        }
 
         const bool is_a_glm = family_->model_type.starts_with("glm4");
         const double usual_share = family_->has(has_delta_nets) ? 0.25 : (is_a_glm ? 0.5 : 1);
@@ -141,8 +152,20 @@ private:
                       .bytes = TRY(exact(bytes, config_->path(), "the rotary table"))};
     }
 
+    // ModelArchConfigConvertorBase.derive_max_model_len_and_key
+    [[nodiscard]] Result<std::uint64_t> longest_before_scaling(std::uint64_t trained) const {
+        std::uint64_t least = trained;
+        for (const char* key : {"n_positions", "max_seq_len", "seq_length", "max_target_positions",
+                                "max_sequence_length", "max_seq_length", "seq_len"})
+            least = std::min(least, TRY(size(key, least)));
+        const std::uint64_t longest = TRY(size("model_max_length", least));
+        if (longest > trained) return unproven("a model_max_length past max_position_embeddings");
+        return longest;
+    }
+
     Result<void> read_positions() {
-        const std::uint64_t trained = it_.longest = TRY(size("max_position_embeddings"));
+        const std::uint64_t trained = TRY(size("max_position_embeddings"));
+        it_.longest = TRY(longest_before_scaling(trained));
         std::string section = config_->has("rope_scaling") ? "rope_scaling/" : "rope_parameters/";
         if (config_->has("rope_parameters/full_attention")) section = "rope_parameters/full_attention/";
         it_.full_rotary = TRY(read_rotary(section, trained, config_->number("rope_theta").value_or(1e6)));

@@ -23,6 +23,8 @@ struct Geometry {
     std::uint64_t hidden = 0;
     std::uint64_t vocabulary = 0;
     std::uint64_t experts = 0;
+    std::uint64_t experts_used = 0;
+    std::uint64_t expert_width = 0;
     bool is_tied = false;
     bool is_in_f16 = false;
 
@@ -30,6 +32,7 @@ struct Geometry {
     std::uint64_t kv_heads = 0;
     std::uint64_t head_size = 0;  // Of a latent cache, the whole entry.
     bool is_latent = false;
+    std::uint64_t expanded_head_size = 0;  // The key and the value that a latent entry gives each head.
     std::uint64_t window = 0;
 
     std::uint64_t state_key_heads = 0;
@@ -38,6 +41,7 @@ struct Geometry {
     Bytes state;  // Of one recurrent layer, over all ranks.
 
     std::uint64_t longest = 0;  // The longest model length that vLLM accepts.
+    std::uint64_t position_axes = 1;  // Three with M-RoPE.
     Rotary full_rotary;
     Rotary sliding_rotary;
 

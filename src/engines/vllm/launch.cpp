@@ -39,6 +39,7 @@ Flags::Taken take_cache_type(Launch& launch, const std::string& typed) {
 
 Flags::Taken take_utilization(Launch& launch, std::string_view typed) {
     launch.utilization = 0;
+    launch.is_utilization_stated = true;
     const bool is_a_number = std::from_chars(typed.begin(), typed.end(), launch.utilization).ptr == typed.end();
     if (is_a_number && launch.utilization > 0 && launch.utilization <= 1) return {};
     return std::unexpected(excerpt(typed) + " is not a share above 0 and up to 1");
@@ -65,7 +66,7 @@ void declare_sizing_flags(Flags& flags, Launch& launch) {
                taking(launch, take_length)});
     flags.number("--max-num-batched-tokens", launch.batched_tokens, {1, most_tokens},
                  "Tokens in a step (default: by GPU)");
-    flags.number("--max-num-seqs", launch.sequences, {1, most_tokens}, "Requests in a step (default: by GPU)");
+    flags.number("--max-num-seqs", launch.sequences, {1, most_tokens}, "Requests in a step (default: by GPU, or as many as the blocks allow)");
     flags.add({"--kv-cache-dtype", "auto|fp8", "The cache's type (default auto, which is 16 bits)",
                taking(launch, take_cache_type)});
     flags.number("--block-size", launch.block_size, {1, 1U << 16U}, "Tokens in a block (default: the backend's)");
@@ -78,9 +79,10 @@ void declare_sizing_flags(Flags& flags, Launch& launch) {
 
 void declare_budget_flags(Flags& flags, Launch& launch) {
     flags.size("--kv-cache-memory-bytes", launch.cache_budget, "The cache on each GPU, which makes its figures exact");
-    flags.add({"--gpu-memory-utilization", "SHARE", "Of each GPU, what vLLM may take (default 0.92)",
+    flags.add({"--gpu-memory-utilization", "SHARE", "Of each GPU, what vLLM may take (default: 0.92, or what is free)",
                taking(launch, take_utilization)});
     flags.toggle("--enforce-eager", launch.is_eager, "Capture no CUDA graphs");
+    flags.memory("--host-reserve", launch.host_reserve, "Host memory to leave free (default 3GiB)");
     declare_accepted_doubts(flags, launch.accepted);
 }
 
@@ -94,6 +96,7 @@ std::vector<std::string> command_for(const Launch& launch, const std::string& mo
     if (launch.data_parallel > 1) add("--data-parallel-size", launch.data_parallel);
     if (launch.expert_parallel) words.emplace_back("--enable-expert-parallel");
     if (launch.length) add("--max-model-len", *launch.length);
+    if (!launch.length && launch.wants_longest) add("--max-model-len", -1);
     if (launch.batched_tokens) add("--max-num-batched-tokens", *launch.batched_tokens);
     if (launch.sequences) add("--max-num-seqs", *launch.sequences);
     if (launch.has_fp8_cache()) add("--kv-cache-dtype", launch.cache_type);

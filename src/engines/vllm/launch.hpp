@@ -30,7 +30,9 @@ struct Launch {
 
     std::optional<Bytes> cache_budget;
     double utilization = 0.92;
+    bool is_utilization_stated = false;
     bool is_eager = false;
+    std::optional<Bytes> host_reserve;
     std::vector<Doubt> accepted;
 
     [[nodiscard]] bool has_fp8_cache() const { return cache_type.starts_with("fp8"); }

@@ -1,6 +1,10 @@
 #include "engines/vllm/planner.hpp"
 
+#include <ranges>
+
+#include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "engines/interface/weights_alone.hpp"
 #include "engines/vllm/admission.hpp"
 #include "plan/search.hpp"
 
@@ -38,22 +42,28 @@ void add_more_gpus(std::vector<Remedy>& remedies, const ServedModel& model, Site
     }
 }
 
-// Each change that would fit by itself.
-std::vector<Remedy> remedies_for(const ServePlan& denied, const ServedModel& model, const Site& site) {
+// Each change that would fit by itself. What the launch leaves to vLLM stays so.
+std::vector<Remedy> remedies_for(const ServePlan& denied, Launch launch, const ServedModel& model, const Site& site) {
     std::vector<Remedy> remedies;
+    launch.tensor_parallel = denied.setup.launch.tensor_parallel;
     const auto offer = [&](std::string_view change, std::string flags, const auto& edit) {
-        Launch changed = denied.setup.launch;
+        Launch changed = launch;
         edit(changed);
         if (is_admitted(admitted(model, site, changed))) remedies.push_back({std::string(change), std::move(flags)});
     };
-    add_more_gpus(remedies, model, site, denied.setup.launch);
+    add_more_gpus(remedies, model, site, launch);
     offer("quantised_cache", "--kv-cache-dtype fp8", [](Launch& it) { it.cache_type = "fp8"; });
-    if (denied.longest > 0)
+    if (denied.longest > 0 && !launch.wants_longest)
         offer("shorter_context", fmt::format("--max-model-len {}", denied.longest),
               [&](Launch& it) { it.length = denied.longest; });
+    if (launch.sequences > denied.blocks && denied.blocks > 0)
+        offer("fewer_sequences", fmt::format("--max-num-seqs {}", denied.blocks),
+              [&](Launch& it) { it.sequences = denied.blocks; });
     offer("eager", "--enforce-eager", [](Launch& it) { it.is_eager = true; });
-    offer("lower_utilization", "--gpu-memory-utilization 0.85", [](Launch& it) { it.utilization = 0.85; });
-    if (denied.setup.launch.cache_budget) {
+    if (launch.is_utilization_stated && denied.free_share < launch.utilization)
+        offer("lower_utilization", fmt::format("--gpu-memory-utilization {}", denied.free_share),
+              [&](Launch& it) { it.utilization = denied.free_share; });
+    if (launch.cache_budget) {
         offer("other_cache_size", fmt::format("--kv-cache-memory-bytes {}", denied.safe_budget.count()),
               [&](Launch& it) { it.cache_budget = denied.safe_budget; });
     }
@@ -61,22 +71,58 @@ std::vector<Remedy> remedies_for(const ServePlan& denied, const ServedModel& mod
 }
 
 // vLLM fetches only the root of a repository by itself. Anything else that is remote has to be downloaded first.
+bool must_be_downloaded(const std::string& remote) {
+    return !remote.empty() && (!remote.starts_with("hf:") || std::ranges::count(remote, '/') != 1);
+}
+
+std::vector<std::string> command_on(const Site& site, const Launch& launch, const Estimate& estimate) {
+    const std::string& folder = site.model_folder;
+    if (site.remote_folder.empty()) return command_for(launch, folder.empty() || folder.starts_with('-') ? "./" + folder : folder);
+    if (must_be_downloaded(site.remote_folder)) return command_for(launch, "./model");
+    std::vector<std::string> command = command_for(launch, site.remote_folder.substr(3));
+    command.insert(command.end(), {"--revision", estimate.revision});
+    return command;
+}
+
 void add_command(ServePlan& plan, const Estimate& estimate, const Site& site) {
     Launch launch = plan.setup.launch;
-    launch.length = plan.length;
+    if (!plan.leaves_the_length_open) launch.length = plan.length;
     launch.batched_tokens = plan.setup.batched_tokens;
+    launch.sequences = plan.setup.sequences;
+    plan.invocation.command = command_on(site, launch, estimate);
+    plan.invocation.variables = site.variables_that_keep_the_order(launch.gpus());
+    if (must_be_downloaded(site.remote_folder))
+        plan.advice.push_back(
+            fmt::format("vLLM cannot fetch {} by itself; download it to ./model first", site.remote_folder));
+}
 
-    const std::string& remote = site.remote_folder;
-    if (remote.empty()) {
-        const std::string& folder = site.model_folder;
-        plan.command = command_for(launch, folder.empty() || folder.starts_with('-') ? "./" + folder : folder);
-    } else if (remote.starts_with("hf:") && std::ranges::count(remote, '/') == 1) {
-        plan.command = command_for(launch, remote.substr(3));
-        plan.command.insert(plan.command.end(), {"--revision", estimate.revision});
-    } else {
-        plan.command = command_for(launch, "./model");
-        plan.advice.push_back(fmt::format("vLLM cannot fetch {} by itself; download it to ./model first", remote));
+// From vllm/envs.py: those that choose other kernels, stages or buffers.
+constexpr std::string_view variables_that_bear_on_memory =
+    "VLLM_PP_LAYER_PARTITION VLLM_DP_SIZE VLLM_USE_V2_MODEL_RUNNER VLLM_MLA_DISABLE VLLM_KV_CACHE_LAYOUT "
+    "VLLM_MEMORY_PROFILER_ESTIMATE_CUDAGRAPHS VLLM_BATCH_INVARIANT VLLM_DISABLED_KERNELS VLLM_USE_TRITON_AWQ "
+    "VLLM_MARLIN_INPUT_DTYPE VLLM_USE_DEEP_GEMM VLLM_MOE_USE_DEEP_GEMM VLLM_USE_DEEP_GEMM_E8M0 "
+    "VLLM_USE_FLASHINFER_MOE_INT4 VLLM_FLASHINFER_WORKSPACE_BUFFER_SIZE VLLM_USE_NCCL_SYMM_MEM VLLM_MODEL_REDIRECT_PATH";
+
+void mind_the_site(ServePlan& plan, const Site& site) {
+    const std::uint64_t gpus = plan.setup.launch.gpus();
+    if (std::string hidden = site.why_gpus_are_hidden(gpus); !hidden.empty()) plan.leave_open(std::move(hidden));
+    for (const std::string& name : site.inherited.variables | std::views::keys) {
+        if (has_word(variables_that_bear_on_memory, name))
+            plan.leave_open(fmt::format("vLLM would also obey {}, and that is not counted", name));
     }
+    if (!plan.is_host_judged) return;
+    mind_the_address_limit(plan, site.machine());
+    if (site.is_unified() && !site.host.free) plan.leave_open("the host's memory is unknown, so state it with --host-memory");
+    if (site.host.is_wsl && !site.is_imagined && plan.host.token_tables > plan.allowances.late.high)
+        plan.leave_open(fmt::format("under WSL vLLM may keep its {} of token tables on the GPU; fewer --max-num-seqs shrink them",
+                                    in_binary_units(plan.host.token_tables)));
+
+    // The ranks' MessageQueue has 10 chunks of 24 MiB, and check_shm_free_space wants them free.
+    constexpr Bytes queue = 241_MiB;
+    if (gpus == 1 || site.host.shared_memory.value_or(queue) >= queue) return;
+    plan.verdict = Verdict::does_not_fit;
+    plan.reason = fmt::format("on several GPUs vLLM needs {} of /dev/shm, which has {} free; in Docker, give --shm-size",
+                              in_binary_units(queue), in_binary_units(*site.host.shared_memory));
 }
 
 }  // namespace
@@ -111,7 +157,17 @@ Result<ServePlan> plan_launch(const Estimate& estimate, const Site& site, const 
     as_started.length = plan.length;
     plan.cache = TRY(cache_of_a_request(model.geometry, as_started));
     add_command(plan, estimate, site);
-    if (plan.verdict != Verdict::fits) plan.remedies = remedies_for(plan, model, site);
+    if (plan.verdict != Verdict::fits) plan.remedies = remedies_for(plan, launch, model, site);
+    mind_the_site(plan, site);
+    if (model.stored_head > 0_B)
+        plan.warnings.push_back({"stored_head", "the config ties the head, but one is stored too. vLLM keeps it unless "
+                                                "it equals the embedding, so the high end counts it"});
+    if (plan.setup.launch.sequences != launch.sequences && plan.verdict != Verdict::does_not_fit)
+        plan.advice.push_back(fmt::format("vLLM's usual number of sequences would need more blocks, so the command has {}",
+                                          plan.setup.sequences));
+    if (plan.setup.launch.utilization < launch.utilization)
+        plan.advice.push_back(fmt::format("vLLM's usual {} of a GPU may not be free, so the command has {}",
+                                          launch.utilization, plan.setup.launch.utilization));
     if (!launch.cache_budget) {
         const std::string size = plan.verdict == Verdict::fits ? fmt::format(" {}", plan.safe_budget.count()) : "";
         plan.advice.push_back(fmt::format(
@@ -123,6 +179,23 @@ Result<ServePlan> plan_launch(const Estimate& estimate, const Site& site, const 
     accepted.push_back(Doubt::widened_at_load);
     raise_doubts(plan, estimate.warnings, accepted);
     return plan;
+}
+
+Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, Site site, const Launch& launch, std::string why) {
+    const bool stands_for_several = site.gpus.size() == 1 && site.is_imagined && !site.is_unified();
+    const std::size_t there = stands_for_several ? most_gpus : site.gpus.size();
+    const Bytes weights = least_weights_in(estimate.model->checkpoint());
+
+    // With -tp auto, the fewest that could hold the weights.
+    Launch chosen = launch;
+    const auto is_short = [&] { return (site.gpus.front().room() * chosen.gpus()).bytes().value_or(weights) < weights; };
+    while (launch.searches_for_gpus && is_short() && 2 * chosen.gpus() <= there) chosen.tensor_parallel *= 2;
+    if (chosen.gpus() > there)
+        return as_the_engines_own(refuse_and_advise(
+            Code::unsupported, "", fmt::format("the launch needs {}, and has {}", counted(chosen.gpus(), "GPU"), there),
+            "Change its flags or its GPUs."));
+    site.gpus.resize(chosen.gpus(), site.gpus.front());
+    return plan_of({vllm_identity, std::move(why), weights, false, command_on(site, chosen, estimate)}, estimate, site);
 }
 
 }  // namespace loadproof::vllm

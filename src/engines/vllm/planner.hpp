@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/interface/engine.hpp"
+#include "engines/interface/engine_report.hpp"
 #include "engines/vllm/allowances.hpp"
 #include "engines/vllm/paged_cache.hpp"
 #include "engines/vllm/stored_weights.hpp"
@@ -12,10 +12,15 @@ inline constexpr EngineIdentity vllm_identity{"vllm", "0.33.0"};
 // Its figures are those at the high end of the allowances.
 struct ServePlan : Plan {
     Setup setup;
-    Allowances allowances;
+    Allowances allowances;  // Of the first GPU.
+    HostNeeds host;
+    bool is_host_judged = false;
+    double free_share = 0;  // The largest --gpu-memory-utilization that every GPU has room for.
     std::vector<Bytes> stage_weights;
     std::vector<Bytes> request_bytes;
     std::uint64_t length = 0;
+    bool leaves_the_length_open = false;  // The command has -1, and the length is that of the low end.
+    bool starts = false;                  // As far as its blocks go.
     std::uint64_t block_size = 0;
     std::uint64_t blocks = 0;
     std::uint64_t tokens = 0;
@@ -24,11 +29,16 @@ struct ServePlan : Plan {
     double concurrency = 0;
     Bytes safe_budget;  // A value for --kv-cache-memory-bytes.
     Cache cache;
-    std::string reason;  // Why it does not fit, or is undecided.
-    std::vector<std::string> command;
+    std::string reason;  // Why it does not fit.
+    Invocation invocation;
+    std::vector<Warning> warnings;  // What vLLM adds to the estimate's.
 };
 
 [[nodiscard]] Result<ServePlan> plan_launch(const Estimate& estimate, const Site& site, const Launch& launch);
+
+// With the launch's flags as they are, for a model that has no rule.
+[[nodiscard]] Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, Site site, const Launch& launch,
+                                                     std::string why);
 
 // The cache of one request on all the GPUs of one copy of the model.
 [[nodiscard]] Result<Cache> cache_of_a_request(const Geometry& geometry, const Setup& setup);

@@ -37,49 +37,63 @@ std::string capacity_text(const ServePlan& plan) {
 
 std::vector<Allowance> all_in(const Allowances& allowances) {
     std::vector<Allowance> all = allowances.measured;
-    all.push_back(allowances.context);
+    all.insert(all.end(), {allowances.context, allowances.late});
     return all;
 }
 
 std::string allowances_text(const Allowances& allowances) {
     std::string text =
-        "The room is what is left after these allowances, which are from published logs and not exact:\n";
+        "The room is what is left after these allowances, which are from published logs and vLLM's source, and not exact:\n";
     for (const Allowance& each : all_in(allowances))
         text += fmt::format("  {:<18}{:>11} to {}\n", each.name, in_binary_units(each.low), in_binary_units(each.high));
     return text;
 }
 
+std::string host_text(const ServePlan& plan) {
+    return fmt::format("The host needs {} to {}{}\n", in_binary_units(plan.host.at(&Allowance::low)),
+                       in_binary_units(plan.host.at(&Allowance::high)),
+                       plan.is_host_judged ? "." : "; give --host-memory to have that judged.");
+}
+
+Estimate as_launched(Estimate estimate, const ServePlan& plan) {
+    estimate.cache = plan.cache;
+    estimate.engine = vllm_identity;
+    estimate.warnings.insert(estimate.warnings.end(), plan.warnings.begin(), plan.warnings.end());
+    return estimate;
+}
+
 }  // namespace
 
 std::string plan_text(const Estimate& estimate, const ServePlan& plan, Palette palette) {
-    const std::string_view word = plan.verdict == Verdict::undecided ? "undecided" : "does not fit";
-    const std::string verdict = plan.reason.empty() ? verdict_text(plan, palette)
-                                                    : fmt::format("{}{}: {}\n", advice_text(plan),
-                                                                  palette(tone_of(plan.verdict), word), plan.reason);
-    return fmt::format("{}vLLM {} · {} · requests of up to {}\n\n{}\n{}{}{}\n{}\n{}", heading_of(estimate),
+    const std::string verdict =
+        plan.reason.empty() ? verdict_text(plan, palette)
+                            : fmt::format("{}{}: {}\n", advice_text(plan), palette(Tone::bad, "does not fit"), plan.reason);
+    return fmt::format("{}vLLM {} · {} · requests of up to {}\n{}\n{}\n{}{}{}{}\n{}\n{}", heading_of(estimate),
                        vllm_identity.version, counted(plan.setup.launch.gpus(), "GPU"), counted(plan.length, "token"),
-                       stages_text(plan), capacity_text(plan), allowances_text(plan.allowances),
-                       warning_lines(estimate, palette), verdict, command_line(plan.command));
+                       cards_text(plan.invocation), stages_text(plan), capacity_text(plan),
+                       allowances_text(plan.allowances), host_text(plan),
+                       warning_lines(as_launched(estimate, plan), palette), verdict,
+                       command_line(plan.invocation.command, plan.invocation.variables));
 }
 
 void write_plan(JsonWriter& json, const Estimate& estimate, const ServePlan& plan) {
     const Launch& launch = plan.setup.launch;
-    Estimate as_launched = estimate;
-    as_launched.cache = plan.cache;
-    as_launched.engine = vllm_identity;
-    write_engine(json, as_launched);
-    json.field("estimate", [&] { write_estimate(json, as_launched); });
+    const Estimate launched = as_launched(estimate, plan);
+    write_engine(json, launched);
+    json.field("estimate", [&] { write_estimate(json, launched); });
     json.field("launch", [&] {
         json.field("gpus", launch.gpus()).field("tensor_parallel_size", launch.tensor_parallel);
         json.field("pipeline_parallel_size", launch.pipeline_parallel)
             .field("data_parallel_size", launch.data_parallel);
-        json.field("max_num_batched_tokens", plan.setup.batched_tokens);
+        json.field("max_num_batched_tokens", plan.setup.batched_tokens).field("max_num_seqs", plan.setup.sequences);
+        json.field("gpu_memory_utilization", launch.utilization);
     });
     json.field("vllm", [&] {
         json.field("stage_weight_bytes", plan.stage_weights).field("max_model_len", plan.length);
         json.field("block_size", plan.block_size).field("num_blocks", plan.blocks).field("tokens", plan.tokens);
         json.field("tokens_at_most", plan.tokens_at_most).field("bytes_per_request", plan.request_bytes);
         json.field("concurrency", plan.concurrency).field("longest_model_len", plan.longest);
+        json.field("starts", plan.starts).field("host_bytes", plan.host.at(&Allowance::high));
         json.objects("allowances", all_in(plan.allowances), [&](const Allowance& each) {
             json.field("name", each.name)
                 .field("low_bytes", each.low)
@@ -87,8 +101,9 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const ServePlan& pla
                 .field("source", each.source);
         });
     });
-    write_footprint(json, plan);
-    json.field("reason", or_null(plan.reason)).field("command", plan.command);
+    write_footprint(json, plan, plan.invocation);
+    const bool is_explained = !plan.reason.empty() || plan.verdict == Verdict::fits;
+    json.field("reason", or_null(is_explained ? plan.reason : verdict_reason(plan)));
 }
 
 }  // namespace loadproof::vllm

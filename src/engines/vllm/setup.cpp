@@ -78,20 +78,37 @@ Result<void> check_the_cache(const Geometry& geometry, const Launch& launch, Gen
     return {};
 }
 
-Result<std::uint64_t> batched_tokens_for(const Geometry& geometry, const Setup& setup, const Card& card) {
+// EngineArgs.get_batch_defaults, and _set_default_max_num_seqs_and_batched_tokens_args.
+Result<void> size_a_step(const Geometry& geometry, Setup& setup, const Card& card) {
     const Launch& launch = setup.launch;
-    const bool is_large = card.memory >= 70_GiB && !lower_case(card.name).contains("a100");
+    const bool is_held_back = lower_case(card.name).contains("a100") || card.capability == ComputeCapability{12, 1};
+    const bool is_large = card.memory >= 160_GiB || (card.memory >= 70_GiB && !is_held_back);
     const std::uint64_t usual = card.memory >= 160_GiB ? 16'384 : (is_large ? 8192 : 2048);
     const std::uint64_t sequences = launch.sequences.value_or(is_large ? 1024 : 256);
-    const std::uint64_t tokens = launch.batched_tokens.value_or(std::min(usual, sequences * setup.length));
-    if (launch.sequences > tokens) return rejected(geometry, "--max-num-seqs is more than --max-num-batched-tokens");
-    return tokens;
+    setup.batched_tokens = launch.batched_tokens.value_or(std::min(usual, sequences * setup.length));
+    setup.sequences = std::min(sequences, setup.batched_tokens);
+    if (launch.sequences <= setup.batched_tokens) return {};
+    return rejected(geometry, "--max-num-seqs is more than --max-num-batched-tokens");
+}
+
+// FlashInferMetadataBuilder.build wants one window in a group, but where TensorRT's kernels do all the work.
+Result<void> check_windows(const Geometry& geometry, const Setup& setup) {
+    if (setup.backend != Backend::flashinfer || !setup.launch.no_hybrid_manager ||
+        setup.generation == Generation::blackwell)
+        return {};
+    const auto has_both = [&geometry](const Stage& stage) {
+        return stage.count(Mixer::sliding, geometry) > 0 && stage.count(Mixer::full, geometry) > 0;
+    };
+    if (std::ranges::none_of(setup.stages, has_both)) return {};
+    return rejected(geometry, "FlashInfer needs the hybrid KV cache manager for sliding layers beside full ones");
 }
 
 }  // namespace
 
 Refused rejected(const Geometry& geometry, std::string_view reason) {
-    return refuse(Code::unsupported, geometry.path, "vLLM would reject this launch: {}", reason);
+    return as_the_engines_own(refuse_and_advise(Code::unsupported, geometry.path,
+                                                fmt::format("vLLM would reject this launch: {}", reason),
+                                                "Change its flags or its GPUs."));
 }
 
 Refused unproven(const Geometry& geometry, std::string_view what) {
@@ -108,7 +125,7 @@ Result<Setup> setup_for(const Geometry& geometry, const Launch& launch, const Ca
     if (setup.length > geometry.longest)
         return rejected(geometry,
                         fmt::format("--max-model-len is more than the model's {}", counted(geometry.longest, "token")));
-    setup.batched_tokens = TRY(batched_tokens_for(geometry, setup, card));
+    TRY(size_a_step(geometry, setup, card));
     setup.heads = geometry.heads / launch.tensor_parallel;
     setup.kv_heads = std::max<std::uint64_t>(geometry.kv_heads / launch.tensor_parallel, 1);
     setup.stages = stages_of(geometry.layers.size(), launch.pipeline_parallel);
@@ -117,6 +134,7 @@ Result<Setup> setup_for(const Geometry& geometry, const Launch& launch, const Ca
     for (const Stage& stage : setup.stages) {
         if (stage.attending_layers(geometry) == 0) return unproven(geometry, "a stage with no attention layer");
     }
+    TRY(check_windows(geometry, setup));
     return setup;
 }
 

@@ -33,6 +33,7 @@ struct Setup {
     std::optional<Backend> backend;  // Null for a latent cache, which has backends of its own.
     std::uint64_t length = 0;        // Where the longest is wanted, the search starts here.
     std::uint64_t batched_tokens = 0;
+    std::uint64_t sequences = 0;
     std::uint64_t heads = 0;  // Of one rank.
     std::uint64_t kv_heads = 0;
     std::vector<Stage> stages;

@@ -1,9 +1,11 @@
 #include "engines/vllm/stored_weights.hpp"
 
 #include <map>
+#include <ranges>
 
 #include "core/text.hpp"
 #include "engines/vllm/consistency.hpp"
+#include "model/tensor_roles.hpp"
 
 namespace loadproof::vllm {
 namespace {
@@ -109,17 +111,26 @@ Result<ServedModel> served_model_of(const Checkpoint& checkpoint) {
     const std::string& first = checkpoint.shards.front().path;
     if (checkpoint.format != Format::safetensors || checkpoint.is_pipeline)
         return refuse(Code::unsupported, first, "vLLM's rules are proven only for a language model in safetensors");
+    if (checkpoint.has_a_module_list)
+        return refuse(Code::unsupported, first, "vLLM's rules are not proven for a sentence-transformers model");
     if (checkpoint.depth != Depth::headers) return refuse(Code::unsupported, first, "vLLM's rules need the headers");
     if (!checkpoint.config) return Refused(checkpoint.config.error());
     const ModelConfig* config = checkpoint.usable_config();
     if (config == nullptr) return refuse(Code::incomplete_metadata, config_name, "vLLM needs it, and it is not there");
     ServedModel model{TRY(geometry_of(*config)), TRY(quantization_of(*config))};
 
+    // Where the config names no type, vLLM takes the tensors' own.
+    if (!config->has("dtype") && !config->has("torch_dtype")) {
+        const auto is_f16 = [](const Tensor& tensor) { return tensor.type->name == "F16"; };
+        model.geometry.is_in_f16 = std::ranges::any_of(checkpoint.shards.front().tensors, is_f16);
+    }
+
     std::map<std::tuple<Home, std::uint64_t, const Module*, bool, bool, std::uint64_t, std::uint64_t>, std::size_t>
         alike;
     for (const Shard& shard : checkpoint.shards) {
         for (const Tensor& tensor : shard.live_tensors()) {
             const std::optional<Weight> it = TRY(weight_of(tensor, shard.path, model));
+            if (model.geometry.is_tied && tensor.name.ends_with("lm_head.weight")) model.stored_head = tensor.bytes;
             if (!it) continue;
             const auto [place, is_new] = alike.try_emplace(
                 {it->home, it->layer, it->module, it->is_a_bias, it->is_quantized, it->rows, it->columns},
@@ -130,6 +141,23 @@ Result<ServedModel> served_model_of(const Checkpoint& checkpoint) {
     }
     TRY(check_against_the_config(model));
     return model;
+}
+
+Bytes least_weights_in(const Checkpoint& checkpoint) {
+    const ModelConfig* config = checkpoint.usable_config();
+    const auto layers = config == nullptr ? std::nullopt : config->count({"num_hidden_layers"}).value_or(std::nullopt);
+    Tally least;
+    for (const Shard& shard : checkpoint.shards) {
+        for (const Tensor& tensor : shard.live_tensors()) {
+            const std::optional<ParsedName> name = parsed(tensor.name);
+            const bool drafts = contains_any(tensor.name, "mtp nextn") ||
+                                (name && name->home == Home::layer && name->layer >= layers.value_or(UINT64_MAX));
+            if (drafts || names_an_ngram_table(tensor.name) || contains_any(tensor.name, "visual vision audio lm_head"))
+                continue;
+            least += tensor.type->name == "F32" ? tensor.bytes.divided_down(2) : tensor.bytes;
+        }
+    }
+    return least.bytes().value();  // A part of the model's files.
 }
 
 }  // namespace loadproof::vllm

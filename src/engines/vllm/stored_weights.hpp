@@ -24,9 +24,15 @@ struct ServedModel {
     Geometry geometry;
     Quantization quantization;
     std::vector<Weight> weights;
+
+    // A head that is stored though the config ties it. vLLM loads it, and drops it only if it equals the embedding.
+    Bytes stored_head;
 };
 
 // Refuses a checkpoint that has a tensor with no rule, or that disagrees with its config.
 [[nodiscard]] Result<ServedModel> served_model_of(const Checkpoint& checkpoint);
+
+// For any model. It leaves out what may not be loaded or may stay on the host, and takes floats at 16 bits.
+[[nodiscard]] Bytes least_weights_in(const Checkpoint& checkpoint);
 
 }  // namespace loadproof::vllm

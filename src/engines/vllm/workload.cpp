@@ -56,7 +56,8 @@ Result<Needs> needs_of(const Estimate& estimate, const Workload& workload) {
 
         // One request more covers the block that vLLM keeps, and a ninth more what it leaves of the GPU.
         const Tally held = plan.stage_weights.front() + (plan.request_bytes.front() * (workload.parallel + 1));
-        const Tally need = held + measured_at(&Allowance::high, plan.allowances) + plan.allowances.context.high;
+        const Tally need = held + measured_at(&Allowance::high, plan.allowances) + plan.allowances.context.high +
+                           plan.allowances.late.high;
         needs.on_busiest_gpu = std::max(needs.on_busiest_gpu, TRY(exact(need * 10, "", "the need")).divided_up(9));
     }
     needs.weights = TRY(exact(weights * workload.gpus, "", "the weights"));

@@ -1,0 +1,15 @@
+// What is done to a command's words before the parser sees them.
+#pragma once
+
+#include "cli/console.hpp"
+#include "core/flags.hpp"
+
+namespace loadproof::cli {
+
+using Words = std::vector<std::string>;
+
+// CLI11 knows no name of several letters behind one dash, as llama.cpp's are, and takes some slips for other requests.
+// What follows "--" is not ours, and stays as it is.
+[[nodiscard]] std::expected<Words, Stop> in_plain_spelling(const Words& words, const Flags& flags);
+
+}  // namespace loadproof::cli

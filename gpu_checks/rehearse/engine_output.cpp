@@ -1,0 +1,69 @@
+#include "rehearse/engine_output.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/text.hpp"
+#include "io/descriptor.hpp"
+#include "report/escape.hpp"
+
+namespace loadproof::rehearse {
+namespace {
+
+std::string_view word_after(std::string_view lead, std::string_view line) {
+    const std::size_t at = line.find(lead);
+    const std::string_view rest = at == std::string_view::npos ? "" : line.substr(at + lead.size());
+    return rest.substr(0, rest.find_first_of(", \r\n"));
+}
+
+// NVIDIA's names go on with a capital after the library's own part: cuInit and cublasSgemm, but not custom_op.
+bool is_cudas(std::string_view name) {
+    const auto capital = std::ranges::find_if(name, [](unsigned char c) { return std::isupper(c) != 0; });
+    return capital != name.end() && has_word("cu cuda __cuda cublas nvml", std::string_view(name.begin(), capital));
+}
+
+std::optional<Offload> offload_in(std::string_view line) {
+    const std::vector<std::string_view> counts = split(word_after("offloaded ", line), '/');
+    if (counts.size() != 2 || !line.contains(" layers to GPU")) return std::nullopt;
+    const auto gpu_layers = parse_digits(counts[0]);
+    const auto layers = parse_digits(counts[1]);
+    return gpu_layers && layers ? std::optional(Offload{*gpu_layers, *layers}) : std::nullopt;
+}
+
+}  // namespace
+
+void EngineOutput::add(std::string_view text) {
+    constexpr std::size_t longest_line = 65'536;
+    std::string_view rest = unfinished_line_.append(text);
+    for (std::size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
+        take_line(rest.substr(0, end));
+        rest.remove_prefix(end + 1);
+    }
+    if (rest.size() > longest_line) take_line(std::exchange(rest, {}));
+    unfinished_line_.erase(0, unfinished_line_.size() - rest.size());
+}
+
+EngineWords EngineOutput::finish() {
+    if (!unfinished_line_.empty()) take_line(std::exchange(unfinished_line_, {}));
+    return words_;
+}
+
+void EngineOutput::take_line(std::string_view line) {
+    constexpr std::size_t kept = 8192;
+    const std::string hidden = secrets_.hidden_in(line);
+    // An engine prints what the model's header says, and that must stay text.
+    if (is_shown_) std::ignore = write_all(STDERR_FILENO, printable(hidden) + '\n');
+    std::string& last = words_.last_lines.append(hidden).append("\n");
+    last.erase(0, last.size() - std::min(last.size(), kept));
+
+    const std::string_view undefined = word_after("undefined symbol: ", line);
+    if (words_.undefined_call.empty() && is_cudas(undefined)) words_.undefined_call = undefined;
+
+    // An engine may try several placements, and a draft has fewer layers than its model.
+    const std::optional<Offload> offload = offload_in(line);
+    if (offload && offload->layers >= words_.offload.value_or(Offload()).layers) words_.offload = offload;
+}
+
+}  // namespace loadproof::rehearse

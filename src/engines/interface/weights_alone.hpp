@@ -1,0 +1,20 @@
+// The plan for a model that an engine has no rule for. Its weights can show that it does not fit, but never that it does.
+#pragma once
+
+#include "engines/interface/engine_report.hpp"
+
+namespace loadproof {
+
+struct WeightsAlone {
+    EngineIdentity engine;
+    std::string why;
+    Bytes weights;  // No launch holds less.
+    bool may_be_on_the_host = false;
+    std::vector<std::string> command;
+    std::vector<std::string> rehearsal;
+};
+
+// They are spread over all of the site's GPUs.
+[[nodiscard]] Result<EnginePlan> plan_of(const WeightsAlone& launch, const Estimate& estimate, const Site& site);
+
+}  // namespace loadproof

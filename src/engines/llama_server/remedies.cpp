@@ -1,0 +1,100 @@
+#include "engines/llama_server/remedies.hpp"
+
+#include <fmt/ranges.h>
+
+#include "engines/llama_server/sizing.hpp"
+#include "plan/search.hpp"
+
+namespace loadproof::llama_server {
+namespace {
+
+class Remedies {
+public:
+    Remedies(const ServedModels& served, const Site& site, const Launch& launch)
+        : served_(&served), sizer_(served, site, launch.host_reserve), launch_(launch), gpus_(site.gpus.size()) {}
+
+    [[nodiscard]] bool fits_as_it_is() const { return fits(sizer_.placed(launch_)); }
+
+    std::vector<Remedy> all() && {
+        offer_a_shorter_context();
+        if (ggml_type(launch_.key_type)->block_elements == 1 && ggml_type(launch_.value_type)->block_elements == 1)
+            offer("quantised_cache", "--cache-type-k q8_0 --cache-type-v q8_0",
+                  [](Launch& it) { it.key_type = it.value_type = "q8_0"; });
+        offer("flash_attention", "--flash-attn on", [](Launch& it) { it.flash_attention = true; });
+        if (launch_.ubatch_size > 512)
+            offer("smaller_ubatch", "--ubatch-size 512", [](Launch& it) { it.ubatch_size = 512; });
+        offer_to_keep_less();
+        offer_another_placement();
+        return std::move(found_);
+    }
+
+private:
+    // A launch that nothing is proven for is no remedy.
+    [[nodiscard]] bool fits(const Result<ServerPlan>& plan) const {
+        return is_admitted(plan) && served_->why_unproven(plan->settings, gpus_).empty();
+    }
+
+    template <class Edit>
+    void offer(std::string change, std::string flags, const Edit& edit) {
+        Launch changed = launch_;
+        edit(changed);
+        if (fits(sizer_.placed(changed))) found_.push_back({std::move(change), std::move(flags)});
+    }
+
+    void offer_a_shorter_context() {
+        const auto shorter = sizer_.with_longest_context(launch_, launch_.sequence_context.value_or(launch_.context) - 1);
+        if (!shorter || !fits(*shorter)) return;
+        const CacheSettings& cache = shorter->settings.cache;
+        found_.push_back({"shorter_context", launch_.sequence_context
+                                                 ? fmt::format("--sequence-context {}", cache.context / cache.parallel)
+                                                 : fmt::format("--context {}", cache.context)});
+    }
+
+    void offer_to_keep_less() {
+        if (!launch_.cache_ram && !launch_.checkpoints) return;
+        Launch open = launch_;
+        open.cache_ram = open.checkpoints = std::nullopt;
+        const Result<ServerPlan> plan = sizer_.settled(open);
+        if (!fits(plan)) return;
+        found_.push_back({"less_saved_state", fmt::format("--cache-ram {} --ctx-checkpoints {}",
+                                                          plan->keeping.cache_ram, plan->keeping.checkpoints)});
+    }
+
+    void offer_another_placement() {
+        Launch open = launch_;
+        open.gpu_layers = open.cpu_expert_layers = std::nullopt;
+        open.tensor_split.clear();
+        open.fit = true;
+        const Result<ServerPlan> fitted = sizer_.placed(open);
+        if (!fits(fitted)) return;
+        const Placement& found = fitted->placement;
+        std::string flags = fmt::format("--gpu-layers {} --n-cpu-moe {}", found.gpu_layers(), found.cpu_expert_layers);
+        if (found.layers_by_gpu.size() > 1 && found.gpu_layers() > 0)
+            flags += fmt::format(" --tensor-split {}", fmt::join(found.layers_by_gpu, ","));
+        found_.push_back({"other_placement", std::move(flags)});
+    }
+
+    const ServedModels* served_;
+    Sizer sizer_;
+    Launch launch_;
+    std::size_t gpus_;
+    std::vector<Remedy> found_;
+};
+
+}  // namespace
+
+std::vector<Remedy> remedies_for(const ServerPlan& denied, Launch launch, ServedModels served, const Site& site) {
+    launch.wants_largest_context = launch.wants_most_sequences = false;
+    if (!launch.sequence_context) launch.context = denied.settings.cache.context;
+    if (served.projector == nullptr) return Remedies(served, site, launch).all();
+
+    // Only a launch without the projector can be known to fit.
+    served.projector = nullptr;
+    Remedies without(served, site, launch);
+    if (without.fits_as_it_is()) return {{"no_projector", "--no-mmproj"}};
+    std::vector<Remedy> remedies = std::move(without).all();
+    for (Remedy& remedy : remedies) remedy.flags += " --no-mmproj";
+    return remedies;
+}
+
+}  // namespace loadproof::llama_server

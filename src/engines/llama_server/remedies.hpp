@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engines/llama_server/served_models.hpp"
+#include "engines/llama_server/planner.hpp"
+
+namespace loadproof::llama_server {
+
+// Each change that would make the launch fit by itself.
+[[nodiscard]] std::vector<Remedy> remedies_for(const ServerPlan& denied, Launch launch, ServedModels served,
+                                               const Site& site);
+
+}  // namespace loadproof::llama_server
