@@ -95,6 +95,8 @@ std::expected<EngineChoice, Stop> choose_engine(const Words& words) {
         if (known.engines_with(flag) == std::vector{banks_engine})
             return EngineChoice{nullptr, fmt::format("no other has {}", flag)};
     }
+    // Only the help of `banks` has all that verify does with no model.
+    if (typed.query.model.empty() && words.front() == "verify") return EngineChoice();
     if (typed.query.model.empty()) return EngineChoice{engine_with_most_of(typed.flags, known)};
 
     typed.query.announce_wait = Console::note;

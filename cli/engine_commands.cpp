@@ -115,7 +115,7 @@ public:
         EngineCommand::declare(flags);
         engine().declare_launch(flags);
         gpus_.declare(flags);
-        flags.memory("--host-memory", host_memory_, "The host's free memory (default: probed)");
+        flags.size("--host-memory", host_memory_, "The host's free memory (default: probed)");
     }
 
 protected:

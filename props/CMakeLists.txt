@@ -11,7 +11,7 @@ add_folder(case_file PUBLIC loadproof_oracle PRIVATE nlohmann_json::nlohmann_jso
 add_folder(generate PUBLIC loadproof_case_file loadproof_manifest rapidcheck)
 
 add_folder(subjects PUBLIC loadproof_generate loadproof_remote loadproof_registry PRIVATE nlohmann_json::nlohmann_json)
-add_folder(capture PUBLIC loadproof_subjects loadproof_query PRIVATE nlohmann_json::nlohmann_json)
+add_folder(capture PUBLIC loadproof_subjects loadproof_query)
 add_folder(laws PUBLIC loadproof_capture)
 add_folder(runner PUBLIC loadproof_laws PRIVATE nlohmann_json::nlohmann_json)
 add_folder(nights PUBLIC loadproof_runner PRIVATE nlohmann_json::nlohmann_json)

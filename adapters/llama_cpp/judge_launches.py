@@ -38,7 +38,8 @@ def can_be_run(plan: Json, trace: Json) -> bool:
     if "case" in trace and trace["case"]["decoder"].get("trained_context", 4096) < plan["launch"]["context"]:
         return False  # The server would not fill it.
     layers = len(trace["outline"]["blocks"] if "outline" in trace else trace["case"]["decoder"]["blocks"])
-    host_bytes: int = plan["pools"]["host"]["need_bytes"]
+    worked_on = [each for each in plan["allocations"] if each["purpose"] not in ("saved_prompts", "checkpoints")]
+    host_bytes: int = sum(each["bytes"] for each in worked_on if each["pool"] in ("host", "pinned"))
     return plan["launch"]["gpu_layers"] > layers or host_bytes < MOST_FOR_THE_CPU
 
 
@@ -57,9 +58,9 @@ def judge(options: argparse.Namespace, architecture: str, seed: int) -> tuple[st
         trace |= rehearse(loadproof, options.server, plan | {"machine": trace["machine"]}, Path(scratch))
     if "--timeout" in trace.get("failure", ""):
         return "too slow on the CPU", trace
-    if re.search("GGML_ASSERT|fatal error", trace.get("last_output", "")) and "was refused" in trace["failure"]:
+    if plan["unproven"] and re.search("GGML_ASSERT|fatal error", trace.get("last_output", "")):
         print(f"{architecture}, seed {seed}: llama.cpp aborts by itself: {trace['last_output'][-120:]!r}", flush=True)
-        return "that llama.cpp aborts with memory to spare", trace
+        return "that llama.cpp aborts, and for which no plan says fits", trace
     broken = [f"{trace['failure']} {trace['last_output']!r}"] if "failure" in trace else broken_rules(plan, trace)
     for rule in broken:
         print(f"{architecture}, seed {seed}, {trace['machine']} {trace['flags']}: {rule}", flush=True)

@@ -114,7 +114,7 @@ def allocations_at_peak(events: list[Json], track: int) -> list[int]:
 
 def rehearse(loadproof: Loadproof, server: Path, plan: Json, folder: Path) -> Json:
     """On cards with no end to their memory, so that a plan which is denied shows its allocations too."""
-    command = [server, *plan["command"][1:], "--no-warmup", "--ctx-checkpoints", "0", "--threads", "1"]
+    command = [server, *plan["command"][1:], "--no-warmup", "--threads", "1"]
     trace = folder / "trace.json"
     sizes = ",".join(["4TiB"] * len(plan["launch"]["tensor_split"]))
     machine = [*plan["machine"].split(), "--device-memory", sizes]

@@ -10,7 +10,7 @@ from pathlib import Path
 import stand_ins
 from drawn_launches import draw_launch
 from layouts import tensors_of, write_checkpoint
-from rulings import FIGURES, outcome_of, plan_of
+from rulings import FIGURES, flags_added_by, outcome_of, plan_of
 
 
 def main() -> int:
@@ -30,8 +30,10 @@ def main() -> int:
         launch = draw_launch(options.seed, options.gpu, number)
         with tempfile.TemporaryDirectory() as folder:
             model = write_checkpoint(Path(folder), launch["config"], tensors_of(launch["config"]))
-            ruling = judge(folder, launch["flags"], launch["budget"])
-            outcome, reason = outcome_of(plan_of(options.loadproof, model, launch), ruling)
+            plan = plan_of(options.loadproof, model, launch)
+            launch["added"] = flags_added_by(plan, launch)
+            ruling = judge(folder, launch["flags"] + launch["added"], launch["budget"])
+            outcome, reason = outcome_of(plan, ruling)
         outcomes[outcome] += 1
         if outcome == "broken":
             print(launch["id"], launch["config"]["model_type"], *launch["flags"], f"\n  {reason}", flush=True)

@@ -21,6 +21,8 @@ from vllm.platforms import current_platform
 from vllm.usage.usage_lib import UsageContext
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 from vllm.utils.torch_utils import set_default_torch_dtype
+from vllm.v1.attention.backend import AttentionCGSupport
+from vllm.v1.attention.backends.utils import get_per_layer_parameters, infer_global_hyperparameters
 from vllm.v1.engine.core import EngineCore
 from vllm.v1.worker.gpu.attn_utils import get_kv_cache_spec
 from vllm.v1.worker.worker_base import WorkerBase
@@ -90,6 +92,33 @@ def storages_in(module: Any) -> dict[int, str]:
     return {tensor.untyped_storage()._cdata: name for name, tensor in named}
 
 
+def flashinfer_parameters_of(config: Any) -> Json:
+    """By layer. On 10.x TensorRT's kernels do all of FlashInfer's work, and take any mix of layers."""
+    layers = config.compilation_config.static_forward_context
+    kinds = {name: type(getattr(layer, "impl", None)) for name, layer in layers.items()}
+    return {
+        name: get_per_layer_parameters(config, [name], kind)[name]
+        for name, kind in kinds.items()
+        if kind.__name__ == "FlashInferImpl" and not current_platform.is_device_capability_family(100)
+    }
+
+
+def check_as_a_worker(config: Any, cache: Any, windows: Json) -> None:
+    """What initialize_kv_cache and the first step ask of a cache. The rest of those needs a device."""
+    config.compilation_config.resolve_cudagraph_mode_and_sizes(
+        AttentionCGSupport.UNIFORM_SINGLE_TOKEN_DECODE,
+        None,
+        use_v2_model_runner=True,
+        kv_cache_config=cache,
+        max_num_reqs=config.scheduler_config.max_num_seqs,
+    )
+    for group in cache.kv_cache_groups:
+        together = {name: windows[name] for name in group.layer_names if name in windows}
+        has_one_builder = not hasattr(group.kv_cache_spec, "kv_cache_specs")
+        if together and has_one_builder and not infer_global_hyperparameters(together).has_same_window_lefts:
+            raise Rejected("FlashInfer: the window is not the same for all layers of a group")
+
+
 def build_stage(config: Any, stage: int) -> Json:
     with set_current_vllm_config(config), OnMeta():
         become_rank(config, stage * config.parallel_config.tensor_parallel_size)
@@ -99,6 +128,7 @@ def build_stage(config: Any, stage: int) -> Json:
             process_weights_after_loading(model, config.model_config, torch.device("meta"))
         current_platform.update_block_size_for_backend(config)
         specs = get_kv_cache_spec(config)
+        windows = flashinfer_parameters_of(config)
         layouts = WorkerBase.get_supported_kv_cache_layouts(SimpleNamespace(vllm_config=config))
     gc.collect()
     storages, names = meta_storages(), storages_in(model)
@@ -108,7 +138,7 @@ def build_stage(config: Any, stage: int) -> Json:
         if type(module).__name__ == "StageMissingLayer":
             storages = {key: size for key, size in storages.items() if key not in storages_in(module.module)}
     parts = [(names.get(key, "unnamed"), size) for key, size in storages.items()]
-    return {"parts": parts, "specs": specs, "layouts": layouts, "cache": vars(config.cache_config)}
+    return {"parts": parts, "specs": specs, "layouts": layouts, "windows": windows, "cache": vars(config.cache_config)}
 
 
 def rule_on(config: Any, budget: int) -> Json:
@@ -133,6 +163,8 @@ def rule_on(config: Any, budget: int) -> Json:
             EngineCore._initialize_kv_caches(
                 SimpleNamespace(model_executor=executor, collective_rpc=giving(None)), config
             )
+            for cache, stage in zip(given, stages, strict=True):
+                check_as_a_worker(config, cache, stage["windows"])
     except ValueError as error:
         return ruling | {"starts": False, "why": str(error)}
 

@@ -16,6 +16,12 @@ def plan_of(program: str, model: Path, launch: Json) -> Json:
     return plan
 
 
+def flags_added_by(plan: Json, launch: Json) -> list[str]:
+    """Where vLLM's own default would not start, the plan's command has one that does. That is the launch to judge."""
+    command, flag = plan.get("command", []), "--max-num-seqs"
+    return command[command.index(flag) :][:2] if flag in command and flag not in launch["flags"] else []
+
+
 def outcome_of(plan: Json, ruling: Json) -> tuple[str, str]:
     """One of held, rejected (by both), unproven (refused by us alone) and broken, with the reason."""
     is_loaded = "stage_weight_bytes" in ruling
@@ -28,7 +34,7 @@ def outcome_of(plan: Json, ruling: Json) -> tuple[str, str]:
         return "broken", f"vLLM rejects it: {ruling.get('why', '')}"
     ours = plan["vllm"]
     faults = [f"{key} is {ours[key]}, not {ruling[key]}" for key in FIGURES if ruling.get(key, ours[key]) != ours[key]]
-    starts = ours["longest_model_len"] >= ours["max_model_len"]
+    starts = ours["starts"]
     if starts != ruling["starts"] or (not starts and plan["verdict"] != "does_not_fit"):
         faults.append("it starts" if ruling["starts"] else f"it does not start: {ruling['why']}")
     return ("broken" if faults else "held"), "; ".join(faults)

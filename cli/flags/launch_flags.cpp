@@ -22,7 +22,7 @@ std::string filling_text(const rehearse::Filling& filling) {
 
 void LaunchFlags::declare(Flags& flags) {
     flags.seconds("--timeout", timeout_, "How long CMD may run (default 300)");
-    flags.memory("--ram-limit", ram_limit_, "How much real memory CMD may take (default: half of what is free)");
+    flags.size("--ram-limit", ram_limit_, "How much real memory CMD may take (default: half of what is free)");
     flags.toggle("--verbose", is_verbose_, "Show CMD's own output, on stderr");
     flags.trailing_command(command_);
 }

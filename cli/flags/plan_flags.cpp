@@ -19,10 +19,10 @@ void PlanFlags::declare(Flags& flags) {
         return {};
     };
     flags.add({"--gpu", "NAME", "A card by name, such as h100 (default: this machine's)", take_card});
-    flags.memory("--device-memory", device_memory_, "The device's free and total memory (default: probed)");
+    flags.size("--device-memory", device_memory_, "The device's free and total memory (default: probed)");
     flags.add({"--device", "N|none", "Which device (default 0); none puts everything on the host", take_device});
     flags.toggle("--unified", is_unified_, "The device and the host share one pool");
-    flags.memory("--host-memory", host_memory_, "The host's free memory (default: probed)");
+    flags.size("--host-memory", host_memory_, "The host's free memory (default: probed)");
 
     // What is typed is kept, to be laid over a launch that is known only later, such as a stored case's.
     Flags of_the_engine;

@@ -38,7 +38,7 @@ void EngineOutput::add(std::string_view text) {
     constexpr std::size_t longest_line = 65'536;
     std::string_view rest = unfinished_line_.append(text);
     for (std::size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
-        take_line(rest.substr(0, end));
+        take_line(rest.substr(0, end + 1));
         rest.remove_prefix(end + 1);
     }
     if (rest.size() > longest_line) take_line(std::exchange(rest, {}));
@@ -54,8 +54,8 @@ void EngineOutput::take_line(std::string_view line) {
     constexpr std::size_t kept = 8192;
     const std::string hidden = secrets_.hidden_in(line);
     // An engine prints what the model's header says, and that must stay text.
-    if (is_shown_) std::ignore = write_all(STDERR_FILENO, printable(hidden) + '\n');
-    std::string& last = words_.last_lines.append(hidden).append("\n");
+    if (is_shown_) std::ignore = write_all(STDERR_FILENO, printable(hidden.substr(0, hidden.find('\n'))) + '\n');
+    std::string& last = words_.last_lines.append(hidden);
     last.erase(0, last.size() - std::min(last.size(), kept));
 
     const std::string_view undefined = word_after("undefined symbol: ", line);

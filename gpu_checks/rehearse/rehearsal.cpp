@@ -72,6 +72,8 @@ std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Launch&
         reason = fmt::format("its context was filled with {} tokens", grouped(*ending.filled_tokens));
     if (const auto& offload = ending.said.offload; offload && offload->gpu_layers < offload->layers)
         reason += fmt::format(", with {} of its {} layers on the CPU", offload->layers - offload->gpu_layers, offload->layers);
+    if (is_any([](const ledger::Account& account) { return account.peak > account.peak_charged; }))
+        reason += ", with some of its managed memory on the host";
     return {fits, reason};
 }
 

@@ -21,7 +21,7 @@ std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::A
     constexpr std::uint64_t width = 30;
     const Bytes room = gpu.card.memory.minus_or_zero(gpu.reserve);
     const std::uint64_t cells =
-        room == 0_B ? 0 : ((std::min(std::max(account.peak_charged, account.peak), room).count() * width) + room.count() - 1) / room.count();
+        room == 0_B ? 0 : ((account.peak_charged.count() * width) + room.count() - 1) / room.count();
     std::string text = fmt::format("GPU {}  {} {:>10} of {}  {}\n", number, bar(cells, width),
                                    in_binary_units(account.peak), in_binary_units(room), printable(gpu.card.name));
     std::vector<std::string> largest;

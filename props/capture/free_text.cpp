@@ -4,8 +4,6 @@
 #include <cctype>
 #include <map>
 
-#include <nlohmann/json.hpp>
-
 #include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "io/subfolder.hpp"
@@ -82,9 +80,9 @@ bool is_a_strangers(std::string_view name, std::string_view text) {
                                R"(_layer _heads vocab_size _expert quantization pooling_mode _features _embeddings)");
 }
 
-// It stays as sound, or as broken, as it was.
+// An object stays one, and what is none does not become one.
 void blank_whole(std::string& text) {
-    if (nlohmann::json::parse(text, nullptr, false).is_object()) {
+    if (text.find('{') < text.find_first_of("[\"") && trimmed(text).ends_with('}') && !text.contains('\0')) {
         text = std::string("{}").append(text.size() - 2, ' ');
         return;
     }

@@ -49,9 +49,9 @@ void Flags::size(std::string name, std::optional<Bytes>& target, std::string hel
          }});
 }
 
-void Flags::memory(std::string name, std::optional<Bytes>& target, std::string help) {
+void Flags::reserve(std::string name, std::optional<Bytes>& target, std::string help) {
     add({std::move(name), "SIZE", std::move(help), [&target](const std::string& typed) -> Taken {
-             target = TRY(parse_memory(typed));
+             target = TRY(parse_reserve(typed));
              return {};
          }});
 }

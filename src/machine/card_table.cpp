@@ -5,12 +5,12 @@
 namespace loadproof {
 namespace {
 
-// The memory is the least in users' published logs, and docs/cards.md has their sources. A card whose ECC can be
+// The memory is the least in users' published logs, and docs/cards.md says what each rests on. A card whose ECC can be
 // switched has it on, as rented ones do. The first of each compute capability lends its multiprocessors to a size.
 // clang-format off
 constexpr auto cards = std::to_array<KnownCard>({
-    {"rtx3090",             "NVIDIA GeForce RTX 3090",             24,  24'124_MiB,  {8, 6},  82},
-    {"rtx4090",             "NVIDIA GeForce RTX 4090",             24,  24'092_MiB,  {8, 9},  128},
+    {"rtx3090",             "NVIDIA GeForce RTX 3090",             24,  24'090_MiB,  {8, 6},  82},
+    {"rtx4090",             "NVIDIA GeForce RTX 4090",             24,  24'054_MiB,  {8, 9},  128},
     {"rtx5090",             "NVIDIA GeForce RTX 5090",             32,  32'109_MiB,  {12, 0}, 170},
     {"gtx1080",             "NVIDIA GeForce GTX 1080",             8,   8'098_MiB,   {6, 1},  20},
     {"gtx1080ti",           "NVIDIA GeForce GTX 1080 Ti",          11,  11'157_MiB,  {6, 1},  28},
@@ -20,7 +20,7 @@ constexpr auto cards = std::to_array<KnownCard>({
     {"rtx2080ti",           "NVIDIA GeForce RTX 2080 Ti",          11,  10'822_MiB,  {7, 5},  68},
     {"rtx3060",             "NVIDIA GeForce RTX 3060",             12,  11'909_MiB,  {8, 6},  28},
     {"rtx3060ti",           "NVIDIA GeForce RTX 3060 Ti",          8,   7'840_MiB,   {8, 6},  38},
-    {"rtx3070",             "NVIDIA GeForce RTX 3070",             8,   7'817_MiB,   {8, 6},  46},
+    {"rtx3070",             "NVIDIA GeForce RTX 3070",             8,   7'753_MiB,   {8, 6},  46},
     {"rtx3070ti",           "NVIDIA GeForce RTX 3070 Ti",          8,   7'840_MiB,   {8, 6},  48},
     {"rtx3080",             "NVIDIA GeForce RTX 3080",             10,  9'875_MiB,   {8, 6},  68},
     {"rtx3080ti",           "NVIDIA GeForce RTX 3080 Ti",          12,  11'910_MiB,  {8, 6},  80},
@@ -35,7 +35,7 @@ constexpr auto cards = std::to_array<KnownCard>({
     {"rtx4080",             "NVIDIA GeForce RTX 4080",             16,  15'944_MiB,  {8, 9},  76},
     {"rtx4080super",        "NVIDIA GeForce RTX 4080 SUPER",       16,  15'937_MiB,  {8, 9},  80, "rtx4080s"},
     {"rtx5060",             "NVIDIA GeForce RTX 5060",             8,   7'680_MiB,   {12, 0}, 30},
-    {"rtx5060ti",           "NVIDIA GeForce RTX 5060 Ti",          16,  15'841_MiB,  {12, 0}, 36},
+    {"rtx5060ti",           "NVIDIA GeForce RTX 5060 Ti",          16,  15'816_MiB,  {12, 0}, 36},
     {"rtx5060ti-8gb",       "NVIDIA GeForce RTX 5060 Ti",          8,   7'680_MiB,   {12, 0}, 36},
     {"rtx5070",             "NVIDIA GeForce RTX 5070",             12,  11'774_MiB,  {12, 0}, 48},
     {"rtx5070ti",           "NVIDIA GeForce RTX 5070 Ti",          16,  15'808_MiB,  {12, 0}, 70},
@@ -57,11 +57,11 @@ constexpr auto cards = std::to_array<KnownCard>({
     {"p40",                 "Tesla P40",                           24,  22'905_MiB,  {6, 1},  30},
     {"l4",                  "NVIDIA L4",                           24,  22'565_MiB,  {8, 9},  58},
     {"a10",                 "NVIDIA A10",                          24,  22'515_MiB,  {8, 6},  72},
-    {"a10g",                "NVIDIA A10G",                         24,  22'587_MiB,  {8, 6},  80},
+    {"a10g",                "NVIDIA A10G",                         24,  22'515_MiB,  {8, 6},  80},
     {"a40",                 "NVIDIA A40",                          48,  45'403_MiB,  {8, 6},  84},
     {"l40",                 "NVIDIA L40",                          48,  45'386_MiB,  {8, 9},  142},
     {"l40s",                "NVIDIA L40S",                         48,  45'457_MiB,  {8, 9},  142},
-    {"a100",                "NVIDIA A100-SXM4-80GB",               80,  81'151_MiB,  {8, 0},  108,
+    {"a100",                "NVIDIA A100-SXM4-80GB",               80,  81'039_MiB,  {8, 0},  108,
      "a100-sxm a100-sxm4 a100-80gb-pcie a100-pcie"},
     {"a100-40gb",           "NVIDIA A100-SXM4-40GB",               40,  40'326_MiB,  {8, 0},  108, "a100-pcie-40gb"},
     {"h100",                "NVIDIA H100 80GB HBM3",               80,  81'081_MiB,  {9, 0},  132,

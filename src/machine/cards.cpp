@@ -90,13 +90,14 @@ std::expected<std::vector<Card>, std::string> cards_named(std::string_view text)
 }
 
 std::expected<std::vector<Card>, std::string> cards_sized(std::string_view text, ComputeCapability capability) {
+    constexpr std::size_t digits_in_a_group = 3;
     const std::vector<std::string_view> items = items_of(text);
     std::vector<Card> cards;
     for (const std::string_view item : items) {
-        if (items.size() > 1 && parse_digits(item).value_or(Bytes::limit) < (1_MiB).count())
+        if (items.size() > 1 && item.size() <= digits_in_a_group && parse_digits(item))
             return std::unexpected(excerpt(text) + " has a comma, which parts one GPU's size from the next. Give each "
                                                    "its unit, write a fraction with a point, and use no separators");
-        cards.push_back(card_with(TRY(parse_memory(item)), capability));
+        cards.push_back(card_with(TRY(parse_size(item)), capability));
     }
     if (cards.empty() || cards.size() > most_gpus) return wrong_count();
     return cards;

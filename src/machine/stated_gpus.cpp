@@ -18,7 +18,7 @@ void StatedGpus::declare(Flags& flags) {
                    capability = TRY(parse_capability(typed));
                    return {};
                }});
-    flags.memory("--reserve", reserve, "What CUDA itself takes on each GPU (default: 512 MiB or more, by the card)");
+    flags.reserve("--reserve", reserve, "What CUDA itself takes on each GPU (default: 512 MiB or more, by the card)");
     flags.toggle("--unified", is_unified, "The GPU and the host share one pool (default: as the card does)");
 }
 

@@ -30,6 +30,7 @@ def validate_report(command, report):
         "rehearsed": "verify_command",
         "unproven": "plan_llama_cpp",
         "vllm": "plan_vllm",
+        "no_rule": "plan_weights_alone",
         "variants": "variants",
         "planted_bugs": "check_list_planted",
     }

@@ -76,7 +76,7 @@ def test_the_report():
         "total_bytes": 149749760,
     }
     assert report("estimate", model, "--context", 4096)["cache"] == cache
-    plan = report("plan", model, "--context", 4096, "--device-memory", "2GiB")
+    plan = report("plan", "--engine", "banks", model, "--context", 4096, "--device-memory", "2GiB")
     assert (plan["launch"], plan["reserve_bytes"]) == ({"context": 4096, "parallel": 1}, GiB)
     assert [each["name"] for each in plan["allocations"]] == ["weights", "kv_cache", "recurrent_state"]
 
@@ -123,25 +123,25 @@ def test_usage_errors(line):
 
 def test_the_most_that_fits():
     machine = [write_model(), "--device-memory", "3GiB"]  # 2 GiB of room, less the weights' granule; 128 KiB a token.
-    plan = report("plan", *machine, "--context", "max")
+    plan = report("plan", "--engine", "banks", *machine, "--context", "max")
     assert plan["launch"] == {"context": 16128, "parallel": 1}
     assert plan["estimate"]["cache"]["total_bytes"] == 16128 * 131072
-    launch = report("plan", *machine, "--parallel", "auto", "--sequence-context", 4096)["launch"]
+    launch = report("plan", "--engine", "banks", *machine, "--parallel", "auto", "--sequence-context", 4096)["launch"]
     assert launch == {"context": 12288, "parallel": 3}
-    assert report("plan", "model.gguf", "--device-memory", "80GiB", "--context", "max")["launch"]["context"] == 131072
+    assert report("plan", "--engine", "banks", "model.gguf", "--device-memory", "80GiB", "--context", "max")["launch"]["context"] == 131072
 
 
 def test_a_denial_says_by_how_much_and_what_would_fit():
     machine = [write_model(), "--device-memory", "3GiB"]
-    plan = report("plan", *machine, "--context", 16384, exit=1)
+    plan = report("plan", "--engine", "banks", *machine, "--context", 16384, exit=1)
     assert (plan["launch"]["context"], plan["shortfall_bytes"]) == (16384, {"device": 2 * MiB})
     assert plan["would_fit"] == [
         {"change": "shorter_context", "flags": "--context 16128"},
         {"change": "quantised_cache", "flags": "--cache-type-k q8_0 --cache-type-v q8_0"},
     ]
-    text = run("plan", *machine, "--context", 16384, exit=1).stdout
+    text = run("plan", "--engine", "banks", *machine, "--context", 16384, exit=1).stdout
     assert "it would fit with --context 16128" in text and "compute buffers" in text
-    by_sequence = report("plan", *machine, "--parallel", 4, "--sequence-context", 4096, exit=1)["would_fit"][0]
+    by_sequence = report("plan", "--engine", "banks", *machine, "--parallel", 4, "--sequence-context", 4096, exit=1)["would_fit"][0]
     assert by_sequence["flags"] == "--sequence-context 3840"
 
 

@@ -30,7 +30,7 @@ def model():
     write_shard("m/original/consolidated.safetensors", c=100)
     write_index("m", {"a": "a.safetensors", "b": "sub/b.safetensors"})
     write_sparse("m/pytorch_model.bin", WEIGHTS, GiB)
-    Path("m/config.json").write_bytes(b'\xef\xbb\xbf{\r\n "limit": Infinity, "name": "caf\xc3\xa9"}\r\n')
+    Path("m/config.json").write_bytes(b'\xef\xbb\xbf{\r\n "limit": Infinity, "model_type": "caf\xc3\xa9"}\r\n')
     Path("m/empty").mkdir()
     for shard in ("m/a.safetensors", "m/sub/b.safetensors"):
         fill_with_weights(shard, len(header_of(shard)))
@@ -130,7 +130,61 @@ def test_no_token_and_no_path_of_the_machine(model, tmp_path):
     kept = all_bytes_of(twin) + Path(captured["path"]).read_bytes()
     assert [secret for secret in ("swordfish", TOKEN, str(tmp_path)) if secret.encode() in kept] == []
     assert json.loads((twin / "config.json").read_text())["_name_or_path"].startswith("/xxx")
-    assert ["config.json" in note for note in captured["notes"]] == [True, True]
+    assert (b"someone" in kept, ["config.json" in note for note in captured["notes"]]) == (False, [True])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("config.json", '{"auths": {"SECRET.example": {"auth": "SECRET"}}}'),
+        ("config.json", "password = SECRET"),
+        ("config.json", '{"model_type": "x", "_name_or_path": "https://u:SECRET@h/m?s=SECRET", "hub_token": "SECRET"}'),
+        ("config.json", '{"model_type": "x", "text_config": {"bases": ["SECRET/m", "C:\\\\SECRET"]}, "cut": "/SECRET'),
+        ("generation_config.json", '{"output_dir": "SECRET"}'),
+        (INDEX, '{"metadata": {"run": "SECRET"}, "weight_map": {"a": "model.safetensors"}}'),
+        ("customers.index.json", '["SECRET"]'),
+        (".docker/config.json", '{"model_type": "SECRET"}'),
+        ("code/params.json", '{"n_layers": "SECRET"}'),
+        ("data/SECRET.csv", ""),
+        (".venv/lib/site-packages/SECRET.pth", ""),
+        ("refs/main", "SECRET"),
+    ],
+)
+@pytest.mark.parametrize("named", ["", "model.safetensors"])
+def test_nothing_private_is_kept_of_what_lies_beside_a_model(name, text, named):
+    write_shard("m/model.safetensors", a=1)
+    Path("m", name).parent.mkdir(parents=True, exist_ok=True)
+    Path("m", name).write_text(text)
+    _, twin = twin_of(Path("m", named))
+    assert b"SECRET" not in all_bytes_of("twin0") + str(listing("twin0")).encode()
+    assert answer(twin) == answer(Path("m", named))
+
+
+def test_what_an_engine_reads_of_a_config_is_kept():
+    write_shard("m/model.safetensors", a=1)
+    config = {"model_type": "x", "eos_token": "</s>", "auto_map": {"AutoModel": "owner/name--modeling.X"}}
+    config["quantization_config"] = {"ignore": ["re:.*mlp\\.gate$"]}
+    Path("m/config.json").write_text(json.dumps(config))
+    assert json.loads((twin_of("m")[1] / "config.json").read_text()) == config
+
+
+def test_free_text_in_headers_is_overwritten():
+    tensor = {"dtype": "U8", "shape": [1], "data_offsets": [0, 1]}
+    header = json.dumps({"__metadata__": {"format": "pt", "data": '{"SECRET": "é"}'}, "a": tensor}).encode()
+    Path("m.safetensors").write_bytes(struct.pack("<Q", len(header)) + header + b"\0")
+    made = json.loads(header_of(twin_of("m.safetensors")[1])[8:])
+    assert made == {"__metadata__": {"format": "pt", "data": "x" * 24}, "a": tensor}
+
+    tags = struct.pack("<IIQ", 9, 8, 1) + gguf_string("SECRET")
+    kept = {"general.architecture": "llama", "llama.rope.scaling.type": "yarn", "tokenizer.chat_template": "KEPT"}
+    private = {"general.name": "SECRET", "quantize.imatrix.file": "SECRET", "general.tags": tags}
+    write_gguf("g/m.gguf", kept | private, [("a", "F32", [8])])
+    Path("g/config.json").write_text('{"model_type": "SECRET"}')
+    for model in ("g", "g/m.gguf"):
+        twin = twin_of(model)[1]
+        folder = twin if twin.is_dir() else twin.parent
+        assert (folder / "m.gguf").read_bytes() == Path("g/m.gguf").read_bytes().replace(b"SECRET", b"xxxxxx")
+        assert b"SECRET" not in all_bytes_of(folder)
 
 
 def test_any_name_is_kept_and_stays_text(model):

@@ -61,7 +61,7 @@ def test_all_variants(sizes, model, engine):
 
 
 def test_the_exit_of_all_variants(sizes):
-    words = ["plan", "repo", "--variant", "all", "--host-memory", "64GiB", "--device-memory"]
+    words = ["plan", "--engine", "banks", "repo", "--variant", "all", "--host-memory", "64GiB", "--device-memory"]
     assert " ".join(run(*words, "8GiB").stdout.splitlines()[2].split()) == "F16 15.00 GiB - 15.00 GiB 0 B does not fit"
     run(*words, "2GiB", exit=1)
     Path("repo/m-Q2_K.gguf").write_text("broken")

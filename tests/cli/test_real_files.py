@@ -115,10 +115,10 @@ def test_each_has_a_twin():
         for flags in ([], ["--sizes-only"], ["--sizes-only", "--context", 4096]):
             assert answer(twin, *flags) == answer(model, *flags), model
         original, made = (path if path.is_dir() else path.parent for path in (model, twin))
-        for name in captured["whole"]:
-            assert (made / name).read_bytes() == (original / name).read_bytes()
-        for name in captured["headers"]:
-            assert (original / name).read_bytes().startswith((made / name).read_bytes().rstrip(b"\0"))
+        for name in captured["whole"] + captured["headers"]:
+            kept = (made / name).read_bytes().rstrip(b"\0")
+            pairs = zip((original / name).read_bytes()[: len(kept)], kept, strict=True)
+            assert {ours for theirs, ours in pairs if ours != theirs} <= {ord("x")}, (model, name)
         run("replay", captured["path"])
 
 

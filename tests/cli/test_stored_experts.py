@@ -94,7 +94,7 @@ def test_verify_loads_them(model):
 @pytest.mark.parametrize(("no_color", "is_coloured"), [("", True), ("1", False)])
 def test_colour_on_a_terminal(model, no_color, is_coloured):
     ours, theirs = pty.openpty()
-    command = [LOADPROOF, "plan", model, "--device-memory", "8GiB", "--host-memory", "8GiB"]
+    command = [LOADPROOF, "plan", "--engine", "banks", model, "--device-memory", "8GiB", "--host-memory", "8GiB"]
     subprocess.run(command, stdout=theirs, env={**os.environ, "TERM": "xterm", "NO_COLOR": no_color}, check=True)
     assert (b"\x1b[32mfits" in os.read(ours, 4096)) == is_coloured
     assert b"\x1b" not in subprocess.check_output(command)

@@ -22,7 +22,7 @@ def test_help_shows_examples(command):
         ("estimat a", "Did you mean estimate?"),
         ("estimate a --contxt 8k", "--contxt 8k. Did you mean --context?"),
         ("check --profil=stat-only", "Did you mean --profile?"),
-        ("plan a --gpu t4", "--gpu goes with --engine llama.cpp or vllm"),
+        ("plan a --engine banks --gpu-layers 4", "--gpu-layers goes with --engine llama.cpp"),
         ("plan a --engine vllm --pin-budget 1G", "--pin-budget goes with --engine banks"),
         ("estimate a --nothing-like-it", "See --help"),
         ("estimate a -c many", "--context"),

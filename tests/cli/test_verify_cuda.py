@@ -107,15 +107,15 @@ def test_an_integrated_gpu_is_one_pool(mixed_quant_model):
     result = next(each for each in tries if each["verdict"] != "inconclusive")
     assert (result["verdict"], list(result["pools"])) == ("simulated", ["unified", "pinned"])
     script = driver(integrated=1, vram=120 * GiB, neighbour=100 * GiB)
-    plan = report("plan", mixed_quant_model, "--host-memory", "110GiB", exit=1, env=script)
+    plan = report("plan", "--engine", "banks", mixed_quant_model, "--host-memory", "110GiB", exit=1, env=script)
     assert (plan["pools"]["unified"]["room_bytes"], "page cache" in plan["advice"][0]) == (8 * GiB, True)
 
 
 def test_plan_probes_the_device_unless_it_is_stated(mixed_quant_model):
     script = driver(vram=64 * GiB, neighbour=10 * GiB)
-    report("plan", mixed_quant_model, "--device-memory", "64GiB", env=script)
+    report("plan", "--engine", "banks", mixed_quant_model, "--device-memory", "64GiB", env=script)
     assert not Path("log").exists()
-    assert report("plan", mixed_quant_model, env=script)["pools"]["device"]["room_bytes"] == 52 * GiB
+    assert report("plan", "--engine", "banks", mixed_quant_model, env=script)["pools"]["device"]["room_bytes"] == 52 * GiB
     clean_log()
 
 
@@ -144,7 +144,7 @@ def test_with_no_driver(mixed_quant_model):
         "no_driver",
         True,
     )
-    assert "no NVIDIA driver" in run("plan", mixed_quant_model, exit=4).stdout
+    assert "no NVIDIA driver" in run("plan", "--engine", "banks", mixed_quant_model, exit=4).stdout
 
 
 def test_generated_plans_fill_the_device_to_its_last_granule():

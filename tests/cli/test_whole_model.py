@@ -8,7 +8,7 @@ import pytest
 from checkpoints import INDEX, write_gguf, write_index, write_raw_shard, write_shard, write_sparse
 from program import GiB, refusal, report, run, warnings_in
 
-MACHINE = ["--device-memory", "80GiB", "--host-memory", "80GiB"]
+MACHINE = ["--engine", "banks", "--device-memory", "80GiB", "--host-memory", "80GiB"]
 BLOB = "c" * 64
 
 
@@ -167,7 +167,7 @@ def test_a_doubt_withholds_the_yes_until_it_is_accepted():
     assert report("verify", "lora", "--backend", "host", "--device", "none", exit=4)["verdict"] == "undecided"
 
     assert report("plan", "lora", *MACHINE, "--accept", "adapter_alone")["doubts"] == []
-    assert report("plan", "lora", "--device-memory", "1GiB", exit=1)["verdict"] == "does_not_fit"
+    assert report("plan", "--engine", "banks", "lora", "--device-memory", "1GiB", exit=1)["verdict"] == "does_not_fit"
     assert "adapter_alone" in run("plan", "lora", "--accept", "everything", exit=2).stderr
 
 

@@ -283,7 +283,7 @@ TEST(MountEdges, OnlyWholeLinesAndWholeEscapesCount) {
     EXPECT_EQ(folders("?\n1 0 0:1 /b /k - cgroup2 n rw\n1 0 0:1 /a /l - cgroup2 n rw\n1 0 0:1 / /m - cgroup2 n rw\n1 0 "
                       "0:1 / /n - cgroup2 n rw"),
               "/m/a,/m");
-    EXPECT_TRUE(memory_cgroup_in("0::/a\n1:memory:/b\n0::/c\n2:cpu:/d\n")->path == "/b");
+    EXPECT_TRUE(membership_in("0::/a\n1:memory:/b\n0::/c\n2:cpu:/d\n")->path == "/b");
 }
 
 TEST(FolderEdges, AFileAtTheRootHasTheRootForItsFolder) {

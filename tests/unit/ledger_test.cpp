@@ -17,6 +17,8 @@ constexpr std::uint64_t reserve_granules = 2;
 constexpr std::uint32_t gpu_count = 2;
 constexpr std::uint64_t slot = 16 * granule;  // Addresses lie this far apart, so that only equal ones clash.
 
+constexpr std::uint64_t rounded_up(std::uint64_t bytes) { return (bytes + granule - 1) / granule * granule; }
+
 struct Held {
     Process process = 0;
     Block block;
@@ -38,18 +40,38 @@ struct FlatBooks {
                                      [&](const Held& one) -> std::uint64_t { return amount(one.block); });
     }
 
-    [[nodiscard]] std::uint64_t free_on(std::uint32_t gpu) const {
+    // What is left beside all but managed memory, which gives way. It is below zero where too much is held.
+    [[nodiscard]] std::int64_t left_on(std::uint32_t gpu) const {
         const bool is_in_use = std::ranges::any_of(attached, [gpu](const auto& pair) { return pair.first == gpu; });
-        const std::uint64_t taken = sum([gpu](const Block& block) {
-            return is_on_the_host(block.kind) || block.gpu != gpu ? 0 : (block.bytes + granule - 1) / granule;
+        std::uint64_t taken = is_in_use ? reserve_granules * granule : 0;
+        std::map<Process, std::uint64_t> packed;
+        for (const auto& [process, block, handle, mapped_at] : held) {
+            if (block.gpu != gpu || block.kind == Kind::managed) continue;
+            if (is_on_the_host(block.kind)) {
+                taken += block.bytes / 512;
+            } else if (block.bytes <= granule / 2) {
+                packed[process] += block.bytes == 1 ? 512 : granule / 2;
+            } else {
+                taken += rounded_up(block.bytes);
+            }
+        }
+        for (const auto& [process, bytes] : packed) taken += rounded_up(bytes);
+        return static_cast<std::int64_t>(card_granules * granule) - static_cast<std::int64_t>(taken);
+    }
+
+    [[nodiscard]] std::uint64_t free_on(std::uint32_t gpu) const {
+        const std::uint64_t managed = sum([gpu](const Block& block) {
+            return block.kind == Kind::managed && block.gpu == gpu ? rounded_up(block.bytes) : 0;
         });
-        return (card_granules - (is_in_use ? reserve_granules : 0) - taken) * granule;
+        return static_cast<std::uint64_t>(std::max<std::int64_t>(left_on(gpu) - static_cast<std::int64_t>(managed), 0));
     }
 
     Status take(const Held& wanted) {
         const Block& block = wanted.block;
         if (!is_on_the_host(block.kind)) attached.emplace(block.gpu, wanted.process);
-        if (!is_on_the_host(block.kind) && block.bytes > free_on(block.gpu)) {
+        FlatBooks with_it = *this;
+        with_it.held.push_back(wanted);
+        if (with_it.left_on(block.gpu) < std::min<std::int64_t>(left_on(block.gpu), 0)) {
             refused.at(block.gpu) = block.bytes;
             return Status::out_of_memory;
         }
@@ -87,12 +109,12 @@ struct Call final : rc::state::Command<FlatBooks, Ledger> {
     Block block{.kind = *rc::gen::element(Kind::plain, Kind::managed, Kind::pinned, Kind::registered),
                 .gpu = *rc::gen::element(0U, 0U, 1U),
                 .address = slot * *rc::gen::element(1U, 2U, 3U),
-                .bytes = *rc::gen::element<std::uint64_t>(1, granule, granule + 1, 4 * granule, 10 * granule),
+                .bytes = *rc::gen::element<std::uint64_t>(1, granule / 3, granule / 2, granule, granule + 1, 4 * granule, 10 * granule),
                 .context = *rc::gen::element(1U, 2U)};
 
     [[nodiscard]] Block physical() const {
         return {
-            .kind = Kind::virtual_memory, .gpu = block.gpu, .bytes = (block.bytes + granule - 1) / granule * granule};
+            .kind = Kind::virtual_memory, .gpu = block.gpu, .bytes = rounded_up(block.bytes)};
     }
 
     Status on_the_model(FlatBooks& books) const {

@@ -216,7 +216,7 @@ std::expected<Ledger::Entry, Status> Ledger::book(Process process, const Block& 
     of_its_side += block.bytes;
     packed += packed_bytes_of(block);
     live.charged += charge;
-    if (can_be_moved_out(block)) live.managed += block.bytes;
+    if (can_be_moved_out(block)) live.managed += in_granules(block.bytes);
     if (block.kind == Kind::virtual_memory) live.pool += block.bytes;
     if (!is_on_the_host(block.kind)) live.holdings.insert(holding_of(block));
     raise_peaks(block.gpu);
@@ -232,7 +232,7 @@ void Ledger::give_back(Holdings& holdings, const Entry& entry) {
     (is_on_the_host(block.kind) ? pinned_ : live.asked) -= block.bytes;
     holdings.packed[block.gpu] -= packed_bytes_of(block);
     live.charged -= charge_for(block, holdings.packed[block.gpu]);
-    if (can_be_moved_out(block)) live.managed -= block.bytes;
+    if (can_be_moved_out(block)) live.managed -= in_granules(block.bytes);
     if (block.kind == Kind::virtual_memory) live.pool -= block.bytes;
     if (!is_on_the_host(block.kind)) live.holdings.erase(live.holdings.find(holding_of(block)));
     tell(Event::Act::freed, entry);
@@ -249,7 +249,8 @@ void Ledger::raise_peaks(std::uint32_t gpu) {
     account.peak_pool = std::max(account.peak_pool, at_most_the_limit(live.pool));
     peak_pinned_ = std::max(peak_pinned_, at_most_the_limit(pinned_));
     account.peak_managed = std::max(account.peak_managed, at_most_the_limit(live.managed));
-    account.peak_charged = std::max(account.peak_charged, at_most_the_limit(live.charged));
+    const std::uint64_t managed_here = std::min(live.managed, uncharged_on(gpu).count());
+    account.peak_charged = std::max(account.peak_charged, at_most_the_limit(live.charged + managed_here));
     if (live.asked <= account.peak.count()) return;
 
     account.peak = at_most_the_limit(live.asked);

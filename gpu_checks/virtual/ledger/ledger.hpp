@@ -34,7 +34,7 @@ struct Account {
     Bytes peak;          // Of the bytes that were asked for.
     Bytes peak_pool;     // Of those from the virtual-memory calls.
     Bytes peak_managed;  // Of those that CUDA may move to the host.
-    Bytes peak_charged;  // Of what the card gave for the others, and for mapping the host's.
+    Bytes peak_charged;  // Of what the card gave for them, and for mapping the host's memory.
     std::vector<Holding> largest_at_peak;
     std::optional<Refusal> last_refusal;
     std::uint64_t refusals = 0;

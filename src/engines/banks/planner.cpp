@@ -157,7 +157,7 @@ void add_less_pinning(std::vector<Remedy>& remedies, const BankPlan& denied, Pla
         (affordable_overhead * pinned_bytes_per_overhead_byte).bytes().value();  // Less than is pinned.
     planner.launch.reserves.pin_budget = budget;
     if (is_admitted(planner.placed(denied.placement.cache)))
-        remedies.push_back({.change = "smaller_pin_budget", .flags = "--pin-budget " + as_typed(budget)});
+        remedies.push_back({.change = "smaller_pin_budget", .flags = fmt::format("--pin-budget {}", budget.count())});
 }
 
 // Each change that would fit by itself.

@@ -29,6 +29,7 @@ Result<EnginePlan> plan_of(const WeightsAlone& launch, const Estimate& estimate,
     Plan plan = TRY(admit(spread_over(site, launch), site.machine(), {.device = 0_B, .host = 0_B}));
     plan.reserve = std::ranges::max(site.gpus, {}, &ReservedCard::reserve).reserve;
     plan.leave_open(launch.why);
+    raise_doubts(plan, estimate.warnings, {});
     if (plan.verdict == Verdict::does_not_fit) plan.advice.push_back(launch.why);
 
     const Invocation invocation{site.variables_that_keep_the_order(site.gpus.size()), launch.command, site.gpus};

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "core/text.hpp"
+#include "engines/llama_cuda/graph_table.hpp"
 #include "engines/llama_cuda/step.hpp"
 
 namespace loadproof::llama_cuda {
@@ -85,6 +86,8 @@ std::string why_unproven(const LoadedModel& model, const Settings& settings, std
     const bool attends_in_its_own_way = picks_by_head(model, settings) || model.architecture.starts_with("inkling");
     if (attends_in_its_own_way && (settings.cache.key_type != "f16" || settings.cache.value_type != "f16"))
         return "no bound is proven for this kind of attention with a cache that is not f16";
+    if (may_outgrow_its_graph_table(model, settings))
+        return "its graph may have more nodes than llama.cpp makes room for, and llama.cpp then aborts";
     return why_unproven_for_its_architecture(model, settings, gpus);
 }
 

@@ -82,7 +82,7 @@ void declare_budget_flags(Flags& flags, Launch& launch) {
     flags.add({"--gpu-memory-utilization", "SHARE", "Of each GPU, what vLLM may take (default: 0.92, or what is free)",
                taking(launch, take_utilization)});
     flags.toggle("--enforce-eager", launch.is_eager, "Capture no CUDA graphs");
-    flags.memory("--host-reserve", launch.host_reserve, "Host memory to leave free (default 3GiB)");
+    flags.reserve("--host-reserve", launch.host_reserve, "Host memory to leave free (default 3GiB)");
     declare_accepted_doubts(flags, launch.accepted);
 }
 

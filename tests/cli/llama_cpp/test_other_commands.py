@@ -34,9 +34,9 @@ def test_what_the_server_cannot_draft_with_is_refused():
     assert "drafts in one way" in refusal(*words, command="plan")["message"]
 
 
-def test_the_default_engine_leaves_room_for_working_memory_that_passes_the_reserve():
+def test_the_offloading_loader_leaves_room_for_working_memory_that_passes_the_reserve():
     model = model_of("llama")
-    words = ["plan", model, "--device-memory", "12288MiB", "--host-memory", "64GiB", "--context"]
+    words = ["plan", "--engine", "banks", model, "--device-memory", "12288MiB", "--host-memory", "64GiB", "--context"]
     usual = report(*words, "max")
     assert usual["working_bytes"] < usual["reserve_bytes"]
     assert usual["pools"]["device"]["room_bytes"] - usual["pools"]["device"]["need_bytes"] < 32 * MiB

@@ -17,6 +17,8 @@ def test_the_defaults_are_the_servers():
         "gpu_layers": 33,
         "n_cpu_moe": 0,
         "tensor_split": [33],
+        "cache_ram": 8192,
+        "ctx_checkpoints": 32,
     }
     assert "--kv-unified" in result["command"]
     assert "--no-kv-unified" in plan("llama", "--gpu h100 -np 4")["command"]
@@ -77,12 +79,12 @@ def test_each_remedy_fits():
         plan(model, f"{kept} {remedy['flags']}")
 
 
-def test_what_is_not_proven_is_undecided_on_any_machine():
+def test_what_is_not_proven_is_undecided_unless_what_is_exact_is_too_much():
     (generated,) = report("generate", "g", "--format", "gguf", "--architecture", "rwkv7")["models"]
-    for memory in ("1TiB", "1MiB"):
-        result = plan(generated["model"], f"--device-memory {memory} -c 1k", "undecided")
-        assert "rwkv7" in result["unproven"]
-        assert "rehearse" in result["advice"][-1]
+    result = plan(generated["model"], "--device-memory 1TiB -c 1k", "undecided")
+    assert "rwkv7" in result["unproven"]
+    assert result["rehearse"][:5] == ["loadproof", "rehearse", generated["model"], "--device-memory", "1TiB"]
+    assert "rehearse" not in plan(generated["model"], "--device-memory 1MiB -c 1k", "does_not_fit")
 
 
 def test_what_llama_cpp_would_not_start_with_is_refused():

@@ -207,7 +207,7 @@ def test_the_reserve_follows_the_card():
     ("words", "said"),
     [
         ("--gpu t4", "after --"),
-        ("--gpu t5 -- true", "rtx5090"),
+        ("--gpu t5 -- true", "The nearest are t4"),
         ("--gpu 0xt4 -- true", "from 1 to 64"),
         ("--device-memory 1G,,2G -- true", "--device-memory"),
         ("--gpu 2xt4 --device-memory 1G -- true", "one size for each"),

@@ -28,7 +28,7 @@ def test_each_kind_is_recorded_as_it_was_rehearsed_and_stand_ins_confirm_nothing
     assert result["real"]["devices"] == result["rehearsed"]["devices"]
     assert figure(result["real"], "peak_pool_bytes") == [40 * MiB] * 2
     assert result["real"]["peak_pinned_bytes"] == 6 * MiB
-    assert result["driver"] == [{"peak_bytes": 808 * MiB, "cudas_own_bytes": 300 * MiB}] * 2
+    assert result["driver"] == [{"peak_bytes": 808 * MiB + 6 * MiB // 512, "cudas_own_bytes": 300 * MiB}] * 2
 
 
 def test_a_gpu_is_known_by_its_uuid():

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ pytestmark = needs_virtual_gpus
 def test_each_kind_is_booked_and_given_back():
     result = rehearse("--gpu", "2xt4", "--", BUILD / "each_kind")
     assert figure(result, "peak_bytes") == [(256 + 128 + 1 + 16 + 64 + 40) * MiB + 1] * 2
-    assert figure(result, "peak_charged_bytes") == [(258 + 128 + 2 + 16 + 64 + 40) * MiB] * 2
+    assert figure(result, "peak_charged_bytes") == [(258 + 128 + 2 + 16 + 64 + 40) * MiB + 6 * MiB // 512] * 2
     assert figure(result, "peak_pool_bytes") == [40 * MiB] * 2
     assert (result["peak_pinned_bytes"], result["filled_tokens"]) == (6 * MiB, None)
 
@@ -22,16 +23,57 @@ def test_each_kind_is_booked_and_given_back():
 def test_a_refusal_is_decided_in_granules_after_the_reserve():
     program = """
         assert free_memory() == 6 * MiB
-        for _ in range(3): allocate(1)
+        for _ in range(3): allocate(MiB + 1)
         allocate(5, expect=2)
         assert (cuda.cudaGetLastError(), cuda.cudaGetLastError()) == (2, 0)
     """
     (device,) = rehearse_python(program, memory="16MiB", reserve="10MiB")["devices"]
-    assert (device["peak_bytes"], device["refused_bytes"], device["free_at_refusal_bytes"]) == (3, 5, 0)
+    assert (device["peak_bytes"], device["refused_bytes"], device["free_at_refusal_bytes"]) == (3 * MiB + 3, 5, 0)
 
 
-@pytest.mark.parametrize("count", [2**40, 2**53, 2**64 - 1])
-@pytest.mark.parametrize("call", ["'cudaMalloc'", "'cudaMallocManaged', 1", "'cudaMallocAsync', None"])
+def test_small_requests_share_granules():
+    program = """
+        blocks = [allocate(4096) for _ in range(513)]
+        assert free_memory() == 1020 * MiB
+        assert (cuda.cudaFree(blocks[0]), free_memory()) == (0, 1022 * MiB)
+        allocate(MiB // 2 + 1), allocate(MiB)
+        assert free_memory() == 1020 * MiB
+    """
+    rehearse_python(program)
+
+
+def test_managed_memory_gives_way_to_any_other():
+    program = """
+        allocate(3072 * MiB, "cudaMallocManaged", 1)
+        assert free_memory() == 0
+        allocate(1024 * MiB)
+    """
+    result = rehearse_python(program)
+    assert (figure(result, "peak_managed_bytes"), figure(result, "peak_charged_bytes")) == ([3 * GiB], [GiB])
+    assert "managed memory on the host" in result["reason"]
+
+
+def test_an_integrated_card_has_nowhere_else_for_managed_or_pinned_memory():
+    for call in ("'cudaMallocManaged', 1", "'cudaMallocHost'"):
+        rehearse("--gpu", "gb10", "--", *python(f"allocate(120 * 1024 * MiB, {call})"), verdict="out_of_memory")
+
+
+def test_pinned_memory_costs_the_card_its_page_tables():
+    program = """
+        allocate(1020 * MiB), allocate(2048 * MiB, "cudaMallocHost")
+        assert free_memory() == 0
+        allocate(MiB, "cudaMallocHost", expect=2)
+    """
+    rehearse_python(program)
+
+
+@pytest.mark.parametrize(
+    ("call", "count"),
+    [
+        *product(["'cudaMalloc'", "'cudaMallocAsync', None"], [2**40, 2**53, 2**64 - 1]),
+        *product(["'cudaMallocManaged', 1"], [2**53, 2**64 - 1]),
+    ],
+)
 def test_an_absurd_size_is_refused(call, count):
     result = rehearse_python(f"allocate({count}, {call})", verdict="out_of_memory")
     assert figure(result, "refused_bytes") == [min(count, 2**53 - 1)]
@@ -41,7 +83,7 @@ def test_a_wrong_free_gives_nothing_back():
     program = """
         block, pinned = allocate(512 * MiB), allocate(MiB, "cudaMallocHost")
         assert cuda.cudaFree(c_void_p(block.value + 1)) == cuda.cudaFreeHost(block) == cuda.cudaFree(pinned) == 1
-        assert free_memory() == 512 * MiB
+        assert free_memory() == 512 * MiB - MiB // 512
         assert (cuda.cudaFree(block), cuda.cudaFree(block), cuda.cudaFree(None)) == (0, 1, 0)
         allocate(MiB)
         assert (cuda.cudaDeviceReset(), free_memory()) == (0, 1024 * MiB)
@@ -87,7 +129,7 @@ def test_a_child_shares_the_gpu_and_its_memory_comes_back_however_it_ends(end):
             os.wait()
         assert free_memory() == 768 * MiB
     """
-    result = rehearse_python(program)
+    result = rehearse_python(program, verdict="inconclusive" if "abort" in end else "fits")
     assert (figure(result, "peak_bytes"), figure(result, "refusals")) == ([768 * MiB], [0])
 
 
@@ -121,7 +163,7 @@ def test_the_driver_and_nvml_agree_on_a_card():
         memory = (size * 3)()
         assert driver.cuDeviceGetPCIBusId(name, 96, 1) == nvml.nvmlDeviceGetHandleByPciBusId_v2(name, byref(card)) == 0
         assert nvml.nvmlDeviceGetMemoryInfo(card, memory) == nvml.nvmlDeviceGetName(card, name, 96) == 0
-        assert (name.value, memory[2]) == (b"NVIDIA GeForce RTX 5090", 514 * MiB)
+        assert (name.value, memory[2]) == (b"NVIDIA GeForce RTX 5090", (4 * 170 + 128 + 2) * MiB)
         assert driver.cuCtxDestroy_v2(context) == nvml.nvmlDeviceGetMemoryInfo(card, memory) == 0
         assert memory[2] == 0
     """

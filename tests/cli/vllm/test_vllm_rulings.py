@@ -10,7 +10,7 @@ from program import LOADPROOF, ROOT
 
 # isort: split
 from drawn_launches import ARCHITECTURES
-from rulings import FIGURES, outcome_of, plan_of
+from rulings import FIGURES, flags_added_by, outcome_of, plan_of
 
 RECORDED = [json.loads(line) for line in (ROOT / "corpus/traces/vllm-0.33.0.jsonl").read_text().splitlines()]
 
@@ -18,7 +18,9 @@ RECORDED = [json.loads(line) for line in (ROOT / "corpus/traces/vllm-0.33.0.json
 def test_every_recorded_launch_has_its_outcome():
     held = Counter()
     for launch in RECORDED:
-        outcome, reason = outcome_of(plan_of(LOADPROOF, model_of(launch["config"]), launch), launch["ruling"])
+        plan = plan_of(LOADPROOF, model_of(launch["config"]), launch)
+        outcome, reason = outcome_of(plan, launch["ruling"])
+        assert flags_added_by(plan, launch) == launch["added"], launch["id"]
         assert outcome == launch["outcome"] != "broken", (launch["id"], reason)
         held.update([launch["config"]["model_type"], launch["gpu"]] if outcome == "held" else [])
     assert set(held) == {*ARCHITECTURES, "a100", "rtx4090", "h100", "b200", "rtx5090"}
