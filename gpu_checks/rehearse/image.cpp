@@ -1,5 +1,6 @@
+#include <ranges>
+
 #include "case_file/pack.hpp"
-#include "core/text.hpp"
 #include "rehearse/server.hpp"
 
 namespace loadproof::rehearse {
@@ -25,16 +26,21 @@ std::string bitmap_with(std::uint32_t side) {
 }  // namespace
 
 void show_an_image(Filling& filling, const std::function<void(const std::string& image)>& send) {
-    constexpr std::array<std::uint32_t, 9> sides{4096, 2896, 2048, 1448, 1024, 724, 512, 360, 256};
-    for (const std::uint32_t side : sides) {
+    constexpr std::uint32_t step = 32;
+    constexpr std::uint32_t most_steps = 128;
+    const auto is_taken = [&](std::uint32_t steps) {
         try {
-            filling.image_side = side;
-            return send(cases::in_base64(bitmap_with(side)));
+            send(cases::in_base64(bitmap_with(steps * step)));
+            filling.image_side = std::uint64_t{steps} * step;
+            return true;
         } catch (const std::runtime_error& error) {
-            const bool is_too_long = contains_any(error.what(), "exceed");
-            if (!is_too_long || side == sides.back()) throw;
+            if (!std::string_view(error.what()).contains("exceed")) throw;
+            return false;
         }
-    }
+    };
+    if (is_taken(most_steps)) return;
+    std::ignore = std::ranges::partition_point(std::views::iota(1U, most_steps), is_taken);
+    if (filling.image_side == 0) throw std::runtime_error("no image fits in its context");
 }
 
 }  // namespace loadproof::rehearse

@@ -100,7 +100,8 @@ LoopbackClient::Reply LoopbackClient::exchange(const std::string& path, const Js
     set(CURLOPT_PROXY, "");
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_HTTPHEADER, headers.get());
-    if (!body.is_null()) set(CURLOPT_COPYPOSTFIELDS, body.dump().c_str());
+    const std::string sent = body.dump();  // libcurl would copy no more than 8 MB, and an image is larger.
+    if (!body.is_null()) set(CURLOPT_POSTFIELDS, sent.c_str());
     set(CURLOPT_WRITEFUNCTION, &Receiver::receive);
     set(CURLOPT_WRITEDATA, &receiver);
     set(CURLOPT_NOPROGRESS, 0L);

@@ -73,10 +73,10 @@ bool is_free_in_a_config(const Keys& keys, std::string_view value) {
     return value.contains('/') || is_a_secrets_name(key) || has_word("path dir url uri email", last_word);
 }
 
-// Many programs keep a config.json, and one may lie beside a model that has none.
-bool is_a_strangers(std::string_view name, std::string_view text) {
-    return has_word("config.json params.json", name) &&
-           !contains_any(text, R"(model_type architectures _class_name transformers_ _name_or_path hidden_size "dim" )"
+// Many programs keep a config.json, and one may lie beside a model that has none, as a GGUF never does.
+bool is_a_strangers(std::string_view name, std::string_view text, cases::Format format) {
+    if (!has_word("config.json params.json", name) || text.starts_with("version https://git-lfs")) return false;
+    return format == cases::Format::gguf || !contains_any(text, R"(model_type architectures _class_name transformers_ _name_or_path hidden_size "dim" )"
                                R"(_layer _heads vocab_size _expert quantization pooling_mode _features _embeddings)");
 }
 
@@ -124,7 +124,7 @@ void blank_free_text(cases::Manifest& manifest) {
             blank_in_a_gguf(file);
         } else if (text.size() > length_bytes && text[length_bytes - 1] == '\0' && text[length_bytes - 2] == '\0') {
             blank_strings(text, length_bytes, is_free_in_a_header);
-        } else if (is_a_strangers(name, text) && !text.starts_with("version https://git-lfs")) {
+        } else if (is_a_strangers(name, text, manifest.format)) {
             blank_whole(text);
         } else {
             blank_strings(text, 0, name.contains(".index.") || text.contains(R"("weight_map")") ? is_free_in_an_index : is_free_in_a_config);

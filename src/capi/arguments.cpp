@@ -204,7 +204,7 @@ std::pair<Machine, BankLaunch> launch_from(const loadproof_plan_options* options
     declare_flags(flags, launch);
     take_all(flags, known);
     if (known.gpus != nullptr || known.device_count > 0)
-        throw InvalidArgument("the default engine uses one GPU, which device_free describes");
+        throw InvalidArgument("the engine banks uses one GPU, which device_free describes");
     return {machine_from(known), launch};
 }
 

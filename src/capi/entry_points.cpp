@@ -59,7 +59,7 @@ MadeEstimate of_path(const char* model, const loadproof_estimate_options* option
 MadeEstimate of_table(const loadproof_table* table, const loadproof_estimate_options* options) {
     const ModelQuery query = query_from(options);
     if (!query.companions.empty()) throw InvalidArgument("a table cannot go with companions");
-    if (engine_from(options)) throw InvalidArgument("only the default engine takes a table");
+    if (engine_from(options)) throw InvalidArgument("only the engine banks takes a table");
     TextFile file("the table", table_text_from(table));
     return std::make_unique<OwnedEstimate>(TRY(estimate_table(file, query.request)));
 }

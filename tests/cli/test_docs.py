@@ -16,6 +16,7 @@ from program import BUILD, REGRESSIONS, ROOT, GiB, run
 sys.path.append(str(ROOT / "adapters/vllm"))
 from layouts import tensors_of, write_checkpoint
 
+SERVER = Path(os.environ.get("LOADPROOF_PEERS", "/nonexistent"), "llama.cpp-7880/bin/llama-server")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # What would take long, or reach another host, gets a stand-in. The flags are left as they are.
@@ -74,6 +75,13 @@ def test_the_readme_shows_real_output_and_needs_no_checkout():
     for step in session.split("$ ")[1:]:
         command, _, output = step.partition("\n")
         assert shell(command).stdout == output
+
+
+@pytest.mark.skipif(not (BUILD / "virtual-gpu").exists() or not SERVER.exists(), reason="llama.cpp is not installed")
+def test_the_readme_shows_a_real_rehearsal():
+    shell(blocks_of(ROOT / "README.md", "console")[0].splitlines()[0].removeprefix("$ "))
+    command, _, output = blocks_of(ROOT / "README.md", "text")[2].removeprefix("$ ").partition("\n")
+    assert shell(command.replace("llama-server", str(SERVER))).stdout == output
 
 
 def python(*words):

@@ -69,6 +69,39 @@ TEST_F(FakeHost, HasNoneOfANodeWithoutACpu) {
     EXPECT_EQ(free(), std::nullopt);
 }
 
+TEST_F(FakeHost, InACpusetHasOnlyItsNodes) {
+    const std::string nodes = "/sys/devices/system/node/";
+    set(nodes + "online", "0-1\n");
+    set(nodes + "node0/cpulist", "0-7\n");
+    set(nodes + "node1/cpulist", "8-15\n");
+    set(nodes + "node1/meminfo", "Node 1 MemFree:  8388608 kB\n");
+    set("/v2/pod/cpuset.mems.effective", "0-1\n");
+    EXPECT_EQ(free(), 34_GiB);
+    set("/v2/pod/app/cpuset.mems.effective", "1\n");
+    EXPECT_EQ(free(), 8_GiB);
+}
+
+TEST_F(FakeHost, UnderStrictOvercommitHasWhatIsLeftToCommit) {
+    set("/proc/meminfo", "MemAvailable: 35651584 kB\nCommitLimit: 4194304 kB\nCommitted_AS: 1048576 kB\n");
+    set("/proc/sys/vm/overcommit_memory", "0\n");
+    EXPECT_EQ(free(), 34_GiB);
+    set("/proc/sys/vm/overcommit_memory", "2\n");
+    EXPECT_EQ(free(), 2936_MiB);
+}
+
+TEST_F(FakeHost, UnderUlimitHasNoMoreThanThat) {
+    set("/proc/self/limits",
+        "Max data size             unlimited            unlimited            bytes\n"
+        "Max address space         2147483648           unlimited            bytes\n");
+    EXPECT_EQ(free(), 2_GiB);
+    EXPECT_EQ(probe_host(reader()).addresses, 2_GiB);
+}
+
+TEST_F(FakeHost, WithAnEmptyListOfNodesIsUnknown) {
+    set("/sys/devices/system/node/online", "");
+    EXPECT_EQ(free(), std::nullopt);
+}
+
 TEST_F(FakeHost, InAContainerHasItsLimit) {
     limit_v2("/v2/pod/app", 2_GiB, 0_B);
     EXPECT_EQ(free(), 2_GiB);

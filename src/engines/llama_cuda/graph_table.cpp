@@ -1,6 +1,7 @@
 #include "engines/llama_cuda/graph_table.hpp"
 
-#include <bit>
+#include <algorithm>
+#include <array>
 
 namespace loadproof::llama_cuda {
 namespace {
@@ -22,9 +23,9 @@ std::uint64_t entries_to_attend(const CacheSettings& cache) {
 std::uint64_t table_for(std::uint64_t tensors) {
     const std::uint64_t nodes = std::max<std::uint64_t>(1024, 8 * tensors);
 
-    // ggml_hash_size takes the first prime after a power of two, which is up to 35 past it.
-    constexpr std::uint64_t past_a_power = 35;
-    return std::max(nodes, std::bit_ceil(nodes - past_a_power));
+    // ggml_hash_size
+    constexpr auto primes = std::to_array<std::uint64_t>({1031, 2053, 4099, 8209, 16'411, 32'771, 65'537});
+    return nodes > primes.back() ? nodes : *std::ranges::lower_bound(primes, nodes);
 }
 
 }  // namespace

@@ -32,6 +32,26 @@ def test_an_estimate_is_the_programs(mixed_quant_model):
     assert loadproof.estimate(Path(mixed_quant_model), layout="compact").weight_bytes == printed["weight_bytes"]
 
 
+def test_false_turns_a_flag_off():
+    model = run("make", ROOT / "corpus/rehearsed/llama.json", "llama").stdout.strip()
+    command = loadproof.plan(model, gpu="h100", context=4096, flash_attn=False, kv_unified=False, fit=False).command
+    assert (command[command.index("-fa") + 1], "--no-kv-unified" in command) == ("off", True)
+    with pytest.raises(loadproof.Error):
+        loadproof.plan(model, gpu="h100", context=False)
+
+
+def test_a_process_with_many_files_and_a_thread_pool():
+    program = """
+import loadproof, resource
+from concurrent.futures import ThreadPoolExecutor
+resource.setrlimit(resource.RLIMIT_NOFILE, (2048, 2048))
+held, pool = [open("/dev/null") for _ in range(1100)], ThreadPoolExecutor(1)
+pool.submit(int).result()
+print(loadproof.check(lambda path: pool.submit(int).result(), only="exact", cases=1, timeout=0.2, shrink_steps=0))
+"""
+    assert "The function runs in a fork" in python("-c", program).stdout
+
+
 @pytest.mark.parametrize("flags", [{}, {"sizes_only": True}])
 def test_a_refusal_is_raised(flags):
     with pytest.raises(loadproof.Refused, match="no such file") as raised:

@@ -27,6 +27,16 @@ CARD = ["--gpu", "t4"]
         ("ctypes.string_at(allocate(1), 1)", "inconclusive", "Segmentation fault"),
         ("allocate(1); allocate(2**31, expect=2); os.abort()", "out_of_memory", "asked for 2.00 GiB with 1022.00 MiB"),
         ("allocate(2**31, expect=2); allocate(1)", "fits", "ran to its end"),
+        ("allocate(2**31, expect=2); allocate(1); sys.exit(3)", "inconclusive", "got past each refusal"),
+        ("allocate(MiB, 'cudaMallocHost'); allocate(2**31, expect=2)", "inconclusive", "never used a GPU"),
+        ("allocate(1); print('undefined symbol: custom_op_init, which is optional')", "fits", "ran to its end"),
+        ("allocate(1); print('undefined symbol: cuNewCall')", "unavailable", "cuNewCall"),
+        ("allocate(1); print('offloaded 0/5 layers to GPU')", "inconclusive", "none of its layers"),
+        ("allocate(1); print('offloaded 2/5 layers to GPU\\noffloaded 3/3 layers to GPU')", "fits", "3 of its 5 layers"),
+        ("allocate(1); os.fork() or os.abort(); os.wait(); allocate(1)", "inconclusive", "its own was killed"),
+        ("os.fork() or (allocate(1), os._exit(3)); os.wait(); allocate(1)", "inconclusive", "its own exited with status 3"),
+        ("os.fork() or (allocate(2**31, expect=2), os.abort()); os.wait(); allocate(1)", "out_of_memory", "its own"),
+        ("os.fork() or (allocate(2**31, expect=2), os.kill(os.getpid(), 9)); os.wait(); allocate(1)", "out_of_memory", "its own"),
     ],
 )
 def test_verdicts(program, verdict, said):
@@ -38,6 +48,10 @@ def test_verdicts(program, verdict, said):
     [
         ('"$@" | cat', "allocate(1); allocate(2**31)", "out_of_memory"),
         ('"$@" | cat', "allocate(1); allocate(2**31, expect=2)", "fits"),
+        ('"$@" | cat', "allocate(1); sys.exit(3)", "inconclusive"),
+        ('"$@"; false; true', "allocate(1)", "fits"),
+        ('"$@"; false', "allocate(1); allocate(2**31, expect=2)", "inconclusive"),
+        ('"$@"; (sleep 60; "$@") &', "allocate(1)", "inconclusive"),
         ('"$@" big || "$@"', "allocate(2**31 if sys.argv[1:] else 1)", "fits"),
         (
             '"$@" & until [ -e held ]; do sleep 0.01; done',
@@ -48,6 +62,39 @@ def test_verdicts(program, verdict, said):
 )
 def test_a_script_does_not_hide_its_engines_end(script, program, verdict):
     rehearse("--device-memory", "1GiB", "--", "sh", "-c", script, "sh", *python(program), verdict=verdict)
+
+
+def test_a_worker_that_ran_out_is_seen_while_its_launcher_waits():
+    program = "os.fork() or (allocate(2**31, expect=2), os.abort()); time.sleep(600)"
+    rehearse_python(program, "--timeout", 1, verdict="out_of_memory")
+
+
+def test_what_stays_on_the_host_is_reported_and_counts_on_an_integrated_card():
+    write_shard("m/model.safetensors", a=200 * GiB)
+    program = """
+        import mmap
+        mapped = mmap.mmap(os.open(sys.argv[1] + "/model.safetensors", os.O_RDONLY), 0, prot=mmap.PROT_READ)
+        private = mmap.mmap(-1, 1024 * MiB, mmap.MAP_PRIVATE)
+        allocate(1), time.sleep(0.5)
+    """
+    host = rehearse("m", *CARD, "--", *python(program), "{}")["host"]
+    assert (host["mapped_bytes"] // GiB, host["peak_private_bytes"] // GiB) == (200, 1)
+    assert "on the host" in rehearse("m", "--gpu", "gb10", "--", *python(program), "{}", verdict="inconclusive")["reason"]
+
+
+def test_a_companion_gets_a_twin_and_must_be_in_the_command():
+    write_shard("m/model.safetensors", a=1)
+    size = write_shard("draft/model.safetensors", a=GiB)
+    program = python("allocate(1); print(os.path.getsize(sys.argv[2] + '/model.safetensors'), 'draft' in sys.argv[2])")
+    words = ["m", "--with", "draft", *CARD, "--", *program, "{}"]
+    assert rehearse(*words, "{with}")["last_output"] == f"{size} False\n"
+    assert "{with}" in report("rehearse", *words, exit=2)["error"]["message"]
+    assert "{with2}" in report("rehearse", *words, "{with}", "{with2}", exit=2)["error"]["message"]
+
+
+def test_no_secret_is_in_the_output():
+    said = rehearse(*CARD, "--", *python("allocate(1); print(sys.argv[2])"), "--api-key", "swordfish")["last_output"]
+    assert said == "xxxxxxxxx\n"
 
 
 def test_a_static_runtime_is_named():

@@ -1,5 +1,6 @@
 """Every recorded launch, a sweep from a real GPU, and each server with its context full."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -44,3 +45,19 @@ def test_ollama_is_filled_and_leaves_the_users_store_alone(model):
     assert 8188 <= result["filled_tokens"] <= result["context_tokens"] == 8192
     assert sorted(map(str, Path("store").rglob("*"))) == ["store/blobs", "store/blobs/sha256-stray"]
     assert not Path("home").exists()
+
+
+@pytest.mark.parametrize(("parameters", "verdict"), [({}, "fits"), ({"num_ctx": 65536, "num_gpu": 99}, "out_of_memory")])
+def test_an_ollama_model_brings_its_parameters(parameters, verdict):
+    Path("store/blobs").mkdir(parents=True)
+    blobs = {kind: Path("store/blobs", "sha256-" + digit * 64) for kind, digit in (("model", "1"), ("params", "2"))}
+    Path(twin_of("llama")).rename(blobs["model"])
+    blobs["params"].write_text(json.dumps(parameters))
+    layers = [
+        {"mediaType": f"application/vnd.ollama.image.{kind}", "digest": path.name.replace("-", ":"), "size": path.stat().st_size}
+        for kind, path in blobs.items()
+    ]
+    Path("store/manifests/registry.ollama.ai/library/m").mkdir(parents=True)
+    Path("store/manifests/registry.ollama.ai/library/m/latest").write_text(json.dumps({"layers": layers}))
+    command = ["env", "OLLAMA_MODELS=/data/ollama", engine("ollama/bin/ollama"), "serve"]
+    rehearse("ollama:m", "--device-memory", "8GiB", "--", *command, verdict=verdict, env={"OLLAMA_MODELS": "store"})

@@ -1,7 +1,16 @@
 """The quick part of what an unmodified llama.cpp must show. test_rehearse_every_engine.py has the rest."""
 
+import random
+import sys
+from pathlib import Path
+
 import pytest
+from program import ROOT
 from rehearsals import check_against_its_record, engine, figure, launches_in, needs_virtual_gpus, rehearse, twin_of
+
+sys.path.append(str(ROOT / "adapters/llama_cpp"))
+from drawn_models import draw_projector
+from sparse_gguf import write_gguf
 
 pytestmark = needs_virtual_gpus
 RECORDED = launches_in("llama.cpp-7880.json")
@@ -23,6 +32,19 @@ def test_a_cache_beyond_the_trained_context_is_filled_too():
     server = [engine("llama.cpp-7880/bin/llama-server"), "-m", "{}", "-c", 5120]
     short = ["--override-kv", "llama.context_length=int:2048"]
     assert rehearse(twin_of("llama"), "--gpu", "t4", "--", *server, *short)["filled_tokens"] == 5120
+
+
+def test_the_layers_that_the_server_leaves_to_the_cpu_are_reported():
+    server = [engine("llama.cpp-7880/bin/llama-server"), "-m", "{}", "-c", 256, "-t", 1, "--no-warmup", "-ngl", 31]
+    result = rehearse(twin_of("llama"), "--gpu", "t4", "--", *server)
+    assert (result["offload"], "2 of its 33 layers" in result["reason"]) == ({"gpu_layers": 31, "layers": 33}, True)
+
+
+def test_a_projector_is_given_an_image():
+    projector = write_gguf(Path("projector.gguf"), draw_projector(random.Random(1), 4096))
+    server = [engine("llama.cpp-7880/bin/llama-server"), "-m", "{}", "--mmproj", "{with}", "-c", 1024, "-t", 1]
+    result = rehearse(twin_of("llama"), "--with", projector, "--gpu", "t4", "--", *server)
+    assert (result["image_side"], "image processed" in result["last_output"]) == (4096, True)
 
 
 def test_a_server_that_loads_can_still_run_out():

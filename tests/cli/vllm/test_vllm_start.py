@@ -1,0 +1,54 @@
+"""What vLLM checks as it starts."""
+
+import json
+
+import pytest
+from models import LLAMA_8B, LLAMA_70B, model_of, plan
+from program import ROOT, MiB
+
+RECORDED = [json.loads(line) for line in (ROOT / "corpus/traces/vllm-0.33.0.jsonl").read_text().splitlines()]
+
+
+def value_of(flag, result):
+    return result["command"][result["command"].index(flag) + 1]
+
+
+def test_a_hybrid_has_a_block_for_each_sequence():
+    held = (each for each in RECORDED if each["outcome"] == "held" and each["gpu"] == "h100")
+    model = model_of(next(each["config"] for each in held if each["config"]["model_type"] == "qwen3_next"))
+    words = "--gpu h100 --max-model-len 1024 --kv-cache-memory-bytes 256MiB"
+    lowered = plan(model, words)
+    blocks = lowered["vllm"]["num_blocks"]
+    assert int(value_of("--max-num-seqs", lowered)) == blocks < 1024
+    denied = plan(model, f"{words} --max-num-seqs {blocks + 1}", "does_not_fit")
+    assert {"change": "fewer_sequences", "flags": f"--max-num-seqs {blocks}"} in denied["would_fit"]
+    assert value_of("--max-num-seqs", plan(model, f"{words} --enforce-eager")) == "1024"
+
+
+def test_the_share_must_be_free_after_the_context_and_nccl():
+    words = "--gpu h100 --max-model-len 8192 --gpu-memory-utilization"
+    plan(model_of(LLAMA_70B, "large"), f"-tp 4 {words} 0.98", "undecided")
+    plan(model_of(LLAMA_8B), f"{words} 0.99", "undecided")
+    plan("model", f"{words} 0.999", "does_not_fit")
+
+
+@pytest.mark.parametrize(("keys", "length"), [({"seq_length": 8192}, 8192), ({"model_max_length": 4096}, 4096)])
+def test_the_length_is_the_least_of_the_configs(keys, length):
+    assert plan(model_of(LLAMA_8B, said=keys), "--gpu h100")["vllm"]["max_model_len"] == length
+
+
+def test_a_length_that_would_serve_nobody_is_left_to_vllm():
+    result = plan(model_of(LLAMA_8B), "--gpu l4 --max-model-len -1", "undecided")
+    assert value_of("--max-model-len", result) == "-1"
+
+
+def test_a_stored_head_beside_a_tied_config_is_allowed_for():
+    result = plan(model_of(LLAMA_8B, said={"tie_word_embeddings": True}), "--gpu h100")
+    (head,) = [each for each in result["vllm"]["allowances"] if each["name"] == "stored_head"]
+    assert (head["low_bytes"], head["high_bytes"]) == (0, 1002 * MiB)
+
+
+def test_the_host_is_judged_where_it_is_known():
+    assert "host" in plan(model_of(LLAMA_8B), "--gpu h100 --host-memory 3GiB", "does_not_fit")["shortfall_bytes"]
+    plan("model", "--gpu gb10 --max-model-len 8192")
+    plan("model", "--gpu gb10 --max-model-len 8192 --host-memory 16GiB", "does_not_fit")
