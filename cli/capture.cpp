@@ -161,8 +161,8 @@ private:
 
     [[nodiscard]] std::string summary(const cases::CaseFile& file, std::size_t bytes,
                                       const std::vector<std::string>& notes) const {
-        std::string text = fmt::format("{} ({}) holds no weights, and has x for free text. It holds\n{}{}", printable(out_),
-                                       in_binary_units(Bytes::of(bytes).value()),
+        std::string text = fmt::format("{} ({}) holds no weights, and has x for free text. It holds\n{}{}",
+                                       printable(out_), in_binary_units(Bytes::of(bytes).value()),
                                        holdings_text(*file.example.manifest()), answer_text(file));
         for (const std::string& note : notes) text += fmt::format("note: {}\n", printable(note));
         return text;

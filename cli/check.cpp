@@ -120,8 +120,9 @@ public:
         std::vector<std::string> inputs = subject_.own_files();
         inputs.insert(inputs.end(), {known_, from_});
         TRY(outputs_.prepare(inputs));
-        const runner::ReplayCommand replay{
-            .before = console.program() + " replay", .after = subject_.replay_words(), .users_own = console.secrets().hidden_in(replay_with_)};
+        const runner::ReplayCommand replay{.before = console.program() + " replay",
+                                           .after = subject_.replay_words(),
+                                           .users_own = console.secrets().hidden_in(replay_with_)};
         runner::CampaignOptions options = TRY(campaign_options());
         TRY(night_.begin(options, replay));
         runner::FindingStore store = night_.keeps_a_state() ? runner::FindingStore(night_.findings_folder(), replay,

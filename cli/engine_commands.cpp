@@ -115,7 +115,7 @@ public:
         EngineCommand::declare(flags);
         engine().declare_launch(flags);
         gpus_.declare(flags);
-        flags.size("--host-memory", host_memory_, "The host's free memory (default: probed)");
+        flags.size_with_a_unit("--host-memory", host_memory_, "The host's free memory (default: probed)");
     }
 
 protected:
@@ -225,7 +225,8 @@ void declare_engine(Flags& flags, std::string& name) {
         if (typed == banks_engine || engine_named(typed) != nullptr) return {};
         return std::unexpected("the engines are " + names);
     };
-    flags.add({"--engine", names, "Whose memory it is (default: by the model and flags); each has its own --help", take});
+    flags.add(
+        {"--engine", names, "Whose memory it is (default: by the model and flags); each has its own --help", take});
 }
 
 std::unique_ptr<Command> estimate_command(const EngineEntry& engine) {

@@ -37,11 +37,10 @@ public:
             exit_for(tone_of(plan.verdict)),
             [&] {
                 const std::string card = launch_.card() ? cards_text({.gpus = {{*launch_.card()}}}) : "";
-                return plan_text(estimate, plan, console.palette()) + card + '\n' + verdict_text(plan, console.palette());
+                return plan_text(estimate, plan, console.palette()) + card + '\n' +
+                       verdict_text(plan, console.palette());
             },
-            [&](JsonWriter& json) {
-                write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan);
-            });
+            [&](JsonWriter& json) { write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan); });
     }
 
 private:

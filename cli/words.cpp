@@ -32,7 +32,8 @@ std::expected<Words, Stop> in_plain_spelling(const Words& words, const Flags& fl
         plain.push_back(flag->name + word->substr(name.size()));
         if (flag->value_name.empty() && name != *word) return usage_error(name + " takes no value");
         if (flag->value_name.empty() || name != *word) continue;
-        if (++typed == dashes || typed->starts_with("--"))
+        ++typed;
+        if (typed == dashes || typed->starts_with("--"))
             return usage_error(fmt::format("{} needs a value: {}", name, flag->value_name));
         plain.push_back(*typed);
     }

@@ -52,8 +52,8 @@ std::expected<void, Stop> LaunchFlags::check_companions(const ModelQuery& query,
         if (is_named(place)) continue;
         if (number + query.companions.size() >= count)
             return usage_error(fmt::format("put {} in the command, where the path of that --with goes", place));
-        Console::note(fmt::format("{} has a further file, which the command leaves out; {} stands for it",
-                                  query.model, place));
+        Console::note(
+            fmt::format("{} has a further file, which the command leaves out; {} stands for it", query.model, place));
     }
     return {};
 }

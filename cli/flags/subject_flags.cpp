@@ -30,7 +30,8 @@ std::string without_secrets(const std::vector<std::string>& command) {
     std::string line;
     for (const std::string& word : Secrets(command).hidden_in(command)) {
         const std::string name = word.substr(0, word.find('='));
-        const bool is_a_variable = name != word && name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == std::string::npos;
+        const bool is_a_variable =
+            name != word && name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == std::string::npos;
         line += is_a_variable && is_a_secrets_name(name) ? fmt::format(R"( {0}="${0}")", name) : ' ' + shell_word(word);
     }
     return line;

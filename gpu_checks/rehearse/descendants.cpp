@@ -109,7 +109,9 @@ std::vector<pid_t> descendants_since(pid_t first) {
 
 Bytes memory_of(const std::vector<pid_t>& processes) { return sum_of_fields(processes, {"VmRSS", "VmPTE", "VmSwap"}); }
 
-Bytes private_memory_of(const std::vector<pid_t>& processes) { return sum_of_fields(processes, {"VmData", "RssShmem"}); }
+Bytes private_memory_of(const std::vector<pid_t>& processes) {
+    return sum_of_fields(processes, {"VmData", "RssShmem"});
+}
 
 Bytes mapped_weights_of(const std::vector<pid_t>& processes) {
     // Processes that map the same files share their pages.

@@ -90,7 +90,8 @@ public:
     }
 
 private:
-    void show_an_image_to(const LoopbackClient& client, const LoopbackClient::Json& properties, Filling& filling) const {
+    void show_an_image_to(const LoopbackClient& client, const LoopbackClient::Json& properties,
+                          Filling& filling) const {
         using Json = LoopbackClient::Json;
         const std::string text = fmt::format("a {} a", properties.value("media_marker", "<__media__>"));
         show_an_image(filling, [&](const std::string& image) {

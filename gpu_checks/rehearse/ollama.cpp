@@ -29,7 +29,8 @@ void write_store(const std::filesystem::path& store, const Twin& twin) {
     };
 
     Json layers = Json::array({add_weights("model", twin.path)});
-    for (const Twin::Companion& companion : twin.companions) layers.push_back(add_weights(companion.kind, companion.path));
+    for (const Twin::Companion& companion : twin.companions)
+        layers.push_back(add_weights(companion.kind, companion.path));
     if (!twin.ollamas_parameters.empty()) layers.push_back(add_text(layer_type + "params", twin.ollamas_parameters));
     std::ofstream(manifests / "latest") << Json{
         {"schemaVersion", 2},

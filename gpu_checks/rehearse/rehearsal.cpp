@@ -46,7 +46,20 @@ bool asks_for_no_layer_on_a_gpu(const std::vector<std::string>& command) {
     return std::ranges::adjacent_find(command, says_so) != command.end();
 }
 
-std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Launch& launch, const ledger::LedgerServer& books) {
+// Empty where some are on a GPU. An engine has buffers there even when none is.
+std::string doubt_about_its_layers(const Rehearsal& rehearsal, const Launch& launch) {
+    const Ending& ending = rehearsal.ending;
+    if (asks_for_no_layer_on_a_gpu(launch.command)) return "";
+    if (ending.said.offload)
+        return ending.said.offload->gpu_layers == 0 ? "it ran, but put none of its layers on a GPU" : "";
+    const Bytes on_the_host = std::max(ending.mapped_weights, rehearsal.peak_pinned);
+    const bool is_mostly_there = on_the_host > std::ranges::max(rehearsal.accounts, {}, &ledger::Account::peak).peak;
+    if (!ending.filled_tokens || !is_mostly_there) return "";
+    return "it ran with most of its weights on the host, and its log does not say that any layer is on a GPU";
+}
+
+std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Launch& launch,
+                                       const ledger::LedgerServer& books) {
     using enum Verdict;
     const Ending& ending = rehearsal.ending;
     const auto is_any = [&rehearsal](auto test) { return std::ranges::any_of(rehearsal.accounts, test); };
@@ -63,15 +76,16 @@ std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Launch&
         return {inconclusive, ending.how + (was_refused ? ", though it had got past each refusal"
                                                         : ", though no allocation was refused")};
     }
-    if (ending.said.offload && ending.said.offload->gpu_layers == 0 && !asks_for_no_layer_on_a_gpu(launch.command))
-        return {inconclusive, "it ran, but put none of its layers on a GPU"};
+    if (std::string doubt = doubt_about_its_layers(rehearsal, launch); !doubt.empty())
+        return {inconclusive, std::move(doubt)};
     if (std::string doubt = doubt_about_one_pool(rehearsal); !doubt.empty()) return {inconclusive, std::move(doubt)};
 
     std::string reason = "it ran to its end";
     if (ending.filled_tokens)
         reason = fmt::format("its context was filled with {} tokens", grouped(*ending.filled_tokens));
     if (const auto& offload = ending.said.offload; offload && offload->gpu_layers < offload->layers)
-        reason += fmt::format(", with {} of its {} layers on the CPU", offload->layers - offload->gpu_layers, offload->layers);
+        reason += fmt::format(", with {} of its {} layers on the CPU", offload->layers - offload->gpu_layers,
+                              offload->layers);
     if (is_any([](const ledger::Account& account) { return account.peak > account.peak_charged; }))
         reason += ", with some of its managed memory on the host";
     return {fits, reason};

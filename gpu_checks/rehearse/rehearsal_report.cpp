@@ -30,7 +30,8 @@ std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::A
     }
     if (!largest.empty()) text += fmt::format("       largest: {}\n", fmt::join(largest, ", "));
     if (account.peak_charged.minus_or_zero(account.peak) > room.divided_down(width))
-        text += fmt::format("       charged: {}, with rounding and page tables\n", in_binary_units(account.peak_charged));
+        text +=
+            fmt::format("       charged: {}, with rounding and page tables\n", in_binary_units(account.peak_charged));
     if (account.peak_managed > 0_B) {
         text += fmt::format("       managed: {}, which CUDA moves to the host where it does not fit\n",
                             in_binary_units(account.peak_managed));

@@ -16,7 +16,8 @@ Rehearsal rehearsal_of(const std::string& path, std::vector<std::string> command
     const subjects::ScratchFolder scratch;
     const Result<Location> model = locate_model(path);
     if (!model) give_up(model.error().message);
-    const Result<Twin> twin = make_twin(*model->source, {.file = model->file}, scratch.path() / "twin", [](const std::string& /*path*/) {});
+    const Result<Twin> twin =
+        make_twin(*model->source, {.file = model->file}, scratch.path() / "twin", [](const std::string& /*path*/) {});
     if (!twin) give_up(twin.error().message);
     std::vector<Card> cards;
     for (const std::uint64_t memory : device_memory) cards.push_back(card_with(Bytes::of(memory).value()));

@@ -33,7 +33,10 @@ class Supervisor final : public Immovable {
 public:
     Supervisor(const subjects::Program& program, ledger::LedgerServer& books, const Limits& limits,
                const Watchers& watchers)
-        : books_(&books), limits_(&limits), watchers_(&watchers), said_(Secrets(program.command), watchers.shows_output) {
+        : books_(&books),
+          limits_(&limits),
+          watchers_(&watchers),
+          said_(Secrets(program.command), watchers.shows_output) {
         subjects::Pipe output = subjects::new_pipe();
         const Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
         process_ =
@@ -133,10 +136,12 @@ private:
     bool has_left_work_running() {
         books_->catch_up();
         if (!books_->connected().empty()) return true;
-        return !books_->fates().has_used_a_gpu(command_) && std::ranges::any_of(descendants_since(command_), is_running);
+        return !books_->fates().has_used_a_gpu(command_) &&
+               std::ranges::any_of(descendants_since(command_), is_running);
     }
 
-    // Weights are mapped while they are copied to a GPU too, so what counts is what is mapped when the GPUs are fullest.
+    // Weights are mapped while they are copied to a GPU too, so what counts is what is mapped when the GPUs are
+    // fullest.
     void look_at_the_host() {
         descendants_ = descendants_since(process_);
         ending_.peak_private = std::max(ending_.peak_private, private_memory_of(descendants_));

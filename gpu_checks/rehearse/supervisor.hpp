@@ -24,7 +24,7 @@ struct Ending {
     enum class Kind : std::uint8_t { finished, failed, met_a_limit, met_an_obstacle };
 
     Kind kind{};
-    std::string how;  // A clause, such as "it exited with status 1".
+    std::string how;                            // A clause, such as "it exited with status 1".
     std::optional<std::uint32_t> refusing_gpu;  // Where a process failed for want of memory.
     EngineWords said;
     std::optional<std::uint64_t> filled_tokens;  // Null for what is no server.

@@ -60,7 +60,8 @@ Result<Twin> make_twin(Source& source, Choice choice, const std::filesystem::pat
                 .distinct_words = distinct_words_for(checkpoint)};
 }
 
-Result<Twin> make_twin(const NamedModel& model, const ModelQuery& query, const std::filesystem::path& folder, const capture::Progress& progress) {
+Result<Twin> make_twin(const NamedModel& model, const ModelQuery& query, const std::filesystem::path& folder,
+                       const capture::Progress& progress) {
     Source& source = *model.location.source;
     Twin twin = TRY(make_twin(source, {model.location.file, query.request.variant}, folder / "twin", progress));
 
@@ -80,7 +81,8 @@ Result<Twin> make_twin(const NamedModel& model, const ModelQuery& query, const s
 std::vector<std::string> with_twins(std::vector<std::string> command, const Twin& twin) {
     command = subjects::with_path(std::move(command), twin.path);
     for (std::size_t number = 0; number < twin.companions.size(); ++number)
-        command = subjects::with_path(std::move(command), twin.companions[number].path, placeholder_of_companion(number));
+        command =
+            subjects::with_path(std::move(command), twin.companions[number].path, placeholder_of_companion(number));
     return command;
 }
 

@@ -31,8 +31,8 @@ struct Twin {
                                      const capture::Progress& progress);
 
 // The same for a model by its name, with all that the name and the query add to it.
-[[nodiscard]] Result<Twin> make_twin(const NamedModel& model, const ModelQuery& query, const std::filesystem::path& folder,
-                                     const capture::Progress& progress);
+[[nodiscard]] Result<Twin> make_twin(const NamedModel& model, const ModelQuery& query,
+                                     const std::filesystem::path& folder, const capture::Progress& progress);
 
 // Puts their paths in place of {}, {with}, {with2} and so on.
 [[nodiscard]] std::vector<std::string> with_twins(std::vector<std::string> command, const Twin& twin);

@@ -21,6 +21,11 @@ void overwrite(std::string& text, std::uint64_t at, std::uint64_t length) {
     for (std::size_t i = at; i < end; ++i) text[i] = i == at && text[i] == '/' ? '/' : 'x';
 }
 
+bool leads_elsewhere(std::string_view value) {
+    return value.starts_with('/') || value.starts_with('~') || value.starts_with(R"(\\\\)") ||
+           contains_any(value, R"(:\\ :/ /home/ /Users/)");
+}
+
 std::size_t end_of_string(std::string_view json, std::size_t start) {
     std::size_t end = start;
     while (end < json.size() && json[end] != '"') end += json[end] == '\\' ? 2U : 1U;
@@ -38,6 +43,12 @@ void blank_strings(std::string& json, std::size_t start, const IsFree& is_free) 
         const std::string_view text = std::string_view(json).substr(at + 1, end - at - 1);
         const std::size_t next = json.find_first_not_of(" \t\r\n", end + 1);
         if (next != std::string::npos && json[next] == ':' && !keys.empty()) {
+            // A path may be a key too. Its offset keeps it unlike any other.
+            if (leads_elsewhere(text) && keys.size() > 1 && keys.front() != "weight_map" && is_free(keys, text)) {
+                overwrite(json, at + 1, text.size());
+                const std::string offset = std::to_string(at).substr(0, text.size() - 1);
+                json.replace(end - offset.size(), offset.size(), offset);
+            }
             keys.back() = text;
         } else if (!keys.empty() && is_free(keys, text)) {
             overwrite(json, at + 1, text.size());
@@ -50,11 +61,6 @@ bool is_free_in_a_header(const Keys& keys, std::string_view /*value*/) {
     return keys.front() == "__metadata__" && keys.back() != "format";
 }
 
-bool leads_elsewhere(std::string_view value) {
-    return value.starts_with('/') || value.starts_with('~') || value.starts_with(R"(\\\\)") ||
-           contains_any(value, R"(:// :\\ :/)");
-}
-
 bool is_free_in_an_index(const Keys& keys, std::string_view value) {
     return keys.front() == "weight_map" ? leads_elsewhere(value) : !parse_digits(value);
 }
@@ -62,22 +68,27 @@ bool is_free_in_an_index(const Keys& keys, std::string_view value) {
 bool is_free_in_a_config(const Keys& keys, std::string_view value) {
     const auto innermost = std::ranges::find_if(keys.rbegin(), keys.rend(), [](auto key) { return !key.empty(); });
     const std::string key = innermost == keys.rend() ? "" : lower_case(*innermost);
-    const bool is_a_special_token = value.starts_with('<') || value.starts_with('[');
-    if (is_a_special_token || key == "chat_template") return false;
+    if (key == "chat_template") return false;
     if (leads_elsewhere(value)) return true;
+    const bool is_a_special_token =
+        value.find_first_of("<[") == 0 && value.find_first_of(" '=,.") == std::string_view::npos;
+    if (is_a_special_token || std::ranges::count(keys, "quantization_config") > 0)
+        return value.contains('/') && !is_a_special_token;
 
     // A loader follows these, inside the model's folder.
     const bool is_a_modules_path = key == "path" && keys.front().empty();
     if (is_a_modules_path || key == "transformers_weights" || std::ranges::count(keys, "auto_map") > 0) return false;
     const std::string_view last_word = std::string_view(key).substr(key.rfind('_') + 1);
-    return value.contains('/') || is_a_secrets_name(key) || has_word("path dir url uri email", last_word);
+    return value.contains('/') || is_a_secrets_name(key) || has_word("path dir file url uri email user", last_word);
 }
 
 // Many programs keep a config.json, and one may lie beside a model that has none, as a GGUF never does.
 bool is_a_strangers(std::string_view name, std::string_view text, cases::Format format) {
     if (!has_word("config.json params.json", name) || text.starts_with("version https://git-lfs")) return false;
-    return format == cases::Format::gguf || !contains_any(text, R"(model_type architectures _class_name transformers_ _name_or_path hidden_size "dim" )"
-                               R"(_layer _heads vocab_size _expert quantization pooling_mode _features _embeddings)");
+    return format == cases::Format::gguf ||
+           !contains_any(text,
+                         R"(model_type architectures _class_name transformers_ _name_or_path hidden_size )"
+                         R"(num_hidden_layers "n_layer vocab_size _experts" quantization pooling_mode in_features)");
 }
 
 // An object stays one, and what is none does not become one.
@@ -94,9 +105,10 @@ void blank_whole(std::string& text) {
 
 void blank_in_a_gguf(cases::ListedFile& file) {
     const std::vector<cases::PlacedText> texts =
-        cases::read_gguf({file.size.value_or(file.text.size()), [&file](std::uint64_t) { return std::string_view(file.text); }})
+        cases::read_gguf(
+            {file.size.value_or(file.text.size()), [&file](std::uint64_t) { return std::string_view(file.text); }})
             .texts;
-    std::string read_by_engines = "clip adapter split";
+    std::string read_by_engines = "clip adapter split tokenizer";
     for (const auto& [key, offset, length] : texts) {
         if (key == "general.architecture" && offset < file.text.size())
             read_by_engines += ' ' + file.text.substr(offset, length);
@@ -104,7 +116,10 @@ void blank_in_a_gguf(cases::ListedFile& file) {
     for (const auto& [key, offset, length] : texts) {
         const bool is_read = has_word("general.architecture general.type", key) ||
                              has_word(read_by_engines, std::string_view(key).substr(0, key.find('.')));
-        if (!is_read) overwrite(file.text, offset, length);
+        const bool is_a_path =
+            !contains_any(key, "chat_template .json") && leads_elsewhere(std::string_view(file.text).substr(
+                                                             std::min<std::size_t>(offset, file.text.size()), length));
+        if (!is_read || is_a_path) overwrite(file.text, offset, length);
     }
 }
 
@@ -127,7 +142,9 @@ void blank_free_text(cases::Manifest& manifest) {
         } else if (is_a_strangers(name, text, manifest.format)) {
             blank_whole(text);
         } else {
-            blank_strings(text, 0, name.contains(".index.") || text.contains(R"("weight_map")") ? is_free_in_an_index : is_free_in_a_config);
+            blank_strings(text, 0,
+                          name.contains(".index.") || text.contains(R"("weight_map")") ? is_free_in_an_index
+                                                                                       : is_free_in_a_config);
         }
     }
 }

@@ -88,13 +88,15 @@ Share share_of(std::string_view folder, std::span<const std::string> names, std:
     const bool has_weights = std::ranges::any_of(names, [](const std::string& name) {
         return is_weights_name(name) || contains_any(name, ".safetensors .gguf");
     });
-    const bool has_safetensors = std::ranges::any_of(names, [](const std::string& name) { return name.contains(".safetensors"); });
+    const bool has_safetensors =
+        std::ranges::any_of(names, [](const std::string& name) { return name.contains(".safetensors"); });
     const bool is_a_component = (has_at_the_top("model_index.json") || has_at_the_top("modules.json")) &&
                                 !folder.contains('/') && !folder.starts_with('.');
     const bool is_of_a_hub_cache = has_at_the_top("snapshots") && has_word("refs blobs snapshots", folder);
 
-    // A GGUF describes itself, so no loader reads what lies beside one.
-    if (has_safetensors || is_a_component || is_of_a_hub_cache) return Share::descriptions;
+    // A GGUF describes itself, so no loader reads what lies beside one. Nor does it read another model's config.
+    const bool is_the_models_own = folder.empty() || folder.starts_with("snapshots/");
+    if ((has_safetensors && is_the_models_own) || is_a_component || is_of_a_hub_cache) return Share::descriptions;
     return has_weights || folder.empty() ? Share::names : Share::nothing;
 }
 

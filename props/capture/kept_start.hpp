@@ -21,7 +21,8 @@ enum class Kept : std::uint8_t {
 enum class Share : std::uint8_t { nothing, names, descriptions };
 
 // `top` is what the model's own folder holds.
-[[nodiscard]] Share share_of(std::string_view folder, std::span<const std::string> names, std::span<const std::string> top);
+[[nodiscard]] Share share_of(std::string_view folder, std::span<const std::string> names,
+                             std::span<const std::string> top);
 
 [[nodiscard]] Kept kept_by_name(std::string_view path, Share of_its_folder);
 

@@ -71,7 +71,8 @@ void StateFolder::save(const State& state) const {
     const fs::path summary = folder_ / "summary.json";
     const fs::path page = folder_ / "report.html";
     try {
-        runner::replace_whole_file(summary, json_report(state.result.passed(), [&](JsonWriter& json) { write_state(json, state); }));
+        runner::replace_whole_file(
+            summary, json_report(state.result.passed(), [&](JsonWriter& json) { write_state(json, state); }));
         runner::replace_whole_file(page, report_page(state));
     } catch (const std::system_error&) {
         // A full disk still lets files go. A summary that passed has no finding that findings/ does not keep.

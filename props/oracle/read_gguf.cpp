@@ -68,9 +68,9 @@ private:
 
     std::uint64_t number(std::uint64_t width) { return decoded(take(width)); }
 
-    std::string text_of(const ListedKey& key) {
+    std::string text_of(const ListedKey& key, bool is_of_the_vocabulary = false) {
         const std::uint64_t length = number(8);
-        if (!key.name.starts_with("tokenizer.")) reading_.texts.push_back({key.name, position_, length});
+        if (!is_of_the_vocabulary) reading_.texts.push_back({key.name, position_, length});
         return take(length);
     }
 
@@ -103,7 +103,8 @@ private:
             return;
         }
         take(count * width_of(key.type));
-        for (std::uint64_t i = 0; key.type == KeyType::string && i < count; ++i) text_of(key);
+        for (std::uint64_t i = 0; key.type == KeyType::string && i < count; ++i)
+            text_of(key, key.name.starts_with("tokenizer."));
         key.type = KeyType::encoded;
         key.text = file_->first(position_).substr(std::min<std::size_t>(start, file_->first(position_).size()),
                                                   position_ - start);

@@ -138,7 +138,8 @@ Result<fs::path> keep_in_new_folder(const fs::path& folder, std::string_view nam
 
 void replace_whole_file(const fs::path& path, std::string_view text) {
     const fs::path real = fs::weakly_canonical(path);
-    const fs::path draft = real.parent_path() / fmt::format("{}{}-{}", draft_prefix, ::getpid(), real.filename().native());
+    const fs::path draft =
+        real.parent_path() / fmt::format("{}{}-{}", draft_prefix, ::getpid(), real.filename().native());
     fs::remove(draft);
     write_new_file(draft, text);
     if (fs::exists(real)) fs::permissions(draft, fs::status(real).permissions());

@@ -34,7 +34,8 @@ using IsInput = std::function<bool(const std::string& path)>;
 [[nodiscard]] Result<void> check_is_new(const std::filesystem::path& path);
 
 // Calls `fill` once the folder is there and empty. If that fails, it is emptied again, so that another try can use it.
-[[nodiscard]] Result<void> fill_empty_folder(const std::filesystem::path& folder, const std::function<Result<void>()>& fill);
+[[nodiscard]] Result<void> fill_empty_folder(const std::filesystem::path& folder,
+                                             const std::function<Result<void>()>& fill);
 
 // What is not whole yet has a name that starts so. A killed run may leave one behind.
 inline constexpr std::string_view draft_prefix = ".loadproof-draft-";

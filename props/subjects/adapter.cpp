@@ -24,8 +24,9 @@ public:
     std::expected<Reply, Failure> ask(const Question& question, const std::string& path) {
         if (!child_ || !child_->is_ours()) start();
         child_->send(request_line(++requests_, question, path));
-        Reply reply = TRY(hear<Reply>(
-            invocation_.timeout, [&](std::string_view line) { return read_reply(line, requests_, question.quantity); }));
+        Reply reply = TRY(hear<Reply>(invocation_.timeout, [&](std::string_view line) {
+            return read_reply(line, requests_, question.quantity);
+        }));
         reply.refusal = secrets_.hidden_in(reply.refusal);
         return reply;
     }

@@ -45,7 +45,7 @@ struct Program {
 // Puts the path in place of {}. Where a word is just that, the others are left alone: `python -c` may have braces of
 // its own.
 [[nodiscard]] std::vector<std::string> with_path(std::vector<std::string> command, const std::string& path,
- std::string_view place = "{}");
+                                                 std::string_view place = "{}");
 
 // Kills a claimed child and all that it leaves behind, and gives its wait status.
 int end_child(pid_t process);

@@ -131,8 +131,8 @@ void check_use(const Engine& engine, std::size_t gpus) {
 bool has_fields_of_the_default_engine(const loadproof_plan_options& options) {
     const std::array counts{options.device_total, options.device_granule, options.limit, options.pin_budget,
                             options.slots};
-    return std::ranges::any_of(counts, &loadproof_count::is_set) || options.no_device ||
-           options.experts != nullptr || options.staging_slots > 0 || options.grow != nullptr;
+    return std::ranges::any_of(counts, &loadproof_count::is_set) || options.no_device || options.experts != nullptr ||
+           options.staging_slots > 0 || options.grow != nullptr;
 }
 
 StatedGpus gpus_from(const loadproof_plan_options& options) {

@@ -49,9 +49,9 @@ void Flags::size(std::string name, std::optional<Bytes>& target, std::string hel
          }});
 }
 
-void Flags::reserve(std::string name, std::optional<Bytes>& target, std::string help) {
+void Flags::size_with_a_unit(std::string name, std::optional<Bytes>& target, std::string help) {
     add({std::move(name), "SIZE", std::move(help), [&target](const std::string& typed) -> Taken {
-             target = TRY(parse_reserve(typed));
+             target = TRY(parse_size_with_a_unit(typed));
              return {};
          }});
 }

@@ -37,7 +37,7 @@ public:
     void text(std::string name, std::string value_name, std::string& target, std::string help);
     void texts(std::string name, std::string value_name, std::vector<std::string>& target, std::string help);
     void size(std::string name, std::optional<Bytes>& target, std::string help);
-    void reserve(std::string name, std::optional<Bytes>& target, std::string help);
+    void size_with_a_unit(std::string name, std::optional<Bytes>& target, std::string help);
     template <class Target>
     void number(std::string name, Target& target, std::pair<std::uint64_t, std::uint64_t> range, std::string help) {
         add({std::move(name), "N", std::move(help), [&target, range](const std::string& typed) -> Taken {

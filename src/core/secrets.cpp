@@ -38,6 +38,19 @@ void add_value_at(Pieces& found, std::string_view text) {
     if (!value.starts_with('$')) found.push_back(value);
 }
 
+// As in a header, YAML or JSON. In "Authorization: Basic …" the secret is the second word.
+void add_value_after_a_colon(Pieces& found, std::string_view text) {
+    constexpr std::size_t shortest = 6;  // A log has such lines as "EOS token: 2".
+    if (text.starts_with('"') || text.starts_with('\'')) text.remove_prefix(1);
+    if (!text.starts_with(':')) return;
+    text.remove_prefix(std::min(text.find_first_not_of(' ', 1), text.size()));
+    const std::string_view first = up_to_any_of(text, ends_of_a_word);
+    if (has_word("Basic Bearer Token", first)) text.remove_prefix(std::min(first.size() + 1, text.size()));
+    Pieces value;
+    add_value_at(value, text);
+    if (!value.empty() && value.front().size() >= shortest) found.push_back(value.front());
+}
+
 // `url` is what follows the scheme. A user's name with no password may itself be a token.
 void add_secrets_of_url(Pieces& found, std::string_view url) {
     const std::string_view authority = up_to_any_of(url, "/?");
@@ -45,7 +58,8 @@ void add_secrets_of_url(Pieces& found, std::string_view url) {
         const std::string_view user = authority.substr(0, at);
         found.push_back(user.substr(user.find(':') + 1));
     }
-    if (const std::size_t query = url.find('?'); query != std::string_view::npos) found.push_back(url.substr(query + 1));
+    if (const std::size_t query = url.find('?'); query != std::string_view::npos)
+        found.push_back(url.substr(query + 1));
 }
 
 Pieces secrets_by_their_form(std::string_view text) {
@@ -56,6 +70,7 @@ Pieces secrets_by_their_form(std::string_view text) {
         if (name.empty()) continue;
         if (has_a_tokens_form(name)) found.push_back(name);
         if (text.starts_with("://")) add_secrets_of_url(found, up_to_any_of(text.substr(3), ends_of_a_word));
+        if (is_a_secrets_name(name)) add_value_after_a_colon(found, text);
         const bool has_a_value = text.starts_with('=') || (text.starts_with(' ') && name.starts_with("--"));
         if ((has_a_value && is_a_secrets_name(name)) || (name == "Bearer" && text.starts_with(' ')))
             add_value_at(found, text.substr(1));
@@ -71,6 +86,8 @@ std::string_view secret_value_in(std::span<const std::string> command, std::size
     };
     if (number > 0 && command[number - 1].starts_with('-') && is_a_name(command[number - 1]) && !word.starts_with("--"))
         return word.contains("{}") ? "" : word;
+    if (number > 0 && has_word("-u --user", command[number - 1]) && word.contains(':') && !word.contains(' '))
+        return word.substr(word.find(':') + 1);
     const std::size_t equals = word.find('=');
     return equals != std::string_view::npos && is_a_name(word.substr(0, equals)) ? word.substr(equals + 1) : "";
 }
@@ -80,8 +97,12 @@ std::string_view secret_value_in(std::span<const std::string> command, std::size
 bool is_a_secrets_name(std::string_view name) {
     const std::string lower = lower_case(name);
     const std::string_view last = std::string_view(lower).substr(lower.find_last_of("_-") + 1);
-    if (last == "key") return contains_any(lower, "api access secret private");
-    return has_word("token secret password passwd apikey auth authorization credentials hft", last);
+    const auto ends_so = [last](std::string_view ending) { return last.ends_with(ending); };
+    if (last == "key")
+        return lower.find_first_not_of('-') + last.size() < lower.size() && !contains_any(lower, "cache sort");
+    return has_word("pass pw auth hft", last) ||
+           std::ranges::any_of(split("token secret password passwd apikey accesskey authorization credentials", ' '),
+                               ends_so);
 }
 
 Secrets::Secrets(std::span<const std::string> command) {

@@ -64,7 +64,7 @@ std::expected<Bytes, std::string> parse_size(std::string_view text) {
     return rejected("it is 2^53 bytes or more");
 }
 
-std::expected<Bytes, std::string> parse_reserve(std::string_view text) {
+std::expected<Bytes, std::string> parse_size_with_a_unit(std::string_view text) {
     const Bytes bytes = TRY(parse_size(text));
     if (bytes == 0_B || bytes >= 1_MiB || !parse_digits(trimmed(text))) return bytes;
     return std::unexpected(

@@ -12,10 +12,10 @@ namespace loadproof {
 // dropped. The error says what is wrong with the text.
 [[nodiscard]] std::expected<Bytes, std::string> parse_size(std::string_view text);
 
-// The same, but a bare number below 2^20 is refused: nobody means bytes by it, and it would admit too much.
-[[nodiscard]] std::expected<Bytes, std::string> parse_reserve(std::string_view text);
+// The same, but a bare number below 2^20 is refused: nobody means bytes by it.
+[[nodiscard]] std::expected<Bytes, std::string> parse_size_with_a_unit(std::string_view text);
 
-// What parse_reserve reads as exactly these bytes.
+// What parse_size_with_a_unit reads as exactly these bytes.
 [[nodiscard]] std::string as_typed(Bytes bytes);
 
 // "19.70 GiB", or "512 B".

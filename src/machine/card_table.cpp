@@ -8,7 +8,7 @@ namespace {
 // The memory is the least in users' published logs, and docs/cards.md says what each rests on. A card whose ECC can be
 // switched has it on, as rented ones do. The first of each compute capability lends its multiprocessors to a size.
 // clang-format off
-constexpr auto cards = std::to_array<KnownCard>({
+constexpr auto table_of_cards = std::to_array<KnownCard>({
     {"rtx3090",             "NVIDIA GeForce RTX 3090",             24,  24'090_MiB,  {8, 6},  82},
     {"rtx4090",             "NVIDIA GeForce RTX 4090",             24,  24'054_MiB,  {8, 9},  128},
     {"rtx5090",             "NVIDIA GeForce RTX 5090",             32,  32'109_MiB,  {12, 0}, 170},
@@ -80,6 +80,6 @@ constexpr auto cards = std::to_array<KnownCard>({
 
 }  // namespace
 
-std::span<const KnownCard> known_cards() { return cards; }
+std::span<const KnownCard> known_cards() { return table_of_cards; }
 
 }  // namespace loadproof

@@ -37,8 +37,9 @@ std::unexpected<std::string> unknown_card(std::string_view typed) {
         by_distance.emplace_back(edits_between(essence, essence_of(card.key)), card.key);
     std::ranges::sort(by_distance);
     const auto keys = by_distance | std::views::values | std::views::take(shown);
-    return std::unexpected(fmt::format("{} is not a known card. The nearest are {}; --device-memory describes any other",
-                                       excerpt(typed), listed(std::vector(keys.begin(), keys.end()))));
+    return std::unexpected(
+        fmt::format("{} is not a known card. The nearest are {}; --device-memory describes any other", excerpt(typed),
+                    listed(std::vector(keys.begin(), keys.end()))));
 }
 
 std::unexpected<std::string> wrong_count() {
@@ -50,6 +51,14 @@ std::vector<std::string_view> items_of(std::string_view list) {
     std::vector<std::string_view> items;
     for (const auto item : std::views::split(list, ',')) items.push_back(trimmed({item.begin(), item.end()}));
     return items;
+}
+
+// As "24,576MiB", "1,5GiB" and "24,576" may be. A check's "512,81920" is two counts of bytes.
+bool may_be_one_number(std::span<const std::string_view> items) {
+    const auto is_a_group = [](std::string_view item) { return item.size() <= 3 && parse_digits(item); };
+    const auto is_in_bytes = [&](std::string_view item) { return parse_digits(item) && !is_a_group(item); };
+    return items.size() > 1 && is_a_group(items.front()) && std::ranges::none_of(items, is_in_bytes) &&
+           std::ranges::any_of(items, [](std::string_view item) { return item != "0"; });
 }
 
 // "2x3090", "2 × RTX 3090" and "RTX 3090 x2" are two of that name.
@@ -90,15 +99,15 @@ std::expected<std::vector<Card>, std::string> cards_named(std::string_view text)
 }
 
 std::expected<std::vector<Card>, std::string> cards_sized(std::string_view text, ComputeCapability capability) {
-    constexpr std::size_t digits_in_a_group = 3;
     const std::vector<std::string_view> items = items_of(text);
-    std::vector<Card> cards;
-    for (const std::string_view item : items) {
-        if (items.size() > 1 && item.size() <= digits_in_a_group && parse_digits(item))
-            return std::unexpected(excerpt(text) + " has a comma, which parts one GPU's size from the next. Give each "
-                                                   "its unit, write a fraction with a point, and use no separators");
-        cards.push_back(card_with(TRY(parse_size(item)), capability));
+    if (may_be_one_number(items)) {
+        return std::unexpected(excerpt(text) +
+                               " has a comma, which parts one GPU's size from the next. Give each "
+                               "its unit, write a fraction with a point, and use no separators");
     }
+    std::vector<Card> cards;
+    cards.reserve(items.size());
+    for (const std::string_view item : items) cards.push_back(card_with(TRY(parse_size(item)), capability));
     if (cards.empty() || cards.size() > most_gpus) return wrong_count();
     return cards;
 }

@@ -31,7 +31,7 @@ struct Card {
 
 struct ReservedCard {
     Card card;
-    Bytes reserve;                        // What CUDA itself takes, and whatever else is in use.
+    Bytes reserve;                         // What CUDA itself takes, and whatever else is in use.
     std::optional<Bytes> in_use_at_start;  // With a context that has done nothing yet. Known only of a real card.
 
     [[nodiscard]] Bytes room() const { return card.memory.minus_or_zero(reserve); }

@@ -188,9 +188,9 @@ Reading host_free_memory(const ReadSystemFile& read) {
     const auto available = kib_field(meminfo, "MemAvailable");
     if (!available) return unreadable("MemAvailable in /proc/meminfo");
     Bytes least = no_limit;
-    for (const Reading& bound : {available_on_own_nodes(read, *available), cgroup_headroom(read),
-                                 left_to_commit(read, meminfo), limit_of_this_process(read, address_limit),
-                                 limit_of_this_process(read, "Max data size")})
+    for (const Reading& bound :
+         {available_on_own_nodes(read, *available), cgroup_headroom(read), left_to_commit(read, meminfo),
+          limit_of_this_process(read, address_limit), limit_of_this_process(read, "Max data size")})
         least = std::min(least, TRY(bound));
     return least;
 }

@@ -18,7 +18,8 @@ void StatedGpus::declare(Flags& flags) {
                    capability = TRY(parse_capability(typed));
                    return {};
                }});
-    flags.reserve("--reserve", reserve, "What CUDA itself takes on each GPU (default: 512 MiB or more, by the card)");
+    flags.size_with_a_unit("--reserve", reserve,
+                           "What CUDA itself takes on each GPU (default: 512 MiB or more, by the card)");
     flags.toggle("--unified", is_unified, "The GPU and the host share one pool (default: as the card does)");
 }
 

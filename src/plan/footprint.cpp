@@ -17,8 +17,8 @@ std::string name_of(Place place) {
 }
 
 std::string_view name_of(Purpose purpose) {
-    return std::array{"weights", "cache", "expert_slots", "staging", "page_tables", "rotation", "compute", "scratch",
-                      "output", "saved_prompts", "checkpoints", "requests"}
+    return std::array{"weights", "cache",   "expert_slots", "staging",       "page_tables", "rotation",
+                      "compute", "scratch", "output",       "saved_prompts", "checkpoints", "requests"}
         .at(std::to_underlying(purpose));
 }
 

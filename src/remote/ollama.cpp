@@ -87,7 +87,8 @@ Result<std::optional<OllamaModel>> locate_in_ollamas_store(const OllamaName& nam
         FolderSource store(folder);
         const auto path = manifest_in(store, name);
         if (!path && !is_the_services)
-            return refuse_and_advise(path.error().code, folder, "this store of Ollama's cannot be read: " + path.error().message,
+            return refuse_and_advise(path.error().code, folder,
+                                     "this store of Ollama's cannot be read: " + path.error().message,
                                      "OLLAMA_MODELS names another.");
         if (!path || !*path) continue;
         const OllamaManifest manifest = TRY(read_ollama_manifest(*TRY(store.open(**path))));

@@ -164,7 +164,8 @@ std::string verdict_reason(const Plan& plan) {
                       : fmt::format("the {} room is unknown, so state it with {}", pool.name(), flag_that_states(pool));
     }
     if (plan.verdict != Verdict::undecided) return reason;
-    for (const std::string& question : plan.open_questions) reason += (reason.empty() ? "" : "; ") + printable(question);
+    for (const std::string& question : plan.open_questions)
+        reason += (reason.empty() ? "" : "; ") + printable(question);
     if (plan.doubts.empty()) return reason;
 
     reason += reason.empty() ? "" : "; ";

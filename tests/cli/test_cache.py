@@ -128,7 +128,12 @@ def test_the_most_that_fits():
     assert plan["estimate"]["cache"]["total_bytes"] == 16128 * 131072
     launch = report("plan", "--engine", "banks", *machine, "--parallel", "auto", "--sequence-context", 4096)["launch"]
     assert launch == {"context": 12288, "parallel": 3}
-    assert report("plan", "--engine", "banks", "model.gguf", "--device-memory", "80GiB", "--context", "max")["launch"]["context"] == 131072
+    assert (
+        report("plan", "--engine", "banks", "model.gguf", "--device-memory", "80GiB", "--context", "max")["launch"][
+            "context"
+        ]
+        == 131072
+    )
 
 
 def test_a_denial_says_by_how_much_and_what_would_fit():
@@ -141,7 +146,9 @@ def test_a_denial_says_by_how_much_and_what_would_fit():
     ]
     text = run("plan", "--engine", "banks", *machine, "--context", 16384, exit=1).stdout
     assert "it would fit with --context 16128" in text and "compute buffers" in text
-    by_sequence = report("plan", "--engine", "banks", *machine, "--parallel", 4, "--sequence-context", 4096, exit=1)["would_fit"][0]
+    by_sequence = report("plan", "--engine", "banks", *machine, "--parallel", 4, "--sequence-context", 4096, exit=1)[
+        "would_fit"
+    ][0]
     assert by_sequence["flags"] == "--sequence-context 3840"
 
 

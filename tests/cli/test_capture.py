@@ -140,6 +140,9 @@ def test_no_token_and_no_path_of_the_machine(model, tmp_path):
         ("config.json", "password = SECRET"),
         ("config.json", '{"model_type": "x", "_name_or_path": "https://u:SECRET@h/m?s=SECRET", "hub_token": "SECRET"}'),
         ("config.json", '{"model_type": "x", "text_config": {"bases": ["SECRET/m", "C:\\\\SECRET"]}, "cut": "/SECRET'),
+        ("config.json", '{"model_type": "x", "a": "<Args out=/home/SECRET>", "b": {"/SECRET/1": 1, "/SECRET/2": 2}}'),
+        ("config.json", '{"model_type": "x", "wandb_key": "SECRET", "accessToken": "SECRET", "train_file": "SECRET"}'),
+        ("config.json", '{"num_layers": 3, "db": {"host": "SECRET"}}'),
         ("generation_config.json", '{"output_dir": "SECRET"}'),
         (INDEX, '{"metadata": {"run": "SECRET"}, "weight_map": {"a": "model.safetensors"}}'),
         ("customers.index.json", '["SECRET"]'),
@@ -178,6 +181,7 @@ def test_free_text_in_headers_is_overwritten():
     tags = struct.pack("<IIQ", 9, 8, 1) + gguf_string("SECRET")
     kept = {"general.architecture": "llama", "llama.rope.scaling.type": "yarn", "tokenizer.chat_template": "KEPT"}
     private = {"general.name": "SECRET", "quantize.imatrix.file": "SECRET", "general.tags": tags}
+    private |= {"tokenizer.source": "/SECRET", "adapter.lora.source": "/SECRET"}
     write_gguf("g/m.gguf", kept | private, [("a", "F32", [8])])
     Path("g/config.json").write_text('{"model_type": "SECRET"}')
     for model in ("g", "g/m.gguf"):

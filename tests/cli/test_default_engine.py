@@ -66,7 +66,9 @@ def test_a_card_is_taken_as_people_write_it_and_shown(gguf, typed, names):
 
 
 def test_every_card_is_as_the_manual_has_it(gguf):
-    rows = re.findall(r"^\| `(\S+)` \| ([\d,]+) \| \d+\.\d \| (\d+) \|", (ROOT / "docs/cards.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| `(\S+)` \| ([\d,]+) \| \d+\.\d \| (\d+) \|", (ROOT / "docs/cards.md").read_text(), re.MULTILINE
+    )
     table = re.findall(r'^    {"(\S+)", ', (ROOT / "src/machine/card_table.cpp").read_text(), re.MULTILINE)
     assert sorted(key for key, _, _ in rows) == sorted(table)
     for key, total, multiprocessors in rows:
@@ -81,7 +83,9 @@ def test_every_card_is_as_the_manual_has_it(gguf):
         ("--gpu t4 --reserve 1024", "1024MiB"),
         ("--gpu t4 --host-reserve 8", "8GiB"),
         ("--gpu t4 --engine banks --reserve 1024", "1024MiB"),
+        ("--gpu t4 --host-memory 64", "64GiB"),
         ("--device-memory 24,576MiB", "comma"),
+        ("--device-memory 24,576", "comma"),
         ("--gpu t4 -hf owner/name", "hf:"),
     ],
 )

@@ -37,14 +37,20 @@ def test_the_text_for_people(mixed_quant_model):
 
 def test_experts_move_to_the_host_only_when_they_must(mixed_quant_model):
     assert report("plan", mixed_quant_model, *MACHINE)["residency"]["registrations"] == 80
-    assert report("plan", "--engine", "banks", mixed_quant_model, "--device-memory", "24GiB")["residency"]["registrations"] == 0
+    assert (
+        report("plan", "--engine", "banks", mixed_quant_model, "--device-memory", "24GiB")["residency"]["registrations"]
+        == 0
+    )
     assert "device memory is short by" in run("plan", mixed_quant_model, *MACHINE, "--experts", "device", exit=1).stdout
 
 
 @pytest.mark.parametrize(("memory", "exit"), [(GiB + 2 * MiB, 0), (GiB + 2 * MiB - 1, 1), ("100MiB", 1), (0, 1)])
 def test_need_equal_to_room_fits_and_room_never_wraps(memory, exit):
     write_shard("a.safetensors", a=1)
-    assert report("plan", "--engine", "banks", ".", "--device-memory", memory, exit=exit)["pools"]["device"]["need_bytes"] == 2 * MiB
+    assert (
+        report("plan", "--engine", "banks", ".", "--device-memory", memory, exit=exit)["pools"]["device"]["need_bytes"]
+        == 2 * MiB
+    )
 
 
 def test_unknown_room_never_fits_and_a_known_shortfall_outranks_it(mixed_quant_model):
@@ -56,7 +62,17 @@ def test_unknown_room_never_fits_and_a_known_shortfall_outranks_it(mixed_quant_m
 
 
 def test_unified_memory_is_one_pool(mixed_quant_model):
-    plan = report("plan", "--engine", "banks", mixed_quant_model, "--unified", "--device-memory", "100GiB", "--host-memory", "50GiB")
+    plan = report(
+        "plan",
+        "--engine",
+        "banks",
+        mixed_quant_model,
+        "--unified",
+        "--device-memory",
+        "100GiB",
+        "--host-memory",
+        "50GiB",
+    )
     assert list(plan["pools"]) == ["unified", "pinned"]
     assert plan["pools"]["unified"]["room_bytes"] == 40 * GiB
 

@@ -61,8 +61,11 @@ def test_a_split_gguf_and_a_companion(hub):
     write_gguf("repo/q/mmproj.gguf", {}, [("v", "F32", [8])])
     for model in (f"{MODEL}/q", f"{hub.url}/plain/q/m-00002-of-00002.gguf"):
         assert counts(model, "--with", "mmproj.gguf") == counts("repo/q", "--with", "repo/q/mmproj.gguf")
-    assert report("plan", "--engine", "banks", f"{MODEL}/q", "--device-memory", "8GiB", "--host-memory", "8GiB")["verdict"] == "fits"
-    run("verify", f"{MODEL}/q", exit=2)
+    assert (
+        report("plan", "--engine", "banks", f"{MODEL}/q", "--device-memory", "8GiB", "--host-memory", "8GiB")["verdict"]
+        == "fits"
+    )
+    run("verify", "--engine", "banks", f"{MODEL}/q", exit=2)
 
 
 @pytest.mark.parametrize("is_saved", [False, True])

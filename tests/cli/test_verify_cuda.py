@@ -115,7 +115,9 @@ def test_plan_probes_the_device_unless_it_is_stated(mixed_quant_model):
     script = driver(vram=64 * GiB, neighbour=10 * GiB)
     report("plan", "--engine", "banks", mixed_quant_model, "--device-memory", "64GiB", env=script)
     assert not Path("log").exists()
-    assert report("plan", "--engine", "banks", mixed_quant_model, env=script)["pools"]["device"]["room_bytes"] == 52 * GiB
+    assert (
+        report("plan", "--engine", "banks", mixed_quant_model, env=script)["pools"]["device"]["room_bytes"] == 52 * GiB
+    )
     clean_log()
 
 

@@ -109,12 +109,12 @@ struct Call final : rc::state::Command<FlatBooks, Ledger> {
     Block block{.kind = *rc::gen::element(Kind::plain, Kind::managed, Kind::pinned, Kind::registered),
                 .gpu = *rc::gen::element(0U, 0U, 1U),
                 .address = slot * *rc::gen::element(1U, 2U, 3U),
-                .bytes = *rc::gen::element<std::uint64_t>(1, granule / 3, granule / 2, granule, granule + 1, 4 * granule, 10 * granule),
+                .bytes = *rc::gen::element<std::uint64_t>(1, granule / 3, granule / 2, granule, granule + 1,
+                                                          4 * granule, 10 * granule),
                 .context = *rc::gen::element(1U, 2U)};
 
     [[nodiscard]] Block physical() const {
-        return {
-            .kind = Kind::virtual_memory, .gpu = block.gpu, .bytes = rounded_up(block.bytes)};
+        return {.kind = Kind::virtual_memory, .gpu = block.gpu, .bytes = rounded_up(block.bytes)};
     }
 
     Status on_the_model(FlatBooks& books) const {
@@ -201,7 +201,7 @@ struct Call final : rc::state::Command<FlatBooks, Ledger> {
 TEST(Ledger, AgreesWithAFlatList) {
     EXPECT_TRUE(rc::check([] {
         const Gpu gpu{{.card = {.memory = Bytes::of(card_granules * granule).value()},
-                      .reserve = Bytes::of(reserve_granules * granule).value()}};
+                       .reserve = Bytes::of(reserve_granules * granule).value()}};
         Ledger ledger(std::vector(gpu_count, gpu), Role::decides);
         rc::state::check(FlatBooks(), ledger, rc::state::gen::execOneOfWithArgs<Call>());
     }));

@@ -14,7 +14,7 @@ void Fates::note_request(pid_t process, Clock::time_point born, Clock::time_poin
 }
 
 void Fates::note_grant(pid_t process, std::uint32_t gpu) {
-    fates_[process].has_used_a_gpu = true;
+    fates_[process].granting_gpus.insert(gpu);
     fates_[process].refusing_gpus.erase(gpu);
 }
 
@@ -26,7 +26,7 @@ void Fates::note_end(pid_t process, int wait_status) {
 }
 
 bool Fates::has_used_a_gpu(pid_t process) const {
-    return fates_.contains(process) && fates_.at(process).has_used_a_gpu;
+    return fates_.contains(process) && !fates_.at(process).granting_gpus.empty();
 }
 
 std::optional<Failure> Fates::failure(const std::set<pid_t>& running) const {
@@ -45,9 +45,11 @@ bool Fates::has_failed(const Fate& fate) const {
     // A launcher stops its workers with signals that cannot be seen, so silence alone is no failure.
     const bool has_ended_badly = fate.wait_status ? *fate.wait_status != 0 : !fate.refusing_gpus.empty();
 
-    // A second try takes the place of the first. A neighbour, which was there already, does not.
+    // A second try takes the place of the first. A neighbour was there already, or works on other GPUs.
     const auto is_a_second_try = [&fate](const Fate& other) {
-        return other.has_used_a_gpu && other.born > fate.last_request;
+        const std::set<std::uint32_t>& its_gpus = fate.refusing_gpus.empty() ? fate.granting_gpus : fate.refusing_gpus;
+        return other.born > fate.last_request && !other.granting_gpus.empty() &&
+               std::ranges::includes(other.granting_gpus, its_gpus);
     };
     return has_ended_badly && std::ranges::none_of(fates_ | std::views::values, is_a_second_try);
 }

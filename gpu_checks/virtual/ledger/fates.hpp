@@ -33,7 +33,7 @@ private:
     struct Fate {
         Clock::time_point born;
         std::optional<Clock::time_point> last_request;
-        bool has_used_a_gpu = false;
+        std::set<std::uint32_t> granting_gpus;
         std::set<std::uint32_t> refusing_gpus;
         std::optional<int> wait_status;
     };

@@ -20,7 +20,9 @@ constexpr std::uint64_t host_bytes_per_mapping_byte = 512;
 // A program can ask for any number. One that no Bytes holds is shown as the largest that does.
 Bytes at_most_the_limit(std::uint64_t count) { return Bytes::of(std::min(count, Bytes::limit - 1)).value(); }
 
-std::uint64_t in_granules(std::uint64_t bytes) { return at_most_the_limit(bytes).divided_up(granule).count() * granule; }
+std::uint64_t in_granules(std::uint64_t bytes) {
+    return at_most_the_limit(bytes).divided_up(granule).count() * granule;
+}
 
 Holding holding_of(const Block& block) { return {at_most_the_limit(block.bytes), block.kind}; }
 
@@ -197,7 +199,8 @@ std::uint64_t Ledger::charge_for(const Block& block, std::uint64_t packed_beside
     if (is_on_the_host(block.kind))
         return gpus_[block.gpu].card.is_integrated ? block.bytes : block.bytes / host_bytes_per_mapping_byte;
     const std::uint64_t packed = packed_bytes_of(block);
-    return packed > 0 ? in_granules(packed_beside_it + packed) - in_granules(packed_beside_it) : in_granules(block.bytes);
+    return packed > 0 ? in_granules(packed_beside_it + packed) - in_granules(packed_beside_it)
+                      : in_granules(block.bytes);
 }
 
 std::expected<Ledger::Entry, Status> Ledger::book(Process process, const Block& block) {

@@ -150,7 +150,8 @@ typedef struct loadproof_plan_options {
     size_t flag_count;
 
     /* As --engine. For any but "banks", `flags` are that engine's, such as "-ngl=20" or "--fit". Of the fields above it
-     * takes device_free, host_free, no_probing, unified, reserve, host_reserve and accepted. It needs one or both of: */
+     * takes device_free, host_free, no_probing, unified, reserve, host_reserve and accepted. It needs one or both of:
+     */
     const char* engine;
     const char* gpus;              /* As --gpu, such as "2xrtx3090" */
     const uint64_t* device_memory; /* As --device-memory: one size for each GPU. device_free stands for a single one. */

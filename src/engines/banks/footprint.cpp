@@ -28,7 +28,8 @@ Bytes ngram_table_of(const SizedModel& model) {
 }
 
 Result<Bytes> resident_bytes(const SizedModel& model, const Placement& placement) {
-    const auto weights = model.weight_bytes.transform([&](Bytes all) { return all.minus_or_zero(placement.ngram_table); });
+    const auto weights =
+        model.weight_bytes.transform([&](Bytes all) { return all.minus_or_zero(placement.ngram_table); });
     if (!model.banks) return weights.value_or(0_B);
     const Banks& banks = *model.banks;
     if (placement.has_host_banks) return weights.value_or(0_B).minus_or_zero(banks.stored_bytes);

@@ -1,4 +1,5 @@
-// The plan for a model that an engine has no rule for. Its weights can show that it does not fit, but never that it does.
+// The plan for a model that an engine has no rule for. Its weights can show that it does not fit, but never that it
+// does.
 #pragma once
 
 #include "engines/interface/engine_report.hpp"

@@ -6,7 +6,8 @@
 namespace loadproof::llama_cuda {
 namespace {
 
-// These are counted from the graphs that llama.cpp logs, and are the most in any architecture that comes near its table.
+// These are counted from the graphs that llama.cpp logs, and are the most in any architecture that comes near its
+// table.
 constexpr std::uint64_t entries_for_a_tensor = 4;  // Itself, and the nodes that use it.
 constexpr std::uint64_t entries_for_a_state = 28;
 constexpr std::uint64_t entries_at_the_ends = 32;

@@ -79,7 +79,8 @@ std::string why_unproven(const LoadedModel& model, const Settings& settings, std
     if (settings.cache.flash_attention && !std::ranges::all_of(model.layers, has_a_flash_kernel))
         return "no bound is proven for flash attention with heads of this length";
     // ggml_cuda_fattn_kv_type_supported has every other type of cache.
-    if (settings.cache.flash_attention && (settings.cache.key_type == "iq4_nl" || settings.cache.value_type == "iq4_nl"))
+    if (settings.cache.flash_attention &&
+        (settings.cache.key_type == "iq4_nl" || settings.cache.value_type == "iq4_nl"))
         return "CUDA has no kernel for flash attention over an iq4_nl cache, so the CPU would attend";
     if (!std::ranges::all_of(model.layers, std::bind_front(has_state_kernels, std::cref(model))))
         return "no bound is proven for a recurrent state of this shape";

@@ -42,7 +42,8 @@ void add_drafting(Words& words, const Launch& launch, std::optional<std::size_t>
 
 // The position embeddings have a row for each trained token, and glm-dsa tells its versions apart by that length.
 bool can_be_told_another_context(const llama_cuda::LoadedModel& model) {
-    return model.architecture != "glm-dsa" && std::ranges::count(model.input, "position_embd.weight", &Tensor::name) == 0;
+    return model.architecture != "glm-dsa" &&
+           std::ranges::count(model.input, "position_embd.weight", &Tensor::name) == 0;
 }
 
 }  // namespace

@@ -15,9 +15,10 @@ namespace {
 Result<void> check_the_count_of(const std::vector<ReservedCard>& gpus) {
     constexpr std::size_t most = 15;
     if (gpus.size() <= most) return {};
-    return as_the_engines_own(refuse_and_advise(
-        Code::unsupported, "", fmt::format("llama.cpp aborts with {} GPUs, since it takes at most {}", gpus.size(), most),
-        "Name fewer, and hide the others with CUDA_VISIBLE_DEVICES."));
+    return as_the_engines_own(
+        refuse_and_advise(Code::unsupported, "",
+                          fmt::format("llama.cpp aborts with {} GPUs, since it takes at most {}", gpus.size(), most),
+                          "Name fewer, and hide the others with CUDA_VISIBLE_DEVICES."));
 }
 
 // Whatever the architecture, it runs its blocks, but for the last few that only draft. A table may stay in its file.

@@ -6,10 +6,12 @@ namespace loadproof::llama_server {
 namespace {
 
 enum class Kind : std::uint8_t {
-    value,     // A flag takes its place.
-    adds,      // A flag only adds to it.
-    turns_on,  // A switch, which is off by default.
-    turns_off  // One that is on by default, and has a twin that starts with "no".
+    value,      // A flag takes its place.
+    adds,       // A flag only adds to it.
+    turns_on,   // A switch, which is off by default.
+    turns_off,  // One that is on by default, and has a twin that starts with "no".
+    on_or_off,  // Every command has its flag, but the server first parses it, and stops at any other word.
+    removed     // The server stops at it.
 };
 
 struct Setting {
@@ -59,6 +61,10 @@ constexpr auto inheritable = std::to_array<Setting>({
     {"SPEC_DRAFT_N_UBATCH", "spec-draft-n-ubatch"},
     {"SPEC_DRAFT_CPU_MOE", "cmoed cpu-moe-draft spec-draft-cpu-moe", Kind::turns_on},
     {"SPEC_DRAFT_N_CPU_MOE", "ncmoed n-cpu-moe-draft spec-draft-n-cpu-moe spec-draft-ncmoe", Kind::adds},
+    {"DRAFT_MAX", "draft draft-n draft-max", Kind::removed},
+    {"DRAFT_MIN", "draft-min draft-n-min", Kind::removed},
+    {"", "spec-ngram-size-n spec-ngram-size-m spec-ngram-min-hits", Kind::removed},
+    {"FLASH_ATTN", "fa flash-attn", Kind::on_or_off},
     {"", "otd override-tensor-draft spec-draft-override-tensor", Kind::adds},
 });
 
@@ -88,6 +94,8 @@ bool is_in_force(std::string_view name, std::string_view value, std::span<const 
         case Kind::value: return !is_overridden;
         case Kind::adds: return !has_word("0 none", value);
         case Kind::turns_on: return !is_overridden && !has_word("0 false off disabled", value);
+        case Kind::on_or_off: return !has_word("on off auto enabled disabled true false 1 0 -1", value);
+        case Kind::removed: return true;
         case Kind::turns_off: return is_negated || !has_word("1 true on enabled", value);
     }
     std::unreachable();
@@ -119,8 +127,9 @@ void add_keys_in_force(std::vector<std::string>& found, const std::string& path,
             continue;
         }
         const std::string_view key = trimmed(line.substr(0, line.find('=')));
-        const bool is_a_key = line.contains('=') && !key.empty() &&
-                              lower_case(key).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-") == std::string::npos;
+        const bool is_a_key =
+            line.contains('=') && !key.empty() &&
+            lower_case(key).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-") == std::string::npos;
         if (!is_a_key) return found.push_back(path + ", which it cannot parse");
         if (applies && is_in_force(key, trimmed(line.substr(line.find('=') + 1)), command))
             found.push_back(fmt::format("{} in {}", key, path));

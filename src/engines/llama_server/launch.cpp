@@ -130,7 +130,7 @@ void declare_placement_flags(Flags& flags, Launch& launch) {
                  "Checkpoints of each sequence on the host (default: 32, or what the host has room for)");
     flags.also_spelt("-ctxcp --swa-checkpoints");
     flags.toggle("--no-mmproj", launch.leaves_out_the_projector, "Leave out the model's projector");
-    flags.reserve("--host-reserve", launch.host_reserve, "Host memory to leave free (default 3GiB)");
+    flags.size_with_a_unit("--host-reserve", launch.host_reserve, "Host memory to leave free (default 3GiB)");
     declare_accepted_doubts(flags, launch.accepted);
 }
 

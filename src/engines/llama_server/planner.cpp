@@ -54,7 +54,8 @@ void mind_what_is_inherited(ServerPlan& plan, const Site& site) {
         plan.leave_open(std::move(hidden));
     const std::vector<std::string> settings = settings_left_in_force(site.inherited, plan.invocation.command);
     if (settings.empty()) return;
-    plan.leave_open(fmt::format("llama-server would also obey {}, and that is not counted", listed(settings)));
+    plan.leave_open(
+        fmt::format("llama-server would also read {}, and the plan does not allow for that", listed(settings)));
     plan.needs_a_rehearsal = true;
 }
 
@@ -65,10 +66,13 @@ Advice advice_of_the_server(const ServerPlan& plan, const ServedModels& served, 
     const bool is_lowered = (!launch.cache_ram && plan.keeping.cache_ram < usual.cache_ram) ||
                             (!launch.checkpoints && plan.keeping.checkpoints < usual.checkpoints);
     if (is_lowered && plan.verdict != Verdict::does_not_fit)
-        advice.push_back(
-            fmt::format("the host has no room for the server's usual {} MiB of saved prompts and {} checkpoints, so the "
-                        "command keeps less; it may then work through a prompt again",
-                        grouped(usual.cache_ram), usual.checkpoints));
+        advice.push_back(fmt::format(
+            "the host has no room for the server's usual {} MiB of saved prompts and {} checkpoints, so the "
+            "command keeps less; it may then work through a prompt again",
+            grouped(usual.cache_ram), usual.checkpoints));
+
+    if (plan.placement.gpu_layers() == 0 && plan.verdict != Verdict::does_not_fit)
+        advice.emplace_back("no layer is on a GPU, so the CPU generates every token");
 
     const std::uint64_t trained = served.model.cache_shape.trained_context;
     if (context_to_declare(plan.settings.cache, trained)) {

@@ -42,7 +42,8 @@ private:
     }
 
     void offer_a_shorter_context() {
-        const auto shorter = sizer_.with_longest_context(launch_, launch_.sequence_context.value_or(launch_.context) - 1);
+        const auto shorter =
+            sizer_.with_longest_context(launch_, launch_.sequence_context.value_or(launch_.context) - 1);
         if (!shorter || !fits(*shorter)) return;
         const CacheSettings& cache = shorter->settings.cache;
         found_.push_back({"shorter_context", launch_.sequence_context

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engines/llama_server/served_models.hpp"
 #include "engines/llama_server/planner.hpp"
+#include "engines/llama_server/served_models.hpp"
 
 namespace loadproof::llama_server {
 

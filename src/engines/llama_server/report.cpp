@@ -49,10 +49,9 @@ std::string pools_text(const ServerPlan& plan) {
         std::size_t layers = placement.host_layers + (pool.is_unified ? placement.gpu_layers() : 0);
         if (pool.place.memory == Memory::device) layers = placement.layers_by_gpu[pool.place.device];
         const Shares shares = shares_in(plan, pool);
-        text += fmt::format(row, pool.name(),
-                            layers,
-                            in_binary_units(shares[0]), in_binary_units(shares[1]), in_binary_units(shares[2]),
-                            pool.room.bytes ? in_binary_units(*pool.room.bytes) : "unknown", stacked_bar(shares, pool));
+        text += fmt::format(row, pool.name(), layers, in_binary_units(shares[0]), in_binary_units(shares[1]),
+                            in_binary_units(shares[2]), pool.room.bytes ? in_binary_units(*pool.room.bytes) : "unknown",
+                            stacked_bar(shares, pool));
     }
     if (plan.placement.cpu_expert_layers == 0) return text;
     return text + fmt::format("The experts of the first {} are on the host.\n",

@@ -5,7 +5,8 @@
 namespace loadproof::llama_server {
 namespace {
 
-// A cell's positions and its sequence, in each of the caches that have it. Each tensor also has a few numbers before it.
+// A cell's positions and its sequence, in each of the caches that have it. Each tensor also has a few numbers before
+// it.
 constexpr Bytes beside_each_cell = 96_B;
 constexpr Bytes beside_each_layer = 256_B;
 

@@ -97,8 +97,8 @@ Result<ServerPlan> Sizer::keeping_the_most(const ServerPlan& least, const Launch
     kept.checkpoints = largest_that(usual.checkpoints, [&](std::uint64_t checkpoints) {
         return has_room_for({usual.cache_ram / usual.checkpoints * checkpoints, checkpoints});
     });
-    kept.cache_ram = largest_that(
-        usual.cache_ram, [&](std::uint64_t cache_ram) { return has_room_for({cache_ram, kept.checkpoints}); });
+    kept.cache_ram = largest_that(usual.cache_ram,
+                                  [&](std::uint64_t cache_ram) { return has_room_for({cache_ram, kept.checkpoints}); });
     kept.checkpoints = largest_that(
         usual.checkpoints, [&](std::uint64_t checkpoints) { return has_room_for({kept.cache_ram, checkpoints}); });
     return plan_with(kept);

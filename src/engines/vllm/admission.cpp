@@ -23,7 +23,8 @@ Result<Gpus> gpus_for(const Geometry& geometry, const Site& site, const Launch& 
 
     // An integrated GPU has no more free than its host.
     if (ReservedCard& gpu = gpus.front(); gpu.card.is_integrated)
-        gpu.reserve = std::max(gpu.reserve, gpu.card.memory.minus_or_zero(site.machine().host.free.value_or(gpu.room())));
+        gpu.reserve =
+            std::max(gpu.reserve, gpu.card.memory.minus_or_zero(site.machine().host.free.value_or(gpu.room())));
     return gpus;
 }
 
@@ -77,7 +78,8 @@ void choose_the_length(ServePlan& plan, const Outlook& high, const Outlook& low)
 
 std::string why_it_is_denied(const ServePlan& plan, const Outlook& low, const Plan& at_the_low_end) {
     const Launch& launch = plan.setup.launch;
-    if (!low.has_its_share()) return fmt::format("vLLM does not start unless {} of each GPU is free", launch.utilization);
+    if (!low.has_its_share())
+        return fmt::format("vLLM does not start unless {} of each GPU is free", launch.utilization);
     if (launch.cache_budget && plan.longest < plan.length)
         return fmt::format("a cache of {} does not hold one request of {}", in_binary_units(*launch.cache_budget),
                            counted(plan.length, "token"));
@@ -158,7 +160,8 @@ Result<ServePlan> admitted(const ServedModel& model, const Site& site, const Lau
     TRY(decide(plan, geometry, high, low, plan.is_host_judged ? std::optional(site.host) : std::nullopt));
     plan.reserve = ranks.front().gpu.card.memory.minus_or_zero(plan.pools.front().room.bytes.value_or(0_B));
     if (fails_in_attention(geometry, plan.setup))
-        plan.leave_open("FlashAttention cannot read an FP8 cache for a model in float16; try --attention-backend FLASHINFER");
+        plan.leave_open(
+            "FlashAttention cannot read an FP8 cache for a model in float16; try --attention-backend FLASHINFER");
     return plan;
 }
 

@@ -22,7 +22,8 @@ public:
         it_.experts = TRY(config_->count({"num_experts", "num_local_experts", "n_routed_experts"})).value_or(0);
         if (it_.experts > 0) {
             it_.experts_used = TRY(size("num_experts_per_tok", it_.experts));
-            it_.expert_width = TRY(size(config_->has("moe_intermediate_size") ? "moe_intermediate_size" : "intermediate_size"));
+            it_.expert_width =
+                TRY(size(config_->has("moe_intermediate_size") ? "moe_intermediate_size" : "intermediate_size"));
         }
         if (config_->flag("is_causal") == false) return unproven("a model that is not causal");
         it_.is_tied = config_->flag("tie_word_embeddings").value_or(family_->has(is_a_gemma));

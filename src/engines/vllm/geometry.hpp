@@ -40,7 +40,7 @@ struct Geometry {
     std::uint64_t state_key_size = 0;
     Bytes state;  // Of one recurrent layer, over all ranks.
 
-    std::uint64_t longest = 0;  // The longest model length that vLLM accepts.
+    std::uint64_t longest = 0;        // The longest model length that vLLM accepts.
     std::uint64_t position_axes = 1;  // Three with M-RoPE.
     Rotary full_rotary;
     Rotary sliding_rotary;

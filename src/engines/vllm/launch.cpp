@@ -66,7 +66,8 @@ void declare_sizing_flags(Flags& flags, Launch& launch) {
                taking(launch, take_length)});
     flags.number("--max-num-batched-tokens", launch.batched_tokens, {1, most_tokens},
                  "Tokens in a step (default: by GPU)");
-    flags.number("--max-num-seqs", launch.sequences, {1, most_tokens}, "Requests in a step (default: by GPU, or as many as the blocks allow)");
+    flags.number("--max-num-seqs", launch.sequences, {1, most_tokens},
+                 "Requests in a step (default: by GPU, or as many as the blocks allow)");
     flags.add({"--kv-cache-dtype", "auto|fp8", "The cache's type (default auto, which is 16 bits)",
                taking(launch, take_cache_type)});
     flags.number("--block-size", launch.block_size, {1, 1U << 16U}, "Tokens in a block (default: the backend's)");
@@ -82,7 +83,7 @@ void declare_budget_flags(Flags& flags, Launch& launch) {
     flags.add({"--gpu-memory-utilization", "SHARE", "Of each GPU, what vLLM may take (default: 0.92, or what is free)",
                taking(launch, take_utilization)});
     flags.toggle("--enforce-eager", launch.is_eager, "Capture no CUDA graphs");
-    flags.reserve("--host-reserve", launch.host_reserve, "Host memory to leave free (default 3GiB)");
+    flags.size_with_a_unit("--host-reserve", launch.host_reserve, "Host memory to leave free (default 3GiB)");
     declare_accepted_doubts(flags, launch.accepted);
 }
 

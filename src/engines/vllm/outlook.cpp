@@ -11,7 +11,8 @@ Bytes share_of(const Card& card, const Launch& launch) {
 
 Bytes outside_the_share(const Rank& rank, const HostNeeds& host, End end) {
     const Card& card = rank.gpu.card;
-    const Tally taken = rank.allowances.context.*end + rank.allowances.late.*end + (card.is_integrated ? host.at(end) : 0_B);
+    const Tally taken =
+        rank.allowances.context.*end + rank.allowances.late.*end + (card.is_integrated ? host.at(end) : 0_B);
     return taken.bytes().value_or(card.memory);
 }
 

@@ -77,7 +77,8 @@ bool must_be_downloaded(const std::string& remote) {
 
 std::vector<std::string> command_on(const Site& site, const Launch& launch, const Estimate& estimate) {
     const std::string& folder = site.model_folder;
-    if (site.remote_folder.empty()) return command_for(launch, folder.empty() || folder.starts_with('-') ? "./" + folder : folder);
+    if (site.remote_folder.empty())
+        return command_for(launch, folder.empty() || folder.starts_with('-') ? "./" + folder : folder);
     if (must_be_downloaded(site.remote_folder)) return command_for(launch, "./model");
     std::vector<std::string> command = command_for(launch, site.remote_folder.substr(3));
     command.insert(command.end(), {"--revision", estimate.revision});
@@ -101,7 +102,8 @@ constexpr std::string_view variables_that_bear_on_memory =
     "VLLM_PP_LAYER_PARTITION VLLM_DP_SIZE VLLM_USE_V2_MODEL_RUNNER VLLM_MLA_DISABLE VLLM_KV_CACHE_LAYOUT "
     "VLLM_MEMORY_PROFILER_ESTIMATE_CUDAGRAPHS VLLM_BATCH_INVARIANT VLLM_DISABLED_KERNELS VLLM_USE_TRITON_AWQ "
     "VLLM_MARLIN_INPUT_DTYPE VLLM_USE_DEEP_GEMM VLLM_MOE_USE_DEEP_GEMM VLLM_USE_DEEP_GEMM_E8M0 "
-    "VLLM_USE_FLASHINFER_MOE_INT4 VLLM_FLASHINFER_WORKSPACE_BUFFER_SIZE VLLM_USE_NCCL_SYMM_MEM VLLM_MODEL_REDIRECT_PATH";
+    "VLLM_USE_FLASHINFER_MOE_INT4 VLLM_FLASHINFER_WORKSPACE_BUFFER_SIZE VLLM_USE_NCCL_SYMM_MEM "
+    "VLLM_MODEL_REDIRECT_PATH";
 
 void mind_the_site(ServePlan& plan, const Site& site) {
     const std::uint64_t gpus = plan.setup.launch.gpus();
@@ -112,17 +114,20 @@ void mind_the_site(ServePlan& plan, const Site& site) {
     }
     if (!plan.is_host_judged) return;
     mind_the_address_limit(plan, site.machine());
-    if (site.is_unified() && !site.host.free) plan.leave_open("the host's memory is unknown, so state it with --host-memory");
+    if (site.is_unified() && !site.host.free)
+        plan.leave_open("the host's memory is unknown, so state it with --host-memory");
     if (site.host.is_wsl && !site.is_imagined && plan.host.token_tables > plan.allowances.late.high)
-        plan.leave_open(fmt::format("under WSL vLLM may keep its {} of token tables on the GPU; fewer --max-num-seqs shrink them",
-                                    in_binary_units(plan.host.token_tables)));
+        plan.leave_open(
+            fmt::format("under WSL vLLM may keep its {} of token tables on the GPU; fewer --max-num-seqs shrink them",
+                        in_binary_units(plan.host.token_tables)));
 
     // The ranks' MessageQueue has 10 chunks of 24 MiB, and check_shm_free_space wants them free.
     constexpr Bytes queue = 241_MiB;
     if (gpus == 1 || site.host.shared_memory.value_or(queue) >= queue) return;
     plan.verdict = Verdict::does_not_fit;
-    plan.reason = fmt::format("on several GPUs vLLM needs {} of /dev/shm, which has {} free; in Docker, give --shm-size",
-                              in_binary_units(queue), in_binary_units(*site.host.shared_memory));
+    plan.reason =
+        fmt::format("on several GPUs vLLM needs {} of /dev/shm, which has {} free; in Docker, give --shm-size",
+                    in_binary_units(queue), in_binary_units(*site.host.shared_memory));
 }
 
 }  // namespace
@@ -160,11 +165,12 @@ Result<ServePlan> plan_launch(const Estimate& estimate, const Site& site, const 
     if (plan.verdict != Verdict::fits) plan.remedies = remedies_for(plan, launch, model, site);
     mind_the_site(plan, site);
     if (model.stored_head > 0_B)
-        plan.warnings.push_back({"stored_head", "the config ties the head, but one is stored too. vLLM keeps it unless "
-                                                "it equals the embedding, so the high end counts it"});
+        plan.warnings.push_back({"stored_head",
+                                 "the config ties the head, but one is stored too. vLLM keeps it unless "
+                                 "it equals the embedding, so the high end counts it"});
     if (plan.setup.launch.sequences != launch.sequences && plan.verdict != Verdict::does_not_fit)
-        plan.advice.push_back(fmt::format("vLLM's usual number of sequences would need more blocks, so the command has {}",
-                                          plan.setup.sequences));
+        plan.advice.push_back(fmt::format(
+            "vLLM's usual number of sequences would need more blocks, so the command has {}", plan.setup.sequences));
     if (plan.setup.launch.utilization < launch.utilization)
         plan.advice.push_back(fmt::format("vLLM's usual {} of a GPU may not be free, so the command has {}",
                                           launch.utilization, plan.setup.launch.utilization));
@@ -188,7 +194,9 @@ Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, Site site, cons
 
     // With -tp auto, the fewest that could hold the weights.
     Launch chosen = launch;
-    const auto is_short = [&] { return (site.gpus.front().room() * chosen.gpus()).bytes().value_or(weights) < weights; };
+    const auto is_short = [&] {
+        return (site.gpus.front().room() * chosen.gpus()).bytes().value_or(weights) < weights;
+    };
     while (launch.searches_for_gpus && is_short() && 2 * chosen.gpus() <= there) chosen.tensor_parallel *= 2;
     if (chosen.gpus() > there)
         return as_the_engines_own(refuse_and_advise(

@@ -43,7 +43,8 @@ std::vector<Allowance> all_in(const Allowances& allowances) {
 
 std::string allowances_text(const Allowances& allowances) {
     std::string text =
-        "The room is what is left after these allowances, which are from published logs and vLLM's source, and not exact:\n";
+        "The room is what is left after these allowances, which are from published logs and vLLM's source, and not "
+        "exact:\n";
     for (const Allowance& each : all_in(allowances))
         text += fmt::format("  {:<18}{:>11} to {}\n", each.name, in_binary_units(each.low), in_binary_units(each.high));
     return text;
@@ -65,9 +66,9 @@ Estimate as_launched(Estimate estimate, const ServePlan& plan) {
 }  // namespace
 
 std::string plan_text(const Estimate& estimate, const ServePlan& plan, Palette palette) {
-    const std::string verdict =
-        plan.reason.empty() ? verdict_text(plan, palette)
-                            : fmt::format("{}{}: {}\n", advice_text(plan), palette(Tone::bad, "does not fit"), plan.reason);
+    const std::string verdict = plan.reason.empty() ? verdict_text(plan, palette)
+                                                    : fmt::format("{}{}: {}\n", advice_text(plan),
+                                                                  palette(Tone::bad, "does not fit"), plan.reason);
     return fmt::format("{}vLLM {} · {} · requests of up to {}\n{}\n{}\n{}{}{}{}\n{}\n{}", heading_of(estimate),
                        vllm_identity.version, counted(plan.setup.launch.gpus(), "GPU"), counted(plan.length, "token"),
                        cards_text(plan.invocation), stages_text(plan), capacity_text(plan),

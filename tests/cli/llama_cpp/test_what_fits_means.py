@@ -84,6 +84,9 @@ def test_unlike_cards_keep_their_order():
     [
         ({"LLAMA_ARG_SWA_FULL": "1"}, "", "LLAMA_ARG_SWA_FULL"),
         ({"LLAMA_ARG_SWA_FULL": "0", "LLAMA_ARG_CTX_SIZE": "1", "LLAMA_ARG_PORT": "1"}, "", None),
+        ({"LLAMA_ARG_DRAFT_MAX": "16"}, "", "LLAMA_ARG_DRAFT_MAX"),
+        ({"LLAMA_ARG_FLASH_ATTN": "yes"}, "", "LLAMA_ARG_FLASH_ATTN"),
+        ({"LLAMA_ARG_FLASH_ATTN": "off"}, "", None),
         ({"CUDA_VISIBLE_DEVICES": "-1"}, "", "CUDA_VISIBLE_DEVICES"),
         ({}, "[*]\r\nswa-full = true ; why not\r\n", "swa-full"),
         ({}, "ctx-size = 1\n[another]\nswa-full = true\n", None),

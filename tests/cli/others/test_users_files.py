@@ -32,7 +32,9 @@ def test_a_state_spares_the_users_drafts_page_and_notes():
     assert Path("state/report.html").read_text() == "mine"
 
 
-@pytest.mark.parametrize("text", ["mine", '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites><testsuite name="pytest">'])
+@pytest.mark.parametrize(
+    "text", ["mine", '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites><testsuite name="pytest">']
+)
 def test_junit_replaces_only_its_own_report(text):
     Path("theirs.xml").write_text(text)
     run("check", *OWN, "--junit", "theirs.xml", exit=2)

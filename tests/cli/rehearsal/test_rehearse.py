@@ -32,11 +32,23 @@ CARD = ["--gpu", "t4"]
         ("allocate(1); print('undefined symbol: custom_op_init, which is optional')", "fits", "ran to its end"),
         ("allocate(1); print('undefined symbol: cuNewCall')", "unavailable", "cuNewCall"),
         ("allocate(1); print('offloaded 0/5 layers to GPU')", "inconclusive", "none of its layers"),
-        ("allocate(1); print('offloaded 2/5 layers to GPU\\noffloaded 3/3 layers to GPU')", "fits", "3 of its 5 layers"),
+        (
+            "allocate(1); print('offloaded 2/5 layers to GPU\\noffloaded 3/3 layers to GPU')",
+            "fits",
+            "3 of its 5 layers",
+        ),
         ("allocate(1); os.fork() or os.abort(); os.wait(); allocate(1)", "inconclusive", "its own was killed"),
-        ("os.fork() or (allocate(1), os._exit(3)); os.wait(); allocate(1)", "inconclusive", "its own exited with status 3"),
+        (
+            "os.fork() or (allocate(1), os._exit(3)); os.wait(); allocate(1)",
+            "inconclusive",
+            "its own exited with status 3",
+        ),
         ("os.fork() or (allocate(2**31, expect=2), os.abort()); os.wait(); allocate(1)", "out_of_memory", "its own"),
-        ("os.fork() or (allocate(2**31, expect=2), os.kill(os.getpid(), 9)); os.wait(); allocate(1)", "out_of_memory", "its own"),
+        (
+            "os.fork() or (allocate(2**31, expect=2), os.kill(os.getpid(), 9)); os.wait(); allocate(1)",
+            "out_of_memory",
+            "its own",
+        ),
     ],
 )
 def test_verdicts(program, verdict, said):
@@ -64,6 +76,13 @@ def test_a_script_does_not_hide_its_engines_end(script, program, verdict):
     rehearse("--device-memory", "1GiB", "--", "sh", "-c", script, "sh", *python(program), verdict=verdict)
 
 
+def test_a_worker_that_starts_later_on_another_gpu_is_no_second_try():
+    program = python("cuda.cudaSetDevice(len(sys.argv) - 1); allocate(1 if sys.argv[1:] else 2**31)")
+    rehearse(
+        "--device-memory", "1GiB,1GiB", "--", "sh", "-c", '"$@"; "$@" later', "sh", *program, verdict="out_of_memory"
+    )
+
+
 def test_a_worker_that_ran_out_is_seen_while_its_launcher_waits():
     program = "os.fork() or (allocate(2**31, expect=2), os.abort()); time.sleep(600)"
     rehearse_python(program, "--timeout", 1, verdict="out_of_memory")
@@ -79,7 +98,9 @@ def test_what_stays_on_the_host_is_reported_and_counts_on_an_integrated_card():
     """
     host = rehearse("m", *CARD, "--", *python(program), "{}")["host"]
     assert (host["mapped_bytes"] // GiB, host["peak_private_bytes"] // GiB) == (200, 1)
-    assert "on the host" in rehearse("m", "--gpu", "gb10", "--", *python(program), "{}", verdict="inconclusive")["reason"]
+    assert (
+        "on the host" in rehearse("m", "--gpu", "gb10", "--", *python(program), "{}", verdict="inconclusive")["reason"]
+    )
 
 
 def test_a_companion_gets_a_twin_and_must_be_in_the_command():

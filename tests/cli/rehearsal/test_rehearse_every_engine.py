@@ -47,14 +47,20 @@ def test_ollama_is_filled_and_leaves_the_users_store_alone(model):
     assert not Path("home").exists()
 
 
-@pytest.mark.parametrize(("parameters", "verdict"), [({}, "fits"), ({"num_ctx": 65536, "num_gpu": 99}, "out_of_memory")])
+@pytest.mark.parametrize(
+    ("parameters", "verdict"), [({}, "fits"), ({"num_ctx": 65536, "num_gpu": 99}, "out_of_memory")]
+)
 def test_an_ollama_model_brings_its_parameters(parameters, verdict):
     Path("store/blobs").mkdir(parents=True)
     blobs = {kind: Path("store/blobs", "sha256-" + digit * 64) for kind, digit in (("model", "1"), ("params", "2"))}
     Path(twin_of("llama")).rename(blobs["model"])
     blobs["params"].write_text(json.dumps(parameters))
     layers = [
-        {"mediaType": f"application/vnd.ollama.image.{kind}", "digest": path.name.replace("-", ":"), "size": path.stat().st_size}
+        {
+            "mediaType": f"application/vnd.ollama.image.{kind}",
+            "digest": path.name.replace("-", ":"),
+            "size": path.stat().st_size,
+        }
         for kind, path in blobs.items()
     ]
     Path("store/manifests/registry.ollama.ai/library/m").mkdir(parents=True)

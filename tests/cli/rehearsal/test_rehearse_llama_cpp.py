@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from program import ROOT
+from program import ROOT, run
 from rehearsals import check_against_its_record, engine, figure, launches_in, needs_virtual_gpus, rehearse, twin_of
 
 sys.path.append(str(ROOT / "adapters/llama_cpp"))
@@ -38,6 +38,14 @@ def test_the_layers_that_the_server_leaves_to_the_cpu_are_reported():
     server = [engine("llama.cpp-7880/bin/llama-server"), "-m", "{}", "-c", 256, "-t", 1, "--no-warmup", "-ngl", 31]
     result = rehearse(twin_of("llama"), "--gpu", "t4", "--", *server)
     assert (result["offload"], "2 of its 33 layers" in result["reason"]) == ({"gpu_layers": 31, "layers": 33}, True)
+
+
+@pytest.mark.parametrize("logging", [[], ["--log-disable"]])
+def test_a_server_with_no_layer_on_a_gpu_does_not_fit(logging):
+    words = ["--format", "gguf", "--architecture", "llama", "--parameters", "100M", "--vocabulary", 512]
+    model = run("generate", "small", *words).stdout.strip()
+    server = [engine("llama.cpp-7880/bin/llama-server"), "-m", "{}", "-c", 256, "-b", 32, "-ub", 32, "-t", 1, *logging]
+    assert "layer" in rehearse(model, "--device-memory", "900MiB", "--", *server, verdict="inconclusive")["reason"]
 
 
 def test_a_projector_is_given_an_image():
