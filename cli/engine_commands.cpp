@@ -169,7 +169,8 @@ public:
         if (wants_all_variants()) {
             return answer_each_variant(console, [&]() -> std::expected<VariantAnswer, Stop> {
                 const EnginePlan planned = TRY(plan_on(cards, false));
-                return VariantAnswer::of(estimate(), planned.plan, planned.context);
+                return VariantAnswer::of(estimate(), planned.plan,
+                                         planned.context > 0 ? std::optional(planned.context) : std::nullopt);
             });
         }
         const EnginePlan planned = TRY(plan_on(cards, false));

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/whole_model.hpp"
 #include "core/name_table.hpp"
@@ -15,7 +17,10 @@ constexpr std::size_t most_entries_looked_at = 2000;
 class Survey {
 public:
     Survey(Source& source, std::span<const std::string_view> counted) : source_(&source), counted_(counted.size()) {
-        for (const std::string_view path : counted) counted_.add(path);
+        for (const std::string_view path : counted) {
+            counted_.add(path);
+            if (base_name_of(path).starts_with('.')) hidden_and_counted_.push_back(base_name_of(path));
+        }
     }
 
     // Gives the subfolders.
@@ -24,7 +29,7 @@ public:
         for (const std::string& name : source_->list(folder).value_or(std::vector<std::string>())) {
             const std::string path = path_in(folder, name);
             const bool is_weights = is_safetensors_name(name) || is_gguf_name(name);
-            if (name.starts_with('.') || counted_.contains(std::string_view(path)) || (!is_weights && !folder.empty()))
+            if (is_out_of_sight(name) || counted_.contains(std::string_view(path)) || (!is_weights && !folder.empty()))
                 continue;
             if (++looked_at_ > most_entries_looked_at) break;
             if (is_weights) {
@@ -39,6 +44,13 @@ public:
     [[nodiscard]] const std::vector<std::string>& left_out() const { return left_out_; }
 
 private:
+    // A variant of a shard is as much in sight as that shard is.
+    [[nodiscard]] bool is_out_of_sight(std::string_view name) const {
+        return name.starts_with('.') && std::ranges::none_of(hidden_and_counted_, [name](std::string_view shard) {
+                   return is_safetensors_name(name) && name.starts_with(shard.substr(0, shard.rfind('.') + 1));
+               });
+    }
+
     void note(const std::string& path) {
         const auto file = source_->open(path);
         if (!file) return;
@@ -48,6 +60,7 @@ private:
 
     Source* source_;
     NameTable counted_;
+    std::vector<std::string_view> hidden_and_counted_;
     std::vector<std::string> left_out_;
     std::size_t looked_at_ = 0;
 };

@@ -49,6 +49,11 @@ def test_a_healthy_model_with_no_rule_is_refused_only_by_an_engine_that_was_name
     assert report("plan", "m.gguf", "--gpu", "h100", *HOST, exit=4)["rehearse"][:2] == ["loadproof", "rehearse"]
 
 
+def test_a_damaged_config_is_refused_by_whichever_engine_is_taken():
+    Path(model_of(LLAMA_8B), "config.json").write_text('{"model_type": "llama",}')
+    assert refusal("model", "--gpu", "h100", command="plan")["file"] == "config.json"
+
+
 @pytest.mark.parametrize(
     ("typed", "names"),
     [

@@ -195,8 +195,9 @@ def test_the_packed_folder_runs_by_itself_and_does_not_take_the_double_for_a_gpu
     loader = next(Path("box/lib").glob("ld-linux*"))
     each_kind = [loader, "--library-path", "box/lib", "box/lib/each_kind"]
     inner = ["box/loadproof", "verify", "--json", "--", *each_kind]
-    outer = report("rehearse", "--gpu", "t4", "--", "sh", "-c", '"$@" >inner.json; true', "sh", *inner)
-    assert (outer["verdict"], json.loads(Path("inner.json").read_text())["verdict"]) == ("fits", "simulated")
+    outer = report("rehearse", "--gpu", "t4", "--", "sh", "-c", '"$@" >inner.json; true', "sh", *inner, exit=4)
+    assert outer["reason"].startswith("a process of its own exited with status 4, though no allocation was refused")
+    assert json.loads(Path("inner.json").read_text())["verdict"] == "simulated"
 
 
 def test_flags_outrank_a_cases_launch_and_a_plan_that_pins_nothing_needs_no_pinning():

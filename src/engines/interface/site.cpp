@@ -48,6 +48,12 @@ std::string Site::why_gpus_are_hidden(std::size_t used) const {
     if (!is_imagined || visible == inherited.variables.end()) return {};
     const std::vector<std::string_view> entries = split(visible->second, ',');
     const auto end = std::ranges::find_if(entries, [](std::string_view entry) { return entry.starts_with('-'); });
+    bool is_in_order = true;
+    for (std::size_t gpu = 0; gpu < entries.size(); ++gpu)
+        is_in_order = is_in_order && parse_digits(entries[gpu]) == gpu;
+    if (!is_in_order && !variables_that_keep_the_order(used).empty())
+        return fmt::format("CUDA_VISIBLE_DEVICES is {}, which may put the cards in another order",
+                           excerpt(visible->second));
     if (std::cmp_greater_equal(end - entries.begin(), used)) return {};
     return fmt::format("CUDA_VISIBLE_DEVICES is {}, and the command needs {}", excerpt(visible->second),
                        counted(used, "GPU"));

@@ -8,6 +8,7 @@
 #include "engines/llama_server/remedies.hpp"
 #include "engines/llama_server/sizing.hpp"
 #include "plan/advice.hpp"
+#include "plan/search.hpp"
 
 namespace loadproof::llama_server {
 namespace {
@@ -28,12 +29,13 @@ Result<Cache> cache_in(const Plan& plan, const CacheShape& shape, const CacheSet
     return cache;
 }
 
-// Where no bound is proven, only what is exact can deny a launch.
+// Where no bound is proven, only what is exact can deny a launch, with what the server is told to save.
 Result<bool> is_short_of_what_is_exact(const ServerPlan& plan, const ServedModels& served, const Sizer& sizer) {
     if (may_keep_weights_off_the_gpus(served.model)) return false;
     Footprint known;
     for (const Allocation& each : plan.allocations) {
-        if (each.certainty == Certainty::exact) known.push_back(each);
+        const bool is_saved = each.purpose == Purpose::saved_prompts || each.purpose == Purpose::checkpoints;
+        if (each.certainty == Certainty::exact || is_saved) known.push_back(each);
     }
     return TRY(admit(known, sizer.machine(), sizer.reserves())).verdict == Verdict::does_not_fit;
 }
@@ -59,6 +61,19 @@ void mind_what_is_inherited(ServerPlan& plan, const Site& site) {
     plan.needs_a_rehearsal = true;
 }
 
+// A projector's compute buffer has no bound, so a search leaves it the margin that the server's own --fit leaves.
+Result<ServerPlan> settled(const ServedModels& served, const Site& site, const Launch& launch) {
+    constexpr Bytes margin = 1_GiB;
+    if (served.projector != nullptr && (launch.fit || launch.wants_largest_context || launch.wants_most_sequences)) {
+        Site smaller = site;
+        ReservedCard& first = smaller.gpus.front();
+        first.reserve = first.card.memory.minus_or_zero(first.room().minus_or_zero(margin));
+        if (Result<ServerPlan> plan = Sizer(served, smaller, launch.host_reserve).settled(launch); is_admitted(plan))
+            return plan;
+    }
+    return Sizer(served, site, launch.host_reserve).settled(launch);
+}
+
 Advice advice_of_the_server(const ServerPlan& plan, const ServedModels& served, const Launch& launch,
                             const Estimate& estimate) {
     Advice advice;
@@ -71,6 +86,9 @@ Advice advice_of_the_server(const ServerPlan& plan, const ServedModels& served, 
             "command keeps less; it may then work through a prompt again",
             grouped(usual.cache_ram), usual.checkpoints));
 
+    if (launch.ubatch_size > std::max<std::uint64_t>(plan.settings.cache.ubatch_size, Launch().ubatch_size))
+        advice.push_back(fmt::format("the server takes no larger step than its batch or its context, so -ub is {}",
+                                     plan.settings.cache.ubatch_size));
     if (plan.placement.gpu_layers() == 0 && plan.verdict != Verdict::does_not_fit)
         advice.emplace_back("no layer is on a GPU, so the CPU generates every token");
 
@@ -100,7 +118,7 @@ Advice advice_of_the_server(const ServerPlan& plan, const ServedModels& served, 
 Result<ServerPlan> plan_launch(const Estimate& estimate, const Site& site, const Launch& launch) {
     const ServedModels served = TRY(ServedModels::of(estimate, launch));
     const Sizer sizer(served, site, launch.host_reserve);
-    ServerPlan plan = TRY(sizer.settled(launch));
+    ServerPlan plan = TRY(settled(served, site, launch));
     plan.cache = TRY(cache_in(plan, served.model.cache_shape, plan.settings.cache));
     plan.rehearsal = TRY(command_for(plan, served, launch, estimate));
     plan.invocation = {site.variables_that_keep_the_order(site.gpus.size()),

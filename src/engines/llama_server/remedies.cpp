@@ -24,7 +24,8 @@ public:
         if (launch_.ubatch_size > 512)
             offer("smaller_ubatch", "--ubatch-size 512", [](Launch& it) { it.ubatch_size = 512; });
         offer_to_keep_less();
-        offer_another_placement();
+        offer_another_placement(false);
+        if (found_.empty()) offer_another_placement(true);
         return std::move(found_);
     }
 
@@ -61,18 +62,21 @@ private:
                                                           plan->keeping.cache_ram, plan->keeping.checkpoints)});
     }
 
-    void offer_another_placement() {
+    void offer_another_placement(bool with_a_shorter_context) {
         Launch open = launch_;
         open.gpu_layers = open.cpu_expert_layers = std::nullopt;
         open.tensor_split.clear();
         open.fit = true;
-        const Result<ServerPlan> fitted = sizer_.placed(open);
+        open.wants_largest_context = with_a_shorter_context && !launch_.sequence_context;
+        const Result<ServerPlan> fitted = sizer_.settled(open);
         if (!fits(fitted)) return;
         const Placement& found = fitted->placement;
         std::string flags = fmt::format("--gpu-layers {} --n-cpu-moe {}", found.gpu_layers(), found.cpu_expert_layers);
         if (found.layers_by_gpu.size() > 1 && found.gpu_layers() > 0)
             flags += fmt::format(" --tensor-split {}", fmt::join(found.layers_by_gpu, ","));
-        found_.push_back({"other_placement", std::move(flags)});
+        if (open.wants_largest_context) flags += fmt::format(" --context {}", fitted->settings.cache.context);
+        found_.push_back(
+            {open.wants_largest_context ? "other_placement_and_shorter_context" : "other_placement", std::move(flags)});
     }
 
     const ServedModels* served_;

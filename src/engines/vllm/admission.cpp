@@ -21,10 +21,12 @@ Result<Gpus> gpus_for(const Geometry& geometry, const Site& site, const Launch& 
     };
     if (std::ranges::any_of(gpus, is_unlike)) return unproven(geometry, "GPUs of different compute capabilities");
 
-    // An integrated GPU has no more free than its host.
-    if (ReservedCard& gpu = gpus.front(); gpu.card.is_integrated)
-        gpu.reserve =
-            std::max(gpu.reserve, gpu.card.memory.minus_or_zero(site.machine().host.free.value_or(gpu.room())));
+    // An integrated GPU has no more free than its host, and the one pool keeps the larger of the two reserves.
+    if (ReservedCard& gpu = gpus.front(); gpu.card.is_integrated) {
+        const Bytes free = std::min(gpu.room(), site.machine().host.free.value_or(gpu.room()));
+        const Bytes for_the_host = launch.host_reserve.value_or(0_B).minus_or_zero(gpu.reserve);
+        gpu.reserve = gpu.card.memory.minus_or_zero(free.minus_or_zero(for_the_host));
+    }
     return gpus;
 }
 

@@ -73,7 +73,7 @@ Result<Plan> Outlook::charged(std::uint64_t length, const std::optional<Host>& h
         footprint.push_back(
             {"processes", pageable_memory, Purpose::requests, plan_->host.processes.*end_, Certainty::at_most});
     }
-    const Reserves reserves{.device = 0_B, .host = launch.host_reserve};
+    const Reserves reserves{.device = 0_B, .host = machine.is_unified ? std::nullopt : launch.host_reserve};
     Plan plan = TRY(admit(footprint, machine, reserves));
     if (!cache_->starts(length, blocks()) || !has_its_share_) plan.verdict = Verdict::does_not_fit;
     return plan;

@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "engines/interface/weights_alone.hpp"
 #include "engines/vllm/admission.hpp"
+#include "plan/advice.hpp"
 #include "plan/search.hpp"
 
 namespace loadproof::vllm {
@@ -26,7 +27,11 @@ Result<ServePlan> on_fewest_gpus(const ServedModel& model, const Site& site, Lau
     return best;
 }
 
-void add_more_gpus(std::vector<Remedy>& remedies, const ServedModel& model, Site site, Launch launch) {
+bool stands_for_several(const Site& site) { return site.gpus.size() == 1 && site.is_imagined && !site.is_unified(); }
+
+// Flags that the machine has too few GPUs for are no remedy, but they are worth knowing.
+void add_more_gpus(std::vector<Remedy>& remedies, Advice& advice, const ServedModel& model, Site site, Launch launch) {
+    const std::size_t there = stands_for_several(site) ? most_gpus : site.gpus.size();
     site.gpus.resize(1);
     site.is_imagined = true;
     const std::uint64_t stages = launch.pipeline_parallel;
@@ -36,14 +41,18 @@ void add_more_gpus(std::vector<Remedy>& remedies, const ServedModel& model, Site
         std::string flags = fmt::format("--tensor-parallel-size {}", wider->setup.launch.tensor_parallel);
         if (launch.pipeline_parallel > stages)
             flags += fmt::format(" --pipeline-parallel-size {}", launch.pipeline_parallel);
-        if (wider->setup.launch.gpus() > launch.gpus() || launch.pipeline_parallel > stages)
+        const std::uint64_t gpus = wider->setup.launch.gpus();
+        if (gpus > there) {
+            advice.push_back(fmt::format("it would fit on {} like the first, with {}", counted(gpus, "GPU"), flags));
+        } else if (gpus > launch.gpus() || launch.pipeline_parallel > stages) {
             remedies.push_back({"more_gpus", flags});
+        }
         return;
     }
 }
 
-// Each change that would fit by itself. What the launch leaves to vLLM stays so.
-std::vector<Remedy> remedies_for(const ServePlan& denied, Launch launch, const ServedModel& model, const Site& site) {
+// Each change that would fit by itself, or else two that do together. What the launch leaves to vLLM stays so.
+std::vector<Remedy> remedies_for(ServePlan& denied, Launch launch, const ServedModel& model, const Site& site) {
     std::vector<Remedy> remedies;
     launch.tensor_parallel = denied.setup.launch.tensor_parallel;
     const auto offer = [&](std::string_view change, std::string flags, const auto& edit) {
@@ -51,7 +60,8 @@ std::vector<Remedy> remedies_for(const ServePlan& denied, Launch launch, const S
         edit(changed);
         if (is_admitted(admitted(model, site, changed))) remedies.push_back({std::string(change), std::move(flags)});
     };
-    add_more_gpus(remedies, model, site, launch);
+    add_more_gpus(remedies, denied.advice, model, site, launch);
+    const std::size_t with_more_gpus = remedies.size();
     offer("quantised_cache", "--kv-cache-dtype fp8", [](Launch& it) { it.cache_type = "fp8"; });
     if (denied.longest > 0 && !launch.wants_longest)
         offer("shorter_context", fmt::format("--max-model-len {}", denied.longest),
@@ -67,6 +77,14 @@ std::vector<Remedy> remedies_for(const ServePlan& denied, Launch launch, const S
         offer("other_cache_size", fmt::format("--kv-cache-memory-bytes {}", denied.safe_budget.count()),
               [&](Launch& it) { it.cache_budget = denied.safe_budget; });
     }
+    if (remedies.size() > with_more_gpus) return remedies;
+
+    // Graphs may take all that the weights leave, so that no length fits beside them.
+    launch.is_eager = true;
+    const std::uint64_t longest = admitted(model, site, launch).value_or(ServePlan()).longest;
+    if (longest > 0 && !launch.wants_longest)
+        offer("eager_and_shorter_context", fmt::format("--enforce-eager --max-model-len {}", longest),
+              [longest](Launch& it) { it.length = longest; });
     return remedies;
 }
 
@@ -188,9 +206,18 @@ Result<ServePlan> plan_launch(const Estimate& estimate, const Site& site, const 
 }
 
 Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, Site site, const Launch& launch, std::string why) {
-    const bool stands_for_several = site.gpus.size() == 1 && site.is_imagined && !site.is_unified();
-    const std::size_t there = stands_for_several ? most_gpus : site.gpus.size();
-    const Bytes weights = least_weights_in(estimate.model->checkpoint());
+    const std::size_t there = stands_for_several(site) ? most_gpus : site.gpus.size();
+    const Checkpoint& checkpoint = estimate.model->checkpoint();
+
+    // Copies of a model share only its experts, and vLLM keeps to its share of each GPU unless the cache is stated.
+    const std::uint64_t copies = estimate.banks_status == BanksStatus::dense ? launch.data_parallel : 1;
+    const Bytes weights = TRY(exact(least_weights_in(checkpoint) * copies, "", "the weights"));
+    for (ReservedCard& gpu : site.gpus) {
+        const auto share =
+            static_cast<std::uint64_t>(static_cast<double>(gpu.card.memory.count()) * launch.utilization);
+        if (!launch.cache_budget)
+            gpu.reserve = std::max(gpu.reserve, gpu.card.memory.minus_or_zero(Bytes::of(share).value()));
+    }
 
     // With -tp auto, the fewest that could hold the weights.
     Launch chosen = launch;

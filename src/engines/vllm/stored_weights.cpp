@@ -114,7 +114,7 @@ Result<ServedModel> served_model_of(const Checkpoint& checkpoint) {
     if (checkpoint.has_a_module_list)
         return refuse(Code::unsupported, first, "vLLM's rules are not proven for a sentence-transformers model");
     if (checkpoint.depth != Depth::headers) return refuse(Code::unsupported, first, "vLLM's rules need the headers");
-    if (!checkpoint.config) return Refused(checkpoint.config.error());
+    if (!checkpoint.config) return as_the_engines_own(Refused(checkpoint.config.error()));
     const ModelConfig* config = checkpoint.usable_config();
     if (config == nullptr) return refuse(Code::incomplete_metadata, config_name, "vLLM needs it, and it is not there");
     ServedModel model{TRY(geometry_of(*config)), TRY(quantization_of(*config))};

@@ -77,6 +77,16 @@ def test_llama_cpp_takes_fifteen_gpus():
 def test_unlike_cards_keep_their_order():
     assert plan(model_of("llama"), "--gpu rtx3060,rtx3090 -c 4k")["environment"] == {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
     assert plan("llama", "--gpu 2xrtx3090 -c 4k")["environment"] == {}
+    for cards, visible, exit in (("3060,3090", "1,0", 4), ("3060,3090", "0,1", 0), ("2x3090", "1,0", 0)):
+        words = ["--gpu", cards, "--host-memory", "64GiB", "-c", "4k"]
+        run("plan", "llama", *words, env={"CUDA_VISIBLE_DEVICES": visible}, exit=exit)
+
+
+def test_two_changes_are_offered_where_one_is_not_enough():
+    words = ["plan", model_of("llama"), "--device-memory", "4GiB", "--host-memory", "8GiB"]
+    (remedy,) = report(*words, exit=1)["would_fit"]
+    assert remedy["change"] == "other_placement_and_shorter_context"
+    run(*words, *remedy["flags"].split())
 
 
 @pytest.mark.parametrize(
@@ -102,6 +112,7 @@ def test_what_the_command_does_not_override_withholds_the_yes(variables, config,
 
 def test_a_cache_type_with_no_kernel_is_no_yes():
     assert "iq4_nl" in plan(model_of("llama"), "--gpu h100 -ctk iq4_nl -ctv iq4_nl", "undecided")["unproven"]
+    on_a_host("llama", "8GiB", "-c 1k -ctk iq4_nl -ctv iq4_nl --cache-ram 60000", exit=1)
 
 
 def test_experts_give_way_to_the_longest_context():
@@ -115,3 +126,5 @@ def test_a_known_shortfall_denies_a_launch_with_a_projector():
     model = model_of("qwen3moe")
     assert plan(model, "--gpu rtx3060 -c 8k --with p.gguf", "does_not_fit")["would_fit"]
     assert plan(model, "--gpu h100 -c 8k --with p.gguf", "undecided")["rehearse"].count("{with}") == 1
+    fitted = plan(model, "--gpu rtx3060 -c 8k --with p.gguf --fit", "undecided")
+    assert fitted["cards"][0]["total_bytes"] - fitted["pools"]["device"]["need_bytes"] >= 1536 * MiB

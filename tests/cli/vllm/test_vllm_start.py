@@ -4,7 +4,7 @@ import json
 
 import pytest
 from models import LLAMA_8B, LLAMA_70B, model_of, plan
-from program import ROOT, MiB
+from program import ROOT, MiB, run
 
 RECORDED = [json.loads(line) for line in (ROOT / "corpus/traces/vllm-0.33.0.jsonl").read_text().splitlines()]
 
@@ -52,3 +52,18 @@ def test_the_host_is_judged_where_it_is_known():
     assert "host" in plan(model_of(LLAMA_8B), "--gpu h100 --host-memory 3GiB", "does_not_fit")["shortfall_bytes"]
     plan("model", "--gpu gb10 --max-model-len 8192")
     plan("model", "--gpu gb10 --max-model-len 8192 --host-memory 16GiB", "does_not_fit")
+    plan("model", "--gpu gb10 --max-model-len 8192 --host-reserve 40GiB")
+
+
+def test_a_remedy_is_for_the_gpus_that_are_there():
+    denied = plan(model_of(LLAMA_70B, "large"), "--gpu 2xrtx3090 -tp 2", "does_not_fit")
+    assert (denied["would_fit"], "16 GPUs like the first" in denied["advice"][0]) == ([], True)
+    remedy = plan(model_of(LLAMA_8B), "--gpu rtx4090", "does_not_fit")["would_fit"][-1]
+    assert remedy["change"] == "eager_and_shorter_context"
+    plan("model", f"--gpu rtx4090 {remedy['flags']}")
+
+
+@pytest.mark.parametrize("words", ["--gpu t4 -dp 4", "--gpu v100-32gb --gpu-memory-utilization 0.3"])
+def test_with_no_rule_each_copy_of_the_weights_must_fit_the_share(words):
+    model = model_of(LLAMA_8B, said={"architectures": ["UnheardOf"]})
+    run("plan", model, *words.split(), exit=1)
