@@ -19,7 +19,7 @@ public:
     Survey(Source& source, std::span<const std::string_view> counted) : source_(&source), counted_(counted.size()) {
         for (const std::string_view path : counted) {
             counted_.add(path);
-            if (base_name_of(path).starts_with('.')) hidden_and_counted_.push_back(base_name_of(path));
+            if (base_name_of(path).starts_with('.')) hidden_and_counted_.push_back(path);
         }
     }
 
@@ -29,7 +29,7 @@ public:
         for (const std::string& name : source_->list(folder).value_or(std::vector<std::string>())) {
             const std::string path = path_in(folder, name);
             const bool is_weights = is_safetensors_name(name) || is_gguf_name(name);
-            if (is_out_of_sight(name) || counted_.contains(std::string_view(path)) || (!is_weights && !folder.empty()))
+            if (is_out_of_sight(path) || counted_.contains(std::string_view(path)) || (!is_weights && !folder.empty()))
                 continue;
             if (++looked_at_ > most_entries_looked_at) break;
             if (is_weights) {
@@ -45,10 +45,11 @@ public:
 
 private:
     // A variant of a shard is as much in sight as that shard is.
-    [[nodiscard]] bool is_out_of_sight(std::string_view name) const {
-        return name.starts_with('.') && std::ranges::none_of(hidden_and_counted_, [name](std::string_view shard) {
-                   return is_safetensors_name(name) && name.starts_with(shard.substr(0, shard.rfind('.') + 1));
-               });
+    [[nodiscard]] bool is_out_of_sight(std::string_view path) const {
+        const auto is_its_variant = [path](std::string_view shard) {
+            return folder_of(shard) == folder_of(path) && are_rival_variants(base_name_of(shard), base_name_of(path));
+        };
+        return base_name_of(path).starts_with('.') && std::ranges::none_of(hidden_and_counted_, is_its_variant);
     }
 
     void note(const std::string& path) {

@@ -100,6 +100,8 @@ struct Planner {
             return refuse_and_advise(Code::unsupported, "", "a launch grows only from its smallest cache",
                                      "Estimate a context of 256, or one sequence.");
         }
+        // A larger cache may follow another build's rule, and so take fewer granules. That must not earn a yes.
+        if (smallest.verdict == Verdict::does_not_fit) return smallest;
         const CacheSettings& start = model.cache->settings.value();
         const bool adds_sequences = launch.grow == Grow::parallel;
         const std::uint64_t step = adds_sequences ? start.context : context_step;
