@@ -112,6 +112,9 @@ private:
         const auto [storage, bits, group] = model_->quantization;
         if (is_an_expert_ && generation_ == Generation::blackwell && group == 32)
             return not_proven("experts in groups of 32 on this GPU");
+        const bool is_of_an_odd_width = it_.module->split == Split::columns && it_.columns % 128 != 0;
+        if (is_an_expert_ && generation_ == Generation::hopper && is_of_an_odd_width)
+            return not_proven("experts of a width that the kernel may pad");
         TRY(check_tiles());
         const Tally matrix = Tally(it_.rows) * (it_.columns * bits / 8);
         const Tally scales = Tally(it_.rows) * (it_.columns / group) * 2;
