@@ -145,7 +145,10 @@ Result<ServePlan> admitted(const ServedModel& model, const Site& site, const Lau
     }
 
     plan.host = TRY(host_needs_of(geometry, plan.setup, plan.length));
-    plan.block_size = cache.block_size();
+
+    // EngineCore reports the least of its groups' blocks. Without prefix caching, a state's is a whole request.
+    const bool has_a_block_of_a_request = geometry.state > 0_B && launch.no_prefix_caching;
+    plan.block_size = std::min(cache.block_size(), has_a_block_of_a_request ? plan.setup.length : cache.block_size());
     plan.tokens = cache.tokens_in(plan.blocks, plan.length);
     plan.tokens_at_most = std::max(plan.tokens, cache.tokens_in(low.blocks(), std::max(low.length(), plan.length)));
     plan.longest = cache.longest_in(plan.blocks, geometry.longest);
