@@ -6,7 +6,7 @@
 #include "case_file/validity.hpp"
 #include "cli/case_or_model.hpp"
 #include "cli/command.hpp"
-#include "cli/flags/cache_flags.hpp"
+#include "engines/banks/cache_flags.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "laws/judged_laws.hpp"
@@ -16,6 +16,7 @@
 #include "runner/stored_case.hpp"
 #include "subjects/children.hpp"
 #include "subjects/trial.hpp"
+#include "engines/llama_cpp/architectures.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -67,20 +68,6 @@ std::string answer_text(const cases::CaseFile& file) {
                        none.empty() ? "" : ", and has no answer for " + listed(none));
 }
 
-cases::CacheRequest as_a_request(const CacheSettings& settings) {
-    const auto upper_case = [](std::string name) {
-        for (char& c : name) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-        return name;
-    };
-    return {.context = settings.context,
-            .parallel = settings.parallel,
-            .type_k = upper_case(settings.key_type),
-            .type_v = upper_case(settings.value_type),
-            .ubatch = settings.ubatch_size,
-            .kv_unified = settings.kv_unified,
-            .swa_full = settings.swa_full};
-}
-
 class CaptureCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
@@ -121,14 +108,14 @@ public:
 private:
     [[nodiscard]] std::expected<std::optional<cases::CacheRequest>, Stop> cache_asked() const {
         EstimateRequest request;
-        TRY(cache_.add_to(request));
+        TRY(as_usage(cache_.add_to(request)));
         if (request.stated_cache || cache_.grow() != Grow::nothing)
             return usage_error("a case asks about one cache: --cache-bytes, max and auto go with plan");
         if (request.cache.has_value() == judge_.empty())
             return usage_error(
                 "only a judge can say what a real model's cache is: give --context and --judge together");
         if (!request.cache) return std::nullopt;
-        cases::CacheRequest asked = as_a_request(*request.cache);
+        cases::CacheRequest asked = subjects::cache_request_for(*request.cache);
         if (const cases::Validity valid = cases::check_cache_request(asked); !valid)
             return usage_error(fmt::format("in a case, {}", valid.error()));
         return asked;
@@ -143,7 +130,7 @@ private:
         if (!ruling.count) return Console::note("llama.cpp does not start with it: " + ruling.refusal);
         std::erase(file.expected.none_for, "cache_bytes");
         file.expected.counts.push_back({"cache_bytes", *ruling.count});
-        file.judged_by = fmt::format("llama.cpp {}", std::to_underlying(Build::older));
+        file.judged_by = fmt::format("llama.cpp {}", llama_cpp::build_number);
     }
 
     static std::vector<std::string> notes_on(const Captured& captured, const cases::CaseFile& file) {

@@ -10,7 +10,7 @@
 #include "checkpoint/model_location.hpp"
 #include "core/text.hpp"
 #include "formats/gguf_header.hpp"
-#include "io/folder_source.hpp"
+#include "os/folder_source.hpp"
 #include "io/subfolder.hpp"
 #include "query/model_names.hpp"
 #include "remote/locate.hpp"

@@ -7,7 +7,7 @@
 #include "cli/flags/night_flags.hpp"
 #include "cli/flags/subject_flags.hpp"
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
+#include "os/interrupt.hpp"
 #include "laws/quantity_laws.hpp"
 #include "oracle/reading.hpp"
 #include "report/text_report.hpp"
@@ -25,6 +25,7 @@ constexpr std::uint64_t default_cases = 2000;
 constexpr std::uint64_t default_cases_for_a_command = 200;
 constexpr std::uint64_t default_cases_around_a_model = 50;
 constexpr std::uint64_t default_cases_to_rehearse = 30;
+constexpr std::uint64_t default_launches_to_judge = 7;
 
 unsigned usable_cores() {
     cpu_set_t cores;
@@ -81,7 +82,8 @@ public:
                 "  loadproof check --only 'banks.*' --cases 20000\n"
                 "  loadproof check --planted own_files_only      # see a bug caught and shrunk\n"
                 "  loadproof check --from models/Qwen3-30B-A3B\n"
-                "  loadproof check --judge build/release/llama_cpp_judge\n"
+                "  loadproof check --engine vllm\n"
+"  loadproof check --engine llama.cpp --judge llama.cpp/build/bin/llama-server\n"
                 "  loadproof check --format safetensors --quantity weight_bytes -- ./estimate {}\n"
                 "  loadproof check --format gguf --quantity cache_bytes -- ./estimate {} --context {context}\n"
                 "  loadproof check --quantity fits --devices 2 -- ./fits {} {context} {device_memory}\n"
@@ -194,18 +196,20 @@ private:
         std::uint64_t usual_cases = is_outside ? default_cases_for_a_command : default_cases;
         if (!from_.empty()) usual_cases = default_cases_around_a_model;
         if (subject_.runs_an_engine()) usual_cases = default_cases_to_rehearse;
+        if (subject_.judges_launches()) usual_cases = default_launches_to_judge;
         runner::CampaignOptions options{
             .cases = time_ ? cases_ : cases_.value_or(usual_cases),
             .time = time_,
             .jobs = static_cast<unsigned>(jobs_.value_or(subject_.runs_an_engine() ? 1 : usable_cores())),
             .fail_fast = fail_fast_,
+.spares_costly_laws = !cases_,
             .runs_every_property = only_.empty() && from_.empty(),
             .must_reach_everything =
-                !cases_ && !time_ && only_.empty() && from_.empty() && !is_outside && !is_in_memory_,
+                !cases_ && !time_ && only_.empty() && from_.empty() && !is_outside && !is_in_memory_ && !subject_.names_an_engine(),
             .patience = subject_.patience(),
             .keeps_a_list = !known_.empty() || outputs_.writes_known_failures()};
         options.shrink_steps =
-            shrink_steps_.value_or(subject_.runs_an_engine() ? steps_to_rehearse : options.shrink_steps);
+            shrink_steps_.value_or(subject_.runs_an_engine() || subject_.judges_launches() ? steps_to_rehearse : options.shrink_steps);
         if (!known_.empty()) options.known = TRY(runner::read_known_failures(known_));
         return options;
     }

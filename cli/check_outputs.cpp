@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "io/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "runner/campaign_report.hpp"
 #include "runner/stored_case.hpp"
 

@@ -28,17 +28,11 @@ public:
     [[nodiscard]] virtual Ending run(Console& console) = 0;
 };
 
-// By the time that it is parsed, this flag has chosen the command.
-void declare_engine(Flags& flags, std::string& name);
-
 [[nodiscard]] std::unique_ptr<Command> estimate_command(const EngineEntry& engine);
 [[nodiscard]] std::unique_ptr<Command> plan_command(const EngineEntry& engine);
 [[nodiscard]] std::unique_ptr<Command> verify_command(const EngineEntry& engine);
 
-[[nodiscard]] std::unique_ptr<Command> estimate_command();
-[[nodiscard]] std::unique_ptr<Command> plan_command();
 [[nodiscard]] std::unique_ptr<Command> rehearse_command();
-[[nodiscard]] std::unique_ptr<Command> verify_command();
 [[nodiscard]] std::unique_ptr<Command> check_command();
 [[nodiscard]] std::unique_ptr<Command> merge_command();
 [[nodiscard]] std::unique_ptr<Command> replay_command();
@@ -49,5 +43,6 @@ void declare_engine(Flags& flags, std::string& name);
 [[nodiscard]] std::unique_ptr<Command> generate_command();
 [[nodiscard]] std::unique_ptr<Command> seeds_command();
 [[nodiscard]] std::unique_ptr<Command> suite_command();
+[[nodiscard]] std::unique_ptr<Command> list_command();
 
 }  // namespace loadproof::cli

@@ -20,7 +20,7 @@ std::string question_about(std::string_view typed, const Names& names) {
     return *nearest == typed ? "" : fmt::format("Did you mean {}?", *nearest);
 }
 
-std::string hint_for(std::string_view typed, std::string_view command, const EngineEntry* engine) {
+std::string hint_for(std::string_view typed, std::string_view command, const EngineEntry& engine) {
     Names own_flags;
     for (const Flags::Flag& flag : flags_of(command, engine)) {
         own_flags.push_back(flag.name);
@@ -28,7 +28,7 @@ std::string hint_for(std::string_view typed, std::string_view command, const Eng
     }
     if (own_flags.empty()) {
         Names commands;
-        for (const auto& each : commands_of({})) commands.emplace_back(each->help().name);
+        for (const auto& each : commands_of(engine)) commands.emplace_back(each->help().name);
         return question_about(command, commands);
     }
     if (!typed.starts_with('-') || std::ranges::count(own_flags, typed) > 0) return "";
@@ -40,11 +40,11 @@ std::string hint_for(std::string_view typed, std::string_view command, const Eng
 
 }  // namespace
 
-std::vector<std::unique_ptr<Command>> commands_of(const EngineEntry* engine) {
-    std::array all{engine == nullptr ? estimate_command() : estimate_command(*engine),
-                   engine == nullptr ? plan_command() : plan_command(*engine),
+std::vector<std::unique_ptr<Command>> commands_of(const EngineEntry& engine) {
+    std::array all{estimate_command(engine),
+                   plan_command(engine),
                    rehearse_command(),
-                   engine == nullptr ? verify_command() : verify_command(*engine),
+                   verify_command(engine),
                    check_command(),
                    merge_command(),
                    replay_command(),
@@ -54,11 +54,11 @@ std::vector<std::unique_ptr<Command>> commands_of(const EngineEntry* engine) {
                    keep_command(),
                    generate_command(),
                    seeds_command(),
-                   suite_command()};
+                   suite_command(), list_command()};
     return {std::move_iterator(all.begin()), std::move_iterator(all.end())};
 }
 
-std::vector<Flags::Flag> flags_of(std::string_view command_name, const EngineEntry* engine) {
+std::vector<Flags::Flag> flags_of(std::string_view command_name, const EngineEntry& engine) {
     Flags flags;
     for (const auto& command : commands_of(engine)) {
         if (command->help().name == command_name) command->declare(flags);
@@ -69,7 +69,7 @@ std::vector<Flags::Flag> flags_of(std::string_view command_name, const EngineEnt
 }
 
 std::string complaint_about(const std::vector<std::string>& unexpected, std::string_view command,
-                            const EngineEntry* engine) {
+                            const EngineEntry& engine) {
     const std::string complaint = fmt::format("not expected: {}.", fmt::join(unexpected, " "));
     for (const std::string_view word : unexpected) {
         if (const std::string hint = hint_for(word.substr(0, word.find('=')), command, engine); !hint.empty())

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "io/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "report/json_report.hpp"
 
 namespace loadproof::cli {

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "core/result.hpp"
-#include "core/secrets.hpp"
+#include "report/secrets.hpp"
 #include "report/colour.hpp"
 #include "report/json_writer.hpp"
 
@@ -34,6 +34,17 @@ using Ending = std::expected<Exit, Stop>;
 
 [[nodiscard]] inline std::unexpected<Stop> usage_error(std::string message) {
     return std::unexpected(Stop(Exit::usage, std::move(message)));
+}
+
+// For what can fail only by the user's flags.
+template <class T>
+[[nodiscard]] std::expected<T, Stop> as_usage(std::expected<T, std::string> result) {
+    if (!result) return usage_error(std::move(result.error()));
+    if constexpr (std::is_void_v<T>) {
+        return {};
+    } else {
+        return *std::move(result);
+    }
 }
 
 // Stdout gets one report, as text or as one JSON object. Everything else goes to stderr.

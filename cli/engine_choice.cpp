@@ -14,7 +14,7 @@ class KnownFlags {
 public:
     explicit KnownFlags(std::string_view command) {
         for (const std::string_view engine : engine_names()) {
-            for (const Flags::Flag& flag : flags_of(command, engine_named(engine))) known_.push_back({engine, flag});
+            for (const Flags::Flag& flag : flags_of(command, *engine_named(engine))) known_.push_back({engine, flag});
         }
     }
 
@@ -58,6 +58,7 @@ TypedWords sorted_out(const Words& words, const KnownFlags& known) {
         std::string whole = *word;
         const std::string& name = typed.flags.emplace_back(whole.substr(0, whole.find('=')));
         if (name == whole && known.takes_a_value(name) && word + 1 != words.end()) whole += '=' + *++word;
+        if (whole == "--device=none") typed.flags.emplace_back("--device none");
         std::ignore = of_the_query.take(whole);  // The command's own parser complains later.
     }
     return typed;
@@ -75,7 +76,7 @@ std::optional<std::string> engine_named_in(const Words& words) {
 // With no model to go by, all that is left to give is the help or a refusal, and the flags should not hide it.
 const EngineEntry* engine_with_most_of(const std::vector<std::string>& flags, const KnownFlags& known) {
     std::vector<std::string_view> engines = engine_names();
-    std::erase(engines, banks_engine);
+    std::erase_if(engines, [](std::string_view engine) { return !engine_named(engine)->needs_cuda; });
     return engine_named(std::ranges::max(engines, {}, [&](std::string_view engine) {
         return std::ranges::count_if(
             flags, [&](const std::string& flag) { return std::ranges::count(known.engines_with(flag), engine) > 0; });
@@ -85,15 +86,15 @@ const EngineEntry* engine_with_most_of(const std::vector<std::string>& flags, co
 }  // namespace
 
 std::expected<EngineChoice, Stop> choose_engine(const Words& words) {
-    if (const auto name = engine_named_in(words)) return EngineChoice{engine_named(*name)};
+    if (const auto name = engine_named_in(words)) return engine_named(*name) != nullptr ? EngineChoice{engine_named(*name)} : EngineChoice();
     const bool takes_one = !words.empty() && (words.front() == "plan" || words.front() == "verify");
     if (!takes_one || std::ranges::count(words, "--") > 0) return EngineChoice();
 
     const KnownFlags known(words.front());
     TypedWords typed = sorted_out(words, known);
     for (const std::string& flag : typed.flags) {
-        if (known.engines_with(flag) == std::vector{banks_engine})
-            return EngineChoice{nullptr, fmt::format("no other has {}", flag)};
+        if (known.engines_with(flag) == std::vector{all_engines().front().name} || flag == "--device none")
+            return EngineChoice{.because = fmt::format("no other has {}", flag)};
     }
     // Only the help of `banks` has all that verify does with no model.
     if (typed.query.model.empty() && words.front() == "verify") return EngineChoice();
@@ -103,8 +104,7 @@ std::expected<EngineChoice, Stop> choose_engine(const Words& words) {
     const Result<Format> format = format_of_model(typed.query);
     if (!format && is_transient(format.error().code)) return std::unexpected(format.error());
     if (!format) return EngineChoice{engine_with_most_of(typed.flags, known), "it has the flags that were given"};
-    if (*format == Format::gguf) return EngineChoice{engine_named("llama.cpp"), "the model is a GGUF"};
-    return EngineChoice{engine_named("vllm"), "the model is in safetensors"};
+    return EngineChoice{&usual_engine_for(*format), *format == Format::gguf ? "the model is a GGUF" : "the model is in safetensors"};
 }
 
 std::vector<std::string_view> engines_with(std::string_view flag, std::string_view command) {

@@ -2,15 +2,12 @@
 #pragma once
 
 #include "cli/words.hpp"
-
-namespace loadproof {
-struct EngineEntry;
-}  // namespace loadproof
+#include "engines/registry/registry.hpp"
 
 namespace loadproof::cli {
 
 struct EngineChoice {
-    const EngineEntry* entry = nullptr;  // Null for `banks`.
+    const EngineEntry* entry = all_engines().data();
     std::string because;                 // Empty where the user named it, or the command takes none by itself.
 };
 

@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "cli/flags/model_flags.hpp"
+#include "cli/flags/engine_flags.hpp"
 #include "cli/variants.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
@@ -9,6 +9,8 @@ namespace {
 
 class EstimateCommand final : public Command {
 public:
+    explicit EstimateCommand(const EngineEntry& engine) : launch_(engine) {}
+
     [[nodiscard]] Help help() const override {
         return {"estimate", "Size a checkpoint without loading it",
                 "  loadproof estimate models/Qwen3-30B-A3B\n"
@@ -21,21 +23,25 @@ public:
     }
 
     void declare(Flags& flags) override {
-        model_.declare(flags);
-        declare_engine(flags, engine_);
+        launch_.declare_sizing(flags);
+        if (flags.named("--sizes-only") == nullptr) flags.toggle("--sizes-only", sizes_only_, "Read no headers");
         flags.toggle("--layers", lists_layers_, "Also give each layer's weights and cache");
     }
 
     Ending run(Console& console) override {
-        if (model_.cache().grow() != Grow::nothing)
-            return usage_error("what fits depends on a machine: --context max and --parallel auto go with plan");
-        const ModelQuery query = TRY(model_.query());
+        TRY(as_usage(launch_.engine().check_use(nullptr)));
+        ModelQuery query = TRY(launch_.query());
+        if (query.model.empty()) return usage_error("give a MODEL");
+        if (sizes_only_) query.request.depth = Depth::sizes_only;
+        const auto estimate_of = [this](const ModelQuery& each) -> Result<Estimate> {
+            return launch_.engine().sized(TRY(estimate_anywhere(each)).estimate, each.request);
+        };
         if (query.request.variant == all_variants) {
-            return report_variants(console, query, [](const ModelQuery& each) -> std::expected<VariantAnswer, Stop> {
-                return VariantAnswer{TRY(estimate_anywhere(each)).estimate.weight_bytes};
+            return report_variants(console, query, [&](const ModelQuery& each) -> std::expected<VariantAnswer, Stop> {
+                return VariantAnswer{TRY(estimate_of(each)).weight_bytes};
             });
         }
-        const Estimate estimate = TRY(estimate_anywhere(query)).estimate;
+        const Estimate estimate = TRY(estimate_of(query));
         if (lists_layers_ && !estimate.breakdown) return usage_error("--layers cannot go with --sizes-only or --table");
         return console.report(
             Exit::yes,
@@ -47,13 +53,13 @@ public:
     }
 
 private:
-    ModelFlags model_;
-    std::string engine_;
+    EngineFlags launch_;
+    bool sizes_only_ = false;
     bool lists_layers_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Command> estimate_command() { return std::make_unique<EstimateCommand>(); }
+std::unique_ptr<Command> estimate_command(const EngineEntry& engine) { return std::make_unique<EstimateCommand>(engine); }
 
 }  // namespace loadproof::cli

@@ -86,9 +86,7 @@ private:
     [[nodiscard]] std::expected<std::vector<std::string>, Stop> architectures() const {
         std::vector<std::string> names;
         if (format_ == cases::Format::gguf) {
-            for (const cases::Family& family : cases::all_families()) {
-                for (const std::string_view name : family.names()) names.emplace_back(name);
-            }
+            for (const cases::Outline& outline : cases::all_outlines()) names.emplace_back(outline.name);
         } else {
             for (const cases::ConfigType& type : cases::all_config_types()) {
                 if (!type.has(cases::ConfigType::has_no_class) || !architecture_.empty()) names.emplace_back(type.name);
@@ -106,13 +104,14 @@ private:
             .name = "generate",
             .recipe = {.formats = {format_}, .cache = cases::Recipe::Cache::sized, .architecture = architecture}};
         source.recipe.whole = cases::Recipe::Whole::only;
+        source.recipe.takes_judged_only = true;
         source.recipe.parameters = parameters_;
         cases::Case example = runner::generate_case(source, seed_, index).example;
         example.request = {.cache = cases::CacheRequest{.context = 4096}};
         cases::Body& body = example.decoder->body.value();
         body.has_tokenizer = true;
         body.vocabulary = vocabulary_.value_or(body.vocabulary);
-        cases::fit_to_its_template(example);
+        cases::fit_to_its_outline(example);
 
         const std::filesystem::path folder =
             std::filesystem::path(folder_) / fmt::format("{}-{}", architecture, index + 1);

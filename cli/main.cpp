@@ -10,8 +10,8 @@
 #include "cli/engine_choice.hpp"
 #include "core/text.hpp"
 #include "engines/registry/registry.hpp"
-#include "io/descriptor.hpp"
-#include "io/interrupt.hpp"
+#include "os/descriptor.hpp"
+#include "os/interrupt.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -54,11 +54,11 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
     const EngineChoice engine = TRY(choose_engine(words));
     if (!engine.because.empty()) {
         console.open_with(fmt::format("engine: {}, since {}; --engine names another\n\n",
-                                      engine.entry == nullptr ? banks_engine : engine.entry->name, engine.because));
+                                      engine.entry->name, engine.because));
     }
 
     // Declaring every command's flags would take longer than sizing most models.
-    const std::vector commands = commands_of(engine.entry);
+    const std::vector commands = commands_of(*engine.entry);
     const auto is_named = [&words](const auto& command) { return !words.empty() && words[0] == command->help().name; };
     const auto named = std::ranges::find_if(commands, is_named);
     const std::span declared = named == commands.end() ? std::span(commands.begin(), named) : std::span(named, 1);
@@ -90,7 +90,7 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
         const auto ending = named == commands.end() ? std::string(footer) : "Examples:\n" + (*named)->help().examples;
         return console.print(Exit::yes, fmt::format("{}{}\n", parser.help(), ending));
     } catch (const CLI::ExtrasError&) {
-        return usage_error(complaint_about(parser.remaining(true), words.front(), engine.entry));
+        return usage_error(complaint_about(parser.remaining(true), words.front(), *engine.entry));
     } catch (const CLI::ParseError& error) {
         return usage_error(fmt::format("{}. See --help", error.what()));
     }

@@ -28,7 +28,8 @@ class MergeCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
         return {"merge", "Join the states of a run's shards into one",
-                "  loadproof merge shard-1 shard-2 --state nightly"};
+                "  loadproof merge shard-1 shard-2 --state nightly\n"
+"  loadproof merge --state nightly      # show it, and write its summary and page again"};
     }
 
     void declare(Flags& flags) override {
@@ -37,11 +38,12 @@ public:
     }
 
     Ending run(Console& console) override {
-        if (shards_.empty() || state_.empty())
+        if (state_.empty())
             return usage_error("give the shards' folders, and --state DIR to join them in");
         std::vector<nights::State> shards;
         shards.reserve(shards_.size());
         for (const std::string& folder : shards_) shards.push_back(TRY(nights::read_state(folder)));
+        if (shards.empty() && !std::filesystem::exists(state_)) return usage_error("give the shards' folders");
         const nights::StateFolder folder = TRY(nights::StateFolder::open(state_));
 
         for (std::size_t i = 0; i < shards.size(); ++i) {
@@ -50,7 +52,7 @@ public:
                     fmt::format("{} is older than {}, and may bring back what was fixed", shards_[i], state_));
         }
 
-        nights::State state = nights::merged(shards, folder.earlier());
+        nights::State state = shards.empty() ? folder.earlier() : nights::merged(shards, folder.earlier());
         for (runner::Finding& finding : state.result.findings) {
             const runner::ReplayCommand replay{.before = console.program() + " replay",
                                                .after = state.subject_for(finding.property)};

@@ -1,66 +1,80 @@
 #include "cli/command.hpp"
-#include "cli/flags/model_flags.hpp"
-#include "cli/flags/plan_flags.hpp"
+#include "cli/flags/engine_flags.hpp"
 #include "cli/variants.hpp"
-#include "engines/interface/engine_report.hpp"
-#include "report/json_report.hpp"
+#include "engines/engine_report.hpp"
 #include "report/text_report.hpp"
-#include "verify/device.hpp"
+#include "verify/probe.hpp"
+#include <fmt/ranges.h>
 
 namespace loadproof::cli {
 namespace {
 
 class PlanCommand final : public Command {
 public:
+    explicit PlanCommand(const EngineEntry& engine) : launch_(engine) {}
+
     [[nodiscard]] Help help() const override {
-        return {"plan", "Place a model on a machine, and admit or deny the launch",
-                "  loadproof plan model.gguf --engine banks --context max\n"
-                "  loadproof plan model.gguf --parallel auto --sequence-context 8192\n"
-                "  loadproof plan model.gguf --pin-budget 15GiB --device-memory 8GiB --host-memory 32GiB\n"
-                "  loadproof plan models/Llama-3.1-8B --device none --host-memory 32GB --json"};
+        std::vector<std::string> examples;
+        for (const EngineEntry& engine : all_engines())
+            examples.push_back(fmt::format("  loadproof plan --engine {} {}", engine.name, engine.example));
+        return {"plan", "Place a model on a machine as an engine would, and admit or deny the launch",
+                fmt::to_string(fmt::join(examples, "\n"))};
     }
 
     void declare(Flags& flags) override {
-        model_.declare(flags);
-        declare_engine(flags, engine_);
-        launch_.declare(flags);
+        launch_.declare_sizing(flags);
+        launch_.declare_launch(flags);
     }
 
     Ending run(Console& console) override {
         const Machine stated = TRY(launch_.stated_machine());
-        const ModelQuery query = TRY(model_.query());
-        if (query.request.variant == all_variants) return plan_each_variant(console, query, stated);
+        const ModelQuery query = TRY(launch_.query());
+        if (query.model.empty()) return usage_error("give a MODEL");
+        const Machine machine = launch_.entry().needs_cuda
+                                    ? TRY(as_usage(gpu::with_all_gpus_probed(stated, launch_.machine_flags())))
+                                    : gpu::with_one_gpu_probed(stated, launch_.machine_flags());
+        TRY(as_usage(launch_.engine().check_use(&machine)));
+        if (query.request.variant == all_variants) {
+            return report_variants(console, query, [&](const ModelQuery& each) -> std::expected<VariantAnswer, Stop> {
+                const Estimate estimate = TRY(estimate_anywhere(each)).estimate;
+                const EnginePlan planned = TRY(launch_.plan(estimate, each, machine));
+                return VariantAnswer::of(estimate, planned.plan,
+                                         planned.context > 0 ? std::optional(planned.context) : std::nullopt);
+            });
+        }
         const Estimate estimate = TRY(estimate_anywhere(query)).estimate;
-        const Machine machine = gpu::complete_by_probing(stated, launch_.device_number());
-        const BankPlan plan = TRY(plan_launch(estimate, machine, launch_.launch(model_.cache().launch())));
+        const EnginePlan planned = TRY(launch_.plan(estimate, query, machine));
+        const Words rehearsal = console.secrets().hidden_in(rehearsal_of(planned, query));
         return console.report(
-            exit_for(tone_of(plan.verdict)),
+            exit_for(tone_of(planned.plan.verdict)),
             [&] {
-                const std::string card = launch_.card() ? cards_text({.gpus = {{*launch_.card()}}}) : "";
-                return plan_text(estimate, plan, console.palette()) + card + '\n' +
-                       verdict_text(plan, console.palette());
+                const std::string next = rehearsal.empty() ? "" : "\nTo settle it:\n" + command_line(rehearsal);
+                return planned.text(console.palette()) + next;
             },
-            [&](JsonWriter& json) { write_plan(json.field("verdict", name_of(plan.verdict)), estimate, plan); });
+            [&](JsonWriter& json) {
+                planned.write(json.field("verdict", name_of(planned.plan.verdict)));
+                if (!rehearsal.empty()) json.field("rehearse", rehearsal);
+            });
     }
 
 private:
-    Ending plan_each_variant(Console& console, const ModelQuery& query, const Machine& stated) const {
-        const Machine machine = gpu::complete_by_probing(stated, launch_.device_number());
-        return report_variants(console, query, [&](const ModelQuery& each) -> std::expected<VariantAnswer, Stop> {
-            const Estimate estimate = TRY(estimate_anywhere(each)).estimate;
-            const BankPlan plan = TRY(plan_launch(estimate, machine, launch_.launch(model_.cache().launch())));
-            const auto settings = plan.placement.cache.and_then([](const Cache& cache) { return cache.settings; });
-            return VariantAnswer::of(estimate, plan, settings.transform([](const auto& it) { return it.context; }));
-        });
+    // Empty unless it would settle the plan.
+    [[nodiscard]] Words rehearsal_of(const EnginePlan& planned, const ModelQuery& query) const {
+        if (planned.rehearsal.empty()) return {};
+        Words words{"loadproof", "rehearse", query.model};
+        if (!query.request.variant.empty()) words.insert(words.end(), {"--variant", query.request.variant});
+        for (const std::string& companion : query.companions) words.insert(words.end(), {"--with", companion});
+        std::ranges::move(launch_.machine_flags().words_for_the_gpus(), std::back_inserter(words));
+        words.emplace_back("--");
+        words.insert(words.end(), planned.rehearsal.begin(), planned.rehearsal.end());
+        return words;
     }
 
-    ModelFlags model_;
-    PlanFlags launch_;
-    std::string engine_;
+    EngineFlags launch_;
 };
 
 }  // namespace
 
-std::unique_ptr<Command> plan_command() { return std::make_unique<PlanCommand>(); }
+std::unique_ptr<Command> plan_command(const EngineEntry& engine) { return std::make_unique<PlanCommand>(engine); }
 
 }  // namespace loadproof::cli

@@ -1,7 +1,8 @@
 #include "cli/command.hpp"
-#include "cli/flags/gpu_flags.hpp"
-#include "cli/flags/launch_flags.hpp"
+#include "cli/flags/command_flags.hpp"
 #include "rehearse/trace.hpp"
+#include "machine/cuda_gpus.hpp"
+#include "verify/probe.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -19,7 +20,7 @@ public:
         flags.text("MODEL", "PATH", query_.model, "Any that estimate takes. In CMD, {} becomes a copy with no weights");
         flags.text("--variant", "NAME", query_.request.variant, "Which of several in a folder, such as Q4_K_M");
         flags.texts("--with", "FILE", query_.companions, "A projector, adapter or draft: {with} in CMD, then {with2}");
-        gpus_.declare(flags);
+        machine_.declare_gpus(flags);
         launch_.declare(flags);
         flags.text("--trace", "FILE", trace_, "Write every allocation in Chrome's trace format, for Perfetto");
         flags.seconds("--http-timeout", query_.http_timeout, "How long a server may stay silent (default 10)");
@@ -28,9 +29,12 @@ public:
     Ending run(Console& console) override {
         if (!rehearse::Trace::may_replace(trace_))
             return usage_error(fmt::format("--trace {} would overwrite a file that is no trace", trace_));
-        std::vector<ledger::Gpu> gpus =
-            launch_.has_a_command() ? TRY(gpus_.stated_or_real()) : std::vector<ledger::Gpu>();
-        rehearse::Launch launch = TRY(launch_.launch(query_, console));
+        std::vector<ledger::Gpu> gpus;
+        if (launch_.has_a_command()) {
+            const Machine machine = TRY(as_usage(gpu::with_all_gpus_probed(TRY(as_usage(machine_.stated(true))), machine_)));
+            gpus = rehearse::virtual_gpus(reserved_cards(machine, machine_.reserves));
+        }
+        rehearse::Job launch = TRY(launch_.launch(query_, console));
         launch.gpus = std::move(gpus);
 
         std::optional<rehearse::Trace> trace;
@@ -48,8 +52,8 @@ public:
 
 private:
     ModelQuery query_;
-    GpuFlags gpus_;
-    LaunchFlags launch_;
+    MachineFlags machine_;
+    CommandFlags launch_;
     std::string trace_;
 };
 

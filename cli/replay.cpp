@@ -6,7 +6,7 @@
 #include "cli/flags/fuzz_flags.hpp"
 #include "cli/flags/subject_flags.hpp"
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
+#include "os/interrupt.hpp"
 #include "laws/quantity_laws.hpp"
 #include "runner/campaign_report.hpp"
 #include "runner/stored_case.hpp"
@@ -136,6 +136,7 @@ private:
         if (!subject_.is_outside()) {
             has_met_an_outside_finding_ = has_met_an_outside_finding_ || is_about_another_estimator(file);
             Replayed replayed = runner::replay_case(setup.properties, file.example, isolation);
+            replayed.not_asked = file.outdated;
             if (!file.expected.none_for.empty())
                 replayed.kind = "a case with no answer for " + listed(file.expected.none_for);
             return replayed;

@@ -2,7 +2,7 @@
 #include "cli/command.hpp"
 #include "cli/flags/subject_flags.hpp"
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
+#include "os/interrupt.hpp"
 #include "laws/quantity_laws.hpp"
 #include "oracle/reading.hpp"
 #include "runner/campaign_report.hpp"
@@ -78,7 +78,7 @@ public:
             const runner::Property& property =
                 *std::ranges::find(setup.properties, worst.property, &runner::Property::name);
             findings = {TRY(shrunk(property, example, worst.failure, isolation, store))};
-            findings.front().toll = runner::Toll::of(worst.failure);
+            findings.front().impact = runner::Impact::of(worst.failure);
             store.settle(std::array{findings.data()});
         }
         return report(console, example, findings);

@@ -1,11 +1,10 @@
 #include "cli/command.hpp"
-#include "cli/flags/launch_flags.hpp"
-#include "cli/flags/model_flags.hpp"
-#include "cli/flags/plan_flags.hpp"
+#include "cli/flags/command_flags.hpp"
+#include "cli/flags/engine_flags.hpp"
 #include "cli/flags/subject_flags.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
+#include "os/interrupt.hpp"
 #include "report/json_report.hpp"
 #include "runner/save_finding.hpp"
 #include "runner/stored_case.hpp"
@@ -13,6 +12,10 @@
 #include "verify/command_check.hpp"
 #include "verify/generated.hpp"
 #include "verify/verification.hpp"
+#include "engines/banks/engine.hpp"
+#include "engines/banks/report.hpp"
+#include "verify/footprint_check.hpp"
+#include "verify/probe.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -51,6 +54,8 @@ std::string generated_text(const std::vector<gpu::VerifiedCase>& all, const std:
 
 class VerifyCommand final : public Command {
 public:
+    explicit VerifyCommand(const EngineEntry& engine) : launch_(engine) {}
+
     [[nodiscard]] Help help() const override {
         return {"verify", "Hold a plan, or the rehearsal of a command, to a real GPU",
                 "  loadproof verify model.gguf --pin-budget 15GiB\n"
@@ -60,9 +65,9 @@ public:
     }
 
     void declare(Flags& flags) override {
-        model_.declare(flags);
-        declare_engine(flags, engine_);
-        launch_.declare(flags);
+        launch_.declare_sizing(flags);
+        launch_.declare_launch(flags);
+        if (loader() == nullptr) return;
         flags.choice<gpu::BackendKind>("--backend", backend_, gpu::backend_names,
                                        "A GPU (default), or only the host's pools, with mlock");
         flags.number("--generated", generated_, {1, 1'000'000}, "Verify this many generated plans, in place of MODEL");
@@ -78,17 +83,52 @@ public:
         if (command_.has_a_command()) return verify_command(console);
         if (command_.is_any_given())
             return usage_error("--timeout, --ram-limit and --verbose go with a command after --");
-        if (std::ranges::count(std::array{model_.names_a_model(), generated_.has_value(), !case_.empty()}, true) != 1) {
-            return usage_error("give one of MODEL, --table FILE, --case CASE and --generated N");
-        }
-        if (!model_.names_a_model() && model_.cache().is_any_given())
+        const ModelQuery query = TRY(launch_.query());
+        const Machine stated = TRY(launch_.stated_machine());
+        if (std::ranges::count(std::array{!query.model.empty(), generated_.has_value(), !case_.empty()}, true) != 1)
+            return usage_error(loader() == nullptr ? "give a MODEL" : "give one of MODEL, --table FILE, --case CASE and --generated N");
+        return loader() == nullptr ? verify_footprint(console, query, stated) : verify_by_loading(console, query, stated);
+    }
+
+private:
+    // This engine's loader is ours, so it can really be run. For any other, the plan's allocations are made.
+    [[nodiscard]] const BanksEngine* loader() const { return dynamic_cast<const BanksEngine*>(&launch_.engine()); }
+
+    Ending verify_footprint(Console& console, const ModelQuery& query, const Machine& stated) const {
+        const auto real = gpu::survey_real_gpus();
+        const Machine machine = real ? TRY(as_usage(gpu::with_real_gpus(stated, launch_.machine_flags(), *real)))
+                                     : Machine{.devices = std::vector<Device>(most_gpus)};
+        // A fault in the model or the flags outranks a missing GPU.
+        TRY(as_usage(launch_.engine().check_use(&machine)));
+        const Estimate estimate = TRY(estimate_anywhere(query)).estimate;
+        std::optional<EnginePlan> planned;
+        if (real) planned = TRY(launch_.plan(estimate, query, machine));
+        defer_interrupts();
+        const gpu::FootprintCheck check =
+            real ? gpu::check_footprint(planned->plan, launch_.machine_flags().device.value_or(0)) : gpu::FootprintCheck::of(real.error());
+        return console.report(
+            exit_for(tone_of(check.conclusion)),
+            [&] {
+                const std::string plan = planned ? planned->text(console.palette()) + '\n' : "";
+                return plan + gpu::footprint_check_text(check, console.palette());
+            },
+            [&](JsonWriter& json) {
+                gpu::write_footprint_check(json, check);
+                if (planned) planned->write(json);
+            });
+    }
+
+    Ending verify_by_loading(Console& console, const ModelQuery& query, const Machine& stated) const {
+        const MachineFlags& flags = launch_.machine_flags();
+        TRY(as_usage(loader()->check_use(&stated)));
+        if (query.model.empty() && (query.request.cache || query.request.stated_cache))
             return usage_error("the cache's flags go with MODEL or --table");
-        if (model_.is_remote())
+        if (is_remote(query.model))
             return usage_error("verify reads every expert, so download the model first; plan needs no download");
         gpu::VerifySetup setup{.backend = backend_,
-                               .device_number = launch_.device_number(),
-                               .stated = TRY(launch_.stated_machine()),
-                               .launch = launch_.launch(model_.cache().launch()),
+                               .device_number = static_cast<int>(flags.device.value_or(0)),
+                               .stated = stated,
+                               .launch = loader()->launch(flags.reserves),
                                .parts = subject_.parts(),
                                .show = [&console](const auto& line) { console.progress(line); }};
         if (!setup.stated.has_device() && (backend_ == gpu::BackendKind::cuda || generated_)) {
@@ -98,25 +138,25 @@ public:
         if (generated_) return verify_generated(console, setup);
         if (!case_.empty()) {
             const cases::Case example = TRY(runner::read_one_case(case_)).example;
-            if (example.launch) setup.launch = launch_.launch(subjects::bank_launch_for(*example.launch));
+            if (example.launch) setup.launch = loader()->launch(flags.reserves, subjects::bank_launch_for(*example.launch));
             const gpu::VerifiedCase verified = TRY(gpu::verify_case(example, setup));
             return report_one(console, verified.estimate, verified.verification);
         }
-        const auto [source, estimate] = TRY(model_.estimate());
+        auto [source, read] = TRY(estimate_anywhere(query));
+        const Estimate estimate = TRY(loader()->sized(std::move(read), query.request));
         gpu::Verifier verifier(setup.backend, setup.device_number);
         return report_one(
             console, estimate,
             TRY(std::move(verifier).verify(*source, estimate, setup.stated, setup.launch, setup.parts, setup.show)));
     }
 
-private:
     Ending verify_command(Console& console) {
         for (const std::string& flag : given_) {
             if (!has_word("MODEL --with --variant --reserve --timeout --ram-limit --verbose --http-timeout", flag))
                 return usage_error(flag + " is about a plan, and does not go with a command");
         }
-        const rehearse::Launch launch = TRY(command_.launch(model_.as_typed(), console));
-        const auto check = gpu::check_command(launch, launch_.launch().reserves.device);
+        const rehearse::Job launch = TRY(command_.launch(launch_.as_typed(), console));
+        const auto check = gpu::check_command(launch, launch_.machine_flags().reserves.device);
         if (!check) return usage_error(check.error());
         return console.report(
             exit_for(tone_of(check->conclusion)), [&] { return gpu::command_check_text(*check, console.palette()); },
@@ -159,11 +199,9 @@ private:
             });
     }
 
-    ModelFlags model_;
-    std::string engine_;
-    PlanFlags launch_;
+    EngineFlags launch_;
     SubjectFlags subject_;
-    LaunchFlags command_;
+    CommandFlags command_;
     std::vector<std::string> given_;
     gpu::BackendKind backend_ = gpu::BackendKind::cuda;
     std::optional<std::uint64_t> generated_;
@@ -174,6 +212,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Command> verify_command() { return std::make_unique<VerifyCommand>(); }
+std::unique_ptr<Command> verify_command(const EngineEntry& engine) { return std::make_unique<VerifyCommand>(engine); }
 
 }  // namespace loadproof::cli

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "cli/console.hpp"
-#include "core/flags.hpp"
+#include "engines/engine.hpp"
 
 namespace loadproof::cli {
 
-using Words = std::vector<std::string>;
 
 // CLI11 knows no name of several letters behind one dash, as llama.cpp's are, and takes some slips for other requests.
 // What follows "--" is not ours, and stays as it is.

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "fuzz/targets/bodies.hpp"
-#include "fuzz/targets/sketch.hpp"
+#include "fuzz/targets/flagged_manifest.hpp"
 #include "runner/finding.hpp"
 #include "runner/stored_case.hpp"
+#include "migration/migration.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -14,6 +15,12 @@ bool is_libfuzzer_name(std::string_view name) {
     constexpr std::size_t sha1_digits = 40;
     const std::string_view last = name.substr(name.rfind('-') + 1);
     return last.size() == sha1_digits && last.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+// By its own name, or else by its folder's.
+std::string target_meant_by(const std::filesystem::path& file) {
+    const bool is_named = file.extension() == ".input" && (file.stem() == "sketch" || target_named(file.stem().native()) != nullptr);
+    return is_named ? file.stem() : std::filesystem::absolute(file).lexically_normal().parent_path().filename();
 }
 
 runner::CaseReport report_of(const Target& target, std::string_view input) {
@@ -45,9 +52,8 @@ cases::CaseFile as_case_file(const LawAndCase& made, const runner::Isolation& is
 
 std::vector<const Target*> targets_for(const std::filesystem::path& file) {
     if (file.extension() == ".json") return {};
-    const Target* named = file.extension() == ".input" ? target_named(file.stem().native()) : nullptr;
-    if (named == nullptr)
-        named = target_named(std::filesystem::absolute(file).lexically_normal().parent_path().filename().native());
+    const std::string name = target_meant_by(file);
+    const Target* named = target_named(name == "sketch" ? "manifest" : name);
     if (named != nullptr) return {named};
 
     std::vector<const Target*> targets;
@@ -58,7 +64,12 @@ std::vector<const Target*> targets_for(const std::filesystem::path& file) {
     return targets;
 }
 
-Result<std::string> read_input(const std::string& path) { return runner::read_small_file(path, (16_MiB).count()); }
+Result<std::string> read_input(const std::string& path) {
+    std::string input = TRY(runner::read_small_file(path, (16_MiB).count()));
+    const std::string target = target_meant_by(path);
+    const bool is_a_sketch = target == "sketch" || (target == "disk" && !input.starts_with('{'));
+    return is_a_sketch ? migration::manifest_of_sketch(input) : input;
+}
 
 runner::Replayed replay_input(std::span<const Target* const> targets, const std::string& input,
                               const runner::Isolation& isolation) {
@@ -81,8 +92,6 @@ Result<std::filesystem::path> keep_input(const Target& target, const std::string
     const auto made = target.run == fuzz_laws ? case_from_bytes(input) : std::nullopt;
     if (made)
         return runner::keep_in_new_folder(folder, "case.json", cases::case_file_text(as_case_file(*made, isolation)));
-    const std::string migrated = target.run == fuzz_sketch ? migrated_sketch(input).text() : "";
-    if (FlaggedManifest::parse(migrated)) return runner::keep_in_new_folder(folder, "manifest.input", migrated);
     return runner::keep_in_new_folder(folder, fmt::format("{}.input", target.name), input);
 }
 

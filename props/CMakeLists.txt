@@ -4,14 +4,29 @@ find_library(MBEDCRYPTO_LIBRARY NAMES libmbedcrypto.a mbedcrypto REQUIRED)
 
 # These six link to nothing of src/, so the estimator cannot agree with a case by sharing a mistake.
 add_folder(case PUBLIC fmt::fmt)
+# The program generates models where there is no checkout, so the outlines are built into it.
+file(GLOB outlines CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/corpus/outlines/*.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${outlines})
+foreach(path ${outlines})
+    cmake_path(GET path STEM name)
+    file(READ ${path} text)
+    string(APPEND outline_rows "{\"${name}\", R\"outline(${text})outline\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/outline_texts.hpp @ONLY CONTENT [[
+#pragma once
+inline constexpr const char* outline_texts[][2] = {@outline_rows@};
+]])
+target_include_directories(loadproof_case PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_folder(render PUBLIC loadproof_case)
 add_folder(oracle PUBLIC loadproof_render PRIVATE nlohmann_json::nlohmann_json)
 add_folder(manifest PUBLIC loadproof_oracle PRIVATE nlohmann_json::nlohmann_json)
 add_folder(case_file PUBLIC loadproof_oracle PRIVATE nlohmann_json::nlohmann_json ${ZSTD_LIBRARY} ${MBEDCRYPTO_LIBRARY})
 add_folder(generate PUBLIC loadproof_case_file loadproof_manifest rapidcheck)
 
-add_folder(subjects PUBLIC loadproof_generate loadproof_remote loadproof_registry PRIVATE nlohmann_json::nlohmann_json)
+add_folder(subjects PUBLIC loadproof_generate loadproof_remote loadproof_registry loadproof_banks loadproof_llama_cpp
+    nlohmann_json::nlohmann_json)
 add_folder(capture PUBLIC loadproof_subjects loadproof_query)
 add_folder(laws PUBLIC loadproof_capture)
-add_folder(runner PUBLIC loadproof_laws PRIVATE nlohmann_json::nlohmann_json)
+add_folder(migration PUBLIC loadproof_case_file nlohmann_json::nlohmann_json PRIVATE loadproof_llama_cpp loadproof_vllm)
+add_folder(runner PUBLIC loadproof_laws loadproof_migration PRIVATE nlohmann_json::nlohmann_json)
 add_folder(nights PUBLIC loadproof_runner PRIVATE nlohmann_json::nlohmann_json)

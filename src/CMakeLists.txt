@@ -8,42 +8,42 @@ add_compile_options(-fno-plt $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
 
 add_folder(core PUBLIC fmt::fmt Threads::Threads)
 add_folder(io PUBLIC loadproof_core)
-add_folder(formats PUBLIC loadproof_io PRIVATE simdjson::simdjson)
+add_folder(os PUBLIC loadproof_io PRIVATE ${CMAKE_DL_LIBS})
+add_folder(formats PUBLIC loadproof_os PRIVATE simdjson::simdjson)
 add_folder(checkpoint PUBLIC loadproof_formats)
 add_folder(model PUBLIC loadproof_checkpoint)
-add_folder(machine PUBLIC loadproof_io)
+add_folder(experts PUBLIC loadproof_model)
+add_folder(estimate PUBLIC loadproof_experts)
+add_folder(machine PUBLIC loadproof_os)
 add_folder(plan PUBLIC loadproof_machine)
-add_folder(engines/llama_cpp PUBLIC loadproof_formats)
-add_folder(engines/llama_cuda PUBLIC loadproof_llama_cpp loadproof_model loadproof_plan)
-add_folder(engines/banks PUBLIC loadproof_llama_cuda)
-add_folder(estimate PUBLIC loadproof_banks)
-add_folder(report PUBLIC loadproof_estimate)
-target_compile_definitions(loadproof_report PRIVATE LOADPROOF_VERSION="${PROJECT_VERSION}")
-add_folder(engines/interface PUBLIC loadproof_report)
+add_folder(report PUBLIC loadproof_estimate loadproof_plan)
+add_folder(engines WITHOUT_SUBFOLDERS PUBLIC loadproof_report)
 
 # Each is a folder with an `Engine`, and has a row in engines/registry.
-set(engines llama_server vllm)
+set(engines banks llama_cpp vllm)
 foreach(engine ${engines})
-    add_folder(engines/${engine} PUBLIC loadproof_interface)
+    add_folder(engines/${engine} PUBLIC loadproof_engines)
 endforeach()
+target_compile_definitions(loadproof_banks PRIVATE LOADPROOF_VERSION="${PROJECT_VERSION}")
 list(TRANSFORM engines PREPEND loadproof_ OUTPUT_VARIABLE engine_targets)
-add_folder(engines/registry PUBLIC loadproof_interface PRIVATE ${engine_targets})
+add_folder(engines/registry PUBLIC loadproof_engines PRIVATE ${engine_targets})
 
 # libcurl is opened at run time, so only its header is needed.
 find_package(CURL QUIET)
 if(NOT CURL_INCLUDE_DIR)
     message(FATAL_ERROR "libcurl's header was not found")
 endif()
-add_folder(remote PUBLIC loadproof_checkpoint PRIVATE simdjson::simdjson ${CMAKE_DL_LIBS})
+add_folder(remote PUBLIC loadproof_checkpoint PRIVATE simdjson::simdjson)
 target_include_directories(loadproof_remote SYSTEM PUBLIC ${CURL_INCLUDE_DIR})
 
 add_folder(query PUBLIC loadproof_estimate loadproof_remote)
+set(folders query remote registry ${engines} engines report plan machine estimate experts model checkpoint formats os io core)
 add_subdirectory(capi)
 
 # For bench/. Interposition keeps one file's functions out of another's, so that a mutant of it can be linked over them.
 # Workers share the counters, and a branch is counted as a difference of two: one lost count would hide or invent it.
 if(LOADPROOF_MEASURE)
-    foreach(folder core io formats checkpoint model machine plan llama_cpp llama_cuda banks estimate)
+    foreach(folder capi ${folders})
         target_compile_options(loadproof_${folder} PRIVATE
             -fPIC -fsemantic-interposition -fprofile-instr-generate -fprofile-update=atomic -fcoverage-mapping
             -mllvm -runtime-counter-relocation)

@@ -74,7 +74,7 @@ llama_context_params settings_asked() {
 llama_model_params simulated() {
     llama_model_params parameters = llama_model_default_params();
     parameters.no_alloc = true;
-    parameters.use_mmap = false;
+    parameters.load_mode = LLAMA_LOAD_MODE_NONE;
     parameters.use_extra_bufts = false;
     return parameters;
 }

@@ -1,57 +1,45 @@
-"""Asks vLLM and loadproof about generated launches on one kind of GPU. scripts/judge-vllm runs it."""
+"""Says what vLLM makes of each launch that it is sent, as one line of JSON for another. `judge` runs it."""
 
-import argparse
 import json
+import subprocess
 import sys
-import tempfile
-from collections import Counter
-from pathlib import Path
+from functools import cache
+from typing import Any
 
 import stand_ins
-from drawn_launches import draw_launch
-from layouts import tensors_of, write_checkpoint
-from rulings import FIGURES, flags_added_by, outcome_of, plan_of
+
+FIGURES = ("stage_weight_bytes", "max_model_len", "block_size", "num_blocks", "tokens", "bytes_per_request")
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("loadproof")
-    parser.add_argument("gpu", choices=stand_ins.CARDS)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--launches", type=int, default=76)
-    parser.add_argument("--record", type=Path, help="add each launch and vLLM's answer to this file")
-    options = parser.parse_args()
+def value_of(flag: str, words: list[str]) -> str:
+    return next(word.partition("=")[2] for word in reversed(words) if word.startswith(f"{flag}="))
 
-    stand_ins.stand_in_for(stand_ins.CARDS[options.gpu])
+
+def answer_on(gpu: str) -> None:
+    stand_ins.stand_in_for(stand_ins.CARDS[gpu])
     from meta_launch import judge
 
-    outcomes: Counter[str] = Counter()
-    for number in range(options.launches):
-        launch = draw_launch(options.seed, options.gpu, number)
-        with tempfile.TemporaryDirectory() as folder:
-            model = write_checkpoint(Path(folder), launch["config"], tensors_of(launch["config"]))
-            plan = plan_of(options.loadproof, model, launch)
-            launch["added"] = flags_added_by(plan, launch)
-            ruling = judge(folder, launch["flags"] + launch["added"], launch["budget"])
-            outcome, reason = outcome_of(plan, ruling)
-        outcomes[outcome] += 1
-        if outcome == "broken":
-            print(launch["id"], launch["config"]["model_type"], *launch["flags"], f"\n  {reason}", flush=True)
-        if options.record:
-            kept = {key: value for key, value in ruling.items() if key in (*FIGURES, "starts", "why")}
-            with options.record.open("a") as file:
-                print(
-                    json.dumps(
-                        {"loadproof_vllm_launch": 1, **launch, "ruling": kept, "outcome": outcome},
-                        separators=(",", ":"),
-                    ),
-                    file=file,
-                )
-    print(
-        f"{options.gpu}, seed {options.seed}:", ", ".join(f"{count} {name}" for name, count in outcomes.most_common())
-    )
-    return 1 if outcomes["broken"] or not outcomes["held"] else 0
+    for line in sys.stdin:
+        request = json.loads(line)
+        budget = int(value_of("--kv-cache-memory-bytes", request["flags"]))
+        flags = [word for word in request["flags"] if not word.startswith("--kv-cache-memory-bytes")]
+        ruling = judge(request["path"], flags, budget)
+        figures = {key: it if isinstance(it := ruling[key], list) else [it] for key in FIGURES if key in ruling}
+        print(json.dumps({"figures": figures, "rejection": "" if ruling["starts"] else ruling["why"]}), flush=True)
+
+
+@cache
+def process_for(gpu: str) -> Any:
+    """vLLM learns of its GPU as it is imported, so each kind needs a process."""
+    return subprocess.Popen([sys.executable, __file__, gpu], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def main() -> None:
+    for line in sys.stdin:
+        process = process_for(value_of("--gpu", json.loads(line)["machine"]))
+        print(line, end="", file=process.stdin, flush=True)
+        print(next(reply for reply in process.stdout if reply.startswith('{"figures"')), end="", flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    answer_on(sys.argv[1]) if sys.argv[1:] else main()

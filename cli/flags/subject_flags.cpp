@@ -1,7 +1,7 @@
 #include "cli/flags/subject_flags.hpp"
 
 #include "cli/installed_engine.hpp"
-#include "core/secrets.hpp"
+#include "report/secrets.hpp"
 #include "core/text.hpp"
 #include "laws/judged_laws.hpp"
 #include "laws/quantity_laws.hpp"
@@ -11,9 +11,13 @@
 #include "subjects/children.hpp"
 #include "subjects/planted/planted.hpp"
 #include "subjects/serving.hpp"
+#include "laws/observed.hpp"
+#include "runner/stored_case.hpp"
 
 namespace loadproof::cli {
 namespace {
+
+constexpr std::chrono::seconds time_to_judge{30};
 
 // Braces mean other things in a script, so only a plain argument is looked at, and it is never refused.
 void note_unknown_placeholders(std::string_view word) {
@@ -55,7 +59,8 @@ void SubjectFlags::declare_planted(Flags& flags) {
 
 void SubjectFlags::declare(Flags& flags) {
     declare_planted(flags);
-    flags.text("--judge", "PROGRAM", judge_, "Compare with llama.cpp, through this llama_cpp_judge");
+    flags.text("--judge", "PROGRAM", judge_, "Hold our rules to the real engine: llama-server, llama_cpp_judge or adapters/vllm/judge");
+    flags.text("--record", "DIR", record_, "Keep each judged launch there as a case, with what the engine did");
     flags.toggle("--all-laws", wants_all_laws_, "Every law that applies to the subject, and not only its usual ones");
     flags.trailing_command(command_);
     terms_.declare(flags);
@@ -81,11 +86,15 @@ subjects::Invocation SubjectFlags::invocation() const {
 
 std::chrono::milliseconds SubjectFlags::patience() const {
     const std::chrono::milliseconds own = runner::Isolation().patience;
+    if (judges_launches()) return own + timeout_.value_or(time_to_judge) + std::chrono::minutes(3);
     if (is_strict_) return own + rehearse::Limits().time + (3 * invocation().time_to_start());
     return asks_another_process() ? own + (3 * invocation().time_to_start()) : timeout_.value_or(own);
 }
 
 std::expected<void, Stop> SubjectFlags::check_usage() const {
+    if (!record_.empty() && !judges_launches()) return usage_error("--record goes with a --judge of launches");
+    if (command_ && terms_.engine() && !engine_named(*terms_.engine())->needs_cuda)
+        return usage_error("another estimator's cache and fit are held to llama.cpp or vllm");
     if (!command_) {
         if (!terms_.is_any_given() && !is_lasting_ && !runs_an_engine() && !refusal_exit_ && tolerance_words_.empty())
             return {};
@@ -102,16 +111,34 @@ std::expected<void, Stop> SubjectFlags::check_usage() const {
         "the command has no {} for the checkpoint's path; for one that speaks JSON lines, give --lasting");
 }
 
+std::expected<std::vector<laws::Law>, Stop> SubjectFlags::laws_of_the_judge() const {
+    const EngineEntry& engine = *engine_named(terms_.engine().value_or("llama.cpp"));
+    if (!engine.needs_cuda) return usage_error(fmt::format("{} has no judge", engine.name));
+    if (!judges_launches()) return laws::judged_laws(laws::start_judge(judge_));
+    const auto record = [folder = record_](const cases::Case& example, const cases::Observation& observed, std::string judge) {
+        const std::string text = cases::case_file_text({.judged_by = std::move(judge), .observed = observed, .example = example,
+                                                        .expected = cases::true_answer(example, cases::render(example))});
+        const std::string name = example.decoder ? example.decoder->architecture : "model";
+        std::filesystem::create_directories(folder);
+        runner::replace_whole_file(fmt::format("{}/{}-{:016x}.json", folder, name, std::hash<std::string>()(text)), text);
+    };
+    const rehearse::Limits limits{timeout_.value_or(time_to_judge), TRY(usual_ram_limit())};
+    return laws::launch_laws(engine, engine.name == "vllm" ? laws::observe_through(judge_) : rehearse::observe_by_rehearsal(judge_, limits),
+                             record_.empty() ? laws::Record() : record);
+}
+
 std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup(const cases::CaseFile* stored) {
     TRY(check_usage());
     if (asks_another_process() && !adapter_) subjects::adopt_orphans();
     Setup setup = command_ ? TRY(setup_of_command(stored)) : Setup{.subject = subjects::subject_of(parts_)};
     if (!judge_.empty()) {
-        setup.properties = runner::properties_of(setup.subject, laws::judged_laws(laws::start_judge(judge_)));
+        setup.properties = runner::properties_of(setup.subject, TRY(laws_of_the_judge()));
         return setup;
     }
     const laws::Reach reach = wants_all_laws_ ? laws::Reach::all_that_apply : laws::Reach::usual;
     setup.properties = runner::properties_of(setup.subject, laws::laws_for(setup.subject, reach));
+    if (!command_ && terms_.engine())
+        std::erase_if(setup.properties, [this](const runner::Property& each) { return each.engine != terms_.engine(); });
     if (!command_ && !libcurl()) {
         std::erase_if(setup.properties, [](const runner::Property& each) { return each.name.starts_with("remote."); });
         if (stored == nullptr) Console::note("libcurl cannot be loaded, so the laws of remote models are left out");
@@ -183,7 +210,7 @@ std::vector<std::string> SubjectFlags::own_files() const {
 
 std::string SubjectFlags::replay_words() const {
     std::string words = planted_.empty() ? terms_.replay_words(wants_all_laws_) : " --planted " + planted_;
-    if (!judge_.empty()) words += " --judge " + shell_word(judge_);
+    if (!judge_.empty()) words += fmt::format(" --engine {} --judge {}", terms_.engine().value_or("llama.cpp"), shell_word(judge_));
     for (const std::string& margin : tolerance_words_) words += " --tolerance " + shell_word(margin);
     if (refusal_exit_) words += fmt::format(" --refusal-exit {}", *refusal_exit_);
     if (timeout_) words += fmt::format(" --timeout {}", std::chrono::duration<double>(*timeout_).count());

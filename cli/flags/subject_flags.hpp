@@ -31,6 +31,8 @@ public:
     [[nodiscard]] bool is_outside() const { return command_.has_value(); }
     [[nodiscard]] bool asks_another_process() const { return is_outside() || !judge_.empty(); }
     [[nodiscard]] bool runs_an_engine() const { return rehearses_ || is_strict_; }
+    [[nodiscard]] bool judges_launches() const { return terms_.engine() == "vllm" ? !judge_.empty() : judge_.contains("llama-server"); }
+    [[nodiscard]] bool names_an_engine() const { return terms_.engine().has_value(); }
 
     // How long a worker may take over one case.
     [[nodiscard]] std::chrono::milliseconds patience() const;
@@ -47,6 +49,7 @@ public:
     [[nodiscard]] std::string replay_words() const;
 
 private:
+    [[nodiscard]] std::expected<std::vector<laws::Law>, Stop> laws_of_the_judge() const;
     [[nodiscard]] std::expected<Setup, Stop> setup_of_command(const cases::CaseFile* stored);
     [[nodiscard]] subjects::Invocation invocation() const;
     [[nodiscard]] std::expected<void, Stop> keep_to_its_settings(subjects::Capabilities& can) const;
@@ -54,6 +57,7 @@ private:
     subjects::Parts parts_;
     std::string planted_;
     std::string judge_;
+    std::string record_;
 
     TermsFlags terms_;
     std::optional<std::vector<std::string>> command_;

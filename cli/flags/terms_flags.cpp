@@ -72,11 +72,9 @@ void TermsFlags::declare(Flags& flags) {
     const auto take_engine = [this](const std::string& typed) -> Flags::Taken {
         engine_ = typed;
         if (engine_named(typed) != nullptr) return {};
-        const std::vector<std::string_view> names = engine_names();
-        return std::unexpected(
-            fmt::format("{} is not one of {}", excerpt(typed), fmt::join(std::span(names).subspan(1), "|")));
+        return std::unexpected(fmt::format("{} is not one of {}", excerpt(typed), fmt::join(engine_names(), "|")));
     };
-    flags.add({"--engine", "NAME", "Whose rules a cache and a fit are held to (default llama.cpp)", take_engine});
+    flags.add({"--engine", "NAME", "Only that engine's laws; for a command, whose rules it is held to (default llama.cpp)", take_engine});
     flags.number("--devices", devices_, {1, cases::most_serving_gpus},
                  "How many GPUs a fit is asked about (default 1)");
     flags.toggle("--whole-models", needs_whole_models_,
@@ -96,7 +94,7 @@ void TermsFlags::declare(Flags& flags) {
 void TermsFlags::fill_in_from(const cases::Case& example, std::string_view law) {
     format_ = format_.value_or(example.format());
     layout_ = layout_.value_or(example.request.layout);
-    if (example.serving && !engine_ && engine_named(example.serving->engine) != nullptr)
+    if (example.serving && !engine_ && engine_named(example.serving->engine) != nullptr && engine_named(example.serving->engine)->needs_cuda)
         engine_ = example.serving->engine;
     for (const Quantity& quantity : subjects::all_quantities) {
         if (quantity_ == nullptr && law.contains(fmt::format(".{}.", quantity.name))) quantity_ = &quantity;

@@ -16,9 +16,11 @@ class TermsFlags {
 public:
     void declare(Flags& flags);
 
+    [[nodiscard]] const std::optional<std::string>& engine() const { return engine_; }
+
     [[nodiscard]] bool is_any_given() const {
         return format_ || quantity_ != nullptr || layout_ || profile_ || !without_.empty() || needs_whole_models_ ||
-               loads_ || devices_ || engine_;
+               loads_ || devices_;
     }
 
     [[nodiscard]] bool names_a_quantity() const { return quantity_ != nullptr; }

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from . import children
 from .night import Night, Options
-from .reports import write_reports
-from .results import Summary
+from .reports import failing
+from .results import Fuzzing
 from .state import CannotRun, State
 
 EXIT_CODES = {"passed": 0, "failed": 1, "incomplete": 4}
@@ -58,29 +58,29 @@ def main() -> int:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: children.stop_all())
 
-    summary = Summary(shard="{}/{}".format(*options.shard))
+    fuzzing = Fuzzing(shard="{}/{}".format(*options.shard))
     try:
-        state = State(folder)
-        write_reports(state, summary)  # From here on, a killed run reads as incomplete.
+        night = Night(State(folder), options, fuzzing)
+        night.report()  # From here on, a killed run reads as incomplete.
         try:
-            Night(state, options, summary).run()
+            night.run()
         except (CannotRun, OSError) as error:
-            summary.problems.append(str(error))
+            fuzzing.problems.append(str(error))
         except Exception as error:  # Python's own exit code would say "findings".
             traceback.print_exc()
-            summary.problems.append(f"the run itself failed: {error!r}")
-        summary.is_over = True
-        write_reports(state, summary)
-    except (CannotRun, OSError) as error:
+            fuzzing.problems.append(f"the run itself failed: {error!r}")
+        fuzzing.is_over = True
+        summary = night.report()
+    except (CannotRun, OSError, ValueError) as error:
         print(f"nightly: {error}", file=sys.stderr)
         return EXIT_CODES["incomplete"]
 
-    for finding in summary.findings:
-        print(f"{finding.target}: {finding.cause}\n  {finding.replay}")
-    for problem in summary.problems:
+    for finding in failing(summary):
+        print(f"{finding['target']}: {finding['cause']}\n  {finding['replay']}")
+    for problem in summary["problems"]:
         print(f"problem: {problem}")
-    print(f"{summary.verdict}: see {state.folder / 'report.html'}")
-    return EXIT_CODES[summary.verdict]
+    print(f"{summary['verdict']}: see {night.state.folder / 'report.html'}")
+    return EXIT_CODES[summary["verdict"]]
 
 
 sys.exit(main())

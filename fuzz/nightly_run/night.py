@@ -18,8 +18,9 @@ from typing import Any
 
 from . import children
 from .fuzzer import Fuzzer
+from .migration import turn_sketches_into_manifests
 from .reports import write_reports
-from .results import Finding, Summary, TargetResult
+from .results import Finding, Fuzzing, TargetResult
 from .state import CannotRun, State
 from .triage import Triage, facts_of, replay_command, still_fails
 
@@ -47,15 +48,18 @@ def say(text: str) -> None:
 
 
 class Night:
-    def __init__(self, state: State, options: Options, summary: Summary) -> None:
-        self.state, self.options, self.summary = state, options, summary
+    def __init__(self, state: State, options: Options, fuzzing: Fuzzing) -> None:
+        self.state, self.options, self.fuzzing = state, options, fuzzing
         self.fuzz_build = (options.build or ROOT / "build/fuzz").resolve()
         self.sanitized = self.fuzz_build / "loadproof"
         self.fast = self.sanitized if options.build else ROOT / "build/release/loadproof"
         self.fuzzers: list[Fuzzer] = []
         self.every_fuzzer: dict[str, Fuzzer] = {}  # Those of other shards too.
         self.lock = threading.Lock()
-        summary.seed = options.seed or secrets.randbelow(2**31) + 1
+        fuzzing.seed = options.seed or secrets.randbelow(2**31) + 1
+
+    def report(self) -> dict[str, Any]:
+        return write_reports(self.state, self.fuzzing, self.fast)
 
     def run(self) -> None:
         if self.options.export:
@@ -63,8 +67,10 @@ class Night:
             tempfile.TemporaryFile(dir=self.options.export).close()  # So that hours are not spent before this fails.
         if not self.options.build:
             self.build()
+            self.report()
         start = time.monotonic()
         try:
+            turn_sketches_into_manifests(self.state, self.fast)
             self.gather_targets()
             self.look_at_earlier_findings()
             self.replay_the_corpus()
@@ -74,7 +80,7 @@ class Night:
             self.for_each_target(self.prune)
         finally:
             self.note_what_awaits_triage()
-            self.summary.seconds = round(time.monotonic() - start, 1)
+            self.fuzzing.seconds = round(time.monotonic() - start, 1)
         self.state.clean_up()
 
     def build(self) -> None:
@@ -106,19 +112,19 @@ class Night:
         number, count = self.options.shard
         for name in list(dict.fromkeys(names))[number - 1 :: count]:
             self.fuzzers.append(self.every_fuzzer[name])
-            self.summary.targets.append(self.every_fuzzer[name].result)
+            self.fuzzing.targets.append(self.every_fuzzer[name].result)
             self.state.add_inputs(name, [*(seeds / name).iterdir(), *(ROOT / "corpus/fuzz" / name).glob("*")])
         if not self.fuzzers:
             raise CannotRun(f"shard {number}/{count} gets none of the {len(names)} targets")
 
     def note(self, finding: Finding) -> None:
         with self.lock:
-            for known in self.summary.findings:
+            for known in self.fuzzing.findings:
                 if known.path == finding.path:
                     known.occurrences += 1
                     return
-            self.summary.findings.append(finding)
-            write_reports(self.state, self.summary)
+            self.fuzzing.findings.append(finding)
+            self.report()
         say(f"FINDING in {finding.target}: {finding.cause}")
 
     def look_at_earlier_findings(self) -> None:
@@ -126,14 +132,14 @@ class Night:
         for folder in self.state.finding_folders():
             facts = facts_of(folder)
             fuzzer = self.every_fuzzer.get(str(facts.get("target")))
-            if not facts and not (folder / "case.json").exists():
-                continue
+            if not facts:
+                continue  # It is a law's, and `check` replays it.
             if still_fails(folder, self.sanitized, fuzzer):
                 command = shlex.join(replay_command(folder, self.sanitized, fuzzer))
                 cause = str(facts.get("cause", folder.name))
-                self.note(Finding(fuzzer.name if fuzzer else "properties", cause, str(folder), command, is_new=False))
+                self.note(Finding(str(facts.get("target")), cause, str(folder), command, is_new=False))
             else:
-                self.summary.fixed.append(str(folder))
+                self.fuzzing.fixed.append(str(folder))
                 if fuzzer:  # One of those that looked like it may have been another bug.
                     self.state.add_inputs(fuzzer.name, (folder / "alike").glob("*"))
         for fuzzer in self.every_fuzzer.values():
@@ -151,28 +157,16 @@ class Night:
         say("replaying the corpus")
         committed = [path for fuzzer in self.fuzzers if (path := ROOT / "corpus/fuzz" / fuzzer.name).is_dir()]
         for one in self.ask(self.sanitized, "replay", ROOT / "corpus/regressions", *committed)["replayed"]:
-            self.summary.replayed_inputs += 1
+            self.fuzzing.replayed_inputs += 1
             for broken in one["broken"][:1]:
                 command = shlex.join([str(self.sanitized), "replay", one["path"]])
                 self.note(Finding("corpus", f"{broken['class']} in {broken['law']}", one["path"], command))
 
     def run_properties(self) -> None:
         seconds = max(self.options.seconds * SHARE_FOR_PROPERTIES, 1)
-        say(f"running the properties for {seconds:.0f} s with seed {self.summary.seed}")
-        flags = ["--seed", str(self.summary.seed), "--time", f"{seconds:.3f}", "--jobs", str(self.options.jobs)]
-        earlier = set(self.state.finding_folders())
-        try:
-            report = self.ask(self.fast, "check", *flags, "--out", self.state.findings, limit=2 * seconds + 3600)
-        except CannotRun:
-            # It saves each finding as it sees it, so one that was cut short has still found those.
-            for folder in sorted(set(self.state.finding_folders()) - earlier):
-                command = shlex.join([str(self.fast), "replay", str(folder)])
-                self.note(Finding("properties", folder.name, str(folder), command))
-            raise
-        self.summary.property_cases = report["cases"]
-        self.summary.problems += report["gaps"]
-        for found in report["findings"]:
-            self.note(Finding("properties", f"{found['class']} in {found['property']}", found["path"], found["replay"]))
+        say(f"running the properties for {seconds:.0f} s with seed {self.fuzzing.seed}")
+        flags = ["--seed", str(self.fuzzing.seed), "--time", f"{seconds:.3f}", "--jobs", str(self.options.jobs)]
+        self.ask(self.fast, "check", *flags, "--state", self.state.folder, limit=2 * seconds + 3600)
 
     def for_each_target(self, work: Callable[[Fuzzer], object], copies: int = 1) -> None:
         with ThreadPoolExecutor(self.options.jobs) as pool:
@@ -187,33 +181,33 @@ class Night:
             seconds = max((deadline - time.monotonic()) / waves / left - 1, 1)
             say(f"fuzzing {len(self.fuzzers)} targets for {seconds:.0f} s each")
             self.for_each_target(partial(self.take_turn, seconds=seconds), copies)
-        self.summary.problems += [f"{each.name} never ran" for each in self.summary.targets if each.executions == 0]
+        self.fuzzing.problems += [f"{each.name} never ran" for each in self.fuzzing.targets if each.executions == 0]
 
     def take_turn(self, fuzzer: Fuzzer, seconds: float) -> None:
         for _ in range(MOST_RESTARTS):
             start = time.monotonic()
             ran_its_time = fuzzer.fuzz(
-                math.ceil(seconds), self.summary.seed + fuzzer.result.executions + threading.get_native_id()
+                math.ceil(seconds), self.fuzzing.seed + fuzzer.result.executions + threading.get_native_id()
             )
             seconds -= time.monotonic() - start
             if not self.triage(fuzzer) and not ran_its_time:
-                self.summary.problems.append(f"the fuzzer for {fuzzer.name} died and left no artifact")
+                self.fuzzing.problems.append(f"the fuzzer for {fuzzer.name} died and left no artifact")
                 break
             if ran_its_time or seconds <= 0:
                 break
         with self.lock:
-            write_reports(self.state, self.summary)
+            self.report()
 
     def triage(self, fuzzer: Fuzzer) -> bool:
         """True if there was a failure to look at, or has been one in this run."""
         with fuzzer.inbox_lock:
             for finding in Triage(fuzzer, self.sanitized).empty_the_inbox():
                 self.note(finding)
-        return any(finding.target == fuzzer.name for finding in self.summary.findings)
+        return any(finding.target == fuzzer.name for finding in self.fuzzing.findings)
 
     def prune(self, fuzzer: Fuzzer) -> None:
         if not fuzzer.prune():
-            self.summary.problems.append(f"the corpus of {fuzzer.name} could not be pruned")
+            self.fuzzing.problems.append(f"the corpus of {fuzzer.name} could not be pruned")
         self.triage(fuzzer)
         if self.options.export:
             # New edges only, and not new counts of known ones, which keeps a committed corpus small.
@@ -223,4 +217,4 @@ class Night:
             if fuzzer.merge(draft, "-use_counters=0"):
                 shutil.copytree(draft, folder, dirs_exist_ok=True)
             else:
-                self.summary.problems.append(f"the corpus of {fuzzer.name} could not be exported")
+                self.fuzzing.problems.append(f"the corpus of {fuzzer.name} could not be exported")

@@ -1,4 +1,4 @@
-"""What a run found. summary.json is these fields, so their names are a promise."""
+"""What the fuzzers found. These fields go into summary.json, so their names are a promise."""
 
 import time
 from dataclasses import dataclass, field
@@ -24,19 +24,14 @@ class TargetResult:
     corpus_files: int = 0
     coverage: list[tuple[float, int]] = field(default_factory=list)  # Seconds of fuzzing, and the edges by then.
 
-    @property
-    def rate(self) -> int:
-        return round(self.executions / self.seconds) if self.seconds else 0
-
 
 @dataclass
-class Summary:
+class Fuzzing:
     shard: str
     started: str = field(default_factory=lambda: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
     seconds: float = 0
     seed: int = 0
     replayed_inputs: int = 0
-    property_cases: int = 0
     targets: list[TargetResult] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     fixed: list[str] = field(default_factory=list)  # Earlier runs' findings that no longer fail.
@@ -46,9 +41,3 @@ class Summary:
     @property
     def gaps(self) -> list[str]:
         return self.problems if self.is_over else [*self.problems, "the run is still going, or was killed"]
-
-    @property
-    def verdict(self) -> str:
-        if self.findings:
-            return "failed"
-        return "incomplete" if self.gaps else "passed"

@@ -22,7 +22,9 @@ class State:
         self.folder = folder.resolve()
         self.folder.mkdir(parents=True, exist_ok=True)
         marker = self.folder / "state.json"
-        is_ours = marker.exists() and marker.stat().st_size > 0
+        summary = self.folder / "summary.json"
+        is_of_check = summary.is_file() and b'"loadproof_state"' in summary.read_bytes()
+        is_ours = is_of_check or (marker.exists() and marker.stat().st_size > 0)
         if not is_ours and any(path.name not in ("lost+found", marker.name) for path in self.folder.iterdir()):
             raise CannotRun(f"{folder} holds other files; name a new or empty folder, or an earlier run's")
 

@@ -31,7 +31,7 @@ Checked fuzz_laws(std::string_view input);
 
 Checked fuzz_capture(std::string_view input);
 Checked fuzz_manifest(std::string_view input);
-Checked fuzz_sketch(std::string_view input);
+Checked fuzz_launch(std::string_view input);
 Checked fuzz_disk(std::string_view input);
 Checked fuzz_checkpoint(std::string_view input);
 

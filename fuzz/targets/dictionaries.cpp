@@ -125,11 +125,4 @@ Inputs manifest_words() {
         with_quoted_names(cases::ggml_types, header_words()));
 }
 
-Inputs sketch_words() {
-    return words_of(
-        "\n@ |\nk m.|\nt blk.0.|\nz |\n? with |\n? variant |\n? sizes_only|\n? bank_format |\n? pin_budget |"
-        "layers.1.experts.|_blocks|.scales|.bias| Q4_0 | U8 "
-        "|4294967296|9007199254740991|model.safetensors.index.json|refs/main");
-}
-
 }  // namespace loadproof::fuzz

@@ -4,8 +4,8 @@
 
 #include "core/text.hpp"
 #include "fuzz/targets/bodies.hpp"
-#include "fuzz/targets/sketch.hpp"
-#include "io/folder_source.hpp"
+#include "fuzz/targets/flagged_manifest.hpp"
+#include "os/folder_source.hpp"
 #include "machine/host_probe.hpp"
 #include "query/model_query.hpp"
 #include "render/write_image.hpp"
@@ -87,10 +87,9 @@ Checked is_read_truly(const fs::path& folder, const std::string& path, const cas
 }  // namespace
 
 Checked fuzz_disk(std::string_view input) {
-    const std::string text = with_repeats(input);
-    if (std::ranges::count(text, '/') > 2500) return {};  // Each may be a folder.
     const auto flagged = FlaggedManifest::parse(input);
-    const Scene scene = scene_of(flagged ? *flagged : migrated_sketch(text));
+    if (!flagged || std::ranges::count(input, '/') > 2500) return {};  // Each may be a folder.
+    const Scene scene = scene_of(*flagged);
     if (!suits_a_disk(scene)) return {};
     const subjects::ScratchFolder scratch;
     cases::write_image(scene.image, scratch.path());

@@ -68,14 +68,6 @@ std::optional<FlaggedManifest> FlaggedManifest::parse(std::string_view text) {
     return cases::check_manifest(flagged.manifest) ? std::optional(flagged) : std::nullopt;
 }
 
-std::string FlaggedManifest::text() const {
-    cases::FieldWriter writer{.may_pack = true};
-    nlohmann::ordered_json root = writer.json_of(manifest);
-    if (!flags.empty()) root["flags"] = writer.json_of(flags);
-    writer.add_pack(root);
-    return root.dump();
-}
-
 Scene scene_of(const FlaggedManifest& flagged) {
     Scene scene{.image = cases::render(flagged.manifest), .request = {.file = flagged.manifest.model}};
     for (const std::string& word : flagged.flags) {

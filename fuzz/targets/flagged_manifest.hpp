@@ -20,7 +20,6 @@ struct FlaggedManifest {
 
     // From a manifest's JSON with one more field, "flags". Null where it is not that, or not valid.
     [[nodiscard]] static std::optional<FlaggedManifest> parse(std::string_view text);
-    [[nodiscard]] std::string text() const;
 };
 
 // What it stands for.

@@ -12,12 +12,13 @@
 #include "fuzz/targets/bodies.hpp"
 #include "fuzz/targets/inputs.hpp"
 #include "fuzz/targets/naive.hpp"
-#include "fuzz/targets/sketch.hpp"
+#include "fuzz/targets/flagged_manifest.hpp"
 #include "io/text_file.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 #include "subjects/failing_source.hpp"
 #include "subjects/trial.hpp"
+#include "engines/banks/report.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -97,17 +98,17 @@ bool may_refuse_without_headers(const Estimate& whole, Code code) {
 }
 
 Result<Estimate> estimate_of(const cases::Image& image, const EstimateRequest& request) {
-    return estimate_model(*fuzzed_source(image), request);
+    return subjects::reference_estimate(*fuzzed_source(image), request);
 }
 
 Checked obeys_the_laws_of_any_launch(const FlaggedManifest& flagged) {
     const auto [image, request, machine, launch] = scene_of(flagged);
     const auto source = fuzzed_source(image);
     subjects::FailingSource sound(*source, UINT64_MAX);
-    const Result<Estimate> estimate = estimate_model(sound, request);
+    const Result<Estimate> estimate = subjects::reference_estimate(sound, request);
     for (std::uint64_t call = 0; call < std::min<std::uint64_t>(sound.calls(), 32); ++call) {
         subjects::FailingSource failing(*source, call);
-        const cases::Answer answer = subjects::answer_of(estimate_model(failing, request));
+        const cases::Answer answer = subjects::answer_of(subjects::reference_estimate(failing, request));
         TRY(require(answer.refusal == "io_error" || answer == subjects::answer_of(estimate),
                     "a failed call changes no number"));
     }
@@ -270,7 +271,5 @@ Checked fuzz_manifest(std::string_view input) {
     const auto flagged = FlaggedManifest::parse(input);
     return flagged ? obeys_the_laws_of_any_launch(*flagged) : Checked();
 }
-
-Checked fuzz_sketch(std::string_view input) { return obeys_the_laws_of_any_launch(migrated_sketch(input)); }
 
 }  // namespace loadproof::fuzz

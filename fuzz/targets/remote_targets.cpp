@@ -72,7 +72,7 @@ Checked fuzz_server(std::string_view input) {
     const Result<Location> location =
         locate_remote(model, server, {.endpoint = {.origin = "https://hub"}, .token = "secret"});
     const Result<Estimate> estimate =
-        location ? estimate_model(*location->source, {.file = location->file}) : Refused(location.error());
+        location ? subjects::reference_estimate(*location->source, {.file = location->file}) : Refused(location.error());
     TRY(server->checked());
     if (estimate)
         return require(estimate->tensor_bytes <= estimate->weight_bytes,

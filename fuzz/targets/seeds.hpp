@@ -43,7 +43,8 @@ Inputs edge_numbers();
 [[nodiscard]] std::string dictionary_text(const Inputs& words);
 Inputs config_words();
 Inputs server_words();
-Inputs sketch_words();
+Inputs launch_seeds();
+Inputs launch_words();
 Inputs manifest_words();
 
 }  // namespace loadproof::fuzz

@@ -3,7 +3,7 @@
 
 #include "fuzz/targets/bodies.hpp"
 #include "fuzz/targets/seeds.hpp"
-#include "fuzz/targets/sketch.hpp"
+#include "fuzz/targets/flagged_manifest.hpp"
 
 namespace loadproof::fuzz {
 
@@ -35,9 +35,8 @@ std::span<const Target> all_targets() {
         {"url", raw, "a URL, a Location header or an hf: address", 128, fuzz_url, url_seeds, server_words},
         {"server", raw, "a remote MODEL, then a server's replies, parted by NULs", 1024, fuzz_server, server_seeds,
          server_words},
-        {"sketch", structured, "a folder and a launch, as release 0.1 stored them", 768, fuzz_sketch, sketch_seeds,
-         sketch_words},
-        {"disk", structured, "a manifest or a sketch, for a real folder", 1024, fuzz_disk, disk_seeds, manifest_words},
+        {"launch", structured, "an engine's name, a model's number and flags, with spaces between", 256, fuzz_launch, launch_seeds, launch_words},
+        {"disk", structured, "a manifest, for a real folder", 1024, fuzz_disk, disk_seeds, manifest_words},
         {"manifest", structured, "a manifest with the flags of a launch", 2048, fuzz_manifest, manifest_seeds,
          manifest_words},
         {"packed_case", raw, "a captured case", 4096, fuzz_case_file, packed_case_seeds, manifest_words},

@@ -8,7 +8,7 @@
 
 #include "checkpoint/file_names.hpp"
 #include "core/text.hpp"
-#include "io/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "io/subfolder.hpp"
 #include "machine/host_probe.hpp"
 #include "machine/proc_text.hpp"

@@ -6,7 +6,7 @@
 #include <cctype>
 
 #include "core/text.hpp"
-#include "io/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "report/escape.hpp"
 
 namespace loadproof::rehearse {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/secrets.hpp"
+#include "report/secrets.hpp"
 
 namespace loadproof::rehearse {
 

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "core/text.hpp"
-#include "io/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "remote/libcurl.hpp"
 
 namespace loadproof::rehearse {

@@ -47,7 +47,7 @@ bool asks_for_no_layer_on_a_gpu(const std::vector<std::string>& command) {
 }
 
 // Empty where some are on a GPU. An engine has buffers there even when none is.
-std::string doubt_about_its_layers(const Rehearsal& rehearsal, const Launch& launch) {
+std::string doubt_about_its_layers(const Rehearsal& rehearsal, const Job& launch) {
     const Ending& ending = rehearsal.ending;
     if (asks_for_no_layer_on_a_gpu(launch.command)) return "";
     if (ending.said.offload)
@@ -58,7 +58,7 @@ std::string doubt_about_its_layers(const Rehearsal& rehearsal, const Launch& lau
     return "it ran with most of its weights on the host, and its log does not say that any layer is on a GPU";
 }
 
-std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Launch& launch,
+std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Job& launch,
                                        const ledger::LedgerServer& books) {
     using enum Verdict;
     const Ending& ending = rehearsal.ending;
@@ -104,17 +104,17 @@ Rehearsal Rehearsal::unavailable(std::vector<ledger::Gpu> gpus, std::string reas
         .verdict = Verdict::unavailable, .reason = std::move(reason), .gpus = std::move(gpus), .accounts = accounts};
 }
 
-std::vector<ledger::Gpu> virtual_gpus(const std::vector<Card>& cards, std::optional<Bytes> reserve) {
+std::vector<ledger::Gpu> virtual_gpus(const std::vector<ReservedCard>& cards) {
     std::vector<ledger::Gpu> gpus;
-    for (const Card& card : cards) {
-        ledger::Gpu gpu{{.card = card, .reserve = reserve.value_or(cuda_reserve(card))}};
+    for (const ReservedCard& card : cards) {
+        ledger::Gpu gpu{card};
         gpu.uuid.fill(static_cast<unsigned char>(0xa0 + gpus.size()));
         gpus.push_back(std::move(gpu));
     }
     return gpus;
 }
 
-std::expected<Rehearsal, std::string> run_launch(const Launch& launch, ledger::Role role) {
+std::expected<Rehearsal, std::string> run_launch(const Job& launch, ledger::Role role) {
     const auto libraries = Libraries::find();
     if (!libraries) return Rehearsal::unavailable(launch.gpus, libraries.error());
 

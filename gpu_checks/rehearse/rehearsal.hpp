@@ -16,7 +16,7 @@ enum class Verdict : std::uint8_t { fits, out_of_memory, inconclusive, unavailab
     return verdict == Verdict::out_of_memory ? Tone::bad : Tone::doubtful;
 }
 
-struct Launch {
+struct Job {
     std::vector<std::string> command;  // With `{}` for the twin.
     std::optional<Twin> twin;
     std::vector<ledger::Gpu> gpus;
@@ -36,11 +36,11 @@ struct Rehearsal {
     [[nodiscard]] static Rehearsal unavailable(std::vector<ledger::Gpu> gpus, std::string reason);
 };
 
-// Cards as GPUs, each with a UUID, and with this reserve or else the usual one.
-[[nodiscard]] std::vector<ledger::Gpu> virtual_gpus(const std::vector<Card>& cards, std::optional<Bytes> reserve);
+// Gives each a UUID.
+[[nodiscard]] std::vector<ledger::Gpu> virtual_gpus(const std::vector<ReservedCard>& cards);
 
 // On virtual GPUs where the ledger decides, and on the real ones where it records. The error is the user's.
-[[nodiscard]] std::expected<Rehearsal, std::string> run_launch(const Launch& launch, ledger::Role role);
+[[nodiscard]] std::expected<Rehearsal, std::string> run_launch(const Job& launch, ledger::Role role);
 
 // A bar for each GPU, the largest allocations, and the verdict.
 [[nodiscard]] std::string rehearsal_text(const Rehearsal& rehearsal, Palette palette);

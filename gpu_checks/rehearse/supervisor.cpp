@@ -8,7 +8,7 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
+#include "os/interrupt.hpp"
 #include "rehearse/descendants.hpp"
 
 namespace loadproof::rehearse {

@@ -70,7 +70,7 @@ void conclude(CommandCheck& check, bool was_on_stand_ins) {
     end_as(confirmed, held);
 }
 
-std::expected<CommandCheck, std::string> check_command(rehearse::Launch launch, std::optional<Bytes> reserve) {
+std::expected<CommandCheck, std::string> check_command(rehearse::Job launch, std::optional<Bytes> reserve) {
     const auto machine = survey_real_gpus();
     if (!machine) return CommandCheck{Conclusion::unavailable, machine.error().message, machine.error().cause};
     launch.gpus = machine->gpus;

@@ -20,7 +20,7 @@ struct CommandCheck {
 };
 
 // The launch's GPUs are left out, since they are the machine's. The error is the user's.
-[[nodiscard]] std::expected<CommandCheck, std::string> check_command(rehearse::Launch launch,
+[[nodiscard]] std::expected<CommandCheck, std::string> check_command(rehearse::Job launch,
                                                                      std::optional<Bytes> reserve);
 
 // From two runs. It does no I/O, so every rule can be tested.

@@ -62,8 +62,8 @@ std::pair<Conclusion, std::string> judged(const Readings& readings, const Footpr
     return {device.facts.is_double ? Conclusion::simulated : Conclusion::confirmed, ""};
 }
 
-void check_device(FootprintCheck& check, const Plan& plan, Place place) {
-    auto opened = open_cuda_device(static_cast<int>(place.device));
+void check_device(FootprintCheck& check, const Plan& plan, Place place, std::size_t first_gpu) {
+    auto opened = open_cuda_device(static_cast<int>(first_gpu + place.device));
     if (!opened) {
         check = FootprintCheck::of(opened.error());
         return;
@@ -81,7 +81,7 @@ void check_device(FootprintCheck& check, const Plan& plan, Place place) {
 
 }  // namespace
 
-FootprintCheck check_footprint(const Plan& plan) {
+FootprintCheck check_footprint(const Plan& plan, std::size_t first_gpu) {
     if (plan.verdict == Verdict::does_not_fit) return {Conclusion::does_not_fit, verdict_reason(plan)};
     if (plan.verdict == Verdict::undecided)
         return {Conclusion::undecided, "the plan is undecided, so nothing was allocated"};
@@ -89,7 +89,7 @@ FootprintCheck check_footprint(const Plan& plan) {
     FootprintCheck check;
     for (const Pool& pool : plan.pools) {
         const bool has_a_device = pool.is_unified || pool.place.memory == Memory::device;
-        if (has_a_device && has_held(check.conclusion)) check_device(check, plan, on_device(pool.place.device));
+        if (has_a_device && has_held(check.conclusion)) check_device(check, plan, on_device(pool.place.device), first_gpu);
     }
     if (has_held(check.conclusion) && probe_host().is_wsl) {
         check.conclusion = Conclusion::inconclusive;

@@ -26,7 +26,7 @@ struct FootprintCheck {
 };
 
 // A plan that is not admitted allocates nothing.
-[[nodiscard]] FootprintCheck check_footprint(const Plan& plan);
+[[nodiscard]] FootprintCheck check_footprint(const Plan& plan, std::size_t first_gpu);
 
 [[nodiscard]] std::string footprint_check_text(const FootprintCheck& check, Palette palette);
 void write_footprint_check(JsonWriter& json, const FootprintCheck& check);

@@ -13,8 +13,8 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "io/descriptor.hpp"
-#include "io/interrupt.hpp"
+#include "os/descriptor.hpp"
+#include "os/interrupt.hpp"
 #include "machine/host_probe.hpp"
 #include "machine/proc_text.hpp"
 

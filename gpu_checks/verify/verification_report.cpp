@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "report/text_report.hpp"
 #include "verify/verification.hpp"
+#include "engines/banks/report.hpp"
 
 namespace loadproof::gpu {
 namespace {

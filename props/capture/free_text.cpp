@@ -4,7 +4,7 @@
 #include <cctype>
 #include <map>
 
-#include "core/secrets.hpp"
+#include "report/secrets.hpp"
 #include "core/text.hpp"
 #include "io/subfolder.hpp"
 #include "oracle/read_header.hpp"

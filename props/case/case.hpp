@@ -223,6 +223,7 @@ struct Case {
     Request request;
     std::optional<Launch> launch;
     std::optional<Serving> serving;
+    std::optional<Deployment> deployment;
     std::string folder;  // The name of the checkpoint's own folder, where it has one that matters.
     bool on_disk = false;
 

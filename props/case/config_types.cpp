@@ -80,6 +80,8 @@ constexpr auto config_types = [] {
         {"granitemoehybrid",    "granitehybrid", "GraniteMoeHybridForCausalLM", lists_layers, usual, linear, "block_sparse_moe", "router.layer"},
         {"qwen3_5_text",        "qwen35",     "Qwen3_5ForCausalLM", qwen_next},
         {"qwen3_5_moe_text",    "qwen35moe",  "Qwen3_5MoeForCausalLM", qwen_next, usual, numbered, "mlp", "gate", "shared_expert"},
+        {"qwen3_5",             "qwen35",     "Qwen3_5ForConditionalGeneration", qwen_next | wraps_its_text},
+        {"qwen3_5_moe",         "qwen35moe",  "Qwen3_5MoeForConditionalGeneration", qwen_next | wraps_its_text, usual, numbered, "mlp", "gate", "shared_expert"},
         {"qwen3_next",          "qwen3next",  "Qwen3NextForCausalLM", qwen_next, usual, numbered, "mlp", "gate", "shared_expert"},
         {"lfm2",                "lfm2",       "Lfm2ForCausalLM", lists_layers | head_norm, "operator_norm ffn_norm", none, "feed_forward"},
         {"lfm2_moe",            "lfm2moe",    "Lfm2MoeForCausalLM", lists_layers | head_norm | dense_first, "operator_norm ffn_norm", short_names, "feed_forward", "gate", "", "expert_bias"},

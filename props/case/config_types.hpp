@@ -4,7 +4,9 @@
 
 #include <span>
 
-#include "case/anatomies.hpp"
+#include <cstdint>
+#include <span>
+#include <string_view>
 
 namespace loadproof::cases {
 
@@ -13,12 +15,13 @@ enum class ExpertStyle : std::uint8_t { none, numbered, short_names, stacked, tr
 
 struct ConfigType {
     // clang-format off
-    enum Part : std::uint16_t {
+    enum Part : std::uint32_t {
         qkv_biases = 1U << 0U, attention_output_bias = 1U << 1U, fused_qkv = 1U << 2U, gated_queries = 1U << 3U,
         head_norm = 1U << 4U, norm_over_heads = 1U << 5U, fused_gate = 1U << 6U,
         slides = 1U << 7U, lists_layers = 1U << 8U, has_no_head = 1U << 9U, has_a_tower = 1U << 10U,
         dense_first = 1U << 11U, may_be_dense = 1U << 12U, mtp_past_the_end = 1U << 13U, named_mtp = 1U << 14U,
         has_no_class = 1U << 15U,  // transformers has no class for it.
+        wraps_its_text = 1U << 16U,  // The language model lies inside it, beside a tower of Qwen3's kind.
     };
     // clang-format on
 

@@ -28,6 +28,10 @@ struct Block {
     bool operator==(const Block&) const = default;
 };
 
+enum class Quantisation : std::uint8_t { none, fp8_block, awq, gptq, gptq_int8, fp8_channels, int8_channels, packed, mxfp4 };
+enum class Precision : std::uint8_t { bfloat16, float16, float32 };
+enum class RopeScaling : std::uint8_t { none, linear, dynamic, yarn, llama3 };
+
 // With this, a decoder is a whole model: one that has every tensor and key, and that an engine loads.
 struct Body {
     std::string model_type;  // Of its config. A GGUF has none.
@@ -36,6 +40,11 @@ struct Body {
     bool is_tied = false;
     bool has_tokenizer = false;
     bool has_mtp = false;  // In safetensors. A GGUF's MTP blocks are its tail.
+    Quantisation quantisation{};  // These are of safetensors too.
+    std::uint64_t group_size = 128;
+    Precision precision{};
+    RopeScaling rope{};
+    bool has_attention_bias = false;
 
     bool operator==(const Body&) const = default;
 };
@@ -51,11 +60,12 @@ struct Decoder {
     std::optional<std::uint64_t> sliding_length;  // Of both, in sliding layers.
     std::optional<std::uint64_t> window;
     std::optional<std::uint64_t> period;  // Of the full layers among the sliding or the recurrent ones.
-    bool lists_pattern = false;           // Of sliding or recurrent layers. Only the newer build obeys it.
+    bool lists_pattern = false;           // Of sliding or recurrent layers.
     std::uint64_t listed_layers = 0;      // A bit for each layer that is on that list.
     std::optional<std::uint64_t> indexer_length;
     Wording wording{};
     bool mla = false;
+    std::uint64_t rotated_length = 32;  // The part of a low-rank key that RoPE applies to.
     std::uint64_t tail = 0;  // MTP blocks, or blocks that share the cache of earlier ones.
     std::uint64_t conv_kernel = 4;
     std::uint64_t state_size = 32;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 // The part of a case that asks what an engine needs to serve a whole model.
 namespace loadproof::cases {
@@ -27,6 +28,26 @@ struct Serving {
     bool drafts_with_mtp = false;
 
     bool operator==(const Serving&) const = default;
+};
+
+// A launch as its user would type it. The words are loadproof's own flags, and are never run.
+struct Deployment {
+    std::string engine;
+    std::vector<std::string> flags;
+    std::vector<std::string> machine;
+    bool operator==(const Deployment&) const = default;
+};
+
+// What the real engine made of a deployment.
+struct Observation {
+    struct Figure {
+        std::string name;
+        std::vector<std::uint64_t> values;
+        bool operator==(const Figure&) const = default;
+    };
+    std::vector<Figure> figures;
+    std::string rejection;  // In its own words, where it did not start.
+    bool operator==(const Observation&) const = default;
 };
 
 }  // namespace loadproof::cases

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "case/model_facts.hpp"
+#include <numeric>
 
 namespace loadproof::cases {
 namespace {
@@ -21,7 +22,7 @@ bool has_experts_in(std::size_t block, ExpertsIn placement, const Decoder& decod
     return false;
 }
 
-Layer fitted(Layer layer, const Anatomy& anatomy, const Geometry& geometry) {
+Layer fitted(Layer layer, const Outline& outline, const Geometry& geometry) {
     const auto fit = [](std::string& type, std::uint64_t row) {
         const GgmlType* known = find_type<ggml_types>(type);
         if (known == nullptr || row % known->block_elements != 0) type = "F32";
@@ -29,19 +30,33 @@ Layer fitted(Layer layer, const Anatomy& anatomy, const Geometry& geometry) {
     fit(layer.up, geometry.hidden);
     fit(layer.down, geometry.intermediate);
     fit(layer.gate, geometry.hidden);
-    if (anatomy.has(Anatomy::no_gate)) layer.gate.clear();
-    layer.fused = layer.fused && anatomy.has(Anatomy::may_fuse_experts) && layer.gate == layer.up;
+    if (outline.has(no_gate)) layer.gate.clear();
+    layer.fused = layer.fused && outline.has(may_fuse_experts) && layer.gate == layer.up;
     return layer;
 }
 
+// Such an outline states its lesser sizes as constants, and the sizes that are drawn must go with those.
+void fit_to_fixed_parts(Decoder& decoder, const Outline& outline) {
+    const auto round_up = [](std::uint64_t count, std::uint64_t step) { return (count + step - 1) / step * step; };
+    decoder.heads = round_up(decoder.heads, 16);
+    decoder.head_size = round_up(decoder.head_size, 64);
+    if (decoder.key_length) decoder.value_length = decoder.key_length = round_up(*decoder.key_length, 64);
+    const std::uint64_t kv_heads = std::gcd(decoder.blocks.front().kv_heads, decoder.heads);
+    const std::uint64_t trunk = round_up(decoder.blocks.size() - decoder.tail, outline.depth_step);
+    decoder.tail = std::min<std::uint64_t>(decoder.tail, outline.has(mtp_blocks) ? 1 : 0);
+    decoder.blocks.assign(trunk + decoder.tail, {.kv_heads = outline.has(groups_heads) ? kv_heads : decoder.heads});
+    if (!outline.has(needs_window)) decoder.window.reset();
+}
+
 void fit_container(GgufModel& model, Decoder& decoder) {
-    const Anatomy& anatomy = anatomy_of(decoder.architecture);
+    const Outline& outline = *outline_of(decoder.architecture);
     Body& body = *decoder.body;
-    if (anatomy.tying != Tying::either) body.is_tied = anatomy.tying == Tying::always;
-    if (decoder.architecture == "chameleon")
-        body.vocabulary = std::max<std::uint64_t>(body.vocabulary, 8200);  // Its image tokens.
-    body.model_type.clear();
-    body.has_mtp = false;
+    if (outline.tying != Tying::either) body.is_tied = outline.tying == Tying::always;
+    body = {.feed_forward = body.feed_forward,
+            .vocabulary = std::max(body.vocabulary, outline.least_vocabulary),
+            .is_tied = body.is_tied,
+            .has_tokenizer = body.has_tokenizer};
+    if (outline.has(judged_only)) fit_to_fixed_parts(decoder, outline);
 
     Geometry& geometry = model.geometry;
     geometry.hidden = decoder.embedding();
@@ -52,12 +67,12 @@ void fit_container(GgufModel& model, Decoder& decoder) {
         Layer& layer = geometry.layers[block];
         if (!layer.is_dense()) last = layer;
         layer =
-            has_experts_in(block, anatomy.experts, decoder, dense_blocks) ? fitted(last, anatomy, geometry) : Layer();
+            has_experts_in(block, outline.experts, decoder, dense_blocks) ? fitted(last, outline, geometry) : Layer();
     }
     if (!has_experts(geometry)) geometry.intermediate = geometry.experts = 1;
     if (has_experts(geometry)) geometry.experts = std::max<std::uint64_t>(geometry.experts, 2);
 
-    model.mtp_layers = family_of(decoder.architecture)->has(shares_tail) ? 0 : decoder.tail;
+    model.mtp_layers = outline_of(decoder.architecture)->has(shares_tail) ? 0 : decoder.tail;
     model.architecture = Architecture::known;
     model.latent = model.expert_biases = model.shared_experts = model.legacy_experts = model.no_tensors = false;
     model.dense_bytes = model.vocabulary = 0;
@@ -74,7 +89,7 @@ StoredExperts fitted(const StoredExperts& drawn, const ConfigType& type, const D
     experts.transposed = type.experts == ExpertStyle::transposed;
     experts.stacked = type.experts >= ExpertStyle::stacked;
     experts.short_names = type.experts == ExpertStyle::short_names;
-    experts.ungated = family_of(decoder.architecture)->has(lists_feed_forward);
+    experts.ungated = outline_of(decoder.architecture)->has(lists_feed_forward);
     if (experts.ungated)
         experts.layers =
             static_cast<std::uint64_t>(std::ranges::count(decoder.blocks, Mixer::feed_forward, &Block::mixer));
@@ -104,7 +119,7 @@ void fit_container(SafetensorsModel& model, Decoder& decoder) {
 
 Widths Widths::of(const Case& example) {
     const Decoder& decoder = example.decoder.value();
-    const Family& family = *family_of(decoder.architecture);
+    const Outline& outline = *outline_of(decoder.architecture);
     Widths widths{.embedding = decoder.embedding(),
                   .heads = decoder.heads,
                   .vocabulary = decoder.body->vocabulary,
@@ -115,11 +130,11 @@ Widths Widths::of(const Case& example) {
     } else if (example.gguf() != nullptr && has_experts(*example.geometry())) {
         widths.experts = example.geometry()->experts;
         widths.expert = example.geometry()->intermediate;
-        if (anatomy_of(decoder.architecture).has(Anatomy::experts_as_wide)) widths.feed_forward = widths.expert;
+        if (outline_of(decoder.architecture)->has(experts_as_wide)) widths.feed_forward = widths.expert;
     }
     widths.inner = inner_size_of(decoder);
     widths.convolved =
-        widths.inner + (family.recurrence == Recurrence::mamba ? 0 : 2 * decoder.groups * decoder.state_size);
+        widths.inner + (outline.recurrence == Recurrence::mamba ? 0 : 2 * decoder.groups * decoder.state_size);
 
     // llama.cpp knows DeepSeek-V2-Lite and its kin, whose queries are not compressed, by their count of blocks.
     const bool is_like_deepseek = decoder.architecture == "deepseek2" || decoder.architecture == "mistral4";
@@ -127,6 +142,7 @@ Widths Widths::of(const Case& example) {
         example.gguf() != nullptr && is_like_deepseek && (decoder.blocks.size() == 26 || decoder.blocks.size() == 27);
     widths.query_rank = is_lite || decoder.architecture == "kimi-linear" ? 0 : (widths.embedding + 127) / 128 * 32;
     widths.kv_rank = decoder.mla ? decoder.value_length.value() : 64;
+    widths.rotated = decoder.rotated_length;
     widths.unrotated = decoder.head_size;
     return widths;
 }
@@ -141,15 +157,15 @@ Heads heads_in(const Decoder& decoder, std::size_t block) {
 const ConfigType& config_type_of(const Case& example) { return *config_type_named(example.body()->model_type); }
 
 bool shares_its_cache(const Decoder& decoder, std::size_t block) {
-    const Family& family = *family_of(decoder.architecture);
-    if (family.has(shares_past_20)) return block >= 20;
-    return family.has(shares_tail) && block + decoder.tail >= decoder.blocks.size();
+    const Outline& outline = *outline_of(decoder.architecture);
+    if (outline.has(shares_past_20)) return block >= 20;
+    return outline.has(shares_tail) && block + decoder.tail >= decoder.blocks.size();
 }
 
-void fit_to_its_template(Case& example) {
+void fit_to_its_outline(Case& example) {
     if (example.body() == nullptr) return;
     Decoder& decoder = *example.decoder;
-    if (family_of(decoder.architecture) == nullptr || decoder.tail >= decoder.blocks.size()) return;  // It is invalid.
+    if (outline_of(decoder.architecture) == nullptr || decoder.tail >= decoder.blocks.size()) return;  // It is invalid.
     if (decoder.body->has_tokenizer) decoder.body->vocabulary = std::max(decoder.body->vocabulary, smallest_tokenizer);
     if (decoder.architecture == "glm-dsa") decoder.indexer_length = decoder.indexer_length.value_or(64);
     decoder.lacks_a_key = false;
@@ -162,8 +178,16 @@ Case as_a_whole_model(Case example) {
     example.decoder->body = Body();
     example.model = GgufModel{.geometry = {.intermediate = 32}};
     example.request = {.cache = example.request.cache};
-    fit_to_its_template(example);
+    fit_to_its_outline(example);
     return example;
+}
+
+bool is_judged_only(const Case& example) {
+    const Body* body = example.body();
+    if (body == nullptr) return false;
+    const Outline* outline = outline_of(example.decoder->architecture);
+    return (outline != nullptr && outline->has(judged_only)) || body->quantisation != Quantisation::none ||
+           body->precision != Precision::bfloat16;
 }
 
 Wide rough_bytes_of_body(const Case& example) {

@@ -1,10 +1,11 @@
-// What follows from a whole model's decoder and its template.
+// What follows from a whole model's decoder and its outline.
 #pragma once
 
 #include "case/case.hpp"
 #include "case/config_types.hpp"
-#include "case/families.hpp"
+#include "case/outline.hpp"
 #include "case/types.hpp"
+#include <algorithm>
 
 namespace loadproof::cases {
 
@@ -28,6 +29,8 @@ struct Widths {
     std::uint64_t small_rank = 32;  // Of the many lesser projections, whose rank is the model's to choose.
     std::uint64_t indexer_heads = 2;
 
+    [[nodiscard]] std::uint64_t used_experts() const { return std::clamp<std::uint64_t>(experts / 4, 1, 8); }
+
     [[nodiscard]] static Widths of(const Case& example);
 };
 
@@ -45,12 +48,15 @@ struct Heads {
 // Whether a block attends through the cache of an earlier one.
 [[nodiscard]] bool shares_its_cache(const Decoder& decoder, std::size_t block);
 
-// Changes whatever the template has the last word on: which blocks have experts and how wide those are, whether the
+// Changes whatever the outline has the last word on: which blocks have experts and how wide those are, whether the
 // output is tied, and so on. A whole model is valid only if this leaves it as it is.
-void fit_to_its_template(Case& example);
+void fit_to_its_outline(Case& example);
 
-// A GGUF's decoder with the plainest body. It keeps the same cache in llama.cpp 9222.
+// A GGUF's decoder with the plainest body.
 [[nodiscard]] Case as_a_whole_model(Case example);
+
+// Whether only an engine can say what its banks and its cache are.
+[[nodiscard]] bool is_judged_only(const Case& example);
 
 // A generous guess at what its tensors take, apart from its routed experts.
 [[nodiscard]] Wide rough_bytes_of_body(const Case& example);

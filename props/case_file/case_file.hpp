@@ -15,8 +15,10 @@ struct CaseFile {
     std::string law;  // For a finding: the law that broke, and how.
     std::string failure;
     std::string judged_by;  // The engine and build whose answer is expected, if it is not our own.
+    std::optional<Observation> observed;  // By that engine, of the deployment.
     Case example;
     Answer expected;
+    std::vector<std::string> outdated;  // What the file also expects, and cannot be asked any more. It is not stored.
 
     bool operator==(const CaseFile&) const = default;
 };

@@ -377,6 +377,8 @@ Validity check_serving(const Case& example, const Serving& serving) {
 Validity check_validity(const Case& example) {
     REQUIRE(is_safe_name(example.folder), "a folder is one name, with nothing in it that a shell would run");
     REQUIRE(example.folder.empty() || example.manifest() == nullptr, "a manifest's paths name its folders");
+    REQUIRE(!example.deployment || example.body() != nullptr || example.manifest() != nullptr,
+            "an engine deploys a whole model or a manifest");
     if (example.serving) REQUIRE_VALID(check_serving(example, *example.serving));
     const bool asks_for_a_variant = example.request.variant || example.request.default_variant;
     REQUIRE(!asks_for_a_variant || example.safetensors() != nullptr, "only safetensors have variants");

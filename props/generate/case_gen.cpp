@@ -42,7 +42,7 @@ std::optional<Drawn> replayed(const std::vector<Choice>& choices, const Recipe& 
 // Such a case could fail for a reason of its own. A launch is left out, since it is meant to change with its model.
 bool has_a_new_cause(Case after, Case before) {
     after.launch = before.launch = std::nullopt;
-    const Traits ignored = after.serving ? traits_of_any_whole_model() : Traits();
+    const Traits ignored = after.serving || after.deployment ? traits_of_any_whole_model() : Traits();
     return (causes_among(traits_of(after)) & ~traits_of(before) & ~ignored).any();
 }
 
@@ -89,7 +89,7 @@ std::vector<Step> steps_on_fields(const Drawn& drawn) {
             [edit = std::move(simplify)](const Drawn& from, const Recipe& recipe) -> std::optional<Drawn> {
                 Case changed = from.example;
                 edit(changed);
-                fit_to_its_template(changed);
+                fit_to_its_outline(changed);
                 if (changed == from.example || !check_validity(changed)) return std::nullopt;
                 if (changed.body() != nullptr && !is_written_shorter(changed, from.example)) return std::nullopt;
                 const bool could_slide = changed.manifest() != nullptr || changed.serving;

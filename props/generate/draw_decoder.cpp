@@ -12,13 +12,14 @@ using enum Feature;
 std::string draw_architecture(Draw& draw, const Recipe& recipe, bool needs_config) {
     if (!recipe.architecture.empty()) return recipe.architecture;
     if (recipe.cache == Recipe::Cache::any && draw.wants(unproven_architecture, 16)) return "t5";
+    if (!needs_config) return std::string(draw.one_of(draw.one_of(all_families()))->name);
     std::vector<std::string_view> names;
     for (const Family& family : all_families()) {
-        for (const std::string_view name : needs_config ? family.names() : std::vector<std::string_view>()) {
-            if (!model_type_of(name).empty()) names.push_back(name);
+        for (const Outline* outline : family) {
+            if (!outline->model_type.empty()) names.push_back(outline->name);
         }
     }
-    return std::string(draw.one_of(needs_config ? names : draw.one_of(all_families()).names()));
+    return std::string(draw.one_of(names));
 }
 
 // Mostly one that a quantised cache's blocks divide.
@@ -27,20 +28,20 @@ std::uint64_t draw_head_length(Draw& draw, bool is_small) {
     return 32 * draw.up_to(is_small ? 2 : 8);
 }
 
-void draw_heads(Draw& draw, Decoder& decoder, const Family& family, const DecoderWish& wish) {
+void draw_heads(Draw& draw, Decoder& decoder, const Outline& outline, const DecoderWish& wish) {
     const bool is_small = wish.is_small;
     decoder.heads =
         is_small ? draw.one_of<std::uint64_t>({1, 2, 3, 4, 6}) : draw.one_of<std::uint64_t>({1, 4, 12, 32, 64});
     decoder.head_size = draw_head_length(draw, is_small);
     if (wish.heads) decoder.heads = *wish.heads;
     if (wish.heads) decoder.head_size = wish.head_size;
-    if (family.has(any_head_length) && draw.wants(stated_head_length, 2)) {
+    if (outline.has(any_head_length) && draw.wants(stated_head_length, 2)) {
         decoder.key_length = decoder.value_length = draw_head_length(draw, is_small);
-        if (family.has(unlike_values) && draw.one_in(2)) decoder.value_length = draw_head_length(draw, is_small);
+        if (outline.has(unlike_values) && draw.one_in(2)) decoder.value_length = draw_head_length(draw, is_small);
     }
-    if (family.has(shares_tail)) decoder.sliding_length = draw_head_length(draw, is_small);
-    if (!family.has(low_rank)) return;
-    decoder.mla = family.has(may_compress) && (decoder.architecture != "deepseek2" || !draw.one_in(3));
+    if (outline.has(shares_tail)) decoder.sliding_length = draw_head_length(draw, is_small);
+    if (!outline.has(low_rank)) return;
+    decoder.mla = outline.has(may_compress) && (decoder.architecture != "deepseek2" || !draw.one_in(3));
     decoder.value_length = decoder.mla ? draw_head_length(draw, is_small) : decoder.head_size;
     decoder.key_length = *decoder.value_length + 32;
 }
@@ -51,41 +52,40 @@ std::uint64_t draw_divisor(Draw& draw, std::uint64_t number) {
     return divisor;
 }
 
-void draw_blocks(Draw& draw, Decoder& decoder, const Family& family, const DecoderWish& wish) {
+void draw_blocks(Draw& draw, Decoder& decoder, const Outline& outline, const DecoderWish& wish) {
     std::uint64_t count = draw.up_to(wish.is_small || !draw.one_in(4) ? 9 : 48);
-    if (family.has(shares_past_20)) count += 19;
-    if (family.has(slides_at_64_layers) && draw.one_in(2)) count = 64;
+    if (outline.has(shares_past_20)) count += 19;
+    if (outline.has(slides_at_64_layers) && draw.one_in(2)) count = 64;
     count = wish.blocks.value_or(count);
     const auto draw_kv_heads = [&] {
         if (decoder.mla) return std::uint64_t{1};
-        return family.has(groups_heads) && draw.allows(grouped_heads) ? draw_divisor(draw, decoder.heads)
+        return outline.has(groups_heads) && draw.allows(grouped_heads) ? draw_divisor(draw, decoder.heads)
                                                                       : decoder.heads;
     };
     decoder.blocks.assign(count, {.kv_heads = draw_kv_heads()});
-    const bool varies = family.has(heads_by_layer) && draw.wants(per_layer_heads, 2);
+    const bool varies = outline.has(heads_by_layer) && draw.wants(per_layer_heads, 2);
     for (Block& block : decoder.blocks) {
         if (varies) block.kv_heads = draw_kv_heads();
-        if (family.has(lists_sliding) && draw.one_in(2)) block.mixer = Mixer::sliding;
-        if (family.has(lists_recurrent) && draw.one_in(2)) block.mixer = Mixer::recurrent;
-        if (family.has(lists_feed_forward) && draw.one_in(3)) block.mixer = Mixer::feed_forward;
+        if (outline.has(lists_sliding) && draw.one_in(2)) block.mixer = Mixer::sliding;
+        if (outline.has(lists_recurrent) && draw.one_in(2)) block.mixer = Mixer::recurrent;
+        if (outline.has(lists_feed_forward) && draw.one_in(3)) block.mixer = Mixer::feed_forward;
     }
-    if (draw.wants(uncached_tail, family.has_any(skips_mtp | shares_tail) ? 2 : 12))
+    if (draw.wants(uncached_tail, outline.has_any(skips_mtp | mtp_blocks | shares_tail) ? 2 : 12))
         decoder.tail = draw.below(std::min<std::uint64_t>(count, 4));
 }
 
-void draw_sliding(Draw& draw, Decoder& decoder, const Family& family) {
-    const bool can_slide = family.sliding_period > 0 || family.has_any(lists_sliding | all_slide);
-    if (family.has(needs_window) || draw.one_in(can_slide ? 4 : 3) != can_slide) decoder.window = draw.up_to(8192);
-    if (!family.has(needs_window) && draw.one_in(12)) decoder.window = 0;
-    if (family.sliding_period > 0 && draw.one_in(3)) decoder.period = draw.one_of<std::uint64_t>({2, 3, 0, 5});
-    if (family.has(attends_by_period) && draw.one_in(2)) decoder.period = draw.between(2, 5);
+void draw_sliding(Draw& draw, Decoder& decoder, const Outline& outline) {
+    const bool can_slide = outline.sliding_period > 0 || outline.has_any(lists_sliding | all_slide);
+    if (outline.has(needs_window) || draw.one_in(can_slide ? 4 : 3) != can_slide) decoder.window = draw.up_to(8192);
+    if (!outline.has(needs_window) && draw.one_in(12)) decoder.window = 0;
+    if (outline.sliding_period > 0 && draw.one_in(3)) decoder.period = draw.one_of<std::uint64_t>({2, 3, 0, 5});
+    if (outline.has(attends_by_period) && draw.one_in(2)) decoder.period = draw.between(2, 5);
 }
 
-// What the newer build reads and the older one does not.
-void draw_lists(Draw& draw, Decoder& decoder, const Family& family) {
+void draw_lists(Draw& draw, Decoder& decoder, const Outline& outline) {
     if (decoder.architecture == "glm-dsa" && draw.wants(indexer, 1)) decoder.indexer_length = 64 * draw.up_to(4);
     const bool may_list =
-        family.has(attends_by_period) || decoder.indexer_length || (family.sliding_period > 0 && !decoder.period);
+        outline.has(attends_by_period) || decoder.indexer_length || (outline.sliding_period > 0 && !decoder.period);
     decoder.lists_pattern = may_list && draw.wants(listed_layers, 3);
     if (decoder.lists_pattern) decoder.listed_layers = draw.below(std::uint64_t{1} << 32U);
 }
@@ -102,14 +102,14 @@ Wording draw_wording(Draw& draw, std::string_view architecture, bool has_a_confi
 }
 
 // What a config.json has no words for.
-void keep_to_a_config(Decoder& decoder, const Family& family) {
-    if (!family.has(attends_by_period)) decoder.period.reset();
-    if (!family.has(shares_tail)) decoder.tail = 0;
-    if (family.has(all_slide) || decoder.window == 0U) decoder.window.reset();
+void keep_to_a_config(Decoder& decoder, const Outline& outline) {
+    if (!outline.has(attends_by_period)) decoder.period.reset();
+    if (!outline.has(shares_tail)) decoder.tail = 0;
+    if (outline.has(all_slide) || decoder.window == 0U) decoder.window.reset();
     if (decoder.architecture == "gemma2") decoder.window = decoder.window.value_or(4096);
-    if (family.has(never_attends)) decoder.head_size = 32;
-    if (family.has(lists_recurrent) && family.recurrence == Recurrence::mamba2) decoder.trained_context = 1U << 20U;
-    if (!family.has(attends_by_period)) {
+    if (outline.has(never_attends)) decoder.head_size = 32;
+    if (outline.has(lists_recurrent) && outline.recurrence == Recurrence::mamba2) decoder.trained_context = 1U << 20U;
+    if (!outline.has(attends_by_period)) {
         decoder.lists_pattern = false;
         decoder.listed_layers = 0;
     }
@@ -157,25 +157,26 @@ CacheRequest draw_cache_request(Draw& draw, const Recipe& recipe, bool is_small)
 
 Decoder draw_decoder(Draw& draw, const DecoderWish& wish) {
     Decoder decoder{.architecture = wish.architecture};
-    const Family* known = family_of(decoder.architecture);
-    const Family family = known == nullptr ? Family() : *known;
-    draw_heads(draw, decoder, family, wish);
-    draw_blocks(draw, decoder, family, wish);
-    draw_sliding(draw, decoder, family);
-    draw_lists(draw, decoder, family);
+    const Outline* known = outline_of(decoder.architecture);
+    const Outline unproven;
+const Outline& outline = known == nullptr ? unproven : *known;
+    draw_heads(draw, decoder, outline, wish);
+    draw_blocks(draw, decoder, outline, wish);
+    draw_sliding(draw, decoder, outline);
+    draw_lists(draw, decoder, outline);
     decoder.wording = draw_wording(draw, decoder.architecture, wish.is_for_a_config);
-    if (family.recurrence != Recurrence::none) {
+    if (outline.recurrence != Recurrence::none) {
         decoder.conv_kernel = draw.between(2, 5);
         decoder.state_size = draw.one_of<std::uint64_t>({32, 16, 64, 6});
         decoder.groups = draw_divisor(draw, decoder.heads);
     }
     decoder.trained_context = draw.one_in(4) ? draw.up_to(20'000) : 1024 * draw.up_to(wish.is_small ? 16 : 128);
-    if (wish.is_for_a_config) keep_to_a_config(decoder, family);
+    if (wish.is_for_a_config) keep_to_a_config(decoder, outline);
     return decoder;
 }
 
 bool is_recurrent(std::string_view architecture) {
-    return family_of(architecture) != nullptr && family_of(architecture)->recurrence != Recurrence::none;
+    return outline_of(architecture) != nullptr && outline_of(architecture)->recurrence != Recurrence::none;
 }
 
 void add_decoder(Draw& draw, const Recipe& recipe, Case& example) {

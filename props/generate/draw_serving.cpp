@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "case/families.hpp"
+#include "case/outline.hpp"
 #include "generate/generators.hpp"
 
 namespace loadproof::cases {
@@ -51,7 +51,7 @@ void add_serving(Draw& draw, const Recipe& recipe, Case& example) {
     if (!example.decoder) return;
 
     Decoder& decoder = *example.decoder;
-    const bool has_mtp_blocks = decoder.tail > 0 && family_of(decoder.architecture)->has(skips_mtp);
+    const bool has_mtp_blocks = decoder.tail > 0 && outline_of(decoder.architecture)->has(skips_mtp);
     serving.drafts_with_mtp = has_mtp_blocks && draw.allows(mtp_drafts) && !draw.one_in(4);
     if (decoder.trained_context == 1U << 20U) return;  // The converter gives some models just that.
     decoder.trained_context = std::max(Decoder().trained_context, asked.context);

@@ -9,7 +9,7 @@
 namespace loadproof::cases {
 namespace {
 
-// The types that llama.cpp 9222 computes with. The others are only for its own sums.
+// The types that llama.cpp computes with. The others are only for its own sums.
 constexpr auto weight_types = std::to_array<std::string_view>(
     {"F16",   "F32",    "BF16",    "Q8_0",  "Q4_0",  "Q4_1",   "Q5_0",   "Q5_1",  "Q2_K",
      "Q3_K",  "Q4_K",   "Q5_K",    "Q6_K",  "MXFP4", "IQ4_NL", "IQ4_XS", "IQ3_S", "IQ3_XXS",
@@ -32,7 +32,8 @@ public:
         DecoderWish wish{.architecture = is_gguf_ ? architecture() : architecture_of_a_config(body),
                          .is_for_a_config = !is_gguf_};
         const bool may_be_large = recipe_->size != Recipe::Size::loadable && !is_recurrent(wish.architecture);
-        if (!parameters_ && may_be_large && draw_->wants(Feature::large_file, 40))
+        const bool is_deployed = !recipe_->engine.empty();
+        if (!parameters_ && may_be_large && !is_deployed && draw_->wants(Feature::large_file, 40))
             parameters_ = draw_->up_to(1000) * 1'000'000'000;
         // Only in a model of a real size is a fault larger than the reserve that an estimator adds.
         if (recipe_->serving && draw_->allows(Feature::large_file) && (recipe_->is_rehearsed || draw_->one_in(2)))
@@ -40,12 +41,14 @@ public:
         wish.is_small = !parameters_ && (!may_be_large || !draw_->one_in(4));
         if (parameters_) size_for(*parameters_, wish);
         if (recipe_->serving) suit_the_kernels(wish);
+        if (is_deployed) size_to_deploy(wish);
 
         example_.decoder = draw_decoder(*draw_, wish);
         if (recipe_->whole == Recipe::Whole::only) drop_what_is_ignored(*example_.decoder);
         example_.decoder->body = with_its_sizes(std::move(body));
         is_gguf_ ? add_gguf() : add_safetensors();
-        fit_to_its_template(example_);
+        if (is_deployed) make_servable(*draw_, *recipe_, example_);
+        fit_to_its_outline(example_);
         if (parameters_) grow_to(*parameters_);
         deal_into_files();
         example_.request.cache = draw_cache_request(*draw_, *recipe_, recipe_->size == Recipe::Size::loadable);
@@ -58,15 +61,15 @@ private:
         if (!recipe_->architecture.empty()) return recipe_->architecture;
         // Few families can draft, so by chance alone a run would hardly ask about that.
         const bool must_draft = recipe_->serving && draw_->allows(Feature::mtp_drafts) && draw_->one_in(8);
-        std::vector<std::vector<std::string_view>> by_family;
-        for (const Family& family : all_families()) {
-            if (must_draft && !family.has(skips_mtp)) continue;
-            std::vector<std::string_view> names = family.names();
-            std::erase_if(names,
-                          [this](auto name) { return needs_experts_ && anatomy_of(name).experts == ExpertsIn::none; });
-            if (!names.empty()) by_family.push_back(std::move(names));
+        if (recipe_->takes_judged_only && draw_->one_in(2)) return std::string(draw_->one_of(all_outlines()).name);
+        std::vector<Family> families;
+        for (Family family : all_families()) {
+            std::erase_if(family, [&](const Outline* it) {
+                return (must_draft && !it->has(skips_mtp)) || (needs_experts_ && it->experts == ExpertsIn::none);
+            });
+            if (!family.empty()) families.push_back(std::move(family));
         }
-        return std::string(draw_->one_of(draw_->one_of(by_family)));
+        return std::string(draw_->one_of(draw_->one_of(families))->name);
     }
 
     std::string architecture_of_a_config(Body& body) {
@@ -75,6 +78,7 @@ private:
         for (const ConfigType& type : all_config_types()) {
             const std::string_view name = is_a_type_asked ? type.name : type.architecture;
             if (!recipe_->architecture.empty() && name != recipe_->architecture) continue;
+            if (!recipe_->model_types.empty() && std::ranges::count(recipe_->model_types, type.name) == 0) continue;
             if (needs_experts_ && (type.experts == ExpertStyle::none || type.experts == ExpertStyle::linear)) continue;
             if (!type.has(ConfigType::has_no_class) || draw_->allows(Feature::remote_code)) types.push_back(&type);
         }
@@ -86,17 +90,17 @@ private:
 
     // Real models are about 128 times as wide as they are deep, with 12 squares of their width in a dense layer.
     void size_for(std::uint64_t parameters, DecoderWish& wish) const {
-        const Family& family = *family_of(wish.architecture);
-        const bool is_sparse = is_gguf_ ? anatomy_of(wish.architecture).experts > ExpertsIn::all_or_none ||
-                                              anatomy_of(wish.architecture).experts == ExpertsIn::all
+        const Outline& outline = *outline_of(wish.architecture);
+        const bool is_sparse = is_gguf_ ? outline_of(wish.architecture)->experts > ExpertsIn::all_or_none ||
+                                              outline_of(wish.architecture)->experts == ExpertsIn::all
                                         : has_experts_;
-        const bool has_only_mixers = family.has(never_attends) && family.recurrence != Recurrence::rwkv;
+        const bool has_only_mixers = outline.has(never_attends) && outline.recurrence != Recurrence::rwkv;
         const double squares_in_a_layer = has_only_mixers ? 6 : 12;
         const double width =
             std::cbrt(static_cast<double>(parameters) * 128 / (is_sparse ? 20 : 1) / squares_in_a_layer);
         wish.blocks = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(width / 128),
-                                                family.has(shares_past_20) ? 20 : 8, 126);
-        wish.head_size = family.has(never_attends) || width < 1024 ? 32 : 128;
+                                                outline.has(shares_past_20) ? 20 : 8, 126);
+        wish.head_size = outline.has(never_attends) || width < 1024 ? 32 : 128;
         const double deep_width = std::sqrt(static_cast<double>(parameters) / (is_sparse ? 20 : 1) /
                                             squares_in_a_layer / static_cast<double>(*wish.blocks));
         const auto heads = static_cast<std::uint64_t>(deep_width) / wish.head_size;
@@ -105,24 +109,30 @@ private:
 
     // Attention kernels come in only a few head sizes.
     void suit_the_kernels(DecoderWish& wish) {
-        if (parameters_ || family_of(wish.architecture)->has(never_attends)) return;
+        if (parameters_ || outline_of(wish.architecture)->has(never_attends)) return;
         wish.heads = draw_->one_of<std::uint64_t>({1, 2, 4, 12, 32});
         wish.head_size = draw_->one_of<std::uint64_t>({64, 128, 256});
     }
 
+    // A sparse model costs nothing for its width, and an engine takes its time over each layer.
+    void size_to_deploy(DecoderWish& wish) {
+        const Outline& outline = *outline_of(wish.architecture);
+        wish.heads = draw_->one_of<std::uint64_t>({16, 32, 48, 64});
+        wish.head_size = outline.has(never_attends) ? 32 : draw_->one_of<std::uint64_t>({128, 128, 128, 64});
+        wish.blocks = 1 + draw_->up_to(recipe_->is_rehearsed && is_gguf_ ? 47 : 7) + (outline.has(shares_past_20) ? 19 : 0);
+    }
+
     // The judge is also asked about keys that llama.cpp ignores. No converter writes those.
     void drop_what_is_ignored(Decoder& decoder) const {
-        const Family& family = *family_of(decoder.architecture);
-        const bool can_slide = family.sliding_period > 0 || family.has(lists_sliding);
+        const Outline& outline = *outline_of(decoder.architecture);
+        const bool can_slide = outline.sliding_period > 0 || outline.has_any(lists_sliding | needs_window);
         if (!can_slide || decoder.window == 0U) decoder.window.reset();
-        if (!family.has_any(skips_mtp | shares_tail)) decoder.tail = 0;
-        if (family.has(attends_by_period) || !decoder.indexer_length) {
+        if (!outline.has_any(skips_mtp | mtp_blocks | shares_tail)) decoder.tail = 0;
+        if (outline.has(attends_by_period) || !decoder.indexer_length) {
             decoder.lists_pattern = false;
             decoder.listed_layers = 0;
         }
         if (decoder.wording != Wording::no_heads) decoder.wording = Wording::usual;
-        // Build 9222, which judges the templates, cannot load a Mamba-2 that states no heads. Today's can.
-        if (decoder.architecture == "mamba2" && !recipe_->serving) decoder.wording = Wording::usual;
     }
 
     Body with_its_sizes(Body body) {
@@ -158,7 +168,7 @@ private:
         for (std::uint64_t left = draw_->up_to(3); left > 0; --left) decoder.weight_types.push_back(weight_type());
         Geometry geometry{.intermediate = expert_width(), .experts = 1 + draw_->up_to(64)};
         const std::uint64_t dense_blocks = draw_->wants(Feature::leading_dense, 2) ? draw_->up_to(3) : 0;
-        const bool may_be_dense = anatomy_of(decoder.architecture).experts == ExpertsIn::all_or_none && !needs_experts_;
+        const bool may_be_dense = outline_of(decoder.architecture)->experts == ExpertsIn::all_or_none && !needs_experts_;
         const bool is_dense = may_be_dense && (parameters_ || !draw_->one_in(2));
         Layer layer;
         for (std::size_t block = 0; block < decoder.blocks.size(); ++block) {
@@ -204,7 +214,7 @@ private:
         turn(gguf != nullptr ? gguf->geometry.experts : stored->experts, 2, most_experts, parameters);
         if (Widths::of(example_).experts == most_experts)
             turn(gguf != nullptr ? gguf->geometry.intermediate : stored->intermediate, block, 32'768, parameters);
-        fit_to_its_template(example_);
+        fit_to_its_outline(example_);
     }
 
     // As on the Hub, no file is far beyond 50 GB.

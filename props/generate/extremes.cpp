@@ -242,7 +242,7 @@ std::optional<Case> extreme_case(const Recipe& recipe, std::uint64_t index) {
     if (place >= extremes.size()) return std::nullopt;
     Case example = plainest_case(recipe, extremes[place].format);
     extremes[place].stretch(example);
-    fit_to_its_template(example);
+    fit_to_its_outline(example);
     return check_validity(example) && recipe.admits(example) ? std::optional(example) : std::nullopt;
 }
 

@@ -45,6 +45,12 @@ void add_circumstances(Draw& draw, Case& example);
 // Replaces a whole model's cache with one that a server is asked for, and adds the GPUs.
 void add_serving(Draw& draw, const Recipe& recipe, Case& example);
 
+// Gives a whole model the sizes that published ones have, and that kernels are written for.
+void make_servable(Draw& draw, const Recipe& recipe, Case& example);
+
+// Draws the flags of the recipe's engine, and a machine.
+void add_deployment(Draw& draw, const Recipe& recipe, Case& example);
+
 // Sizes are drawn around what the model needs, where verdicts turn.
 [[nodiscard]] Launch draw_launch(Draw& draw, const Case& launched);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "case/families.hpp"
+#include "case/outline.hpp"
 #include "case/model_facts.hpp"
 #include "case_file/validity.hpp"
 #include "generate/generators.hpp"
@@ -10,6 +10,7 @@
 #include "oracle/true_cache.hpp"
 #include "oracle/truth.hpp"
 #include "render/write_image.hpp"
+#include "case/whole_model.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -37,6 +38,7 @@ bool only_slides(const Decoder& decoder) {
 bool has_wanted_decoder(const Case& example, const Recipe& recipe) {
     const Body* body = example.body();
     if (recipe.whole == Recipe::Whole::only && (body == nullptr || only_slides(*example.decoder))) return false;
+    if (is_judged_only(example) && !recipe.takes_judged_only) return false;
     if (!example.decoder) return recipe.cache <= Recipe::Cache::sometimes;
     if (recipe.cache == Recipe::Cache::never && (body == nullptr || recipe.whole == Recipe::Whole::as_decoders))
         return false;
@@ -63,7 +65,8 @@ bool has_wanted_size(const Case& example, const Recipe& recipe) {
 }
 
 bool is_served_as_wanted(const Case& example, const Recipe& recipe) {
-    if (!recipe.serving) return true;
+    if (!recipe.engine.empty() && (!example.deployment || example.deployment->engine != recipe.engine)) return false;
+    if (!recipe.serving) return !recipe.can_be_served || recipe.can_be_served(example);
     if (!example.serving || example.serving->engine != recipe.serving->engine) return false;
     if (recipe.is_rehearsed && example.body() != nullptr && !example.body()->has_tokenizer) return false;
     return recipe.can_be_served(example);
@@ -143,6 +146,10 @@ Case draw_case_around(Draw& draw, const Recipe& recipe) {
     if (example.format() == Format::gguf && draw.wants(Feature::compact_layout, 3))
         example.request.layout = Layout::compact;
     if (recipe.layout) example.request.layout = *recipe.layout;
+    if (!recipe.engine.empty()) {
+        add_deployment(draw, recipe, example);
+        return example;
+    }
     if (recipe.serving) {
         add_serving(draw, recipe, example);
         return example;
@@ -165,6 +172,7 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
         Case whole = draw_whole_model(draw, recipe, format, needs);
         if (damage != nullptr) aim_damage(draw, *damage, whole);
         if (recipe.serving) add_serving(draw, recipe, whole);
+        if (!recipe.engine.empty()) add_deployment(draw, recipe, whole);
         return whole;
     }
 
@@ -216,7 +224,8 @@ std::optional<Recipe> Recipe::drawn_around(std::shared_ptr<const Manifest> model
     const Case probe{.model = *model,
                      .request = {.layout = layout.value_or(Layout::uniform), .cache = CacheRequest()},
                      .launch = serving ? std::nullopt : std::optional(Launch()),
-                     .serving = serving};
+                     .serving = serving,
+.deployment = engine.empty() ? std::nullopt : std::optional(Deployment{engine})};
     of_the_model.excluded &= reading_of(*model)->traits;
     if (!of_the_model.admits(probe)) return std::nullopt;
     recipe.around = std::move(model);

@@ -49,6 +49,11 @@ struct Recipe {  // NOLINT(clang-analyzer-optin.performance.Padding): its fields
     bool is_rehearsed = false;             // An engine will really run it, and fill its context.
     std::function<bool(const Case&)> can_be_served;
 
+    // If it is set, every case is deployed on this engine. Its model is of one of these types, if there are any.
+    std::string engine;
+    std::vector<std::string> model_types;
+    bool takes_judged_only = false;
+
     [[nodiscard]] bool admits(const Case& example) const;
 
     // The same recipe around a healthy model. Null where that gives it no case.

@@ -349,6 +349,10 @@ std::vector<Simplification> simplifications_of(const Case& example) {
         simplify(whole.inside(&Case::request).inside(&Request::cache));
     if (example.damage) whole.set(&Case::damage, Damage{.kind = example.damage->kind});
     if (example.launch) simplify(whole.inside(&Case::launch));
+    if (example.deployment) {
+        whole.inside(&Case::deployment).drop_runs(&Deployment::flags);
+        whole.inside(&Case::deployment).drop_runs(&Deployment::machine);
+    }
     if (example.serving) whole.inside(&Case::serving).reset_fields({"gpus"});  // A command may expect so many.
     std::visit(
         [&steps]<class Model>(const Model& model) {

@@ -1,7 +1,7 @@
 // The lines that an estimator is held to about GPUs, and machines on either side of them.
 #pragma once
 
-#include "engines/interface/needs.hpp"
+#include "engines/workload.hpp"
 #include "subjects/subject.hpp"
 
 namespace loadproof::laws {

@@ -150,7 +150,7 @@ std::vector<Law> cache_laws() {
                           .has_launch = true,
                           .cache = Recipe::Cache::sized,
                           .excluded = cases::traits_from({cases::Feature::stated_cache})};
-    return {
+    std::vector<Law> laws{
         {"cache.exact",
          "a GGUF's KV cache and recurrent state are exact, or refused where llama.cpp would not start",
          {.formats = {gguf}, .cache = Recipe::Cache::any},
@@ -177,6 +177,8 @@ std::vector<Law> cache_laws() {
          remedies_are_true,
          {"hopeful_advice", Fault::violation}},
     };
+    laws[0].engine = laws[1].engine = "llama.cpp";
+    return laws;
 }
 
 }  // namespace loadproof::laws

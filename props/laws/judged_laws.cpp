@@ -1,6 +1,6 @@
 #include "laws/judged_laws.hpp"
 
-#include "case/families.hpp"
+#include "case/outline.hpp"
 #include "case/whole_model.hpp"
 #include "laws/compare.hpp"
 #include "laws/quantity_laws.hpp"
@@ -16,15 +16,11 @@ cases::Recipe readable_by_llama_cpp() {
                          .whole = Recipe::Whole::drawn};
     recipe.excluded = cases::traits_from({big_endian, repeated_key, no_last_padding, on_disk, vocabulary, dense_weights,
                                           with_companion, draft_model, stated_cache, odd_part_names, ollama_name});
-    // These are newer than the pinned build.
-    for (const std::string_view type : {"Q2_0", "F8_E4M3"}) recipe.excluded.set(cases::trait_of_ggml_type(type));
-    // The pinned build cannot load a Mamba-2 that states no heads, so only the other architectures' own laws draw that.
-    recipe.excluded |= cases::traits_from({no_heads});
     return recipe;
 }
 
 // A case from before there were templates gets a body first, since llama.cpp loads only a whole model.
-Outcome agrees_with(const Subject& judge, const Subject& subject, const Case& stored, std::string_view quantity) {
+Outcome agrees_with_the_library(const Subject& judge, const Subject& subject, const Case& stored, std::string_view quantity) {
     Case example = as_named_outside(cases::as_a_whole_model(stored));
     // A real model may refuse the launch that was drawn for it, and its size does not depend on one.
     if (example.manifest() != nullptr && quantity == "tensor_bytes") example.request.cache.reset();
@@ -58,11 +54,12 @@ std::vector<Law> judged_laws(const Subject& judge) {
             .recipe = readable_by_llama_cpp(),
             .broken_by = {"one_byte_short", Fault::undercount},
             .asks_a_judge = true,
+.engine = "llama.cpp",
             .group = "llama_cpp"};
     law.recipe.cache = Recipe::Cache::sized;
     law.recipe.manifests = Recipe::Manifests::with_an_answer;
     law.check = [judge](const Subject& subject, const Case& example) {
-        return agrees_with(judge, subject, example, "tensor_bytes");
+        return agrees_with_the_library(judge, subject, example, "tensor_bytes");
     };
     std::vector laws{law};
 
@@ -72,20 +69,17 @@ std::vector<Law> judged_laws(const Subject& judge) {
     // llama.cpp's tools reject the odd types before its library sees them.
     law.recipe.excluded |= cases::traits_from({cases::Feature::missing_cache_key, cases::Feature::odd_cache_type});
     law.check = [judge](const Subject& subject, const Case& example) {
-        return agrees_with(judge, subject_of(as_of_build(subject.parts.value(), Build::older)), example, "cache_bytes");
+        return agrees_with_the_library(judge, subject, example, "cache_bytes");
     };
     law.name = "llama_cpp.any_cache";
     laws.push_back(law);
 
     law.recipe.manifests = Recipe::Manifests::none;
-    for (const cases::Family& family : cases::all_families()) {
-        for (const std::string_view architecture : family.names()) {
-            law.name = fmt::format("llama_cpp.cache.{}", architecture);
-            law.recipe.architecture = architecture;
-            laws.push_back(law);
-            if (architecture != "mamba2")
-                laws.back().recipe.excluded &= ~cases::traits_from({cases::Feature::no_heads});
-        }
+    for (const cases::Outline& outline : cases::all_outlines()) {
+        law.name = fmt::format("llama_cpp.cache.{}", outline.name);
+        law.recipe.architecture = outline.name;
+        law.recipe.takes_judged_only = true;
+        laws.push_back(law);
     }
     return laws;
 }

@@ -13,7 +13,7 @@ using cases::Recipe;
 
 // A law that nothing can break proves nothing, so the tests see this planted bug fail it in this way.
 struct Counterexample {
-    std::string_view bug;
+    std::string bug;
     Fault fault{};
 };
 
@@ -34,6 +34,8 @@ struct Law {
     std::optional<Asks> asks;  // Null where it looks into the subject's parts.
 
     bool asks_a_judge = false;
+    std::string_view engine = "banks";  // Whose rules it is about.
+    std::uint64_t cost = 1;  // A run that is given no count of cases takes only one in so many.
     std::string group;         // A finding can stand only for failures in its own group.
     cases::Traits incidental;  // They come with its cases, and are named as no finding's cause.
 
@@ -44,6 +46,7 @@ struct Law {
 [[nodiscard]] const std::vector<Law>& all_laws();
 [[nodiscard]] const Law* law_named(std::string_view name);
 
+[[nodiscard]] std::vector<Law> engine_laws();
 [[nodiscard]] std::vector<Law> index_laws();
 [[nodiscard]] std::vector<Law> bank_laws();
 [[nodiscard]] std::vector<Law> plan_laws();

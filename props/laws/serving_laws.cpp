@@ -103,7 +103,7 @@ std::vector<Lighter> lighter_than(const Case& example) {
         std::uint64_t& width = smaller.decoder->body->feed_forward;
         width = std::min(width, (width + 511) / 512 * 256);
         if (auto* gguf = std::get_if<cases::GgufModel>(&smaller.model)) gguf->geometry.experts /= 2;
-        cases::fit_to_its_template(smaller);
+        cases::fit_to_its_outline(smaller);
     }
     const Needs whole = served_needs_of(example).value();
     std::erase_if(all, [&](const Lighter& each) {
@@ -178,7 +178,7 @@ Recipe served_recipe_for(const Terms& terms) {
     recipe.excluded |= traits_from({on_disk, draft_model, stated_cache, kv_unified, swa_full, trained_context,
                                     remote_code, missing_cache_key, odd_cache_type});
     recipe.reaches_extremes = !recipe.is_rehearsed;
-    for (const auto& [name, spelling] : dialect_of(terms.can.serving.engine).cache_types) {
+    for (const auto& [name, spelling] : workload_rules_of(terms.can.serving.engine).cache_types) {
         if (!name.ends_with("F16") && name != "F32") recipe.cache_types.emplace_back(name);
     }
     recipe.can_be_served = [needs_gpus = terms.quantity.needs_gpus](const Case& example) {

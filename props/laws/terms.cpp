@@ -203,7 +203,7 @@ bool can_be_served(cases::Format format, const Quantity& quantity, std::string_v
 }  // namespace
 
 cases::Format format_loaded_by(std::string_view engine) {
-    return dialect_of(engine).format == Format::gguf ? cases::Format::gguf : cases::Format::safetensors;
+    return workload_rules_of(engine).format == Format::gguf ? cases::Format::gguf : cases::Format::safetensors;
 }
 
 std::vector<Terms> terms_of(const Capabilities& can) {

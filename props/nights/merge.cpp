@@ -40,17 +40,17 @@ void add_counts(State& sum, const State& shard) {
     }
 }
 
-// They go through a casebook in the order in which one whole run would have met them.
+// They go through the buckets in the order in which one whole run would have met them.
 std::vector<Finding> failing_among(std::vector<Finding> all) {
     std::erase_if(all, std::not_fn(&Finding::fails_the_run));
     std::ranges::stable_sort(all, {}, &Finding::cases_before);
-    runner::Casebook casebook;
+    runner::Buckets buckets;
     for (Finding finding : all) {
         finding.status.reset();
-        casebook.add(std::move(finding));
+        buckets.add(std::move(finding));
     }
     std::vector<Finding> findings;
-    for (const Finding* each : casebook.findings()) {
+    for (const Finding* each : buckets.findings()) {
         Finding& finding = findings.emplace_back(*each);
         finding.status = fresh;
         for (const Finding& other : all) {

@@ -4,6 +4,7 @@
 #include "nights/state.hpp"
 #include "oracle/bounded_json.hpp"
 #include "runner/stored_case.hpp"
+#include "migration/migration.hpp"
 
 namespace loadproof::nights {
 namespace {
@@ -36,7 +37,7 @@ void take_record(Finding& finding, const Json& record) {
     finding.cases_before = record.at("cases_before");
     finding.causes = traits_in(record.at("features"));
     finding.other_damages = traits_in(record.at("other_damages"));
-    finding.toll = {record.at("hits"), optional_at<double>(record, "worst_ratio"), record.at("ratio_is_shared")};
+    finding.impact = {record.at("hits"), optional_at<double>(record, "worst_ratio"), record.at("ratio_is_shared")};
     finding.failure.detail = record.at("detail");
     finding.failure.expected = optional_at<std::uint64_t>(record, record.contains("intact") ? "intact" : "expected");
     finding.failure.got = optional_at<std::uint64_t>(record, "got");
@@ -69,7 +70,7 @@ Result<Finding> finding_in(const fs::path& folder) {
                    .is_confirmed = true,
                    .origin = folder.filename().native().contains("-unshrunk") ? Finding::Origin::shrinking
                                                                               : Finding::Origin::campaign,
-                   .toll = {.hits = 1},
+                   .impact = {.hits = 1},
                    .status = Finding::Status::fresh,
                    .first_seen = day_written(folder / "case.json"),
                    .path = folder};
@@ -82,7 +83,8 @@ Result<std::vector<Finding>> findings_in(const fs::path& folder) {
     std::vector<Finding> findings;
     for (const fs::path& each : folders) {
         std::error_code error;
-        if (!each.filename().native().starts_with('.') && fs::exists(each / "case.json", error))
+        const bool is_the_fuzzers = fs::exists(each / "finding.json", error);
+        if (!each.filename().native().starts_with('.') && !is_the_fuzzers && fs::exists(each / "case.json", error))
             findings.push_back(TRY(finding_in(each)));
     }
     return findings;
@@ -106,6 +108,7 @@ void take_summary(State& state, const Json& summary) {
                                      optional_at<std::string>(each, "why_unanswered").value_or("")});
     }
     for (const Json& record : summary.at("findings")) {
+        if (!record.contains("status")) continue;  // It is a fuzzer's.
         // The folder may have been moved since, so only the last step of a path counts.
         const fs::path name = fs::path(record.at("path").get<std::string>()).filename();
         const auto finding = std::ranges::find(result.findings, name,
@@ -136,10 +139,12 @@ Result<State> read_state(const fs::path& folder) {
                                  "If it was, remove it and report.html: the next run keeps what is in findings/.");
     };
     if (!summary) return not_a_state(summary.error());
-    if (!summary->is_object() || !summary->contains("loadproof_state"))
-        return not_a_state(R"(it has no "loadproof_state" version)");
-    State state;
+    const bool has_a_version = summary->is_object() && summary->contains("loadproof_state");
+    if (!has_a_version && !migration::is_of_fuzzing_alone(*summary)) return not_a_state(R"(it has no "loadproof_state" version)");
+
+    State state{.fuzzing = TRY(read_fuzzing(folder))};
     state.result.findings = TRY(findings_in(folder / "findings"));
+    if (!has_a_version) return state;
     try {
         take_summary(state, *summary);
     } catch (const std::exception& error) {

@@ -1,15 +1,17 @@
-// What is kept of another estimator's runs from night to night: findings/, summary.json and report.html.
+// What `check --state` and fuzz/nightly keep from night to night: findings/, summary.json and report.html.
 #pragma once
 
 #include <map>
 
-#include "io/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "report/json_writer.hpp"
 #include "runner/campaign.hpp"
+#include "nights/fuzzing.hpp"
 
 namespace loadproof::nights {
 
 inline constexpr std::uint64_t state_version = 1;
+inline constexpr std::uint64_t fuzzing_version = 1;
 
 struct Run {
     std::uint64_t seed = 0;
@@ -26,6 +28,12 @@ struct State {
     std::string subject;                                // The words that follow a finding's path in its replay command.
     std::map<std::string, std::string> other_subjects;  // By property, where merged runs had different commands.
     std::vector<std::string> lost;  // Failing findings that the summary lists, and whose folders are gone.
+    std::optional<Fuzzing> fuzzing;
+
+    [[nodiscard]] std::vector<std::string> problems() const;
+
+    // "passed" or "failed", or "incomplete" where the fuzzers ran, nothing was found, and there is a problem.
+    [[nodiscard]] std::string_view verdict() const;
 
     [[nodiscard]] const std::string& subject_for(const std::string& property) const {
         const auto other = other_subjects.find(property);
@@ -40,6 +48,7 @@ struct State {
 [[nodiscard]] Result<State> read_state(const std::filesystem::path& folder);
 
 void write_state(JsonWriter& json, const State& state);
+[[nodiscard]] std::string summary_text(const State& state);
 
 // One page that needs no script and no network.
 [[nodiscard]] std::string report_page(const State& state);
@@ -53,8 +62,8 @@ public:
     [[nodiscard]] const State& earlier() const { return earlier_; }
     [[nodiscard]] std::filesystem::path findings() const { return folder_ / "findings"; }
 
-    // Throws std::system_error.
-    void save(const State& state) const;
+    // The fuzzers' part stays as it was read. Throws std::system_error.
+    void save(State state) const;
 
 private:
     std::filesystem::path folder_;

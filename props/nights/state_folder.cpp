@@ -4,7 +4,6 @@
 #include <fmt/chrono.h>
 
 #include "nights/state.hpp"
-#include "runner/campaign_report.hpp"
 #include "runner/stored_case.hpp"
 
 namespace loadproof::nights {
@@ -31,18 +30,6 @@ std::string now_in_utc() {
                        now.time_since_epoch().count() % 1000);
 }
 
-void write_state(JsonWriter& json, const State& state) {
-    json.field("loadproof_state", state_version);
-    runner::write_outcome(json, state.result);
-    json.objects("runs", state.runs, [&](const Run& run) {
-        json.field("seed", run.seed).field("shard", run.shard.number).field("shards", run.shard.count);
-        json.field("started", run.started).field("cases", run.cases);
-    });
-    json.field("subject", state.subject).field("other_subjects", [&] {
-        for (const auto& [property, subject] : state.other_subjects) json.field(property, subject);
-    });
-}
-
 Result<StateFolder> StateFolder::open(const fs::path& folder) {
     StateFolder state;
     state.folder_ = folder;
@@ -54,7 +41,7 @@ Result<StateFolder> StateFolder::open(const fs::path& folder) {
                                  "Give each shard its own, and merge them.");
 
     const fs::path page = folder / "report.html";
-    if (fs::exists(fs::symlink_status(page)) && !holds(page, "<title>loadproof: ")) {
+    if (fs::exists(fs::symlink_status(page)) && !holds(page, "<title>loadproof")) {
         return refuse_and_advise(Code::io_error, page.native(), "loadproof did not write it, and would overwrite it",
                                  "Move it, or give --state another folder.");
     }
@@ -67,12 +54,12 @@ Result<StateFolder> StateFolder::open(const fs::path& folder) {
     return state;
 }
 
-void StateFolder::save(const State& state) const {
+void StateFolder::save(State state) const {
+    state.fuzzing = earlier_.fuzzing;
     const fs::path summary = folder_ / "summary.json";
     const fs::path page = folder_ / "report.html";
     try {
-        runner::replace_whole_file(
-            summary, json_report(state.result.passed(), [&](JsonWriter& json) { write_state(json, state); }));
+        runner::replace_whole_file(summary, summary_text(state));
         runner::replace_whole_file(page, report_page(state));
     } catch (const std::system_error&) {
         // A full disk still lets files go. A summary that passed has no finding that findings/ does not keep.

@@ -247,7 +247,7 @@ private:
     }
 
     void look_at(const Decoder& decoder, const CacheRequest& asked) {
-        const bool is_proven = family_of(decoder.architecture) != nullptr;
+        const bool is_proven = outline_of(decoder.architecture) != nullptr;
         note(cache, true);
         note(unproven_architecture, !is_proven);
         note(missing_cache_key, decoder.lacks_a_key);
@@ -264,7 +264,7 @@ private:
         note(ollama_name, decoder.wording == Wording::ollama);
         note(per_layer_config, decoder.wording == Wording::per_layer || decoder.wording == Wording::unified);
         note(params_json, decoder.wording == Wording::params);
-        note(recurrent_state, is_proven && family_of(decoder.architecture)->recurrence != Recurrence::none);
+        note(recurrent_state, is_proven && outline_of(decoder.architecture)->recurrence != Recurrence::none);
         note(uncached_tail, decoder.tail > 0);
         note(several_sequences, asked.parallel > 1);
         note(quantised_cache, asked.type_k.contains('Q') || asked.type_v.contains('Q'));

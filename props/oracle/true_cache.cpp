@@ -9,10 +9,9 @@ namespace {
 
 Wide padded_to(Wide unit, Wide count) { return (count + unit - 1) / unit * unit; }
 
-bool has_own_cache(const Decoder& decoder, const Family& family, std::size_t layer, Build build) {
-    if (family.has(shares_past_20)) return layer < 20;
-    const bool skips_its_tail = family.has_any(skips_mtp | shares_tail) || build == Build::newer;
-    return !skips_its_tail || layer + decoder.tail < decoder.blocks.size();
+bool has_own_cache(const Decoder& decoder, const Outline& outline, std::size_t layer) {
+    if (outline.has(shares_past_20)) return layer < 20;
+    return layer + decoder.tail < decoder.blocks.size();
 }
 
 // In floats, for one layer and one sequence.
@@ -31,20 +30,21 @@ std::array<Wide, 2> state_tensors(const Decoder& decoder, Recurrence recurrence)
 }
 
 bool is_cache_type(std::string_view type) {
-    constexpr std::array types{"F32", "F16", "BF16", "Q8_0", "Q4_0", "Q4_1", "IQ4_NL", "Q5_0", "Q5_1"};
+    constexpr std::array types{"F32", "F16", "BF16", "Q8_0", "Q4_0", "Q4_1", "IQ4_NL", "Q5_0", "Q5_1", "F8_E4M3"};
     return std::ranges::count(types, type) > 0;
 }
 
-void add_model(TrueCache& cache, const Decoder& decoder, const CacheRequest& asked, Wide context, Build build) {
-    const Family& family = *family_of(decoder.architecture);
+void add_model(TrueCache& cache, const Decoder& decoder, const CacheRequest& asked, Wide context) {
+    const Outline& outline = *outline_of(decoder.architecture);
     const Wide streams = asked.kv_unified ? 1 : asked.parallel;
     const Wide all_cells = padded_to(256, padded_to(256, context) / streams);
-    const Wide seen = (Wide{true_window(decoder, family)} * (asked.kv_unified ? asked.parallel : 1)) + asked.ubatch;
-    if (family.has(no_flash_attention) && ggml_type_named(asked.type_v).block_elements > 1)
+    const Wide seen = (Wide{true_window(decoder, outline)} * (asked.kv_unified ? asked.parallel : 1)) + asked.ubatch;
+    if (decoder.mla && (asked.type_k != asked.type_v || asked.type_k == "F8_E4M3")) cache.refusal = "unsupported";
+    if (outline.has(no_flash_attention) && ggml_type_named(asked.type_v).block_elements > 1)
         cache.refusal = "unsupported";
 
     for (std::size_t layer = 0; layer < decoder.blocks.size(); ++layer) {
-        const Mixer mixer = true_mixer(decoder, layer, build);
+        const Mixer mixer = true_mixer(decoder, layer);
         const auto length = [&](std::optional<std::uint64_t> stated) {
             const std::uint64_t full = stated.value_or(decoder.head_size);
             return mixer == Mixer::sliding ? decoder.sliding_length.value_or(full) : full;
@@ -54,10 +54,10 @@ void add_model(TrueCache& cache, const Decoder& decoder, const CacheRequest& ask
         const bool is_in_whole_blocks = key % ggml_type_named(asked.type_k).block_elements == 0 &&
                                         value % ggml_type_named(asked.type_v).block_elements == 0;
         if (!is_in_whole_blocks && decoder.wording != Wording::no_heads) cache.refusal = "unsupported";
-        if (!has_own_cache(decoder, family, layer, build) || mixer == Mixer::feed_forward) continue;
+        if (!has_own_cache(decoder, outline, layer) || mixer == Mixer::feed_forward) continue;
 
-        if (mixer == Mixer::recurrent || family.has(both_in_each)) {
-            for (const Wide floats : state_tensors(decoder, family.recurrence))
+        if (mixer == Mixer::recurrent || outline.has(both_in_each)) {
+            for (const Wide floats : state_tensors(decoder, outline.recurrence))
                 cache.state_bytes += padded_to(32, 4 * floats * asked.parallel);
         }
         if (mixer == Mixer::recurrent) continue;
@@ -66,7 +66,7 @@ void add_model(TrueCache& cache, const Decoder& decoder, const CacheRequest& ask
         const std::uint64_t heads = decoder.blocks[layer].kv_heads;
         cache.kv_bytes += matrix_bytes(asked.type_k, key, heads) * cells * streams;
         if (!decoder.mla) cache.kv_bytes += matrix_bytes(asked.type_v, value, heads) * cells * streams;
-        if (build == Build::newer && decoder.indexer_length && (!decoder.lists_pattern || decoder.lists(layer)))
+        if (decoder.indexer_length && (!decoder.lists_pattern || decoder.lists(layer)))
             cache.kv_bytes += matrix_bytes(asked.type_k, *decoder.indexer_length, 1) * cells * streams;
     }
 }
@@ -79,7 +79,7 @@ TrueCache true_cache(const Case& example) {
     const Decoder& decoder = *example.decoder;
     if (asked.stated_bytes) return {.kv_bytes = *asked.stated_bytes};
     const bool is_blind = example.request.sizes_only;
-    if (family_of(decoder.architecture) == nullptr || (is_blind && example.gguf() != nullptr))
+    if (outline_of(decoder.architecture) == nullptr || (is_blind && example.gguf() != nullptr))
         return {.refusal = "unsupported"};
     if (decoder.lacks_a_key) return {.refusal = "incomplete_metadata"};
     if (is_blind && asked.with_draft) return {.refusal = "unsupported"};
@@ -87,16 +87,10 @@ TrueCache true_cache(const Case& example) {
         return {.refusal = "unsupported"};
 
     const Wide context = asked.context == 0 ? decoder.trained_context : asked.context;
-    const auto cache_in = [&](Build build) {
-        TrueCache cache;
-        add_model(cache, decoder, asked, context, build);
-        if (asked.with_draft) add_model(cache, draft_decoder(), asked, context, build);
-        return cache;
-    };
-    const TrueCache older = cache_in(Build::older);
-    const TrueCache newer = cache_in(Build::newer);
-    if (!older.refusal.empty() || !newer.refusal.empty()) return older;
-    return newer.kv_bytes + newer.state_bytes > older.kv_bytes + older.state_bytes ? newer : older;
+    TrueCache cache;
+    add_model(cache, decoder, asked, context);
+    if (asked.with_draft) add_model(cache, draft_decoder(), asked, context);
+    return cache;
 }
 
 }  // namespace loadproof::cases

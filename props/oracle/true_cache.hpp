@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "case/case.hpp"
-#include "case/families.hpp"
+#include "case/outline.hpp"
 #include "case/types.hpp"
 
 namespace loadproof::cases {

@@ -7,6 +7,7 @@
 #include "oracle/reading.hpp"
 #include "oracle/true_cache.hpp"
 #include "oracle/true_plan.hpp"
+#include "case/whole_model.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -131,6 +132,7 @@ Answer true_estimate(const Case& example, const Image& image) {
         add("weight_bytes", weight_bytes);
         if (!example.request.sizes_only) add("tensor_bytes", image.tensor_bytes);
     }
+    if (is_judged_only(example)) return {.counts = answer.counts, .none_for = {"bank_bytes", "cache_bytes"}};
     if (const TrueBanks banks = true_banks(example); !banks.layers.empty()) {
         Wide largest_layer = 0;
         for (const TrueLayer& layer : banks.layers) largest_layer = std::max(largest_layer, banks.bytes_of(layer));

@@ -26,7 +26,7 @@ struct Answer {
     std::string refusal;  // The code, or empty.
     std::vector<Count> counts;
     std::string verdict;                // The plan's, or empty.
-    std::vector<std::string> none_for;  // The questions about a manifest that the oracle cannot answer.
+    std::vector<std::string> none_for;  // The questions that the oracle cannot answer.
 
     // In place of a code, where any refusal is right.
     static constexpr std::string_view any_refusal = "any";

@@ -95,7 +95,7 @@ Image render(const Case& example) {
         image.add(example.decoder->wording == Wording::params ? "params.json" : "config.json",
                   Node::with_text(decoder_config(*example.decoder, is_for_exllama)));
     }
-    if (example.request.cache->with_draft) add_draft_model(image);
+    if (example.request.cache->with_draft) add_draft_model(image, example);
     return image;
 }
 

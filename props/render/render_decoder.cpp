@@ -3,8 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "case/families.hpp"
+#include "case/outline.hpp"
 #include "render/render_gguf.hpp"
+#include "case/whole_model.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -12,7 +13,6 @@ namespace {
 constexpr std::string_view draft_path = "extras/draft.gguf";
 constexpr std::uint64_t feed_forward_length = 256;
 constexpr std::uint64_t llama_vocabulary = 7;
-constexpr std::uint64_t rotated_length = 32;
 
 class DecoderKeys {
 public:
@@ -21,25 +21,26 @@ public:
 
     void write() {
         const Decoder& it = *decoder_;
-        const Family* known = family_of(it.architecture);
-        const Family family = known == nullptr ? Family() : *known;
+        const Outline* known = outline_of(it.architecture);
+        const Outline unproven;
+const Outline& outline = known == nullptr ? unproven : *known;
         count("block_count", it.blocks.size());
         count("context_length", it.trained_context);
         count("embedding_length", it.embedding());
-        if (!it.lacks_a_key || family.recurrence != Recurrence::none)
+        if (!it.lacks_a_key || outline.recurrence != Recurrence::none)
             count("attention.head_count", it.wording == Wording::no_heads ? 0 : it.heads);
-        write_blocks(family);
+        write_blocks(outline);
         count("attention.key_length", it.key_length);
         count("attention.value_length", it.value_length);
         count("attention.key_length_swa", it.sliding_length);
         count("attention.value_length_swa", it.sliding_length);
         count("attention.sliding_window", it.window);
-        count(family.has(attends_by_period) ? "full_attention_interval" : "attention.sliding_window_pattern",
+        count(outline.has(attends_by_period) ? "full_attention_interval" : "attention.sliding_window_pattern",
               it.period);
         if (it.tail > 0)
-            count(family.has(shares_tail) ? "attention.shared_kv_layers" : "nextn_predict_layers", it.tail);
-        if (family.has(low_rank)) write_low_rank();
-        if (family.recurrence != Recurrence::none) write_state(family.recurrence);
+            count(outline.has(shares_tail) ? "attention.shared_kv_layers" : "nextn_predict_layers", it.tail);
+        if (outline.has(low_rank)) write_low_rank();
+        if (outline.recurrence != Recurrence::none) write_state(outline.recurrence);
         if (it.weight_types.empty() || it.body) return;
         count("vocab_size", llama_vocabulary);
         writer_->number(name_of("attention.layer_norm_rms_epsilon"), GgufWriter::f32,
@@ -48,13 +49,13 @@ public:
     }
 
 private:
-    void write_blocks(const Family& family) {
+    void write_blocks(const Outline& outline) {
         std::vector<std::uint64_t> kv_heads;
         std::vector<std::uint64_t> widths;
         std::vector<std::uint64_t> slides;
         for (const auto& [mixer, heads] : decoder_->blocks) {
             kv_heads.push_back(mixer <= Mixer::sliding ? heads : 0);
-            widths.push_back(!family.has(lists_feed_forward) || mixer == Mixer::feed_forward ? feed_forward_ : 0);
+            widths.push_back(!outline.has(lists_feed_forward) || mixer == Mixer::feed_forward ? feed_forward_ : 0);
             slides.push_back(mixer == Mixer::sliding ? 1 : 0);
         }
         // Where every head has its own, old converters leave the key out.
@@ -62,14 +63,14 @@ private:
             std::ranges::count(kv_heads, decoder_->heads) < std::ssize(kv_heads) || kv_heads.size() % 2 == 0;
         if (is_stated && decoder_->wording != Wording::no_heads) one_or_each("attention.head_count_kv", kv_heads);
         one_or_each("feed_forward_length", widths);
-        if (family.has(lists_sliding))
+        if (outline.has(lists_sliding))
             writer_->numbers(name_of("attention.sliding_window_pattern"), GgufWriter::boolean, slides);
-        if (decoder_->lists_pattern) write_list(family);
+        if (decoder_->lists_pattern) write_list(outline);
     }
 
-    void write_list(const Family& family) {
+    void write_list(const Outline& outline) {
         std::string_view key = "attention.sliding_window_pattern";
-        if (family.has(attends_by_period)) key = "attention.recurrent_layers";
+        if (outline.has(attends_by_period)) key = "attention.recurrent_layers";
         if (decoder_->indexer_length) key = "attention.indexer.types";
         // An MTP block has no indexer, and is not on their list.
         std::vector<std::uint64_t> is_listed(decoder_->blocks.size() - (decoder_->indexer_length ? decoder_->tail : 0));
@@ -79,11 +80,11 @@ private:
     }
 
     void write_low_rank() {
-        count("rope.dimension_count", rotated_length);
+        count("rope.dimension_count", decoder_->rotated_length);
         count("attention.indexer.key_length", decoder_->indexer_length);
         count("attention.kv_lora_rank", decoder_->mla ? decoder_->value_length : 64);
         if (!decoder_->mla) return;
-        count("attention.key_length_mla", decoder_->head_size + rotated_length);
+        count("attention.key_length_mla", decoder_->head_size + decoder_->rotated_length);
         count("attention.value_length_mla", decoder_->head_size);
     }
 
@@ -107,11 +108,15 @@ private:
 
     void one_or_each(std::string_view key, std::span<const std::uint64_t> values) {
         if (std::ranges::min(values) == std::ranges::max(values)) return count(key, values.front());
-        writer_->numbers(name_of(key), GgufWriter::i32, values);
+        if (!is_the_outlines(key)) writer_->numbers(name_of(key), GgufWriter::i32, values);
     }
 
     void count(std::string_view key, std::optional<std::uint64_t> value) {
-        if (value) writer_->count(name_of(key), *value);
+        if (value && !is_the_outlines(key)) writer_->count(name_of(key), *value);
+    }
+
+    [[nodiscard]] bool is_the_outlines(std::string_view key) const {
+        return decoder_->body && std::ranges::count(outline_of(decoder_->architecture)->rows, key, &OutlineRow::name) > 0;
     }
 
     [[nodiscard]] std::string name_of(std::string_view key) const {
@@ -156,14 +161,23 @@ std::vector<GgufTensor> whole_llama(const Decoder& decoder) {
     return tensors;
 }
 
-void add_draft_model(Image& image) {
+void add_draft_model(Image& image, const Case& example) {
+    Case draft{.model = GgufModel(), .decoder = draft_decoder()};
     GgufWriter writer(false);
-    writer.text("general.architecture", "llama");
-    write_decoder_keys(writer, draft_decoder());
-    const std::array tensors{gguf_tensor("output_norm.weight", "F32", {draft_decoder().embedding()})};
+    std::vector tensors{gguf_tensor("output_norm.weight", "F32", {draft_decoder().embedding()})};
+    if (example.deployment) {
+        // An engine loads it, and only if it has the model's vocabulary.
+        draft.decoder->body = {.vocabulary = example.body()->vocabulary, .has_tokenizer = example.body()->has_tokenizer};
+        fit_to_its_outline(draft);
+        write_model_keys(writer, *draft.gguf(), draft);
+        tensors = model_tensors(*draft.gguf(), draft);
+    } else {
+        writer.text("general.architecture", "llama");
+        write_decoder_keys(writer, *draft.decoder);
+    }
     Node file = writer.finish({}, tensors, 32).file;
     image.model_files.push_back({std::string(draft_path), file.size});
-    image.tensor_bytes += tensors.front().bytes;
+    for (const GgufTensor& tensor : tensors) image.tensor_bytes += tensor.bytes;
     image.add(std::string(draft_path), std::move(file));
 }
 

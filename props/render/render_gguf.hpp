@@ -22,6 +22,6 @@ using ConfigFields = std::map<std::string_view, std::uint64_t>;
 
 [[nodiscard]] std::string decoder_config(const Decoder& decoder, bool is_for_exllama);
 
-void add_draft_model(Image& image);
+void add_draft_model(Image& image, const Case& example);
 
 }  // namespace loadproof::cases

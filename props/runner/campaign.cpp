@@ -30,7 +30,7 @@ public:
         : properties_(properties),
           options_(options),
           isolation_{.scratch = scratch_.path(), .patience = options.patience, .shrink_steps = options.shrink_steps},
-          casebook_(options.keeps_a_list),
+          buckets_(options.keeps_a_list),
           workers_(options.jobs) {
         result_.seed = options.seed;
         result_.shard = options.shard;
@@ -40,21 +40,22 @@ public:
 
     CampaignResult run(const Progress& progress) {
         const Clock::time_point start = Clock::now();
-        casebook_.expect(options_.known, properties_, isolation_);
+        buckets_.expect(options_.known, properties_, isolation_);
         for (const Finding& earlier : options_.earlier) take_up(earlier);
         keep_the_state();
         start_workers(0);
         for (std::uint64_t turn = 0; exists(turn) && turn <= last_turn_ && !has_found_enough(); ++turn) {
             if (options_.time && Clock::now() - start >= *options_.time) break;
+            if (!is_taken(turn)) continue;
             take(turn);
             if (progress) progress(result_.cases, finding_count_);
             if (options_.keep && Clock::now() - last_kept_ >= std::chrono::seconds(5)) keep_the_state();
         }
         workers_.clear();
-        if (first_failure_) settle(casebook_.add(investigated(*first_failure_)), sighting_of(*first_failure_));
+        if (first_failure_) settle(buckets_.add(investigated(*first_failure_)), sighting_of(*first_failure_));
         result_.findings = all_findings();
         if (options_.store != nullptr) options_.store->finish(result_.findings);
-        result_.known = casebook_.known();
+        result_.known = buckets_.known();
         note_gaps();
         return std::move(result_);
     }
@@ -70,6 +71,10 @@ private:
         return (lap_of(turn) + property_of(turn)) % options_.jobs;
     }
     [[nodiscard]] bool exists(std::uint64_t turn) const { return !options_.cases || index_of(turn) < *options_.cases; }
+
+    [[nodiscard]] bool is_taken(std::uint64_t turn) const {
+        return !options_.spares_costly_laws || lap_of(turn) % properties_[property_of(turn)].cost == 0;
+    }
 
     [[nodiscard]] cases::Drawn case_of(std::uint64_t turn) const {
         return generate_case(properties_[property_of(turn)], options_.seed, index_of(turn));
@@ -87,7 +92,7 @@ private:
         workers_[job].reset();
         workers_[job] = std::make_unique<Worker>(isolation_, [&](const Worker::Send& send) {
             for (std::uint64_t turn = first_turn; exists(turn); ++turn) {
-                if (job_of(turn) == job) send(judged(turn));
+                if (job_of(turn) == job && is_taken(turn)) send(judged(turn));
             }
         });
     }
@@ -136,8 +141,8 @@ private:
         if (outcome) return;
 
         const Sighting sighting{property.group, outcome.error(), report.traits};
-        if (const auto entry = casebook_.recognise(sighting)) {
-            casebook_.count(sighting, *entry);
+        if (const auto entry = buckets_.recognise(sighting)) {
+            buckets_.count(sighting, *entry);
             tally(turn, *entry);
         } else if (options_.fail_fast && options_.known.empty()) {
             note_for_later(turn, outcome.error());
@@ -150,7 +155,7 @@ private:
     // The cases that are known to hang are left out from here on, so that they hide no other fault.
     void avoid_hangs(std::uint64_t next_turn) {
         hangs_.clear();
-        for (const Finding* finding : casebook_.findings()) {
+        for (const Finding* finding : buckets_.findings()) {
             if (finding->failure.fault != Fault::timeout) continue;
             hangs_.push_back(finding->symptom());
             hangs_on_anything_ = hangs_on_anything_ || finding->causes.none();
@@ -194,8 +199,8 @@ private:
                                        const Failure& failure) const {
         Inquiry inquiry{.names_the_commonest_damage = !options_.keeps_a_list};
         if (options_.store != nullptr) inquiry.improved = std::bind_front(&FindingStore::improve, options_.store);
-        if (!casebook_.is_within_reach(property.group, failure))
-            inquiry.is_another_fault = std::bind_front(&Casebook::is_within_reach, &casebook_, property.group);
+        if (!buckets_.is_within_reach(property.group, failure))
+            inquiry.is_another_fault = std::bind_front(&Buckets::is_within_reach, &buckets_, property.group);
         Finding finding = investigate(property, drawn, failure, isolation_, inquiry);
         finding.first_seen = options_.today;
         return finding;
@@ -210,24 +215,24 @@ private:
     void look_into(const FailedTurn& failed, const Sighting& sighting) {
         hold(failed);
         const Finding first = investigated(failed);
-        Casebook::Entry entry = casebook_.add(first);
+        Buckets::Entry entry = buckets_.add(first);
 
         // The case has shrunk into a fault that is too small to explain it, so it has another.
         const bool has_slid =
-            casebook_.is_within_reach(sighting.group, first.failure) && !casebook_.recognise(sighting);
-        if (has_slid && !options_.fail_fast) entry = casebook_.add(investigated(failed));
+            buckets_.is_within_reach(sighting.group, first.failure) && !buckets_.recognise(sighting);
+        if (has_slid && !options_.fail_fast) entry = buckets_.add(investigated(failed));
         tally(failed.turn, entry);
         settle(entry, sighting);
     }
 
-    void settle(Casebook::Entry entry, const Sighting& sighting) {
-        casebook_.count(sighting, entry);
+    void settle(Buckets::Entry entry, const Sighting& sighting) {
+        buckets_.count(sighting, entry);
         save_findings();
     }
 
     void save_findings() {
-        if (options_.store != nullptr) options_.store->settle(casebook_.findings());
-        finding_count_ = casebook_.findings().size();
+        if (options_.store != nullptr) options_.store->settle(buckets_.findings());
+        finding_count_ = buckets_.findings().size();
         keep_the_state();
     }
 
@@ -253,8 +258,8 @@ private:
         earlier.group = property->group;
         earlier.statement = property->statement;
         if (earlier.origin == Finding::Origin::shrinking) return finish_shrinking(*property, earlier);
-        earlier_tolls_[earlier.path] = std::exchange(earlier.toll, {});
-        if (!casebook_.add(earlier).is_known) return;
+        earlier_impacts_[earlier.path] = std::exchange(earlier.impact, {});
+        if (!buckets_.add(earlier).is_known) return;
         earlier.is_excused = true;
         set_aside_.push_back(std::move(earlier));
     }
@@ -263,18 +268,18 @@ private:
         Finding finding = investigated(property, {unshrunk.example}, unshrunk.failure);
         finding.first_seen = unshrunk.first_seen;
         const Sighting sighting{property.group, unshrunk.failure, cases::traits_of(unshrunk.example)};
-        casebook_.count(sighting, casebook_.add(std::move(finding)));
-        options_.store->settle(casebook_.findings());
+        buckets_.count(sighting, buckets_.add(std::move(finding)));
+        options_.store->settle(buckets_.findings());
         options_.store->discard(unshrunk.path);
-        for (Finding* each : casebook_.findings()) each->status = each->status.value_or(Finding::Status::still);
+        for (Finding* each : buckets_.findings()) each->status = each->status.value_or(Finding::Status::still);
     }
 
     [[nodiscard]] std::vector<Finding> all_findings() {
         std::vector<Finding> findings = set_aside_;
-        for (const Finding* each : casebook_.findings()) {
+        for (const Finding* each : buckets_.findings()) {
             Finding& finding = findings.emplace_back(*each);
             if (options_.keep && !finding.status) finding.status = Finding::Status::fresh;
-            if (finding.toll.hits == 0) finding.toll = earlier_tolls_[finding.path];
+            if (finding.impact.hits == 0) finding.impact = earlier_impacts_[finding.path];
         }
         sort_by_harm(findings);
         return findings;
@@ -289,13 +294,25 @@ private:
         last_kept_ = Clock::now();
     }
 
-    void tally(std::uint64_t turn, Casebook::Entry entry) {
+    void tally(std::uint64_t turn, Buckets::Entry entry) {
         PropertyResult& of_property = result_.properties[property_of(turn)];
         ++(entry.is_known ? of_property.known_failures : of_property.failures);
     }
 
     static bool copies_experts(const Property& property, const CaseReport& report) {
         return !property.recipe.has_launch || report.traits[cases::trait_of(cases::Feature::host_banks)];
+    }
+
+    void note_a_silent_judge() {
+        std::uint64_t asked = 0;
+        std::uint64_t unanswered = 0;
+        for (std::size_t law = 0; law < properties_.size(); ++law) {
+            if (!properties_[law].asks_a_judge) continue;
+            asked += result_.properties[law].cases;
+            unanswered += result_.properties[law].unanswered;
+        }
+        if (10 * unanswered > asked)
+            result_.gaps.push_back(fmt::format("the judge answered {} of {}, which is under 90%", asked - unanswered, counted(asked, "case")));
     }
 
     void note_gaps() {
@@ -318,6 +335,7 @@ private:
                 result_.gaps.emplace_back("no healthy checkpoint got a count");
             }
         }
+        note_a_silent_judge();
         if (has_found_enough()) return;
         for (const PropertyResult& each : result_.properties) {
             if (each.cases == 0) result_.gaps.push_back(each.name + " ran no case");
@@ -334,7 +352,7 @@ private:
     CampaignOptions options_;
     ScratchFolder scratch_;
     Isolation isolation_;
-    Casebook casebook_;
+    Buckets buckets_;
     std::vector<std::unique_ptr<Worker>> workers_;
     CampaignResult result_;
     std::optional<FailedTurn> first_failure_;  // With --fail-fast it is shrunk once the workers have stopped.
@@ -344,7 +362,7 @@ private:
     bool hangs_on_anything_ = false;
     std::size_t finding_count_ = 0;
     std::vector<Finding> set_aside_;             // Of earlier runs: those that explain no failure of this one.
-    std::map<std::string, Toll> earlier_tolls_;  // By path. They stand where this run has no hit.
+    std::map<std::string, Impact> earlier_impacts_;  // By path. They stand where this run has no hit.
     Clock::time_point last_kept_;
     bool has_asked_for_a_count_ = false;
     bool has_a_count_ = false;

@@ -43,7 +43,7 @@ void write_finding(JsonWriter& json, const Finding& finding) {
     json.field("cases_before", finding.cases_before).field("confirmed", finding.is_confirmed);
     json.field("path", finding.path).field("replay", finding.replay_command);
     json.field("summary", summary_of(finding)).field("evidence", evidence_of(finding));
-    json.field("hits", finding.toll.hits).field("worst_ratio", finding.toll.worst_ratio);
+    json.field("hits", finding.impact.hits).field("worst_ratio", finding.impact.worst_ratio);
     json.field("other_damages", cases::names_of(finding.other_damages));
     json.field("meanings", [&] {
         for (const std::string& name : cases::names_of(finding.causes | finding.other_damages))
@@ -51,7 +51,7 @@ void write_finding(JsonWriter& json, const Finding& finding) {
     });
     if (!finding.status) return;
     json.field("status", status_names.at(std::to_underlying(*finding.status))).field("first_seen", finding.first_seen);
-    json.field("excused", finding.is_excused).field("ratio_is_shared", finding.toll.is_shared);
+    json.field("excused", finding.is_excused).field("ratio_is_shared", finding.impact.is_shared);
 }
 
 void write_outcome(JsonWriter& json, const CampaignResult& result) {

@@ -110,7 +110,7 @@ std::string finding_text(const Finding& finding) {
     if (finding.fails_the_run()) {
         const std::vector<std::string> causes = cases::names_of(finding.causes);
         const cases::CaseSize size = size_of(finding.example);
-        if (finding.toll.hits > 0) add("seen", toll_in_words(finding));
+        if (finding.impact.hits > 0) add("seen", impact_in_words(finding));
         add("needs", causes.empty() ? "nothing special" : listed(causes, 20));
         if (finding.other_damages.any()) add("also", listed(cases::names_of(finding.other_damages), 20));
         const std::string parts = counted(size.files, "file") + " and " +

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "case_file/validity.hpp"
-#include "io/interrupt.hpp"
+#include "os/interrupt.hpp"
 #include "runner/likeness.hpp"
 
 namespace loadproof::runner {
@@ -98,11 +98,11 @@ bool Symptom::accounts_for(const Symptom& other) const {
 
 void sort_by_harm(std::vector<Finding>& findings) {
     std::ranges::stable_sort(findings, {}, [](const Finding& each) {
-        const double of_one_hit = each.toll.worst_ratio ? std::min(each.toll.worst_error(), 1.0) : 1;
+        const double of_one_hit = each.impact.worst_ratio ? std::min(each.impact.worst_error(), 1.0) : 1;
         const cases::DamageFacts* damage = damage_among(each.causes);
         const std::size_t rarity = damage != nullptr ? std::min(rarity_of(damage->kind), common_damages.size()) : 0;
         return std::tuple(!each.fails_the_run(), tier_of(each), each.failure.fault, rarity,
-                          -of_one_hit * static_cast<double>(each.toll.hits), each.property,
+                          -of_one_hit * static_cast<double>(each.impact.hits), each.property,
                           cases::names_of(each.causes));
     });
 }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "generate/case_gen.hpp"
-#include "runner/toll.hpp"
+#include "runner/impact.hpp"
 #include "runner/worker.hpp"
 
 namespace loadproof::runner {
@@ -40,7 +40,7 @@ struct Finding {
     std::uint64_t cases_before = 0;  // How many of the property's cases it took.
     bool is_confirmed = false;       // It failed again in a fresh process.
     Origin origin{};
-    Toll toll;
+    Impact impact;
     Traits other_damages;  // Those that failed in the same way, and that it stands for.
 
     // Where a state is kept from run to run.

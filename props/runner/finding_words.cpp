@@ -71,10 +71,10 @@ std::string summary_of(const Finding& finding) {
     return sentence + '.';
 }
 
-std::string toll_in_words(const Finding& finding) {
-    std::string hits = counted(finding.toll.hits, "case") + " failed so";
-    if (!finding.toll.worst_ratio) return hits;
-    return fmt::format("{}; before shrinking, at worst it gave {}", hits, error_in_words(*finding.toll.worst_ratio));
+std::string impact_in_words(const Finding& finding) {
+    std::string hits = counted(finding.impact.hits, "case") + " failed so";
+    if (!finding.impact.worst_ratio) return hits;
+    return fmt::format("{}; before shrinking, at worst it gave {}", hits, error_in_words(*finding.impact.worst_ratio));
 }
 
 std::vector<std::string> meanings_of(const Traits& traits) {

@@ -9,7 +9,7 @@ namespace loadproof::runner {
 [[nodiscard]] std::string summary_of(const Finding& finding);
 
 // "12 cases failed so, and at worst it gave 5.6% too much".
-[[nodiscard]] std::string toll_in_words(const Finding& finding);
+[[nodiscard]] std::string impact_in_words(const Finding& finding);
 
 // "`subfolder`: a shard lies in a subfolder", for each.
 [[nodiscard]] std::vector<std::string> meanings_of(const Traits& traits);

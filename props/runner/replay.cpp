@@ -2,24 +2,25 @@
 
 #include "laws/compare.hpp"
 #include "subjects/trial.hpp"
+#include "laws/observed.hpp"
 
 namespace loadproof::runner {
 
-Property stored_answer_property(Parts parts, const cases::CaseFile& file) {
-    for (const Build build : all_builds) {
-        if (file.judged_by == fmt::format("llama.cpp {}", std::to_underlying(build)))
-            parts = as_of_build(std::move(parts), build);
-    }
+Property stored_answer_property(const Parts& parts, const cases::CaseFile& file) {
     return {{.name = std::string(stored_answer_name),
              .statement = "the answer is the one that the case file expects",
              .recipe = {.formats = {file.example.format()},
                         .health = cases::Recipe::Health::either,
                         .size = cases::Recipe::Size::near_limit,
                         .cache = file.example.request.cache ? cases::Recipe::Cache::any : cases::Recipe::Cache::never,
-                        .manifests = cases::Recipe::Manifests::all},
+                        .manifests = cases::Recipe::Manifests::all,
+.takes_judged_only = true},
              .check =
-                 [expected = file.expected](const Subject& subject, const Case& example) {
-                     return laws::compare_answer(expected, Trial(subject.parts.value(), example).answer());
+                 [expected = file.expected, observed = file.observed](const Subject& subject, const Case& example) -> Outcome {
+                     Deployer deployer(subject.parts.value(), example);
+                     TRY(laws::compare_answer(expected, deployer.trial().answer()));
+                     if (!observed || !example.deployment) return {};
+                     return laws::agrees_with(*observed, *example.deployment, deployer.plan(*example.deployment));
                  }},
             subject_of(parts)};
 }

@@ -24,9 +24,8 @@ struct Replayed {
 
 inline constexpr std::string_view stored_answer_name = "stored_answer";
 
-// Holds the subject to the answer that the file stores. Where that is one build's, the subject is asked for that
-// build's.
-[[nodiscard]] Property stored_answer_property(Parts parts, const cases::CaseFile& file);
+// Holds the subject to the answer that the file stores. That may be what a real engine did with its deployment.
+[[nodiscard]] Property stored_answer_property(const Parts& parts, const cases::CaseFile& file);
 
 // Tries each property whose recipe admits the case, in memory and on disk.
 [[nodiscard]] Replayed replay_case(std::span<const Property> properties, const Case& example,

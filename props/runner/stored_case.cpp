@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "io/descriptor.hpp"
-#include "io/folder_source.hpp"
+#include "os/descriptor.hpp"
+#include "os/folder_source.hpp"
 #include "render/write_image.hpp"
+#include "migration/migration.hpp"
 
 namespace loadproof::runner {
 namespace {
@@ -61,6 +62,7 @@ Result<std::string> read_small_file(const std::string& path, std::uint64_t most_
 
 Result<cases::CaseFile> read_case_file(const std::string& path) {
     auto file = cases::parse_case_file(TRY(read_small_file(path, cases::largest_case_file)));
+    if (file) file->outdated = migration::drop_outdated_answers(*file);
     if (file) return std::move(*file);
     return Refused(
         {.code = Code::unsupported,

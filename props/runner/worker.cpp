@@ -8,7 +8,7 @@
 #include <csignal>
 #include <system_error>
 
-#include "io/interrupt.hpp"
+#include "os/interrupt.hpp"
 
 namespace loadproof::runner {
 namespace {

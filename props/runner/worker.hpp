@@ -8,7 +8,7 @@
 #include <string>
 
 #include "core/immovable.hpp"
-#include "io/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "runner/case_report.hpp"
 #include "subjects/children.hpp"
 

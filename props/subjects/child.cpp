@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
+#include "os/interrupt.hpp"
 #include "subjects/children.hpp"
 
 namespace loadproof::subjects {

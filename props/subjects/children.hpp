@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "io/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 // Child processes. What one starts may leave its process group and outlive it, so this process adopts such orphans.
 namespace loadproof::subjects {

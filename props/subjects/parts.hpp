@@ -6,18 +6,27 @@
 #include "engines/banks/planner.hpp"
 #include "estimate/estimate.hpp"
 #include "remote/locate.hpp"
+#include "case/serving.hpp"
 
 namespace loadproof::subjects {
+
+class Deployer;
+struct Deployed;
+
+// As `loadproof estimate` gives it.
+[[nodiscard]] Result<Estimate> reference_estimate(Source& source, const EstimateRequest& request);
 
 // An estimator in this process, which a law can look into. By default it is the reference; a planted bug replaces one
 // part.
 struct Parts {
-    std::function<Result<Estimate>(Source&, const EstimateRequest&)> estimate = estimate_model;
+    std::function<Result<Estimate>(Source&, const EstimateRequest&)> estimate = reference_estimate;
     std::function<Result<BankPlan>(const Estimate&, const Machine&, const BankLaunch&)> plan = plan_launch;
     std::function<Result<Loaded>(const Estimate&, const Placement&, ExpertReader&, Allocator&, const PhaseObserver&)>
         load = load_model;
     std::function<Result<Location>(std::string_view, const std::shared_ptr<Transport>&, const HubSettings&)> locate =
         locate_remote;
+    // Empty for the reference.
+    std::function<Result<Deployed>(Deployer&, const cases::Deployment&, void (*surroundings)(Machine&))> deploy;
 };
 
 }  // namespace loadproof::subjects

@@ -8,7 +8,7 @@ namespace loadproof::subjects {
 // Reads a case's experts. A piece that no file holds gets the pattern that it would have there.
 class PatternReader final : public ExpertReader {
 public:
-    PatternReader(Source& source, const SizedModel& model) : stored_(source, model), model_(&model) {}
+    PatternReader(Source& source, const Estimate& model) : stored_(source, model), model_(&model) {}
 
     [[nodiscard]] Result<void> read(const Piece& piece, const PieceAddress& address, std::span<char> into) override {
         if (!piece.stored.empty()) return stored_.read(piece, address, into);
@@ -20,7 +20,7 @@ public:
 
 private:
     StoredExpertReader stored_;
-    const SizedModel* model_;
+    const Estimate* model_;
 };
 
 }  // namespace loadproof::subjects

@@ -10,19 +10,19 @@ namespace loadproof::subjects {
 namespace {
 
 // Empty for a type that the engine does not have.
-std::string spelling_of(const Dialect& dialect, std::string_view type) {
-    const auto found = std::ranges::find(dialect.cache_types, type, &Dialect::CacheType::ggml_name);
-    return found == dialect.cache_types.end() ? "" : std::string(found->spelling);
+std::string spelling_of(const WorkloadRules& rules, std::string_view type) {
+    const auto found = std::ranges::find(rules.cache_types, type, &WorkloadRules::CacheType::ggml_name);
+    return found == rules.cache_types.end() ? "" : std::string(found->spelling);
 }
 
 Workload workload_of(const Case& example) {
     const cases::CacheRequest& asked = example.request.cache.value();
     const cases::Serving& serving = example.serving.value();
-    const Dialect dialect = dialect_of(serving.engine);
+    const WorkloadRules rules = workload_rules_of(serving.engine);
     return {.context = asked.context,
             .parallel = asked.parallel,
-            .key_type = spelling_of(dialect, asked.type_k),
-            .value_type = spelling_of(dialect, asked.type_v),
+            .key_type = spelling_of(rules, asked.type_k),
+            .value_type = spelling_of(rules, asked.type_v),
             .ubatch_size = asked.ubatch,
             .drafts_with_mtp = serving.drafts_with_mtp,
             .gpus = serving.gpus};
@@ -31,7 +31,7 @@ Workload workload_of(const Case& example) {
 // A case is asked about as it is drawn, and again at once as it is judged, so the last answer is kept.
 template <class Answer>
 Result<Answer> answer_of_the_engine(const Case& example,
-                                    Result<Answer> (Engine::*ask)(const Estimate&, const Workload&) const) {
+                                    Result<Answer> (*WorkloadRules::*ask)(const Estimate&, const Workload&)) {
     static std::optional<std::pair<Case, Result<Answer>>> last;
     const auto work_out = [&]() -> Result<Answer> {
         const Workload workload = workload_of(example);
@@ -42,7 +42,7 @@ Result<Answer> answer_of_the_engine(const Case& example,
         EstimateRequest request = request_for(example, trial.image());
         request.cache.reset();
         const Estimate estimate = TRY(estimate_model(trial.source(), request));
-        return std::invoke(ask, engine_named(example.serving->engine)->make(), estimate, workload);
+        return (workload_rules_of(example.serving->engine).*ask)(estimate, workload);
     };
     if (!last || last->first != example) last.emplace(example, work_out());
     return last->second;
@@ -50,11 +50,11 @@ Result<Answer> answer_of_the_engine(const Case& example,
 
 }  // namespace
 
-Dialect dialect_of(std::string_view engine) { return engine_named(engine)->make()->dialect(); }
+WorkloadRules workload_rules_of(std::string_view engine) { return engine_named(engine)->workloads(); }
 Result<std::vector<Bytes>> served_caches_of(const Case& example) {
-    return answer_of_the_engine(example, &Engine::caches_for);
+    return answer_of_the_engine(example, &WorkloadRules::caches_for);
 }
-Result<Needs> served_needs_of(const Case& example) { return answer_of_the_engine(example, &Engine::needs_for); }
+Result<Needs> served_needs_of(const Case& example) { return answer_of_the_engine(example, &WorkloadRules::needs_for); }
 
 std::string Setting::text() const {
     if (const auto* list = std::get_if<std::vector<std::uint64_t>>(&value))

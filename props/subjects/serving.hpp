@@ -1,13 +1,13 @@
 // A served case as its engine sees it, and as an estimator is told it.
 #pragma once
 
-#include "engines/interface/needs.hpp"
+#include "engines/workload.hpp"
 #include "subjects/subject.hpp"
 
 namespace loadproof::subjects {
 
 // The engine is a registered one.
-[[nodiscard]] Dialect dialect_of(std::string_view engine);
+[[nodiscard]] WorkloadRules workload_rules_of(std::string_view engine);
 
 // By the reference's rules for the case's engine, which that engine itself has judged. No planted bug changes these.
 [[nodiscard]] Result<std::vector<Bytes>> served_caches_of(const cases::Case& example);

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "subjects/protocol.hpp"
 #include "subjects/trial.hpp"
+#include "engines/registry/registry.hpp"
 
 namespace loadproof::subjects {
 namespace {
@@ -24,6 +25,12 @@ Result<Reply> reply_of(const Parts& parts, const Question& question) {
 }
 
 }  // namespace
+
+Result<Estimate> reference_estimate(Source& source, const EstimateRequest& request) try {
+    return all_engines().front().make()->sized(TRY(estimate_model(source, request)), request);
+} catch (const std::bad_alloc&) {
+    return out_of_memory();
+}
 
 Subject subject_of(const Parts& parts) {
     using enum cases::Format;

@@ -1,7 +1,7 @@
 #include "subjects/trial.hpp"
 
 #include "checkpoint/model_location.hpp"
-#include "io/folder_source.hpp"
+#include "os/folder_source.hpp"
 #include "io/subfolder.hpp"
 #include "render/write_image.hpp"
 #include "subjects/image_source.hpp"
@@ -107,6 +107,20 @@ EstimateRequest request_for(const Case& example, const cases::Image& image) {
     return request;
 }
 
+cases::CacheRequest cache_request_for(const CacheSettings& settings) {
+    const auto upper_case = [](std::string name) {
+        for (char& c : name) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+        return name;
+    };
+    return {.context = settings.context,
+            .parallel = settings.parallel,
+            .type_k = upper_case(settings.key_type),
+            .type_v = upper_case(settings.value_type),
+            .ubatch = settings.ubatch_size,
+            .kv_unified = settings.kv_unified,
+            .swa_full = settings.swa_full};
+}
+
 Machine machine_for(const cases::Launch& launch) {
     Machine machine{.host = {.free = stated(launch.host_memory), .page = stated(launch.page).value_or(4_KiB)},
                     .is_unified = launch.unified};
@@ -121,21 +135,12 @@ BankLaunch bank_launch_for(const cases::Launch& drawn) {
                                    .limit = stated(drawn.limit),
                                    .pin_budget = stated(drawn.pin_budget)},
                       .slots = drawn.slots,
-                      .staging_slots = drawn.staging_slots,
-                      .counts_working_memory = false};
+                      .staging_slots = drawn.staging_slots};
     // A case's launch asks about sizes. What doubts do to it has a law of its own.
     for (const std::string_view name : doubt_names) launch.accepted.push_back(doubt_named(name).value());
     if (drawn.experts == cases::Experts::device) launch.experts = Experts::device;
     if (drawn.experts == cases::Experts::host) launch.experts = Experts::host;
     return launch;
-}
-
-Parts as_of_build(Parts parts, Build build) {
-    parts.estimate = [estimate = parts.estimate, build](Source& source, EstimateRequest request) {
-        if (request.cache) request.cache->build = build;
-        return estimate(source, request);
-    };
-    return parts;
 }
 
 cases::Answer answer_of(const Result<Estimate>& estimate) {

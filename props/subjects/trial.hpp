@@ -39,11 +39,9 @@ private:
 };
 
 [[nodiscard]] EstimateRequest request_for(const Case& example, const cases::Image& image);
+[[nodiscard]] cases::CacheRequest cache_request_for(const CacheSettings& settings);
 [[nodiscard]] Machine machine_for(const cases::Launch& launch);
 [[nodiscard]] BankLaunch bank_launch_for(const cases::Launch& drawn);
-
-// The same parts, asked for the cache of one build of llama.cpp and not for the largest.
-[[nodiscard]] Parts as_of_build(Parts parts, Build build);
 
 [[nodiscard]] cases::Answer answer_of(const Result<Estimate>& estimate);
 

@@ -23,8 +23,7 @@ if(LOADPROOF_SANITIZED OR LOADPROOF_MEASURE)
 endif()
 
 # The static library is one object in which only the C API is global, so that no name of ours can meet an engine's.
-set(folders capi query remote registry ${engines} interface report estimate banks llama_cuda llama_cpp
-    plan model checkpoint formats machine io core)
+list(PREPEND folders capi)
 list(TRANSFORM folders REPLACE ".+" "$<TARGET_FILE:loadproof_\\0>" OUTPUT_VARIABLE archives)
 list(TRANSFORM folders PREPEND loadproof_)
 add_custom_command(OUTPUT loadproof.o

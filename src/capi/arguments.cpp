@@ -10,8 +10,9 @@
 #include "core/text.hpp"
 #include "engines/registry/registry.hpp"
 #include "machine/host_probe.hpp"
-#include "machine/stated_gpus.hpp"
+#include "machine/machine_flags.hpp"
 #include "report/json_writer.hpp"
+#include "core/size_text.hpp"
 
 namespace loadproof::capi {
 namespace {
@@ -88,20 +89,20 @@ std::optional<CacheSettings> cache_from(const loadproof_estimate_options& option
     return settings;
 }
 
-Machine machine_from(const loadproof_plan_options& options) {
-    Device device{.free = bytes_from(options.device_free)};
-    device.total = count_from(options.device_total) ? bytes_from(options.device_total) : device.free;
-    if (device.free > device.total) throw InvalidArgument("device_free is more than device_total");
-    device.granule = unit_from(options.device_granule, device.granule);
-
-    Machine machine{.host = probe_host(), .is_unified = options.unified};
-    machine.host.page = unit_from(options.host_page, machine.host.page);
-    if (options.no_probing) machine.host = {.page = machine.host.page, .is_wsl = machine.host.is_wsl};
-    machine.host = machine.host.stated_to_have(bytes_from(options.host_free));
-    if (options.no_device && (device.total || machine.is_unified))
-        throw InvalidArgument("no_device cannot go with a device's memory, or with unified");
-    if (!options.no_device) machine.devices = {device};
-    return machine;
+// A C caller has probed its own GPUs. Only the host is ours to probe.
+void complete(Machine& machine, const loadproof_plan_options& options) {
+    Host host = probe_host();
+    host.page = unit_from(options.host_page, host.page);
+    if (options.no_probing) host = {.page = host.page, .is_wsl = host.is_wsl};
+    machine.host = host.stated_to_have(machine.host.free);
+    machine.inherited = Inherited::from_this_process();
+    for (Device& device : machine.devices) {
+        device.granule = unit_from(options.device_granule, device.granule);
+        if (!count_from(options.device_total)) continue;
+        device.total = bytes_from(options.device_total);
+        if (device.free > device.total) throw InvalidArgument("device_free is more than device_total");
+        if (device.card) device.card->memory = *device.total;
+    }
 }
 
 std::span<const char* const> accepted_in(const loadproof_plan_options& options) {
@@ -118,27 +119,33 @@ void take_all(const Flags& flags, const auto& options) {
         take(flags, word);
 }
 
-// Null for the default one.
-std::unique_ptr<Engine> engine_called(const char* name) {
-    if (choice_from<std::size_t>(name, engine_names()) == 0) return nullptr;
-    return engine_named(name)->make();
+const EngineEntry& engine_called(const char* name) { return all_engines()[choice_from<std::size_t>(name, engine_names())]; }
+
+template <class T>
+T usable(std::expected<T, std::string> made) {
+    if (!made) throw InvalidArgument(made.error());
+    return *std::move(made);
 }
 
-void check_use(const Engine& engine, std::size_t gpus) {
-    if (const std::string misuse = engine.misuse(gpus); !misuse.empty()) throw InvalidArgument(misuse);
+// The fields that stand for flags of the default engine. Any other engine refuses them as it would those.
+Words words_in(const loadproof_plan_options& options) {
+    Words words;
+    if (const auto budget = bytes_from(options.pin_budget)) words.push_back(fmt::format("--pin-budget={}", budget->count()));
+    if (const auto slots = count_from(options.slots)) words.push_back(fmt::format("--slots={}", *slots));
+    if (options.staging_slots > 0) words.push_back(fmt::format("--staging-slots={}", options.staging_slots));
+    if (options.experts != nullptr) words.push_back(fmt::format("--experts={}", options.experts));
+    for (const char* code : accepted_in(options)) words.push_back(fmt::format("--accept={}", code));
+    return words;
 }
 
-bool has_fields_of_the_default_engine(const loadproof_plan_options& options) {
-    const std::array counts{options.device_total, options.device_granule, options.limit, options.pin_budget,
-                            options.slots};
-    return std::ranges::any_of(counts, &loadproof_count::is_set) || options.no_device || options.experts != nullptr ||
-           options.staging_slots > 0 || options.grow != nullptr;
-}
-
-StatedGpus gpus_from(const loadproof_plan_options& options) {
-    StatedGpus stated{.reserve = bytes_from(options.reserve), .is_unified = options.unified};
+MachineFlags machine_flags_from(const loadproof_plan_options& options) {
+    if (options.no_device && count_from(options.device_total)) throw InvalidArgument("no_device cannot go with a device's memory");
+    MachineFlags stated{.is_unified = options.unified,
+                        .has_no_device = options.no_device,
+                        .host_memory = bytes_from(options.host_free),
+                        .reserves = {bytes_from(options.reserve), bytes_from(options.host_reserve), bytes_from(options.limit)}};
     if (options.gpus != nullptr) stated.names = options.gpus;
-    if (const auto free = count_from(options.device_free)) stated.sizes = fmt::format("{}B", *free);
+    if (const auto free = bytes_from(options.device_free)) stated.sizes = as_typed(*free);
     if (options.device_count == 0) return stated;
     if (stated.sizes || options.device_memory == nullptr || options.device_count > most_gpus)
         throw InvalidArgument("device_memory must hold device_count sizes, in place of device_free");
@@ -187,62 +194,46 @@ std::string table_text_from(const loadproof_table* table) {
     return json.text();
 }
 
-std::pair<Machine, BankLaunch> launch_from(const loadproof_plan_options* options) {
-    constexpr auto growths = std::to_array<std::string_view>({"nothing", "context", "parallel"});
-    const loadproof_plan_options known = as_we_know_it(options, first_plan_options);
-    BankLaunch launch{.reserves = {.device = bytes_from(known.reserve),
-                                   .host = bytes_from(known.host_reserve),
-                                   .limit = bytes_from(known.limit),
-                                   .pin_budget = bytes_from(known.pin_budget)},
-                      .experts = choice_from<Experts>(known.experts, experts_names),
-                      .slots = count_from(known.slots),
-                      .staging_slots = known.staging_slots,
-                      .grow = choice_from<Grow>(known.grow, growths)};
-    for (const char* code : accepted_in(known)) launch.accepted.push_back(choice_from<Doubt>(code, doubt_names));
-
-    Flags flags;
-    declare_flags(flags, launch);
-    take_all(flags, known);
-    if (known.gpus != nullptr || known.device_count > 0)
-        throw InvalidArgument("the engine banks uses one GPU, which device_free describes");
-    return {machine_from(known), launch};
-}
-
 std::unique_ptr<Engine> engine_from(const loadproof_estimate_options* options) {
     const loadproof_estimate_options known = as_we_know_it(options, first_estimate_options);
-    std::unique_ptr<Engine> engine = engine_called(known.engine);
+    const EngineEntry& entry = engine_called(known.engine);
+    std::unique_ptr<Engine> engine = entry.make();
     Flags flags;
-    if (engine) engine->declare_sizing(flags);
+    if (entry.needs_cuda) engine->declare_sizing(flags);  // The default engine has fields in their place.
     take_all(flags, known);
-    if (!engine) return nullptr;
-    if (cache_from(known) || known.cache_bytes.is_set) throw InvalidArgument("with an engine, flags size the cache");
-    check_use(*engine, 0);
+    if (entry.needs_cuda && (cache_from(known) || known.cache_bytes.is_set))
+        throw InvalidArgument("with an engine, flags size the cache");
+    usable(engine->check_use(nullptr));
     return engine;
 }
 
-std::unique_ptr<Engine> engine_from(const loadproof_plan_options* options, Site& site) {
+PlanArguments arguments_from(const loadproof_plan_options* options, const Estimate& estimate) {
+    constexpr auto growths = std::to_array<std::string_view>({"nothing", "context", "parallel"});
     const loadproof_plan_options known = as_we_know_it(options, first_plan_options);
-    std::unique_ptr<Engine> engine = engine_called(known.engine);
-    if (!engine) return nullptr;
-    if (has_fields_of_the_default_engine(known)) throw InvalidArgument("a field is set that this engine does not take");
-
-    StatedGpus stated = gpus_from(known);
+    const EngineEntry& entry = engine_called(known.engine);
+    if (!entry.needs_cuda && estimate.engine.name != entry.name)
+        throw InvalidArgument("the estimate is another engine's, so the plan must name that engine too");
+    std::unique_ptr<Engine> engine = entry.make();
     Flags flags;
     engine->declare_sizing(flags);
+    if (const auto growth = choice_from<std::size_t>(known.grow, growths); growth > 0)
+        take(flags, growth == 1 ? "--context=max" : "--parallel=auto");
+    if (!entry.needs_cuda) flags = {};  // The default engine plans the estimate's own cache.
     engine->declare_launch(flags);
+    MachineFlags stated = machine_flags_from(known);
     stated.declare(flags);
-    if (const auto reserve = count_from(known.host_reserve)) take(flags, fmt::format("--host-reserve={}B", *reserve));
-    for (const char* code : accepted_in(known)) take(flags, fmt::format("--accept={}", code));
+    for (const std::string& word : words_in(known)) take(flags, word);
     take_all(flags, known);
 
-    const auto gpus = stated.gpus();
-    if (!gpus || gpus->empty()) throw InvalidArgument(gpus ? "an engine needs gpus or device_memory" : gpus.error());
-    check_use(*engine, gpus->size());
-    site.gpus = *gpus;
-    site.is_imagined = true;
-    site.inherited = Inherited::from_this_process();
-    site.set_host(machine_from(known).host, bytes_from(known.host_free));
-    return engine;
+    // A size that the caller leaves out is unknown, even where one pool has both.
+    const bool has_gpus = stated.names || stated.sizes;
+    Machine machine = usable(stated.stated(entry.needs_cuda));
+    if (!has_gpus && machine.has_device()) machine.devices = {Device()};
+    if (!entry.needs_cuda) machine.host.free = stated.host_memory;
+    if (entry.needs_cuda && !has_gpus) throw InvalidArgument("an engine needs gpus or device_memory");
+    complete(machine, known);
+    usable(engine->check_use(&machine));
+    return {std::move(engine), std::move(machine), stated.reserves};
 }
 
 }  // namespace loadproof::capi

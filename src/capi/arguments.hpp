@@ -4,8 +4,7 @@
 
 #include <stdexcept>
 
-#include "engines/banks/planner.hpp"
-#include "engines/interface/engine.hpp"
+#include "engines/engine.hpp"
 #include "query/model_query.hpp"
 
 // What a C caller passes, in our own terms.
@@ -23,10 +22,14 @@ public:
 // As JSON, so that it meets every check that a table in a file does.
 [[nodiscard]] std::string table_text_from(const loadproof_table* table);
 
-[[nodiscard]] std::pair<Machine, BankLaunch> launch_from(const loadproof_plan_options* options);
-
-// Each has taken its flags, and is null for the default engine. The second also fills in the site's machine.
+// Each engine has taken its flags.
 [[nodiscard]] std::unique_ptr<Engine> engine_from(const loadproof_estimate_options* options);
-[[nodiscard]] std::unique_ptr<Engine> engine_from(const loadproof_plan_options* options, Site& site);
+
+struct PlanArguments {
+    std::unique_ptr<Engine> engine;
+    Machine machine;
+    Reserves reserves;
+};
+[[nodiscard]] PlanArguments arguments_from(const loadproof_plan_options* options, const Estimate& estimate);
 
 }  // namespace loadproof::capi

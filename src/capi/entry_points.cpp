@@ -45,23 +45,24 @@ const loadproof_refusal* hand_over(const Struct** result, const Make& make) noex
 
 using MadeEstimate = Result<std::unique_ptr<OwnedEstimate>>;
 
+MadeEstimate sized_by(const Engine& engine, const Estimate& read, const EstimateRequest& request) {
+    return std::make_unique<OwnedEstimate>(TRY(engine.sized(read, request)), read, request);
+}
+
 MadeEstimate of_path(const char* model, const loadproof_estimate_options* options) {
     if (model == nullptr || *model == '\0') throw InvalidArgument("the model's path is null or empty");
     ModelQuery query = query_from(options);
     query.model = model;
     const std::unique_ptr<Engine> engine = engine_from(options);
-    EstimatedModel found = TRY(estimate_anywhere(query));
-    const Site site{.model_folder = found.local_folder(), .remote_folder = found.remote_folder()};
-    if (engine) found.estimate = TRY(engine->sized(std::move(found.estimate)));
-    return std::make_unique<OwnedEstimate>(std::move(found.estimate), site);
+    return sized_by(*engine, TRY(estimate_anywhere(query)).estimate, query.request);
 }
 
 MadeEstimate of_table(const loadproof_table* table, const loadproof_estimate_options* options) {
     const ModelQuery query = query_from(options);
     if (!query.companions.empty()) throw InvalidArgument("a table cannot go with companions");
-    if (engine_from(options)) throw InvalidArgument("only the engine banks takes a table");
+    const std::unique_ptr<Engine> engine = engine_from(options);
     TextFile file("the table", table_text_from(table));
-    return std::make_unique<OwnedEstimate>(TRY(estimate_table(file, query.request)));
+    return sized_by(*engine, TRY(estimate_table(file, query.request)), query.request);
 }
 
 Result<std::unique_ptr<OwnedPlan>> of_launch(const loadproof_estimate* estimate,
@@ -70,13 +71,8 @@ Result<std::unique_ptr<OwnedPlan>> of_launch(const loadproof_estimate* estimate,
     const OwnedEstimate* owner = Estimates::owner_of(estimate);
     if (owner == nullptr)
         throw InvalidArgument("the estimate is a copy, or has been freed: pass the pointer that you got");
-    const Estimate& ours = owner->estimate;
-    Site site = owner->site;
-    if (const auto engine = engine_from(options, site))
-        return std::make_unique<OwnedPlan>(TRY(engine->plan(ours, site)));
-    if (ours.engine) throw InvalidArgument("the estimate is another engine's, so the plan must name that engine too");
-    const auto [machine, launch] = launch_from(options);
-    return std::make_unique<OwnedPlan>(ours, TRY(plan_launch(ours, machine, launch)));
+    const auto [engine, machine, reserves] = arguments_from(options, owner->estimate);
+    return std::make_unique<OwnedPlan>(TRY(engine->plan(owner->as_read, owner->request, machine, reserves)));
 }
 
 }  // namespace

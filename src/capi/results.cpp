@@ -1,7 +1,6 @@
 #include "capi/results.hpp"
 
 #include "report/json_report.hpp"
-#include "report/text_report.hpp"
 
 namespace loadproof::capi {
 namespace {
@@ -20,7 +19,7 @@ const loadproof_cache* kept_cache(Keeper& keeper, const std::optional<Cache>& ca
         made.context = {.is_set = true, .value = cache->settings->context};
         made.parallel = {.is_set = true, .value = cache->settings->parallel};
     }
-    if (cache->build) made.build = {.is_set = true, .value = std::to_underlying(*cache->build)};
+    if (cache->build) made.build = {.is_set = true, .value = *cache->build};
     return keeper.keep(made);
 }
 
@@ -75,8 +74,8 @@ OwnedRefusal::OwnedRefusal(std::string_view its_code, std::string_view its_file,
     message = keeper.text(its_message);
 }
 
-OwnedEstimate::OwnedEstimate(Estimate made, Site where)
-    : loadproof_estimate{.struct_size = sizeof(loadproof_estimate)}, estimate(std::move(made)), site(std::move(where)) {
+OwnedEstimate::OwnedEstimate(Estimate sized, Estimate read, EstimateRequest asked)
+    : loadproof_estimate{.struct_size = sizeof(loadproof_estimate)}, estimate(std::move(sized)), as_read(std::move(read)), request(std::move(asked)) {
     format = keeper.text(name_of(estimate.format));
     weight_bytes = as_count(estimate.weight_bytes);
     tensor_bytes = as_count(estimate.tensor_bytes);
@@ -96,8 +95,8 @@ OwnedEstimate::OwnedEstimate(Estimate made, Site where)
     json = keeper.text(json_report(true, [this](JsonWriter& writer) { write_estimate(writer, estimate); }));
 }
 
-OwnedPlan::OwnedPlan(const Plan& plan, const std::optional<Cache>& its_cache)
-    : loadproof_plan{.struct_size = sizeof(loadproof_plan)} {
+OwnedPlan::OwnedPlan(const EnginePlan& planned) : loadproof_plan{.struct_size = sizeof(loadproof_plan)} {
+    const Plan& plan = planned.plan;
     fits = plan.verdict == Verdict::fits;
     verdict = keeper.text(name_of(plan.verdict));
     pool_count = plan.pools.size();
@@ -105,7 +104,7 @@ OwnedPlan::OwnedPlan(const Plan& plan, const std::optional<Cache>& its_cache)
     allocation_count = plan.allocations.size();
     allocations = keeper.list(plan.allocations, [this](const Charge& each) { return kept_allocation(keeper, each); });
 
-    cache = kept_cache(keeper, its_cache);
+    cache = kept_cache(keeper, planned.cache);
     would_fit_count = plan.remedies.size();
     would_fit_changes = keeper.list(plan.remedies, [this](const Remedy& remedy) { return keeper.text(remedy.change); });
     reserve_bytes = plan.reserve.count();
@@ -114,27 +113,19 @@ OwnedPlan::OwnedPlan(const Plan& plan, const std::optional<Cache>& its_cache)
     doubts = kept_doubts(keeper, plan.doubts);
     advice_count = plan.advice.size();
     advice = keeper.list(plan.advice, [this](const std::string& line) { return keeper.text(line); });
-}
-
-OwnedPlan::OwnedPlan(const EnginePlan& planned) : OwnedPlan(planned.plan, planned.cache) {
     command_count = planned.command.size();
     command = keeper.list(planned.command, [this](const std::string& word) { return keeper.text(word); });
     text = keeper.text(planned.text({}));
     json = keeper.text(json_report(fits, [&](JsonWriter& writer) { planned.write(writer.field("verdict", verdict)); }));
-}
-
-OwnedPlan::OwnedPlan(const Estimate& estimate, const BankPlan& plan) : OwnedPlan(plan, plan.placement.cache) {
-    has_host_banks = plan.placement.has_host_banks;
-    pinned_layer_count = plan.placement.pinned_layers.size();
-    pinned_layers = keeper.keep(plan.placement.pinned_layers)->data();
-    pageable_layer_count = plan.placement.pageable_layers.size();
-    pageable_layers = keeper.keep(plan.placement.pageable_layers)->data();
-    pinned_bytes = plan.pinned_bytes.count();
-    registrations = plan.registrations;
-
-    text = keeper.text(plan_text(estimate, plan) + '\n' + verdict_text(plan));
-    json = keeper.text(
-        json_report(fits, [&](JsonWriter& writer) { write_plan(writer.field("verdict", verdict), estimate, plan); }));
+    if (!planned.host_banks) return;
+    const HostBanks& banks = *keeper.keep(*planned.host_banks);
+    has_host_banks = true;
+    pinned_layer_count = banks.pinned_layers.size();
+    pinned_layers = banks.pinned_layers.data();
+    pageable_layer_count = banks.pageable_layers.size();
+    pageable_layers = banks.pageable_layers.data();
+    pinned_bytes = banks.pinned_bytes.count();
+    registrations = banks.registrations;
 }
 
 }  // namespace loadproof::capi

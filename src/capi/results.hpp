@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "engines/banks/planner.hpp"
-#include "engines/interface/engine.hpp"
+#include "engines/engine.hpp"
 
 // What a C caller gets: each is its C struct, followed by all that the struct points to.
 namespace loadproof::capi {
@@ -42,21 +41,18 @@ struct OwnedRefusal : loadproof_refusal {
 };
 
 struct OwnedEstimate : loadproof_estimate {
-    explicit OwnedEstimate(Estimate made, Site where = {});
+    OwnedEstimate(Estimate sized, Estimate read, EstimateRequest asked);
 
     Estimate estimate;
-    Site site;  // Only where the model is.
+    Estimate as_read;  // Before an engine sized it, for any to plan.
+    EstimateRequest request;
     Keeper keeper;
 };
 
 struct OwnedPlan : loadproof_plan {
-    OwnedPlan(const Estimate& estimate, const BankPlan& plan);
     explicit OwnedPlan(const EnginePlan& planned);
 
     Keeper keeper;
-
-private:
-    OwnedPlan(const Plan& plan, const std::optional<Cache>& its_cache);
 };
 
 }  // namespace loadproof::capi

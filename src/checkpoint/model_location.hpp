@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/folder_source.hpp"
+#include "os/folder_source.hpp"
 #include "io/source.hpp"
 
 namespace loadproof {

@@ -106,6 +106,16 @@ Flags::Taken Flags::take(std::string_view typed) const {
     return flag->take(std::string(word.substr(name.size() + 1)));
 }
 
+Flags::Taken Flags::take_all(std::span<const std::string> words) const {
+    for (auto word = words.begin(); word != words.end(); ++word) {
+        const Flag* flag = named(*word);
+        std::string whole = *word;
+        if (flag != nullptr && !flag->value_name.empty() && word + 1 != words.end()) whole += '=' + *++word;
+        if (const Taken taken = take(whole); !taken) return std::unexpected(fmt::format("{}: {}", excerpt(whole), taken.error()));
+    }
+    return {};
+}
+
 void Flags::seconds(std::string name, std::optional<std::chrono::milliseconds>& target, std::string help) {
     add({std::move(name), "SECONDS", std::move(help), [&target](const std::string& typed) -> Taken {
              constexpr auto units = std::to_array<std::pair<std::string_view, double>>(

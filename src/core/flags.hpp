@@ -71,6 +71,9 @@ public:
     // For "--name=VALUE", or a switch's "--name".
     [[nodiscard]] Taken take(std::string_view typed) const;
 
+    // The same for a command's words, in which a value may also follow its flag. The error names the word.
+    [[nodiscard]] Taken take_all(std::span<const std::string> words) const;
+
     // By any of its spellings. Null where there is none.
     [[nodiscard]] const Flag* named(std::string_view name) const;
 

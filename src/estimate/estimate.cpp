@@ -8,20 +8,28 @@
 #include "checkpoint/whole_model.hpp"
 #include "core/async.hpp"
 #include "core/doubt.hpp"
-#include "engines/banks/bank_sizing.hpp"
+#include "experts/bank_sizing.hpp"
 #include "estimate/doubts.hpp"
-#include "estimate/model_cache.hpp"
 #include "io/subfolder.hpp"
 
 namespace loadproof {
 namespace {
 
-bool needs_a_cache_rule(const EstimateRequest& request) { return request.cache && !request.stated_cache; }
+Result<std::optional<ModelConfig>> config_or_params(const Checkpoint& checkpoint, Source& source) {
+    if (checkpoint.is_pipeline || checkpoint.format == Format::gguf) return std::nullopt;
+    if (!checkpoint.config || *checkpoint.config) return checkpoint.config;
+    return ModelConfig::read(source, params_name);
+}
 
-Result<Estimate> with_its_cache(Estimate estimate, const EstimateRequest& request) {
-    if (const auto stated = request.stated_cache) estimate.cache = Cache{.kv_bytes = *stated, .total_bytes = *stated};
-    if (needs_a_cache_rule(request)) estimate.cache = TRY(size_cache(estimate.cache_shapes, *request.cache));
-    return estimate;
+// Whether what --with added runs by itself, with a cache of its own. A projector or an adapter does not.
+Result<bool> is_draft_model(const Checkpoint& checkpoint, Source& source, bool may_own_the_config) {
+    if (checkpoint.format == Format::gguf) {
+        return checkpoint.metadata.text("general.type").value_or(std::nullopt).value_or("model") == "model" &&
+               checkpoint.architecture != "clip";
+    }
+    // An adapter's folder often holds a copy of its base's config.
+    if (!may_own_the_config || TRY(is_adapter(checkpoint, source))) return false;
+    return TRY(source.has(config_name)) || TRY(source.has(params_name));
 }
 
 // `folder` is that of the checkpoint that it is about, as seen from the model's.
@@ -75,8 +83,9 @@ Result<void> add_banks(Estimate& estimate, const Model& model, Source& source, c
 }
 
 // For a model or a draft. An adapter has neither layers nor a cache of its own.
-Result<void> add_what_running_takes(Estimate& estimate, const Model& model, Source& source, std::string_view folder,
+Result<void> add_what_running_takes(Estimate& estimate, const std::shared_ptr<const Model>& kept, Source& source, std::string_view folder,
                                     const EstimateRequest& request, Standing standing) {
+    const Model& model = *kept;
     const Checkpoint& checkpoint = model.checkpoint();
     add_warning(estimate, doubt_of_missing_blocks(model, standing), folder);
     if (checkpoint.is_pipeline) {
@@ -92,9 +101,8 @@ Result<void> add_what_running_takes(Estimate& estimate, const Model& model, Sour
         add_warning(estimate, doubt_of_missing_layers(model, **config, standing), folder);
         add_warning(estimate, doubt_of_widening(checkpoint, **config), folder);
     }
-    if (!needs_a_cache_rule(request)) return {};
-    estimate.cache_shapes.push_back(TRY(read_cache_shape(checkpoint, source)));
-    if (checkpoint.format == Format::safetensors)
+    if (request.cache) estimate.running.push_back({std::string(folder), kept, config});
+    if (request.needs_a_cache_rule() && checkpoint.format == Format::safetensors)
         add_warning(estimate, TRY(doubt_of_another_engine(checkpoint, source)), folder);
     return {};
 }
@@ -116,12 +124,12 @@ Result<bool> add_companion(Estimate& estimate, Source& source, const Companion& 
     // A config.json beside the model's own safetensors is the model's.
     const bool may_own_the_config = !companion.folder.empty() || estimate.format == Format::gguf;
     if (TRY(is_draft_model(checkpoint, source, may_own_the_config))) {
-        TRY(add_what_running_takes(estimate, model, source, companion.folder, request, Standing::draft));
+        TRY(add_what_running_takes(estimate, kept, source, companion.folder, request, Standing::draft));
         estimate.companions.back().runs = true;
         return true;
     }
     if (checkpoint.format == Format::gguf || TRY(is_adapter(checkpoint, source))) return false;
-    if (needs_a_cache_rule(request)) {
+    if (request.needs_a_cache_rule()) {
         estimate.warnings.push_back(
             {"no_draft_cache",
              first + " has no config.json of its own, so it is taken for an adapter and gets no cache"});
@@ -145,8 +153,8 @@ Result<void> add_around_adapter(Estimate& estimate, const Checkpoint& adapter, S
                                 const EstimateRequest& request) {
     const bool has_its_base = TRY(add_companions(estimate, source, request));
     if (!has_its_base) add_warning(estimate, doubt_of_lone_adapter(adapter, source));
-    if (needs_a_cache_rule(request) && estimate.cache_shapes.empty())
-        estimate.cache_shapes.push_back(TRY(read_cache_shape(adapter, source)));
+    if (request.cache && estimate.running.empty())
+        estimate.running.push_back({"", estimate.model, config_or_params(adapter, source)});
     return {};
 }
 
@@ -173,12 +181,9 @@ Result<Estimate> estimate_checkpoint(Source& source, const EstimateRequest& requ
     if (TRY(is_adapter(checkpoint, source))) {
         TRY(add_around_adapter(estimate, checkpoint, source, request));
     } else {
-        TRY(add_what_running_takes(estimate, model, source, "", request, Standing::model));
+        TRY(add_what_running_takes(estimate, estimate.model, source, "", request, Standing::model));
         std::ignore = TRY(add_companions(estimate, source, request));
     }
-    if (request.stated_cache)
-        add_warning(estimate, warn_of_small_stated_cache(checkpoint, source, request.cache, *request.stated_cache));
-
     // Where one file was named, what lies around it is no surprise.
     if (request.file.empty() || checkpoint.index) {
         std::vector<std::string_view> counted;
@@ -206,7 +211,7 @@ Result<Estimate> estimate_in_its_folder(Source& source, EstimateRequest request)
 
 Result<Estimate> estimate_model(Source& source, const EstimateRequest& request) {
     try {
-        if (!request.is_table) return with_its_cache(TRY(estimate_in_its_folder(source, request)), request);
+        if (!request.is_table) return estimate_in_its_folder(source, request);
         if (request.file.empty()) return refuse(Code::not_a_file, source.name(), "expected a table, found a folder");
         return estimate_table(*TRY(source.open(request.file)), request);
     } catch (const std::bad_alloc&) {
@@ -217,9 +222,13 @@ Result<Estimate> estimate_model(Source& source, const EstimateRequest& request) 
 Result<Estimate> estimate_table(File& file, const EstimateRequest& request) {
     if (!request.companions.empty() || !request.variant.empty() || request.bank_format)
         return refuse(Code::unsupported, file.path(), "a table takes no companion, variant or bank format");
-    if (needs_a_cache_rule(request)) return refuse_unproven(file.path(), "a table says nothing of a cache");
+    if (request.needs_a_cache_rule()) return refuse_unproven(file.path(), "a table says nothing of a cache");
     Banks banks = TRY(size_table_banks(TRY(read_layer_table(file)), request.layout));
-    return with_its_cache({{.banks_status = BanksStatus::sized, .banks = std::move(banks)}, Format::table}, request);
+    return Estimate{.format = Format::table, .banks_status = BanksStatus::sized, .banks = std::move(banks)};
+}
+
+std::string_view name_of(BanksStatus status) {
+    return std::array{"sized", "dense", "unsized"}.at(std::to_underlying(status));
 }
 
 std::string_view name_of(Format format) {

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "core/arena.hpp"
+#include "os/arena.hpp"
 #include "core/async.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"

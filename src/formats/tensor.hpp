@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/arena.hpp"
+#include "os/arena.hpp"
 #include "core/bytes.hpp"
 #include "formats/element_types.hpp"
 

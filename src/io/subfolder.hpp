@@ -13,6 +13,18 @@ namespace loadproof {
 // "a/b", for a path that the file `named_in` spells "./a//b". One that could leave the folder is refused.
 [[nodiscard]] Result<std::string> path_that_stays_inside(std::string_view path, std::string_view named_in);
 
+// Makes a refusal about a file in that folder name the folder too, if it does not already.
+template <class T>
+[[nodiscard]] Result<T> seen_from_above(const std::string& folder, Result<T> result) {
+    if (result || folder.empty()) return result;
+    Refusal& refusal = result.error();
+    if (refusal.file.empty() || refusal.file.starts_with('/') || (refusal.file + '/').starts_with(folder + '/'))
+        return result;
+    refusal.file = path_in(folder, refusal.file);
+    refusal.message = path_in(folder, refusal.message);
+    return result;
+}
+
 // One folder of another source, as a source of its own.
 class Subfolder final : public Source {
 public:
@@ -35,14 +47,8 @@ public:
     // Makes a refusal name its file as the parent would, if it does not already.
     template <class T>
     [[nodiscard]] Result<T> seen_from_parent(Result<T> result) const {
-        if (result || folder_.empty()) return result;
-        Refusal& refusal = result.error();
-        if (refusal.file.empty() || refusal.file.starts_with('/') || refusal.file == name() ||
-            (refusal.file + '/').starts_with(folder_ + '/'))
-            return result;
-        refusal.file = path_in(folder_, refusal.file);
-        refusal.message = path_in(folder_, refusal.message);
-        return result;
+        if (!result && result.error().file == name()) return result;
+        return seen_from_above(folder_, std::move(result));
     }
 
 private:

@@ -107,14 +107,14 @@ std::expected<std::vector<Card>, std::string> cards_sized(std::string_view text,
     }
     std::vector<Card> cards;
     cards.reserve(items.size());
-    for (const std::string_view item : items) cards.push_back(card_with(TRY(parse_size(item)), capability));
+    for (const std::string_view item : items) cards.push_back(card_with(TRY(parse_size_with_a_unit(item)), capability));
     if (cards.empty() || cards.size() > most_gpus) return wrong_count();
     return cards;
 }
 
 Card card_with(Bytes memory, ComputeCapability capability) {
     const auto alike = std::ranges::find(known_cards(), capability, &KnownCard::capability);
-    return {"Virtual GPU", memory, capability,
+    return {std::string(unnamed_card), memory, capability,
             (alike != known_cards().end() ? *alike : known_cards().front()).multiprocessors};
 }
 

@@ -38,6 +38,7 @@ struct ReservedCard {
 };
 
 inline constexpr std::size_t most_gpus = 64;
+inline constexpr std::string_view unnamed_card = "Virtual GPU";
 
 // "h100", "2xrtx3090", "RTX 5090, 3060". The error lists the nearest names.
 [[nodiscard]] std::expected<std::vector<Card>, std::string> cards_named(std::string_view text);

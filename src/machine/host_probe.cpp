@@ -1,12 +1,9 @@
 #include "machine/host_probe.hpp"
 
-#include <fcntl.h>
-#include <sys/statvfs.h>
 
 #include <array>
 
 #include "core/text.hpp"
-#include "io/descriptor.hpp"
 #include "machine/proc_text.hpp"
 
 namespace loadproof {
@@ -160,28 +157,7 @@ Reading limit_of_this_process(const ReadSystemFile& read, std::string_view name)
 
 constexpr std::string_view address_limit = "Max address space";
 
-std::optional<Bytes> free_shared_memory() {
-    struct statvfs facts{};
-    if (::statvfs("/dev/shm", &facts) != 0) return std::nullopt;
-    return (Tally(facts.f_bavail) * facts.f_frsize).bytes();
-}
-
 }  // namespace
-
-SystemText read_system_file(const std::string& path) {
-    constexpr std::size_t most_bytes = std::size_t{256} << 20U;  // smaps lists a mapping for every bank.
-    const Descriptor file(uninterrupted([&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK); }));
-    if (!file) return std::unexpected(errno);
-    std::string text;
-    std::array<char, 4096> chunk{};
-    while (text.size() < most_bytes) {
-        const ssize_t got = uninterrupted([&] { return ::read(file.number(), chunk.data(), chunk.size()); });
-        if (got < 0) return std::unexpected(errno);
-        if (got == 0) return text;
-        text.append(chunk.data(), static_cast<std::size_t>(got));
-    }
-    return std::unexpected(EFBIG);
-}
 
 Reading host_free_memory(const ReadSystemFile& read) {
     const std::string meminfo = read("/proc/meminfo").value_or("");
@@ -204,9 +180,8 @@ bool is_wsl(const ReadSystemFile& read) {
 }
 
 Host probe_host(const ReadSystemFile& read) {
-    const Bytes page = Bytes::of(static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE))).value_or(64_KiB);
     const Reading free = host_free_memory(read);
-    Host host{.page = page, .is_wsl = is_wsl(read), .shared_memory = free_shared_memory()};
+    Host host{.page = page_size(), .is_wsl = is_wsl(read), .shared_memory = free_space_in("/dev/shm")};
     if (free) host.free = *free;
     if (!free) host.unknown_because = free.error();
     if (const Bytes limit = limit_of_this_process(read, address_limit).value_or(no_limit); limit < no_limit)

@@ -1,18 +1,11 @@
 #pragma once
 
 #include <expected>
-#include <functional>
 #include <string>
 
 #include "machine/machine.hpp"
 
 namespace loadproof {
-
-// A file's text, or the errno of the failure to read it.
-using SystemText = std::expected<std::string, int>;
-using ReadSystemFile = std::function<SystemText(const std::string& path)>;
-
-[[nodiscard]] SystemText read_system_file(const std::string& path);
 
 // The least of MemAvailable, the headroom of every enclosing cgroup, the nodes of a cpuset, strict overcommit's limit,
 // and `ulimit -v` and `-d`. Swap does not count, nor does a NUMA node with no CPU. The error says which reading could

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/bytes.hpp"
+#include "machine/cards.hpp"
+#include "os/system.hpp"
 
 // What a machine has free. Null is unknown, which is not zero and never fits.
 namespace loadproof {
@@ -14,6 +15,7 @@ struct Device {
     std::optional<Bytes> total;
     Bytes granule = 2_MiB;
     std::string unknown_because;
+    std::optional<Card> card;  // Where it was named or surveyed.
 };
 
 struct Host {
@@ -32,10 +34,30 @@ struct Host {
     }
 };
 
+// What a command takes from the shell that it is pasted into, beside its own words. By default that is nothing.
+struct Inherited {
+    Variables variables;
+    ReadSystemFile read_file = [](const std::string& /*path*/) -> SystemText { return std::unexpected(ENOENT); };
+
+    [[nodiscard]] static Inherited from_this_process() { return {environment(), read_system_file}; }
+};
+
+// What must stay free, and the caps on what is left. Null takes the default.
+struct Reserves {
+    std::optional<Bytes> device;  // Of each.
+    std::optional<Bytes> host;
+    std::optional<Bytes> limit;
+    std::optional<Bytes> pin_budget;
+};
+
 struct Machine {
     std::vector<Device> devices;
     Host host;
-    bool is_unified = false;  // The devices and the host share their memory.
+    bool is_unified = false;    // The devices and the host share their memory.
+    bool is_described = false;  // Its GPUs are not this machine's, so an engine may take one of them for several.
+    bool is_host_stated = false;
+    Inherited inherited;
+    Variables selection;  // What a command must set to find these GPUs, and in this order.
 
     [[nodiscard]] bool has_device() const { return !devices.empty(); }
     [[nodiscard]] std::optional<Bytes> free_on(std::size_t device) const {

@@ -45,14 +45,6 @@ Room pinned_room(const Machine& machine, const Reserves& reserves) {
 
 }  // namespace
 
-void declare_flags(Flags& flags, Reserves& reserves) {
-    flags.size_with_a_unit("--reserve", reserves.device,
-                           "Device memory to leave free (default: 1GiB or 1/32, if that is more)");
-    flags.size("--limit", reserves.limit, "A cap on the device's room, or with no device on the host's");
-    flags.size_with_a_unit("--host-reserve", reserves.host, "Host memory to leave free (default 3GiB)");
-    flags.size("--pin-budget", reserves.pin_budget, "The most host memory to pin (default: the host's room)");
-}
-
 void declare_accepted_doubts(Flags& flags, std::vector<Doubt>& accepted) {
     const auto take_doubt = [&accepted](const std::string& typed) -> Flags::Taken {
         const auto doubt = doubt_named(typed);

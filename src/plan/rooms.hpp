@@ -6,15 +6,6 @@
 
 namespace loadproof {
 
-// What must stay free, and the caps on what is left. Null takes the default.
-struct Reserves {
-    std::optional<Bytes> device;  // Of each.
-    std::optional<Bytes> host;
-    std::optional<Bytes> limit;
-    std::optional<Bytes> pin_budget;
-};
-
-void declare_flags(Flags& flags, Reserves& reserves);
 void declare_accepted_doubts(Flags& flags, std::vector<Doubt>& accepted);
 
 // What a pool may hold: free less reserve, never below zero.

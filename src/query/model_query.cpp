@@ -4,7 +4,7 @@
 
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/model_location.hpp"
-#include "io/folder_source.hpp"
+#include "os/folder_source.hpp"
 #include "io/subfolder.hpp"
 #include "query/model_names.hpp"
 #include "remote/locate.hpp"
@@ -51,14 +51,6 @@ Result<Companion> locate_companion(const std::string& typed, const Location& mod
 
 }  // namespace
 
-std::string EstimatedModel::local_folder() const {
-    return is_remote(source->name()) ? "" : path_in(source->name(), estimate.folder);
-}
-
-std::string EstimatedModel::remote_folder() const {
-    return is_remote(source->name()) ? path_in(source->name(), estimate.folder) : "";
-}
-
 Result<Location> locate_anywhere(const std::string& model, const ModelQuery& query) {
     return TRY(locate_by_name(model, query)).location;
 }
@@ -80,6 +72,8 @@ Result<EstimatedModel> estimate_anywhere(const ModelQuery& query) {
     std::ranges::move(TRY(companions_of(model, query)), std::back_inserter(request.companions));
     Estimate estimate = TRY(estimate_model(*model.location.source, request));
     estimate.unused_projector = std::move(model.unused_projector);
+    const std::string& source = model.location.source->name();
+    (is_remote(source) ? estimate.remote_folder : estimate.local_folder) = path_in(source, estimate.folder);
     return EstimatedModel{.source = std::move(model.location.source), .estimate = std::move(estimate)};
 }
 

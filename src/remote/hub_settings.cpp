@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "io/folder_source.hpp"
+#include "os/folder_source.hpp"
 
 namespace loadproof {
 namespace {

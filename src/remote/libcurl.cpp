@@ -1,18 +1,18 @@
 #include "remote/libcurl.hpp"
 
-#include <dlfcn.h>
 
 #include <optional>
+#include "os/system.hpp"
 
 namespace loadproof {
 
 Result<const Curl*> libcurl() {
     static const auto loaded = []() -> std::optional<Curl> {
-        void* library = ::dlopen("libcurl.so.4", RTLD_NOW);
+        void* library = load_library("libcurl.so.4");
         if (library == nullptr) return std::nullopt;
         Curl curl;
 #define LOADPROOF_FIND(name)                                                            \
-    curl.name = reinterpret_cast<decltype(curl.name)>(::dlsym(library, "curl_" #name)); \
+    curl.name = reinterpret_cast<decltype(curl.name)>(symbol_in(library, "curl_" #name)); \
     if (curl.name == nullptr) return std::nullopt;
         LOADPROOF_CURL_CALLS(LOADPROOF_FIND)
 #undef LOADPROOF_FIND

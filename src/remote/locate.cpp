@@ -38,10 +38,7 @@ Result<Location> locate_in_cache(const HubAddress& address, const std::string& c
 }  // namespace
 
 bool is_remote(std::string_view model) {
-    // An earlier release took such a name for a path, so a path that is there still wins.
-    std::error_code error;
-    if (model.starts_with(ollama_prefix)) return !std::filesystem::exists(model, error);
-    return model.starts_with("hf:") || has_web_scheme(with_its_scheme(model));
+    return model.starts_with("hf:") || model.starts_with(ollama_prefix) || has_web_scheme(with_its_scheme(model));
 }
 
 Result<Location> locate_remote(std::string_view model, const std::shared_ptr<Transport>& transport,

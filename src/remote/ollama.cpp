@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "core/text.hpp"
-#include "io/folder_source.hpp"
+#include "os/folder_source.hpp"
 #include "io/subfolder.hpp"
 #include "io/text_file.hpp"
 #include "remote/remote_source.hpp"

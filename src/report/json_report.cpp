@@ -15,18 +15,12 @@ void write_banks(JsonWriter& json, const Banks& banks) {
 }
 
 void write_cache(JsonWriter& json, const Cache& cache) {
-    json.field("rule", cache.rule());
-    json.field("build", cache.build.transform([](Build build) { return std::to_underlying(build); }));
-    json.field("kv_bytes", cache.kv_bytes);
+    json.field("rule", cache.rule).field("build", cache.build).field("kv_bytes", cache.kv_bytes);
     json.field("state_bytes", cache.state_bytes).field("total_bytes", cache.total_bytes);
 }
 
 void write_doubts(JsonWriter& json, const std::vector<Doubt>& doubts) {
     json.field("doubts", doubts | std::views::transform([](Doubt doubt) { return name_of(doubt); }));
-}
-
-void write_launch(JsonWriter& json, const CacheSettings& settings) {
-    json.field("context", settings.context).field("parallel", settings.parallel);
 }
 
 void write_breakdown(JsonWriter& json, const Breakdown& breakdown) {
@@ -53,7 +47,7 @@ void write_refusal(JsonWriter& json, const Refusal& refusal) {
 }
 
 void write_engine(JsonWriter& json, const Estimate& estimate) {
-    const EngineIdentity engine = estimate.engine.value_or(EngineIdentity{"banks", LOADPROOF_VERSION});
+    const EngineIdentity engine = estimate.engine;
     json.field("engine", [&] { json.field("name", engine.name).field("version", engine.version); });
 }
 
@@ -101,23 +95,6 @@ void write_allocations(JsonWriter& json, const Plan& plan) {
         json.field("bytes", allocation.bytes).field("charged_bytes", allocation.charged_bytes);
         json.field("purpose", name_of(allocation.purpose)).field("certainty", name_of(allocation.certainty));
     });
-}
-
-void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan) {
-    Estimate as_launched = estimate;
-    as_launched.cache = plan.placement.cache;
-    json.field("estimate", [&] { write_estimate(json, as_launched); });
-    json.object_or_null("launch", as_launched.cache ? as_launched.cache->settings : std::nullopt, write_launch);
-    json.field("residency", [&] {
-        json.field("host_banks", plan.placement.has_host_banks);
-        json.field("pinned_layers", plan.placement.pinned_layers);
-        json.field("pageable_layers", plan.placement.pageable_layers);
-        json.field("pinned_bytes", plan.pinned_bytes).field("registrations", plan.registrations);
-    });
-    write_admission(json, plan);
-    write_allocations(json, plan);
-    json.field("working_bytes", plan.working_bytes);
-    write_engine(json, estimate);
 }
 
 }  // namespace loadproof

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/banks/planner.hpp"
+#include "plan/plan.hpp"
 #include "estimate/estimate.hpp"
 #include "report/json_writer.hpp"
 
@@ -17,9 +17,5 @@ void write_pools(JsonWriter& json, const Plan& plan);
 // What the plans of all engines have, from the pools to the advice.
 void write_admission(JsonWriter& json, const Plan& plan);
 void write_allocations(JsonWriter& json, const Plan& plan);
-
-// All but the verdict, which `verify` replaces with its own. Scripts from before --engine may compare whole
-// allocations, so those have their purposes only where it is given.
-void write_plan(JsonWriter& json, const Estimate& estimate, const BankPlan& plan);
 
 }  // namespace loadproof

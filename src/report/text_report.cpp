@@ -44,6 +44,14 @@ std::string breakdown_lines(const Breakdown& breakdown) {
     return lines;
 }
 
+std::string_view flag_that_states(const Pool& pool) {
+    if (pool.is_unified) return "--unified and --device-memory";
+    if (pool.place == pinned_memory) return "--pin-budget";
+    return pool.place == pageable_memory ? "--host-memory" : "--device-memory";
+}
+
+}  // namespace
+
 std::string banks_line(const Banks& banks) {
     std::string strides;
     for (const Component& component : banks.components) {
@@ -62,7 +70,7 @@ std::string banks_line(const Banks& banks) {
 std::string cache_lines(const Cache& cache) {
     const std::string size =
         fmt::format("cache    {} = {} B", in_binary_units(cache.total_bytes), grouped(cache.total_bytes.count()));
-    if (!cache.other_engine.empty()) return fmt::format("{} {}\n", size, cache.summary);
+    if (!cache.summary.empty()) return fmt::format("{} {}\n", size, cache.summary);
     if (!cache.settings) return size + ", as stated\n";
     const CacheSettings& settings = *cache.settings;
     std::string lines = fmt::format("{} for {} in {}\n         ", size, counted(settings.context, "token"),
@@ -71,19 +79,7 @@ std::string cache_lines(const Cache& cache) {
         lines +=
             fmt::format("{} of KV as {}/{}, ", in_binary_units(cache.kv_bytes), settings.key_type, settings.value_type);
     if (cache.state_bytes > 0_B) lines += fmt::format("{} of recurrent state, ", in_binary_units(cache.state_bytes));
-    return lines + fmt::format("as in llama.cpp {}\n", std::to_underlying(cache.build.value_or(Build::older)));
-}
-
-std::string layers_line(const Banks& banks, const Placement& placement) {
-    if (!placement.has_host_banks) return "layers   with the other weights, so no banks are allocated\n";
-    constexpr std::size_t most_cells = 64;
-    const std::size_t cells = std::min(banks.layers.size(), most_cells);
-    std::string line = "layers   ";
-    for (std::size_t cell = 0; cell < cells; ++cell) {
-        line += placement.pins(banks.layers[cell * banks.layers.size() / cells]) ? full_cell : empty_cell;
-    }
-    return line +
-           fmt::format("  {} pinned, {} pageable\n", placement.pinned_layers.size(), placement.pageable_layers.size());
+    return lines + fmt::format("as in {} {}\n", cache.rule, cache.build.value_or(0));
 }
 
 std::string pool_line(const Pool& pool) {
@@ -94,14 +90,6 @@ std::string pool_line(const Pool& pool) {
         static_cast<std::size_t>(std::lround(std::min(1.0, ratio(pool.need, *pool.room.bytes)) * width));
     return fmt::format("{} {:>10}  {}\n", need, in_binary_units(*pool.room.bytes), bar(filled, width));
 }
-
-std::string_view flag_that_states(const Pool& pool) {
-    if (pool.is_unified) return "--unified and --device-memory";
-    if (pool.place == pinned_memory) return "--pin-budget";
-    return pool.place == pageable_memory ? "--host-memory" : "--device-memory";
-}
-
-}  // namespace
 
 std::string heading_of(const Estimate& estimate) {
     if (!estimate.weight_bytes) return "layer-type table\n";
@@ -136,20 +124,6 @@ std::string estimate_text(const Estimate& estimate, Palette palette) {
     if (estimate.banks) text += banks_line(*estimate.banks);
     if (estimate.cache) text += cache_lines(*estimate.cache);
     if (estimate.breakdown && !estimate.breakdown->by_type.empty()) text += breakdown_lines(*estimate.breakdown);
-    return text + warning_lines(estimate, palette);
-}
-
-std::string plan_text(const Estimate& estimate, const BankPlan& plan, Palette palette) {
-    std::string text = heading_of(estimate) + '\n';
-    if (estimate.banks) text += banks_line(*estimate.banks) + layers_line(*estimate.banks, plan.placement);
-    text += plan.placement.cache ? cache_lines(*plan.placement.cache)
-                                 : "cache    is not counted without --context or --cache-bytes\n";
-    text += fmt::format("reserve  {} is left for compute buffers and the engine's own context, which are not sized\n\n",
-                        in_binary_units(plan.reserve));
-    text += fmt::format("{:>18} {:>10}\n", "need", "room");
-    for (const Pool& pool : plan.pools) {
-        if (pool.need > 0_B) text += pool_line(pool);
-    }
     return text + warning_lines(estimate, palette);
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engines/banks/planner.hpp"
+#include "plan/plan.hpp"
 #include "estimate/estimate.hpp"
 #include "report/colour.hpp"
 
@@ -11,9 +11,6 @@ namespace loadproof {
 
 [[nodiscard]] std::string estimate_text(const Estimate& estimate, Palette palette = {});
 [[nodiscard]] std::string layers_text(const Estimate& estimate);
-
-// The model, its placement and its pools, without the verdict.
-[[nodiscard]] std::string plan_text(const Estimate& estimate, const BankPlan& plan, Palette palette = {});
 
 // For a plan that is not admitted: by how much it falls short, or what is unknown.
 [[nodiscard]] std::string verdict_reason(const Plan& plan);
@@ -29,6 +26,10 @@ namespace loadproof {
 // The first line of a report, and its warnings.
 [[nodiscard]] std::string heading_of(const Estimate& estimate);
 [[nodiscard]] std::string warning_lines(const Estimate& estimate, Palette palette);
+
+[[nodiscard]] std::string banks_line(const Banks& banks);
+[[nodiscard]] std::string cache_lines(const Cache& cache);
+[[nodiscard]] std::string pool_line(const Pool& pool);
 
 // `filled` of `width` cells.
 [[nodiscard]] std::string bar(std::size_t filled, std::size_t width);

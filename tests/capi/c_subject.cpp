@@ -115,7 +115,7 @@ Result<Estimate> estimate_in_c(HeldEstimate& held, Source& source, const Estimat
     if (const loadproof_refusal* refusal = ask(source, request, &theirs)) return received(refusal);
     held = HeldEstimate(theirs, loadproof_free_estimate);
 
-    Estimate estimate = estimate_model(source, request).value_or(Estimate());
+    Estimate estimate = reference_estimate(source, request).value_or(Estimate());
     estimate.weight_bytes = received(theirs->weight_bytes);
     estimate.tensor_bytes = received(theirs->tensor_bytes);
     estimate.banks_status = named<BanksStatus>(theirs->banks_status);

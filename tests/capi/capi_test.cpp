@@ -12,35 +12,21 @@
 namespace loadproof::subjects {
 namespace {
 
-// The C API always counts llama.cpp's working memory, which the laws of the loader's own sums do not expect.
-Parts reference_with_working_memory() {
-    return {.plan = [](const Estimate& estimate, const Machine& machine, BankLaunch launch) {
-        launch.counts_working_memory = true;
-        return plan_launch(estimate, machine, launch);
-    }};
-}
-
 TEST(CApi, KeepsTheLaws) {
-    const auto in_process = runner::properties_of(subject_of(reference_with_working_memory()));
     for (const runner::Property& property : runner::properties_of(subject_of(through_the_c_api()))) {
-        const auto twin = std::ranges::find(in_process, property.name, &runner::Property::name);
-        // These put a source of their own in a folder's place.
-        if (has_word("report.failed_call remote.equals_local capture.twin", property.name)) continue;
+        // These put a source of their own in a folder's place, or know an engine by its flags alone.
+        if (has_word("report.failed_call remote.equals_local capture.twin", property.name) || !property.recipe.engine.empty()) continue;
+        // Most models at the limit of a count are too large for a file system, so more of those are drawn.
         int tried = 0;
-        for (std::uint64_t index = 0; index < 100; ++index) {
+        for (std::uint64_t index = 0; tried < 60 && index < 2000; ++index) {
             Case example = runner::generate_case(property, 1, index).example;
             example.on_disk = true;
             if (!cases::can_be_written(cases::render(example))) continue;
             const Outcome outcome = property.on(example);
-            if (outcome) {
-                ++tried;
-                continue;
-            }
-            const Outcome expected = twin->on(example);
-            ASSERT_FALSE(expected) << property.name << ", case " << index << ": " << outcome.error().detail;
-            EXPECT_EQ(outcome.error().detail, expected.error().detail);
+            ASSERT_TRUE(outcome) << property.name << ", case " << index << ": " << outcome.error().detail;
+            ++tried;
         }
-        EXPECT_GT(tried, property.recipe.size == cases::Recipe::Size::near_limit ? -1 : 50) << property.name;
+        EXPECT_EQ(tried, 60) << property.name;
     }
 }
 

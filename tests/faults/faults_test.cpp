@@ -29,7 +29,7 @@ public:
             const Location location = TRY(locate_model(model_));
             EstimateRequest request = request_;
             request.file = location.file;
-            return estimate_model(*location.source, request);
+            return subjects::reference_estimate(*location.source, request);
         } catch (const std::bad_alloc&) {  // As in main.
             return out_of_memory();
         }

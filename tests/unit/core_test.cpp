@@ -2,7 +2,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "case/types.hpp"
-#include "core/arena.hpp"
+#include "os/arena.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "report/escape.hpp"

@@ -25,7 +25,7 @@ std::string cause_of(const Refusal& refusal) {
 }
 
 std::string estimate_of(const cases::Image& image, const EstimateRequest& request) {
-    const Result<Estimate> estimate = estimate_model(*fuzzed_source(image), request);
+    const Result<Estimate> estimate = subjects::reference_estimate(*fuzzed_source(image), request);
     if (!estimate) return cause_of(estimate.error());
     std::string said = fmt::format("{} {} {}", estimate->weight_bytes.value_or(0_B).count(),
                                    estimate->tensor_bytes.value_or(0_B).count(),

@@ -13,7 +13,7 @@
 #include "formats/safetensors_header.hpp"
 #include "formats/safetensors_index.hpp"
 #include "fuzz/targets/inputs.hpp"
-#include "io/folder_source.hpp"
+#include "os/folder_source.hpp"
 #include "io/text_file.hpp"
 #include "machine/proc_text.hpp"
 #include "render/gguf_writer.hpp"

@@ -7,7 +7,7 @@
 #include "checkpoint/numbered_names.hpp"
 #include "core/text.hpp"
 #include "engines/llama_cpp/architectures.hpp"
-#include "engines/llama_cpp/model_types.hpp"
+#include "engines/llama_cpp/architectures.hpp"
 #include "estimate/estimate.hpp"
 #include "snapshot.hpp"
 #include "subjects/image_source.hpp"
@@ -38,7 +38,7 @@ ListedFile gguf_of(std::string_view architecture, std::string_view counts,
 Result<Estimate> estimate_of(std::vector<ListedFile> files, std::optional<CacheSettings> cache = {}) {
     const cases::Image image = cases::render(cases::Manifest{.files = std::move(files)});
     subjects::ImageSource source(image);
-    return estimate_model(source, {.cache = std::move(cache)});
+    return subjects::reference_estimate(source, {.cache = std::move(cache)});
 }
 
 void expect_only(bool (*holds)(std::string_view), std::string_view these, std::string_view not_these) {
@@ -203,8 +203,8 @@ TEST(Wording, OfTheArchitectures) {
     std::string said =
         "== bytes of cache in 64 layers: as it is; with a window; with a window of 0; with a window in 65 layers; with "
         "no KV heads\n";
-    for (const Family& family : all_families()) {
-        const std::string_view name = split(family.architectures, ' ').front();
+    for (const llama_cpp::Architecture& architecture : llama_cpp::all_architectures()) {
+        const std::string_view name = architecture.name;
         said += fmt::format("{}:", name);
         for (const std::string_view more :
              {"block_count 64", "block_count 64,attention.sliding_window 1",
@@ -232,7 +232,7 @@ TEST(Wording, OfTheModelTypes) {
         "state_size": 8, "n_groups": 2, "conv_L_cache": 3)";
     std::string said =
         "== bytes of cache: as it is; with KV heads; with a null head_dim too; for the trained context\n";
-    for (const ModelType& type : all_model_types()) {
+    for (const llama_cpp::ModelType& type : llama_cpp::all_model_types()) {
         for (const std::string_view name : split(type.names, ' ')) {
             said += fmt::format("{} ({}):", name, type.architecture);
             constexpr std::string_view kv_heads = R"(, "num_key_value_heads": 2)";

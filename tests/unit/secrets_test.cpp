@@ -1,4 +1,4 @@
-#include "core/secrets.hpp"
+#include "report/secrets.hpp"
 
 #include <gtest/gtest.h>
 

@@ -8,13 +8,14 @@
 #include <fmt/ranges.h>
 
 #include "fuzz/stored_input.hpp"
-#include "fuzz/targets/sketch.hpp"
+#include "fuzz/targets/flagged_manifest.hpp"
 #include "report/escape.hpp"
 #include "report/text_report.hpp"
 #include "runner/generation.hpp"
 #include "snapshot.hpp"
 #include "subjects/image_source.hpp"
 #include "subjects/trial.hpp"
+#include "engines/banks/report.hpp"
 
 namespace loadproof::runner {
 namespace {
@@ -44,7 +45,7 @@ std::string what_must_be_converted(const Estimate& estimate) {
 std::string what_is_said_of(const fuzz::FlaggedManifest& flagged, std::string_view text) {
     const auto [image, request, machine, launch] = fuzz::scene_of(flagged);
     subjects::ImageSource source(image);
-    const Result<Estimate> estimate = estimate_model(source, request);
+    const Result<Estimate> estimate = subjects::reference_estimate(source, request);
     const Result<BankPlan> plan = estimate ? plan_launch(*estimate, machine, launch) : Refused(estimate.error());
     if (!plan) return fmt::format("== {}\n{}: {}\n", text, name_of(plan.error().code), printable(plan.error().message));
     const bool is_launched = machine.free_on(0) || machine.host.is_wsl;
@@ -87,7 +88,7 @@ TEST(Wording, OfStoredSketches) {
     }
     std::string said;
     for (const std::filesystem::path& path : paths)
-        said += what_is_said_of(fuzz::migrated_sketch(fuzz::with_repeats(fuzz::read_input(path).value())),
+        said += what_is_said_of(fuzz::FlaggedManifest::parse(fuzz::read_input(path).value()).value(),
                                 path.filename().native());
     expect_as_kept("sketches", said);
 }

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <string>
 
-#include "io/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "ledger/fates.hpp"
 #include "ledger/ledger.hpp"
 

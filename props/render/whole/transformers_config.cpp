@@ -16,7 +16,7 @@ public:
         : example_(&example),
           decoder_(&*example.decoder),
           type_(&config_type_of(example)),
-          family_(family_of(decoder_->architecture)),
+          outline_(outline_of(decoder_->architecture)),
           widths_(Widths::of(example)) {}
 
     std::string text() && {
@@ -24,14 +24,13 @@ public:
         add_usual_fields();
         if (type_->has(ConfigType::lists_layers)) add_layer_types();
         if (widths_.experts > 0) add_experts();
-        if (family_->recurrence != Recurrence::none) add_state();
+        if (outline_->recurrence != Recurrence::none) add_state();
         add_oddities();
         add_damage();
-        std::vector<std::string> lines;
-        lines.reserve(fields_.size());
-        for (const auto& [name, value] : fields_) lines.push_back(fmt::format("  \"{}\": {}", name, value));
-        return fmt::format("{{\n{}\n{}", fmt::join(lines, ",\n"),
-                           example_->has(DamageKind::config_cut_short) ? "" : "}\n");
+        add_rope();
+        if (type_->has(ConfigType::wraps_its_text)) wrap_the_text();
+        if (decoder_->body->quantisation != Quantisation::none) set("quantization_config", quantization_config(*example_));
+        return fields_text() + (example_->has(DamageKind::config_cut_short) ? "" : "}\n");
     }
 
 private:
@@ -50,10 +49,46 @@ private:
         set(name, fmt::format(R"(["{}"])", fmt::join(words, R"(", ")")));
     }
 
+    // Without its closing brace.
+    [[nodiscard]] std::string fields_text() const {
+        std::vector<std::string> lines;
+        lines.reserve(fields_.size());
+        for (const auto& [name, value] : fields_) lines.push_back(fmt::format("  \"{}\": {}", name, value));
+        return fmt::format("{{\n{}\n", fmt::join(lines, ",\n"));
+    }
+
+    void wrap_the_text() {
+        auto outer = fields_;
+        std::erase_if(outer, [](const auto& field) {
+            return field.first != "model_type" && field.first != "architectures" && field.first != "tie_word_embeddings";
+        });
+        fields_.erase("architectures");
+        set("model_type", fmt::format(R"("{}_text")", type_->name));
+        outer["text_config"] = fields_text() + '}';
+        fields_ = std::move(outer);
+        set("vision_config", fmt::format(R"({{"depth": 1, "num_heads": 16, "hidden_size": {0}, "intermediate_size": {0}, )"
+                                         R"("patch_size": 16, "temporal_patch_size": 2, "spatial_merge_size": 2, )"
+                                         R"("num_position_embeddings": 2304, "out_hidden_size": {1}}})",
+                                         qwen3_tower_width, widths_.embedding));
+    }
+
+    void add_rope() {
+        if (type_->has(ConfigType::wraps_its_text))
+            return set("rope_parameters", R"({"rope_type": "default", "rope_theta": 1e7, "partial_rotary_factor": 0.25, )"
+                                          R"("mrope_section": [11, 11, 10], "mrope_interleaved": true})");
+        if (decoder_->body->rope == RopeScaling::none) return;
+        constexpr std::array kinds{"", R"("linear")", R"("dynamic")", R"("yarn", "beta_fast": 32.0, "beta_slow": 1.0)",
+                                   R"("llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0)"};
+        set("rope_scaling", fmt::format(R"({{"rope_type": {}, "factor": 4.0, "original_max_position_embeddings": {}}})",
+                                        kinds.at(std::to_underlying(decoder_->body->rope)), decoder_->trained_context / 4));
+    }
+
     void add_usual_fields() {
         set("model_type", fmt::format(R"("{}")", type_->name));
         set("architectures", fmt::format(R"(["{}"])", type_->class_name));
-        set("dtype", R"("bfloat16")");
+        set("dtype", std::array{R"("bfloat16")", R"("float16")", R"("float32")"}.at(std::to_underlying(decoder_->body->precision)));
+        if (decoder_->body->has_attention_bias) set("attention_bias", true);
+        if (type_->name == "deepseek_v3") set("topk_method", R"("noaux_tc")");
         set("vocab_size", widths_.vocabulary);
         set("intermediate_size", widths_.feed_forward);
         set("tie_word_embeddings", decoder_->body->is_tied);
@@ -66,11 +101,11 @@ private:
     }
 
     void add_layer_types() {
-        set_by_layer(family_->has(lists_feed_forward) ? "layers_block_type" : "layer_types", [this](std::size_t layer) {
-            switch (true_mixer(*decoder_, layer, Build::newer)) {
+        set_by_layer(outline_->has(lists_feed_forward) ? "layers_block_type" : "layer_types", [this](std::size_t layer) {
+            switch (true_mixer(*decoder_, layer)) {
                 case Mixer::sliding: return is("llama4") ? "chunked_attention" : "sliding_attention";
                 case Mixer::recurrent:
-                    return family_->recurrence == Recurrence::convolution ? "conv" : "linear_attention";
+                    return outline_->recurrence == Recurrence::convolution ? "conv" : "linear_attention";
                 case Mixer::feed_forward: return widths_.experts > 0 ? "moe" : "mlp";
                 case Mixer::attention: break;
             }
@@ -89,7 +124,7 @@ private:
         const std::string_view count = name_of_the_count_of_experts();
         const std::uint64_t dense_layers = example_->stored_experts()->leading_dense;
         set(count, widths_.experts + (example_->has(DamageKind::config_experts_wrong) ? 1 : 0));
-        set(is("ernie4_5-moe") ? "moe_k" : "num_experts_per_tok", std::clamp<std::uint64_t>(widths_.experts / 4, 1, 8));
+        set(is("ernie4_5-moe") ? "moe_k" : "num_experts_per_tok", widths_.used_experts());
         set(count == "num_local_experts" || is("olmoe") ? "intermediate_size" : "moe_intermediate_size",
             widths_.expert);
         if (type_->name.starts_with("qwen") && !type_->shared_expert.empty())
@@ -111,8 +146,8 @@ private:
     void add_state() {
         if (is("lfm2")) set("block_auto_adjust_ff_dim", false);
         if (is("nemotron_h")) set("mlp_hidden_act", R"("relu2")");
-        if (family_->recurrence > Recurrence::mamba2) return;
-        const bool has_mambas_own_names = family_->has_any(never_attends | lists_feed_forward);
+        if (outline_->recurrence > Recurrence::mamba2) return;
+        const bool has_mambas_own_names = outline_->has_any(never_attends | lists_feed_forward);
         set(has_mambas_own_names ? "expand" : "mamba_expand", 2);
         if (is("mamba")) set("intermediate_size", widths_.inner);
         if (is("mamba")) set("time_step_rank", widths_.heads);
@@ -151,7 +186,7 @@ private:
     const Case* example_;
     const Decoder* decoder_;
     const ConfigType* type_;
-    const Family* family_;
+    const Outline* outline_;
     Widths widths_;
     std::map<std::string_view, std::string> fields_;
 };

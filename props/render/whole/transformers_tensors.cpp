@@ -12,11 +12,12 @@ namespace loadproof::cases {
 namespace {
 
 bool has_a_backbone(const Decoder& decoder) {
-    return family_of(decoder.architecture)->has_any(never_attends | lists_feed_forward);
+    return outline_of(decoder.architecture)->has_any(never_attends | lists_feed_forward);
 }
 
 std::string root_of(const Case& example) {
     if (config_type_of(example).has(ConfigType::has_no_head)) return "";
+    if (config_type_of(example).has(ConfigType::wraps_its_text)) return "model.language_model.";
     return has_a_backbone(*example.decoder) ? "backbone." : "model.";
 }
 
@@ -26,15 +27,16 @@ public:
         : example_(&example),
           decoder_(&*example.decoder),
           type_(&config_type_of(example)),
-          family_(family_of(decoder_->architecture)),
+          outline_(outline_of(decoder_->architecture)),
           widths_(Widths::of(example)),
           embedding_(widths_.embedding) {}
 
     std::vector<Tensor> all() && {
         add_ends();
         if (has(has_a_tower)) add_tower();
+        if (has(wraps_its_text)) add_qwen3_tower();
         for (std::size_t layer = 0; layer < decoder_->blocks.size(); ++layer)
-            add_layer(layer, true_mixer(*decoder_, layer, Build::newer));
+            add_layer(layer, true_mixer(*decoder_, layer));
         if (decoder_->body->has_mtp) add_mtp_layer();
         return std::move(tensors_);
     }
@@ -45,7 +47,7 @@ private:
 
     [[nodiscard]] bool has(ConfigType::Part part) const { return type_->has(part); }
     [[nodiscard]] bool is(std::string_view architecture) const { return decoder_->architecture == architecture; }
-    [[nodiscard]] bool is_lfm2() const { return family_->recurrence == Recurrence::convolution; }
+    [[nodiscard]] bool is_lfm2() const { return outline_->recurrence == Recurrence::convolution; }
     [[nodiscard]] bool has_inputs_by_layer() const { return is("gemma3n") || type_->name == "gemma4_text"; }
 
     void add(std::string_view name, Shape shape) {
@@ -97,10 +99,23 @@ private:
         linear("merger.mlp.2", 4 * width, embedding_, true);
     }
 
+    void add_qwen3_tower() {
+        const std::uint64_t width = qwen3_tower_width;
+        prefix_ = "model.visual.";
+        add("patch_embed.proj.weight", {width, 3, 2, 16, 16});
+        add("patch_embed.proj.bias", {width});
+        linear("pos_embed", width, 2304);
+        for (const char* name : {"blocks.0.norm1", "blocks.0.norm2", "merger.norm"}) norm(name, width, true);
+        linear("blocks.0.attn.qkv", width, 3 * width, true);
+        for (const char* name : {"attn.proj", "mlp.linear_fc1", "mlp.linear_fc2"}) linear(joined("blocks.0.", name), width, width, true);
+        linear("merger.linear_fc1", 4 * width, 4 * width, true);
+        linear("merger.linear_fc2", 4 * width, embedding_, true);
+    }
+
     void add_layer(std::size_t layer, Mixer mixer) {
         prefix_ = layer_prefix(*example_, layer);
         for (const std::string_view name : steps_of(type_->norms, ' ')) norm(name, embedding_);
-        if (mixer == Mixer::recurrent || family_->has(both_in_each)) add_recurrent_mixer();
+        if (mixer == Mixer::recurrent || outline_->has(both_in_each)) add_recurrent_mixer();
         if (mixer <= Mixer::sliding) decoder_->mla ? add_latent_attention() : add_attention(layer);
         if (!has_a_backbone(*decoder_) || mixer == Mixer::feed_forward) add_feed_forward(layer);
         if (is("gemma4")) add("layer_scalar", {1});
@@ -121,15 +136,16 @@ private:
         const std::string start = has_a_backbone(*decoder_) ? "mixer." : "self_attn.";
         const auto [kv_heads, key, value] = heads_in(*decoder_, layer);
         const std::uint64_t queries = key * widths_.heads;
+        const bool has_biases = has(qkv_biases) || decoder_->body->has_attention_bias;
         const bool has_keys = !shares_its_cache(*decoder_, layer);
         if (has(fused_qkv)) {
             linear(start + "qkv_proj", embedding_, queries + (2 * key * kv_heads));
         } else {
-            linear(start + "q_proj", embedding_, has(gated_queries) ? 2 * queries : queries, has(qkv_biases));
-            if (has_keys) linear(start + "k_proj", embedding_, key * kv_heads, has(qkv_biases));
-            if (has_keys) linear(start + "v_proj", embedding_, key * kv_heads, has(qkv_biases));
+            linear(start + "q_proj", embedding_, has(gated_queries) ? 2 * queries : queries, has_biases);
+            if (has_keys) linear(start + "k_proj", embedding_, key * kv_heads, has_biases);
+            if (has_keys) linear(start + "v_proj", embedding_, key * kv_heads, has_biases);
         }
-        linear(start + (is_lfm2() ? "out_proj" : "o_proj"), queries, embedding_, has(attention_output_bias));
+        linear(start + (is_lfm2() ? "out_proj" : "o_proj"), queries, embedding_, has(attention_output_bias) || decoder_->body->has_attention_bias);
         if (is("gpt-oss")) add(start + "sinks", {widths_.heads});
         if (!has(head_norm) && !has(norm_over_heads)) return;
         norm(start + (is_lfm2() ? "q_layernorm" : "q_norm"), has(head_norm) ? key : queries);
@@ -152,7 +168,7 @@ private:
     }
 
     void add_recurrent_mixer() {
-        if (family_->recurrence == Recurrence::delta_net) return add_delta_net();
+        if (outline_->recurrence == Recurrence::delta_net) return add_delta_net();
         if (!is_lfm2()) return add_mamba();
         add("conv.conv.weight", {embedding_, 1, decoder_->conv_kernel});
         linear("conv.in_proj", embedding_, 3 * embedding_);
@@ -164,7 +180,7 @@ private:
         add(start + "conv1d.weight", {widths_.convolved, 1, decoder_->conv_kernel});
         add(start + "conv1d.bias", {widths_.convolved});
         linear(start + "out_proj", widths_.inner, embedding_);
-        if (family_->recurrence == Recurrence::mamba) {
+        if (outline_->recurrence == Recurrence::mamba) {
             linear(start + "in_proj", embedding_, 2 * widths_.inner);
             linear(start + "x_proj", widths_.inner, widths_.heads + (2 * decoder_->state_size));
             linear(start + "dt_proj", widths_.heads, widths_.inner, true);
@@ -255,7 +271,7 @@ private:
     const Case* example_;
     const Decoder* decoder_;
     const ConfigType* type_;
-    const Family* family_;
+    const Outline* outline_;
     Widths widths_;
     std::uint64_t embedding_;
     std::string prefix_;
@@ -272,7 +288,7 @@ std::string layer_prefix(const Case& example, std::size_t layer) {
 
 SafetensorsModel with_whole_tensors(const Case& example) {
     SafetensorsModel model = *example.safetensors();
-    std::vector<Tensor> tensors = TransformersTensors(example).all();
+    std::vector<Tensor> tensors = as_served(TransformersTensors(example).all(), *example.body());
     for (std::size_t i = 0; i < tensors.size(); ++i)
         model.shards[i * model.shards.size() / tensors.size()].tensors.push_back(std::move(tensors[i]));
     return model;

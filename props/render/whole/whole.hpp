@@ -1,4 +1,4 @@
-// A whole model's tensors, keys, config and tokenizer, from its template.
+// A whole model's tensors, keys, config and tokenizer, from its outline or its config type.
 #pragma once
 
 #include <functional>
@@ -23,6 +23,12 @@ void write_whole_keys(GgufWriter& writer, const Case& example);
 [[nodiscard]] std::string layer_prefix(const Case& example, std::size_t layer);
 
 [[nodiscard]] std::string whole_config(const Case& example);
+
+inline constexpr std::uint64_t qwen3_tower_width = 1152;
+
+// The tensors of a model in bfloat16, in the body's own precision and quantisation.
+[[nodiscard]] std::vector<Tensor> as_served(std::vector<Tensor> tensors, const Body& body);
+[[nodiscard]] std::string quantization_config(const Case& example);
 
 void write_tokenizer_keys(GgufWriter& writer, std::uint64_t vocabulary);
 void add_tokenizer_files(Image& image, std::uint64_t vocabulary);

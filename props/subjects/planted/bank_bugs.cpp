@@ -66,9 +66,9 @@ void count_mtp_layers(Estimate& estimate, Source& source, const EstimateRequest&
 // Gives banks of no bytes for a table or GGUF that the reference refuses with `code`.
 Parts zero_banks_on(Code code) {
     return {.estimate = [code](Source& source, const EstimateRequest& request) -> Result<Estimate> {
-        Result<Estimate> estimate = estimate_model(source, request);
+        Result<Estimate> estimate = reference_estimate(source, request);
         if (estimate || estimate.error().code != code || request.file.empty()) return estimate;
-        return Estimate{{.banks_status = BanksStatus::sized, .banks = Banks{}}, Format::table};
+        return Estimate{.format = Format::table, .banks_status = BanksStatus::sized, .banks = Banks{}};
     }};
 }
 

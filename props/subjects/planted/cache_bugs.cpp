@@ -1,33 +1,38 @@
 #include "subjects/planted/planted.hpp"
+#include "engines/llama_cpp/cache/model_cache.hpp"
 
 namespace loadproof::subjects {
 namespace {
 
+using llama_cpp::CacheShape;
+using llama_cpp::LayerCache;
+
 // The reference, on shapes and settings that `edit` has changed.
 Parts sizing_caches_with(void (*edit)(CacheShape&, CacheSettings&)) {
     return editing_estimates([edit](Estimate& estimate, Source&, const EstimateRequest&) {
-        if (estimate.cache_shapes.empty()) return;
+        if (!estimate.cache_rule) return;
+        std::vector<CacheShape> shapes = llama_cpp::cache_shapes_of(estimate).value();
         const CacheSettings asked = *estimate.cache->settings;
         CacheSettings settings = asked;
-        edit(estimate.cache_shapes.front(), settings);
-        estimate.cache = size_cache(estimate.cache_shapes, settings).value_or(Cache());
+        edit(shapes.front(), settings);
+        estimate.cache = size_cache(shapes, settings).value_or(Cache());
         estimate.cache->settings = asked;
     });
 }
 
 Parts editing_caches(void (*edit)(Estimate&, Cache&)) {
     return editing_estimates([edit](Estimate& estimate, Source&, const EstimateRequest&) {
-        if (estimate.cache_shapes.empty()) return;
+        if (!estimate.cache_rule) return;
         edit(estimate, *estimate.cache);
         estimate.cache->total_bytes = unchecked(estimate.cache->kv_bytes.count() + estimate.cache->state_bytes.count());
     });
 }
 
 Result<Estimate> no_cache_where_unknown(Source& source, EstimateRequest request) {
-    Result<Estimate> estimate = estimate_model(source, request);
+    Result<Estimate> estimate = reference_estimate(source, request);
     if (estimate || !request.cache) return estimate;
     request.stated_cache = 0_B;
-    return estimate_model(source, request);
+    return reference_estimate(source, request);
 }
 
 Result<BankPlan> plan_without_state(Estimate estimate, const Machine& machine, const BankLaunch& launch) {
@@ -70,14 +75,12 @@ std::vector<PlantedBug> planted_cache_bugs() {
          sizing_caches_with([](Shape&, Settings& settings) { settings.ubatch_size = 1; })},
         {"recurrent_layers_attend", "gives a hybrid's recurrent layers a KV cache too",
          sizing_caches_with([](Shape& shape, Settings&) {
-             for (auto& [build, layers] : shape.layers) {
-                 for (LayerCache& layer : layers) layer.kv_heads += layer.has_state ? 1 : 0;
-             }
+             for (LayerCache& layer : shape.layers) layer.kv_heads += layer.has_state ? 1 : 0;
          })},
         {"no_recurrent_state", "counts only the KV cache",
          sizing_caches_with([](Shape& shape, Settings&) { shape.convolution_state = shape.recurrent_state = 0_B; })},
-        {"stale_cache_rule", "knows only the older build's cache",
-         sizing_caches_with([](Shape&, Settings& settings) { settings.build = Build::older; })},
+        {"stale_cache_rule", "gives sparse attention's indexer no cache, as llama.cpp once did",
+         sizing_caches_with([](Shape& shape, Settings&) { for (LayerCache& layer : shape.layers) layer.indexer_length = 0; })},
         {"no_convolution_state", "leaves out the convolution's past steps",
          sizing_caches_with([](Shape& shape, Settings&) { shape.convolution_state = 0_B; })},
         {"mla_with_values", "gives MLA a V cache",
@@ -96,8 +99,8 @@ std::vector<PlantedBug> planted_cache_bugs() {
              cache.kv_bytes = unchecked(static_cast<std::uint32_t>(cache.kv_bytes.count()));
          })},
         {"draft_without_cache", "gives a draft model no cache", editing_caches([](Estimate& estimate, Cache& cache) {
-             estimate.cache_shapes.resize(1);
-             cache = size_cache(estimate.cache_shapes, *cache.settings).value_or(cache);
+             estimate.running.resize(1);
+             cache = size_cache(llama_cpp::cache_shapes_of(estimate).value(), *cache.settings).value_or(cache);
          })},
         {"unknown_cache_is_zero", "counts no cache where it cannot size one", {.estimate = no_cache_where_unknown}},
         {"plan_without_state", "does not charge the recurrent state", {.plan = plan_without_state}},
@@ -105,7 +108,7 @@ std::vector<PlantedBug> planted_cache_bugs() {
          growing_with([](Estimate&, Machine&, BankLaunch& launch) { launch.reserves.device = 0_B; })},
         {"grows_past_training", "offers more context than the model was trained for",
          growing_with(
-             [](Estimate& estimate, Machine&, BankLaunch&) { estimate.cache_shapes.front().trained_context *= 2; })},
+             [](Estimate& estimate, Machine&, BankLaunch&) { *estimate.cache_rule->trained_context *= 2; })},
         {"silent_about_the_experts",
          "does not say that moving the experts would give a longer context",
          {.plan = plan_without_advice}},

@@ -105,7 +105,7 @@ private:
 Parts misreading_the_index(std::string_view from, std::string_view to) {
     return {.estimate = [from, to](Source& source, const EstimateRequest& request) {
         MisreadingSource misreading(source, from, to);
-        return estimate_model(misreading, request);
+        return reference_estimate(misreading, request);
     }};
 }
 

@@ -12,7 +12,7 @@ const std::vector<PlantedBug>& planted_bugs() {
         std::vector<PlantedBug> all;
         for (const auto& group : {planted_file_bugs(), planted_refusal_bugs(), planted_type_bugs(), planted_bank_bugs(),
                                   planted_load_bugs(), planted_plan_bugs(), planted_cache_bugs(), planted_remote_bugs(),
-                                  planted_whole_model_bugs()}) {
+                                  planted_whole_model_bugs(), planted_engine_bugs()}) {
             all.insert(all.end(), group.begin(), group.end());
         }
         return all;
@@ -47,7 +47,7 @@ Parts overlooking(const IsUnseen& is_unseen) {
     };
     return {.estimate = [is_unseen](Source& inner, const EstimateRequest& request) {
         Overlooking source(inner, is_unseen);
-        return estimate_model(source, request);
+        return reference_estimate(source, request);
     }};
 }
 

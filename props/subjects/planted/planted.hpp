@@ -9,7 +9,7 @@
 namespace loadproof::subjects {
 
 struct PlantedBug {
-    std::string_view name;
+    std::string name;
     std::string_view mistake;
     Parts parts;
 };
@@ -17,6 +17,7 @@ struct PlantedBug {
 [[nodiscard]] const std::vector<PlantedBug>& planted_bugs();
 [[nodiscard]] const PlantedBug* planted_bug_named(std::string_view name);
 
+[[nodiscard]] std::vector<PlantedBug> planted_engine_bugs();
 [[nodiscard]] std::vector<PlantedBug> planted_file_bugs();
 [[nodiscard]] std::vector<PlantedBug> planted_refusal_bugs();
 [[nodiscard]] std::vector<PlantedBug> planted_type_bugs();
@@ -31,7 +32,7 @@ struct PlantedBug {
 template <class Edit>
 [[nodiscard]] Parts editing_estimates(Edit edit) {
     return {.estimate = [edit](Source& source, const EstimateRequest& request) {
-        Result<Estimate> estimate = estimate_model(source, request);
+        Result<Estimate> estimate = reference_estimate(source, request);
         if (estimate) edit(*estimate, source, request);
         return estimate;
     }};
@@ -41,7 +42,7 @@ template <class Edit>
 [[nodiscard]] inline Parts asking(void (*edit)(EstimateRequest&)) {
     return {.estimate = [edit](Source& source, EstimateRequest request) {
         edit(request);
-        return estimate_model(source, request);
+        return reference_estimate(source, request);
     }};
 }
 

@@ -7,30 +7,30 @@ namespace {
 // Where the reference refuses with `code`, it adds up the files without reading their headers.
 Parts blind_to(Code code) {
     return {.estimate = [code](Source& source, EstimateRequest request) {
-        Result<Estimate> estimate = estimate_model(source, request);
+        Result<Estimate> estimate = reference_estimate(source, request);
         if (estimate || estimate.error().code != code) return estimate;
         request.depth = Depth::sizes_only;
-        return estimate_model(source, request);
+        return reference_estimate(source, request);
     }};
 }
 
 // Gives the folder's own files where the reference refuses with `code`.
 Parts falling_back_on(Code code) {
     return {.estimate = [code](Source& source, const EstimateRequest& request) -> Result<Estimate> {
-        Result<Estimate> estimate = estimate_model(source, request);
+        Result<Estimate> estimate = reference_estimate(source, request);
         if (estimate || estimate.error().code != code || !request.file.empty()) return estimate;
-        Estimate flat{{.files = safetensors_in(source, "")}, Format::safetensors};
+        Estimate flat{.format = Format::safetensors, .files = safetensors_in(source, "")};
         add_up_files(flat);
         return flat;
     }};
 }
 
 Result<Estimate> zero_for_a_refusal(Source& source, const EstimateRequest& request) {
-    return estimate_model(source, request).value_or(Estimate{{.weight_bytes = 0_B, .banks = Banks()}, {}, "", "", 0_B});
+    return reference_estimate(source, request).value_or(Estimate{.weight_bytes = 0_B, .tensor_bytes = 0_B, .banks = Banks()});
 }
 
 Result<Estimate> blaming_the_folder(Source& source, const EstimateRequest& request) {
-    Result<Estimate> estimate = estimate_model(source, request);
+    Result<Estimate> estimate = reference_estimate(source, request);
     if (!estimate) estimate.error().file = source.name();
     return estimate;
 }

@@ -1,4 +1,4 @@
-#include "engines/banks/bank_sizing.hpp"
+#include "experts/bank_sizing.hpp"
 #include "subjects/planted/planted.hpp"
 
 namespace loadproof::subjects {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "engines/banks/sized_model.hpp"
+#include "estimate/estimate.hpp"
 #include "io/source.hpp"
 
 namespace loadproof {
@@ -27,13 +27,13 @@ public:
 // Reads experts from the checkpoint's files. A piece that no file holds is left as it is.
 class StoredExpertReader final : public ExpertReader {
 public:
-    StoredExpertReader(Source& source, const SizedModel& model) : source_(&source), model_(&model) {}
+    StoredExpertReader(Source& source, const Estimate& model) : source_(&source), model_(&model) {}
 
     [[nodiscard]] Result<void> read(const Piece& piece, const PieceAddress& address, std::span<char> into) override;
 
 private:
     Source* source_;
-    const SizedModel* model_;
+    const Estimate* model_;
     std::size_t open_number_ = 0;
     std::unique_ptr<File> open_file_;
 };

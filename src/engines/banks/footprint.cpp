@@ -18,7 +18,7 @@ Result<void> add_page_tables(Footprint& footprint, const Machine& machine) {
 
 }  // namespace
 
-Bytes ngram_table_of(const SizedModel& model) {
+Bytes ngram_table_of(const Estimate& model) {
     if (!model.model) return 0_B;
     Tally table;
     for (const Shard& shard : model.model->checkpoint().shards) {
@@ -27,7 +27,7 @@ Bytes ngram_table_of(const SizedModel& model) {
     return table.bytes().value();  // A part of the model's files.
 }
 
-Result<Bytes> resident_bytes(const SizedModel& model, const Placement& placement) {
+Result<Bytes> resident_bytes(const Estimate& model, const Placement& placement) {
     const auto weights =
         model.weight_bytes.transform([&](Bytes all) { return all.minus_or_zero(placement.ngram_table); });
     if (!model.banks) return weights.value_or(0_B);
@@ -36,7 +36,7 @@ Result<Bytes> resident_bytes(const SizedModel& model, const Placement& placement
     return exact(weights.value_or(banks.total_bytes) + banks.widened_by, "", "the weights");
 }
 
-Result<Footprint> footprint_of(const SizedModel& model, const Placement& placement, const Machine& machine) {
+Result<Footprint> footprint_of(const Estimate& model, const Placement& placement, const Machine& machine) {
     Footprint footprint;
     const auto add = [&footprint](std::string name, Place place, Purpose purpose, Tally tally) -> Result<void> {
         const Bytes bytes = TRY(exact(tally, "", name));

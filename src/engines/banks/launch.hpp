@@ -24,8 +24,6 @@ struct BankLaunch {
     bool advises_by_sequence = false;  // A shorter context is then advised as --sequence-context.
     std::vector<Doubt> accepted;
 
-    // The laws of the loader's own sums leave it out. llama.cpp's traces are its judge.
-    bool counts_working_memory = true;
 };
 
 // A flag that is declared here reaches `plan`, `verify` and the C API.

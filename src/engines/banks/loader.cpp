@@ -7,7 +7,7 @@ namespace {
 
 class Loader {
 public:
-    Loader(const SizedModel& model, const Placement& placement, ExpertReader& reader, Allocator& allocator)
+    Loader(const Estimate& model, const Placement& placement, ExpertReader& reader, Allocator& allocator)
         : model_(&model),
           placement_(&placement),
           banks_(placement.has_host_banks && model.banks ? &*model.banks : &no_banks_),
@@ -99,7 +99,7 @@ private:
 
     static inline const Banks no_banks_;
 
-    const SizedModel* model_;
+    const Estimate* model_;
     const Placement* placement_;
     const Banks* banks_;
     ExpertReader* reader_;
@@ -109,7 +109,7 @@ private:
 
 }  // namespace
 
-Result<Loaded> load_model(const SizedModel& model, const Placement& placement, ExpertReader& reader,
+Result<Loaded> load_model(const Estimate& model, const Placement& placement, ExpertReader& reader,
                           Allocator& allocator, const PhaseObserver& phase_done) {
     using enum LoadPhase;
     Loader loader(model, placement, reader, allocator);

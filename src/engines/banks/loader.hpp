@@ -33,7 +33,7 @@ using PhaseObserver = std::function<Result<void>(LoadPhase)>;
 
 // Loads a model as an offloading engine would. Sizes come from the geometry and not from a plan's allocations, so that
 // what it takes can contradict what was charged.
-[[nodiscard]] Result<Loaded> load_model(const SizedModel& model, const Placement& placement, ExpertReader& reader,
+[[nodiscard]] Result<Loaded> load_model(const Estimate& model, const Placement& placement, ExpertReader& reader,
                                         Allocator& allocator, const PhaseObserver& phase_done = {});
 
 }  // namespace loadproof

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engines/banks/launch.hpp"
-#include "engines/banks/sized_model.hpp"
+#include "estimate/estimate.hpp"
 
 namespace loadproof {
 

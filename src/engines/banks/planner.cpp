@@ -5,9 +5,7 @@
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "engines/banks/footprint.hpp"
-#include "engines/llama_cuda/working_memory.hpp"
 #include "formats/element_types.hpp"
-#include "machine/cards.hpp"
 #include "plan/advice.hpp"
 #include "plan/search.hpp"
 
@@ -31,39 +29,17 @@ std::vector<std::string> quantise(CacheSettings& settings) {
     return flags;
 }
 
-// Null for any model that llama.cpp would not load.
-std::optional<llama_cuda::LoadedModel> as_llama_cpp_loads(const SizedModel& model) {
-    if (model.cache_shapes.empty() || model.model->checkpoint().format != Format::gguf) return std::nullopt;
-    Result<llama_cuda::LoadedModel> loaded = llama_cuda::load(*model.model);
-    return loaded ? std::optional(std::move(*loaded)) : std::nullopt;
-}
-
-// Once it passes the reserve, that has nothing left for CUDA's own context either. Both must then fit the room.
-void leave_room_for_working(BankPlan& plan, const Device& device) {
-    if (plan.working_bytes <= plan.reserve) return;
-    const Tally needed = *plan.working_bytes + cuda_reserve({.memory = device.total.value_or(0_B)});
-    Pool& pool = plan.pools.front();
-    const Bytes beyond = needed.bytes().value_or(*plan.working_bytes).minus_or_zero(plan.reserve);
-    pool.beyond_reserve = (pool.beyond_reserve + beyond).bytes().value_or(beyond);
-    plan.verdict = worst_verdict_of(plan.pools);
-}
-
 // A copy with one thing changed plans the neighbouring launch.
 struct Planner {
-    const SizedModel& model;
+    const Estimate& model;
     const Machine& machine;
     BankLaunch launch;
-    const std::optional<llama_cuda::LoadedModel>& loaded;
     Bytes ngram_table = ngram_table_of(model);
 
     [[nodiscard]] Result<BankPlan> admitted(Placement placement) const {
         placement.ngram_table = ngram_table;
         BankPlan plan{TRY(admit(TRY(footprint_of(model, placement, machine)), machine, launch.reserves))};
         plan.placement = std::move(placement);
-        if (const auto& cache = plan.placement.cache; loaded && machine.has_device() && cache && cache->settings) {
-            plan.working_bytes = TRY(llama_cuda::working_memory(*loaded, *cache->settings));
-            leave_room_for_working(plan, machine.devices.front());
-        }
         if (!model.banks) return plan;
         for (const BankLayer& layer : model.banks->layers) {
             if (!plan.placement.pins(layer)) continue;
@@ -100,21 +76,19 @@ struct Planner {
             return refuse_and_advise(Code::unsupported, "", "a launch grows only from its smallest cache",
                                      "Estimate a context of 256, or one sequence.");
         }
-        // A larger cache may follow another build's rule, and so take fewer granules. That must not earn a yes.
-        if (smallest.verdict == Verdict::does_not_fit) return smallest;
         const CacheSettings& start = model.cache->settings.value();
         const bool adds_sequences = launch.grow == Grow::parallel;
         const std::uint64_t step = adds_sequences ? start.context : context_step;
         const std::uint64_t most = adds_sequences
                                        ? most_sequences
-                                       : TRY(trained_context_of(model.cache_shapes.front())) * start.parallel / step;
+                                       : TRY(model.cache_rule->trained_context) * start.parallel / step;
 
         auto largest = last_that_fits(most, [&](std::uint64_t steps) -> Result<BankPlan> {
             CacheSettings settings = start;
             settings.context = steps * step;
             if (adds_sequences) settings.parallel = steps;
             Placement placement = smallest.placement;
-            placement.cache = TRY(size_cache(model.cache_shapes, settings));
+            placement.cache = TRY(model.cache_rule->size(settings));
             return admitted(std::move(placement));
         });
         return largest ? std::move(*largest) : std::move(smallest);
@@ -129,7 +103,7 @@ struct Planner {
 
 void add_smaller_caches(std::vector<Remedy>& remedies, const CacheSettings& denied, const Planner& planner) {
     const auto plan_with = [&planner](const CacheSettings& settings) -> Result<BankPlan> {
-        return planner.placed(TRY(size_cache(planner.model.cache_shapes, settings)));
+        return planner.placed(TRY(planner.model.cache_rule->size(settings)));
     };
     const auto shorter = last_that_fits((denied.context - 1) / context_step, [&](std::uint64_t steps) {
         CacheSettings settings = denied;
@@ -197,7 +171,7 @@ void spare_a_denial_for_the_table(BankPlan& plan) {
                                 in_binary_units(table)));
 }
 
-void name_unused_flags(Advice& advice, const SizedModel& model, const BankLaunch& launch) {
+void name_unused_flags(Advice& advice, const Estimate& model, const BankLaunch& launch) {
     std::vector<std::string> unused;
     if (launch.experts == Experts::host) unused.emplace_back("--experts host");
     if (launch.reserves.pin_budget) unused.emplace_back("--pin-budget");
@@ -212,21 +186,13 @@ void name_unused_flags(Advice& advice, const SizedModel& model, const BankLaunch
 
 }  // namespace
 
-Result<BankPlan> plan_launch(const SizedModel& model, const Machine& machine, const BankLaunch& launch) {
-    const std::optional<llama_cuda::LoadedModel> loaded =
-        launch.counts_working_memory ? as_llama_cpp_loads(model) : std::nullopt;
-    const Planner planner{.model = model, .machine = machine, .launch = launch, .loaded = loaded};
+Result<BankPlan> plan_launch(const Estimate& model, const Machine& machine, const BankLaunch& launch) {
+    const Planner planner{.model = model, .machine = machine, .launch = launch};
     BankPlan plan = TRY(planner.placed_and_grown());
     spare_a_denial_for_the_table(plan);
     if (plan.verdict == Verdict::does_not_fit) plan.remedies = remedies_for(plan, planner);
 
     Advice own_advice;
-    if (plan.working_bytes > plan.reserve) {
-        own_advice.push_back(
-            fmt::format("llama.cpp's compute buffers can take {}, which is more than the reserve. The "
-                        "rest, and CUDA's own context, must fit the room; --engine llama.cpp plans them",
-                        in_binary_units(*plan.working_bytes)));
-    }
     if (!plan.placement.has_host_banks) {
         if (plan.verdict == Verdict::fits) suggest_moving_the_experts(own_advice, plan, planner);
         name_unused_flags(own_advice, model, launch);

@@ -1,128 +1,255 @@
+// Each architecture is one row here, and each model type of a config.json one more. A row belongs here only once
+// `loadproof check --engine llama.cpp --judge` passes for it. Each restates its file in llama.cpp's src/models/.
 #include "engines/llama_cpp/architectures.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "core/text.hpp"
+#include <algorithm>
 
-namespace loadproof {
+namespace loadproof::llama_cpp {
 namespace {
 
-// As of llama.cpp build 9222. A name belongs here only once `loadproof check --judge` passes for it.
 // clang-format off
-constexpr auto families = std::to_array<Family>({
-    {.architectures =
-        "apertus arcee arctic baichuan bailingmoe bitnet bloom chameleon chatglm codeshell cogvlm command-r dbrx deci "
-        "deepseek deepseek2-ocr dots1 ernie4_5 ernie4_5-moe exaone falcon gemma gpt2 gptneox granite granitemoe "
-        "grovemoe hunyuan-dense hunyuan-moe hunyuan_vl internlm2 jais jais2 llama llama-embed maincoder minicpm "
-        "minicpm3 minimax-m2 mistral3 mpt nemotron olmo olmoe openelm orion paddleocr pangu-embedded phi2 phi3 phimoe "
-        "plamo qwen qwen2 qwen2moe qwen2vl qwen3 qwen3moe qwen3vl qwen3vlmoe refact seed_oss smollm3 stablelm "
-        "starcoder starcoder2 xverse"},
-    {.architectures = "grok", .has_flash_attention = false},
-    {.architectures = "bailingmoe2 glm4 glm4moe", .tail = Tail::mtp},
+constexpr auto architectures = [] {
+    using enum Proof;
+    using enum Quirk;
+    using enum MixerRule;
+    constexpr Sliding listed_windows{.window = Window::required, .pattern = Pattern::listed};
+    const auto window_by_period = [](std::uint32_t period) { return Sliding{.window = Window::required, .period = period}; };
+    return std::to_array<Architecture>({
+        {"afmoe",           any_gpus, 0, {.sliding = window_by_period(4)}},
+        {"apertus",         any_gpus},
+        {"arcee",           any_gpus},
+        {"arctic",          any_gpus},
+        {"arwkv7",          cache_only, 0, {.mixers = recurrent, .state = StateRule::rwkv}},
+        {"baichuan",        any_gpus},
+        {"bailingmoe",      any_gpus},
+        {"bailingmoe2",     any_gpus},
+        {"bailingmoe3",     with_mtp, may_have_mla, {.mixers = by_kv_heads, .state = StateRule::kda, .tail = Tail::cached}},
+        {"beam",            any_gpus, 0, {.sliding = listed_windows}},
+        {"bitnet",          cache_only, keeps_its_head_on_the_host},
+        {"bloom",           any_gpus},
+        {"chameleon",       cache_only},
+        {"chatglm",         any_gpus},
+        {"clover_moe",      any_gpus, 0, {.mixers = by_interval, .state = StateRule::mamba_with_groups, .interval = 0}},
+        {"codeshell",       any_gpus},
+        {"cogvlm",          cache_only},
+        {"cohere2",         any_gpus, has_parallel_residual, {.sliding = window_by_period(4)}},
+        {"cohere2moe",      with_mtp, has_parallel_residual, {.sliding = {.window = Window::required, .pattern = Pattern::all_but_each_first, .period = 4}, .unused_mtp = UnusedMtp::head}},
+        {"command-r",       any_gpus, has_parallel_residual},
+        {"dbrx",            any_gpus},
+        {"deci",            any_gpus},
+        {"deepseek",        any_gpus},
+        {"deepseek2",       with_mtp, may_have_mla},
+        {"deepseek2-ocr",   any_gpus},
+        {"deepseek32",      with_mtp, indexes_values | may_have_mla, {.indexer = {.layers = Indexers::all, .is_always_rotated = true}, .unused_mtp = UnusedMtp::router_bias}},
+        {"deepseek4",       any_gpus, has_hyper_connections, {.sliding = {.window = Window::required, .pattern = Pattern::all}, .tail = Tail::cached, .indexer = {.is_always_rotated = true}, .compression = Compression::in_each_layer}},
+        {"deepseek41",      one_gpu, reads_a_table_lazily | has_hyper_connections, {.sliding = {.window = Window::required, .pattern = Pattern::all}, .tail = Tail::cached, .compression = Compression::shared_by_layers}},
+        {"domynedge",       one_gpu, 0, {.sliding = listed_windows}},
+        {"dots1",           any_gpus},
+        {"dots3note",       any_gpus, may_have_mla, {.sliding = listed_windows, .indexer = {.layers = Indexers::listed, .is_always_rotated = true}}},
+        {"ernie4_5",        any_gpus},
+        {"ernie4_5-moe",    any_gpus},
+        {"exaone",          any_gpus},
+        {"exaone-moe",      any_gpus, 0, {.sliding = window_by_period(4)}},
+        {"exaone4",         any_gpus, 0, {.sliding = {.window = Window::with_default, .cells = 4096, .period = 4, .only_with_layers = 64}}},
+        {"falcon",          any_gpus, has_parallel_residual},
+        {"falcon-h1",       any_gpus, 0, {.mixers = both, .state = StateRule::mamba_with_groups}},
+        {"flint",           any_gpus, 0, {.sliding = listed_windows}},
+        {"gemma",           any_gpus},
+        {"gemma2",          any_gpus, 0, {.sliding = {.window = Window::with_default, .cells = 4096, .period = 2}}},
+        {"gemma3",          any_gpus, 0, {.sliding = {.window = Window::optional, .period = 6}}},
+        {"gemma3n",         cache_only, embeds_for_each_layer, {.sliding = window_by_period(5), .tail = Tail::past_twenty}},
+        {"gemma4",          any_gpus, reads_a_table_lazily | embeds_for_each_layer | slides_without_rope_factors, {.sliding = listed_windows, .tail = Tail::shared_kv}},
+        {"glm-dsa",         with_mtp, may_have_mla, {.indexer = {.layers = Indexers::by_glm_version, .is_always_rotated = true}, .unused_mtp = UnusedMtp::router_bias}},
+        {"glm4",            any_gpus, overflows_f16},
+        {"glm4moe",         with_mtp, overflows_f16},
+        {"glm5-next",       with_mtp, has_hyper_connections | may_have_mla, {.mixers = by_kv_heads, .state = StateRule::kda, .indexer = {.layers = Indexers::all_unless_listed, .rows_when_pooled = 3}}},
+        {"gpt-oss",         any_gpus, 0, {.sliding = window_by_period(2)}},
+        {"gpt2",            any_gpus},
+        {"gptneox",         any_gpus, has_parallel_residual},
+        {"granite",         any_gpus},
+        {"granite_swa",     any_gpus, 0, {.sliding = listed_windows}},
+        {"granitehybrid",   any_gpus, 0, {.mixers = by_kv_heads, .state = StateRule::mamba_with_groups}},
+        {"granitemoe",      any_gpus},
+        {"graniteswitch",   cache_only, 0, {.repeats = Repeats::a_router}},
+        {"grok",            any_gpus, has_no_flash_attention},
+        {"grovemoe",        any_gpus},
+        {"hrm_text",        cache_only, reuses_blocks},
+        {"hunyuan-dense",   any_gpus},
+        {"hunyuan-moe",     any_gpus},
+        {"hunyuan_vl",      any_gpus},
+        {"hy_v3",           with_mtp, 0, {.unused_mtp = UnusedMtp::head_and_mlp}},
+        {"hy_v4",           one_gpu, has_hyper_connections | may_have_mla, {.indexer = {.layers = Indexers::listed}}},
+        {"inkling2",        one_gpu, 0, {.sliding = listed_windows, .mixers = both, .state = StateRule::convolved_channels}},
+        {"inkling2_loop",   cache_only, 0, {.sliding = listed_windows, .mixers = both, .state = StateRule::convolved_channels, .repeats = Repeats::the_core}},
+        {"internlm2",       any_gpus},
+        {"jais",            any_gpus},
+        {"jais2",           any_gpus, overflows_f16},
+        {"jamba",           cache_only, 0, {.mixers = by_kv_heads, .state = StateRule::mamba}},
+        {"k2-horizon",      one_gpu},
+        {"kimi-k3",         any_gpus, attends_to_residuals | may_have_mla, {.mixers = by_kv_heads, .state = StateRule::kda, .tail = Tail::cached}},
+        {"kimi-k31",        any_gpus, attends_to_residuals | may_have_mla, {.mixers = by_kv_heads, .state = StateRule::kda, .indexer = {.layers = Indexers::all_unless_listed}}},
+        {"kimi-linear",     any_gpus, may_have_mla, {.mixers = by_kv_heads, .state = StateRule::kda}},
+        {"kolibri1",        any_gpus, 0, {.sliding = listed_windows}},
+        {"laguna",          any_gpus, 0, {.sliding = {.window = Window::optional, .pattern = Pattern::all_but_each_first, .period = 4}}},
+        {"lfm2",            any_gpus, norms_at_the_output, {.sliding = {.window = Window::optional, .pattern = Pattern::all}, .mixers = by_kv_heads, .state = StateRule::short_convolution}},
+        {"lfm2moe",         any_gpus, norms_at_the_output, {.mixers = by_kv_heads, .state = StateRule::short_convolution}},
+        {"lfm3",            any_gpus, norms_at_the_output | slides_without_rope_factors, {.sliding = listed_windows, .mixers = by_kv_heads, .state = StateRule::short_convolution}},
+        {"limite",          one_gpu, 0, {.sliding = window_by_period(4)}},
+        {"llama",           any_gpus},
+        {"llama-embed",     cache_only},
+        {"llama4",          any_gpus, 0, {.sliding = {.window = Window::fixed_unless_zero, .cells = 8192, .period = 4}}},
+        {"maincoder",       any_gpus},
+        {"maion-coder",     any_gpus, 0, {.sliding = listed_windows}},
+        {"mamba",           cache_only, 0, {.mixers = recurrent, .state = StateRule::mamba}},
+        {"mamba2",          any_gpus, 0, {.mixers = recurrent, .state = StateRule::mamba_with_groups}},
+        {"maple",           any_gpus, 0, {.sliding = listed_windows}},
+        {"mellum",          with_mtp, 0, {.sliding = {.window = Window::optional, .period = 4}}},
+        {"mimo2",           any_gpus, 0, {.sliding = listed_windows}},
+        {"minicpm",         any_gpus},
+        {"minicpm3",        any_gpus},
+        {"minimax-01",      cache_only, 0, {.mixers = by_interval, .state = StateRule::linear_attention, .interval = 8}},
+        {"minimax-m2",      any_gpus},
+        {"minimax-m3",      any_gpus, 0, {.indexer = {.layers = Indexers::past_dense_layers}}},
+        {"mistral-large4",  any_gpus, may_borrow_kv | may_have_mla, {.indexer = {.layers = Indexers::all_unless_listed, .is_always_rotated = true}}},
+        {"mistral3",        any_gpus},
+        {"mistral4",        any_gpus, may_have_mla},
+        {"moshi",           cache_only},
+        {"mpt",             any_gpus},
+        {"muse-glimmer",    any_gpus, 0, {.sliding = window_by_period(4)}},
+        {"muse-spark",      any_gpus, 0, {.sliding = listed_windows}},
+        {"nanbeige",        one_gpu, 0, {.repeats = Repeats::all_layers}},
+        {"nemotron",        any_gpus},
+        {"nemotron_h",      any_gpus, 0, {.mixers = by_feed_forward, .state = StateRule::mamba_with_groups}},
+        {"nemotron_h_moe",  any_gpus, 0, {.mixers = by_feed_forward, .state = StateRule::mamba_with_groups}},
+        {"olmo",            any_gpus},
+        {"olmo2",           any_gpus, 0, {.sliding = {.window = Window::optional, .period = 4}}},
+        {"olmoe",           any_gpus},
+        {"openelm",         any_gpus},
+        {"orion",           any_gpus},
+        {"paddleocr",       any_gpus},
+        {"pangu-embedded",  any_gpus},
+        {"phi2",            any_gpus, has_parallel_residual},
+        {"phi3",            any_gpus},
+        {"phimoe",          any_gpus},
+        {"plamo",           any_gpus, has_parallel_residual},
+        {"plamo2",          cache_only, 0, {.mixers = by_kv_heads, .state = StateRule::mamba_with_groups}},
+        {"plamo3",          any_gpus, 0, {.sliding = {.window = Window::optional, .period = 8}}},
+        {"pockettts",       cache_only},
+        {"qwen",            any_gpus},
+        {"qwen2",           any_gpus},
+        {"qwen2moe",        any_gpus},
+        {"qwen2vl",         any_gpus},
+        {"qwen3",           any_gpus},
+        {"qwen35",          with_mtp, 0, {.mixers = by_interval, .state = StateRule::mamba_with_groups}},
+        {"qwen35moe",       with_mtp, 0, {.mixers = by_interval, .state = StateRule::mamba_with_groups}},
+        {"qwen3moe",        any_gpus},
+        {"qwen3next",       with_mtp, copies_no_state, {.mixers = by_interval, .state = StateRule::mamba_with_groups}},
+        {"qwen3tts",        cache_only},
+        {"qwen3vl",         any_gpus},
+        {"qwen3vlmoe",      any_gpus},
+        {"qwen4exp",        any_gpus, reads_a_table_lazily | has_hyper_connections, {.mixers = by_interval, .state = StateRule::mamba_with_groups, .indexer = {.layers = Indexers::all, .rows_when_pooled = 2}}},
+        {"refact",          any_gpus},
+        {"ricursive",       one_gpu, 0, {.sliding = window_by_period(5)}},
+        {"rwkv6",           cache_only, 0, {.mixers = recurrent, .state = StateRule::rwkv}},
+        {"rwkv7",           cache_only, 0, {.mixers = recurrent, .state = StateRule::rwkv}},
+        {"seed_oss",        any_gpus},
+        {"sensenova_u1",    one_gpu},
+        {"smallthinker",    any_gpus, 0, {.sliding = {.window = Window::fixed_if_given, .cells = 4096, .pattern = Pattern::all_but_each_first, .period = 4}}},
+        {"smollm3",         any_gpus},
+        {"spark2_5",        any_gpus, 0, {.sliding = listed_windows}},
+        {"stablelm",        any_gpus, has_parallel_residual},
+        {"starcoder",       any_gpus},
+        {"starcoder2",      any_gpus},
+        {"step35",          with_mtp, 0, {.sliding = listed_windows, .unused_mtp = UnusedMtp::head_mlp_and_norms}},
+        {"talkie",          one_gpu},
+        {"xing4_0",         with_mtp, has_hyper_connections | may_have_mla},
+        {"xverse",          any_gpus},
+        {"zaya1",           one_gpu, 0, {.mixers = both, .state = StateRule::convolved_heads}},
+        {"zonos3",          cache_only, 0, {.mixers = by_interval, .state = StateRule::mamba_with_groups, .interval = 0}},
+    });
+}();
 
-    {.architectures = "deepseek2 mistral4", .may_have_mla = true},
-    {.architectures = "glm-dsa", .tail = Tail::mtp, .may_have_mla = true,
-     .indexer = {.layers = Indexers::by_glm_version, .is_always_turned = true}},
-
-    {.architectures = "gpt-oss",            .sliding = {.window = Window::required, .period = 2}},
-    {.architectures = "afmoe cohere2 exaone-moe", .sliding = {.window = Window::required, .period = 4}},
-    {.architectures = "olmo2",              .sliding = {.window = Window::optional, .period = 4}},
-    {.architectures = "gemma3",             .sliding = {.window = Window::optional, .period = 6}},
-    {.architectures = "plamo3",             .sliding = {.window = Window::optional, .period = 8}},
-    {.architectures = "gemma2",             .sliding = {.window = Window::with_default, .cells = 4096, .period = 2}},
-    {.architectures = "llama4",             .sliding = {.window = Window::fixed_unless_zero, .cells = 8192, .period = 4}},
-    {.architectures = "exaone4",
-     .sliding = {.window = Window::with_default, .cells = 4096, .period = 4, .only_with_layers = 64}},
-    {.architectures = "smallthinker",
-     .sliding = {.window = Window::fixed_if_given, .cells = 4096, .pattern = Pattern::all_but_each_first, .period = 4}},
-    {.architectures = "gemma3n", .sliding = {.window = Window::required, .period = 5}, .tail = Tail::past_twenty},
-    {.architectures = "gemma4",  .sliding = {.window = Window::required, .pattern = Pattern::listed}, .tail = Tail::shared_kv},
-    {.architectures = "mimo2",   .sliding = {.window = Window::required, .pattern = Pattern::listed}, .tail = Tail::mtp},
-    {.architectures = "step35",  .sliding = {.window = Window::required, .pattern = Pattern::listed}},
-
-    {.architectures = "mamba",              .mixers = MixerRule::recurrent, .state = StateRule::mamba},
-    {.architectures = "mamba2",             .mixers = MixerRule::recurrent, .state = StateRule::mamba_with_groups},
-    {.architectures = "arwkv7 rwkv6 rwkv7", .mixers = MixerRule::recurrent, .state = StateRule::rwkv},
-
-    {.architectures = "falcon-h1",                 .mixers = MixerRule::both,            .state = StateRule::mamba_with_groups},
-    {.architectures = "jamba",                     .mixers = MixerRule::by_kv_heads,     .state = StateRule::mamba},
-    {.architectures = "granitehybrid plamo2",      .mixers = MixerRule::by_kv_heads,     .state = StateRule::mamba_with_groups},
-    {.architectures = "nemotron_h nemotron_h_moe", .mixers = MixerRule::by_feed_forward, .state = StateRule::mamba_with_groups},
-    {.architectures = "qwen3next",                 .mixers = MixerRule::by_interval,     .state = StateRule::mamba_with_groups},
-    {.architectures = "qwen35 qwen35moe", .mixers = MixerRule::by_interval, .state = StateRule::mamba_with_groups, .tail = Tail::mtp},
-    {.architectures = "kimi-linear",      .mixers = MixerRule::by_kv_heads, .state = StateRule::kda, .may_have_mla = true},
-    {.architectures = "lfm2moe",          .mixers = MixerRule::by_kv_heads, .state = StateRule::short_convolution},
-    {.architectures = "lfm2", .sliding = {.window = Window::optional, .pattern = Pattern::all},
-     .mixers = MixerRule::by_kv_heads, .state = StateRule::short_convolution},
-});
-
-// As of commit f5e6915. A name belongs here only once scripts/judge-llama-cpp passes for it.
-constexpr Sliding listed_windows{.window = Window::required, .pattern = Pattern::listed};
-constexpr auto families_of_the_newer_build = std::to_array<Family>({
-    {.architectures = "hrm_text hy_v3 k2-horizon moshi pockettts qwen3tts sensenova_u1 talkie"},
-    {.architectures = "nanbeige",      .repeats = Repeats::all_layers},
-    {.architectures = "graniteswitch", .repeats = Repeats::a_router},
-
-    {.architectures = "beam domynedge flint granite_swa kolibri1 maion-coder maple muse-spark spark2_5", .sliding = listed_windows},
-    {.architectures = "limite muse-glimmer", .sliding = {.window = Window::required, .period = 4}},
-    {.architectures = "ricursive",  .sliding = {.window = Window::required, .period = 5}},
-    {.architectures = "mellum",     .sliding = {.window = Window::optional, .period = 4}},
-    {.architectures = "cohere2moe", .sliding = {.window = Window::required, .pattern = Pattern::all_but_each_first, .period = 4}},
-    {.architectures = "laguna",     .sliding = {.window = Window::optional, .pattern = Pattern::all_but_each_first, .period = 4}},
-
-    {.architectures = "xing4_0",    .may_have_mla = true},
-    {.architectures = "hy_v4",      .may_have_mla = true, .indexer = {.layers = Indexers::listed}},
-    {.architectures = "deepseek32", .may_have_mla = true, .indexer = {.layers = Indexers::all, .is_always_turned = true}},
-    {.architectures = "minimax-m3", .indexer = {.layers = Indexers::past_dense_layers}},
-    {.architectures = "mistral-large4", .may_have_mla = true, .may_borrow_kv = true,
-     .indexer = {.layers = Indexers::all_unless_listed, .is_always_turned = true}},
-    {.architectures = "dots3note", .sliding = listed_windows, .may_have_mla = true,
-     .indexer = {.layers = Indexers::listed, .is_always_turned = true}},
-
-    {.architectures = "deepseek4", .sliding = {.window = Window::required, .pattern = Pattern::all}, .tail = Tail::cached,
-     .indexer = {.is_always_turned = true}, .compression = Compression::in_each_layer},
-    {.architectures = "deepseek41", .sliding = {.window = Window::required, .pattern = Pattern::all}, .tail = Tail::cached,
-     .compression = Compression::shared_by_layers},
-
-    {.architectures = "zaya1",             .mixers = MixerRule::both,        .state = StateRule::convolved_heads},
-    {.architectures = "clover_moe zonos3", .mixers = MixerRule::by_interval, .state = StateRule::mamba_with_groups, .interval = 0},
-    {.architectures = "minimax-01",        .mixers = MixerRule::by_interval, .state = StateRule::linear_attention,  .interval = 8},
-    {.architectures = "qwen4exp",          .mixers = MixerRule::by_interval, .state = StateRule::mamba_with_groups,
-     .indexer = {.layers = Indexers::all, .rows_when_pooled = 2}},
-    {.architectures = "bailingmoe3 kimi-k3", .mixers = MixerRule::by_kv_heads, .state = StateRule::kda, .tail = Tail::cached,
-     .may_have_mla = true},
-    {.architectures = "kimi-k31",  .mixers = MixerRule::by_kv_heads, .state = StateRule::kda, .may_have_mla = true,
-     .indexer = {.layers = Indexers::all_unless_listed}},
-    {.architectures = "glm5-next", .mixers = MixerRule::by_kv_heads, .state = StateRule::kda, .may_have_mla = true,
-     .indexer = {.layers = Indexers::all_unless_listed, .rows_when_pooled = 3}},
-    {.architectures = "lfm3",     .sliding = listed_windows, .mixers = MixerRule::by_kv_heads, .state = StateRule::short_convolution},
-    {.architectures = "inkling2", .sliding = listed_windows, .mixers = MixerRule::both, .state = StateRule::convolved_channels},
-    {.architectures = "inkling2_loop", .sliding = listed_windows, .mixers = MixerRule::both, .state = StateRule::convolved_channels,
-     .repeats = Repeats::the_core},
-});
+// Each restates its class in llama.cpp's converter, whose answers are in corpus/configs.
+constexpr auto model_types = [] {
+    using enum ConfigStyle;
+    constexpr bool kv_heads_optional = true;
+    return std::to_array<ModelType>({
+        {"llama",                         "llama",         plain,          0, kv_heads_optional},
+        {"mistral mixtral",               "llama"},
+        {"ministral3",                    "mistral3",      plain,          128},
+        {"llama4_text",                   "llama4",        llama4,         128},
+        {"qwen2",                         "qwen2"},
+        {"qwen2_moe",                     "qwen2moe"},
+        {"qwen2_vl qwen2_vl_text qwen2_5_vl qwen2_5_vl_text", "qwen2vl"},
+        {"qwen3",                         "qwen3",         plain,          128},
+        {"qwen3_moe",                     "qwen3moe"},
+        {"qwen3_vl_text",                 "qwen3vl",       plain,          128},
+        {"qwen3_vl_moe_text",             "qwen3vlmoe"},
+        {"qwen3_next",                    "qwen3next",     delta_net,      256},
+        {"qwen3_5_text",                  "qwen35",        delta_net,      256},
+        {"qwen3_5_moe_text",              "qwen35moe",     delta_net,      256},
+        {"gemma",                         "gemma",         plain,          256},
+        {"gemma2",                        "gemma2",        windowed,       256},
+        {"gemma3_text",                   "gemma3",        gemma3,         256},
+        {"gemma3n_text",                  "gemma3n",       windowed,       256},
+        {"gemma4_text gemma4_unified_text", "gemma4",       gemma4,         256},
+        {"gpt_oss",                       "gpt-oss",       windowed,       64},
+        {"deepseek_v2 deepseek_v3 kimi_k2 glm4_moe_lite", "deepseek2", mla, 0, kv_heads_optional},
+        {"glm_moe_dsa",                   "glm-dsa",       mla,            0, kv_heads_optional},
+        {"glm4",                          "glm4",          plain,          128},
+        {"glm4_moe",                      "glm4moe"},
+        {"phi3",                          "phi3",          plain,          0, kv_heads_optional},
+        {"granite",                       "granite",       plain,          0, kv_heads_optional},
+        {"granitemoe",                    "granitemoe",    plain,          0, kv_heads_optional},
+        {"granitemoehybrid",              "granitehybrid", granite_hybrid, 0, kv_heads_optional},
+        {"nemotron_h",                    "nemotron_h",    nemotron_h,     128},
+        {"falcon_h1",                     "falcon-h1",     falcon_h1},
+        {"mamba falcon_mamba",            "mamba",         mamba},
+        {"mamba2",                        "mamba2",        mamba2},
+        {"lfm2",                          "lfm2",          lfm2},
+        {"lfm2_moe",                      "lfm2moe",       lfm2},
+        {"olmo2",                         "olmo2",         plain,          0, kv_heads_optional},
+        {"olmo3",                         "olmo2",         windowed,       0, kv_heads_optional},
+        {"olmoe",                         "olmoe",         plain,          0, kv_heads_optional},
+        {"cohere",                        "command-r",     plain,          0, kv_heads_optional},
+        {"cohere2",                       "cohere2",       windowed,       0, kv_heads_optional},
+        {"minimax_m2",                    "minimax-m2",    plain,          128},
+        {"seed_oss",                      "seed_oss",      plain,          128},
+        {"ernie4_5",                      "ernie4_5",      plain,          128},
+        {"ernie4_5_moe",                  "ernie4_5-moe"},
+        {"smollm3",                       "smollm3"},
+        {"starcoder2",                    "starcoder2"},
+        {"cohere2_moe",                   "cohere2moe",    listed_windows, 128, kv_heads_optional},
+        {"deepseek_v32",                  "deepseek32",    mla,            0, kv_heads_optional},
+        {"deepseek_v4",                   "deepseek4",     plain,          512},
+        {"glm5_next_text",                "glm5-next",     kda,            0, kv_heads_optional},
+        {"hy_v3",                         "hy_v3",         plain,          128},
+        {"hy_v4",                         "hy_v4",         mla,            0, kv_heads_optional},
+        {"laguna",                        "laguna",        listed_windows, 128},
+        {"mellum",                        "mellum",        listed_windows, 128},
+        {"minimax_m3 minimax_m3_vl_text", "minimax-m3",    plain,          128},
+        {"muse_glimmer_text",             "muse-glimmer",  listed_windows, 128},
+        {"qwen4_exp_text",                "qwen4exp",      delta_net,      256},
+    });
+}();
 // clang-format on
-
-const Family* family_among(std::span<const Family> table, std::string_view architecture) {
-    const auto found = std::ranges::find_if(
-        table, [architecture](const Family& family) { return has_word(family.architectures, architecture); });
-    return found == table.end() ? nullptr : &*found;
-}
 
 }  // namespace
 
-const Family* family_of(std::string_view architecture) {
-    if (architecture == "gptoss") architecture = "gpt-oss";  // As Ollama's files spell it.
-    const Family* in_both = family_among(families, architecture);
-    return in_both != nullptr ? in_both : family_among(newer_families(), architecture);
+std::span<const Architecture> all_architectures() { return architectures; }
+std::span<const ModelType> all_model_types() { return model_types; }
+
+const Architecture* architecture_named(std::string_view name) {
+    if (name == "gptoss") name = "gpt-oss";  // As Ollama's files spell it.
+    const auto* found = std::ranges::find(architectures, name, &Architecture::name);
+    return found == architectures.end() ? nullptr : found;
 }
 
-std::span<const Family> all_families() { return families; }
-
-std::span<const Family> newer_families() { return families_of_the_newer_build; }
-
-bool is_only_in_the_newer_build(std::string_view architecture) {
-    return family_among(newer_families(), architecture) != nullptr;
+const ModelType* model_type_named(std::string_view name) {
+    const auto* found =
+        std::ranges::find_if(model_types, [name](const ModelType& type) { return has_word(type.names, name); });
+    return found == model_types.end() ? nullptr : found;
 }
 
-}  // namespace loadproof
+}  // namespace loadproof::llama_cpp

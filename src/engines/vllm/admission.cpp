@@ -2,7 +2,7 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "engines/vllm/outlook.hpp"
+#include "engines/vllm/scenario.hpp"
 #include "engines/vllm/rank_weights.hpp"
 
 namespace loadproof::vllm {
@@ -10,12 +10,12 @@ namespace {
 
 using Gpus = std::vector<ReservedCard>;
 
-Result<Gpus> gpus_for(const Geometry& geometry, const Site& site, const Launch& launch) {
-    Gpus gpus = site.gpus;
+Result<Gpus> gpus_for(const Geometry& geometry, const Machine& machine, const EngineArgs& launch) {
+    Gpus gpus = reserved_cards(machine, launch.reserves);
     if (launch.gpus() > most_gpus) return unproven(geometry, counted(launch.gpus(), "GPU"));
-    if (gpus.size() < launch.gpus() && (gpus.size() > 1 || !site.is_imagined || site.is_unified()))
+    if (gpus.size() < launch.gpus() && !stands_for_several(machine))
         return rejected(geometry, fmt::format("it needs {}, and has {}", counted(launch.gpus(), "GPU"), gpus.size()));
-    gpus.resize(launch.gpus(), site.gpus.front());
+    gpus.resize(launch.gpus(), ReservedCard(gpus.front()));
     const auto is_unlike = [&gpus](const ReservedCard& gpu) {
         return gpu.card.capability != gpus.front().card.capability;
     };
@@ -23,8 +23,8 @@ Result<Gpus> gpus_for(const Geometry& geometry, const Site& site, const Launch& 
 
     // An integrated GPU has no more free than its host, and the one pool keeps the larger of the two reserves.
     if (ReservedCard& gpu = gpus.front(); gpu.card.is_integrated) {
-        const Bytes free = std::min(gpu.room(), site.machine().host.free.value_or(gpu.room()));
-        const Bytes for_the_host = launch.host_reserve.value_or(0_B).minus_or_zero(gpu.reserve);
+        const Bytes free = std::min(gpu.room(), after_reserves(machine, gpus).host.free.value_or(gpu.room()));
+        const Bytes for_the_host = launch.reserves.host.value_or(0_B).minus_or_zero(gpu.reserve);
         gpu.reserve = gpu.card.memory.minus_or_zero(free.minus_or_zero(for_the_host));
     }
     return gpus;
@@ -52,14 +52,14 @@ double share_that_is_free(std::span<const Rank> ranks, const HostNeeds& host) {
 }
 
 // CompilationConfig.resolve_cudagraph_mode_and_sizes rejects more sequences than blocks where layers are recurrent.
-bool needs_a_block_for_each_sequence(const Geometry& geometry, const Launch& launch) {
+bool needs_a_block_for_each_sequence(const Geometry& geometry, const EngineArgs& launch) {
     return geometry.state > 0_B && !launch.is_eager;
 }
 
 // _init_minimal_kv_cache_for_profiling takes a block for each sequence of the largest graph, whatever memory is left.
 std::uint64_t blocks_to_profile_graphs(const Geometry& geometry, const Setup& setup) {
     if (setup.launch.is_eager || setup.launch.cache_budget) return 0;
-    const bool has_large_graphs = setup.generation == Generation::blackwell || geometry.family->has(has_sinks);
+    const bool has_large_graphs = setup.generation == Generation::blackwell || geometry.model_class->has(has_sinks);
     return std::min<std::uint64_t>(setup.sequences, has_large_graphs ? 1024 : 512);
 }
 
@@ -71,15 +71,15 @@ std::uint64_t blocks_for_the_sequences(const Geometry& geometry, const Setup& se
 // With -1 a length under this serves nobody, so it is left to what vLLM then measures.
 constexpr std::uint64_t shortest_useful_length = 1024;
 
-void choose_the_length(ServePlan& plan, const Outlook& high, const Outlook& low) {
+void choose_the_length(ServePlan& plan, const Scenario& high, const Scenario& low) {
     plan.length = high.length();
     plan.leaves_the_length_open = plan.setup.launch.wants_longest &&
                                   (plan.length == 0 || plan.length < std::min(shortest_useful_length, low.length()));
     if (plan.leaves_the_length_open) plan.length = std::max<std::uint64_t>(low.length(), 1);
 }
 
-std::string why_it_is_denied(const ServePlan& plan, const Outlook& low, const Plan& at_the_low_end) {
-    const Launch& launch = plan.setup.launch;
+std::string why_it_is_denied(const ServePlan& plan, const Scenario& low, const Plan& at_the_low_end) {
+    const EngineArgs& launch = plan.setup.launch;
     if (!low.has_its_share())
         return fmt::format("vLLM does not start unless {} of each GPU is free", launch.utilization);
     if (launch.cache_budget && plan.longest < plan.length)
@@ -90,9 +90,9 @@ std::string why_it_is_denied(const ServePlan& plan, const Outlook& low, const Pl
                        in_binary_units(worst.shortfall()));
 }
 
-Result<void> decide(ServePlan& plan, const Geometry& geometry, const Outlook& high, const Outlook& low,
+Result<void> decide(ServePlan& plan, const Geometry& geometry, const Scenario& high, const Scenario& low,
                     const std::optional<Host>& host) {
-    const Launch& launch = plan.setup.launch;
+    const EngineArgs& launch = plan.setup.launch;
     static_cast<Plan&>(plan) = TRY(high.charged(plan.length, host));
     const Plan at_the_low_end = TRY(low.charged(plan.length, host));
     if (at_the_low_end.verdict == Verdict::does_not_fit) {
@@ -112,17 +112,19 @@ Result<void> decide(ServePlan& plan, const Geometry& geometry, const Outlook& hi
 // FlashAttention 3 gives an FP8 cache's results only as bfloat16. Gemma and GLM-4 are run as that whatever their type.
 bool fails_in_attention(const Geometry& geometry, const Setup& setup) {
     const bool runs_in_f16 =
-        geometry.is_in_f16 && !geometry.family->has(is_a_gemma) && geometry.family->model_type != "glm4";
+        geometry.is_in_f16 && !geometry.model_class->has(is_a_gemma) && geometry.model_class->model_type != "glm4";
     return runs_in_f16 && setup.launch.has_fp8_cache() && setup.backend == Backend::flash_attention;
 }
 
 }  // namespace
 
-Result<ServePlan> admitted(const ServedModel& model, const Site& site, const Launch& launch) {
+bool stands_for_several(const Machine& machine) { return machine.devices.size() == 1 && machine.is_described && !machine.is_unified && machine.selection.empty(); }
+
+Result<ServePlan> admitted(const ServedModel& model, const Machine& machine, const EngineArgs& launch) {
     const Geometry& geometry = model.geometry;
     ServePlan plan;
-    plan.setup = TRY(setup_for(geometry, launch, site.gpus.front().card));
-    plan.invocation.gpus = TRY(gpus_for(geometry, site, launch));
+    plan.setup = TRY(setup_for(geometry, launch, machine.devices.front().card.value()));
+    plan.invocation.gpus = TRY(gpus_for(geometry, machine, launch));
     plan.stage_weights = TRY(stage_weights_of(model, plan.setup));
     plan.host = TRY(host_needs_of(geometry, plan.setup, plan.setup.length));
     const std::vector<Rank> ranks = TRY(ranks_on(plan.invocation.gpus, model, plan.setup));
@@ -131,17 +133,17 @@ Result<ServePlan> admitted(const ServedModel& model, const Site& site, const Lau
     if (!launch.is_utilization_stated) plan.setup.launch.utilization = std::min(launch.utilization, plan.free_share);
 
     const PagedCache cache = TRY(PagedCache::of(geometry, plan.setup));
-    const Outlook high(plan, cache, ranks, &Allowance::high);
-    const Outlook low(plan, cache, ranks, &Allowance::low);
+    const Scenario high(plan, cache, ranks, &Allowance::high);
+    const Scenario low(plan, cache, ranks, &Allowance::low);
     choose_the_length(plan, high, low);
     plan.blocks = high.blocks();
 
     // Where not even one request fits at the high end, the sequences suit the fewest blocks that would serve one.
     const std::uint64_t affordable = std::max(plan.blocks, cache.blocks_for(plan.length) + 1);
     if (!launch.sequences && blocks_for_the_sequences(geometry, plan.setup) > affordable) {
-        Launch fewer = launch;
+        EngineArgs fewer = launch;
         fewer.sequences = affordable;
-        return admitted(model, site, fewer);
+        return admitted(model, machine, fewer);
     }
 
     plan.host = TRY(host_needs_of(geometry, plan.setup, plan.length));
@@ -161,8 +163,8 @@ Result<ServePlan> admitted(const ServedModel& model, const Site& site, const Lau
             TRY(exact(cache.block_on(stage) * cache.blocks_for(plan.length), "", "a request's cache")));
 
     // This machine's host says nothing of one that has other GPUs.
-    plan.is_host_judged = site.is_host_stated || !site.is_imagined;
-    TRY(decide(plan, geometry, high, low, plan.is_host_judged ? std::optional(site.host) : std::nullopt));
+    plan.is_host_judged = machine.is_host_stated || !machine.is_described;
+    TRY(decide(plan, geometry, high, low, plan.is_host_judged ? std::optional(machine.host) : std::nullopt));
     plan.reserve = ranks.front().gpu.card.memory.minus_or_zero(plan.pools.front().room.bytes.value_or(0_B));
     if (fails_in_attention(geometry, plan.setup))
         plan.leave_open(

@@ -13,7 +13,7 @@ Bytes scaled(Bytes bytes, std::uint64_t tokens, std::uint64_t tokens_logged) {
 
 // The logs are of ordinary launches. Each of these is one step of the profile run, and can pass them.
 Result<Bytes> largest_step_of(const Geometry& geometry, const Setup& setup) {
-    const Launch& launch = setup.launch;
+    const EngineArgs& launch = setup.launch;
 
     // _dummy_sampler_run has the logits in 16 bits and as floats, their penalties, and two copies to pick among.
     constexpr std::uint64_t bytes_for_a_logit = 18;
@@ -46,7 +46,7 @@ Result<Allowance> activations_of(const Geometry& geometry, const Setup& setup) {
 }
 
 // NCCL took 0.51 GiB on two RTX 3090s, up to 2.5 on H200s, and 3.3 on RTX PRO 6000s with expert parallelism.
-Allowance context_on(const ReservedCard& gpu, const Launch& launch) {
+Allowance context_on(const ReservedCard& gpu, const EngineArgs& launch) {
     const Bytes bare = least_context_on(gpu.card);
     const Bytes of_others = gpu.in_use_at_start ? gpu.in_use_at_start->minus_or_zero(bare)
                                                 : gpu.reserve.minus_or_zero(cuda_reserve(gpu.card));
@@ -71,7 +71,7 @@ Result<Allowance> taken_late(const Geometry& geometry, const Setup& setup) {
 }  // namespace
 
 Result<Allowances> allowances_for(const ServedModel& model, const Setup& setup, const ReservedCard& gpu) {
-    const Launch& launch = setup.launch;
+    const EngineArgs& launch = setup.launch;
     const bool has_graphs = !launch.is_eager;
     Allowances all{.measured = {TRY(activations_of(model.geometry, setup)),
                                 {"cuda_graphs", has_graphs ? 512_MiB : 0_B, has_graphs ? 1894_MiB : 0_B, both_sources},

@@ -67,7 +67,7 @@ Result<void> check_against_the_config(const ServedModel& model) {
     if (!has(Home::head) && !geometry.is_tied) return disagreement(geometry, "there is no lm_head, and it is not tied");
     if (has(Home::tower) != (geometry.tower_heads > 0))
         return disagreement(geometry, "only one of them has a vision tower");
-    if (model.quantization.storage == Storage::gptq && geometry.family->model_type == "glm4")
+    if (model.quantization.storage == Storage::gptq && geometry.model_class->model_type == "glm4")
         return refuse(Code::unsupported, geometry.path,
                       "vLLM does not see that this architecture's gate_up_proj is GPTQ");
     if (model.quantization.storage == Storage::mxfp4 && geometry.is_in_f16)

@@ -1,7 +1,6 @@
 #include "engines/vllm/engine.hpp"
 
 #include "engines/vllm/report.hpp"
-#include "engines/vllm/workload.hpp"
 
 namespace loadproof::vllm {
 namespace {
@@ -11,14 +10,16 @@ public:
     void declare_sizing(Flags& flags) override { declare_sizing_flags(flags, launch_); }
     void declare_launch(Flags& flags) override { declare_budget_flags(flags, launch_); }
 
-    [[nodiscard]] std::string misuse(std::size_t gpus) const override {
-        if (gpus == 0 && launch_.searches_for_gpus) return "-tp auto needs GPUs, so it goes with plan";
-        if (gpus == 0 && launch_.wants_longest) return "--max-model-len -1 needs GPUs, so it goes with plan";
-        return launch_.gpus() > most_gpus ? fmt::format("a launch can have at most {} GPUs", most_gpus) : "";
+    [[nodiscard]] Usage check_use(const Machine* machine) const override {
+        if (machine == nullptr && launch_.searches_for_gpus) return std::unexpected("-tp auto needs GPUs, so it goes with plan");
+        if (machine == nullptr && launch_.wants_longest)
+            return std::unexpected("--max-model-len -1 needs GPUs, so it goes with plan");
+        if (launch_.gpus() > most_gpus) return std::unexpected(fmt::format("a launch can have at most {} GPUs", most_gpus));
+        return {};
     }
 
     // An estimate names no card, and takes the one that vLLM is most often run on.
-    [[nodiscard]] Result<Estimate> sized(Estimate estimate) const override {
+    [[nodiscard]] Result<Estimate> sized(Estimate estimate, const EstimateRequest& /*request*/) const override {
         const Geometry geometry = TRY(served_model_of(estimate)).geometry;
         estimate.engine = vllm_identity;
         estimate.cache =
@@ -27,34 +28,36 @@ public:
         return estimate;
     }
 
-    [[nodiscard]] Result<EnginePlan> plan(const Estimate& estimate, const Site& site) const override {
-        const auto plan = std::make_shared<const ServePlan>(TRY(plan_launch(estimate, site, launch_)));
+    [[nodiscard]] Result<EnginePlan> plan(const Estimate& estimate, const EstimateRequest& /*request*/, const Machine& machine, const Reserves& reserves) const override {
+        const auto plan = std::make_shared<const ServePlan>(TRY(plan_launch(estimate, machine, with(reserves))));
         return EnginePlan{.plan = *plan,  // NOLINT(cppcoreguidelines-slicing): the rest is in the two reports.
                           .cache = plan->cache,
                           .context = plan->length,
-                          .command = plan->invocation.command,
+.flags = flags_without(std::span(plan->invocation.command).subspan(3), "--revision"),
+.command = plan->invocation.command,
                           .text = [&estimate, plan](Palette palette) { return plan_text(estimate, *plan, palette); },
                           .write = [&estimate, plan](JsonWriter& json) { write_plan(json, estimate, *plan); }};
     }
 
-    [[nodiscard]] Result<EnginePlan> plan_weights_alone(const Estimate& estimate, const Site& site,
-                                                        std::string why) const override {
-        return plan_of_the_weights(estimate, site, launch_, std::move(why));
+    [[nodiscard]] Result<EnginePlan> plan_weights_alone(const Estimate& estimate, const Machine& machine,
+                                                        const Reserves& reserves, Refusal why) const override {
+        return plan_of_the_weights(estimate, machine, with(reserves), std::move(why.message));
     }
 
-    [[nodiscard]] Dialect dialect() const override { return {Format::safetensors, {{"F16", "auto"}, {"Q8_0", "fp8"}}}; }
-
-    [[nodiscard]] Result<std::vector<Bytes>> caches_for(const Estimate& estimate,
-                                                        const Workload& workload) const override {
-        return caches_of(estimate, workload);
-    }
-
-    [[nodiscard]] Result<Needs> needs_for(const Estimate& estimate, const Workload& workload) const override {
-        return needs_of(estimate, workload);
+    [[nodiscard]] std::vector<KnownArchitecture> architectures() const override {
+        std::vector<KnownArchitecture> known;
+        for (const ModelClass& each : all_model_classes()) known.push_back({each.architecture, {each.model_type}, "weights and cache"});
+        return known;
     }
 
 private:
-    Launch launch_;
+    [[nodiscard]] EngineArgs with(const Reserves& reserves) const {
+        EngineArgs launch = launch_;
+        launch.reserves = reserves;
+        return launch;
+    }
+
+    EngineArgs launch_;
 };
 
 }  // namespace

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "engines/interface/engine.hpp"
+#include "engines/engine.hpp"
+#include "engines/workload.hpp"
 
 namespace loadproof::vllm {
 
 [[nodiscard]] std::unique_ptr<Engine> make_engine();
+[[nodiscard]] WorkloadRules workload_rules();
 
 }  // namespace loadproof::vllm

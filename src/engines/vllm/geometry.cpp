@@ -13,10 +13,10 @@ constexpr std::uint64_t most_layers = 4096;
 
 class Reader {
 public:
-    Reader(const ModelConfig& config, const Family& family) : config_(&config), family_(&family) {}
+    Reader(const ModelConfig& config, const ModelClass& model_class) : config_(&config), family_(&model_class) {}
 
     Result<Geometry> read() {
-        it_ = {.family = family_, .path = config_->path()};
+        it_ = {.model_class = family_, .path = config_->path()};
         it_.hidden = TRY(size("hidden_size"));
         it_.vocabulary = TRY(size("vocab_size"));
         it_.experts = TRY(config_->count({"num_experts", "num_local_experts", "n_routed_experts"})).value_or(0);
@@ -198,12 +198,12 @@ private:
     }
 
     const ModelConfig* config_;
-    const Family* family_;
+    const ModelClass* family_;
     Geometry it_;
 };
 
 }  // namespace
 
-Result<Geometry> geometry_of(const ModelConfig& config) { return Reader(config, *TRY(family_of(config))).read(); }
+Result<Geometry> geometry_of(const ModelConfig& config) { return Reader(config, *TRY(model_class_of(config))).read(); }
 
 }  // namespace loadproof::vllm

@@ -1,7 +1,7 @@
 // What vLLM reads of a config.
 #pragma once
 
-#include "engines/vllm/families.hpp"
+#include "engines/vllm/model_classes.hpp"
 
 namespace loadproof::vllm {
 
@@ -17,7 +17,7 @@ struct Rotary {
 };
 
 struct Geometry {
-    const Family* family = nullptr;
+    const ModelClass* model_class = nullptr;
     std::string path;
     std::vector<Mixer> layers;
     std::uint64_t hidden = 0;

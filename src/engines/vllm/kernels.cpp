@@ -49,7 +49,7 @@ private:
     [[nodiscard]] Result<Tally> plain() const {
         const Part part = it_.module->part;
         const bool is_wide =
-            part == Part::always_f32 || (part == Part::router && model_->geometry.family->has(routes_in_f32));
+            part == Part::always_f32 || (part == Part::router && model_->geometry.model_class->has(routes_in_f32));
         if (is_an_expert_ && it_.is_a_bias) return not_proven("experts with biases");
         if (is_an_expert_ && generation_ == Generation::blackwell) return plain_experts_on_blackwell();
         return elements() * (is_wide ? 4 : 2);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::uint64_t most_tokens = std::uint64_t{1} << 30U;
 
-Flags::Taken take_tensor_parallel(Launch& launch, std::string_view typed) {
+Flags::Taken take_tensor_parallel(EngineArgs& launch, std::string_view typed) {
     launch.searches_for_gpus = typed == "auto";
     launch.tensor_parallel = launch.searches_for_gpus ? 1 : parse_digits(typed).value_or(0);
     if (launch.tensor_parallel >= 1 && launch.tensor_parallel <= most_gpus) return {};
@@ -19,7 +19,7 @@ Flags::Taken take_tensor_parallel(Launch& launch, std::string_view typed) {
 }
 
 // As in vLLM, a small k is 1,000 and a capital one 1,024.
-Flags::Taken take_length(Launch& launch, std::string_view typed) {
+Flags::Taken take_length(EngineArgs& launch, std::string_view typed) {
     launch.length.reset();
     launch.wants_longest = typed == "-1" || typed == "auto";
     if (launch.wants_longest) return {};
@@ -31,13 +31,13 @@ Flags::Taken take_length(Launch& launch, std::string_view typed) {
     return {};
 }
 
-Flags::Taken take_cache_type(Launch& launch, const std::string& typed) {
+Flags::Taken take_cache_type(EngineArgs& launch, const std::string& typed) {
     launch.cache_type = typed;
     if (has_word("auto fp8 fp8_e4m3", typed)) return {};
     return std::unexpected("the rules are proven for auto, fp8 and fp8_e4m3");
 }
 
-Flags::Taken take_utilization(Launch& launch, std::string_view typed) {
+Flags::Taken take_utilization(EngineArgs& launch, std::string_view typed) {
     launch.utilization = 0;
     launch.is_utilization_stated = true;
     const bool is_a_number = std::from_chars(typed.begin(), typed.end(), launch.utilization).ptr == typed.end();
@@ -46,13 +46,13 @@ Flags::Taken take_utilization(Launch& launch, std::string_view typed) {
 }
 
 template <class Take>
-auto taking(Launch& launch, Take take) {
+auto taking(EngineArgs& launch, Take take) {
     return [&launch, take](const std::string& typed) { return take(launch, typed); };
 }
 
 }  // namespace
 
-void declare_sizing_flags(Flags& flags, Launch& launch) {
+void declare_sizing_flags(Flags& flags, EngineArgs& launch) {
     flags.add({"--tensor-parallel-size", "N|auto", "GPUs that share each layer; auto finds the fewest (default 1)",
                taking(launch, take_tensor_parallel)});
     flags.also_spelt("-tp");
@@ -78,16 +78,15 @@ void declare_sizing_flags(Flags& flags, Launch& launch) {
                           "Which kernels attend (default: by GPU)");
 }
 
-void declare_budget_flags(Flags& flags, Launch& launch) {
+void declare_budget_flags(Flags& flags, EngineArgs& launch) {
     flags.size("--kv-cache-memory-bytes", launch.cache_budget, "The cache on each GPU, which makes its figures exact");
     flags.add({"--gpu-memory-utilization", "SHARE", "Of each GPU, what vLLM may take (default: 0.92, or what is free)",
                taking(launch, take_utilization)});
     flags.toggle("--enforce-eager", launch.is_eager, "Capture no CUDA graphs");
-    flags.size_with_a_unit("--host-reserve", launch.host_reserve, "Host memory to leave free (default 3GiB)");
     declare_accepted_doubts(flags, launch.accepted);
 }
 
-std::vector<std::string> command_for(const Launch& launch, const std::string& model) {
+std::vector<std::string> command_for(const EngineArgs& launch, const std::string& model) {
     std::vector<std::string> words{"vllm", "serve", model};
     const auto add = [&words](const char* flag, const auto& value) {
         words.insert(words.end(), {flag, fmt::to_string(value)});

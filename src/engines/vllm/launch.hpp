@@ -3,13 +3,14 @@
 
 #include "core/doubt.hpp"
 #include "core/flags.hpp"
+#include "machine/machine.hpp"
 
 namespace loadproof::vllm {
 
 enum class Backend : std::uint8_t { flash_attention, flashinfer, triton };
 inline constexpr auto backend_names = std::to_array<std::string_view>({"FLASH_ATTN", "FLASHINFER", "TRITON_ATTN"});
 
-struct Launch {
+struct EngineArgs {
     std::uint64_t tensor_parallel = 1;
     bool searches_for_gpus = false;
     std::uint64_t pipeline_parallel = 1;
@@ -32,17 +33,17 @@ struct Launch {
     double utilization = 0.92;
     bool is_utilization_stated = false;
     bool is_eager = false;
-    std::optional<Bytes> host_reserve;
+    Reserves reserves;
     std::vector<Doubt> accepted;
 
     [[nodiscard]] bool has_fp8_cache() const { return cache_type.starts_with("fp8"); }
     [[nodiscard]] std::uint64_t gpus() const { return tensor_parallel * pipeline_parallel * data_parallel; }
 };
 
-void declare_sizing_flags(Flags& flags, Launch& launch);
-void declare_budget_flags(Flags& flags, Launch& launch);
+void declare_sizing_flags(Flags& flags, EngineArgs& launch);
+void declare_budget_flags(Flags& flags, EngineArgs& launch);
 
 // `vllm serve MODEL`, with each choice spelt out.
-[[nodiscard]] std::vector<std::string> command_for(const Launch& launch, const std::string& model);
+[[nodiscard]] std::vector<std::string> command_for(const EngineArgs& launch, const std::string& model);
 
 }  // namespace loadproof::vllm

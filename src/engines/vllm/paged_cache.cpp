@@ -11,7 +11,7 @@ std::uint64_t divided_up(std::uint64_t count, std::uint64_t divisor) { return (c
 
 using LayersByKind = std::map<Mixer, std::vector<std::uint64_t>>;
 
-LayersByKind layers_by_kind(const Geometry& geometry, const Launch& launch) {
+LayersByKind layers_by_kind(const Geometry& geometry, const EngineArgs& launch) {
     const bool has_full = std::ranges::count(geometry.layers, Mixer::full) > 0;
     LayersByKind kinds;
     for (std::uint64_t layer = 0; layer < geometry.layers.size(); ++layer)
@@ -42,7 +42,7 @@ bool takes_checkpoints(const Geometry& geometry, const Setup& setup) {
 }
 
 std::uint64_t block_size_for(const Geometry& geometry, const Setup& setup, Bytes token) {
-    const Launch& launch = setup.launch;
+    const EngineArgs& launch = setup.launch;
     std::uint64_t usual = 16;
     if (geometry.is_latent && setup.generation == Generation::hopper && launch.has_fp8_cache()) usual = 64;
     if (geometry.is_latent && setup.generation == Generation::blackwell) usual = 32;
@@ -57,7 +57,7 @@ std::uint64_t block_size_for(const Geometry& geometry, const Setup& setup, Bytes
 }  // namespace
 
 Result<PagedCache> PagedCache::of(const Geometry& geometry, const Setup& setup) {
-    const Launch& launch = setup.launch;
+    const EngineArgs& launch = setup.launch;
     const Tally elements = Tally(geometry.head_size) * setup.kv_heads * (geometry.is_latent ? 1 : 2);
     const Bytes token = TRY(exact(elements * (launch.has_fp8_cache() ? 1 : 2), geometry.path, "a token's cache"));
 

@@ -4,7 +4,7 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "engines/interface/weights_alone.hpp"
+#include "engines/weights_alone.hpp"
 #include "engines/vllm/admission.hpp"
 #include "plan/advice.hpp"
 #include "plan/search.hpp"
@@ -13,13 +13,13 @@ namespace loadproof::vllm {
 namespace {
 
 // If none fits, the launch that comes closest: one that is undecided, or else that on the most GPUs.
-Result<ServePlan> on_fewest_gpus(const ServedModel& model, const Site& site, Launch launch) {
-    Result<ServePlan> best = admitted(model, site, launch);
+Result<ServePlan> on_fewest_gpus(const ServedModel& model, const Machine& machine, EngineArgs launch) {
+    Result<ServePlan> best = admitted(model, machine, launch);
     const auto serves = [](const Result<ServePlan>& plan) {
         return is_admitted(plan) && (!plan->setup.launch.wants_longest || plan->length == plan->setup.length);
     };
     for (++launch.tensor_parallel; !serves(best) && launch.gpus() <= most_gpus; ++launch.tensor_parallel) {
-        Result<ServePlan> wider = admitted(model, site, launch);
+        Result<ServePlan> wider = admitted(model, machine, launch);
         if (!wider) continue;
         const bool is_better = !best || wider->verdict < best->verdict || best->verdict == Verdict::does_not_fit;
         if (is_better || serves(wider)) best = std::move(wider);
@@ -27,16 +27,15 @@ Result<ServePlan> on_fewest_gpus(const ServedModel& model, const Site& site, Lau
     return best;
 }
 
-bool stands_for_several(const Site& site) { return site.gpus.size() == 1 && site.is_imagined && !site.is_unified(); }
-
 // Flags that the machine has too few GPUs for are no remedy, but they are worth knowing.
-void add_more_gpus(std::vector<Remedy>& remedies, Advice& advice, const ServedModel& model, Site site, Launch launch) {
-    const std::size_t there = stands_for_several(site) ? most_gpus : site.gpus.size();
-    site.gpus.resize(1);
-    site.is_imagined = true;
+void add_more_gpus(std::vector<Remedy>& remedies, Advice& advice, const ServedModel& model, Machine machine, EngineArgs launch) {
+    const std::size_t there = stands_for_several(machine) ? most_gpus : machine.devices.size();
+    machine.devices.resize(1);
+    machine.is_described = true;
+    machine.selection.clear();
     const std::uint64_t stages = launch.pipeline_parallel;
     for (; launch.gpus() <= most_gpus; ++launch.pipeline_parallel) {
-        const Result<ServePlan> wider = on_fewest_gpus(model, site, launch);
+        const Result<ServePlan> wider = on_fewest_gpus(model, machine, launch);
         if (!is_admitted(wider)) continue;
         std::string flags = fmt::format("--tensor-parallel-size {}", wider->setup.launch.tensor_parallel);
         if (launch.pipeline_parallel > stages)
@@ -52,39 +51,39 @@ void add_more_gpus(std::vector<Remedy>& remedies, Advice& advice, const ServedMo
 }
 
 // Each change that would fit by itself, or else two that do together. What the launch leaves to vLLM stays so.
-std::vector<Remedy> remedies_for(ServePlan& denied, Launch launch, const ServedModel& model, const Site& site) {
+std::vector<Remedy> remedies_for(ServePlan& denied, EngineArgs launch, const ServedModel& model, const Machine& machine) {
     std::vector<Remedy> remedies;
     launch.tensor_parallel = denied.setup.launch.tensor_parallel;
     const auto offer = [&](std::string_view change, std::string flags, const auto& edit) {
-        Launch changed = launch;
+        EngineArgs changed = launch;
         edit(changed);
-        if (is_admitted(admitted(model, site, changed))) remedies.push_back({std::string(change), std::move(flags)});
+        if (is_admitted(admitted(model, machine, changed))) remedies.push_back({std::string(change), std::move(flags)});
     };
-    add_more_gpus(remedies, denied.advice, model, site, launch);
+    add_more_gpus(remedies, denied.advice, model, machine, launch);
     const std::size_t with_more_gpus = remedies.size();
-    offer("quantised_cache", "--kv-cache-dtype fp8", [](Launch& it) { it.cache_type = "fp8"; });
+    offer("quantised_cache", "--kv-cache-dtype fp8", [](EngineArgs& it) { it.cache_type = "fp8"; });
     if (denied.longest > 0 && !launch.wants_longest)
         offer("shorter_context", fmt::format("--max-model-len {}", denied.longest),
-              [&](Launch& it) { it.length = denied.longest; });
+              [&](EngineArgs& it) { it.length = denied.longest; });
     if (launch.sequences > denied.blocks && denied.blocks > 0)
         offer("fewer_sequences", fmt::format("--max-num-seqs {}", denied.blocks),
-              [&](Launch& it) { it.sequences = denied.blocks; });
-    offer("eager", "--enforce-eager", [](Launch& it) { it.is_eager = true; });
+              [&](EngineArgs& it) { it.sequences = denied.blocks; });
+    offer("eager", "--enforce-eager", [](EngineArgs& it) { it.is_eager = true; });
     if (launch.is_utilization_stated && denied.free_share < launch.utilization)
         offer("lower_utilization", fmt::format("--gpu-memory-utilization {}", denied.free_share),
-              [&](Launch& it) { it.utilization = denied.free_share; });
+              [&](EngineArgs& it) { it.utilization = denied.free_share; });
     if (launch.cache_budget) {
         offer("other_cache_size", fmt::format("--kv-cache-memory-bytes {}", denied.safe_budget.count()),
-              [&](Launch& it) { it.cache_budget = denied.safe_budget; });
+              [&](EngineArgs& it) { it.cache_budget = denied.safe_budget; });
     }
     if (remedies.size() > with_more_gpus) return remedies;
 
     // Graphs may take all that the weights leave, so that no length fits beside them.
     launch.is_eager = true;
-    const std::uint64_t longest = admitted(model, site, launch).value_or(ServePlan()).longest;
+    const std::uint64_t longest = admitted(model, machine, launch).value_or(ServePlan()).longest;
     if (longest > 0 && !launch.wants_longest)
         offer("eager_and_shorter_context", fmt::format("--enforce-eager --max-model-len {}", longest),
-              [longest](Launch& it) { it.length = longest; });
+              [longest](EngineArgs& it) { it.length = longest; });
     return remedies;
 }
 
@@ -93,26 +92,26 @@ bool must_be_downloaded(const std::string& remote) {
     return !remote.empty() && (!remote.starts_with("hf:") || std::ranges::count(remote, '/') != 1);
 }
 
-std::vector<std::string> command_on(const Site& site, const Launch& launch, const Estimate& estimate) {
-    const std::string& folder = site.model_folder;
-    if (site.remote_folder.empty())
+std::vector<std::string> command_on(const EngineArgs& launch, const Estimate& estimate) {
+    const std::string& folder = estimate.local_folder;
+    if (estimate.remote_folder.empty())
         return command_for(launch, folder.empty() || folder.starts_with('-') ? "./" + folder : folder);
-    if (must_be_downloaded(site.remote_folder)) return command_for(launch, "./model");
-    std::vector<std::string> command = command_for(launch, site.remote_folder.substr(3));
+    if (must_be_downloaded(estimate.remote_folder)) return command_for(launch, "./model");
+    std::vector<std::string> command = command_for(launch, estimate.remote_folder.substr(3));
     command.insert(command.end(), {"--revision", estimate.revision});
     return command;
 }
 
-void add_command(ServePlan& plan, const Estimate& estimate, const Site& site) {
-    Launch launch = plan.setup.launch;
+void add_command(ServePlan& plan, const Estimate& estimate, const Machine& machine) {
+    EngineArgs launch = plan.setup.launch;
     if (!plan.leaves_the_length_open) launch.length = plan.length;
     launch.batched_tokens = plan.setup.batched_tokens;
     launch.sequences = plan.setup.sequences;
-    plan.invocation.command = command_on(site, launch, estimate);
-    plan.invocation.variables = site.variables_that_keep_the_order(launch.gpus());
-    if (must_be_downloaded(site.remote_folder))
+    plan.invocation.command = command_on(launch, estimate);
+    plan.invocation.variables = machine.selection;
+    if (must_be_downloaded(estimate.remote_folder))
         plan.advice.push_back(
-            fmt::format("vLLM cannot fetch {} by itself; download it to ./model first", site.remote_folder));
+            fmt::format("vLLM cannot fetch {} by itself; download it to ./model first", estimate.remote_folder));
 }
 
 // From vllm/envs.py: those that choose other kernels, stages or buffers.
@@ -123,29 +122,29 @@ constexpr std::string_view variables_that_bear_on_memory =
     "VLLM_USE_FLASHINFER_MOE_INT4 VLLM_FLASHINFER_WORKSPACE_BUFFER_SIZE VLLM_USE_NCCL_SYMM_MEM "
     "VLLM_MODEL_REDIRECT_PATH";
 
-void mind_the_site(ServePlan& plan, const Site& site) {
+void mind_the_machine(ServePlan& plan, const Machine& machine) {
     const std::uint64_t gpus = plan.setup.launch.gpus();
-    if (std::string hidden = site.why_gpus_are_hidden(gpus); !hidden.empty()) plan.leave_open(std::move(hidden));
-    for (const std::string& name : site.inherited.variables | std::views::keys) {
+    if (std::string hidden = why_gpus_are_hidden(machine, gpus); !hidden.empty()) plan.leave_open(std::move(hidden));
+    for (const std::string& name : machine.inherited.variables | std::views::keys) {
         if (has_word(variables_that_bear_on_memory, name))
             plan.leave_open(fmt::format("vLLM would also obey {}, and that is not counted", name));
     }
     if (!plan.is_host_judged) return;
-    mind_the_address_limit(plan, site.machine());
-    if (site.is_unified() && !site.host.free)
+    mind_the_address_limit(plan, machine);
+    if (machine.is_unified && !machine.host.free)
         plan.leave_open("the host's memory is unknown, so state it with --host-memory");
-    if (site.host.is_wsl && !site.is_imagined && plan.host.token_tables > plan.allowances.late.high)
+    if (machine.host.is_wsl && !machine.is_described && plan.host.token_tables > plan.allowances.late.high)
         plan.leave_open(
             fmt::format("under WSL vLLM may keep its {} of token tables on the GPU; fewer --max-num-seqs shrink them",
                         in_binary_units(plan.host.token_tables)));
 
     // The ranks' MessageQueue has 10 chunks of 24 MiB, and check_shm_free_space wants them free.
     constexpr Bytes queue = 241_MiB;
-    if (gpus == 1 || site.host.shared_memory.value_or(queue) >= queue) return;
+    if (gpus == 1 || machine.host.shared_memory.value_or(queue) >= queue) return;
     plan.verdict = Verdict::does_not_fit;
     plan.reason =
         fmt::format("on several GPUs vLLM needs {} of /dev/shm, which has {} free; in Docker, give --shm-size",
-                    in_binary_units(queue), in_binary_units(*site.host.shared_memory));
+                    in_binary_units(queue), in_binary_units(*machine.host.shared_memory));
 }
 
 }  // namespace
@@ -163,7 +162,7 @@ Result<Cache> cache_of_a_request(const Geometry& geometry, const Setup& setup) {
     Tally block;
     for (std::size_t stage = 0; stage < setup.stages.size(); ++stage)
         block += paged.block_on(stage) * setup.launch.tensor_parallel;
-    Cache cache{.other_engine = vllm_identity.name,
+    Cache cache{.rule = vllm_identity.name,
                 .summary = fmt::format("for one request of {}, as in vLLM {}", counted(setup.length, "token"),
                                        vllm_identity.version)};
     cache.total_bytes = TRY(exact(block * paged.blocks_for(setup.length), geometry.path, "a request's cache"));
@@ -172,16 +171,16 @@ Result<Cache> cache_of_a_request(const Geometry& geometry, const Setup& setup) {
     return cache;
 }
 
-Result<ServePlan> plan_launch(const Estimate& estimate, const Site& site, const Launch& launch) {
+Result<ServePlan> plan_launch(const Estimate& estimate, const Machine& machine, const EngineArgs& launch) {
     const ServedModel model = TRY(served_model_of(estimate));
     ServePlan plan =
-        TRY(launch.searches_for_gpus ? on_fewest_gpus(model, site, launch) : admitted(model, site, launch));
+        TRY(launch.searches_for_gpus ? on_fewest_gpus(model, machine, launch) : admitted(model, machine, launch));
     Setup as_started = plan.setup;
     as_started.length = plan.length;
     plan.cache = TRY(cache_of_a_request(model.geometry, as_started));
-    add_command(plan, estimate, site);
-    if (plan.verdict != Verdict::fits) plan.remedies = remedies_for(plan, launch, model, site);
-    mind_the_site(plan, site);
+    add_command(plan, estimate, machine);
+    if (plan.verdict != Verdict::fits) plan.remedies = remedies_for(plan, launch, model, machine);
+    mind_the_machine(plan, machine);
     if (model.stored_head > 0_B)
         plan.warnings.push_back({"stored_head",
                                  "the config ties the head, but one is stored too. vLLM keeps it unless "
@@ -205,14 +204,15 @@ Result<ServePlan> plan_launch(const Estimate& estimate, const Site& site, const 
     return plan;
 }
 
-Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, Site site, const Launch& launch, std::string why) {
-    const std::size_t there = stands_for_several(site) ? most_gpus : site.gpus.size();
+Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, const Machine& machine, const EngineArgs& launch, std::string why) {
+    const std::size_t there = stands_for_several(machine) ? most_gpus : machine.devices.size();
     const Checkpoint& checkpoint = estimate.model->checkpoint();
 
     // Copies of a model share only its experts, and vLLM keeps to its share of each GPU unless the cache is stated.
     const std::uint64_t copies = estimate.banks_status == BanksStatus::dense ? launch.data_parallel : 1;
     const Bytes weights = TRY(exact(least_weights_in(checkpoint) * copies, "", "the weights"));
-    for (ReservedCard& gpu : site.gpus) {
+    std::vector<ReservedCard> gpus = reserved_cards(machine, launch.reserves);
+    for (ReservedCard& gpu : gpus) {
         const auto share =
             static_cast<std::uint64_t>(static_cast<double>(gpu.card.memory.count()) * launch.utilization);
         if (!launch.cache_budget)
@@ -220,17 +220,17 @@ Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, Site site, cons
     }
 
     // With -tp auto, the fewest that could hold the weights.
-    Launch chosen = launch;
+    EngineArgs chosen = launch;
     const auto is_short = [&] {
-        return (site.gpus.front().room() * chosen.gpus()).bytes().value_or(weights) < weights;
+        return (gpus.front().room() * chosen.gpus()).bytes().value_or(weights) < weights;
     };
     while (launch.searches_for_gpus && is_short() && 2 * chosen.gpus() <= there) chosen.tensor_parallel *= 2;
     if (chosen.gpus() > there)
         return as_the_engines_own(refuse_and_advise(
             Code::unsupported, "", fmt::format("the launch needs {}, and has {}", counted(chosen.gpus(), "GPU"), there),
             "Change its flags or its GPUs."));
-    site.gpus.resize(chosen.gpus(), site.gpus.front());
-    return plan_of({vllm_identity, std::move(why), weights, false, command_on(site, chosen, estimate)}, estimate, site);
+    gpus.resize(chosen.gpus(), ReservedCard(gpus.front()));
+    return plan_of({vllm_identity, std::move(why), weights, false, command_on(chosen, estimate), {}, gpus}, estimate, machine);
 }
 
 }  // namespace loadproof::vllm

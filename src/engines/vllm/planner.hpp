@@ -1,9 +1,10 @@
 #pragma once
 
-#include "engines/interface/engine_report.hpp"
+#include "engines/engine_report.hpp"
 #include "engines/vllm/allowances.hpp"
 #include "engines/vllm/paged_cache.hpp"
 #include "engines/vllm/stored_weights.hpp"
+#include "machine/cuda_gpus.hpp"
 
 namespace loadproof::vllm {
 
@@ -30,14 +31,14 @@ struct ServePlan : Plan {
     Bytes safe_budget;  // A value for --kv-cache-memory-bytes.
     Cache cache;
     std::string reason;  // Why it does not fit.
-    Invocation invocation;
+    EngineCommand invocation;
     std::vector<Warning> warnings;  // What vLLM adds to the estimate's.
 };
 
-[[nodiscard]] Result<ServePlan> plan_launch(const Estimate& estimate, const Site& site, const Launch& launch);
+[[nodiscard]] Result<ServePlan> plan_launch(const Estimate& estimate, const Machine& machine, const EngineArgs& launch);
 
 // With the launch's flags as they are, for a model that has no rule.
-[[nodiscard]] Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, Site site, const Launch& launch,
+[[nodiscard]] Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, const Machine& machine, const EngineArgs& launch,
                                                      std::string why);
 
 // The cache of one request on all the GPUs of one copy of the model.

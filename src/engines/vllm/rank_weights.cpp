@@ -5,32 +5,32 @@
 namespace loadproof::vllm {
 namespace {
 
-bool is_on(const Stage& stage, const Weight& weight, const Geometry& geometry, const Launch& launch) {
-    const Family& family = *geometry.family;
+bool is_on(const Stage& stage, const Weight& weight, const Geometry& geometry, const EngineArgs& launch) {
+    const ModelClass& model_class = *geometry.model_class;
     const bool is_first = stage.first == 0;
     const bool is_last = stage.end == geometry.layers.size();
     switch (weight.home) {
         case Home::layer: return stage.has(weight.layer);
         case Home::tower: return is_first && !launch.language_model_only;
-        case Home::embedding: return is_first || (is_last && geometry.is_tied) || family.has(embeds_on_every_stage);
-        case Home::final_norm: return is_last || family.has(norms_on_every_stage);
+        case Home::embedding: return is_first || (is_last && geometry.is_tied) || model_class.has(embeds_on_every_stage);
+        case Home::final_norm: return is_last || model_class.has(norms_on_every_stage);
         case Home::head: break;
     }
-    return is_last || family.has(heads_on_every_stage);
+    return is_last || model_class.has(heads_on_every_stage);
 }
 
 // How many ranks share each copy of it.
-std::uint64_t sharers_of(const Weight& weight, const Geometry& geometry, const Launch& launch) {
+std::uint64_t sharers_of(const Weight& weight, const Geometry& geometry, const EngineArgs& launch) {
     if (weight.module->part == Part::routed_expert)
         return launch.expert_parallel ? 1 : launch.tensor_parallel * launch.data_parallel;
     const bool is_by_sequence =
-        geometry.family->has(splits_sequences) && launch.expert_parallel && launch.data_parallel > 1;
+        geometry.model_class->has(splits_sequences) && launch.expert_parallel && launch.data_parallel > 1;
     return weight.module->part == Part::shared_expert && is_by_sequence ? 1 : launch.tensor_parallel;
 }
 
 Result<Weight> shard_of(Weight weight, const Geometry& geometry, const Setup& setup) {
-    const Launch& launch = setup.launch;
-    const bool is_of_gpt_oss = weight.module->name == "mlp.experts.down_proj" && geometry.family->has(has_sinks);
+    const EngineArgs& launch = setup.launch;
+    const bool is_of_gpt_oss = weight.module->name == "mlp.experts.down_proj" && geometry.model_class->has(has_sinks);
     if (is_of_gpt_oss && !weight.is_a_bias && weight.columns % launch.gpus() != 0)
         return rejected(geometry, "the count of all GPUs must divide the experts' width");
     if (weight.module->part == Part::routed_expert && launch.expert_parallel) {
@@ -77,16 +77,16 @@ Tally made_on(const Stage& stage, const ServedModel& model, const Setup& setup) 
     if (geometry.is_latent && setup.launch.is_eager && geometry.full_rotary.type != "default")
         made += geometry.full_rotary.bytes;
     if (geometry.is_latent && setup.generation == Generation::blackwell) made += 128_MiB;  // CUTLASS's workspace.
-    if (geometry.family->has(is_a_gemma)) made += 2_B;
+    if (geometry.model_class->has(is_a_gemma)) made += 2_B;
     if (stage.first == 0 && !setup.launch.language_model_only) made += geometry.tower_rotary;
     if (setup.backend != Backend::flashinfer || attending == 0) return made;
 
     // FlashInfer keeps a float for each head of each token in a step, and each layer's sinks as floats.
     made += Tally(setup.heads) * setup.batched_tokens * 4;
-    return made + (Tally(setup.heads) * attending * (geometry.family->has(has_sinks) ? 4 : 0));
+    return made + (Tally(setup.heads) * attending * (geometry.model_class->has(has_sinks) ? 4 : 0));
 }
 
-Result<void> check_stage(const Stage& stage, const ServedModel& model, const Launch& launch) {
+Result<void> check_stage(const Stage& stage, const ServedModel& model, const EngineArgs& launch) {
     const Geometry& geometry = model.geometry;
     if (geometry.tower_heads % launch.tensor_parallel != 0 && !launch.language_model_only)
         return unproven(geometry,
@@ -94,7 +94,7 @@ Result<void> check_stage(const Stage& stage, const ServedModel& model, const Lau
     const bool has_experts = std::ranges::any_of(model.weights, [&stage](const Weight& weight) {
         return weight.module->part == Part::routed_expert && stage.has(weight.layer);
     });
-    if (geometry.family->has(routes_in_f32) && !has_experts) return rejected(geometry, "a stage would have no experts");
+    if (geometry.model_class->has(routes_in_f32) && !has_experts) return rejected(geometry, "a stage would have no experts");
     return {};
 }
 

@@ -2,7 +2,7 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "engines/interface/engine_report.hpp"
+#include "engines/engine_report.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 
@@ -78,7 +78,7 @@ std::string plan_text(const Estimate& estimate, const ServePlan& plan, Palette p
 }
 
 void write_plan(JsonWriter& json, const Estimate& estimate, const ServePlan& plan) {
-    const Launch& launch = plan.setup.launch;
+    const EngineArgs& launch = plan.setup.launch;
     const Estimate launched = as_launched(estimate, plan);
     write_engine(json, launched);
     json.field("estimate", [&] { write_estimate(json, launched); });

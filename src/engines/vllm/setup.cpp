@@ -13,7 +13,7 @@ Result<Generation> generation_of(const Geometry& geometry, ComputeCapability cap
     return unproven(geometry, fmt::format("compute capability {}.{}", capability.major, capability.minor));
 }
 
-Result<void> check_parallelism(const Geometry& geometry, const Launch& launch) {
+Result<void> check_parallelism(const Geometry& geometry, const EngineArgs& launch) {
     const std::uint64_t ranks = launch.tensor_parallel;
     const auto divides = [&](std::uint64_t count, std::string_view noun) -> Result<void> {
         if (count % ranks == 0) return {};
@@ -21,7 +21,7 @@ Result<void> check_parallelism(const Geometry& geometry, const Launch& launch) {
                         fmt::format("a tensor parallel size of {} does not divide {}", ranks, counted(count, noun)));
     };
     TRY(divides(geometry.heads, "attention head"));
-    const bool copies_kv_heads = ranks % geometry.kv_heads == 0 && !geometry.family->has(has_sinks);
+    const bool copies_kv_heads = ranks % geometry.kv_heads == 0 && !geometry.model_class->has(has_sinks);
     if (!copies_kv_heads) TRY(divides(geometry.kv_heads, "key-value head"));
     TRY(divides(geometry.state_key_heads, "linear key head"));
     TRY(divides(geometry.state_value_heads, "linear value head"));
@@ -44,10 +44,10 @@ std::vector<Stage> stages_of(std::uint64_t layers, std::uint64_t count) {
 }
 
 // In the order of vLLM's preference.
-Result<Backend> backend_for(const Geometry& geometry, const Launch& launch, Generation generation) {
+Result<Backend> backend_for(const Geometry& geometry, const EngineArgs& launch, Generation generation) {
     using enum Generation;
     const auto can_serve = [&](Backend backend) {
-        const bool needs_sinks = geometry.family->has(has_sinks);
+        const bool needs_sinks = geometry.model_class->has(has_sinks);
         if (backend == Backend::triton) return !launch.has_fp8_cache() || generation != ampere;
         if (backend == Backend::flashinfer) return !needs_sinks || generation >= hopper;
         return generation == hopper || (!needs_sinks && !launch.has_fp8_cache());
@@ -61,7 +61,7 @@ Result<Backend> backend_for(const Geometry& geometry, const Launch& launch, Gene
     return rejected(geometry, "the attention backend cannot serve this model and cache type on this GPU");
 }
 
-Result<void> check_the_cache(const Geometry& geometry, const Launch& launch, Generation generation) {
+Result<void> check_the_cache(const Geometry& geometry, const EngineArgs& launch, Generation generation) {
     if (launch.no_hybrid_manager && geometry.state > 0_B)
         return rejected(geometry, "recurrent layers need the hybrid KV cache manager");
     if (launch.block_size.value_or(16) % 16 != 0) return rejected(geometry, "the block size must be a multiple of 16");
@@ -80,7 +80,7 @@ Result<void> check_the_cache(const Geometry& geometry, const Launch& launch, Gen
 
 // EngineArgs.get_batch_defaults, and _set_default_max_num_seqs_and_batched_tokens_args.
 Result<void> size_a_step(const Geometry& geometry, Setup& setup, const Card& card) {
-    const Launch& launch = setup.launch;
+    const EngineArgs& launch = setup.launch;
     const bool is_held_back = lower_case(card.name).contains("a100") || card.capability == ComputeCapability{12, 1};
     const bool is_large = card.memory >= 160_GiB || (card.memory >= 70_GiB && !is_held_back);
     const std::uint64_t usual = card.memory >= 160_GiB ? 16'384 : (is_large ? 8192 : 2048);
@@ -115,7 +115,7 @@ Refused unproven(const Geometry& geometry, std::string_view what) {
     return refuse(Code::unsupported, geometry.path, "vLLM's rules are not proven for {}", what);
 }
 
-Result<Setup> setup_for(const Geometry& geometry, const Launch& launch, const Card& card) {
+Result<Setup> setup_for(const Geometry& geometry, const EngineArgs& launch, const Card& card) {
     Setup setup{.launch = launch, .generation = TRY(generation_of(geometry, card.capability))};
     setup.multiprocessors = static_cast<std::uint64_t>(card.multiprocessors);
     TRY(check_parallelism(geometry, launch));

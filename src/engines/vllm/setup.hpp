@@ -27,7 +27,7 @@ struct Stage {
 };
 
 struct Setup {
-    Launch launch;
+    EngineArgs launch;
     Generation generation{};
     std::uint64_t multiprocessors = 0;
     std::optional<Backend> backend;  // Null for a latent cache, which has backends of its own.
@@ -40,7 +40,7 @@ struct Setup {
 };
 
 // Refuses a launch that vLLM would reject, with its reason.
-[[nodiscard]] Result<Setup> setup_for(const Geometry& geometry, const Launch& launch, const Card& card);
+[[nodiscard]] Result<Setup> setup_for(const Geometry& geometry, const EngineArgs& launch, const Card& card);
 
 [[nodiscard]] Refused rejected(const Geometry& geometry, std::string_view reason);
 [[nodiscard]] Refused unproven(const Geometry& geometry, std::string_view what);

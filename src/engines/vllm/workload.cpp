@@ -1,4 +1,5 @@
-#include "engines/vllm/workload.hpp"
+// The harness's questions, as launches of vLLM. The GPUs share each layer, and each sequence is one request.
+#include "engines/vllm/engine.hpp"
 
 #include "engines/vllm/admission.hpp"
 
@@ -8,13 +9,14 @@ namespace {
 // A question names no card, so an answer is right if it is right for any of these.
 std::vector<Card> kinds_of_card() { return cards_named("h100,a100,rtx4090,rtx5090,b200").value(); }
 
-Result<std::vector<Launch>> launches_for(const Geometry& geometry, const Workload& workload) {
+Result<std::vector<EngineArgs>> launches_for(const Geometry& geometry, const Workload& workload) {
     if (workload.key_type != workload.value_type) return rejected(geometry, "keys and values have one type");
     if (workload.drafts_with_mtp) return unproven(geometry, "drafting");
     if (workload.context % workload.parallel != 0) return unproven(geometry, "requests of unequal lengths");
-    Launch launch{.tensor_parallel = workload.gpus,
+    EngineArgs launch{.tensor_parallel = workload.gpus,
                   .length = workload.context / workload.parallel,
-                  .cache_type = workload.key_type};
+                  .cache_type = workload.key_type,
+.reserves = {.device = 0_B}};
     launch.batched_tokens = workload.ubatch_size;
     std::vector launches{launch};
 
@@ -27,14 +29,12 @@ Result<std::vector<Launch>> launches_for(const Geometry& geometry, const Workloa
 Result<std::vector<ServePlan>> plans_for(const Estimate& estimate, const Workload& workload) {
     const ServedModel model = TRY(served_model_of(estimate));
     std::vector<ServePlan> plans;
-    for (const Launch& launch : TRY(launches_for(model.geometry, workload))) {
+    for (const EngineArgs& launch : TRY(launches_for(model.geometry, workload))) {
         for (const Card& card : kinds_of_card())
-            plans.push_back(TRY(admitted(model, {.gpus = {{.card = card}}, .is_imagined = true}, launch)));
+            plans.push_back(TRY(admitted(model, {.devices = {{.free = card.memory, .total = card.memory, .card = card}}, .is_described = true}, launch)));
     }
     return plans;
 }
-
-}  // namespace
 
 Result<std::vector<Bytes>> caches_of(const Estimate& estimate, const Workload& workload) {
     std::vector<Bytes> sizes;
@@ -65,5 +65,9 @@ Result<Needs> needs_of(const Estimate& estimate, const Workload& workload) {
     needs.on_each_gpu = TRY(exact(weights + request, "", "the need"));
     return needs;
 }
+
+}  // namespace
+
+WorkloadRules workload_rules() { return {Format::safetensors, {{"F16", "auto"}, {"Q8_0", "fp8"}}, caches_of, needs_of}; }
 
 }  // namespace loadproof::vllm

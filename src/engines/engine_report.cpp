@@ -1,0 +1,55 @@
+#include "engines/engine_report.hpp"
+
+#include <fmt/ranges.h>
+
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+#include "report/json_report.hpp"
+
+namespace loadproof {
+
+void write_footprint(JsonWriter& json, const Plan& plan, const EngineCommand& invocation) {
+    write_admission(json, plan);
+    write_allocations(json, plan);
+    json.objects("cards", invocation.gpus, [&json](const ReservedCard& gpu) {
+        json.field("name", gpu.card.name).field("total_bytes", gpu.card.memory).field("reserve_bytes", gpu.reserve);
+    });
+    json.field("command", invocation.command).field("environment", [&] {
+        for (const auto& [name, value] : invocation.variables) json.field(name, value);
+    });
+}
+
+Words flags_without(std::span<const std::string> flags, std::string_view names) {
+    Words kept;
+    for (std::size_t at = 0; at < flags.size(); ++at) {
+        if (has_word(names, flags[at])) {
+            ++at;
+        } else {
+            kept.push_back(flags[at]);
+        }
+    }
+    return kept;
+}
+
+std::string cards_text(const EngineCommand& invocation) {
+    std::vector<std::string> runs;
+    for (auto first = invocation.gpus.begin(); first != invocation.gpus.end();) {
+        const Card& card = first->card;
+        const auto end =
+            std::find_if(first, invocation.gpus.end(), [&card](const ReservedCard& gpu) { return gpu.card != card; });
+        runs.push_back(fmt::format("{}{} with {}{}", end - first > 1 ? fmt::format("{} × ", end - first) : "",
+                                   printable(card.name), in_binary_units(card.memory),
+                                   card.is_integrated ? ", which the host shares" : ""));
+        first = end;
+    }
+    const bool is_pinned = invocation.variables.contains("CUDA_DEVICE_ORDER");
+    return fmt::format("{}{}\n", fmt::join(runs, " · "), is_pinned ? " · taken to be in nvidia-smi's order" : "");
+}
+
+std::string command_line(const std::vector<std::string>& words, const Variables& variables) {
+    std::string line;
+    for (const auto& [name, value] : variables) line += fmt::format("{}={} ", name, shell_word(value));
+    return fmt::format("{}{}\n", line, fmt::join(words | std::views::transform(shell_word), " "));
+}
+
+}  // namespace loadproof

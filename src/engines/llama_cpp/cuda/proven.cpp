@@ -1,0 +1,81 @@
+#include "engines/llama_cpp/cuda/proven.hpp"
+
+#include <functional>
+
+#include "core/text.hpp"
+#include "engines/llama_cpp/graph/graph_table.hpp"
+#include "engines/llama_cpp/graph/step.hpp"
+
+namespace loadproof::llama_cpp {
+namespace {
+
+std::string why_unproven_for_its_architecture(const LoadedModel& model, const Settings& settings, std::size_t gpus) {
+    std::string none = "no bound is proven for the architecture " + excerpt(model.architecture);
+    const Proof proof = model.rules->proof;
+    if (model.is_mtp) return proof == Proof::with_mtp ? "" : none + " with MTP drafts";
+    if (proof >= Proof::any_gpus) return {};
+    if (proof == Proof::cache_only) return none;
+    return gpus == 1 && settings.cache.flash_attention ? "" : none + ", but on one GPU with flash attention";
+}
+
+// For any other the CPU does the attention, and the cache is copied there at every step.
+bool has_a_flash_kernel(const LoadedLayer& layer) {
+    const LayerCache& cache = layer.cache;
+    if (cache.heads_read() == 0) return true;
+    const std::uint64_t group = cache.heads / cache.heads_read();
+    if ((cache.key_length == 576 || cache.key_length == 512) && cache.value_length == 512) return group >= 2;
+    if (cache.key_length == 320 && cache.value_length == 256) return group > 0 && group % 32 == 0;
+    if (cache.key_length == 192 && cache.value_length == 128) return group > 0 && group % 8 == 0;
+    return cache.key_length == cache.value_length && has_word("64 80 96 112 128 256", std::to_string(cache.key_length));
+}
+
+// Weights of any other type stay on the host.
+bool has_kernels_for_its_types(const LoadedLayer& layer) {
+    return std::ranges::none_of(layer.tensors, [](const StoredTensor& stored) {
+        return has_word("tq1_0 tq2_0 q8_1 q8_k f64 i8 i16 i32 i64", lower_case(stored.tensor->type->name));
+    });
+}
+
+// Likewise for a recurrence, whose weights then stay on the host.
+bool has_state_kernels(const LoadedModel& model, const LoadedLayer& layer) {
+    const auto named = [&layer](std::string_view name) {
+        return std::ranges::find(layer.tensors, name, &StoredTensor::name);
+    };
+    const auto convolution = named("ssm_conv1d.weight");
+    if (convolution != layer.tensors.end() && convolution->tensor->shape[1] % 128 != 0) return false;
+    if (!layer.cache.has_state || named("ssm_in.weight") == layer.tensors.end()) return true;
+    if (named("ssm_x.weight") != layer.tensors.end()) return model.state_size == 16;
+    const std::uint64_t of_all_heads = model.state_size * model.state_heads * 16 * sizeof(float);
+    return has_word("64 96 128 256", std::to_string(model.state_size)) && of_all_heads > 0 &&
+           model.cache_shape.recurrent_state.count() % of_all_heads == 0;
+}
+
+}  // namespace
+
+std::string why_unproven(const LoadedModel& model, const Settings& settings, std::size_t gpus) {
+    if (!model.not_placed.empty()) return "no rule places the tensor " + excerpt(model.not_placed.front());
+    if (!std::ranges::all_of(model.layers, has_kernels_for_its_types))
+        return "CUDA has no kernel for the type of some of its weights";
+    if (settings.cache.flash_attention && !std::ranges::all_of(model.layers, has_a_flash_kernel))
+        return "no bound is proven for flash attention with heads of this length";
+    // ggml_cuda_fattn_kv_type_supported has every other type of cache.
+    if (settings.cache.flash_attention &&
+        (settings.cache.key_type == "iq4_nl" || settings.cache.value_type == "iq4_nl"))
+        return "CUDA has no kernel for flash attention over an iq4_nl cache, so the CPU would attend";
+    if (!std::ranges::all_of(model.layers, std::bind_front(has_state_kernels, std::cref(model))))
+        return "no bound is proven for a recurrent state of this shape";
+    const bool attends_in_its_own_way = selects_by_head(model, settings) || model.rules->layers.state == StateRule::convolved_channels;
+    if (attends_in_its_own_way && (settings.cache.key_type != "f16" || settings.cache.value_type != "f16"))
+        return "no bound is proven for this kind of attention with a cache that is not f16";
+    if (may_outgrow_its_graph_table(model, settings))
+        return "its graph may have more nodes than llama.cpp makes room for, and llama.cpp then aborts";
+    return why_unproven_for_its_architecture(model, settings, gpus);
+}
+
+bool may_keep_weights_off_the_gpus(const LoadedModel& model) {
+    return !std::ranges::all_of(model.layers, [&model](const LoadedLayer& layer) {
+        return has_kernels_for_its_types(layer) && has_state_kernels(model, layer);
+    });
+}
+
+}  // namespace loadproof::llama_cpp

@@ -1,0 +1,229 @@
+#include "engines/llama_cpp/graph/context_costs.hpp"
+
+#include <numeric>
+
+namespace loadproof::llama_cpp {
+namespace {
+
+constexpr std::uint64_t ubatches_in_a_pipeline = 4;
+constexpr std::uint64_t fewest_tokens_to_offload = 32;
+
+// For what no rule lists, such as norms and positions, and for the gaps that those leave.
+constexpr Bytes small_tensors = 16_MiB;
+
+// During a prompt the first GPU also multiplies by the weights that live on the host.
+LayerRange worked_on_by(std::size_t gpu, LayerRange own, const Placement& placement) {
+    return gpu == 0 ? LayerRange{0, std::max(own.end, placement.cpu_expert_layers)} : own;
+}
+
+// Layers that see the same cells share a mask.
+constexpr std::size_t kinds_of_mask = 4;
+
+std::size_t kind_of_mask(const LayerCache& cache) {
+    if (cache.compression > 0) return cache.has_the_first_ratio() ? 2 : 3;
+    return cache.slides ? 1 : 0;
+}
+
+// Only the first GPU works on what the host keeps.
+Kept kept_in(const Placement& placement, std::size_t layer, LayerRange worked_on) {
+    if (worked_on.first > 0) return Kept::on_the_gpu;
+    if (layer < placement.host_layers) return Kept::on_the_host;
+    return layer < placement.cpu_expert_layers ? Kept::experts_on_the_host : Kept::on_the_gpu;
+}
+
+}  // namespace
+
+ContextCosts::ContextCosts(const LoadedModel& model, Settings settings, std::span<const Card> cards, std::string prefix)
+    : model_(&model), settings_(std::move(settings)), prefix_(std::move(prefix)) {
+    for (const Card& card : cards) workspaces_.push_back(card.capability.major >= 9 ? 32_MiB : 4_MiB);
+    CacheSettings of_the_host = settings_.cache;
+    of_the_host.is_on_a_gpu = false;
+    const CacheLayout on_a_gpu(model.cache_shape, settings_.cache);
+    const CacheLayout on_the_host(model.cache_shape, of_the_host);
+
+    // Only the tokens that have logits go through the output.
+    LoadedLayer output = model.layers.back();
+    if (model.tied_output != nullptr) output.tensors.push_back({.tensor = model.tied_output, .name = "output.weight"});
+    Settings of_the_output = settings_;
+    of_the_output.cache.ubatch_size = settings_.outputs;
+
+    for (const LoadedLayer& loaded : model.layers) {
+        Layer& layer = layers_.emplace_back(Layer{.scratch_by_gpu = std::vector<Tally>(cards.size()),
+                                                  .cache_on_a_gpu = on_a_gpu.of(loaded.cache),
+                                                  .cache_on_the_host = on_the_host.of(loaded.cache)});
+        if (loaded.cache.compression > 0) layer.mirror = on_a_gpu.mirror_for(loaded.cache);
+        if (!loaded.is_run) continue;
+        const bool is_the_output = &loaded == &model.layers.back();
+        const LoadedLayer& run = is_the_output ? output : loaded;
+        const Settings& its_settings = is_the_output ? of_the_output : settings_;
+        for (const Kept kept : {Kept::on_the_gpu, Kept::experts_on_the_host, Kept::on_the_host})
+            layer.steps.at(std::to_underlying(kept)) = step_of(model, run, its_settings, kept);
+        if (is_the_output && settings_.outputs < fewest_tokens_to_offload) layer.steps.back() = {};
+        layer.mask = mask_of(attention_of(model, run, settings_).cells, settings_);
+
+        // Without flash attention the values are transposed, so each element comes with the place that it goes to.
+        if (!settings_.cache.flash_attention && model.cache_shape.caches_values && run.cache.heads_read() > 0)
+            layer.mask += Tally(on_a_gpu.widest_values()) * settings_.tokens() * sizeof(std::int64_t);
+        for (const Product& product : products_in(model, run))
+            layer.crossing += product.name == "ssm_in.weight" ? product.result(settings_) : Tally();
+        for (std::size_t gpu = 0; gpu < cards.size(); ++gpu)
+            layer.scratch_by_gpu[gpu] = scratch_of(model, run, its_settings, cards[gpu]);
+    }
+}
+
+void ContextCosts::add_on_gpu(Allocations& allocations, std::size_t gpu, LayerRange own,
+                              const Placement& placement) const {
+    const Place place = on_device(gpu);
+    allocations.add_caches(prefix_, place, caches_of(own, &Layer::cache_on_a_gpu));
+    const LayerRange layers = worked_on_by(gpu, own, placement);
+    const auto worked_on = std::span(model_->layers).subspan(layers.first, layers.size());
+    if (gpu > 0 && std::ranges::none_of(worked_on, &LoadedLayer::is_run)) return;
+    allocations.add(prefix_ + "compute buffer", place, Purpose::compute, compute_buffer_of(gpu, own, placement),
+                    Certainty::at_most);
+    allocations.add(prefix_ + "scratch pool", place, Purpose::scratch, pool_of(gpu, layers), Certainty::at_most);
+    allocations.add(prefix_ + "cuBLAS workspace", place, Purpose::compute, workspaces_[gpu], Certainty::at_most);
+}
+
+CacheBuffers ContextCosts::caches_of(LayerRange layers, CacheBuffers Layer::* in_their_place) const {
+    CacheBuffers sum;
+    bool has_compressed_rows = false;
+    for (std::size_t number = layers.first; number < layers.end; ++number) {
+        const LayerCache& cache = model_->layers[number].cache;
+        sum += layers_[number].*in_their_place;
+        if (cache.compression > 0 && !cache.compresses && !has_compressed_rows) sum += layers_[number].mirror;
+        has_compressed_rows = has_compressed_rows || cache.compression > 0;
+    }
+    return sum;
+}
+
+Tally ContextCosts::masks_for(LayerRange layers) const {
+    std::array<Tally, kinds_of_mask> by_kind{};
+    for (std::size_t number = layers.first; number < layers.end; ++number) {
+        Tally& mask = by_kind.at(kind_of_mask(model_->layers[number].cache));
+        mask = larger_of(mask, layers_[number].mask);
+    }
+
+    // An indexer has a mask of its own, and its top-k may be kept for the layers that follow.
+    const Tally masks = std::reduce(by_kind.begin(), by_kind.end());
+    return model_->indexer_top_k > 0 ? (masks * 2) + floats_by_token(model_->indexer_top_k, settings_) : masks;
+}
+
+// What a GPU gets of the state between layers.
+Tally ContextCosts::state_coming_in(LayerRange layers, const Placement& placement) const {
+    // The first layer gets it in three forms, for tokens and for embeddings. Unless that is normed by a weight at once,
+    // or a layer starts with a short convolution, the GPU before has begun on the next form too.
+    const LoadedLayer& first = model_->layers[layers.first];
+    const bool is_one_tensor =
+        first.has("attn_norm.weight") && !first.has("shortconv.conv.weight") && model_->streams == 1;
+    if (layers.first == 0 || model_->is_mtp) return hidden_state() * (is_one_tensor ? 3 : 4);
+
+    // With a layer on the host, hyper-connections are mixed stream by stream, and each view is copied whole.
+    const std::uint64_t views =
+        model_->streams > 1 && placement.host_layers > 0 ? model_->streams * model_->streams : 0;
+    return residual() * ((is_one_tensor ? 1 : 2) + views + (2 * model_->kept_residuals));
+}
+
+// What is copied in from the host or from the GPU before.
+Tally ContextCosts::inputs_of(LayerRange own, LayerRange layers, const Placement& placement) const {
+    const Tally positions = floats_by_token(64, settings_);
+    Tally bytes = masks_for(layers) + positions + state_coming_in(layers, placement);
+    if (own.first > 0) bytes += layers_[own.first - 1].crossing;
+    if (own.size() > 0) bytes += layers_[own.end - 1].crossing;
+
+    // A layer's own embedding is a view of all the layers', and so is copied whole unless it is made here.
+    const Tally for_all_layers = floats_by_token(model_->embedding_for_each_layer, settings_) * layers_.size();
+    bytes += for_all_layers * (layers.first == 0 ? 3 : layers.size());
+    for (std::size_t number = layers.first; number < layers.end; ++number) {
+        const LayerCache& cache = model_->layers[number].cache;
+        if (cache.borrowed_heads > 0 && !own.contains(cache.lender)) bytes += layers_[cache.lender].cache_on_a_gpu.kv();
+        if (layers.first > 0 && cache.indexer_length > 0 && selects_by_head(*model_, settings_))
+            bytes += layers_[number].mask * 2;
+    }
+    return bytes;
+}
+
+Tally ContextCosts::highest_stage_of(LayerRange layers, const Placement& placement) const {
+    LayerStep all;
+    Tally left_for_good;
+    bool has_copied_weights = false;
+    std::array<bool, kinds_of_mask> has_mask{};
+    for (std::size_t number = layers.first; number < layers.end; ++number) {
+        const LayerCache& cache = model_->layers[number].cache;
+        const Kept kept = kept_in(placement, number, layers);
+        const LayerStep& step = layers_[number].steps.at(std::to_underlying(kept));
+
+        // Each copy of weights starts a new part of the graph. A mask comes in with the part that first needs it, above
+        // whatever is live then, and it stays.
+        if (cache.heads_read() > 0 && !std::exchange(has_mask.at(kind_of_mask(cache)), true)) {
+            if (has_copied_weights) left_for_good = larger_of(left_for_good, all.feed_forward.height);
+            if (kept == Kept::on_the_host) left_for_good = larger_of(left_for_good, step.before_its_mask);
+        }
+        has_copied_weights = has_copied_weights || kept != Kept::on_the_gpu;
+        all.mixing.make_room_for(step.mixing);
+        all.feed_forward.make_room_for(step.feed_forward);
+        all.leaves_for_mixing = larger_of(all.leaves_for_mixing, step.leaves_for_mixing);
+        all.leaves_for_feed_forward = larger_of(all.leaves_for_feed_forward, step.leaves_for_feed_forward);
+    }
+
+    // Where the inputs have left holes at the bottom, attention's result goes there.
+    if (!placement.is_pipelined() && layers.first == 0) all.leaves_for_feed_forward = {};
+    const Tally left_for_mixing = larger_of(all.leaves_for_mixing, all.leaves_for_feed_forward);
+    return larger_of(all.mixing.height_with_a_tensor_at(left_for_mixing + left_for_good),
+                     all.feed_forward.height_with_a_tensor_at(all.leaves_for_feed_forward + left_for_good));
+}
+
+// A stage has its residual, that normed, and its result, and one more is to spare. The first layer starts from a copy.
+Tally ContextCosts::residuals_of(LayerRange layers, const Placement& placement) const {
+    const bool is_first = layers.first == 0;
+    const Tally bytes = residual() * ((is_first ? 5 : 4) + (3 * model_->kept_residuals));
+    if (placement.is_pipelined() || model_->streams > 1) return bytes;
+
+    // They take the place of the inputs, unless those are kept for a pipeline.
+    return hidden_state() * ((is_first ? 2 : 3) + (3 * model_->kept_residuals));
+}
+
+Tally ContextCosts::compute_buffer_of(std::size_t gpu, LayerRange own, const Placement& placement) const {
+    const LayerRange layers = worked_on_by(gpu, own, placement);
+    const std::uint64_t copies = placement.is_pipelined() ? ubatches_in_a_pipeline : 1;
+
+    // The output alone gets only the tokens that have logits.
+    const bool needs_all_tokens = settings_.drafts || model_->streams > 1 || model_->kept_residuals > 0;
+    const auto blocks = std::span(model_->layers).first(layers.end).subspan(layers.first);
+    if (layers.end == layers_.size() && std::ranges::count(blocks, true, &LoadedLayer::is_run) == 1 &&
+        !needs_all_tokens) {
+        const Tally of_the_outputs = Tally(model_->embedding) * settings_.outputs * sizeof(float);
+        return (of_the_outputs * 2 * (copies + 2)) + highest_stage_of(layers, placement);
+    }
+    // A draft is sampled on the GPU, in several copies of its logits.
+    const Tally sampled = settings_.drafts ? logits() * 8 : Tally();
+    const Tally inputs = inputs_of(own, layers, placement) * copies;
+    return inputs + residuals_of(layers, placement) + highest_stage_of(layers, placement) + sampled + small_tensors;
+}
+
+// It grows by whole granules, and what is aligned in it may spill into one more.
+Tally ContextCosts::pool_of(std::size_t gpu, LayerRange layers) const {
+    Tally most;
+    for (std::size_t layer = layers.first; layer < layers.end; ++layer)
+        most = larger_of(most, layers_[layer].scratch_by_gpu[gpu]);
+    return round_up(most, 2_MiB) + 2_MiB;
+}
+
+void ContextCosts::add_on_the_host(Allocations& allocations, const Placement& placement) const {
+    Tally peak;
+    for (std::size_t layer = 0; layer < std::max(placement.host_layers, placement.cpu_expert_layers); ++layer) {
+        const LayerStep& step = layers_[layer].steps.front();
+        peak =
+            larger_of(peak, step.feed_forward.height + (layer < placement.host_layers ? step.mixing.height : Tally()));
+    }
+    const Tally for_all_layers = floats_by_token(model_->embedding_for_each_layer, settings_) * layers_.size();
+    const Tally inputs =
+        masks_for({0, layers_.size()}) + floats_by_token(64, settings_) + (hidden_state() * 4) + (for_all_layers * 3);
+    const Tally compute = (inputs * (placement.is_pipelined() ? ubatches_in_a_pipeline : 1)) + (residual() * 4) + peak;
+
+    allocations.add_caches(prefix_, pageable_memory, caches_of({0, placement.host_layers}, &Layer::cache_on_the_host));
+    allocations.add(prefix_ + "compute buffer", pinned_memory, Purpose::compute, compute, Certainty::at_most);
+    allocations.add(prefix_ + "logits", pinned_memory, Purpose::output, (logits() * (settings_.drafts ? 4 : 2)) + 4_MiB,
+                    Certainty::at_most);
+}
+
+}  // namespace loadproof::llama_cpp

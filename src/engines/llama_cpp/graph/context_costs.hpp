@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engines/llama_cpp/cuda/allocations.hpp"
+#include "engines/llama_cpp/cuda/placement.hpp"
+#include "engines/llama_cpp/graph/step.hpp"
+
+namespace loadproof::llama_cpp {
+
+// A context runs a model. It has a cache, and a compute buffer and a scratch pool on each GPU that it works on.
+class ContextCosts {
+public:
+    // It points into the model. The prefix goes before each allocation's name.
+    ContextCosts(const LoadedModel& model, Settings settings, std::span<const Card> cards, std::string prefix);
+
+    void add_on_gpu(Allocations& allocations, std::size_t gpu, LayerRange own, const Placement& placement) const;
+    void add_on_the_host(Allocations& allocations, const Placement& placement) const;
+
+private:
+    struct Layer {
+        std::array<LayerStep, 3> steps;  // By where its weights are kept.
+        Tally mask;
+        Tally crossing;  // Where it is a GPU's last, this goes to the next GPU and back.
+        std::vector<Tally> scratch_by_gpu;
+        CacheBuffers cache_on_a_gpu;
+        CacheBuffers cache_on_the_host;
+        CacheBuffers mirror;
+    };
+
+    [[nodiscard]] CacheBuffers caches_of(LayerRange layers, CacheBuffers Layer::* in_their_place) const;
+    [[nodiscard]] Tally compute_buffer_of(std::size_t gpu, LayerRange own, const Placement& placement) const;
+    [[nodiscard]] Tally pool_of(std::size_t gpu, LayerRange layers) const;
+    [[nodiscard]] Tally masks_for(LayerRange layers) const;
+    [[nodiscard]] Tally state_coming_in(LayerRange layers, const Placement& placement) const;
+    [[nodiscard]] Tally inputs_of(LayerRange own, LayerRange layers, const Placement& placement) const;
+    [[nodiscard]] Tally residuals_of(LayerRange layers, const Placement& placement) const;
+    [[nodiscard]] Tally highest_stage_of(LayerRange layers, const Placement& placement) const;
+    [[nodiscard]] Tally hidden_state() const { return floats_by_token(model_->embedding, settings_); }
+    [[nodiscard]] Tally logits() const { return Tally(model_->vocabulary) * settings_.outputs * sizeof(float); }
+    [[nodiscard]] Tally residual() const { return hidden_state() * model_->streams; }
+
+    const LoadedModel* model_;
+    Settings settings_;
+    std::string prefix_;
+    std::vector<Layer> layers_;
+    std::vector<Bytes> workspaces_;  // By GPU.
+};
+
+}  // namespace loadproof::llama_cpp

@@ -1,0 +1,132 @@
+#include "engines/llama_cpp/server/planner.hpp"
+
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+#include "engines/llama_cpp/cuda/proven.hpp"
+#include "engines/llama_cpp/server/command.hpp"
+#include "engines/llama_cpp/server/inherited.hpp"
+#include "engines/llama_cpp/server/remedies.hpp"
+#include "engines/llama_cpp/server/sizing.hpp"
+#include "plan/advice.hpp"
+#include "plan/search.hpp"
+
+namespace loadproof::llama_cpp {
+namespace {
+
+// As it is allocated, which on several GPUs can be more than on one.
+Result<Cache> cache_in(const Plan& plan, const CacheShape& shape, const CacheSettings& settings) {
+    Cache cache = TRY(size_cache({&shape, 1}, settings));
+    Tally total;
+    Tally state;
+    for (const Charge& allocation : plan.allocations) {
+        if (allocation.purpose != Purpose::cache) continue;
+        total += allocation.bytes;
+        if (allocation.name.ends_with("state")) state += allocation.bytes;
+    }
+    cache.total_bytes = TRY(exact(total, shape.path, "the cache"));
+    cache.state_bytes = state.bytes().value();
+    cache.kv_bytes = cache.total_bytes.minus_or_zero(cache.state_bytes);
+    return cache;
+}
+
+// Where no bound is proven, only what is exact can deny a launch, with what the server is told to save.
+Result<bool> is_short_of_what_is_exact(const ServerPlan& plan, const ServedModels& served, const Sizer& sizer) {
+    if (may_keep_weights_off_the_gpus(served.model)) return false;
+    Footprint known;
+    for (const Allocation& each : plan.allocations) {
+        const bool is_saved = each.purpose == Purpose::saved_prompts || each.purpose == Purpose::checkpoints;
+        if (each.certainty == Certainty::exact || is_saved) known.push_back(each);
+    }
+    return TRY(admit(known, sizer.machine(), sizer.reserves())).verdict == Verdict::does_not_fit;
+}
+
+Result<void> mind_what_is_unproven(ServerPlan& plan, const ServedModels& served, const Sizer& sizer) {
+    plan.why_unproven = served.why_unproven(plan.settings, sizer.machine().devices.size());
+    if (!plan.why_unproven.empty() && !TRY(is_short_of_what_is_exact(plan, served, sizer)))
+        plan.verdict = Verdict::undecided;
+    if (served.projector != nullptr) plan.why_unproven = "no bound is proven for a projector's compute buffer";
+    if (plan.why_unproven.empty()) return {};
+    plan.leave_open(plan.why_unproven);
+    plan.needs_a_rehearsal = true;
+    return {};
+}
+
+void mind_what_is_inherited(ServerPlan& plan, const Machine& machine) {
+    if (std::string hidden = why_gpus_are_hidden(machine, machine.devices.size()); !hidden.empty())
+        plan.leave_open(std::move(hidden));
+    const std::vector<std::string> settings = settings_left_in_force(machine.inherited, plan.invocation.command);
+    if (settings.empty()) return;
+    plan.leave_open(
+        fmt::format("llama-server would also read {}, and the plan does not allow for that", listed(settings)));
+    plan.needs_a_rehearsal = true;
+}
+
+// A projector's compute buffer has no bound, so a search leaves it the margin that the server's own --fit leaves.
+Result<ServerPlan> settled(const ServedModels& served, const Machine& machine, const ServerArgs& launch) {
+    constexpr Bytes margin = 1_GiB;
+    if (served.projector != nullptr && (launch.fit || launch.wants_largest_context || launch.wants_most_sequences)) {
+        if (Result<ServerPlan> plan = Sizer(served, machine, launch.reserves, margin).settled(launch); is_admitted(plan))
+            return plan;
+    }
+    return Sizer(served, machine, launch.reserves).settled(launch);
+}
+
+Advice advice_of_the_server(const ServerPlan& plan, const ServedModels& served, const ServerArgs& launch,
+                            const Estimate& estimate) {
+    Advice advice;
+    const SaveLimits usual;
+    const bool is_lowered = (!launch.cache_ram && plan.limits.cache_ram < usual.cache_ram) ||
+                            (!launch.checkpoints && plan.limits.checkpoints < usual.checkpoints);
+    if (is_lowered && plan.verdict != Verdict::does_not_fit)
+        advice.push_back(fmt::format(
+            "the host has no room for the server's usual {} MiB of saved prompts and {} checkpoints, so the "
+            "command keeps less; it may then work through a prompt again",
+            grouped(usual.cache_ram), usual.checkpoints));
+
+    if (launch.ubatch_size > std::max<std::uint64_t>(plan.settings.cache.ubatch_size, ServerArgs().ubatch_size))
+        advice.push_back(fmt::format("the server takes no larger step than its batch or its context, so -ub is {}",
+                                     plan.settings.cache.ubatch_size));
+    if (plan.placement.gpu_layers() == 0 && plan.verdict != Verdict::does_not_fit)
+        advice.emplace_back("no layer is on a GPU, so the CPU generates every token");
+
+    const std::uint64_t trained = served.model.cache_shape.trained_context;
+    if (context_to_declare(plan.settings.cache, trained)) {
+        advice.push_back(
+            fmt::format("the model was trained for {} tokens, and --override-kv lets a sequence go past that; it "
+                        "answers badly there unless its RoPE is scaled",
+                        grouped(trained)));
+    } else if (plan.settings.cache.kv_unified && trained > 0 && plan.settings.cache.context > trained) {
+        advice.push_back(fmt::format("each sequence takes at most the trained {} tokens", grouped(trained)));
+    }
+    if (const Tensor* table = served.model.lazy_table; table != nullptr && !plan.pool_for(pageable_memory).is_unified)
+        advice.push_back(fmt::format("the {} of {} stay in their file, and are read by the row",
+                                     in_binary_units(table->bytes), table->name));
+    if (!estimate.unused_projector.empty() && served.projector == nullptr)
+        advice.push_back(
+            fmt::format("-hf would also load {0}, so the command has --no-mmproj; --with {0} plans for images",
+                        estimate.unused_projector));
+    if (served.projector != nullptr && plan.verdict == Verdict::does_not_fit && !launch.fit)
+        advice.emplace_back("to keep the projector, plan with --fit and rehearse that");
+    return advice;
+}
+
+}  // namespace
+
+Result<ServerPlan> plan_launch(const Estimate& estimate, const Machine& machine, const ServerArgs& launch) {
+    const ServedModels served = TRY(ServedModels::of(estimate, launch));
+    const Sizer sizer(served, machine, launch.reserves);
+    ServerPlan plan = TRY(settled(served, machine, launch));
+    plan.cache = TRY(cache_in(plan, served.model.cache_shape, plan.settings.cache));
+    plan.rehearsal = TRY(command_for(plan, served, launch, estimate));
+    plan.invocation = {machine.selection, with_its_files(plan.rehearsal, estimate), reserved_cards(machine, launch.reserves)};
+    TRY(mind_what_is_unproven(plan, served, sizer));
+    mind_what_is_inherited(plan, machine);
+    mind_the_address_limit(plan, sizer.machine());
+    if (plan.verdict == Verdict::does_not_fit) plan.remedies = remedies_for(plan, launch, served, machine);
+    plan.advice =
+        advice_on(plan, sizer.machine(), sizer.reserves(), advice_of_the_server(plan, served, launch, estimate));
+    raise_doubts(plan, estimate.warnings, launch.accepted);
+    return plan;
+}
+
+}  // namespace loadproof::llama_cpp

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engines/engine_report.hpp"
+#include "engines/llama_cpp/cuda/placement.hpp"
+#include "engines/llama_cpp/server/launch.hpp"
+#include "engines/llama_cpp/server/saved_state.hpp"
+
+namespace loadproof::llama_cpp {
+
+
+struct ServerPlan : Plan {
+    Settings settings;
+    Placement placement;
+    SaveLimits limits;
+    Cache cache;
+    std::string why_unproven;  // Where this is not empty the plan does not fit, or is `undecided`.
+
+    // With every choice spelt out, so that the server makes none of its own.
+    EngineCommand invocation;
+    std::vector<std::string> rehearsal;  // The same command, with placeholders for its files.
+    bool needs_a_rehearsal = false;
+};
+
+// Searches for whatever the launch leaves open, and says what would fit if this does not.
+[[nodiscard]] Result<ServerPlan> plan_launch(const Estimate& estimate, const Machine& machine, const ServerArgs& launch);
+
+}  // namespace loadproof::llama_cpp

@@ -1,0 +1,105 @@
+#include "engines/llama_cpp/server/remedies.hpp"
+
+#include <fmt/ranges.h>
+
+#include "engines/llama_cpp/server/sizing.hpp"
+#include "plan/search.hpp"
+
+namespace loadproof::llama_cpp {
+namespace {
+
+class Remedies {
+public:
+    Remedies(const ServedModels& served, const Machine& machine, const ServerArgs& launch)
+        : served_(&served), sizer_(served, machine, launch.reserves), launch_(launch), gpus_(machine.devices.size()) {}
+
+    [[nodiscard]] bool fits_as_it_is() const { return fits(sizer_.placed(launch_)); }
+
+    std::vector<Remedy> all() && {
+        offer_a_shorter_context();
+        if (ggml_type(launch_.key_type)->block_elements == 1 && ggml_type(launch_.value_type)->block_elements == 1)
+            offer("quantised_cache", "--cache-type-k q8_0 --cache-type-v q8_0",
+                  [](ServerArgs& it) { it.key_type = it.value_type = "q8_0"; });
+        offer("flash_attention", "--flash-attn on", [](ServerArgs& it) { it.flash_attention = true; });
+        if (launch_.ubatch_size > 512)
+            offer("smaller_ubatch", "--ubatch-size 512", [](ServerArgs& it) { it.ubatch_size = 512; });
+        offer_to_keep_less();
+        offer_another_placement(false);
+        if (found_.empty()) offer_another_placement(true);
+        return std::move(found_);
+    }
+
+private:
+    // A launch that nothing is proven for is no remedy.
+    [[nodiscard]] bool fits(const Result<ServerPlan>& plan) const {
+        return is_admitted(plan) && served_->why_unproven(plan->settings, gpus_).empty();
+    }
+
+    template <class Edit>
+    void offer(std::string change, std::string flags, const Edit& edit) {
+        ServerArgs changed = launch_;
+        edit(changed);
+        if (fits(sizer_.placed(changed))) found_.push_back({std::move(change), std::move(flags)});
+    }
+
+    void offer_a_shorter_context() {
+        const auto shorter =
+            sizer_.with_longest_context(launch_, launch_.sequence_context.value_or(launch_.context) - 1);
+        if (!shorter || !fits(*shorter)) return;
+        const CacheSettings& cache = shorter->settings.cache;
+        found_.push_back({"shorter_context", launch_.sequence_context
+                                                 ? fmt::format("--sequence-context {}", cache.context / cache.parallel)
+                                                 : fmt::format("--context {}", cache.context)});
+    }
+
+    void offer_to_keep_less() {
+        if (!launch_.cache_ram && !launch_.checkpoints) return;
+        ServerArgs open = launch_;
+        open.cache_ram = open.checkpoints = std::nullopt;
+        const Result<ServerPlan> plan = sizer_.settled(open);
+        if (!fits(plan)) return;
+        found_.push_back({"less_saved_state", fmt::format("--cache-ram {} --ctx-checkpoints {}",
+                                                          plan->limits.cache_ram, plan->limits.checkpoints)});
+    }
+
+    void offer_another_placement(bool with_a_shorter_context) {
+        ServerArgs open = launch_;
+        open.gpu_layers = open.cpu_expert_layers = std::nullopt;
+        open.tensor_split.clear();
+        open.fit = true;
+        open.wants_largest_context = with_a_shorter_context && !launch_.sequence_context;
+        const Result<ServerPlan> fitted = sizer_.settled(open);
+        if (!fits(fitted)) return;
+        const Placement& found = fitted->placement;
+        std::string flags = fmt::format("--gpu-layers {} --n-cpu-moe {}", found.gpu_layers(), found.cpu_expert_layers);
+        if (found.layers_by_gpu.size() > 1 && found.gpu_layers() > 0)
+            flags += fmt::format(" --tensor-split {}", fmt::join(found.layers_by_gpu, ","));
+        if (open.wants_largest_context) flags += fmt::format(" --context {}", fitted->settings.cache.context);
+        found_.push_back(
+            {open.wants_largest_context ? "other_placement_and_shorter_context" : "other_placement", std::move(flags)});
+    }
+
+    const ServedModels* served_;
+    Sizer sizer_;
+    ServerArgs launch_;
+    std::size_t gpus_;
+    std::vector<Remedy> found_;
+};
+
+}  // namespace
+
+std::vector<Remedy> remedies_for(const ServerPlan& denied, ServerArgs launch, ServedModels served, const Machine& machine) {
+    launch.wants_largest_context = launch.wants_most_sequences = false;
+    if (!launch.sequence_context) launch.context = denied.settings.cache.context;
+    if (served.projector == nullptr) return Remedies(served, machine, launch).all();
+
+    // Only a launch without the projector can be known to fit.
+    served.projector = nullptr;
+    Remedies without(served, machine, launch);
+    if (without.fits_as_it_is()) return {{"no_projector", "--no-mmproj"}};
+    std::vector<Remedy> remedies = std::move(without).all();
+    for (Remedy& remedy : remedies) remedy.flags += " --no-mmproj";
+    return remedies;
+}
+
+}  // namespace loadproof::llama_cpp

@@ -1,0 +1,115 @@
+#include "engines/llama_cpp/server/sizing.hpp"
+
+#include <ranges>
+
+#include "engines/llama_cpp/server/search.hpp"
+#include "plan/search.hpp"
+
+namespace loadproof::llama_cpp {
+namespace {
+
+// The server's own --fit shortens a context no further than this.
+constexpr std::uint64_t shortest_useful_context = 4096;
+
+SaveLimits save_limits_of(const ServerArgs& launch, SaveLimits otherwise) {
+    return {launch.cache_ram.value_or(otherwise.cache_ram), launch.checkpoints.value_or(otherwise.checkpoints)};
+}
+
+// The largest from 0 to `most` that `holds`, which is so of every smaller one. It is 0 if none does.
+template <class Holds>
+std::uint64_t largest_that(std::uint64_t most, const Holds& holds) {
+    const auto numbers = std::views::iota(std::uint32_t{1}, static_cast<std::uint32_t>(most) + 1);
+    return static_cast<std::uint64_t>(std::ranges::partition_point(numbers, holds) - numbers.begin());
+}
+
+}  // namespace
+
+Sizer::Sizer(const ServedModels& served, const Machine& machine, const Reserves& reserves, Bytes margin)
+    : served_(&served), gpus_(reserved_cards(machine, reserves)), reserves_{.device = 0_B, .host = reserves.host} {
+    ReservedCard& first = gpus_.front();
+    if (margin > 0_B) first.reserve = first.card.memory.minus_or_zero(first.room().minus_or_zero(margin));
+    std::ranges::transform(gpus_, std::back_inserter(cards_), &ReservedCard::card);
+    machine_ = after_reserves(machine, gpus_);
+    machine_.host.is_wsl = false;  // Where pinning fails, llama.cpp takes pageable memory.
+}
+
+Result<ServerPlan> Sizer::charged(const Settings& settings, const Placement& placement, Footprint footprint,
+                                  SaveLimits limits) const {
+    std::ranges::move(TRY(TRY(served_->saved_state(settings)).footprint_of(limits)), std::back_inserter(footprint));
+    ServerPlan plan{TRY(admit(footprint, machine_, reserves_)), settings, placement, limits};
+    plan.reserve = std::ranges::max(gpus_, {}, &ReservedCard::reserve).reserve;
+    return plan;
+}
+
+Result<ServerPlan> Sizer::placed(const ServerArgs& launch) const {
+    const Settings settings = TRY(settings_of(launch, served_->model.cache_shape, served_->drafts()));
+    const Costs costs = TRY(served_->costs(settings, cards_, save_limits_of(launch, SaveLimits())));
+    const Placement placement = placement_for(launch, costs, gpus_);
+    return charged(settings, placement, TRY(costs.footprint_of(placement)), save_limits_of(launch, {0, 0}));
+}
+
+std::optional<ServerPlan> Sizer::with_longest_context(ServerArgs launch, std::uint64_t most) const {
+    return last_that_fits(most / context_step, [&](std::uint64_t steps) {
+        (launch.sequence_context ? *launch.sequence_context : launch.context) = steps * context_step;
+        return placed(launch);
+    });
+}
+
+// Experts give way to the context, and whole layers do not. Where some must leave anyway, a useful context goes first.
+Result<ServerPlan> Sizer::with_largest_context(ServerArgs launch) const {
+    const std::uint64_t trained = TRY(trained_context_of(served_->model.cache_shape));
+    launch.context = std::max(context_step, launch.ubatch_size);
+    ServerPlan smallest = TRY(placed(launch));
+    const CacheSettings cache = smallest.settings.cache;
+    if (smallest.placement.host_layers > 0) {
+        launch.context = std::max(launch.context, std::min(shortest_useful_context, trained));
+        if (Result<ServerPlan> useful = placed(launch); is_admitted(useful)) smallest = std::move(*useful);
+    }
+    launch.gpu_layers = Count{.stated = smallest.placement.gpu_layers()};
+    return with_longest_context(launch, trained * (cache.kv_unified ? 1 : cache.parallel))
+        .value_or(std::move(smallest));
+}
+
+// They are added only into what the placement of one leaves free.
+Result<ServerPlan> Sizer::with_most_sequences(ServerArgs launch) const {
+    ServerPlan smallest = TRY(placed(launch));
+    launch.gpu_layers = Count{.stated = smallest.placement.gpu_layers()};
+    launch.cpu_expert_layers = Count{.stated = smallest.placement.cpu_expert_layers};
+    const auto plan_of = [&](std::uint64_t sequences) {
+        launch.parallel = sequences;
+        return placed(launch);
+    };
+    return last_that_fits(most_sequences, plan_of).value_or(std::move(smallest));
+}
+
+// The two are lowered in step, and the saved prompts then take what a further checkpoint could not.
+Result<ServerPlan> Sizer::keeping_the_most(const ServerPlan& least, const ServerArgs& launch) const {
+    Footprint rest;
+    for (const Allocation& each : least.allocations) {
+        if (each.purpose != Purpose::saved_prompts && each.purpose != Purpose::checkpoints) rest.push_back(each);
+    }
+    const auto plan_with = [&](SaveLimits limits) {
+        return charged(least.settings, least.placement, rest, save_limits_of(launch, limits));
+    };
+    const auto has_room_for = [&](SaveLimits limits) {
+        const Result<ServerPlan> plan = plan_with(limits);
+        return plan && plan->pool_for(pageable_memory).shortfall() == 0_B;
+    };
+    const SaveLimits usual;
+    SaveLimits kept;
+    kept.checkpoints = largest_that(usual.checkpoints, [&](std::uint64_t checkpoints) {
+        return has_room_for({usual.cache_ram / usual.checkpoints * checkpoints, checkpoints});
+    });
+    kept.cache_ram = largest_that(usual.cache_ram,
+                                  [&](std::uint64_t cache_ram) { return has_room_for({cache_ram, kept.checkpoints}); });
+    kept.checkpoints = largest_that(
+        usual.checkpoints, [&](std::uint64_t checkpoints) { return has_room_for({kept.cache_ram, checkpoints}); });
+    return plan_with(kept);
+}
+
+Result<ServerPlan> Sizer::settled(const ServerArgs& launch) const {
+    if (launch.wants_largest_context) return keeping_the_most(TRY(with_largest_context(launch)), launch);
+    return keeping_the_most(TRY(launch.wants_most_sequences ? with_most_sequences(launch) : placed(launch)), launch);
+}
+
+}  // namespace loadproof::llama_cpp

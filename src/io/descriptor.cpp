@@ -1,9 +1,0 @@
-#include "io/descriptor.hpp"
-
-namespace loadproof {
-
-Descriptor::~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-}
-
-}  // namespace loadproof

@@ -1,0 +1,113 @@
+#include "machine/machine_flags.hpp"
+#include "core/size_text.hpp"
+#include "core/text.hpp"
+
+namespace loadproof {
+namespace {
+
+// Beside names, sizes say how much of those cards is there to use.
+std::expected<std::vector<Card>, std::string> cards_in(const MachineFlags& flags) {
+    if (!flags.names && !flags.sizes) {
+        if (flags.capability) return std::unexpected("--compute-capability goes with --gpu or --device-memory");
+        return {};
+    }
+    std::vector<Card> sized;
+    if (flags.sizes) sized = TRY(cards_sized(*flags.sizes, flags.capability.value_or(ComputeCapability())));
+    if (!flags.names) return sized;
+    std::vector<Card> cards = TRY(cards_named(*flags.names));
+    if (flags.sizes && sized.size() != cards.size())
+        return std::unexpected("with --gpu, --device-memory needs one size for each of its cards");
+    for (std::size_t number = 0; number < cards.size(); ++number) {
+        if (flags.sizes) cards[number].memory = sized[number].memory;
+        cards[number].capability = flags.capability.value_or(cards[number].capability);
+    }
+    return cards;
+}
+
+}  // namespace
+
+void MachineFlags::declare_gpus(Flags& flags) {
+    flags.add({"--gpu", "[Nx]NAME,...", "Cards by name, such as h100 or 2xrtx3090 (default: this machine's)",
+               [this](const std::string& typed) -> Flags::Taken {
+                   TRY(cards_named(names.emplace(typed)));
+                   return {};
+               }});
+    flags.add(
+        {"--device-memory", "SIZE,...", "The memory of each GPU", [this](const std::string& typed) -> Flags::Taken {
+             TRY(cards_sized(sizes.emplace(typed), {}));
+             return {};
+         }});
+    flags.add({"--compute-capability", "X.Y", "The cards' (default: as named, or 8.6)",
+               [this](const std::string& typed) -> Flags::Taken {
+                   capability = TRY(parse_capability(typed));
+                   return {};
+               }});
+    flags.size_with_a_unit("--reserve", reserves.device,
+                           "What stays free on each GPU (default: by the card and the engine)");
+    flags.toggle("--unified", is_unified, "The GPU and the host share one pool (default: as the card does)");
+}
+
+void MachineFlags::declare(Flags& flags) {
+    declare_gpus(flags);
+    flags.add({"--device", "N|none", "Use only that GPU; none puts everything on the host",
+               [this](const std::string& typed) -> Flags::Taken {
+                   has_no_device = typed == "none";
+                   device = parse_digits(typed);
+                   if (has_no_device || device.value_or(most_gpus) < most_gpus) return {};
+                   return std::unexpected(excerpt(typed) + " is neither a device's number nor \"none\"");
+               }});
+    flags.size("--limit", reserves.limit, "A cap on each GPU's room, or with no device on the host's");
+    flags.size_with_a_unit("--host-memory", host_memory, "The host's free memory (default: probed)");
+    flags.size_with_a_unit("--host-reserve", reserves.host, "Host memory to leave free (default 3GiB)");
+}
+
+std::expected<Machine, std::string> MachineFlags::stated(bool uses_several_gpus) const {
+    std::vector<Card> cards = TRY(cards_in(*this));
+    Machine machine{.host = {.free = host_memory}, .is_unified = is_unified};
+    if (has_no_device) {
+        if (cards.empty() && !is_unified) return machine;
+        return std::unexpected("--device none cannot go with --gpu, --device-memory or --unified");
+    }
+    // One pool has one size. To probe this machine for the other would mix it up with the one that is described.
+    if (cards.empty() && is_unified && host_memory) cards = {card_with(*host_memory)};
+    machine.is_described = !cards.empty();
+    for (Card& card : cards) {
+        machine.is_unified = card.is_integrated = card.is_integrated || is_unified;
+        if (card.is_integrated && cards.size() > 1)
+            return std::unexpected("an integrated GPU shares its host's memory, so a machine has only one");
+        if (card.is_integrated) machine.host.free = host_memory.value_or(card.memory);
+        machine.devices.push_back({.free = card.memory, .total = card.memory, .card = card});
+    }
+    machine.is_host_stated = machine.host.free.has_value();
+    // CUDA puts first the card that it guesses is the fastest.
+    if (std::ranges::adjacent_find(cards, std::not_equal_to()) != cards.end())
+        machine.selection["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+    if (cards.size() == 1 && device) machine.selection["CUDA_VISIBLE_DEVICES"] = std::to_string(*device);
+    if (cards.size() > 1 && (device || !uses_several_gpus)) TRY(keep_only_gpu(machine, device.value_or(0)));
+    if (cards.empty()) machine.devices = {Device()};
+    return machine;
+}
+
+std::vector<std::string> MachineFlags::words_for_the_gpus() const {
+    std::vector<std::string> words;
+    const auto add = [&words](const char* flag, const std::string& value) { words.insert(words.end(), {flag, value}); };
+    if (names) add("--gpu", *names);
+    if (sizes) add("--device-memory", *sizes);
+    if (capability) add("--compute-capability", fmt::format("{}.{}", capability->major, capability->minor));
+    if (reserves.device) add("--reserve", as_typed(*reserves.device));
+    if (is_unified) words.emplace_back("--unified");
+    return words;
+}
+
+std::expected<void, std::string> keep_only_gpu(Machine& machine, std::size_t number) {
+    if (number >= machine.devices.size())
+        return std::unexpected(fmt::format("--device {} is not among {}", number, counted(machine.devices.size(), "GPU")));
+    machine.devices = {Device(machine.devices[number])};
+    // A probed GPU's number counts only those that the shell shows.
+    const auto shown = machine.inherited.variables.find("CUDA_VISIBLE_DEVICES");
+    const auto entries = shown == machine.inherited.variables.end() ? std::vector<std::string_view>() : split(shown->second, ',');
+    machine.selection["CUDA_VISIBLE_DEVICES"] = number < entries.size() ? std::string(entries[number]) : std::to_string(number);
+    return {};
+}
+
+}  // namespace loadproof
