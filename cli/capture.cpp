@@ -6,9 +6,10 @@
 #include "case_file/validity.hpp"
 #include "cli/case_or_model.hpp"
 #include "cli/command.hpp"
-#include "engines/banks/cache_flags.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "engines/banks/cache_flags.hpp"
+#include "engines/llama_cpp/architectures.hpp"
 #include "laws/judged_laws.hpp"
 #include "laws/quantity_laws.hpp"
 #include "oracle/reading.hpp"
@@ -16,7 +17,6 @@
 #include "runner/stored_case.hpp"
 #include "subjects/children.hpp"
 #include "subjects/trial.hpp"
-#include "engines/llama_cpp/architectures.hpp"
 
 namespace loadproof::cli {
 namespace {

@@ -7,9 +7,9 @@
 #include "cli/flags/night_flags.hpp"
 #include "cli/flags/subject_flags.hpp"
 #include "core/text.hpp"
-#include "os/interrupt.hpp"
 #include "laws/quantity_laws.hpp"
 #include "oracle/reading.hpp"
+#include "os/interrupt.hpp"
 #include "report/text_report.hpp"
 #include "runner/campaign_report.hpp"
 #include "runner/replay.hpp"
@@ -83,7 +83,7 @@ public:
                 "  loadproof check --planted own_files_only      # see a bug caught and shrunk\n"
                 "  loadproof check --from models/Qwen3-30B-A3B\n"
                 "  loadproof check --engine vllm\n"
-"  loadproof check --engine llama.cpp --judge llama.cpp/build/bin/llama-server\n"
+                "  loadproof check --engine llama.cpp --judge llama.cpp/build/bin/llama-server\n"
                 "  loadproof check --format safetensors --quantity weight_bytes -- ./estimate {}\n"
                 "  loadproof check --format gguf --quantity cache_bytes -- ./estimate {} --context {context}\n"
                 "  loadproof check --quantity fits --devices 2 -- ./fits {} {context} {device_memory}\n"
@@ -202,14 +202,14 @@ private:
             .time = time_,
             .jobs = static_cast<unsigned>(jobs_.value_or(subject_.runs_an_engine() ? 1 : usable_cores())),
             .fail_fast = fail_fast_,
-.spares_costly_laws = !cases_,
+            .spares_costly_laws = !cases_,
             .runs_every_property = only_.empty() && from_.empty(),
-            .must_reach_everything =
-                !cases_ && !time_ && only_.empty() && from_.empty() && !is_outside && !is_in_memory_ && !subject_.names_an_engine(),
+            .must_reach_everything = !cases_ && !time_ && only_.empty() && from_.empty() && !is_outside &&
+                                     !is_in_memory_ && !subject_.names_an_engine(),
             .patience = subject_.patience(),
             .keeps_a_list = !known_.empty() || outputs_.writes_known_failures()};
-        options.shrink_steps =
-            shrink_steps_.value_or(subject_.runs_an_engine() || subject_.judges_launches() ? steps_to_rehearse : options.shrink_steps);
+        options.shrink_steps = shrink_steps_.value_or(
+            subject_.runs_an_engine() || subject_.judges_launches() ? steps_to_rehearse : options.shrink_steps);
         if (!known_.empty()) options.known = TRY(runner::read_known_failures(known_));
         return options;
     }

@@ -8,9 +8,9 @@
 #include <string_view>
 
 #include "core/result.hpp"
-#include "report/secrets.hpp"
 #include "report/colour.hpp"
 #include "report/json_writer.hpp"
+#include "report/secrets.hpp"
 
 namespace loadproof::cli {
 

@@ -86,7 +86,8 @@ const EngineEntry* engine_with_most_of(const std::vector<std::string>& flags, co
 }  // namespace
 
 std::expected<EngineChoice, Stop> choose_engine(const Words& words) {
-    if (const auto name = engine_named_in(words)) return engine_named(*name) != nullptr ? EngineChoice{engine_named(*name)} : EngineChoice();
+    if (const auto name = engine_named_in(words))
+        return engine_named(*name) != nullptr ? EngineChoice{engine_named(*name)} : EngineChoice();
     const bool takes_one = !words.empty() && (words.front() == "plan" || words.front() == "verify");
     if (!takes_one || std::ranges::count(words, "--") > 0) return EngineChoice();
 
@@ -104,7 +105,8 @@ std::expected<EngineChoice, Stop> choose_engine(const Words& words) {
     const Result<Format> format = format_of_model(typed.query);
     if (!format && is_transient(format.error().code)) return std::unexpected(format.error());
     if (!format) return EngineChoice{engine_with_most_of(typed.flags, known), "it has the flags that were given"};
-    return EngineChoice{&usual_engine_for(*format), *format == Format::gguf ? "the model is a GGUF" : "the model is in safetensors"};
+    return EngineChoice{&usual_engine_for(*format),
+                        *format == Format::gguf ? "the model is a GGUF" : "the model is in safetensors"};
 }
 
 std::vector<std::string_view> engines_with(std::string_view flag, std::string_view command) {

@@ -8,7 +8,7 @@ namespace loadproof::cli {
 
 struct EngineChoice {
     const EngineEntry* entry = all_engines().data();
-    std::string because;                 // Empty where the user named it, or the command takes none by itself.
+    std::string because;  // Empty where the user named it, or the command takes none by itself.
 };
 
 // It fails only where the model's format cannot be learnt just now.

@@ -60,6 +60,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Command> estimate_command(const EngineEntry& engine) { return std::make_unique<EstimateCommand>(engine); }
+std::unique_ptr<Command> estimate_command(const EngineEntry& engine) {
+    return std::make_unique<EstimateCommand>(engine);
+}
 
 }  // namespace loadproof::cli

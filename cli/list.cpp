@@ -33,7 +33,8 @@ Exit list_gpus(Console& console) {
     };
     std::string text;
     for (const KnownCard& card : known_cards())
-        text += fmt::format("{:<20}{:>11}{:>6}  {}\n", card.key, in_binary_units(card.memory), capability_of(card), card.name);
+        text += fmt::format("{:<20}{:>11}{:>6}  {}\n", card.key, in_binary_units(card.memory), capability_of(card),
+                            card.name);
     const auto write = [&](JsonWriter& json) {
         json.objects("gpus", known_cards(), [&](const KnownCard& card) {
             json.field("key", card.key).field("name", card.name).field("total_bytes", card.memory);

@@ -53,8 +53,8 @@ Ending run_command_line(Console& console, std::vector<std::string> words) {
 
     const EngineChoice engine = TRY(choose_engine(words));
     if (!engine.because.empty()) {
-        console.open_with(fmt::format("engine: {}, since {}; --engine names another\n\n",
-                                      engine.entry->name, engine.because));
+        console.open_with(
+            fmt::format("engine: {}, since {}; --engine names another\n\n", engine.entry->name, engine.because));
     }
 
     // Declaring every command's flags would take longer than sizing most models.

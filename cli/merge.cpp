@@ -29,7 +29,7 @@ public:
     [[nodiscard]] Help help() const override {
         return {"merge", "Join the states of a run's shards into one",
                 "  loadproof merge shard-1 shard-2 --state nightly\n"
-"  loadproof merge --state nightly      # show it, and write its summary and page again"};
+                "  loadproof merge --state nightly      # show it, and write its summary and page again"};
     }
 
     void declare(Flags& flags) override {
@@ -38,8 +38,7 @@ public:
     }
 
     Ending run(Console& console) override {
-        if (state_.empty())
-            return usage_error("give the shards' folders, and --state DIR to join them in");
+        if (state_.empty()) return usage_error("give the shards' folders, and --state DIR to join them in");
         std::vector<nights::State> shards;
         shards.reserve(shards_.size());
         for (const std::string& folder : shards_) shards.push_back(TRY(nights::read_state(folder)));

@@ -1,10 +1,11 @@
+#include <fmt/ranges.h>
+
 #include "cli/command.hpp"
 #include "cli/flags/engine_flags.hpp"
 #include "cli/variants.hpp"
 #include "engines/engine_report.hpp"
 #include "report/text_report.hpp"
 #include "verify/probe.hpp"
-#include <fmt/ranges.h>
 
 namespace loadproof::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/flags/command_flags.hpp"
-#include "rehearse/trace.hpp"
 #include "machine/cuda_gpus.hpp"
+#include "rehearse/trace.hpp"
 #include "verify/probe.hpp"
 
 namespace loadproof::cli {
@@ -31,7 +31,8 @@ public:
             return usage_error(fmt::format("--trace {} would overwrite a file that is no trace", trace_));
         std::vector<ledger::Gpu> gpus;
         if (launch_.has_a_command()) {
-            const Machine machine = TRY(as_usage(gpu::with_all_gpus_probed(TRY(as_usage(machine_.stated(true))), machine_)));
+            const Machine machine =
+                TRY(as_usage(gpu::with_all_gpus_probed(TRY(as_usage(machine_.stated(true))), machine_)));
             gpus = rehearse::virtual_gpus(reserved_cards(machine, machine_.reserves));
         }
         rehearse::Job launch = TRY(launch_.launch(query_, console));

@@ -4,18 +4,18 @@
 #include "cli/flags/subject_flags.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "engines/banks/engine.hpp"
+#include "engines/banks/report.hpp"
 #include "os/interrupt.hpp"
 #include "report/json_report.hpp"
 #include "runner/save_finding.hpp"
 #include "runner/stored_case.hpp"
 #include "subjects/trial.hpp"
 #include "verify/command_check.hpp"
-#include "verify/generated.hpp"
-#include "verify/verification.hpp"
-#include "engines/banks/engine.hpp"
-#include "engines/banks/report.hpp"
 #include "verify/footprint_check.hpp"
+#include "verify/generated.hpp"
 #include "verify/probe.hpp"
+#include "verify/verification.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -86,8 +86,10 @@ public:
         const ModelQuery query = TRY(launch_.query());
         const Machine stated = TRY(launch_.stated_machine());
         if (std::ranges::count(std::array{!query.model.empty(), generated_.has_value(), !case_.empty()}, true) != 1)
-            return usage_error(loader() == nullptr ? "give a MODEL" : "give one of MODEL, --table FILE, --case CASE and --generated N");
-        return loader() == nullptr ? verify_footprint(console, query, stated) : verify_by_loading(console, query, stated);
+            return usage_error(loader() == nullptr ? "give a MODEL"
+                                                   : "give one of MODEL, --table FILE, --case CASE and --generated N");
+        return loader() == nullptr ? verify_footprint(console, query, stated)
+                                   : verify_by_loading(console, query, stated);
     }
 
 private:
@@ -105,7 +107,8 @@ private:
         if (real) planned = TRY(launch_.plan(estimate, query, machine));
         defer_interrupts();
         const gpu::FootprintCheck check =
-            real ? gpu::check_footprint(planned->plan, launch_.machine_flags().device.value_or(0)) : gpu::FootprintCheck::of(real.error());
+            real ? gpu::check_footprint(planned->plan, launch_.machine_flags().device.value_or(0))
+                 : gpu::FootprintCheck::of(real.error());
         return console.report(
             exit_for(tone_of(check.conclusion)),
             [&] {
@@ -138,7 +141,8 @@ private:
         if (generated_) return verify_generated(console, setup);
         if (!case_.empty()) {
             const cases::Case example = TRY(runner::read_one_case(case_)).example;
-            if (example.launch) setup.launch = loader()->launch(flags.reserves, subjects::bank_launch_for(*example.launch));
+            if (example.launch)
+                setup.launch = loader()->launch(flags.reserves, subjects::bank_launch_for(*example.launch));
             const gpu::VerifiedCase verified = TRY(gpu::verify_case(example, setup));
             return report_one(console, verified.estimate, verified.verification);
         }

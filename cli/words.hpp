@@ -6,7 +6,6 @@
 
 namespace loadproof::cli {
 
-
 // CLI11 knows no name of several letters behind one dash, as llama.cpp's are, and takes some slips for other requests.
 // What follows "--" is not ours, and stays as it is.
 [[nodiscard]] std::expected<Words, Stop> in_plain_spelling(const Words& words, const Flags& flags);

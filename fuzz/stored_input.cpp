@@ -4,9 +4,9 @@
 
 #include "fuzz/targets/bodies.hpp"
 #include "fuzz/targets/flagged_manifest.hpp"
+#include "migration/migration.hpp"
 #include "runner/finding.hpp"
 #include "runner/stored_case.hpp"
-#include "migration/migration.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -19,7 +19,8 @@ bool is_libfuzzer_name(std::string_view name) {
 
 // By its own name, or else by its folder's.
 std::string target_meant_by(const std::filesystem::path& file) {
-    const bool is_named = file.extension() == ".input" && (file.stem() == "sketch" || target_named(file.stem().native()) != nullptr);
+    const bool is_named =
+        file.extension() == ".input" && (file.stem() == "sketch" || target_named(file.stem().native()) != nullptr);
     return is_named ? file.stem() : std::filesystem::absolute(file).lexically_normal().parent_path().filename();
 }
 

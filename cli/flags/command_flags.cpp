@@ -1,8 +1,8 @@
 #include "cli/flags/command_flags.hpp"
 
 #include "core/text.hpp"
-#include "os/interrupt.hpp"
 #include "machine/host_probe.hpp"
+#include "os/interrupt.hpp"
 #include "query/model_query.hpp"
 #include "report/text_report.hpp"
 

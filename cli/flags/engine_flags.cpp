@@ -10,9 +10,10 @@ void EngineFlags::declare_sizing(Flags& flags) {
     flags.text(
         "MODEL", "PATH", query_.model,
         "A folder, an index, a shard or part, hf:owner/name[@revision][/path|:QUANT], ollama:name[:tag] or a URL");
-    flags.text("--variant", "NAME", query_.request.variant,
-               "Only the files with .NAME. in their names, such as fp16 or Q4_K_M; default for those with none; all for "
-               "a table of each");
+    flags.text(
+        "--variant", "NAME", query_.request.variant,
+        "Only the files with .NAME. in their names, such as fp16 or Q4_K_M; default for those with none; all for "
+        "a table of each");
     flags.texts("--with", "FILE", query_.companions, "Add a projector, an adapter or a draft model");
     flags.seconds("--http-timeout", query_.http_timeout, "How long a server may stay silent (default 10)");
     // By the time that this one is parsed, it has chosen the others.
@@ -40,7 +41,8 @@ std::expected<ModelQuery, Stop> EngineFlags::query() const {
 
 std::expected<Machine, Stop> EngineFlags::stated_machine() const {
     if (entry_->needs_cuda && machine_.has_no_device)
-        return usage_error(fmt::format("the rules for {} need a GPU; --device none goes with --engine banks", entry_->name));
+        return usage_error(
+            fmt::format("the rules for {} need a GPU; --device none goes with --engine banks", entry_->name));
     return as_usage(machine_.stated(entry_->needs_cuda));
 }
 

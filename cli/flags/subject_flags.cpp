@@ -1,18 +1,18 @@
 #include "cli/flags/subject_flags.hpp"
 
 #include "cli/installed_engine.hpp"
-#include "report/secrets.hpp"
 #include "core/text.hpp"
 #include "laws/judged_laws.hpp"
+#include "laws/observed.hpp"
 #include "laws/quantity_laws.hpp"
 #include "rehearse/rehearsed_subject.hpp"
 #include "remote/libcurl.hpp"
+#include "report/secrets.hpp"
 #include "runner/replay.hpp"
+#include "runner/stored_case.hpp"
 #include "subjects/children.hpp"
 #include "subjects/planted/planted.hpp"
 #include "subjects/serving.hpp"
-#include "laws/observed.hpp"
-#include "runner/stored_case.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -59,7 +59,8 @@ void SubjectFlags::declare_planted(Flags& flags) {
 
 void SubjectFlags::declare(Flags& flags) {
     declare_planted(flags);
-    flags.text("--judge", "PROGRAM", judge_, "Hold our rules to the real engine: llama-server, llama_cpp_judge or adapters/vllm/judge");
+    flags.text("--judge", "PROGRAM", judge_,
+               "Hold our rules to the real engine: llama-server, llama_cpp_judge or adapters/vllm/judge");
     flags.text("--record", "DIR", record_, "Keep each judged launch there as a case, with what the engine did");
     flags.toggle("--all-laws", wants_all_laws_, "Every law that applies to the subject, and not only its usual ones");
     flags.trailing_command(command_);
@@ -115,16 +116,22 @@ std::expected<std::vector<laws::Law>, Stop> SubjectFlags::laws_of_the_judge() co
     const EngineEntry& engine = *engine_named(terms_.engine().value_or("llama.cpp"));
     if (!engine.needs_cuda) return usage_error(fmt::format("{} has no judge", engine.name));
     if (!judges_launches()) return laws::judged_laws(laws::start_judge(judge_));
-    const auto record = [folder = record_](const cases::Case& example, const cases::Observation& observed, std::string judge) {
-        const std::string text = cases::case_file_text({.judged_by = std::move(judge), .observed = observed, .example = example,
-                                                        .expected = cases::true_answer(example, cases::render(example))});
+    const auto record = [folder = record_](const cases::Case& example, const cases::Observation& observed,
+                                           std::string judge) {
+        const std::string text =
+            cases::case_file_text({.judged_by = std::move(judge),
+                                   .observed = observed,
+                                   .example = example,
+                                   .expected = cases::true_answer(example, cases::render(example))});
         const std::string name = example.decoder ? example.decoder->architecture : "model";
         std::filesystem::create_directories(folder);
-        runner::replace_whole_file(fmt::format("{}/{}-{:016x}.json", folder, name, std::hash<std::string>()(text)), text);
+        runner::replace_whole_file(fmt::format("{}/{}-{:016x}.json", folder, name, std::hash<std::string>()(text)),
+                                   text);
     };
     const rehearse::Limits limits{timeout_.value_or(time_to_judge), TRY(usual_ram_limit())};
-    return laws::launch_laws(engine, engine.name == "vllm" ? laws::observe_through(judge_) : rehearse::observe_by_rehearsal(judge_, limits),
-                             record_.empty() ? laws::Record() : record);
+    return laws::launch_laws(
+        engine, engine.name == "vllm" ? laws::observe_through(judge_) : rehearse::observe_by_rehearsal(judge_, limits),
+        record_.empty() ? laws::Record() : record);
 }
 
 std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup(const cases::CaseFile* stored) {
@@ -138,7 +145,8 @@ std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup(const cases::CaseFi
     const laws::Reach reach = wants_all_laws_ ? laws::Reach::all_that_apply : laws::Reach::usual;
     setup.properties = runner::properties_of(setup.subject, laws::laws_for(setup.subject, reach));
     if (!command_ && terms_.engine())
-        std::erase_if(setup.properties, [this](const runner::Property& each) { return each.engine != terms_.engine(); });
+        std::erase_if(setup.properties,
+                      [this](const runner::Property& each) { return each.engine != terms_.engine(); });
     if (!command_ && !libcurl()) {
         std::erase_if(setup.properties, [](const runner::Property& each) { return each.name.starts_with("remote."); });
         if (stored == nullptr) Console::note("libcurl cannot be loaded, so the laws of remote models are left out");
@@ -210,7 +218,8 @@ std::vector<std::string> SubjectFlags::own_files() const {
 
 std::string SubjectFlags::replay_words() const {
     std::string words = planted_.empty() ? terms_.replay_words(wants_all_laws_) : " --planted " + planted_;
-    if (!judge_.empty()) words += fmt::format(" --engine {} --judge {}", terms_.engine().value_or("llama.cpp"), shell_word(judge_));
+    if (!judge_.empty())
+        words += fmt::format(" --engine {} --judge {}", terms_.engine().value_or("llama.cpp"), shell_word(judge_));
     for (const std::string& margin : tolerance_words_) words += " --tolerance " + shell_word(margin);
     if (refusal_exit_) words += fmt::format(" --refusal-exit {}", *refusal_exit_);
     if (timeout_) words += fmt::format(" --timeout {}", std::chrono::duration<double>(*timeout_).count());

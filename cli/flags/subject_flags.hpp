@@ -31,7 +31,9 @@ public:
     [[nodiscard]] bool is_outside() const { return command_.has_value(); }
     [[nodiscard]] bool asks_another_process() const { return is_outside() || !judge_.empty(); }
     [[nodiscard]] bool runs_an_engine() const { return rehearses_ || is_strict_; }
-    [[nodiscard]] bool judges_launches() const { return terms_.engine() == "vllm" ? !judge_.empty() : judge_.contains("llama-server"); }
+    [[nodiscard]] bool judges_launches() const {
+        return terms_.engine() == "vllm" ? !judge_.empty() : judge_.contains("llama-server");
+    }
     [[nodiscard]] bool names_an_engine() const { return terms_.engine().has_value(); }
 
     // How long a worker may take over one case.

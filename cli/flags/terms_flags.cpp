@@ -74,7 +74,8 @@ void TermsFlags::declare(Flags& flags) {
         if (engine_named(typed) != nullptr) return {};
         return std::unexpected(fmt::format("{} is not one of {}", excerpt(typed), fmt::join(engine_names(), "|")));
     };
-    flags.add({"--engine", "NAME", "Only that engine's laws; for a command, whose rules it is held to (default llama.cpp)", take_engine});
+    flags.add({"--engine", "NAME",
+               "Only that engine's laws; for a command, whose rules it is held to (default llama.cpp)", take_engine});
     flags.number("--devices", devices_, {1, cases::most_serving_gpus},
                  "How many GPUs a fit is asked about (default 1)");
     flags.toggle("--whole-models", needs_whole_models_,
@@ -94,7 +95,8 @@ void TermsFlags::declare(Flags& flags) {
 void TermsFlags::fill_in_from(const cases::Case& example, std::string_view law) {
     format_ = format_.value_or(example.format());
     layout_ = layout_.value_or(example.request.layout);
-    if (example.serving && !engine_ && engine_named(example.serving->engine) != nullptr && engine_named(example.serving->engine)->needs_cuda)
+    if (example.serving && !engine_ && engine_named(example.serving->engine) != nullptr &&
+        engine_named(example.serving->engine)->needs_cuda)
         engine_ = example.serving->engine;
     for (const Quantity& quantity : subjects::all_quantities) {
         if (quantity_ == nullptr && law.contains(fmt::format(".{}.", quantity.name))) quantity_ = &quantity;

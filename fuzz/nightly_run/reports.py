@@ -42,11 +42,17 @@ def write_reports(state: State, fuzzing: Fuzzing, loadproof: Path) -> dict[str, 
     complaint = "loadproof is not built"
     if loadproof.exists():
         ended = subprocess.run([loadproof, "merge", "--state", state.folder], capture_output=True, text=True)
-        complaint = "" if ended.returncode in (0, 1) else ended.stderr.strip() or "loadproof could not write the summary"
+        complaint = (
+            "" if ended.returncode in (0, 1) else ended.stderr.strip() or "loadproof could not write the summary"
+        )
     summary = json.loads(summary_file.read_bytes()) if summary_file.exists() else {}
     if complaint:
         # An earlier run's pass must not stand for this one. The laws' findings keep their records.
-        record["findings"] += [{"target": "properties", "cause": each["summary"], **each} for each in summary.get("findings", []) if "status" in each]
+        record["findings"] += [
+            {"target": "properties", "cause": each["summary"], **each}
+            for each in summary.get("findings", [])
+            if "status" in each
+        ]
         summary |= {"schema": 1, **record, "ok": False, "verdict": "incomplete", "problems": [*fuzzing.gaps, complaint]}
         state.write(summary_file, json.dumps(summary).encode())
         if (page := state.folder / "report.html").exists() and b"<title>loadproof" in page.read_bytes():

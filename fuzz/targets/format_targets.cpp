@@ -5,20 +5,20 @@
 
 #include "case/types.hpp"
 #include "engines/banks/planner.hpp"
+#include "engines/banks/report.hpp"
 #include "estimate/estimate.hpp"
 #include "formats/gguf_header.hpp"
 #include "formats/model_config.hpp"
 #include "formats/safetensors_header.hpp"
 #include "fuzz/targets/bodies.hpp"
+#include "fuzz/targets/flagged_manifest.hpp"
 #include "fuzz/targets/inputs.hpp"
 #include "fuzz/targets/naive.hpp"
-#include "fuzz/targets/flagged_manifest.hpp"
 #include "io/text_file.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
 #include "subjects/failing_source.hpp"
 #include "subjects/trial.hpp"
-#include "engines/banks/report.hpp"
 
 namespace loadproof::fuzz {
 namespace {

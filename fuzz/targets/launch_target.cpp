@@ -16,12 +16,19 @@ cases::Case model_numbered(std::uint64_t number, bool is_gguf) {
     const auto [architecture, type] = models.at(number % models.size());
     cases::Case example{.model = cases::SafetensorsModel{.shards = {{.path = "model.safetensors"}},
                                                          .experts = {{.intermediate = 512, .experts = 4}}},
-                        .decoder = {{.architecture = architecture, .blocks = {4, {.kv_heads = 4}}, .heads = 16,
-                                     .head_size = 128, .window = 512, .state_size = 128, .groups = 16,
-                                     .trained_context = 32'768, .body = {{type, 4096, 32'000}}}},
+                        .decoder = {{.architecture = architecture,
+                                     .blocks = {4, {.kv_heads = 4}},
+                                     .heads = 16,
+                                     .head_size = 128,
+                                     .window = 512,
+                                     .state_size = 128,
+                                     .groups = 16,
+                                     .trained_context = 32'768,
+                                     .body = {{type, 4096, 32'000}}}},
                         .request = {.cache = cases::CacheRequest()}};
     const cases::Layer experts{"Q4_K", "Q4_K", "Q6_K"};
-    if (is_gguf) example.model = cases::GgufModel{.geometry = {.intermediate = 512, .experts = 16, .layers = {4, experts}}};
+    if (is_gguf)
+        example.model = cases::GgufModel{.geometry = {.intermediate = 512, .experts = 16, .layers = {4, experts}}};
     cases::fit_to_its_outline(example);
     return example;
 }
@@ -59,7 +66,8 @@ Inputs launch_seeds() {
 }
 
 Inputs launch_words() {
-    Inputs words{"banks ", "llama.cpp ", "vllm ", "auto", "all", "max", "-1", "GiB", "q8_0", "fp8", "4294967295", "h100", "t4", "b200"};
+    Inputs words{"banks ", "llama.cpp ", "vllm ", "auto",       "all",  "max", "-1",
+                 "GiB",    "q8_0",       "fp8",   "4294967295", "h100", "t4",  "b200"};
     for (const EngineEntry& entry : all_engines()) {
         MachineFlags stated;
         Flags flags;
@@ -67,7 +75,8 @@ Inputs launch_words() {
         engine->declare_sizing(flags);
         engine->declare_launch(flags);
         stated.declare(flags);
-        for (const Flags::Flag& flag : flags.all()) words.push_back(' ' + flag.name + (flag.value_name.empty() ? "" : "="));
+        for (const Flags::Flag& flag : flags.all())
+            words.push_back(' ' + flag.name + (flag.value_name.empty() ? "" : "="));
     }
     return words;
 }

@@ -71,8 +71,9 @@ Checked fuzz_server(std::string_view input) {
     const auto server = std::make_shared<ScriptedServer>(input.substr(model.size()));
     const Result<Location> location =
         locate_remote(model, server, {.endpoint = {.origin = "https://hub"}, .token = "secret"});
-    const Result<Estimate> estimate =
-        location ? subjects::reference_estimate(*location->source, {.file = location->file}) : Refused(location.error());
+    const Result<Estimate> estimate = location
+                                          ? subjects::reference_estimate(*location->source, {.file = location->file})
+                                          : Refused(location.error());
     TRY(server->checked());
     if (estimate)
         return require(estimate->tensor_bytes <= estimate->weight_bytes,

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "fuzz/targets/bodies.hpp"
-#include "fuzz/targets/seeds.hpp"
 #include "fuzz/targets/flagged_manifest.hpp"
+#include "fuzz/targets/seeds.hpp"
 
 namespace loadproof::fuzz {
 
@@ -35,7 +35,8 @@ std::span<const Target> all_targets() {
         {"url", raw, "a URL, a Location header or an hf: address", 128, fuzz_url, url_seeds, server_words},
         {"server", raw, "a remote MODEL, then a server's replies, parted by NULs", 1024, fuzz_server, server_seeds,
          server_words},
-        {"launch", structured, "an engine's name, a model's number and flags, with spaces between", 256, fuzz_launch, launch_seeds, launch_words},
+        {"launch", structured, "an engine's name, a model's number and flags, with spaces between", 256, fuzz_launch,
+         launch_seeds, launch_words},
         {"disk", structured, "a manifest, for a real folder", 1024, fuzz_disk, disk_seeds, manifest_words},
         {"manifest", structured, "a manifest with the flags of a launch", 2048, fuzz_manifest, manifest_seeds,
          manifest_words},

@@ -8,10 +8,10 @@
 
 #include "checkpoint/file_names.hpp"
 #include "core/text.hpp"
-#include "os/descriptor.hpp"
 #include "io/subfolder.hpp"
 #include "machine/host_probe.hpp"
 #include "machine/proc_text.hpp"
+#include "os/descriptor.hpp"
 
 namespace loadproof::rehearse {
 namespace {

@@ -49,12 +49,12 @@ Rehearsal rehearsal_of(const std::string& path, std::vector<std::string> command
     const subjects::ScratchFolder scratch;
     std::vector<ReservedCard> cards;
     for (const std::uint64_t memory : device_memory) {
-const Card card = card_with(Bytes::of(memory).value());
-cards.push_back({card, cuda_reserve(card)});
-}
-    auto rehearsal =
-        run_launch({.command = std::move(command), .twin = twin_of(path, scratch), .gpus = virtual_gpus(cards), .limits = limits},
-                   ledger::Role::decides);
+        const Card card = card_with(Bytes::of(memory).value());
+        cards.push_back({card, cuda_reserve(card)});
+    }
+    auto rehearsal = run_launch(
+        {.command = std::move(command), .twin = twin_of(path, scratch), .gpus = virtual_gpus(cards), .limits = limits},
+        ledger::Role::decides);
     if (!rehearsal) give_up(rehearsal.error());
     if (rehearsal->verdict == Verdict::unavailable) give_up(rehearsal->reason);
     return std::move(*rehearsal);
@@ -68,7 +68,8 @@ subjects::Observe observe_by_rehearsal(const std::string& server, Limits limits)
         const subjects::Deployed deployed = TRY(subjects::answered(planned));
         const subjects::ScratchFolder scratch;
         Job job{.command = deployed.command,
-                .twin = twin_of(folder / deployed.estimate->files.front().path, scratch), .limits = limits};
+                .twin = twin_of(folder / deployed.estimate->files.front().path, scratch),
+                .limits = limits};
         job.command.front() = server;
         for (std::string& word : job.command) {
             if (std::ranges::count(deployed.estimate->files, word, &ModelFile::path) > 0) word = folder / word;
@@ -78,15 +79,20 @@ subjects::Observe observe_by_rehearsal(const std::string& server, Limits limits)
         for (const Device& device : deployed.machine.devices) cards.emplace_back(*device.card).card.memory = 4096_GiB;
         job.gpus = virtual_gpus(cards);
         std::vector<Peak> peaks(cards.size());
-        job.observer = [&peaks](const ledger::Event& event) { peaks.at(is_on_the_host(event.block.kind) ? 0 : event.block.gpu).take(event); };
+        job.observer = [&peaks](const ledger::Event& event) {
+            peaks.at(is_on_the_host(event.block.kind) ? 0 : event.block.gpu).take(event);
+        };
 
         const auto rehearsal = run_launch(job, ledger::Role::decides);
-        if (!rehearsal || rehearsal->verdict == Verdict::unavailable) give_up(rehearsal ? rehearsal->reason : rehearsal.error());
+        if (!rehearsal || rehearsal->verdict == Verdict::unavailable)
+            give_up(rehearsal ? rehearsal->reason : rehearsal.error());
         // With no bound to hold, it is enough that it has loaded. Models of speech take no prompt of text.
         const bool has_loaded = !deployed.plan.open_questions.empty() && rehearsal->ending.context > 0;
         if (rehearsal->verdict == Verdict::fits || has_loaded) return observation_of(*rehearsal, peaks);
-        if (rehearsal->ending.kind == Ending::Kind::met_a_limit) return subjects::fail(subjects::Fault::no_answer, "{}", rehearsal->reason);
-        return cases::Observation{.rejection = fmt::format("{}: {}", rehearsal->reason, rehearsal->ending.said.last_lines)};
+        if (rehearsal->ending.kind == Ending::Kind::met_a_limit)
+            return subjects::fail(subjects::Fault::no_answer, "{}", rehearsal->reason);
+        return cases::Observation{.rejection =
+                                      fmt::format("{}: {}", rehearsal->reason, rehearsal->ending.said.last_lines)};
     };
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "rehearse/rehearsal.hpp"
-#include "subjects/other_process.hpp"
 #include "subjects/deployment.hpp"
+#include "subjects/other_process.hpp"
 
 namespace loadproof::rehearse {
 

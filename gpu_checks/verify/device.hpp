@@ -50,5 +50,4 @@ struct Unavailable {
 // Makes this the machine's one device.
 void set_device(Machine& machine, const DeviceFacts& facts, Bytes free);
 
-
 }  // namespace loadproof::gpu

@@ -89,7 +89,8 @@ FootprintCheck check_footprint(const Plan& plan, std::size_t first_gpu) {
     FootprintCheck check;
     for (const Pool& pool : plan.pools) {
         const bool has_a_device = pool.is_unified || pool.place.memory == Memory::device;
-        if (has_a_device && has_held(check.conclusion)) check_device(check, plan, on_device(pool.place.device), first_gpu);
+        if (has_a_device && has_held(check.conclusion))
+            check_device(check, plan, on_device(pool.place.device), first_gpu);
     }
     if (has_held(check.conclusion) && probe_host().is_wsl) {
         check.conclusion = Conclusion::inconclusive;

@@ -13,10 +13,10 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "os/descriptor.hpp"
-#include "os/interrupt.hpp"
 #include "machine/host_probe.hpp"
 #include "machine/proc_text.hpp"
+#include "os/descriptor.hpp"
+#include "os/interrupt.hpp"
 
 namespace loadproof::gpu {
 namespace {

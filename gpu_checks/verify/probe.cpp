@@ -30,12 +30,13 @@ Machine with_one_gpu_probed(Machine stated, const MachineFlags& flags) {
 std::expected<Machine, std::string> with_real_gpus(Machine stated, const MachineFlags& flags, const RealGpus& real) {
     Machine machine{.host = probe_host(), .is_unified = stated.is_unified, .inherited = Inherited::from_this_process()};
     if (flags.host_memory) machine.host = machine.host.stated_to_have(std::min(machine.host.free, flags.host_memory));
-    for (const ledger::Gpu& gpu : real.gpus) machine.devices.push_back({.free = gpu.room(), .total = gpu.card.memory, .card = gpu.card});
+    for (const ledger::Gpu& gpu : real.gpus)
+        machine.devices.push_back({.free = gpu.room(), .total = gpu.card.memory, .card = gpu.card});
     if (flags.device) TRY(keep_only_gpu(machine, *flags.device));
     if (stated.devices.size() > machine.devices.size())
         return std::unexpected("this machine has only " + counted(machine.devices.size(), "GPU"));
     if (stated.is_described) machine.devices.resize(stated.devices.size());
-    for (std::size_t number = 0; Device& device : machine.devices) {
+    for (std::size_t number = 0; Device & device : machine.devices) {
         const Bytes beyond = stated.is_described ? device.total->minus_or_zero(*stated.devices[number++].total) : 0_B;
         device.free = device.free->minus_or_zero(beyond);
         device.total = device.card->memory = device.total->minus_or_zero(beyond);

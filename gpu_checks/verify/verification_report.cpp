@@ -1,9 +1,9 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "engines/banks/report.hpp"
 #include "report/text_report.hpp"
 #include "verify/verification.hpp"
-#include "engines/banks/report.hpp"
 
 namespace loadproof::gpu {
 namespace {

@@ -12,12 +12,12 @@
 #include "core/text.hpp"
 #include "estimate/estimate.hpp"
 #include "formats/safetensors_header.hpp"
-#include "os/interrupt.hpp"
 #include "io/subfolder.hpp"
 #include "oracle/model_files.hpp"
+#include "os/interrupt.hpp"
 #include "subjects/children.hpp"
-#include "subjects/source_proxy.hpp"
 #include "subjects/parts.hpp"
+#include "subjects/source_proxy.hpp"
 
 namespace loadproof::capture {
 namespace {
@@ -141,7 +141,8 @@ private:
 
     Result<void> add_what_an_estimate_meets(const std::string& file) {
         Watcher watcher(*source_);
-        const Result<Estimate> estimate = subjects::reference_estimate(watcher, {.file = file, .cache = CacheSettings()});
+        const Result<Estimate> estimate =
+            subjects::reference_estimate(watcher, {.file = file, .cache = CacheSettings()});
         // A file that cannot be read is damage to keep. A server that does not answer is not.
         const bool is_cut_off = !estimate && is_transient(estimate.error().code) && !source_->is_thread_safe();
         if (is_cut_off && !is_denied(estimate.error())) return Refused(estimate.error());

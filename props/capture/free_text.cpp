@@ -4,10 +4,10 @@
 #include <cctype>
 #include <map>
 
-#include "report/secrets.hpp"
 #include "core/text.hpp"
 #include "io/subfolder.hpp"
 #include "oracle/read_header.hpp"
+#include "report/secrets.hpp"
 
 namespace loadproof::capture {
 namespace {

@@ -2,8 +2,6 @@
 // this to account, by loading them and listing the tensors that it misses or does not expect.
 #pragma once
 
-#include <span>
-
 #include <cstdint>
 #include <span>
 #include <string_view>

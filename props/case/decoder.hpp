@@ -28,7 +28,17 @@ struct Block {
     bool operator==(const Block&) const = default;
 };
 
-enum class Quantisation : std::uint8_t { none, fp8_block, awq, gptq, gptq_int8, fp8_channels, int8_channels, packed, mxfp4 };
+enum class Quantisation : std::uint8_t {
+    none,
+    fp8_block,
+    awq,
+    gptq,
+    gptq_int8,
+    fp8_channels,
+    int8_channels,
+    packed,
+    mxfp4
+};
 enum class Precision : std::uint8_t { bfloat16, float16, float32 };
 enum class RopeScaling : std::uint8_t { none, linear, dynamic, yarn, llama3 };
 
@@ -39,7 +49,7 @@ struct Body {
     std::uint64_t vocabulary = 32;
     bool is_tied = false;
     bool has_tokenizer = false;
-    bool has_mtp = false;  // In safetensors. A GGUF's MTP blocks are its tail.
+    bool has_mtp = false;         // In safetensors. A GGUF's MTP blocks are its tail.
     Quantisation quantisation{};  // These are of safetensors too.
     std::uint64_t group_size = 128;
     Precision precision{};
@@ -66,7 +76,7 @@ struct Decoder {
     Wording wording{};
     bool mla = false;
     std::uint64_t rotated_length = 32;  // The part of a low-rank key that RoPE applies to.
-    std::uint64_t tail = 0;  // MTP blocks, or blocks that share the cache of earlier ones.
+    std::uint64_t tail = 0;             // MTP blocks, or blocks that share the cache of earlier ones.
     std::uint64_t conv_kernel = 4;
     std::uint64_t state_size = 32;
     std::uint64_t groups = 1;

@@ -26,10 +26,18 @@ Number apply(Number left, Number right) {
 
 // A sign that starts another comes after it.
 constexpr auto operators = std::to_array<Operator>({
-    {"|", 1, apply<std::logical_or<>>},  {"&", 2, apply<std::logical_and<>>},   {"==", 3, apply<std::equal_to<>>},
-    {"!=", 3, apply<std::not_equal_to<>>}, {"<=", 3, apply<std::less_equal<>>}, {">=", 3, apply<std::greater_equal<>>},
-    {"<", 3, apply<std::less<>>},        {">", 3, apply<std::greater<>>},       {"+", 4, apply<std::plus<>>},
-    {"-", 4, apply<std::minus<>>},       {"*", 5, apply<std::multiplies<>>},    {"/", 5, apply<std::divides<>>},
+    {"|", 1, apply<std::logical_or<>>},
+    {"&", 2, apply<std::logical_and<>>},
+    {"==", 3, apply<std::equal_to<>>},
+    {"!=", 3, apply<std::not_equal_to<>>},
+    {"<=", 3, apply<std::less_equal<>>},
+    {">=", 3, apply<std::greater_equal<>>},
+    {"<", 3, apply<std::less<>>},
+    {">", 3, apply<std::greater<>>},
+    {"+", 4, apply<std::plus<>>},
+    {"-", 4, apply<std::minus<>>},
+    {"*", 5, apply<std::multiplies<>>},
+    {"/", 5, apply<std::divides<>>},
     {"%", 5, apply<std::modulus<>>},
 });
 
@@ -53,8 +61,9 @@ private:
 
     Expression binary(int least_precedence) {
         for (Expression left = operand();;) {
-            const auto* next = std::ranges::find_if(
-                operators, [&](const Operator& each) { return each.precedence >= least_precedence && take(each.sign); });
+            const auto* next = std::ranges::find_if(operators, [&](const Operator& each) {
+                return each.precedence >= least_precedence && take(each.sign);
+            });
             if (next == operators.end()) return left;
             left = [=, right = binary(next->precedence + 1)](auto all) { return next->apply(left(all), right(all)); };
         }

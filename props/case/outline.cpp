@@ -14,7 +14,8 @@ std::span<const Family> all_families() {
         std::vector<Family> all{{outline_of("llama")}};
         for (const Outline& outline : all_outlines()) {
             if (outline.has(judged_only) || outline.name == "llama") continue;
-            const auto family = std::ranges::find(all, cache_of(&outline), [&](const Family& it) { return cache_of(it[0]); });
+            const auto family =
+                std::ranges::find(all, cache_of(&outline), [&](const Family& it) { return cache_of(it[0]); });
             (family == all.end() ? all.emplace_back() : *family).push_back(&outline);
         }
         return all;

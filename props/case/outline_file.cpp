@@ -48,7 +48,8 @@ OutlineRow row_of(std::string_view line, const Names& names) {
         return row;
     }
     for (const std::string_view word : std::span(words).subspan(2)) row.values.push_back(parse_expression(word, names));
-    if (row.values.empty() != (row.kind == OutlineRow::Kind::experts)) throw std::invalid_argument("its values are amiss");
+    if (row.values.empty() != (row.kind == OutlineRow::Kind::experts))
+        throw std::invalid_argument("its values are amiss");
     return row;
 }
 
@@ -66,12 +67,15 @@ void take_line(Outline& outline, Names& names, std::string_view line) {
     } else if (first == "tying") {
         outline.tying = one_among<Tying>("either always never", second);
     } else if (first == "experts_in") {
-        outline.experts = one_among<ExpertsIn>("none all all_or_none all_past_the_dense every_nth feed_forward_blocks", second);
+        outline.experts =
+            one_among<ExpertsIn>("none all all_or_none all_past_the_dense every_nth feed_forward_blocks", second);
     } else if (first == "config") {
         outline.model_type = second;
     } else if (words.size() == 2 && number_in(second)) {
-        const std::array numbers{&outline.sliding_period, &outline.own_window, &outline.depth_step, &outline.least_vocabulary};
-        *numbers.at(one_among<std::size_t>("sliding_period own_window depth_step least_vocabulary", first)) = *number_in(second);
+        const std::array numbers{&outline.sliding_period, &outline.own_window, &outline.depth_step,
+                                 &outline.least_vocabulary};
+        *numbers.at(one_among<std::size_t>("sliding_period own_window depth_step least_vocabulary", first)) =
+            *number_in(second);
     } else {
         outline.rows.push_back(row_of(line, names));
     }

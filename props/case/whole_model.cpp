@@ -1,9 +1,9 @@
 #include "case/whole_model.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "case/model_facts.hpp"
-#include <numeric>
 
 namespace loadproof::cases {
 namespace {

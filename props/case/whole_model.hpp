@@ -1,11 +1,12 @@
 // What follows from a whole model's decoder and its outline.
 #pragma once
 
+#include <algorithm>
+
 #include "case/case.hpp"
 #include "case/config_types.hpp"
 #include "case/outline.hpp"
 #include "case/types.hpp"
-#include <algorithm>
 
 namespace loadproof::cases {
 

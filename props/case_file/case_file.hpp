@@ -14,7 +14,7 @@ struct CaseFile {
     std::string about;
     std::string law;  // For a finding: the law that broke, and how.
     std::string failure;
-    std::string judged_by;  // The engine and build whose answer is expected, if it is not our own.
+    std::string judged_by;                // The engine and build whose answer is expected, if it is not our own.
     std::optional<Observation> observed;  // By that engine, of the deployment.
     Case example;
     Answer expected;

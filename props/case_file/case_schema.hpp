@@ -124,14 +124,15 @@ LOADPROOF_FIELDS(ListedFile, REQUIRED(path), OPTIONAL(kind), OPTIONAL(size), OPT
                  OPTIONAL(text), OPTIONAL(keys), OPTIONAL(tensors))
 LOADPROOF_FIELDS(Manifest, OPTIONAL(format), OPTIONAL(model), REQUIRED(files))
 LOADPROOF_FIELDS(Body, OPTIONAL(model_type), OPTIONAL(feed_forward), OPTIONAL(vocabulary), OPTIONAL(is_tied),
-                 OPTIONAL(has_tokenizer), OPTIONAL(has_mtp), OPTIONAL(quantisation), OPTIONAL(group_size), OPTIONAL(precision), OPTIONAL(rope), OPTIONAL(has_attention_bias))
+                 OPTIONAL(has_tokenizer), OPTIONAL(has_mtp), OPTIONAL(quantisation), OPTIONAL(group_size),
+                 OPTIONAL(precision), OPTIONAL(rope), OPTIONAL(has_attention_bias))
 LOADPROOF_FIELDS(Block, OPTIONAL(mixer), OPTIONAL(kv_heads))
 LOADPROOF_FIELDS(Decoder, REQUIRED(architecture), OPTIONAL(heads), OPTIONAL(head_size), OPTIONAL(key_length),
                  OPTIONAL(value_length), OPTIONAL(sliding_length), OPTIONAL(window), OPTIONAL(period),
                  OPTIONAL(lists_pattern), OPTIONAL(listed_layers), OPTIONAL(indexer_length), OPTIONAL(wording),
-                 OPTIONAL(mla), OPTIONAL(rotated_length), OPTIONAL(tail), OPTIONAL(conv_kernel), OPTIONAL(state_size), OPTIONAL(groups),
-                 OPTIONAL(trained_context), OPTIONAL(lacks_a_key), OPTIONAL(weight_types), OPTIONAL(body),
-                 REQUIRED(blocks))
+                 OPTIONAL(mla), OPTIONAL(rotated_length), OPTIONAL(tail), OPTIONAL(conv_kernel), OPTIONAL(state_size),
+                 OPTIONAL(groups), OPTIONAL(trained_context), OPTIONAL(lacks_a_key), OPTIONAL(weight_types),
+                 OPTIONAL(body), REQUIRED(blocks))
 LOADPROOF_FIELDS(CacheRequest, REQUIRED(context), OPTIONAL(parallel), OPTIONAL(type_k), OPTIONAL(type_v),
                  OPTIONAL(ubatch), OPTIONAL(kv_unified), OPTIONAL(swa_full), OPTIONAL(with_draft),
                  OPTIONAL(stated_bytes))
@@ -147,8 +148,8 @@ LOADPROOF_FIELDS(Deployment, REQUIRED(engine), OPTIONAL(flags), OPTIONAL(machine
 LOADPROOF_FIELDS(Observation::Figure, REQUIRED(name), REQUIRED(values))
 LOADPROOF_FIELDS(Observation, OPTIONAL(figures), OPTIONAL(rejection))
 // The model stands beside these, under the name of its format or as a manifest.
-LOADPROOF_FIELDS(Case, OPTIONAL(decoder), OPTIONAL(damage), OPTIONAL(request), OPTIONAL(launch), OPTIONAL(serving), OPTIONAL(deployment),
-                 OPTIONAL(folder), OPTIONAL(on_disk))
+LOADPROOF_FIELDS(Case, OPTIONAL(decoder), OPTIONAL(damage), OPTIONAL(request), OPTIONAL(launch), OPTIONAL(serving),
+                 OPTIONAL(deployment), OPTIONAL(folder), OPTIONAL(on_disk))
 
 // The case and the expected answer stand beside these.
 LOADPROOF_FIELDS(CaseFile, OPTIONAL(about), OPTIONAL(law), OPTIONAL(failure), OPTIONAL(judged_by), OPTIONAL(observed))

@@ -13,8 +13,9 @@ bool is_a_ggml_type(const std::string& name) { return find_type<ggml_types>(name
 Validity check_sizes(const Decoder& it) {
     REQUIRE(!it.blocks.empty() && it.blocks.size() <= 512 && it.tail < it.blocks.size(),
             "a decoder has 1 to 512 blocks, not all of them its tail");
-    for (const std::uint64_t size : {it.heads, it.head_size, it.key_length.value_or(1), it.value_length.value_or(1),
-                                     it.sliding_length.value_or(1), it.conv_kernel, it.state_size, it.groups, it.rotated_length}) {
+    for (const std::uint64_t size :
+         {it.heads, it.head_size, it.key_length.value_or(1), it.value_length.value_or(1), it.sliding_length.value_or(1),
+          it.conv_kernel, it.state_size, it.groups, it.rotated_length}) {
         REQUIRE(size >= 1 && size <= 1024, "a decoder's sizes are 1 to 1,024");
     }
     for (const std::uint64_t length : {it.window.value_or(0), it.period.value_or(0), it.trained_context})
@@ -40,7 +41,7 @@ Validity check_behaviours(const Decoder& it, const Outline& outline) {
     }
     if (outline.has(low_rank)) {
         REQUIRE(it.value_length && it.key_length == *it.value_length + it.rotated_length,
-"a low-rank key is longer than its value by its rotated length");
+                "a low-rank key is longer than its value by its rotated length");
         REQUIRE(it.mla || it.value_length == it.head_size, "without MLA, a low-rank value is as long as a head");
     } else {
         REQUIRE(it.key_length == it.value_length || outline.has(unlike_values), "keys and values have one length");
@@ -201,7 +202,7 @@ Validity check_decoder(const Case& example) {
     const Outline* known = outline_of(decoder.architecture);
     REQUIRE(known != nullptr || decoder.architecture == "t5", "the architecture is a proven one, or t5");
     const Outline unproven;
-const Outline& outline = known == nullptr ? unproven : *known;
+    const Outline& outline = known == nullptr ? unproven : *known;
 
     REQUIRE(decoder.body || !outline.has(judged_only), "that architecture comes only as a whole model");
     REQUIRE(!is_judged_only(example) || (!example.damage && !example.launch),

@@ -60,7 +60,7 @@ void draw_blocks(Draw& draw, Decoder& decoder, const Outline& outline, const Dec
     const auto draw_kv_heads = [&] {
         if (decoder.mla) return std::uint64_t{1};
         return outline.has(groups_heads) && draw.allows(grouped_heads) ? draw_divisor(draw, decoder.heads)
-                                                                      : decoder.heads;
+                                                                       : decoder.heads;
     };
     decoder.blocks.assign(count, {.kv_heads = draw_kv_heads()});
     const bool varies = outline.has(heads_by_layer) && draw.wants(per_layer_heads, 2);
@@ -159,7 +159,7 @@ Decoder draw_decoder(Draw& draw, const DecoderWish& wish) {
     Decoder decoder{.architecture = wish.architecture};
     const Outline* known = outline_of(decoder.architecture);
     const Outline unproven;
-const Outline& outline = known == nullptr ? unproven : *known;
+    const Outline& outline = known == nullptr ? unproven : *known;
     draw_heads(draw, decoder, outline, wish);
     draw_blocks(draw, decoder, outline, wish);
     draw_sliding(draw, decoder, outline);

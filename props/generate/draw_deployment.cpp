@@ -2,9 +2,9 @@
 #include <fmt/ranges.h>
 
 #include "case/model_facts.hpp"
+#include "case/outline.hpp"
 #include "generate/generators.hpp"
 #include "oracle/truth.hpp"
-#include "case/outline.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -25,7 +25,9 @@ public:
     }
 
 private:
-    void add(std::string_view flag, const auto& value) { deployment_.flags.push_back(fmt::format("{}={}", flag, value)); }
+    void add(std::string_view flag, const auto& value) {
+        deployment_.flags.push_back(fmt::format("{}={}", flag, value));
+    }
 
     void sometimes(std::uint64_t odds, std::string_view flag, Choices values, At at = At::current()) {
         if (draw_->below(odds, at, 2) == odds - 1) add(flag, draw_->one_of(values, at));
@@ -61,7 +63,8 @@ private:
             deployment_.machine.emplace_back("--host-memory=8TiB");
             return;
         }
-        if (!draw_->one_in(12)) machine_sometimes(1, "--host-memory", {"512GiB", "512GiB", "64GiB", "16GiB", "8GiB", "4GiB"});
+        if (!draw_->one_in(12))
+            machine_sometimes(1, "--host-memory", {"512GiB", "512GiB", "64GiB", "16GiB", "8GiB", "4GiB"});
         machine_sometimes(6, "--reserve", {"0", "300MiB", "2GiB"});
         machine_sometimes(8, "--host-reserve", {"0", "6GiB"});
         machine_sometimes(12, "--limit", {"4GiB", "20GiB"});
@@ -97,7 +100,8 @@ private:
         if (placement == 4) add("--gpu-layers", layers() - draw_->below(std::min(layers(), is_judged_ ? 5 : layers())));
         if (placement == 5) add("--n-cpu-moe", draw_->up_to(layers()));
         if (placement >= 6) deployment_.flags.emplace_back("--fit");
-        if (placement == 3 && !is_judged_) sometimes(1, draw_->one_of({"--gpu-layers", "--n-cpu-moe"}), {"auto", "all", "0"});
+        if (placement == 3 && !is_judged_)
+            sometimes(1, draw_->one_of({"--gpu-layers", "--n-cpu-moe"}), {"auto", "all", "0"});
         if (gpus > 1 && draw_->one_in(3)) {
             std::vector<std::uint64_t> shares(gpus);
             for (std::uint64_t& share : shares) share = draw_->between(1, 5);
@@ -106,19 +110,22 @@ private:
         sometimes(8, "--cache-ram", {"0", "100", "20000"});
         sometimes(8, "--ctx-checkpoints", {"0", "2", "64"});
         if (!example_->decoder) return;
-        if (example_->decoder->tail > 0 && outline_of(example_->decoder->architecture)->has(mtp_blocks) && !draw_->one_in(3)) {
+        if (example_->decoder->tail > 0 && outline_of(example_->decoder->architecture)->has(mtp_blocks) &&
+            !draw_->one_in(3)) {
             add("--spec-type", "draft-mtp");
             sometimes(2, "--spec-draft-n-max", {"1", "8"});
         } else {
             example_->request.cache->with_draft = draw_->one_in(16);
         }
         auto& model = std::get<GgufModel>(example_->model);
-        example_->request.with_companion = model.projector_beside = !is_judged_ && !example_->damage && draw_->one_in(16);
+        example_->request.with_companion = model.projector_beside =
+            !is_judged_ && !example_->damage && draw_->one_in(16);
     }
 
     void add_vllm() {
         add_machine(1, true, std::uint64_t{8} << 30U);
-        sometimes(2, "--tensor-parallel-size", is_judged_ ? Choices{"2", "4", "8", "2", "4", "8", "3"} : Choices{"2", "4", "8", "auto"});
+        sometimes(2, "--tensor-parallel-size",
+                  is_judged_ ? Choices{"2", "4", "8", "2", "4", "8", "3"} : Choices{"2", "4", "8", "auto"});
         sometimes(5, "--pipeline-parallel-size", {"2", "2", "3"});
         sometimes(6, "--data-parallel-size", {"2"});
         if (example_->stored_experts() != nullptr) sometimes(3, "--enable-expert-parallel");
@@ -133,7 +140,8 @@ private:
         sometimes(6, "--enforce-eager");
         sometimes(10, "--attention-backend", {"TRITON_ATTN", "FLASHINFER"});
         if (!is_judged_) sometimes(4, "--gpu-memory-utilization", {"0.8", "0.5", "0.95", "1"});
-        if (is_judged_ || draw_->one_in(4)) add("--kv-cache-memory-bytes", (std::uint64_t{1} << 20U) * (127 + draw_->up_to(12'000)));
+        if (is_judged_ || draw_->one_in(4))
+            add("--kv-cache-memory-bytes", (std::uint64_t{1} << 20U) * (127 + draw_->up_to(12'000)));
     }
 
     void add_banks() {

@@ -23,7 +23,8 @@ void draw_served_attention(Draw& draw, Decoder& decoder, const Outline& outline)
 
 void draw_served_gguf(Draw& draw, Decoder& decoder, Geometry& geometry) {
     const auto draw_type = [&draw] {
-        return std::string(draw.one_of<std::string_view>({"Q4_K", "Q4_K", "Q6_K", "Q8_0", "MXFP4", "BF16", "F16", "IQ4_XS"}));
+        return std::string(
+            draw.one_of<std::string_view>({"Q4_K", "Q4_K", "Q6_K", "Q8_0", "MXFP4", "BF16", "F16", "IQ4_XS"}));
     };
     for (std::string& type : decoder.weight_types) type = draw_type();
     geometry.experts = draw.one_of<std::uint64_t>({8, 32, 64, 128, 256});
@@ -40,7 +41,8 @@ void draw_served_safetensors(Draw& draw, const Recipe& recipe, Decoder& decoder,
     const std::string& type = body.model_type;
     if (model.experts) model.experts->experts = draw.one_of<std::uint64_t>({8, recipe.is_rehearsed ? 32U : 4U});
     if (model.experts) model.experts->intermediate = draw.one_of<std::uint64_t>({512, 768, 1024, 1536, 2048, 1472});
-    if (outline_of(decoder.architecture)->recurrence != Recurrence::none) decoder.value_length = decoder.key_length = 256;
+    if (outline_of(decoder.architecture)->recurrence != Recurrence::none)
+        decoder.value_length = decoder.key_length = 256;
     if (type == "gpt_oss") decoder.value_length = decoder.key_length = 64;
     if (type == "granite" || type == "phi3") decoder.value_length = decoder.key_length = std::nullopt;
     body.has_attention_bias = (type == "llama" || type == "granite") && draw.one_in(3);
@@ -51,7 +53,8 @@ void draw_served_safetensors(Draw& draw, const Recipe& recipe, Decoder& decoder,
     if (draw.one_in(2)) body.quantisation = static_cast<Quantisation>(draw.between(1, 7));
     if (type == "gpt_oss") body.quantisation = Quantisation::mxfp4;
     if (body.quantisation != Quantisation::none) body.group_size = draw.one_of<std::uint64_t>({128, 64});
-    if (body.quantisation == Quantisation::none && !type.starts_with("g")) body.precision = static_cast<Precision>(draw.below(3));
+    if (body.quantisation == Quantisation::none && !type.starts_with("g"))
+        body.precision = static_cast<Precision>(draw.below(3));
 }
 
 }  // namespace
@@ -66,7 +69,8 @@ void make_servable(Draw& draw, const Recipe& recipe, Case& example) {
         decoder.groups = draw.one_of<std::uint64_t>({8, 16});
     }
     decoder.tail = std::min<std::uint64_t>(decoder.tail, outline.has(shares_tail) ? decoder.tail : 1);
-    if (decoder.trained_context != 1U << 20U) decoder.trained_context = draw.one_of<std::uint64_t>({32'768, 131'072, 40'960});
+    if (decoder.trained_context != 1U << 20U)
+        decoder.trained_context = draw.one_of<std::uint64_t>({32'768, 131'072, 40'960});
     Body& body = *decoder.body;
     body.feed_forward = decoder.embedding() * draw.between(2, 4);
     // A tokenizer takes its time to be written and read.

@@ -119,7 +119,8 @@ private:
         const Outline& outline = *outline_of(wish.architecture);
         wish.heads = draw_->one_of<std::uint64_t>({16, 32, 48, 64});
         wish.head_size = outline.has(never_attends) ? 32 : draw_->one_of<std::uint64_t>({128, 128, 128, 64});
-        wish.blocks = 1 + draw_->up_to(recipe_->is_rehearsed && is_gguf_ ? 47 : 7) + (outline.has(shares_past_20) ? 19 : 0);
+        wish.blocks =
+            1 + draw_->up_to(recipe_->is_rehearsed && is_gguf_ ? 47 : 7) + (outline.has(shares_past_20) ? 19 : 0);
     }
 
     // The judge is also asked about keys that llama.cpp ignores. No converter writes those.
@@ -168,7 +169,8 @@ private:
         for (std::uint64_t left = draw_->up_to(3); left > 0; --left) decoder.weight_types.push_back(weight_type());
         Geometry geometry{.intermediate = expert_width(), .experts = 1 + draw_->up_to(64)};
         const std::uint64_t dense_blocks = draw_->wants(Feature::leading_dense, 2) ? draw_->up_to(3) : 0;
-        const bool may_be_dense = outline_of(decoder.architecture)->experts == ExpertsIn::all_or_none && !needs_experts_;
+        const bool may_be_dense =
+            outline_of(decoder.architecture)->experts == ExpertsIn::all_or_none && !needs_experts_;
         const bool is_dense = may_be_dense && (parameters_ || !draw_->one_in(2));
         Layer layer;
         for (std::size_t block = 0; block < decoder.blocks.size(); ++block) {

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "case/outline.hpp"
 #include "case/model_facts.hpp"
+#include "case/outline.hpp"
+#include "case/whole_model.hpp"
 #include "case_file/validity.hpp"
 #include "generate/generators.hpp"
 #include "oracle/reading.hpp"
 #include "oracle/true_cache.hpp"
 #include "oracle/truth.hpp"
 #include "render/write_image.hpp"
-#include "case/whole_model.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -225,7 +225,7 @@ std::optional<Recipe> Recipe::drawn_around(std::shared_ptr<const Manifest> model
                      .request = {.layout = layout.value_or(Layout::uniform), .cache = CacheRequest()},
                      .launch = serving ? std::nullopt : std::optional(Launch()),
                      .serving = serving,
-.deployment = engine.empty() ? std::nullopt : std::optional(Deployment{engine})};
+                     .deployment = engine.empty() ? std::nullopt : std::optional(Deployment{engine})};
     of_the_model.excluded &= reading_of(*model)->traits;
     if (!of_the_model.admits(probe)) return std::nullopt;
     recipe.around = std::move(model);

@@ -41,9 +41,11 @@ Outcome need_never_falls(Deployer& deployer, const Deployed& deployed) {
             return fail(Fault::not_monotone, "{} tokens fit, and {} do not", tokens, deployed.context);
         if (longer->cache->total_bytes < shorter.cache->total_bytes)
             return fail(Fault::not_monotone, "{} tokens have a smaller cache than {}", tokens, deployed.context);
-        for (const Purpose purpose : {Purpose::weights, Purpose::compute, Purpose::scratch, Purpose::checkpoints, Purpose::requests}) {
+        for (const Purpose purpose :
+             {Purpose::weights, Purpose::compute, Purpose::scratch, Purpose::checkpoints, Purpose::requests}) {
             if (longer->bytes_for(purpose) < shorter.bytes_for(purpose))
-                return fail(Fault::not_monotone, "{} tokens take less {} than {}", tokens, name_of(purpose), deployed.context);
+                return fail(Fault::not_monotone, "{} tokens take less {} than {}", tokens, name_of(purpose),
+                            deployed.context);
         }
     }
     return {};
@@ -64,23 +66,28 @@ std::vector<std::string> steps_past_the_choices(const Deployed& deployed) {
     std::vector<std::string> steps;
     const std::uint64_t sequences = number_for("-np --parallel", deployed);
     if (is_open("--context")) {
-        const auto trained = deployed.estimate->model->checkpoint().metadata.count(deployed.estimate->architecture + ".context_length");
+        const auto trained =
+            deployed.estimate->model->checkpoint().metadata.count(deployed.estimate->architecture + ".context_length");
         const bool is_shared = asked.engine != "banks" && value_of("--kv-unified", deployed.flags);
         if (deployed.context + 256 <= trained.value_or(0).value_or(0) * (is_shared ? 1 : sequences))
             steps.push_back(fmt::format("{} {}", context_of(deployed.context + 256, asked), same_layers));
     } else if (is_open("--parallel")) {
-        if (sequences < 256) steps.push_back(fmt::format("--parallel={} {} {}", sequences + 1, same_layers, same_experts));
+        if (sequences < 256)
+            steps.push_back(fmt::format("--parallel={} {} {}", sequences + 1, same_layers, same_experts));
     } else {
         const bool fits_itself = value_of("--fit", asked.flags).has_value();
         if (is_open("--gpu-layers", fits_itself) && layers <= deployed.estimate->model->blocks().size())
             steps.push_back(fmt::format("--gpu-layers={}", layers + 1));
-        if (is_open("--n-cpu-moe", fits_itself) && experts > 0) steps.push_back(fmt::format("{} --n-cpu-moe={}", same_layers, experts - 1));
+        if (is_open("--n-cpu-moe", fits_itself) && experts > 0)
+            steps.push_back(fmt::format("{} --n-cpu-moe={}", same_layers, experts - 1));
     }
     const std::uint64_t gpus = number_for("--tensor-parallel-size", deployed);
     const std::string length = context_of(deployed.context + (is_open("--max-model-len") ? 1 : 0), asked);
     if (is_open("--max-model-len") && deployed.context < number_for("--max-model-len", deployed) + 1)
-        steps.push_back(fmt::format("{} --tensor-parallel-size={} --max-num-seqs={}", length, gpus, number_for("--max-num-seqs", deployed)));
-    if (is_open("--tensor-parallel-size") && gpus > 1) steps.push_back(fmt::format("{} --tensor-parallel-size={}", context_of(deployed.context, asked), gpus / 2));
+        steps.push_back(fmt::format("{} --tensor-parallel-size={} --max-num-seqs={}", length, gpus,
+                                    number_for("--max-num-seqs", deployed)));
+    if (is_open("--tensor-parallel-size") && gpus > 1)
+        steps.push_back(fmt::format("{} --tensor-parallel-size={}", context_of(deployed.context, asked), gpus / 2));
     return steps;
 }
 
@@ -100,23 +107,31 @@ Outcome remedies_fit(Deployer& deployer, const Deployed& deployed) {
             return fail(Fault::violation, "it offered {}, which does not fit", remedy.flags);
     }
     if (deployed.plan.verdict != Verdict::does_not_fit || deployed.context <= 1024) return {};
-    const std::string quantised = asked.engine == "vllm" ? "--kv-cache-dtype=fp8" : "--cache-type-k=q8_0 --cache-type-v=q8_0";
-    for (const auto& [change, flags] : {std::pair("shorter_context", context_of(1024, asked)), {"quantised_cache", quantised}}) {
-        if (value_of("--cache-type-k", asked.flags) || std::ranges::count(deployed.plan.remedies, change, &Remedy::change) > 0) continue;
-        if (fits(deployer.plan(with_flags(asked, flags)))) return fail(Fault::violation, "{} fits, and it did not offer that", flags);
+    const std::string quantised =
+        asked.engine == "vllm" ? "--kv-cache-dtype=fp8" : "--cache-type-k=q8_0 --cache-type-v=q8_0";
+    for (const auto& [change, flags] :
+         {std::pair("shorter_context", context_of(1024, asked)), {"quantised_cache", quantised}}) {
+        if (value_of("--cache-type-k", asked.flags) ||
+            std::ranges::count(deployed.plan.remedies, change, &Remedy::change) > 0)
+            continue;
+        if (fits(deployer.plan(with_flags(asked, flags))))
+            return fail(Fault::violation, "{} fits, and it did not offer that", flags);
     }
     return {};
 }
 
 Outcome own_flags_give_the_same_plan(Deployer& deployer, const Deployed& deployed) {
     const Deployed again = TRY(answered(deployer.plan(deployed.spelt_out())));
-    if (again.flags != deployed.flags) return fail(Fault::violation, "{} became {}", fmt::join(deployed.flags, " "), fmt::join(again.flags, " "));
+    if (again.flags != deployed.flags)
+        return fail(Fault::violation, "{} became {}", fmt::join(deployed.flags, " "), fmt::join(again.flags, " "));
     // A search leaves room for the page tables of all that its launch might have pinned.
     if (again.plan.verdict > deployed.plan.verdict)
-        return fail(Fault::violation, "its own flags turned {} into {}", name_of(deployed.plan.verdict), name_of(again.plan.verdict));
-    for (const Purpose purpose : {Purpose::weights, Purpose::cache, Purpose::expert_slots, Purpose::staging, Purpose::compute,
-                                  Purpose::scratch, Purpose::saved_prompts, Purpose::checkpoints}) {
-        if (again.bytes_for(purpose) != deployed.bytes_for(purpose)) return fail(Fault::violation, "its own flags give other {}", name_of(purpose));
+        return fail(Fault::violation, "its own flags turned {} into {}", name_of(deployed.plan.verdict),
+                    name_of(again.plan.verdict));
+    for (const Purpose purpose : {Purpose::weights, Purpose::cache, Purpose::expert_slots, Purpose::staging,
+                                  Purpose::compute, Purpose::scratch, Purpose::saved_prompts, Purpose::checkpoints}) {
+        if (again.bytes_for(purpose) != deployed.bytes_for(purpose))
+            return fail(Fault::violation, "its own flags give other {}", name_of(purpose));
     }
     if (!deployed.cache || again.cache->total_bytes == deployed.cache->total_bytes) return {};
     return fail(Fault::violation, "its own flags give another cache");
@@ -155,9 +170,11 @@ Outcome surroundings_count(Deployer& deployer, const Deployed& deployed) {
     // clang-format on
     for (const auto& [what, engines, make] : changes) {
         if (fits(deployer.plan(asked, make)) != has_word(engines, asked.engine)) continue;
-        return fail(Fault::violation, "with {} it {}", what, has_word(engines, asked.engine) ? "still fits" : "no longer fits");
+        return fail(Fault::violation, "with {} it {}", what,
+                    has_word(engines, asked.engine) ? "still fits" : "no longer fits");
     }
-    const Result<EnginePlan> bare = deployed.engine->plan_weights_alone(*deployed.estimate, deployed.machine, deployed.reserves, {});
+    const Result<EnginePlan> bare =
+        deployed.engine->plan_weights_alone(*deployed.estimate, deployed.machine, deployed.reserves, {});
     if (!bare || bare->plan.verdict == Verdict::undecided) return {};
     return fail(Fault::violation, "it fits, and by its weights alone it is not undecided");
 }
@@ -171,14 +188,18 @@ Outcome damage_is_refused(const Subject& subject, const Case& example) {
 }  // namespace
 
 Recipe deployments_on(const EngineEntry& engine) {
-    Recipe recipe{.formats = {cases::Format::gguf}, .reads_headers = true, .cache = Recipe::Cache::sized, .whole = Recipe::Whole::only};
+    Recipe recipe{.formats = {cases::Format::gguf},
+                  .reads_headers = true,
+                  .cache = Recipe::Cache::sized,
+                  .whole = Recipe::Whole::only};
     recipe.manifests = Recipe::Manifests::all;
     recipe.engine = engine.name;
     recipe.takes_judged_only = true;
     if (!engine.needs_cuda) recipe.formats.push_back(cases::Format::safetensors);
     if (!engine.needs_cuda || engine.workloads().format == Format::gguf) return recipe;
     recipe.formats = {cases::Format::safetensors};
-    for (const KnownArchitecture& known : engine.make()->architectures()) recipe.model_types.emplace_back(known.model_types.front());
+    for (const KnownArchitecture& known : engine.make()->architectures())
+        recipe.model_types.emplace_back(known.model_types.front());
     return recipe;
 }
 
@@ -186,22 +207,39 @@ std::vector<Law> engine_laws() {
     std::vector<Law> laws;
     for (const EngineEntry& engine : all_engines()) {
         const std::string prefix = as_a_prefix(engine.name);
-        const auto add = [&](std::string_view name, std::string statement, auto check, std::string_view bug, Fault fault) {
-            laws.push_back({.name = fmt::format("{}.{}", prefix, name), .statement = std::move(statement), .recipe = deployments_on(engine),
-                            .check = check, .broken_by = {fmt::format("{}_{}", prefix, bug), fault}, .engine = engine.name, .cost = 5});
+        const auto add = [&](std::string_view name, std::string statement, auto check, std::string_view bug,
+                             Fault fault) {
+            laws.push_back({.name = fmt::format("{}.{}", prefix, name),
+                            .statement = std::move(statement),
+                            .recipe = deployments_on(engine),
+                            .check = check,
+                            .broken_by = {fmt::format("{}_{}", prefix, bug), fault},
+                            .engine = engine.name,
+                            .cost = 5});
         };
         using enum Fault;
-        add("placed_once", "each layer's weights are placed, and only once", given_a_deployment<weights_are_placed_once>, "loses_a_layer", undercount);
-        add("adds_up", "each pool needs its allocations in whole granules, and what fits has room", given_a_deployment<adds_up>, "no_granules", undercount);
-        add("reports_agree", "the text and the JSON say what was planned", given_a_deployment<reports_agree>, "no_granules", violation);
-        add("one_cache", "the plan, the estimate and the oracle have one cache", given_a_deployment<has_one_cache>, "keys_alone", undercount);
-        add("longer_context", "need never falls as the context grows", given_a_deployment<need_never_falls>, "context_wraps", not_monotone);
-        add("most_that_fits", "what a search chooses fits, and one step more does not", given_a_deployment<chooses_the_most>, "stops_short", overcount);
-        add("would_fit", "each remedy fits, and the plain ones are offered", given_a_deployment<remedies_fit>, "untried_remedy", violation);
-        add("own_flags", "a plan's own flags give the same plan", given_a_deployment<own_flags_give_the_same_plan>, "forgets_a_flag", violation);
-        add("more_memory", "what fits also fits larger GPUs", given_a_deployment<more_memory_does_no_worse>, "memory_wraps", not_monotone);
-        add("surroundings", "what the shell would change withholds a yes, and nothing else does", given_a_deployment<surroundings_count>, "ignores_the_shell", violation);
-        add("plans_no_damage", "a damaged model is refused with its code", damage_is_refused, "overlooks_damage", fail_open);
+        add("placed_once", "each layer's weights are placed, and only once",
+            given_a_deployment<weights_are_placed_once>, "loses_a_layer", undercount);
+        add("adds_up", "each pool needs its allocations in whole granules, and what fits has room",
+            given_a_deployment<adds_up>, "no_granules", undercount);
+        add("reports_agree", "the text and the JSON say what was planned", given_a_deployment<reports_agree>,
+            "no_granules", violation);
+        add("one_cache", "the plan, the estimate and the oracle have one cache", given_a_deployment<has_one_cache>,
+            "keys_alone", undercount);
+        add("longer_context", "need never falls as the context grows", given_a_deployment<need_never_falls>,
+            "context_wraps", not_monotone);
+        add("most_that_fits", "what a search chooses fits, and one step more does not",
+            given_a_deployment<chooses_the_most>, "stops_short", overcount);
+        add("would_fit", "each remedy fits, and the plain ones are offered", given_a_deployment<remedies_fit>,
+            "untried_remedy", violation);
+        add("own_flags", "a plan's own flags give the same plan", given_a_deployment<own_flags_give_the_same_plan>,
+            "forgets_a_flag", violation);
+        add("more_memory", "what fits also fits larger GPUs", given_a_deployment<more_memory_does_no_worse>,
+            "memory_wraps", not_monotone);
+        add("surroundings", "what the shell would change withholds a yes, and nothing else does",
+            given_a_deployment<surroundings_count>, "ignores_the_shell", violation);
+        add("plans_no_damage", "a damaged model is refused with its code", damage_is_refused, "overlooks_damage",
+            fail_open);
         Recipe& damaged = laws.back().recipe;
         damaged.health = Recipe::Health::damaged;
         damaged.manifests = Recipe::Manifests::none;

@@ -25,11 +25,14 @@ Outcome pool_adds_up(const Pool& pool, const Deployed& deployed) {
     if (pool.place == pinned_memory || !pool.room.bytes || !machine.has_device()) return {};
     const bool is_a_gpu = pool.is_unified || pool.place.memory == Memory::device;
     const Reserves& stated = deployed.reserves;
-    const std::optional<Bytes> free = is_a_gpu ? machine.free_on(std::min(pool.place.device, machine.devices.size() - 1)) : machine.host.free;
-    Bytes most = free.value_or(0_B).minus_or_zero(is_a_gpu ? stated.device.value_or(256_MiB) : stated.host.value_or(3_GiB));
+    const std::optional<Bytes> free =
+        is_a_gpu ? machine.free_on(std::min(pool.place.device, machine.devices.size() - 1)) : machine.host.free;
+    Bytes most =
+        free.value_or(0_B).minus_or_zero(is_a_gpu ? stated.device.value_or(256_MiB) : stated.host.value_or(3_GiB));
     if (is_a_gpu) most = std::min(most, stated.limit.value_or(most));
     if (*pool.room.bytes <= most) return {};
-    return fail(Fault::false_admission, "{} has room for {} B, and {} are free", pool.name(), pool.room.bytes->count(), most.count());
+    return fail(Fault::false_admission, "{} has room for {} B, and {} are free", pool.name(), pool.room.bytes->count(),
+                most.count());
 }
 
 Outcome says(const Json& json, const std::string& pointer, const Json& expected) {
@@ -40,13 +43,19 @@ Outcome says(const Json& json, const std::string& pointer, const Json& expected)
 
 // Each figure that the plan's own flags have, under the names that the JSON has for it.
 Outcome says_its_launch(const Json& json, const Words& flags) {
-    constexpr auto names = std::to_array<std::pair<const char*, const char*>>({
-        {"/launch/context", "-c --context"}, {"/launch/parallel", "-np --parallel"}, {"/launch/gpu_layers", "-ngl"},
-        {"/launch/n_cpu_moe", "--n-cpu-moe"}, {"/launch/cache_ram", "--cache-ram"},
-        {"/launch/ctx_checkpoints", "--ctx-checkpoints"}, {"/launch/tensor_parallel_size", "--tensor-parallel-size"},
-        {"/launch/pipeline_parallel_size", "--pipeline-parallel-size"}, {"/launch/max_num_seqs", "--max-num-seqs"},
-        {"/launch/data_parallel_size", "--data-parallel-size"}, {"/vllm/max_model_len", "--max-model-len"},
-        {"/launch/max_num_batched_tokens", "--max-num-batched-tokens"}});
+    constexpr auto names = std::to_array<std::pair<const char*, const char*>>(
+        {{"/launch/context", "-c --context"},
+         {"/launch/parallel", "-np --parallel"},
+         {"/launch/gpu_layers", "-ngl"},
+         {"/launch/n_cpu_moe", "--n-cpu-moe"},
+         {"/launch/cache_ram", "--cache-ram"},
+         {"/launch/ctx_checkpoints", "--ctx-checkpoints"},
+         {"/launch/tensor_parallel_size", "--tensor-parallel-size"},
+         {"/launch/pipeline_parallel_size", "--pipeline-parallel-size"},
+         {"/launch/max_num_seqs", "--max-num-seqs"},
+         {"/launch/data_parallel_size", "--data-parallel-size"},
+         {"/vllm/max_model_len", "--max-model-len"},
+         {"/launch/max_num_batched_tokens", "--max-num-batched-tokens"}});
     for (const auto& [pointer, flag] : names) {
         if (const auto value = parse_digits(value_of(flag, flags).value_or(""))) TRY(says(json, pointer, *value));
     }
@@ -61,7 +70,8 @@ std::pair<std::uint64_t, std::uint64_t> bytes_and_tensors_that_run(const Model& 
     for (const auto& [name, stack] : model.layers().stacks) {
         for (const auto& [number, layer] : stack) {
             tensors += layer.all.size();
-            if (!is_beside_the_main_stack(name) && number + tail < decoder.blocks.size()) bytes += layer.bytes().count();
+            if (!is_beside_the_main_stack(name) && number + tail < decoder.blocks.size())
+                bytes += layer.bytes().count();
         }
     }
     return {bytes, tensors};
@@ -74,11 +84,14 @@ Outcome adds_up(Deployer& /*deployer*/, const Deployed& deployed) {
     std::set<std::string> names;
     for (const Charge& each : plan.allocations) {
         const std::uint64_t unit = (each.place.memory == Memory::device ? 2_MiB : 4_KiB).count();
-        TRY(compare_count(each.name + "'s charged_bytes", (each.bytes.count() + unit - 1) / unit * unit, each.charged_bytes.count()));
-        if (!names.insert(name_of(each.place) + each.name).second) return fail(Fault::violation, "{} is allocated twice", each.name);
+        TRY(compare_count(each.name + "'s charged_bytes", (each.bytes.count() + unit - 1) / unit * unit,
+                          each.charged_bytes.count()));
+        if (!names.insert(name_of(each.place) + each.name).second)
+            return fail(Fault::violation, "{} is allocated twice", each.name);
     }
     for (const Pool& pool : plan.pools) TRY(pool_adds_up(pool, deployed));
-    if (plan.verdict != Verdict::fits || (plan.doubts.empty() && plan.open_questions.empty() && plan.remedies.empty())) return {};
+    if (plan.verdict != Verdict::fits || (plan.doubts.empty() && plan.open_questions.empty() && plan.remedies.empty()))
+        return {};
     return fail(Fault::violation, "it fits, and yet has a doubt, an open question or a remedy");
 }
 
@@ -94,7 +107,8 @@ Outcome reports_agree(Deployer& /*deployer*/, const Deployed& deployed) {
     TRY(says_its_launch(json, deployed.flags));
     for (const Pool& pool : plan.pools) {
         TRY(says(json, fmt::format("/pools/{}/need_bytes", pool.name()), pool.need.count()));
-        TRY(says(json, "/shortfall_bytes/" + pool.name(), pool.shortfall() > 0_B ? Json(pool.shortfall().count()) : Json()));
+        TRY(says(json, "/shortfall_bytes/" + pool.name(),
+                 pool.shortfall() > 0_B ? Json(pool.shortfall().count()) : Json()));
     }
     for (std::size_t at = 0; const Charge& each : plan.allocations)
         TRY(says(json, fmt::format("/allocations/{}/charged_bytes", at++), each.charged_bytes.count()));
@@ -124,7 +138,8 @@ Outcome weights_are_placed_once(Deployer& deployer, const Deployed& deployed) {
     }
     const std::uint64_t placed = deployed.bytes_for(Purpose::weights).count();
     if (placed < least) return compare_count("weight_bytes", least, placed);
-    const auto gpus = static_cast<std::uint64_t>(std::ranges::count(deployed.plan.allocations, "weights", &Charge::name));
+    const auto gpus =
+        static_cast<std::uint64_t>(std::ranges::count(deployed.plan.allocations, "weights", &Charge::name));
     const auto is_on = [&deployed](const char* flag) { return value_of(flag, deployed.flags).value_or("1") != "1"; };
     if (is_on("--tensor-parallel-size") || is_on("--data-parallel-size") || deployed.host_banks) return {};
     const std::uint64_t ends = model.layers().input.bytes().count() + model.layers().output.bytes().count();
@@ -137,26 +152,32 @@ Outcome has_one_cache(Deployer& deployer, const Deployed& deployed) {
     const Cache& cache = *deployed.cache;
     TRY(compare_count("cache_bytes", cache.kv_bytes.count() + cache.state_bytes.count(), cache.total_bytes.count()));
     const Result<Deployed> again = deployer.plan(deployed.spelt_out());
-    const Result<Estimate> sized = again ? again->engine->sized(*again->estimate, again->request) : Refused(again.error());
+    const Result<Estimate> sized =
+        again ? again->engine->sized(*again->estimate, again->request) : Refused(again.error());
     if (!cache.settings) {
         // A paged cache is sized for one request, and an estimate takes an H100.
-        const bool is_alike = deployed.machine.devices.front().card->name.contains("H100") && sized && deployed.context > 0;
+        const bool is_alike =
+            deployed.machine.devices.front().card->name.contains("H100") && sized && deployed.context > 0;
         if (!is_alike || value_of("--max-model-len", deployed.flags) == "-1") return {};
         return compare_count("cache_bytes", sized->cache->total_bytes.count(), cache.total_bytes.count());
     }
     TRY(compare_count("cache_bytes", deployed.bytes_for(Purpose::cache).count(), cache.total_bytes.count()));
     // Each tensor is padded for the place that it lies in.
-    const auto is_close = [&cache](cases::Wide bytes) { return bytes + (1U << 20U) > cache.total_bytes.count() && bytes < cache.total_bytes.count() + (1U << 20U); };
+    const auto is_close = [&cache](cases::Wide bytes) {
+        return bytes + (1U << 20U) > cache.total_bytes.count() && bytes < cache.total_bytes.count() + (1U << 20U);
+    };
     const Bytes estimated = TRY(answered(sized)).cache->total_bytes;
     Case example = deployer.trial().example();
     if (!example.decoder || cases::is_judged_only(example)) return {};
     if (!is_close(estimated.count())) return compare_count("cache_bytes", estimated.count(), cache.total_bytes.count());
     const CacheSettings& used = *cache.settings;
-    if (value_of("--spec-type", deployed.flags) || example.request.cache->with_draft || !used.flash_attention) return {};
+    if (value_of("--spec-type", deployed.flags) || example.request.cache->with_draft || !used.flash_attention)
+        return {};
     example.request.cache = cache_request_for(used);
     const cases::TrueCache truth = cases::true_cache(example);
     if (is_close(truth.kv_bytes + truth.state_bytes)) return {};
-    return compare_count("cache_bytes", static_cast<std::uint64_t>(truth.kv_bytes + truth.state_bytes), cache.total_bytes.count());
+    return compare_count("cache_bytes", static_cast<std::uint64_t>(truth.kv_bytes + truth.state_bytes),
+                         cache.total_bytes.count());
 }
 
 }  // namespace loadproof::laws

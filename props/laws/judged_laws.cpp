@@ -20,7 +20,8 @@ cases::Recipe readable_by_llama_cpp() {
 }
 
 // A case from before there were templates gets a body first, since llama.cpp loads only a whole model.
-Outcome agrees_with_the_library(const Subject& judge, const Subject& subject, const Case& stored, std::string_view quantity) {
+Outcome agrees_with_the_library(const Subject& judge, const Subject& subject, const Case& stored,
+                                std::string_view quantity) {
     Case example = as_named_outside(cases::as_a_whole_model(stored));
     // A real model may refuse the launch that was drawn for it, and its size does not depend on one.
     if (example.manifest() != nullptr && quantity == "tensor_bytes") example.request.cache.reset();
@@ -54,7 +55,7 @@ std::vector<Law> judged_laws(const Subject& judge) {
             .recipe = readable_by_llama_cpp(),
             .broken_by = {"one_byte_short", Fault::undercount},
             .asks_a_judge = true,
-.engine = "llama.cpp",
+            .engine = "llama.cpp",
             .group = "llama_cpp"};
     law.recipe.cache = Recipe::Cache::sized;
     law.recipe.manifests = Recipe::Manifests::with_an_answer;

@@ -35,9 +35,9 @@ struct Law {
 
     bool asks_a_judge = false;
     std::string_view engine = "banks";  // Whose rules it is about.
-    std::uint64_t cost = 1;  // A run that is given no count of cases takes only one in so many.
-    std::string group;         // A finding can stand only for failures in its own group.
-    cases::Traits incidental;  // They come with its cases, and are named as no finding's cause.
+    std::uint64_t cost = 1;             // A run that is given no count of cases takes only one in so many.
+    std::string group;                  // A finding can stand only for failures in its own group.
+    cases::Traits incidental;           // They come with its cases, and are named as no finding's cause.
 
     [[nodiscard]] bool runs_the_loader() const { return recipe.size == Recipe::Size::loadable; }
 };

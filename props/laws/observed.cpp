@@ -23,7 +23,9 @@ Outcome is_within(std::string_view what, std::uint64_t bound, std::uint64_t take
     return taken <= bound ? Outcome() : compare_count(fmt::format("{}_bytes", what), taken, bound);
 }
 
-bool is_close(std::uint64_t need, std::uint64_t peak) { return need <= peak + std::max(peak * 3 / 100, (256_MiB).count()); }
+bool is_close(std::uint64_t need, std::uint64_t peak) {
+    return need <= peak + std::max(peak * 3 / 100, (256_MiB).count());
+}
 
 // Each exact allocation must be there to the byte, and what is left must be within its bound.
 Outcome gpu_is_as_planned(const Observation& observed, const Plan& plan, std::size_t gpu, bool has_bounds) {
@@ -36,7 +38,8 @@ Outcome gpu_is_as_planned(const Observation& observed, const Plan& plan, std::si
         if (each.certainty != Certainty::exact) continue;
         const auto found = std::ranges::find(left, each.bytes.count());
         if (found == left.end())
-            return fail(Fault::violation, "{}'s {} is {}, and it has only {}", name, each.name, each.bytes.count(), fmt::join(left, ", "));
+            return fail(Fault::violation, "{}'s {} is {}, and it has only {}", name, each.name, each.bytes.count(),
+                        fmt::join(left, ", "));
         left.erase(found);
     }
     if (!has_bounds) return {};
@@ -54,12 +57,15 @@ Outcome agrees_with_a_rehearsal(const Observation& observed, const Result<Deploy
     const Deployed deployed = TRY(answered(planned));
     const bool has_bounds = deployed.json().at("unproven").is_null();
     if (!observed.rejection.empty())
-        return fail(has_bounds ? Fault::false_admission : Fault::no_answer, "llama.cpp did not serve it: {}", observed.rejection);
-    if (!has_bounds && !figure_in(observed, "is_close").empty()) return fail(Fault::false_denial, "its bound is no longer proven");
+        return fail(has_bounds ? Fault::false_admission : Fault::no_answer, "llama.cpp did not serve it: {}",
+                    observed.rejection);
+    if (!has_bounds && !figure_in(observed, "is_close").empty())
+        return fail(Fault::false_denial, "its bound is no longer proven");
     for (std::size_t gpu = 0; gpu < figure_in(observed, "peak_bytes").size(); ++gpu)
         TRY(gpu_is_as_planned(observed, deployed.plan, gpu, has_bounds));
     if (!has_bounds) return {};
-    return is_within("pinned", deployed.plan.pool_for(pinned_memory).need.count(), figure_in(observed, "pinned_bytes").at(0));
+    return is_within("pinned", deployed.plan.pool_for(pinned_memory).need.count(),
+                     figure_in(observed, "pinned_bytes").at(0));
 }
 
 // vLLM's figures have the names of the plan's. One that it rejects before it has weights has none.
@@ -67,7 +73,8 @@ Outcome agrees_with_vllm(const Observation& observed, const Result<Deployed>& de
     const bool starts = observed.rejection.empty();
     if (!deployed) {
         const Refusal& refusal = deployed.error();
-        if (refusal.code != Code::unsupported || (starts && refusal.is_the_engines_own) || !figure_in(observed, "is_close").empty())
+        if (refusal.code != Code::unsupported || (starts && refusal.is_the_engines_own) ||
+            !figure_in(observed, "is_close").empty())
             return fail(Fault::false_refusal, "vLLM takes it, and it was refused: {}", refusal.message);
         return {};
     }
@@ -75,12 +82,14 @@ Outcome agrees_with_vllm(const Observation& observed, const Result<Deployed>& de
     const nlohmann::json ours = deployed->json().at("vllm");
     for (const auto& [name, values] : observed.figures) {
         if (!ours.contains(name)) continue;
-        const Numbers planned = ours[name].is_array() ? ours[name].get<Numbers>() : Numbers{ours[name].get<std::uint64_t>()};
+        const Numbers planned =
+            ours[name].is_array() ? ours[name].get<Numbers>() : Numbers{ours[name].get<std::uint64_t>()};
         TRY(compare_count("the count of " + name, values.size(), planned.size()));
         for (std::size_t at = 0; at < values.size(); ++at) TRY(compare_count(name, values[at], planned[at]));
     }
     if (ours.at("starts") == starts && (starts || deployed->plan.verdict == Verdict::does_not_fit)) return {};
-    return starts ? fail(Fault::false_denial, "vLLM starts") : fail(Fault::false_admission, "vLLM does not start: {}", observed.rejection);
+    return starts ? fail(Fault::false_denial, "vLLM starts")
+                  : fail(Fault::false_admission, "vLLM does not start: {}", observed.rejection);
 }
 
 // A refusal has no command to rehearse, and the CPU would really compute what is left to it.
@@ -93,8 +102,10 @@ bool can_be_rehearsed(const Case& example) {
     for (const Charge& each : deployed->plan.allocations) {
         if (each.place.memory != Memory::device && each.purpose <= Purpose::cache) of_the_cpu += each.bytes;
     }
-    const bool is_all_on_gpus = parse_digits(value_of("-ngl", deployed->flags).value()) > deployed->estimate->model->blocks().size();
-    return (open.empty() || contains_any(open.front(), "architecture projector")) && (is_all_on_gpus || of_the_cpu.bytes() < 2_GiB);
+    const bool is_all_on_gpus =
+        parse_digits(value_of("-ngl", deployed->flags).value()) > deployed->estimate->model->blocks().size();
+    return (open.empty() || contains_any(open.front(), "architecture projector")) &&
+           (is_all_on_gpus || of_the_cpu.bytes() < 2_GiB);
 }
 
 // Where vLLM's own default would not start, the plan has one that does. That is the launch to judge.
@@ -114,13 +125,18 @@ bool is_planned_closely(const Observation& observed, const Deployed& deployed) {
 
 }  // namespace
 
-Outcome agrees_with(const Observation& observed, const cases::Deployment& deployment, const Result<Deployed>& deployed) {
-    return deployment.engine == "vllm" ? agrees_with_vllm(observed, deployed) : agrees_with_a_rehearsal(observed, deployed);
+Outcome agrees_with(const Observation& observed, const cases::Deployment& deployment,
+                    const Result<Deployed>& deployed) {
+    return deployment.engine == "vllm" ? agrees_with_vllm(observed, deployed)
+                                       : agrees_with_a_rehearsal(observed, deployed);
 }
 
 std::vector<Law> launch_laws(const EngineEntry& engine, const Observe& observe, const Record& record) {
     Law law{.statement = "what is exact is what the real engine takes, and it takes no more than a bound",
-            .recipe = deployments_on(engine), .asks_a_judge = true, .engine = engine.name, .group = as_a_prefix(engine.name)};
+            .recipe = deployments_on(engine),
+            .asks_a_judge = true,
+            .engine = engine.name,
+            .group = as_a_prefix(engine.name)};
     law.recipe.is_rehearsed = true;
     law.recipe.size = Recipe::Size::writable;
     if (law.recipe.model_types.empty()) law.recipe.can_be_served = can_be_rehearsed;
@@ -130,12 +146,14 @@ std::vector<Law> launch_laws(const EngineEntry& engine, const Observe& observe, 
         const Result<Deployed> deployed = deployer.plan(*example.deployment);
         const ScratchFolder folder;
         cases::write_image(deployer.trial().image(), folder.path());
-        Observation observed = TRY(observe(*example.deployment, deployed, folder.path() / deployer.trial().image().folder));
+        Observation observed =
+            TRY(observe(*example.deployment, deployed, folder.path() / deployer.trial().image().folder));
         TRY(agrees_with(observed, *example.deployment, deployed));
         if (!record || !deployed) return {};
         if (is_planned_closely(observed, *deployed)) observed.figures.push_back({"is_close", {1}});
         const nlohmann::json named = deployed->json().at("engine");
-        record(example, observed, fmt::format("{} {}", named.at("name").get<std::string>(), named.at("version").get<std::string>()));
+        record(example, observed,
+               fmt::format("{} {}", named.at("name").get<std::string>(), named.at("version").get<std::string>()));
         return {};
     };
     std::vector<Law> laws;
@@ -163,7 +181,8 @@ Observe observe_through(const std::string& program) {
         if (!ended || (*child)->has_stopped())
             return fail(Fault::no_answer, "{} gave no answer{}", program, std::exchange(*child, nullptr)->last_words());
         Observation observed{.rejection = reply.value("rejection", "")};
-        for (const auto& [name, values] : reply["figures"].items()) observed.figures.push_back({name, values.get<Numbers>()});
+        for (const auto& [name, values] : reply["figures"].items())
+            observed.figures.push_back({name, values.get<Numbers>()});
         return observed;
     };
 }

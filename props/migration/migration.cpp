@@ -1,10 +1,11 @@
 #include "migration/migration.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "core/text.hpp"
 #include "engines/llama_cpp/architectures.hpp"
 #include "engines/vllm/planner.hpp"
 #include "render/image.hpp"
-#include <nlohmann/json.hpp>
 
 namespace loadproof::migration {
 namespace {
@@ -18,7 +19,8 @@ bool builds_may_differ_on(const cases::Case& example) {
 }
 
 bool is_of_todays_engine(const std::string& judge) {
-    return judge == fmt::format("llama.cpp {}", llama_cpp::build_number) || judge == fmt::format("llama.cpp {}", llama_cpp::commit) ||
+    return judge == fmt::format("llama.cpp {}", llama_cpp::build_number) ||
+           judge == fmt::format("llama.cpp {}", llama_cpp::commit) ||
            judge == fmt::format("vllm {}", vllm::vllm_identity.version);
 }
 
@@ -34,7 +36,8 @@ std::vector<std::string> drop_outdated_answers(cases::CaseFile& file) {
     const cases::Answer today = cases::true_answer(file.example, cases::render(file.example));
     std::erase_if(stored.counts, [&](const cases::Answer::Count& count) {
         const bool is_the_judges = !file.judged_by.empty() && has_word("cache_bytes kv_bytes state_bytes", count.name);
-        if (!is_the_judges && today.count(count.name).value_or(today.refusal.empty() ? count.value : 0) == count.value) return false;
+        if (!is_the_judges && today.count(count.name).value_or(today.refusal.empty() ? count.value : 0) == count.value)
+            return false;
         dropped.push_back(count.name);
         return true;
     });

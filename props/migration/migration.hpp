@@ -1,8 +1,9 @@
 // What earlier releases stored, brought up to date as it is read. The rest of the code knows only today's.
 #pragma once
 
-#include "case_file/case_file.hpp"
 #include <nlohmann/json_fwd.hpp>
+
+#include "case_file/case_file.hpp"
 
 namespace loadproof::migration {
 

@@ -8,16 +8,15 @@
 //   * COUNT LINE             that line so many times, with its number in place of each #
 //
 // Any other line is the file's text.
-#include "migration/migration.hpp"
-
 #include <algorithm>
 #include <map>
 
 #include <fmt/ranges.h>
 
 #include "case/types.hpp"
-#include "core/text.hpp"
 #include "case_file/fields_json.hpp"
+#include "core/text.hpp"
+#include "migration/migration.hpp"
 #include "render/image.hpp"
 
 namespace loadproof::migration {

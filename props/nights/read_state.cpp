@@ -1,10 +1,10 @@
 #include <fmt/chrono.h>
 #include <nlohmann/json.hpp>
 
+#include "migration/migration.hpp"
 #include "nights/state.hpp"
 #include "oracle/bounded_json.hpp"
 #include "runner/stored_case.hpp"
-#include "migration/migration.hpp"
 
 namespace loadproof::nights {
 namespace {
@@ -140,7 +140,8 @@ Result<State> read_state(const fs::path& folder) {
     };
     if (!summary) return not_a_state(summary.error());
     const bool has_a_version = summary->is_object() && summary->contains("loadproof_state");
-    if (!has_a_version && !migration::is_of_fuzzing_alone(*summary)) return not_a_state(R"(it has no "loadproof_state" version)");
+    if (!has_a_version && !migration::is_of_fuzzing_alone(*summary))
+        return not_a_state(R"(it has no "loadproof_state" version)");
 
     State state{.fuzzing = TRY(read_fuzzing(folder))};
     state.result.findings = TRY(findings_in(folder / "findings"));

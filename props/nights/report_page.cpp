@@ -78,15 +78,22 @@ std::string plot_of(const Fuzzing::Target& target) {
 }
 
 std::string section_of(const Fuzzing& fuzzing) {
-    std::string html = fmt::format("<h2>Fuzzers</h2><p>Shard {} ran for {:.0f} s, and replayed {}.</p>\n", as_text(fuzzing.shard), fuzzing.seconds, counted(fuzzing.replayed_inputs, "stored input"));
+    std::string html =
+        fmt::format("<h2>Fuzzers</h2><p>Shard {} ran for {:.0f} s, and replayed {}.</p>\n", as_text(fuzzing.shard),
+                    fuzzing.seconds, counted(fuzzing.replayed_inputs, "stored input"));
     for (const Fuzzing::Finding& finding : fuzzing.findings) {
-        html += fmt::format(R"(<article><h3><span class="badge {0}">{0}</span> {1}</h3><small>in {2} · seen {3}</small><pre class="replay">{4}</pre></article>)",
-                            finding.is_new ? "new" : "still", as_text(finding.cause), as_text(finding.target), counted(finding.occurrences, "time"), as_text(finding.replay));
+        html += fmt::format(
+            R"(<article><h3><span class="badge {0}">{0}</span> {1}</h3><small>in {2} · seen {3}</small><pre class="replay">{4}</pre></article>)",
+            finding.is_new ? "new" : "still", as_text(finding.cause), as_text(finding.target),
+            counted(finding.occurrences, "time"), as_text(finding.replay));
     }
-    for (const std::string& path : fuzzing.fixed) html += fmt::format(R"(<p><span class="badge fixed">fixed</span> {}</p>)", as_text(path));
+    for (const std::string& path : fuzzing.fixed)
+        html += fmt::format(R"(<p><span class="badge fixed">fixed</span> {}</p>)", as_text(path));
     html += "<table><tr><th>Target</th><th>Executions</th><th>Corpus</th><th>Edges covered over time</th></tr>\n";
     for (const Fuzzing::Target& target : fuzzing.targets) {
-        html += fmt::format("<tr><td>{} <small>{}</small></td><td>{}</td><td>{}</td><td>{}</td></tr>\n", as_text(target.name), as_text(target.kind), grouped(target.executions), grouped(target.corpus_files), plot_of(target));
+        html += fmt::format("<tr><td>{} <small>{}</small></td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
+                            as_text(target.name), as_text(target.kind), grouped(target.executions),
+                            grouped(target.corpus_files), plot_of(target));
     }
     return html + "</table>\n";
 }
@@ -110,9 +117,11 @@ std::string report_page(const State& state) {
         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
         "<title>loadproof: {0}</title><style>{1}</style>\n<h1>{2} <span class=\"badge {3}\">{0}</span></h1>\n<p>{4} "
         "checked.</p>\n",
-        state.fuzzing ? std::string(state.verdict()) : verdict_in_words(result, {}), style, result.estimator.empty() ? "loadproof check" : as_text(result.estimator),
-        state.verdict(), counted(result.cases, "generated case"));
-    for (const std::string& gap : state.problems()) html += fmt::format("<p><strong>Gap:</strong> {}.</p>\n", as_text(gap));
+        state.fuzzing ? std::string(state.verdict()) : verdict_in_words(result, {}), style,
+        result.estimator.empty() ? "loadproof check" : as_text(result.estimator), state.verdict(),
+        counted(result.cases, "generated case"));
+    for (const std::string& gap : state.problems())
+        html += fmt::format("<p><strong>Gap:</strong> {}.</p>\n", as_text(gap));
     if (!result.findings.empty()) html += "<h2>Findings, the most harmful first</h2>\n";
     for (const Finding& finding : result.findings) html += article_of(finding);
     if (state.fuzzing) html += section_of(*state.fuzzing);

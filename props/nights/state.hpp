@@ -3,10 +3,10 @@
 
 #include <map>
 
+#include "nights/fuzzing.hpp"
 #include "os/descriptor.hpp"
 #include "report/json_writer.hpp"
 #include "runner/campaign.hpp"
-#include "nights/fuzzing.hpp"
 
 namespace loadproof::nights {
 

@@ -10,7 +10,8 @@ namespace loadproof::nights {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fuzzing::Target, name, kind, executions, seconds, edges, corpus_files, coverage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fuzzing::Finding, target, cause, path, replay, occurrences, is_new)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fuzzing, shard, started, seconds, replayed_inputs, targets, findings, fixed, problems, is_over)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fuzzing, shard, started, seconds, replayed_inputs, targets, findings, fixed,
+                                   problems, is_over)
 
 namespace {
 
@@ -19,13 +20,17 @@ using Json = nlohmann::ordered_json;
 // The laws' findings get the fields of the fuzzers', so that one loop reads both.
 void take_in_fuzzing(Json& summary, const State& state) {
     for (Json& finding : summary["findings"]) {
-        finding.update({{"target", "properties"}, {"cause", finding["summary"]}, {"occurrences", finding["hits"]}, {"is_new", finding["status"] == "new"}});
+        finding.update({{"target", "properties"},
+                        {"cause", finding["summary"]},
+                        {"occurrences", finding["hits"]},
+                        {"is_new", finding["status"] == "new"}});
     }
     Json fuzzing = nlohmann::json(*state.fuzzing);
     for (const Json& finding : fuzzing["findings"]) summary["findings"].push_back(finding);
     fuzzing.erase("findings");
     summary.update(fuzzing);
-    summary.update({{"verdict", state.verdict()}, {"problems", state.problems()}, {"property_cases", state.result.cases}});
+    summary.update(
+        {{"verdict", state.verdict()}, {"problems", state.problems()}, {"property_cases", state.result.cases}});
 }
 
 }  // namespace
@@ -33,11 +38,13 @@ void take_in_fuzzing(Json& summary, const State& state) {
 Result<std::optional<Fuzzing>> read_fuzzing(const std::filesystem::path& state_folder) {
     const std::string path = state_folder / "fuzzing.json";
     if (!std::filesystem::exists(path)) return std::nullopt;
-    const Json record = cases::parse_bounded_json(TRY(runner::read_small_file(path, cases::largest_case_file))).value_or(Json());
+    const Json record =
+        cases::parse_bounded_json(TRY(runner::read_small_file(path, cases::largest_case_file))).value_or(Json());
     try {
         if (record.at("fuzzing") == fuzzing_version) return nlohmann::json(record).get<Fuzzing>();
     } catch (const Json::exception& error) {
-        return refuse_and_advise(Code::unsupported, path, error.what(), "Remove it: the next run of fuzz/nightly writes it again.");
+        return refuse_and_advise(Code::unsupported, path, error.what(),
+                                 "Remove it: the next run of fuzz/nightly writes it again.");
     }
     return refuse(Code::unsupported, path, "this loadproof reads version {} of the format", fuzzing_version);
 }
@@ -67,7 +74,8 @@ void write_state(JsonWriter& json, const State& state) {
 }
 
 std::string summary_text(const State& state) {
-    std::string of_the_laws = json_report(state.verdict() == "passed", [&](JsonWriter& json) { write_state(json, state); });
+    std::string of_the_laws =
+        json_report(state.verdict() == "passed", [&](JsonWriter& json) { write_state(json, state); });
     if (!state.fuzzing) return of_the_laws;
     Json summary = Json::parse(of_the_laws);
     take_in_fuzzing(summary, state);

@@ -4,10 +4,10 @@
 #include <span>
 
 #include "case/model_facts.hpp"
+#include "case/whole_model.hpp"
 #include "oracle/reading.hpp"
 #include "oracle/true_cache.hpp"
 #include "oracle/true_plan.hpp"
-#include "case/whole_model.hpp"
 
 namespace loadproof::cases {
 namespace {

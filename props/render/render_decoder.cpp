@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include "case/outline.hpp"
-#include "render/render_gguf.hpp"
 #include "case/whole_model.hpp"
+#include "render/render_gguf.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -23,7 +23,7 @@ public:
         const Decoder& it = *decoder_;
         const Outline* known = outline_of(it.architecture);
         const Outline unproven;
-const Outline& outline = known == nullptr ? unproven : *known;
+        const Outline& outline = known == nullptr ? unproven : *known;
         count("block_count", it.blocks.size());
         count("context_length", it.trained_context);
         count("embedding_length", it.embedding());
@@ -116,7 +116,8 @@ private:
     }
 
     [[nodiscard]] bool is_the_outlines(std::string_view key) const {
-        return decoder_->body && std::ranges::count(outline_of(decoder_->architecture)->rows, key, &OutlineRow::name) > 0;
+        return decoder_->body &&
+               std::ranges::count(outline_of(decoder_->architecture)->rows, key, &OutlineRow::name) > 0;
     }
 
     [[nodiscard]] std::string name_of(std::string_view key) const {
@@ -167,7 +168,8 @@ void add_draft_model(Image& image, const Case& example) {
     std::vector tensors{gguf_tensor("output_norm.weight", "F32", {draft_decoder().embedding()})};
     if (example.deployment) {
         // An engine loads it, and only if it has the model's vocabulary.
-        draft.decoder->body = {.vocabulary = example.body()->vocabulary, .has_tokenizer = example.body()->has_tokenizer};
+        draft.decoder->body = {.vocabulary = example.body()->vocabulary,
+                               .has_tokenizer = example.body()->has_tokenizer};
         fit_to_its_outline(draft);
         write_model_keys(writer, *draft.gguf(), draft);
         tensors = model_tensors(*draft.gguf(), draft);

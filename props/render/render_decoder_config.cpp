@@ -57,8 +57,7 @@ std::string layer_types_field(const Decoder& decoder, const Outline& outline) {
     std::vector<std::string_view> types;
     std::string letters;
     for (std::size_t layer = 0; layer < decoder.blocks.size(); ++layer) {
-        const auto mixer =
-            std::to_underlying(true_mixer(decoder, layer));
+        const auto mixer = std::to_underlying(true_mixer(decoder, layer));
         types.emplace_back(words.at(mixer));
         letters += std::string_view("**ME").at(mixer);
     }

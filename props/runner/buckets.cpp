@@ -21,7 +21,7 @@ std::string_view name_of(KnownResult::Status status) {
 }
 
 void Buckets::expect(std::span<const KnownFailure> known, std::span<const Property> properties,
-                      const Isolation& isolation) {
+                     const Isolation& isolation) {
     using enum KnownResult::Status;
     for (const KnownFailure& entry : known) {
         KnownResult& result = known_.emplace_back(KnownResult{.entry = entry});

@@ -218,8 +218,7 @@ private:
         Buckets::Entry entry = buckets_.add(first);
 
         // The case has shrunk into a fault that is too small to explain it, so it has another.
-        const bool has_slid =
-            buckets_.is_within_reach(sighting.group, first.failure) && !buckets_.recognise(sighting);
+        const bool has_slid = buckets_.is_within_reach(sighting.group, first.failure) && !buckets_.recognise(sighting);
         if (has_slid && !options_.fail_fast) entry = buckets_.add(investigated(failed));
         tally(failed.turn, entry);
         settle(entry, sighting);
@@ -312,7 +311,8 @@ private:
             unanswered += result_.properties[law].unanswered;
         }
         if (10 * unanswered > asked)
-            result_.gaps.push_back(fmt::format("the judge answered {} of {}, which is under 90%", asked - unanswered, counted(asked, "case")));
+            result_.gaps.push_back(fmt::format("the judge answered {} of {}, which is under 90%", asked - unanswered,
+                                               counted(asked, "case")));
     }
 
     void note_gaps() {
@@ -361,7 +361,7 @@ private:
     std::vector<Symptom> hangs_;
     bool hangs_on_anything_ = false;
     std::size_t finding_count_ = 0;
-    std::vector<Finding> set_aside_;             // Of earlier runs: those that explain no failure of this one.
+    std::vector<Finding> set_aside_;                 // Of earlier runs: those that explain no failure of this one.
     std::map<std::string, Impact> earlier_impacts_;  // By path. They stand where this run has no hit.
     Clock::time_point last_kept_;
     bool has_asked_for_a_count_ = false;

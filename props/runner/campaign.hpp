@@ -31,7 +31,7 @@ struct CampaignOptions {
     std::optional<std::chrono::milliseconds> time;
     unsigned jobs = 1;
     bool fail_fast = false;
-    bool spares_costly_laws = false;  // Then each takes only one case in its `cost`.
+    bool spares_costly_laws = false;     // Then each takes only one case in its `cost`.
     bool runs_every_property = false;    // Then a known failure that matches none fails the run.
     bool must_reach_everything = false;  // Then a trait that never occurs fails the run.
     std::chrono::milliseconds patience = Isolation().patience;

@@ -1,8 +1,8 @@
 #include "runner/replay.hpp"
 
 #include "laws/compare.hpp"
-#include "subjects/trial.hpp"
 #include "laws/observed.hpp"
+#include "subjects/trial.hpp"
 
 namespace loadproof::runner {
 
@@ -14,14 +14,14 @@ Property stored_answer_property(const Parts& parts, const cases::CaseFile& file)
                         .size = cases::Recipe::Size::near_limit,
                         .cache = file.example.request.cache ? cases::Recipe::Cache::any : cases::Recipe::Cache::never,
                         .manifests = cases::Recipe::Manifests::all,
-.takes_judged_only = true},
-             .check =
-                 [expected = file.expected, observed = file.observed](const Subject& subject, const Case& example) -> Outcome {
-                     Deployer deployer(subject.parts.value(), example);
-                     TRY(laws::compare_answer(expected, deployer.trial().answer()));
-                     if (!observed || !example.deployment) return {};
-                     return laws::agrees_with(*observed, *example.deployment, deployer.plan(*example.deployment));
-                 }},
+                        .takes_judged_only = true},
+             .check = [expected = file.expected, observed = file.observed](const Subject& subject,
+                                                                           const Case& example) -> Outcome {
+                 Deployer deployer(subject.parts.value(), example);
+                 TRY(laws::compare_answer(expected, deployer.trial().answer()));
+                 if (!observed || !example.deployment) return {};
+                 return laws::agrees_with(*observed, *example.deployment, deployer.plan(*example.deployment));
+             }},
             subject_of(parts)};
 }
 

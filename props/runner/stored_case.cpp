@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "migration/migration.hpp"
 #include "os/descriptor.hpp"
 #include "os/folder_source.hpp"
 #include "render/write_image.hpp"
-#include "migration/migration.hpp"
 
 namespace loadproof::runner {
 namespace {

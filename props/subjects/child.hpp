@@ -9,8 +9,8 @@
 #include <string>
 
 #include "core/immovable.hpp"
-#include "report/secrets.hpp"
 #include "os/descriptor.hpp"
+#include "report/secrets.hpp"
 #include "subjects/failure.hpp"
 #include "subjects/scratch_folder.hpp"
 

@@ -67,7 +67,12 @@ Result<Deployed> Deployer::reference_plan(const cases::Deployment& deployment, S
     if (!estimate_ || estimate_->running.empty() == query.request.cache.has_value())
         estimate_ = std::make_shared<Estimate>(TRY(estimate_model(trial_.source(), query.request)));
     return Deployed{TRY(engine->plan(*estimate_, query.request, machine, stated.reserves)),
-                    deployment, engine, estimate_, query.request, machine, stated.reserves};
+                    deployment,
+                    engine,
+                    estimate_,
+                    query.request,
+                    machine,
+                    stated.reserves};
 }
 
 std::string as_a_prefix(std::string_view engine) {

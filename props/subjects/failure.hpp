@@ -35,8 +35,10 @@ struct Failure {
 using Outcome = std::expected<void, Failure>;
 
 template <class... Arguments>
-[[nodiscard]] std::unexpected<Failure> fail(Fault fault, fmt::format_string<Arguments...> detail, Arguments&&... arguments) {
-    return std::unexpected(Failure{.fault = fault, .detail = fmt::format(detail, std::forward<Arguments>(arguments)...)});
+[[nodiscard]] std::unexpected<Failure> fail(Fault fault, fmt::format_string<Arguments...> detail,
+                                            Arguments&&... arguments) {
+    return std::unexpected(
+        Failure{.fault = fault, .detail = fmt::format(detail, std::forward<Arguments>(arguments)...)});
 }
 
 }  // namespace loadproof::subjects

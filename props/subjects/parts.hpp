@@ -2,11 +2,11 @@
 
 #include <functional>
 
+#include "case/serving.hpp"
 #include "engines/banks/loader.hpp"
 #include "engines/banks/planner.hpp"
 #include "estimate/estimate.hpp"
 #include "remote/locate.hpp"
-#include "case/serving.hpp"
 
 namespace loadproof::subjects {
 

@@ -2,9 +2,9 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "engines/registry/registry.hpp"
 #include "subjects/protocol.hpp"
 #include "subjects/trial.hpp"
-#include "engines/registry/registry.hpp"
 
 namespace loadproof::subjects {
 namespace {

@@ -1,8 +1,8 @@
 #include "subjects/trial.hpp"
 
 #include "checkpoint/model_location.hpp"
-#include "os/folder_source.hpp"
 #include "io/subfolder.hpp"
+#include "os/folder_source.hpp"
 #include "render/write_image.hpp"
 #include "subjects/image_source.hpp"
 

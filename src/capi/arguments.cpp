@@ -7,12 +7,12 @@
 #include <fmt/ranges.h>
 
 #include "core/limits.hpp"
+#include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "engines/registry/registry.hpp"
 #include "machine/host_probe.hpp"
 #include "machine/machine_flags.hpp"
 #include "report/json_writer.hpp"
-#include "core/size_text.hpp"
 
 namespace loadproof::capi {
 namespace {
@@ -119,7 +119,9 @@ void take_all(const Flags& flags, const auto& options) {
         take(flags, word);
 }
 
-const EngineEntry& engine_called(const char* name) { return all_engines()[choice_from<std::size_t>(name, engine_names())]; }
+const EngineEntry& engine_called(const char* name) {
+    return all_engines()[choice_from<std::size_t>(name, engine_names())];
+}
 
 template <class T>
 T usable(std::expected<T, std::string> made) {
@@ -130,7 +132,8 @@ T usable(std::expected<T, std::string> made) {
 // The fields that stand for flags of the default engine. Any other engine refuses them as it would those.
 Words words_in(const loadproof_plan_options& options) {
     Words words;
-    if (const auto budget = bytes_from(options.pin_budget)) words.push_back(fmt::format("--pin-budget={}", budget->count()));
+    if (const auto budget = bytes_from(options.pin_budget))
+        words.push_back(fmt::format("--pin-budget={}", budget->count()));
     if (const auto slots = count_from(options.slots)) words.push_back(fmt::format("--slots={}", *slots));
     if (options.staging_slots > 0) words.push_back(fmt::format("--staging-slots={}", options.staging_slots));
     if (options.experts != nullptr) words.push_back(fmt::format("--experts={}", options.experts));
@@ -139,11 +142,13 @@ Words words_in(const loadproof_plan_options& options) {
 }
 
 MachineFlags machine_flags_from(const loadproof_plan_options& options) {
-    if (options.no_device && count_from(options.device_total)) throw InvalidArgument("no_device cannot go with a device's memory");
-    MachineFlags stated{.is_unified = options.unified,
-                        .has_no_device = options.no_device,
-                        .host_memory = bytes_from(options.host_free),
-                        .reserves = {bytes_from(options.reserve), bytes_from(options.host_reserve), bytes_from(options.limit)}};
+    if (options.no_device && count_from(options.device_total))
+        throw InvalidArgument("no_device cannot go with a device's memory");
+    MachineFlags stated{
+        .is_unified = options.unified,
+        .has_no_device = options.no_device,
+        .host_memory = bytes_from(options.host_free),
+        .reserves = {bytes_from(options.reserve), bytes_from(options.host_reserve), bytes_from(options.limit)}};
     if (options.gpus != nullptr) stated.names = options.gpus;
     if (const auto free = bytes_from(options.device_free)) stated.sizes = as_typed(*free);
     if (options.device_count == 0) return stated;

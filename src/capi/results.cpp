@@ -75,7 +75,10 @@ OwnedRefusal::OwnedRefusal(std::string_view its_code, std::string_view its_file,
 }
 
 OwnedEstimate::OwnedEstimate(Estimate sized, Estimate read, EstimateRequest asked)
-    : loadproof_estimate{.struct_size = sizeof(loadproof_estimate)}, estimate(std::move(sized)), as_read(std::move(read)), request(std::move(asked)) {
+    : loadproof_estimate{.struct_size = sizeof(loadproof_estimate)},
+      estimate(std::move(sized)),
+      as_read(std::move(read)),
+      request(std::move(asked)) {
     format = keeper.text(name_of(estimate.format));
     weight_bytes = as_count(estimate.weight_bytes);
     tensor_bytes = as_count(estimate.tensor_bytes);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "os/folder_source.hpp"
 #include "io/source.hpp"
+#include "os/folder_source.hpp"
 
 namespace loadproof {
 

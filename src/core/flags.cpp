@@ -111,7 +111,8 @@ Flags::Taken Flags::take_all(std::span<const std::string> words) const {
         const Flag* flag = named(*word);
         std::string whole = *word;
         if (flag != nullptr && !flag->value_name.empty() && word + 1 != words.end()) whole += '=' + *++word;
-        if (const Taken taken = take(whole); !taken) return std::unexpected(fmt::format("{}: {}", excerpt(whole), taken.error()));
+        if (const Taken taken = take(whole); !taken)
+            return std::unexpected(fmt::format("{}: {}", excerpt(whole), taken.error()));
     }
     return {};
 }

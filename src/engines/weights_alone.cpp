@@ -1,9 +1,9 @@
 #include "engines/weights_alone.hpp"
 
 #include "core/size_text.hpp"
+#include "machine/cuda_gpus.hpp"
 #include "report/json_report.hpp"
 #include "report/text_report.hpp"
-#include "machine/cuda_gpus.hpp"
 
 namespace loadproof {
 namespace {

@@ -8,8 +8,8 @@
 #include "checkpoint/whole_model.hpp"
 #include "core/async.hpp"
 #include "core/doubt.hpp"
-#include "experts/bank_sizing.hpp"
 #include "estimate/doubts.hpp"
+#include "experts/bank_sizing.hpp"
 #include "io/subfolder.hpp"
 
 namespace loadproof {
@@ -83,8 +83,8 @@ Result<void> add_banks(Estimate& estimate, const Model& model, Source& source, c
 }
 
 // For a model or a draft. An adapter has neither layers nor a cache of its own.
-Result<void> add_what_running_takes(Estimate& estimate, const std::shared_ptr<const Model>& kept, Source& source, std::string_view folder,
-                                    const EstimateRequest& request, Standing standing) {
+Result<void> add_what_running_takes(Estimate& estimate, const std::shared_ptr<const Model>& kept, Source& source,
+                                    std::string_view folder, const EstimateRequest& request, Standing standing) {
     const Model& model = *kept;
     const Checkpoint& checkpoint = model.checkpoint();
     add_warning(estimate, doubt_of_missing_blocks(model, standing), folder);

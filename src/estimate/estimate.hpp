@@ -1,16 +1,16 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/doubt.hpp"
-#include "experts/bank_formats.hpp"
-#include "estimate/cache.hpp"
-#include "experts/banks.hpp"
 #include "estimate/breakdown.hpp"
+#include "estimate/cache.hpp"
+#include "experts/bank_formats.hpp"
+#include "experts/banks.hpp"
 #include "model/model.hpp"
-#include <chrono>
 
 namespace loadproof {
 
@@ -30,7 +30,7 @@ struct EstimateRequest {
     std::optional<BankFormat> bank_format;
     std::vector<Companion> companions;
     std::optional<CacheSettings> cache;  // An engine sizes it.
-    std::optional<Bytes> stated_cache;  // In place of what any rule would give.
+    std::optional<Bytes> stated_cache;   // In place of what any rule would give.
 
     [[nodiscard]] bool needs_a_cache_rule() const { return cache && !stated_cache; }
 };
@@ -78,10 +78,10 @@ enum class BanksStatus : std::uint8_t { sized, dense, unsized };
 
 struct Estimate {
     Format format{};
-    std::string architecture;  // Empty where unknown.
-    std::string revision;      // The commit, for a model on the Hub.
-    std::string folder;        // What the files' paths start from in the source: in a Hub cache, the snapshot.
-    std::string local_folder;  // That folder as a command names it, for a model on this machine.
+    std::string architecture;   // Empty where unknown.
+    std::string revision;       // The commit, for a model on the Hub.
+    std::string folder;         // What the files' paths start from in the source: in a Hub cache, the snapshot.
+    std::string local_folder;   // That folder as a command names it, for a model on this machine.
     std::string remote_folder;  // The same for any other. On the Hub it is "hf:owner/name[/folder]".
     std::vector<ModelFile> files;
     std::optional<Bytes> weight_bytes;   // Null for a table.

@@ -2,7 +2,6 @@
 
 #include <unordered_map>
 
-#include "os/arena.hpp"
 #include "core/async.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -10,6 +9,7 @@
 #include "formats/plain_index.hpp"
 #include "io/subfolder.hpp"
 #include "io/text_file.hpp"
+#include "os/arena.hpp"
 
 namespace loadproof {
 namespace {

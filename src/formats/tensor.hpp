@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "os/arena.hpp"
 #include "core/bytes.hpp"
 #include "formats/element_types.hpp"
+#include "os/arena.hpp"
 
 namespace loadproof {
 

@@ -29,7 +29,9 @@ Machine after_reserves(Machine machine, std::span<const ReservedCard> gpus) {
 
 std::string why_gpus_are_hidden(const Machine& machine, std::size_t used) {
     const auto visible = machine.inherited.variables.find("CUDA_VISIBLE_DEVICES");
-    if (!machine.is_described || machine.selection.contains("CUDA_VISIBLE_DEVICES") || visible == machine.inherited.variables.end()) return {};
+    if (!machine.is_described || machine.selection.contains("CUDA_VISIBLE_DEVICES") ||
+        visible == machine.inherited.variables.end())
+        return {};
     const std::vector<std::string_view> entries = split(visible->second, ',');
     const auto end = std::ranges::find_if(entries, [](std::string_view entry) { return entry.starts_with('-'); });
     bool is_in_order = true;

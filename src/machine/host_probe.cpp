@@ -1,6 +1,5 @@
 #include "machine/host_probe.hpp"
 
-
 #include <array>
 
 #include "core/text.hpp"

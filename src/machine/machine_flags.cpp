@@ -1,4 +1,5 @@
 #include "machine/machine_flags.hpp"
+
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 
@@ -101,12 +102,15 @@ std::vector<std::string> MachineFlags::words_for_the_gpus() const {
 
 std::expected<void, std::string> keep_only_gpu(Machine& machine, std::size_t number) {
     if (number >= machine.devices.size())
-        return std::unexpected(fmt::format("--device {} is not among {}", number, counted(machine.devices.size(), "GPU")));
+        return std::unexpected(
+            fmt::format("--device {} is not among {}", number, counted(machine.devices.size(), "GPU")));
     machine.devices = {Device(machine.devices[number])};
     // A probed GPU's number counts only those that the shell shows.
     const auto shown = machine.inherited.variables.find("CUDA_VISIBLE_DEVICES");
-    const auto entries = shown == machine.inherited.variables.end() ? std::vector<std::string_view>() : split(shown->second, ',');
-    machine.selection["CUDA_VISIBLE_DEVICES"] = number < entries.size() ? std::string(entries[number]) : std::to_string(number);
+    const auto entries =
+        shown == machine.inherited.variables.end() ? std::vector<std::string_view>() : split(shown->second, ',');
+    machine.selection["CUDA_VISIBLE_DEVICES"] =
+        number < entries.size() ? std::string(entries[number]) : std::to_string(number);
     return {};
 }
 

@@ -4,8 +4,8 @@
 
 #include "checkpoint/file_names.hpp"
 #include "checkpoint/model_location.hpp"
-#include "os/folder_source.hpp"
 #include "io/subfolder.hpp"
+#include "os/folder_source.hpp"
 #include "query/model_names.hpp"
 #include "remote/locate.hpp"
 

@@ -1,7 +1,7 @@
 #include "remote/libcurl.hpp"
 
-
 #include <optional>
+
 #include "os/system.hpp"
 
 namespace loadproof {
@@ -11,7 +11,7 @@ Result<const Curl*> libcurl() {
         void* library = load_library("libcurl.so.4");
         if (library == nullptr) return std::nullopt;
         Curl curl;
-#define LOADPROOF_FIND(name)                                                            \
+#define LOADPROOF_FIND(name)                                                              \
     curl.name = reinterpret_cast<decltype(curl.name)>(symbol_in(library, "curl_" #name)); \
     if (curl.name == nullptr) return std::nullopt;
         LOADPROOF_CURL_CALLS(LOADPROOF_FIND)

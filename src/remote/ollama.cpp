@@ -4,9 +4,9 @@
 #include <ranges>
 
 #include "core/text.hpp"
-#include "os/folder_source.hpp"
 #include "io/subfolder.hpp"
 #include "io/text_file.hpp"
+#include "os/folder_source.hpp"
 #include "remote/remote_source.hpp"
 
 namespace loadproof {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plan/plan.hpp"
 #include "estimate/estimate.hpp"
+#include "plan/plan.hpp"
 #include "report/json_writer.hpp"
 
 // Each writes fields into the object that is open. Their names are a promise: add, but never rename.

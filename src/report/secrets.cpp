@@ -1,6 +1,5 @@
 #include "report/secrets.hpp"
 
-
 #include <algorithm>
 #include <cctype>
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "plan/plan.hpp"
 #include "estimate/estimate.hpp"
+#include "plan/plan.hpp"
 #include "report/colour.hpp"
 
 // Reports for people. Their wording is no promise; scripts read the JSON.

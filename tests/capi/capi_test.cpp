@@ -15,7 +15,9 @@ namespace {
 TEST(CApi, KeepsTheLaws) {
     for (const runner::Property& property : runner::properties_of(subject_of(through_the_c_api()))) {
         // These put a source of their own in a folder's place, or know an engine by its flags alone.
-        if (has_word("report.failed_call remote.equals_local capture.twin", property.name) || !property.recipe.engine.empty()) continue;
+        if (has_word("report.failed_call remote.equals_local capture.twin", property.name) ||
+            !property.recipe.engine.empty())
+            continue;
         // Most models at the limit of a count are too large for a file system, so more of those are drawn.
         int tried = 0;
         for (std::uint64_t index = 0; tried < 60 && index < 2000; ++index) {

@@ -2,9 +2,9 @@
 #include <rapidcheck/gtest.h>
 
 #include "case/types.hpp"
-#include "os/arena.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
+#include "os/arena.hpp"
 #include "report/escape.hpp"
 
 namespace loadproof {

@@ -13,9 +13,9 @@
 #include "formats/safetensors_header.hpp"
 #include "formats/safetensors_index.hpp"
 #include "fuzz/targets/inputs.hpp"
-#include "os/folder_source.hpp"
 #include "io/text_file.hpp"
 #include "machine/proc_text.hpp"
+#include "os/folder_source.hpp"
 #include "render/gguf_writer.hpp"
 #include "subjects/image_source.hpp"
 

@@ -12,9 +12,9 @@
 #include "formats/plain_index.hpp"
 #include "formats/safetensors_index.hpp"
 #include "formats/string_run.hpp"
+#include "io/text_file.hpp"
 #include "os/folder_source.hpp"
 #include "os/interrupt.hpp"
-#include "io/text_file.hpp"
 #include "render/gguf_writer.hpp"
 #include "subjects/scratch_folder.hpp"
 

@@ -35,7 +35,8 @@ TEST(Architectures, EachHaveARowAnOutlineAndKeptAnswers) {
 }
 
 TEST(Outlines, NameTheLineThatIsAmiss) {
-    for (const std::string_view line : {"traits slides", "matrix a.weight embeding", "f32 a", "count a 1 if (1", "tying", "list a 1"}) {
+    for (const std::string_view line :
+         {"traits slides", "matrix a.weight embeding", "f32 a", "count a 1 if (1", "tying", "list a 1"}) {
         try {
             std::ignore = cases::Outline::parse("new", line);
             ADD_FAILURE() << line;
@@ -54,7 +55,8 @@ TEST(Outlines, CountAsCDoes) {
 
 TEST(ConfigTypes, AreOfTheArchitectureThatTheConverterMakesOfThem) {
     for (const cases::ConfigType& type : cases::all_config_types()) {
-        const std::string name = fmt::format("{}{}", type.name, type.has(cases::ConfigType::wraps_its_text) ? "_text" : "");
+        const std::string name =
+            fmt::format("{}{}", type.name, type.has(cases::ConfigType::wraps_its_text) ? "_text" : "");
         ASSERT_NE(llama_cpp::model_type_named(name), nullptr) << name;
         EXPECT_EQ(llama_cpp::model_type_named(name)->architecture, type.architecture);
     }
@@ -70,7 +72,8 @@ void keep_answers(const Subject& judge, const Law& law) {
         cases::Case example = runner::generate_case(law, 1, index).example;
         example.request = {.cache = example.request.cache};
         if (!cases::is_judged_only(example)) {
-            example.model = cases::GgufModel{.geometry = {.hidden = 1, .intermediate = 1, .experts = 1, .layers = {{}}}};
+            example.model =
+                cases::GgufModel{.geometry = {.hidden = 1, .intermediate = 1, .experts = 1, .layers = {{}}}};
             example.decoder->body.reset();
             example.decoder->weight_types.clear();
         }

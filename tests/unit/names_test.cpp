@@ -7,7 +7,6 @@
 #include "checkpoint/numbered_names.hpp"
 #include "core/text.hpp"
 #include "engines/llama_cpp/architectures.hpp"
-#include "engines/llama_cpp/architectures.hpp"
 #include "estimate/estimate.hpp"
 #include "snapshot.hpp"
 #include "subjects/image_source.hpp"

@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 #include <fmt/ranges.h>
 
+#include "engines/banks/report.hpp"
 #include "fuzz/stored_input.hpp"
 #include "fuzz/targets/flagged_manifest.hpp"
 #include "report/escape.hpp"
@@ -15,7 +16,6 @@
 #include "snapshot.hpp"
 #include "subjects/image_source.hpp"
 #include "subjects/trial.hpp"
-#include "engines/banks/report.hpp"
 
 namespace loadproof::runner {
 namespace {

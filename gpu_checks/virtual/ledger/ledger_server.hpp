@@ -5,9 +5,9 @@
 #include <chrono>
 #include <string>
 
-#include "os/descriptor.hpp"
 #include "ledger/fates.hpp"
 #include "ledger/ledger.hpp"
+#include "os/descriptor.hpp"
 
 namespace loadproof::ledger {
 

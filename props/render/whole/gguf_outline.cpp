@@ -17,7 +17,8 @@ public:
         const Decoder& it = example.decoder.value();
         const Widths widths = Widths::of(example);
         const Heads heads = heads_in(it, block);
-        const auto full_blocks = static_cast<std::uint64_t>(std::ranges::count(it.blocks, Mixer::attention, &Block::mixer));
+        const auto full_blocks =
+            static_cast<std::uint64_t>(std::ranges::count(it.blocks, Mixer::attention, &Block::mixer));
         is_mtp_ = outline_of(it.architecture)->has(mtp_blocks) && block + it.tail >= it.blocks.size();
         const Mixer mixer = is_mtp_ ? Mixer::attention : true_mixer(it, block);
         add(widths.embedding, it.heads, it.head_size, widths.vocabulary, widths.feed_forward, widths.experts,
@@ -70,7 +71,8 @@ void write_key(GgufWriter& writer, const std::string& key, const OutlineRow& row
 }
 
 // Matrices take the decoder's types in turn. Norms, biases and the like are always kept in full precision.
-GgufTensor tensor_of(std::string name, Kind kind, std::vector<std::uint64_t> shape, const Decoder& decoder, std::size_t turn) {
+GgufTensor tensor_of(std::string name, Kind kind, std::vector<std::uint64_t> shape, const Decoder& decoder,
+                     std::size_t turn) {
     const std::vector<std::string>& types = decoder.weight_types;
     std::string_view type = types.empty() ? std::string_view("F16") : types[turn % types.size()];
     if (shape.front() % ggml_type_named(type).block_elements != 0) type = "F16";
@@ -100,12 +102,14 @@ void add_whole_tensors(std::vector<GgufTensor>& tensors, const Case& example, co
     const auto add = [&](std::optional<std::size_t> block) {
         const OutlineValues variables(example, block.value_or(0));
         for (const OutlineRow& row : outline_of(decoder.architecture)->rows) {
-            if (!row.is_a_tensor() || row.name.starts_with(of_a_block) != block.has_value() || !variables.admit(row)) continue;
+            if (!row.is_a_tensor() || row.name.starts_with(of_a_block) != block.has_value() || !variables.admit(row))
+                continue;
             if (row.kind == Kind::experts) {
                 add_experts(block.value());
                 continue;
             }
-            std::string name = block ? joined(of_a_block, *block, ".", row.name.substr(of_a_block.size())) : std::string(row.name);
+            std::string name =
+                block ? joined(of_a_block, *block, ".", row.name.substr(of_a_block.size())) : std::string(row.name);
             tensors.push_back(tensor_of(std::move(name), row.kind, variables.of(row), decoder, tensors.size()));
         }
     };

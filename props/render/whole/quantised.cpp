@@ -8,7 +8,9 @@ namespace {
 
 using enum Quantisation;
 
-std::string_view module_of(const Tensor& tensor) { return std::string_view(tensor.name).substr(0, tensor.name.rfind('.')); }
+std::string_view module_of(const Tensor& tensor) {
+    return std::string_view(tensor.name).substr(0, tensor.name.rfind('.'));
+}
 
 bool is_a_linear_layer(const Tensor& tensor) { return tensor.name.ends_with(".weight") && tensor.shape.size() == 2; }
 
@@ -74,23 +76,28 @@ std::string quantization_config(const Case& example) {
     const Body& body = *example.body();
     if (body.quantisation == mxfp4) return R"({"quant_method": "mxfp4"})";
     if (body.quantisation == gptq || body.quantisation == gptq_int8)
-        return fmt::format(R"({{"quant_method": "gptq", "bits": {}, "group_size": {}, "desc_act": false, "sym": true}})",
-                           body.quantisation == gptq ? 4 : 8, body.group_size);
+        return fmt::format(
+            R"({{"quant_method": "gptq", "bits": {}, "group_size": {}, "desc_act": false, "sym": true}})",
+            body.quantisation == gptq ? 4 : 8, body.group_size);
     std::vector<std::string> plain;
     for (const Shard& shard : with_whole_tensors(example).shards) {
         for (const Tensor& tensor : shard.tensors) {
-            if (is_a_linear_layer(tensor) && !is_quantised(tensor)) plain.push_back(fmt::format(R"("{}")", module_of(tensor)));
+            if (is_a_linear_layer(tensor) && !is_quantised(tensor))
+                plain.push_back(fmt::format(R"("{}")", module_of(tensor)));
         }
     }
     if (body.quantisation <= awq) {
         const std::string method =
             body.quantisation == awq
-                ? fmt::format(R"("awq", "bits": 4, "group_size": {}, "zero_point": true, "version": "gemm")", body.group_size)
+                ? fmt::format(R"("awq", "bits": 4, "group_size": {}, "zero_point": true, "version": "gemm")",
+                              body.group_size)
                 : R"("fp8", "activation_scheme": "dynamic", "weight_block_size": [128, 128])";
         return fmt::format(R"({{"quant_method": {}, "modules_to_not_convert": [{}]}})", method, fmt::join(plain, ", "));
     }
     const std::string_view type = body.quantisation == fp8_channels ? "float" : "int";
-    const auto scheme = [type](std::string_view rest) { return fmt::format(R"({{"type": "{}", "symmetric": true, {}}})", type, rest); };
+    const auto scheme = [type](std::string_view rest) {
+        return fmt::format(R"({{"type": "{}", "symmetric": true, {}}})", type, rest);
+    };
     const bool is_packed = body.quantisation == packed;
     return fmt::format(
         R"({{"quant_method": "compressed-tensors", "format": "{}-quantized", "ignore": [{}], "config_groups": )"

@@ -29,7 +29,8 @@ public:
         add_damage();
         add_rope();
         if (type_->has(ConfigType::wraps_its_text)) wrap_the_text();
-        if (decoder_->body->quantisation != Quantisation::none) set("quantization_config", quantization_config(*example_));
+        if (decoder_->body->quantisation != Quantisation::none)
+            set("quantization_config", quantization_config(*example_));
         return fields_text() + (example_->has(DamageKind::config_cut_short) ? "" : "}\n");
     }
 
@@ -60,33 +61,38 @@ private:
     void wrap_the_text() {
         auto outer = fields_;
         std::erase_if(outer, [](const auto& field) {
-            return field.first != "model_type" && field.first != "architectures" && field.first != "tie_word_embeddings";
+            return field.first != "model_type" && field.first != "architectures" &&
+                   field.first != "tie_word_embeddings";
         });
         fields_.erase("architectures");
         set("model_type", fmt::format(R"("{}_text")", type_->name));
         outer["text_config"] = fields_text() + '}';
         fields_ = std::move(outer);
-        set("vision_config", fmt::format(R"({{"depth": 1, "num_heads": 16, "hidden_size": {0}, "intermediate_size": {0}, )"
-                                         R"("patch_size": 16, "temporal_patch_size": 2, "spatial_merge_size": 2, )"
-                                         R"("num_position_embeddings": 2304, "out_hidden_size": {1}}})",
-                                         qwen3_tower_width, widths_.embedding));
+        set("vision_config",
+            fmt::format(R"({{"depth": 1, "num_heads": 16, "hidden_size": {0}, "intermediate_size": {0}, )"
+                        R"("patch_size": 16, "temporal_patch_size": 2, "spatial_merge_size": 2, )"
+                        R"("num_position_embeddings": 2304, "out_hidden_size": {1}}})",
+                        qwen3_tower_width, widths_.embedding));
     }
 
     void add_rope() {
         if (type_->has(ConfigType::wraps_its_text))
-            return set("rope_parameters", R"({"rope_type": "default", "rope_theta": 1e7, "partial_rotary_factor": 0.25, )"
-                                          R"("mrope_section": [11, 11, 10], "mrope_interleaved": true})");
+            return set("rope_parameters",
+                       R"({"rope_type": "default", "rope_theta": 1e7, "partial_rotary_factor": 0.25, )"
+                       R"("mrope_section": [11, 11, 10], "mrope_interleaved": true})");
         if (decoder_->body->rope == RopeScaling::none) return;
         constexpr std::array kinds{"", R"("linear")", R"("dynamic")", R"("yarn", "beta_fast": 32.0, "beta_slow": 1.0)",
                                    R"("llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0)"};
-        set("rope_scaling", fmt::format(R"({{"rope_type": {}, "factor": 4.0, "original_max_position_embeddings": {}}})",
-                                        kinds.at(std::to_underlying(decoder_->body->rope)), decoder_->trained_context / 4));
+        set("rope_scaling",
+            fmt::format(R"({{"rope_type": {}, "factor": 4.0, "original_max_position_embeddings": {}}})",
+                        kinds.at(std::to_underlying(decoder_->body->rope)), decoder_->trained_context / 4));
     }
 
     void add_usual_fields() {
         set("model_type", fmt::format(R"("{}")", type_->name));
         set("architectures", fmt::format(R"(["{}"])", type_->class_name));
-        set("dtype", std::array{R"("bfloat16")", R"("float16")", R"("float32")"}.at(std::to_underlying(decoder_->body->precision)));
+        set("dtype", std::array{R"("bfloat16")", R"("float16")", R"("float32")"}.at(
+                         std::to_underlying(decoder_->body->precision)));
         if (decoder_->body->has_attention_bias) set("attention_bias", true);
         if (type_->name == "deepseek_v3") set("topk_method", R"("noaux_tc")");
         set("vocab_size", widths_.vocabulary);
@@ -101,16 +107,17 @@ private:
     }
 
     void add_layer_types() {
-        set_by_layer(outline_->has(lists_feed_forward) ? "layers_block_type" : "layer_types", [this](std::size_t layer) {
-            switch (true_mixer(*decoder_, layer)) {
-                case Mixer::sliding: return is("llama4") ? "chunked_attention" : "sliding_attention";
-                case Mixer::recurrent:
-                    return outline_->recurrence == Recurrence::convolution ? "conv" : "linear_attention";
-                case Mixer::feed_forward: return widths_.experts > 0 ? "moe" : "mlp";
-                case Mixer::attention: break;
-            }
-            return "full_attention";
-        });
+        set_by_layer(outline_->has(lists_feed_forward) ? "layers_block_type" : "layer_types",
+                     [this](std::size_t layer) {
+                         switch (true_mixer(*decoder_, layer)) {
+                             case Mixer::sliding: return is("llama4") ? "chunked_attention" : "sliding_attention";
+                             case Mixer::recurrent:
+                                 return outline_->recurrence == Recurrence::convolution ? "conv" : "linear_attention";
+                             case Mixer::feed_forward: return widths_.experts > 0 ? "moe" : "mlp";
+                             case Mixer::attention: break;
+                         }
+                         return "full_attention";
+                     });
     }
 
     [[nodiscard]] std::string_view name_of_the_count_of_experts() const {

@@ -107,7 +107,8 @@ private:
         linear("pos_embed", width, 2304);
         for (const char* name : {"blocks.0.norm1", "blocks.0.norm2", "merger.norm"}) norm(name, width, true);
         linear("blocks.0.attn.qkv", width, 3 * width, true);
-        for (const char* name : {"attn.proj", "mlp.linear_fc1", "mlp.linear_fc2"}) linear(joined("blocks.0.", name), width, width, true);
+        for (const char* name : {"attn.proj", "mlp.linear_fc1", "mlp.linear_fc2"})
+            linear(joined("blocks.0.", name), width, width, true);
         linear("merger.linear_fc1", 4 * width, 4 * width, true);
         linear("merger.linear_fc2", 4 * width, embedding_, true);
     }
@@ -145,7 +146,8 @@ private:
             if (has_keys) linear(start + "k_proj", embedding_, key * kv_heads, has_biases);
             if (has_keys) linear(start + "v_proj", embedding_, key * kv_heads, has_biases);
         }
-        linear(start + (is_lfm2() ? "out_proj" : "o_proj"), queries, embedding_, has(attention_output_bias) || decoder_->body->has_attention_bias);
+        linear(start + (is_lfm2() ? "out_proj" : "o_proj"), queries, embedding_,
+               has(attention_output_bias) || decoder_->body->has_attention_bias);
         if (is("gpt-oss")) add(start + "sinks", {widths_.heads});
         if (!has(head_norm) && !has(norm_over_heads)) return;
         norm(start + (is_lfm2() ? "q_layernorm" : "q_norm"), has(head_norm) ? key : queries);

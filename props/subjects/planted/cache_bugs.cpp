@@ -1,5 +1,5 @@
-#include "subjects/planted/planted.hpp"
 #include "engines/llama_cpp/cache/model_cache.hpp"
+#include "subjects/planted/planted.hpp"
 
 namespace loadproof::subjects {
 namespace {
@@ -80,7 +80,9 @@ std::vector<PlantedBug> planted_cache_bugs() {
         {"no_recurrent_state", "counts only the KV cache",
          sizing_caches_with([](Shape& shape, Settings&) { shape.convolution_state = shape.recurrent_state = 0_B; })},
         {"stale_cache_rule", "gives sparse attention's indexer no cache, as llama.cpp once did",
-         sizing_caches_with([](Shape& shape, Settings&) { for (LayerCache& layer : shape.layers) layer.indexer_length = 0; })},
+         sizing_caches_with([](Shape& shape, Settings&) {
+             for (LayerCache& layer : shape.layers) layer.indexer_length = 0;
+         })},
         {"no_convolution_state", "leaves out the convolution's past steps",
          sizing_caches_with([](Shape& shape, Settings&) { shape.convolution_state = 0_B; })},
         {"mla_with_values", "gives MLA a V cache",
@@ -107,8 +109,7 @@ std::vector<PlantedBug> planted_cache_bugs() {
         {"grows_into_the_reserve", "fills the reserve with cache",
          growing_with([](Estimate&, Machine&, BankLaunch& launch) { launch.reserves.device = 0_B; })},
         {"grows_past_training", "offers more context than the model was trained for",
-         growing_with(
-             [](Estimate& estimate, Machine&, BankLaunch&) { *estimate.cache_rule->trained_context *= 2; })},
+         growing_with([](Estimate& estimate, Machine&, BankLaunch&) { *estimate.cache_rule->trained_context *= 2; })},
         {"silent_about_the_experts",
          "does not say that moving the experts would give a longer context",
          {.plan = plan_without_advice}},

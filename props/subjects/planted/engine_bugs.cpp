@@ -1,9 +1,9 @@
 // Mistakes that any engine's rules could make. Each is planted in each engine, and leaves the others alone.
 #include "core/text.hpp"
+#include "engines/engine_report.hpp"
 #include "engines/registry/registry.hpp"
 #include "subjects/deployment.hpp"
 #include "subjects/planted/planted.hpp"
-#include "engines/engine_report.hpp"
 
 namespace loadproof::subjects {
 namespace {
@@ -49,13 +49,18 @@ void count_keys_alone(Deployed& deployed) {
 Result<Deployed> wrap_the_context(Deployer& deployer, const Deployment& deployment, Surroundings surroundings) {
     const auto context = parse_digits(value_of("--context --max-model-len", deployment.flags).value_or(""));
     if (context <= 8192U) return deployer.reference_plan(deployment, surroundings);
-    return deployer.reference_plan(with_flags(deployment, fmt::format("{}={}", context_flag_of(deployment), 1 + (*context % 8192))), surroundings);
+    return deployer.reference_plan(
+        with_flags(deployment, fmt::format("{}={}", context_flag_of(deployment), 1 + (*context % 8192))), surroundings);
 }
 
 Result<Deployed> stop_short(Deployer& deployer, const Deployment& deployment, Surroundings surroundings) {
     const Deployed found = TRY(deployer.reference_plan(deployment, surroundings));
-    if (!has_word("max -1", value_of("--context --max-model-len", deployment.flags).value_or("none")) || found.context < 1024) return found;
-    return deployer.reference_plan(with_flags(found.spelt_out(), fmt::format("{}={}", context_flag_of(deployment), found.context - 512)), surroundings);
+    if (!has_word("max -1", value_of("--context --max-model-len", deployment.flags).value_or("none")) ||
+        found.context < 1024)
+        return found;
+    return deployer.reference_plan(
+        with_flags(found.spelt_out(), fmt::format("{}={}", context_flag_of(deployment), found.context - 512)),
+        surroundings);
 }
 
 Result<Deployed> wrap_the_memory(Deployer& deployer, const Deployment& deployment, Surroundings /*surroundings*/) {
@@ -67,7 +72,8 @@ Result<Deployed> wrap_the_memory(Deployer& deployer, const Deployment& deploymen
     });
 }
 
-Result<Deployed> ignore_the_surroundings(Deployer& deployer, const Deployment& deployment, Surroundings /*surroundings*/) {
+Result<Deployed> ignore_the_surroundings(Deployer& deployer, const Deployment& deployment,
+                                         Surroundings /*surroundings*/) {
     return deployer.reference_plan(deployment, nullptr);
 }
 
@@ -87,7 +93,8 @@ std::vector<PlantedBug> planted_engine_bugs() {
         {"context_wraps", "keeps the context in too few bits", wrap_the_context},
         {"stops_short", "ends its search for the longest context two steps early", stop_short},
         {"untried_remedy", "advises a shorter context without trying it", after_planning<advise_untried>},
-        {"forgets_a_flag", "leaves the cache's type out of the flags that it gives", after_planning<forget_the_cache_type>},
+        {"forgets_a_flag", "leaves the cache's type out of the flags that it gives",
+         after_planning<forget_the_cache_type>},
         {"memory_wraps", "keeps a GPU's memory in 36 bits", wrap_the_memory},
         {"keys_alone", "plans the cache's keys, and not its values", after_planning<count_keys_alone>},
         {"ignores_the_shell", "does not look at the shell's variables and limits", ignore_the_surroundings},
@@ -96,8 +103,10 @@ std::vector<PlantedBug> planted_engine_bugs() {
     std::vector<PlantedBug> bugs;
     for (const EngineEntry& entry : all_engines()) {
         for (const auto& [name, words, mistake] : mistakes) {
-            const auto deploy = [engine = entry.name, its_mistake = mistake](Deployer& deployer, const Deployment& deployment, Surroundings around) {
-                return deployment.engine == engine ? its_mistake(deployer, deployment, around) : deployer.reference_plan(deployment, around);
+            const auto deploy = [engine = entry.name, its_mistake = mistake](
+                                    Deployer& deployer, const Deployment& deployment, Surroundings around) {
+                return deployment.engine == engine ? its_mistake(deployer, deployment, around)
+                                                   : deployer.reference_plan(deployment, around);
             };
             bugs.push_back({fmt::format("{}_{}", as_a_prefix(entry.name), name), words, {.deploy = deploy}});
         }

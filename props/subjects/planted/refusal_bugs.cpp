@@ -26,7 +26,8 @@ Parts falling_back_on(Code code) {
 }
 
 Result<Estimate> zero_for_a_refusal(Source& source, const EstimateRequest& request) {
-    return reference_estimate(source, request).value_or(Estimate{.weight_bytes = 0_B, .tensor_bytes = 0_B, .banks = Banks()});
+    return reference_estimate(source, request)
+        .value_or(Estimate{.weight_bytes = 0_B, .tensor_bytes = 0_B, .banks = Banks()});
 }
 
 Result<Estimate> blaming_the_folder(Source& source, const EstimateRequest& request) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engines/engine.hpp"
 #include "core/flags.hpp"
 #include "engines/banks/launch.hpp"
+#include "engines/engine.hpp"
 #include "estimate/estimate.hpp"
 
 namespace loadproof {

@@ -24,7 +24,8 @@ Words flags_that_give(const BankPlan& plan, const BankLaunch& launch) {
     const auto add = [&flags](const char* flag, const auto& value) {
         flags.insert(flags.end(), {flag, fmt::to_string(value)});
     };
-    if (placement.has_host_banks || placement.has_device) add("--experts", placement.has_host_banks ? "host" : "device");
+    if (placement.has_host_banks || placement.has_device)
+        add("--experts", placement.has_host_banks ? "host" : "device");
     if (placement.has_host_banks) add("--slots", placement.slots);
     if (placement.has_host_banks) add("--staging-slots", placement.staging_slots);
     if (launch.reserves.pin_budget) add("--pin-budget", launch.reserves.pin_budget->count());
@@ -132,7 +133,8 @@ Result<EnginePlan> BanksEngine::plan(const Estimate& estimate, const EstimateReq
                        .flags = flags_that_give(*plan, asked)};
     if (placement.cache && placement.cache->settings) planned.context = placement.cache->settings->context;
     if (placement.has_host_banks)
-        planned.host_banks = {placement.pinned_layers, placement.pageable_layers, plan->pinned_bytes, plan->registrations};
+        planned.host_banks = {placement.pinned_layers, placement.pageable_layers, plan->pinned_bytes,
+                              plan->registrations};
     const std::optional<Card> card = machine.has_device() ? machine.devices.front().card : std::nullopt;
     const std::string cards = card && card->name != unnamed_card ? cards_text({.gpus = {{*card}}}) : "";
     planned.text = [=](Palette palette) {

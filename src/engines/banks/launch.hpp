@@ -23,7 +23,6 @@ struct BankLaunch {
     Grow grow{};
     bool advises_by_sequence = false;  // A shorter context is then advised as --sequence-context.
     std::vector<Doubt> accepted;
-
 };
 
 // A flag that is declared here reaches `plan`, `verify` and the C API.

@@ -109,8 +109,8 @@ private:
 
 }  // namespace
 
-Result<Loaded> load_model(const Estimate& model, const Placement& placement, ExpertReader& reader,
-                          Allocator& allocator, const PhaseObserver& phase_done) {
+Result<Loaded> load_model(const Estimate& model, const Placement& placement, ExpertReader& reader, Allocator& allocator,
+                          const PhaseObserver& phase_done) {
     using enum LoadPhase;
     Loader loader(model, placement, reader, allocator);
     for (const LoadPhase phase : {weights, pinned_banks, registration, pageable_banks}) {

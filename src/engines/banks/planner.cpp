@@ -79,9 +79,8 @@ struct Planner {
         const CacheSettings& start = model.cache->settings.value();
         const bool adds_sequences = launch.grow == Grow::parallel;
         const std::uint64_t step = adds_sequences ? start.context : context_step;
-        const std::uint64_t most = adds_sequences
-                                       ? most_sequences
-                                       : TRY(model.cache_rule->trained_context) * start.parallel / step;
+        const std::uint64_t most =
+            adds_sequences ? most_sequences : TRY(model.cache_rule->trained_context) * start.parallel / step;
 
         auto largest = last_that_fits(most, [&](std::uint64_t steps) -> Result<BankPlan> {
             CacheSettings settings = start;

@@ -2,8 +2,9 @@
 // `loadproof check --engine llama.cpp --judge` passes for it. Each restates its file in llama.cpp's src/models/.
 #include "engines/llama_cpp/architectures.hpp"
 
-#include "core/text.hpp"
 #include <algorithm>
+
+#include "core/text.hpp"
 
 namespace loadproof::llama_cpp {
 namespace {

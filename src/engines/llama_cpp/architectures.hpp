@@ -58,7 +58,8 @@ enum class StateRule : std::uint8_t {
 // Which of the last layers have no cache of their own. With `cached`, even MTP layers have one.
 enum class Tail : std::uint8_t { mtp, shared_kv, past_twenty, cached };
 
-// Sparse attention selects its top-k tokens with an indexer, which caches a key for each. These say which layers have one.
+// Sparse attention selects its top-k tokens with an indexer, which caches a key for each. These say which layers have
+// one.
 enum class Indexers : std::uint8_t {
     none,
     by_glm_version,     // Or as attention.indexer.types lists them. That goes for the next two as well.
@@ -71,7 +72,7 @@ enum class Indexers : std::uint8_t {
 struct Indexer {
     Indexers layers{};
     std::uint32_t rows_when_pooled = 1;  // A pooling indexer keeps more than the key for each token.
-    bool is_always_rotated = false;       // Its keys have a rotation matrix in any type.
+    bool is_always_rotated = false;      // Its keys have a rotation matrix in any type.
 };
 
 // DeepSeek-V4 keeps a short window in each layer, and beside it one row for several tokens.

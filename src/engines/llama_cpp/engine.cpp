@@ -2,12 +2,12 @@
 
 #include <ranges>
 
-#include "engines/weights_alone.hpp"
+#include "core/text.hpp"
+#include "engines/llama_cpp/cache/model_cache.hpp"
 #include "engines/llama_cpp/server/command.hpp"
 #include "engines/llama_cpp/server/report.hpp"
 #include "engines/llama_cpp/server/served_models.hpp"
-#include "core/text.hpp"
-#include "engines/llama_cpp/cache/model_cache.hpp"
+#include "engines/weights_alone.hpp"
 #include "machine/cuda_gpus.hpp"
 
 namespace loadproof::llama_cpp {
@@ -38,8 +38,9 @@ Bytes weights_that_always_run(const Model& model) {
 // The server's flags are ours too, but for those that name a file or say what we always do.
 Words our_flags_in(const Words& command) {
     const bool has_a_draft_model = std::ranges::count(command, "-md") > 0;
-    return flags_without(std::span(command).subspan(1),
-                         fmt::format("-m -md -ngld -devd --mmproj --override-kv --fit {}", has_a_draft_model ? "--spec-type" : ""));
+    return flags_without(
+        std::span(command).subspan(1),
+        fmt::format("-m -md -ngld -devd --mmproj --override-kv --fit {}", has_a_draft_model ? "--spec-type" : ""));
 }
 
 class ServerEngine final : public Engine {
@@ -66,8 +67,8 @@ public:
         return EnginePlan{.plan = *plan,  // NOLINT(cppcoreguidelines-slicing): the rest is in the two reports.
                           .cache = plan->cache,
                           .context = plan->settings.cache.context,
-.flags = our_flags_in(plan->rehearsal),
-.command = plan->invocation.command,
+                          .flags = our_flags_in(plan->rehearsal),
+                          .command = plan->invocation.command,
                           .rehearsal = can_be_settled ? plan->rehearsal : Words(),
                           .text = [&estimate, plan](Palette palette) { return plan_text(estimate, *plan, palette); },
                           .write = [&estimate, plan](JsonWriter& json) { write_plan(json, estimate, *plan); }};
@@ -84,7 +85,7 @@ public:
                         .may_be_on_the_host = !is_all_on_gpus,
                         .command = with_its_files(command, estimate),
                         .rehearsal = command,
-.gpus = reserved_cards(machine, reserves)},
+                        .gpus = reserved_cards(machine, reserves)},
                        estimate, machine);
     }
 

@@ -2,8 +2,8 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "engines/vllm/scenario.hpp"
 #include "engines/vllm/rank_weights.hpp"
+#include "engines/vllm/scenario.hpp"
 
 namespace loadproof::vllm {
 namespace {
@@ -118,7 +118,9 @@ bool fails_in_attention(const Geometry& geometry, const Setup& setup) {
 
 }  // namespace
 
-bool stands_for_several(const Machine& machine) { return machine.devices.size() == 1 && machine.is_described && !machine.is_unified && machine.selection.empty(); }
+bool stands_for_several(const Machine& machine) {
+    return machine.devices.size() == 1 && machine.is_described && !machine.is_unified && machine.selection.empty();
+}
 
 Result<ServePlan> admitted(const ServedModel& model, const Machine& machine, const EngineArgs& launch) {
     const Geometry& geometry = model.geometry;

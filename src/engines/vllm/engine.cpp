@@ -11,10 +11,12 @@ public:
     void declare_launch(Flags& flags) override { declare_budget_flags(flags, launch_); }
 
     [[nodiscard]] Usage check_use(const Machine* machine) const override {
-        if (machine == nullptr && launch_.searches_for_gpus) return std::unexpected("-tp auto needs GPUs, so it goes with plan");
+        if (machine == nullptr && launch_.searches_for_gpus)
+            return std::unexpected("-tp auto needs GPUs, so it goes with plan");
         if (machine == nullptr && launch_.wants_longest)
             return std::unexpected("--max-model-len -1 needs GPUs, so it goes with plan");
-        if (launch_.gpus() > most_gpus) return std::unexpected(fmt::format("a launch can have at most {} GPUs", most_gpus));
+        if (launch_.gpus() > most_gpus)
+            return std::unexpected(fmt::format("a launch can have at most {} GPUs", most_gpus));
         return {};
     }
 
@@ -28,13 +30,14 @@ public:
         return estimate;
     }
 
-    [[nodiscard]] Result<EnginePlan> plan(const Estimate& estimate, const EstimateRequest& /*request*/, const Machine& machine, const Reserves& reserves) const override {
+    [[nodiscard]] Result<EnginePlan> plan(const Estimate& estimate, const EstimateRequest& /*request*/,
+                                          const Machine& machine, const Reserves& reserves) const override {
         const auto plan = std::make_shared<const ServePlan>(TRY(plan_launch(estimate, machine, with(reserves))));
         return EnginePlan{.plan = *plan,  // NOLINT(cppcoreguidelines-slicing): the rest is in the two reports.
                           .cache = plan->cache,
                           .context = plan->length,
-.flags = flags_without(std::span(plan->invocation.command).subspan(3), "--revision"),
-.command = plan->invocation.command,
+                          .flags = flags_without(std::span(plan->invocation.command).subspan(3), "--revision"),
+                          .command = plan->invocation.command,
                           .text = [&estimate, plan](Palette palette) { return plan_text(estimate, *plan, palette); },
                           .write = [&estimate, plan](JsonWriter& json) { write_plan(json, estimate, *plan); }};
     }
@@ -46,7 +49,8 @@ public:
 
     [[nodiscard]] std::vector<KnownArchitecture> architectures() const override {
         std::vector<KnownArchitecture> known;
-        for (const ModelClass& each : all_model_classes()) known.push_back({each.architecture, {each.model_type}, "weights and cache"});
+        for (const ModelClass& each : all_model_classes())
+            known.push_back({each.architecture, {each.model_type}, "weights and cache"});
         return known;
     }
 

@@ -4,8 +4,8 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "engines/weights_alone.hpp"
 #include "engines/vllm/admission.hpp"
+#include "engines/weights_alone.hpp"
 #include "plan/advice.hpp"
 #include "plan/search.hpp"
 
@@ -28,7 +28,8 @@ Result<ServePlan> on_fewest_gpus(const ServedModel& model, const Machine& machin
 }
 
 // Flags that the machine has too few GPUs for are no remedy, but they are worth knowing.
-void add_more_gpus(std::vector<Remedy>& remedies, Advice& advice, const ServedModel& model, Machine machine, EngineArgs launch) {
+void add_more_gpus(std::vector<Remedy>& remedies, Advice& advice, const ServedModel& model, Machine machine,
+                   EngineArgs launch) {
     const std::size_t there = stands_for_several(machine) ? most_gpus : machine.devices.size();
     machine.devices.resize(1);
     machine.is_described = true;
@@ -51,7 +52,8 @@ void add_more_gpus(std::vector<Remedy>& remedies, Advice& advice, const ServedMo
 }
 
 // Each change that would fit by itself, or else two that do together. What the launch leaves to vLLM stays so.
-std::vector<Remedy> remedies_for(ServePlan& denied, EngineArgs launch, const ServedModel& model, const Machine& machine) {
+std::vector<Remedy> remedies_for(ServePlan& denied, EngineArgs launch, const ServedModel& model,
+                                 const Machine& machine) {
     std::vector<Remedy> remedies;
     launch.tensor_parallel = denied.setup.launch.tensor_parallel;
     const auto offer = [&](std::string_view change, std::string flags, const auto& edit) {
@@ -204,7 +206,8 @@ Result<ServePlan> plan_launch(const Estimate& estimate, const Machine& machine, 
     return plan;
 }
 
-Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, const Machine& machine, const EngineArgs& launch, std::string why) {
+Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, const Machine& machine, const EngineArgs& launch,
+                                       std::string why) {
     const std::size_t there = stands_for_several(machine) ? most_gpus : machine.devices.size();
     const Checkpoint& checkpoint = estimate.model->checkpoint();
 
@@ -221,16 +224,15 @@ Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, const Machine& 
 
     // With -tp auto, the fewest that could hold the weights.
     EngineArgs chosen = launch;
-    const auto is_short = [&] {
-        return (gpus.front().room() * chosen.gpus()).bytes().value_or(weights) < weights;
-    };
+    const auto is_short = [&] { return (gpus.front().room() * chosen.gpus()).bytes().value_or(weights) < weights; };
     while (launch.searches_for_gpus && is_short() && 2 * chosen.gpus() <= there) chosen.tensor_parallel *= 2;
     if (chosen.gpus() > there)
         return as_the_engines_own(refuse_and_advise(
             Code::unsupported, "", fmt::format("the launch needs {}, and has {}", counted(chosen.gpus(), "GPU"), there),
             "Change its flags or its GPUs."));
     gpus.resize(chosen.gpus(), ReservedCard(gpus.front()));
-    return plan_of({vllm_identity, std::move(why), weights, false, command_on(chosen, estimate), {}, gpus}, estimate, machine);
+    return plan_of({vllm_identity, std::move(why), weights, false, command_on(chosen, estimate), {}, gpus}, estimate,
+                   machine);
 }
 
 }  // namespace loadproof::vllm

@@ -38,8 +38,8 @@ struct ServePlan : Plan {
 [[nodiscard]] Result<ServePlan> plan_launch(const Estimate& estimate, const Machine& machine, const EngineArgs& launch);
 
 // With the launch's flags as they are, for a model that has no rule.
-[[nodiscard]] Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, const Machine& machine, const EngineArgs& launch,
-                                                     std::string why);
+[[nodiscard]] Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, const Machine& machine,
+                                                     const EngineArgs& launch, std::string why);
 
 // The cache of one request on all the GPUs of one copy of the model.
 [[nodiscard]] Result<Cache> cache_of_a_request(const Geometry& geometry, const Setup& setup);

@@ -12,7 +12,8 @@ bool is_on(const Stage& stage, const Weight& weight, const Geometry& geometry, c
     switch (weight.home) {
         case Home::layer: return stage.has(weight.layer);
         case Home::tower: return is_first && !launch.language_model_only;
-        case Home::embedding: return is_first || (is_last && geometry.is_tied) || model_class.has(embeds_on_every_stage);
+        case Home::embedding:
+            return is_first || (is_last && geometry.is_tied) || model_class.has(embeds_on_every_stage);
         case Home::final_norm: return is_last || model_class.has(norms_on_every_stage);
         case Home::head: break;
     }
@@ -94,7 +95,8 @@ Result<void> check_stage(const Stage& stage, const ServedModel& model, const Eng
     const bool has_experts = std::ranges::any_of(model.weights, [&stage](const Weight& weight) {
         return weight.module->part == Part::routed_expert && stage.has(weight.layer);
     });
-    if (geometry.model_class->has(routes_in_f32) && !has_experts) return rejected(geometry, "a stage would have no experts");
+    if (geometry.model_class->has(routes_in_f32) && !has_experts)
+        return rejected(geometry, "a stage would have no experts");
     return {};
 }
 

@@ -1,7 +1,6 @@
 // The harness's questions, as launches of vLLM. The GPUs share each layer, and each sequence is one request.
-#include "engines/vllm/engine.hpp"
-
 #include "engines/vllm/admission.hpp"
+#include "engines/vllm/engine.hpp"
 
 namespace loadproof::vllm {
 namespace {
@@ -14,9 +13,9 @@ Result<std::vector<EngineArgs>> launches_for(const Geometry& geometry, const Wor
     if (workload.drafts_with_mtp) return unproven(geometry, "drafting");
     if (workload.context % workload.parallel != 0) return unproven(geometry, "requests of unequal lengths");
     EngineArgs launch{.tensor_parallel = workload.gpus,
-                  .length = workload.context / workload.parallel,
-                  .cache_type = workload.key_type,
-.reserves = {.device = 0_B}};
+                      .length = workload.context / workload.parallel,
+                      .cache_type = workload.key_type,
+                      .reserves = {.device = 0_B}};
     launch.batched_tokens = workload.ubatch_size;
     std::vector launches{launch};
 
@@ -31,7 +30,9 @@ Result<std::vector<ServePlan>> plans_for(const Estimate& estimate, const Workloa
     std::vector<ServePlan> plans;
     for (const EngineArgs& launch : TRY(launches_for(model.geometry, workload))) {
         for (const Card& card : kinds_of_card())
-            plans.push_back(TRY(admitted(model, {.devices = {{.free = card.memory, .total = card.memory, .card = card}}, .is_described = true}, launch)));
+            plans.push_back(TRY(admitted(
+                model, {.devices = {{.free = card.memory, .total = card.memory, .card = card}}, .is_described = true},
+                launch)));
     }
     return plans;
 }
@@ -68,6 +69,8 @@ Result<Needs> needs_of(const Estimate& estimate, const Workload& workload) {
 
 }  // namespace
 
-WorkloadRules workload_rules() { return {Format::safetensors, {{"F16", "auto"}, {"Q8_0", "fp8"}}, caches_of, needs_of}; }
+WorkloadRules workload_rules() {
+    return {Format::safetensors, {{"F16", "auto"}, {"Q8_0", "fp8"}}, caches_of, needs_of};
+}
 
 }  // namespace loadproof::vllm

@@ -82,7 +82,8 @@ Result<LayerCache> head_lengths(const ModelKeys& keys, std::uint64_t first_heads
     return layer;
 }
 
-Result<std::vector<LayerCache>> layers_with_their_heads(const ModelKeys& keys, const LayerRules& rules, bool has_a_window) {
+Result<std::vector<LayerCache>> layers_with_their_heads(const ModelKeys& keys, const LayerRules& rules,
+                                                        bool has_a_window) {
     const ModelKeys::Fallback without_heads = rules.mixers == MixerRule::recurrent ? std::optional(0U) : std::nullopt;
     const PerLayer heads = TRY(keys.per_layer("attention.head_count", without_heads));
     const PerLayer kv_heads =

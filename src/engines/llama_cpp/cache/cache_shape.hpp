@@ -6,8 +6,8 @@
 
 #include "core/bytes.hpp"
 #include "engines/llama_cpp/architectures.hpp"
-#include "formats/gguf_metadata.hpp"
 #include "estimate/cache.hpp"
+#include "formats/gguf_metadata.hpp"
 
 namespace loadproof::llama_cpp {
 

@@ -1,6 +1,5 @@
 #include "engines/llama_cpp/cuda/footprint.hpp"
 
-
 namespace loadproof::llama_cpp {
 
 Costs::Costs(const LoadedModel& model, const Settings& settings, std::span<const Card> cards, std::string prefix)

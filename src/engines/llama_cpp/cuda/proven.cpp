@@ -64,7 +64,8 @@ std::string why_unproven(const LoadedModel& model, const Settings& settings, std
         return "CUDA has no kernel for flash attention over an iq4_nl cache, so the CPU would attend";
     if (!std::ranges::all_of(model.layers, std::bind_front(has_state_kernels, std::cref(model))))
         return "no bound is proven for a recurrent state of this shape";
-    const bool attends_in_its_own_way = selects_by_head(model, settings) || model.rules->layers.state == StateRule::convolved_channels;
+    const bool attends_in_its_own_way =
+        selects_by_head(model, settings) || model.rules->layers.state == StateRule::convolved_channels;
     if (attends_in_its_own_way && (settings.cache.key_type != "f16" || settings.cache.value_type != "f16"))
         return "no bound is proven for this kind of attention with a cache that is not f16";
     if (may_outgrow_its_graph_table(model, settings))

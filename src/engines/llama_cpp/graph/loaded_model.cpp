@@ -52,8 +52,7 @@ Result<void> read_step_keys(LoadedModel& loaded, const ModelKeys& keys) {
     loaded.experts_used = std::ranges::max(TRY(keys.per_layer("expert_used_count", 0)));
     loaded.state_size = TRY(keys.count("ssm.state_size", 0));
     loaded.state_heads = TRY(keys.count("ssm.time_step_rank", 0));
-    if (loaded.rules->has(has_hyper_connections))
-        loaded.streams = TRY(keys.required("hyper_connection.count"));
+    if (loaded.rules->has(has_hyper_connections)) loaded.streams = TRY(keys.required("hyper_connection.count"));
     if (loaded.rules->has(embeds_for_each_layer))
         loaded.embedding_for_each_layer = TRY(keys.count("embedding_length_per_layer_input", 0));
     if (loaded.rules->has(attends_to_residuals))
@@ -115,10 +114,11 @@ Result<LoadedModel> load_part(const Model& model, bool is_mtp) {
                                  "no rule is proven for the architecture " + excerpt(architecture),
                                  "`loadproof rehearse` runs llama.cpp itself on it.");
     }
-    LoadedModel loaded{.architecture = architecture,
-.rules = rules,
-                       .cache_shape = TRY(is_mtp ? mtp_cache_shape_of(checkpoint.metadata) : cache_shape_of(checkpoint.metadata)),
-                       .is_mtp = is_mtp};
+    LoadedModel loaded{
+        .architecture = architecture,
+        .rules = rules,
+        .cache_shape = TRY(is_mtp ? mtp_cache_shape_of(checkpoint.metadata) : cache_shape_of(checkpoint.metadata)),
+        .is_mtp = is_mtp};
     constexpr std::uint64_t most_layers = 512;
     if (const std::size_t layers = loaded.cache_shape.layers.size(); layers > most_layers)
         return refuse(Code::over_limit, loaded.cache_shape.path, "it has {} layers, and llama.cpp takes {}", layers,

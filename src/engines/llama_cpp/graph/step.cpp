@@ -10,8 +10,8 @@ bool gives_the_result(const Product& product) {
            product.name.starts_with("shortconv.out_proj");
 }
 
-// What is projected is copied once more, as it is normed, rotated by RoPE, split or convolved. The copies of the keys and the
-// values, and then what the heads give, fit where the queries were.
+// What is projected is copied once more, as it is normed, rotated by RoPE, split or convolved. The copies of the keys
+// and the values, and then what the heads give, fit where the queries were.
 void add_projections(Stage& stage, const LoadedModel& model, const LoadedLayer& layer, const Settings& settings) {
     const bool is_absorbed = layer.has("attn_k_b.weight");
     for (const Product& product : products_in(model, layer)) {

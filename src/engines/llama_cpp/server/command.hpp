@@ -5,7 +5,6 @@
 
 namespace loadproof::llama_cpp {
 
-
 // The server gives no sequence more than the model's trained context. Where the context would then go unused, this is
 // what it must be told that that is.
 [[nodiscard]] std::optional<std::uint64_t> context_to_declare(const CacheSettings& cache, std::uint64_t trained);

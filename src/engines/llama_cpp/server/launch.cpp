@@ -139,7 +139,8 @@ Usage check_flags(const ServerArgs& launch, std::size_t gpus) {
     if (launch.tensor_split.size() > gpus) return std::unexpected("--tensor-split has more shares than there are GPUs");
     if (launch.sequence_context && (launch.context > 0 || launch.wants_largest_context))
         return std::unexpected("give either --context or --sequence-context");
-    if (launch.wants_most_sequences && !launch.sequence_context) return std::unexpected("--parallel auto needs --sequence-context");
+    if (launch.wants_most_sequences && !launch.sequence_context)
+        return std::unexpected("--parallel auto needs --sequence-context");
     return {};
 }
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/doubt.hpp"
+#include "engines/engine.hpp"
 #include "engines/llama_cpp/graph/settings.hpp"
 #include "estimate/estimate.hpp"
 #include "plan/rooms.hpp"
-#include "engines/engine.hpp"
 
 namespace loadproof::llama_cpp {
 

@@ -65,7 +65,8 @@ void mind_what_is_inherited(ServerPlan& plan, const Machine& machine) {
 Result<ServerPlan> settled(const ServedModels& served, const Machine& machine, const ServerArgs& launch) {
     constexpr Bytes margin = 1_GiB;
     if (served.projector != nullptr && (launch.fit || launch.wants_largest_context || launch.wants_most_sequences)) {
-        if (Result<ServerPlan> plan = Sizer(served, machine, launch.reserves, margin).settled(launch); is_admitted(plan))
+        if (Result<ServerPlan> plan = Sizer(served, machine, launch.reserves, margin).settled(launch);
+            is_admitted(plan))
             return plan;
     }
     return Sizer(served, machine, launch.reserves).settled(launch);
@@ -118,7 +119,8 @@ Result<ServerPlan> plan_launch(const Estimate& estimate, const Machine& machine,
     ServerPlan plan = TRY(settled(served, machine, launch));
     plan.cache = TRY(cache_in(plan, served.model.cache_shape, plan.settings.cache));
     plan.rehearsal = TRY(command_for(plan, served, launch, estimate));
-    plan.invocation = {machine.selection, with_its_files(plan.rehearsal, estimate), reserved_cards(machine, launch.reserves)};
+    plan.invocation = {machine.selection, with_its_files(plan.rehearsal, estimate),
+                       reserved_cards(machine, launch.reserves)};
     TRY(mind_what_is_unproven(plan, served, sizer));
     mind_what_is_inherited(plan, machine);
     mind_the_address_limit(plan, sizer.machine());

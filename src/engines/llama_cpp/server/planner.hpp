@@ -7,7 +7,6 @@
 
 namespace loadproof::llama_cpp {
 
-
 struct ServerPlan : Plan {
     Settings settings;
     Placement placement;
@@ -22,6 +21,7 @@ struct ServerPlan : Plan {
 };
 
 // Searches for whatever the launch leaves open, and says what would fit if this does not.
-[[nodiscard]] Result<ServerPlan> plan_launch(const Estimate& estimate, const Machine& machine, const ServerArgs& launch);
+[[nodiscard]] Result<ServerPlan> plan_launch(const Estimate& estimate, const Machine& machine,
+                                             const ServerArgs& launch);
 
 }  // namespace loadproof::llama_cpp

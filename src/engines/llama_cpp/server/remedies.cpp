@@ -58,8 +58,8 @@ private:
         open.cache_ram = open.checkpoints = std::nullopt;
         const Result<ServerPlan> plan = sizer_.settled(open);
         if (!fits(plan)) return;
-        found_.push_back({"less_saved_state", fmt::format("--cache-ram {} --ctx-checkpoints {}",
-                                                          plan->limits.cache_ram, plan->limits.checkpoints)});
+        found_.push_back({"less_saved_state", fmt::format("--cache-ram {} --ctx-checkpoints {}", plan->limits.cache_ram,
+                                                          plan->limits.checkpoints)});
     }
 
     void offer_another_placement(bool with_a_shorter_context) {
@@ -88,7 +88,8 @@ private:
 
 }  // namespace
 
-std::vector<Remedy> remedies_for(const ServerPlan& denied, ServerArgs launch, ServedModels served, const Machine& machine) {
+std::vector<Remedy> remedies_for(const ServerPlan& denied, ServerArgs launch, ServedModels served,
+                                 const Machine& machine) {
     launch.wants_largest_context = launch.wants_most_sequences = false;
     if (!launch.sequence_context) launch.context = denied.settings.cache.context;
     if (served.projector == nullptr) return Remedies(served, machine, launch).all();

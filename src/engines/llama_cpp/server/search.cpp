@@ -6,7 +6,6 @@
 namespace loadproof::llama_cpp {
 namespace {
 
-
 // The values to try, from the best on.
 std::vector<std::size_t> candidates(std::optional<Count> count, Count by_default, std::size_t all, bool fit) {
     const Count chosen = count.value_or(fit ? Count{Count::Kind::automatic} : by_default);

@@ -1,12 +1,11 @@
 #include "engines/llama_cpp/server/served_models.hpp"
 
-#include "engines/llama_cpp/cuda/proven.hpp"
 #include "engines/llama_cpp/cache/model_cache.hpp"
+#include "engines/llama_cpp/cuda/proven.hpp"
 #include "plan/plan.hpp"
 
 namespace loadproof::llama_cpp {
 namespace {
-
 
 Refused only_gguf(std::string_view path) {
     return as_the_engines_own(
@@ -50,8 +49,8 @@ Result<Footprint> page_tables_for(const Costs& costs, const Footprint& saved, st
     Placement pipelined{.layers_by_gpu = std::vector<std::size_t>(gpus)};
     pipelined.layers_by_gpu.front() = costs.layers();
     const Placement on_the_host{.host_layers = costs.layers(), .layers_by_gpu = {0}};
-    const Tally most = larger_of(pinned_in(TRY(costs.on_the_host(pipelined))),
-                                             pinned_in(TRY(costs.on_the_host(on_the_host))));
+    const Tally most =
+        larger_of(pinned_in(TRY(costs.on_the_host(pipelined))), pinned_in(TRY(costs.on_the_host(on_the_host))));
     const Bytes bytes =
         TRY(exact(most + pinned_in(saved), "", "the pinned memory")).divided_up(pinned_bytes_per_page_table_byte);
     Footprint tables;

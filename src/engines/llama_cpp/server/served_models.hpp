@@ -21,8 +21,7 @@ struct ServedModels {
     [[nodiscard]] bool drafts() const { return mtp || draft; }
 
     // The draft model and the projector are whole on the first GPU. The GPUs map what `most` would pin.
-    [[nodiscard]] Result<Costs> costs(const Settings& settings, std::span<const Card> cards,
-                                                  SaveLimits most) const;
+    [[nodiscard]] Result<Costs> costs(const Settings& settings, std::span<const Card> cards, SaveLimits most) const;
 
     [[nodiscard]] Result<SavedState> saved_state(const Settings& settings) const;
 

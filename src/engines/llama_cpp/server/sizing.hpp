@@ -26,8 +26,8 @@ public:
     [[nodiscard]] const Reserves& reserves() const { return reserves_; }
 
 private:
-    [[nodiscard]] Result<ServerPlan> charged(const Settings& settings, const Placement& placement,
-                                             Footprint footprint, SaveLimits limits) const;
+    [[nodiscard]] Result<ServerPlan> charged(const Settings& settings, const Placement& placement, Footprint footprint,
+                                             SaveLimits limits) const;
     [[nodiscard]] Result<ServerPlan> with_largest_context(ServerArgs launch) const;
     [[nodiscard]] Result<ServerPlan> with_most_sequences(ServerArgs launch) const;
     [[nodiscard]] Result<ServerPlan> keeping_the_most(const ServerPlan& least, const ServerArgs& launch) const;

@@ -1,6 +1,5 @@
-#include "engines/llama_cpp/engine.hpp"
-
 #include "core/text.hpp"
+#include "engines/llama_cpp/engine.hpp"
 #include "engines/llama_cpp/server/planner.hpp"
 #include "engines/llama_cpp/server/served_models.hpp"
 
@@ -36,15 +35,16 @@ ServerArgs launch_for(const Workload& workload) {
             .value_type = workload.value_type,
             .ubatch_size = workload.ubatch_size,
             .drafts_with_mtp = workload.drafts_with_mtp,
-.reserves = {.device = 0_B}};
+            .reserves = {.device = 0_B}};
 }
 
 Result<Needs> needs_of(const Estimate& estimate, const Workload& workload) {
     const ServerArgs launch = launch_for(workload);
     const Card endless = card_with(1'048'576_GiB);
-    const Machine machine{.devices = {workload.gpus, {.free = endless.memory, .total = endless.memory, .card = endless}},
-                          .host = {.free = endless.memory},
-                          .is_described = true};
+    const Machine machine{
+        .devices = {workload.gpus, {.free = endless.memory, .total = endless.memory, .card = endless}},
+        .host = {.free = endless.memory},
+        .is_described = true};
     const ServerPlan plan = TRY(plan_launch(estimate, machine, launch));
     if (plan.verdict != Verdict::fits)
         return refuse(Code::unsupported, estimate.files.front().path, "its plan is undecided: {}",
