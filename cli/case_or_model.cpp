@@ -7,7 +7,6 @@
 #include "capture/free_text.hpp"
 #include "capture/secrets.hpp"
 #include "checkpoint/file_names.hpp"
-#include "checkpoint/model_location.hpp"
 #include "core/text.hpp"
 #include "formats/gguf_header.hpp"
 #include "io/subfolder.hpp"

@@ -8,8 +8,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/engine_choice.hpp"
-#include "core/text.hpp"
-#include "engines/registry/registry.hpp"
 #include "os/descriptor.hpp"
 #include "os/interrupt.hpp"
 

@@ -5,16 +5,18 @@ find_library(MBEDCRYPTO_LIBRARY NAMES libmbedcrypto.a mbedcrypto REQUIRED)
 # These six link to nothing of src/, so the estimator cannot agree with a case by sharing a mistake.
 add_folder(case PUBLIC fmt::fmt)
 # The program generates models where there is no checkout, so the outlines are built into it.
-file(GLOB outlines CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/corpus/outlines/*.txt)
+file(GLOB_RECURSE outlines CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/corpus/outlines/*.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${outlines})
 foreach(path ${outlines})
-    cmake_path(GET path STEM name)
+    string(REGEX MATCH "([^/]*)/([^/]*)\\.txt$" folder_and_name ${path})
     file(READ ${path} text)
-    string(APPEND outline_rows "{\"${name}\", R\"outline(${text})outline\"},\n")
+    string(APPEND rows_of_${CMAKE_MATCH_1} "{\"${CMAKE_MATCH_2}\", R\"outline(${text})outline\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT generated/outline_texts.hpp @ONLY CONTENT [[
 #pragma once
-inline constexpr const char* outline_texts[][2] = {@outline_rows@};
+using OutlineText = std::pair<std::string_view, std::string_view>;
+inline constexpr OutlineText outline_texts[] = {@rows_of_gguf@};
+inline constexpr OutlineText config_type_texts[] = {@rows_of_transformers@};
 ]])
 target_include_directories(loadproof_case PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_folder(render PUBLIC loadproof_case)

@@ -9,8 +9,9 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_compile_definitions(unit_tests PRIVATE LOADPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE loadproof_no_cuda loadproof_fuzz rapidcheck GTest::gtest_main)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER -KeptAnswers.*
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST TEST_FILTER KeptAnswers.* PROPERTIES LABELS nightly)
 
 add_executable(fault_tests faults/faults_test.cpp faults/injector.cpp)
 # Apart, or GCC sees through the replaced operator new and warns of the free.
@@ -36,8 +37,8 @@ endif()
 
 add_test(NAME corpus.regressions COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/regressions)
 add_test(NAME corpus.models COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/models ${PROJECT_SOURCE_DIR}/corpus/rehearsed)
-add_test(NAME corpus.llama_cpp
-    COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/llama.cpp-9222 ${PROJECT_SOURCE_DIR}/corpus/llama.cpp-11739)
+add_test(NAME corpus.traces COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/traces)
+add_test(NAME corpus.released COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/released)
 add_test(NAME corpus.fuzz COMMAND loadproof replay ${PROJECT_SOURCE_DIR}/corpus/fuzz)
 
 # The command line is tested from outside, as its users meet it. A file whose tests all skip shows as skipped.

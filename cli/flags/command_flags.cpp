@@ -3,7 +3,6 @@
 #include "core/text.hpp"
 #include "machine/host_probe.hpp"
 #include "os/interrupt.hpp"
-#include "query/model_query.hpp"
 #include "report/text_report.hpp"
 
 namespace loadproof::cli {

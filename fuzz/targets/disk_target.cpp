@@ -2,10 +2,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/text.hpp"
 #include "fuzz/targets/bodies.hpp"
 #include "fuzz/targets/flagged_manifest.hpp"
-#include "machine/host_probe.hpp"
 #include "os/folder_source.hpp"
 #include "query/model_query.hpp"
 #include "render/write_image.hpp"

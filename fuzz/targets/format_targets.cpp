@@ -15,8 +15,7 @@
 #include "fuzz/targets/inputs.hpp"
 #include "fuzz/targets/naive.hpp"
 #include "io/text_file.hpp"
-#include "report/json_report.hpp"
-#include "report/text_report.hpp"
+#include "oracle/read_header.hpp"
 #include "subjects/failing_source.hpp"
 #include "subjects/trial.hpp"
 
@@ -219,13 +218,19 @@ Checked fuzz_index_against_naive(std::string_view input) {
 Checked fuzz_header_against_naive(std::string_view input) {
     const Node shard = sparse_shard(input);
     const auto ours = tensors_in(shard);
-    const auto naive = naive_header(shard.head, shard.size);
-    if (!ours) return require(!naive || is_exotic_json(naive->text), "we accept the header that a naive reading does");
-    TRY(require(naive.has_value(), "a naive reading accepts the header that we do"));
+    const cases::HeaderReading naive = cases::read_safetensors(cases::FileStart::of(shard));
+    if (naive.is_unusual) return {};
+    const std::string_view text = std::string_view(shard.head).substr(0, naive.header_bytes);
+    if (!ours)
+        return require(naive.flaw || is_exotic_json(text.substr(8)), "we accept the header that a naive reading does");
+    TRY(require(!naive.flaw, "a naive reading accepts the header that we do"));
 
     std::map<std::string, std::uint64_t> bytes_by_tensor;
     for (const Tensor& tensor : *ours) bytes_by_tensor.emplace(tensor.name, tensor.bytes.count());
-    return require(bytes_by_tensor == naive->bytes_by_tensor, "both read the same tensors");
+    std::map<std::string, std::uint64_t> naive_bytes;
+    for (std::size_t at = 0; at < naive.tensor_bytes.size(); ++at)
+        naive_bytes.emplace(naive.listed->tensors[at].name, naive.tensor_bytes[at]);
+    return require(bytes_by_tensor == naive_bytes, "both read the same tensors");
 }
 
 Checked fuzz_checkpoint(std::string_view input) {

@@ -7,7 +7,6 @@
 #include <nlohmann/json.hpp>
 
 #include "case/model_facts.hpp"
-#include "fuzz/targets/inputs.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -18,10 +17,6 @@ using cases::Wide;
 // nlohmann takes a NUL for the end of the text.
 Json parsed(std::string_view text) { return text.contains('\0') ? Json() : Json::parse(text, nullptr, false); }
 
-bool is_count(const Json& value) { return value.is_number_unsigned() || (value.is_number_integer() && value == 0); }
-
-bool are_counts(const Json& value) { return value.is_array() && std::all_of(value.begin(), value.end(), is_count); }
-
 std::optional<std::string> naive_path(const std::string& name) {
     const std::filesystem::path path(name);
     if (name.empty() || name.contains('\0') || path.is_absolute() || std::ranges::count(path, "..") > 0)
@@ -29,26 +24,6 @@ std::optional<std::string> naive_path(const std::string& name) {
     const std::filesystem::path plain = path.lexically_normal();
     if (!plain.has_filename() || plain == ".") return std::nullopt;
     return plain.string();
-}
-
-// Its start and end.
-std::optional<std::pair<std::uint64_t, std::uint64_t>> naive_extent(const Json& entry) {
-    if (!entry.is_object() || !entry.contains("dtype") || !entry.contains("shape") || !entry.contains("data_offsets"))
-        return std::nullopt;
-    const Json& offsets = entry["data_offsets"];
-    if (!entry["dtype"].is_string() || !are_counts(entry["shape"]) || !are_counts(offsets) || offsets.size() != 2)
-        return std::nullopt;
-    const cases::Dtype* dtype = cases::find_type<cases::dtypes>(entry["dtype"].get<std::string>());
-    if (dtype == nullptr) return std::nullopt;
-
-    Wide elements = 1;
-    for (const std::uint64_t dimension : entry["shape"]) {
-        elements *= dimension;
-        if (elements > UINT64_MAX) return std::nullopt;
-    }
-    const std::pair<std::uint64_t, std::uint64_t> extent{offsets[0], offsets[1]};
-    if (Wide{extent.first} * 8 + (elements * dtype->bits) != Wide{extent.second} * 8) return std::nullopt;
-    return extent;
 }
 
 Wide naive_matrix(const Json& type, std::uint64_t row, std::uint64_t rows) {
@@ -74,28 +49,6 @@ std::optional<std::map<std::string, std::string>> naive_index(std::string_view t
         files[tensor] = *path;
     }
     return files;
-}
-
-std::optional<NaiveHeader> naive_header(std::string_view head, std::uint64_t file_bytes) {
-    const std::uint64_t length = take_number(head);
-    if (length > head.size() || head.starts_with("\xEF")) return std::nullopt;  // A header has no byte order mark.
-    NaiveHeader header{.text = std::string(head.substr(0, length))};
-    Json root = parsed(header.text);
-    if (!root.is_object()) return std::nullopt;
-    root.erase("__metadata__");
-
-    std::multiset<std::pair<std::uint64_t, std::uint64_t>> extents;
-    for (const auto& [name, entry] : root.items()) {
-        const auto extent = naive_extent(entry);
-        if (!extent) return std::nullopt;
-        extents.insert(*extent);
-        header.bytes_by_tensor[name] = extent->second - extent->first;
-    }
-    std::uint64_t end = 0;
-    for (const auto& extent : extents) {
-        if (extent.first != std::exchange(end, extent.second)) return std::nullopt;
-    }
-    return Wide{8} + length + end == file_bytes ? std::optional(header) : std::nullopt;
 }
 
 std::optional<std::uint64_t> naive_table_bytes(std::string_view text) {

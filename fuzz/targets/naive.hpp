@@ -12,14 +12,6 @@ namespace loadproof::fuzz {
 // Each tensor's file. It is empty where there is no weight_map.
 [[nodiscard]] std::optional<std::map<std::string, std::string>> naive_index(std::string_view text);
 
-struct NaiveHeader {
-    std::string text;
-    std::map<std::string, std::uint64_t> bytes_by_tensor;
-};
-
-// `head` is the start of the file.
-[[nodiscard]] std::optional<NaiveHeader> naive_header(std::string_view head, std::uint64_t file_bytes);
-
 // In the uniform layout. It is only asked about tables that we accept.
 [[nodiscard]] std::optional<std::uint64_t> naive_table_bytes(std::string_view text);
 

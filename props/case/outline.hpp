@@ -3,8 +3,6 @@
 // lacks a tensor, has one too many, or has one in another shape. docs/generating.md has the format.
 #pragma once
 
-#include <array>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -48,17 +46,18 @@ enum class ExpertsIn : std::uint8_t { none, all, all_or_none, all_past_the_dense
 inline constexpr std::string_view outline_variables =
     "embedding heads head_size vocabulary mlp experts used_experts expert blocks dense_blocks full_blocks context tied "
     "inner convolved state kernel groups mla rotated q_rank kv_rank indexer full_key first_kv_heads "
+    "stated_experts attention_bias has_mtp "
     "block kv_heads key value attends recurrent moe mtp shares_a_cache";
 
 struct OutlineRow {
     // clang-format off
-    enum class Kind : std::uint8_t { count, counts, hashes, by_block, flag, flags, indexed, fraction, matrix, f32, experts };
+    enum class Kind : std::uint8_t { count, counts, hashes, by_block, flag, flags, indexed, fraction, text, matrix, f32, experts };
     // clang-format on
     Kind kind{};
     std::string_view name;
     std::vector<Expression> values;
-    float fraction = 0;
-    Expression condition;  // Empty where the row always applies.
+    std::string_view text;  // Of a fraction, or of a config's field. With none, the config lacks that field.
+    Expression condition;   // Empty where the row always applies.
 
     [[nodiscard]] bool is_a_tensor() const { return kind >= Kind::matrix; }
 };

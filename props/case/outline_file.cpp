@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "case/outline.hpp"
+#include "case/config_types.hpp"
 #include "case/paths.hpp"
 #include "outline_texts.hpp"
 
@@ -38,13 +38,14 @@ Names names_of_variables() {
 }
 
 OutlineRow row_of(std::string_view line, const Names& names) {
-    constexpr std::string_view kinds = "count counts hashes by_block flag flags indexed fraction matrix f32 experts";
+    constexpr std::string_view kinds =
+        "count counts hashes by_block flag flags indexed fraction text matrix f32 experts";
     const std::size_t condition = line.find(" if ");
     const std::vector<std::string_view> words = words_in(line.substr(0, condition));
     OutlineRow row{.kind = one_among<OutlineRow::Kind>(kinds, words.at(0)), .name = words.at(1)};
     if (condition != std::string_view::npos) row.condition = parse_expression(line.substr(condition + 4), names);
-    if (row.kind == OutlineRow::Kind::fraction) {
-        row.fraction = std::stof(std::string(words.at(2)));
+    if (row.kind == OutlineRow::Kind::fraction || row.kind == OutlineRow::Kind::text) {
+        if (words.size() > 2) row.text = {words[2].begin(), words.back().end()};
         return row;
     }
     for (const std::string_view word : std::span(words).subspan(2)) row.values.push_back(parse_expression(word, names));
@@ -81,30 +82,67 @@ void take_line(Outline& outline, Names& names, std::string_view line) {
     }
 }
 
-}  // namespace
+void take_line(ConfigType& type, const Names& names, std::string_view line) {
+    constexpr std::string_view parts =
+        "slides lists_layers lists_mlps has_no_head dense_first may_be_dense mtp_past_the_end named_mtp has_no_class "
+        "wraps_its_text";
+    const std::vector<std::string_view> words = words_in(line);
+    if (words.at(0) == "traits") {
+        for (const std::string_view word : std::span(words).subspan(1))
+            type.parts |= 1U << one_among<unsigned>(parts, word);
+    } else if (words[0] == "experts_are") {
+        type.experts = one_among<ExpertStyle>("none numbered short_names stacked transposed linear", words.at(1));
+    } else if (words[0] == "architecture" || words[0] == "layers") {
+        (words[0] == "layers" ? type.layers : type.architecture) = words.at(1);
+    } else {
+        type.rows.push_back(row_of(line, names));
+    }
+}
 
-Outline Outline::parse(std::string_view name, std::string_view text) {
+template <class Parsed>
+Parsed parse_one(std::string_view name, std::string_view text) {
     static const Names variables = names_of_variables();
-    Outline outline{.name = name};
+    Parsed parsed{.name = name};
     Names names = variables;
     for (const std::string_view line : steps_of(text, '\n')) {
         try {
-            if (!line.empty() && !line.starts_with('#')) take_line(outline, names, line);
+            if (!line.empty() && !line.starts_with('#')) take_line(parsed, names, line);
         } catch (const std::exception& error) {
             throw std::invalid_argument(fmt::format("the outline of {}, at '{}': {}", name, line, error.what()));
         }
     }
-    return outline;
+    return parsed;
 }
 
+template <class Parsed>
+std::vector<Parsed> parse_all(std::span<const OutlineText> texts) {
+    std::vector<Parsed> all;
+    for (const auto& [name, text] : texts) all.push_back(parse_one<Parsed>(name, text));
+    std::ranges::sort(all, {}, &Parsed::name);
+    return all;
+}
+
+}  // namespace
+
+Outline Outline::parse(std::string_view name, std::string_view text) { return parse_one<Outline>(name, text); }
+
 std::span<const Outline> all_outlines() {
-    static const std::vector<Outline> outlines = [] {
-        std::vector<Outline> all;
-        for (const auto& [name, text] : outline_texts) all.push_back(Outline::parse(name, text));
-        std::ranges::sort(all, {}, &Outline::name);
+    static const auto outlines = parse_all<Outline>(outline_texts);
+    return outlines;
+}
+
+std::span<const ConfigType> all_config_types() {
+    static const auto types = [] {
+        auto all = parse_all<ConfigType>(config_type_texts);
+        std::ranges::stable_partition(all, [](const ConfigType& type) { return type.name == "llama"; });
         return all;
     }();
-    return outlines;
+    return types;
+}
+
+const ConfigType* config_type_named(std::string_view name) {
+    const auto found = std::ranges::find(all_config_types(), name, &ConfigType::name);
+    return found == all_config_types().end() ? nullptr : &*found;
 }
 
 }  // namespace loadproof::cases

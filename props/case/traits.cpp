@@ -2,19 +2,18 @@
 
 #include <algorithm>
 
-#include "case/meanings.hpp"
 #include "case/types.hpp"
 
 namespace loadproof::cases {
 namespace {
 
-constexpr auto feature_names = std::to_array<std::string_view>({
-#define LOADPROOF_NAME(name) #name,
-    LOADPROOF_FEATURES(LOADPROOF_NAME)
-#undef LOADPROOF_NAME
+constexpr auto features = std::to_array<std::pair<std::string_view, const char*>>({
+#define FEATURE(name, meaning) {#name, meaning},
+#include "case/features.inc"
+#undef FEATURE
 });
 
-constexpr std::size_t first_damage = feature_names.size();
+constexpr std::size_t first_damage = features.size();
 constexpr std::size_t first_dtype = first_damage + all_damages.size();
 constexpr std::size_t first_ggml_type = first_dtype + dtypes.size();
 static_assert(first_ggml_type + ggml_types.size() <= Traits().size());
@@ -25,10 +24,10 @@ std::vector<Trait> list_traits() {
         {"only_subfolders", "exact_fit", "denied", "stated_key_type", "stated_value_type"});
     std::vector<Trait> traits;
     traits.reserve(Traits().size());
-    for (const std::string_view name : feature_names)
-        traits.push_back({std::string(name), feature, std::ranges::count(descriptions, name) == 0, meaning_of(name)});
+    for (const auto& [name, meaning] : features)
+        traits.push_back({std::string(name), feature, std::ranges::count(descriptions, name) == 0, meaning});
     for (const DamageFacts& facts : all_damages)
-        traits.push_back({std::string(facts.name), damage, true, meaning_of(facts.name)});
+        traits.push_back({std::string(facts.name), damage, true, std::string(facts.meaning)});
     const auto add_type = [&traits](const std::string& prefix, std::string_view name, bool is_plain) {
         traits.push_back({prefix + std::string(name), type, !is_plain, "a tensor has the type " + std::string(name)});
     };

@@ -142,8 +142,6 @@ Widths Widths::of(const Case& example) {
         example.gguf() != nullptr && is_like_deepseek && (decoder.blocks.size() == 26 || decoder.blocks.size() == 27);
     widths.query_rank = is_lite || decoder.architecture == "kimi-linear" ? 0 : (widths.embedding + 127) / 128 * 32;
     widths.kv_rank = decoder.mla ? decoder.value_length.value() : 64;
-    widths.rotated = decoder.rotated_length;
-    widths.unrotated = decoder.head_size;
     return widths;
 }
 

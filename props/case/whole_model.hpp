@@ -25,10 +25,6 @@ struct Widths {
     std::uint64_t convolved = 0;   // That, with the state's inputs that pass through the convolution too.
     std::uint64_t query_rank = 0;  // Zero where low-rank queries are not compressed.
     std::uint64_t kv_rank = 0;
-    std::uint64_t rotated = 32;     // Of each low-rank key,
-    std::uint64_t unrotated = 0;    // and the rest of it.
-    std::uint64_t small_rank = 32;  // Of the many lesser projections, whose rank is the model's to choose.
-    std::uint64_t indexer_heads = 2;
 
     [[nodiscard]] std::uint64_t used_experts() const { return std::clamp<std::uint64_t>(experts / 4, 1, 8); }
 

@@ -1,8 +1,6 @@
 // Cases around a real model: the same tensors in other files, with other neighbours, and with damage.
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "case/model_facts.hpp"
 #include "generate/generators.hpp"
 #include "manifest/open_model.hpp"

@@ -30,6 +30,25 @@ Outcome given_a_deployment(const Subject& subject, const Case& example) {
     return Check(deployer, TRY(answered(deployed)));
 }
 
+// These come back as they were stated, under one of their names. Any other may be lowered, rounded or left out.
+Outcome is_obeyed(const Deployment& asked, const Words& words) {
+    constexpr std::string_view kept =
+        "-ctk --cache-type-k,-ctv --cache-type-v,-np --parallel,--swa-full,--kv-unified,--cache-ram,--ctx-checkpoints,"
+        "--spec-type,--pipeline-parallel-size,--data-parallel-size,--enable-expert-parallel,"
+        "--tensor-parallel-size,--max-num-batched-tokens,--max-num-seqs,--kv-cache-dtype,--block-size,--enforce-eager,"
+        "--no-enable-prefix-caching,--disable-hybrid-kv-cache-manager,--language-model-only,--attention-backend,"
+        "--gpu-memory-utilization,--kv-cache-memory-bytes";
+    for (const std::string_view names : split(kept, ',')) {
+        const auto stated = value_of(names, asked.flags);
+        const auto given = value_of(names, words);
+        if (!stated || has_word("auto 0 1", *stated) ||
+            (given && (given == stated || stated->empty() || stated->starts_with('-'))))
+            continue;
+        return fail(Fault::violation, "{} was {}, and its flags have {}", names, *stated, given.value_or("none"));
+    }
+    return {};
+}
+
 Outcome need_never_falls(Deployer& deployer, const Deployed& deployed) {
     if (deployed.context == 0) return {};
     const Deployment own = deployed.spelt_out();
@@ -86,6 +105,13 @@ std::vector<std::string> steps_past_the_choices(const Deployed& deployed) {
     if (is_open("--max-model-len") && deployed.context < number_for("--max-model-len", deployed) + 1)
         steps.push_back(fmt::format("{} --tensor-parallel-size={} --max-num-seqs={}", length, gpus,
                                     number_for("--max-num-seqs", deployed)));
+    const std::uint64_t saved = number_for("--cache-ram", deployed);
+    const std::uint64_t checkpoints = number_for("--ctx-checkpoints", deployed);
+    const std::string own = fmt::to_string(fmt::join(deployed.flags, " "));
+    if (asked.engine == "llama.cpp" && is_open("--cache-ram", true) && saved < 8192)
+        steps.push_back(fmt::format("{} --cache-ram={}", own, saved + 1));
+    if (asked.engine == "llama.cpp" && is_open("--ctx-checkpoints", true) && checkpoints < 32)
+        steps.push_back(fmt::format("{} --ctx-checkpoints={}", own, checkpoints + 1));
     if (is_open("--tensor-parallel-size") && gpus > 1)
         steps.push_back(fmt::format("{} --tensor-parallel-size={}", context_of(deployed.context, asked), gpus / 2));
     return steps;
@@ -94,7 +120,8 @@ std::vector<std::string> steps_past_the_choices(const Deployed& deployed) {
 Outcome chooses_the_most(Deployer& deployer, const Deployed& deployed) {
     if (deployed.plan.verdict != Verdict::fits) return {};
     for (const std::string& step : steps_past_the_choices(deployed)) {
-        if (fits(deployer.plan(with_flags(deployed.deployment, step))))
+        const bool is_whole = step.starts_with(deployed.flags.front() + ' ');
+        if (fits(deployer.plan(with_flags(is_whole ? deployed.spelt_out() : deployed.deployment, step))))
             return fail(Fault::overcount, "it chose {}, but {} fits too", fmt::join(deployed.flags, " "), step);
     }
     return {};
@@ -173,10 +200,32 @@ Outcome surroundings_count(Deployer& deployer, const Deployed& deployed) {
         return fail(Fault::violation, "with {} it {}", what,
                     has_word(engines, asked.engine) ? "still fits" : "no longer fits");
     }
+    return {};
+}
+
+// Where no rule applies, the weights alone may deny a launch, but never one that the rules admit.
+Outcome weights_alone_agree(Deployer& /*deployer*/, const Deployed& deployed) {
     const Result<EnginePlan> bare =
         deployed.engine->plan_weights_alone(*deployed.estimate, deployed.machine, deployed.reserves, {});
-    if (!bare || bare->plan.verdict == Verdict::undecided) return {};
-    return fail(Fault::violation, "it fits, and by its weights alone it is not undecided");
+    if (!bare) return {};
+    if (bare->plan.verdict == Verdict::fits ||
+        (bare->plan.verdict == Verdict::does_not_fit && deployed.plan.verdict == Verdict::fits))
+        return fail(Fault::violation, "it is {}, and by its weights alone {}", name_of(deployed.plan.verdict),
+                    name_of(bare->plan.verdict));
+    return bare->command.empty() ? Outcome() : is_obeyed(deployed.deployment, bare->command);
+}
+
+Outcome obeys_its_flags(Deployer& deployer, const Deployed& deployed) {
+    TRY(is_obeyed(deployed.deployment, deployed.flags));
+    for (const std::string& word : deployed.deployment.flags) {
+        if (!word.contains('=') || word.starts_with("--with")) continue;
+        for (const char* value : {"=-7", "=1x!", "=99999999999999999999999"}) {
+            const std::string wrong = word.substr(0, word.find('=')) + value;
+            if (deployer.plan(with_flags(deployed.deployment, wrong)))
+                return fail(Fault::fail_open, "it took {}", wrong);
+        }
+    }
+    return {};
 }
 
 Outcome damage_is_refused(const Subject& subject, const Case& example) {
@@ -238,6 +287,10 @@ std::vector<Law> engine_laws() {
             "memory_wraps", not_monotone);
         add("surroundings", "what the shell would change withholds a yes, and nothing else does",
             given_a_deployment<surroundings_count>, "ignores_the_shell", violation);
+        add("obeys_flags", "a stated flag is kept, and a value that is none is refused",
+            given_a_deployment<obeys_its_flags>, "forgets_a_flag", violation);
+        add("weights_alone", "the weights alone deny nothing that fits, and admit nothing",
+            given_a_deployment<weights_alone_agree>, "untried_yes", violation);
         add("plans_no_damage", "a damaged model is refused with its code", damage_is_refused, "overlooks_damage",
             fail_open);
         Recipe& damaged = laws.back().recipe;

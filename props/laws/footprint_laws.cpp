@@ -35,6 +35,35 @@ Outcome pool_adds_up(const Pool& pool, const Deployed& deployed) {
                 most.count());
 }
 
+// Where an engine states allowances, its room is what they leave, and a cache that it sizes by itself fills that.
+Outcome allowances_add_up(const Deployed& deployed) {
+    const Json json = deployed.json();
+    if (!json.contains("vllm") || deployed.machine.is_unified || deployed.reserves.limit) return {};
+    std::uint64_t measured = 0;
+    std::uint64_t outside = 0;
+    for (const Json& each : json["vllm"]["allowances"]) {
+        if (each["low_bytes"] > each["high_bytes"]) return fail(Fault::violation, "an allowance ends below its start");
+        (has_word("context_and_nccl after_profiling", each["name"].get<std::string>()) ? outside : measured) +=
+            each["high_bytes"].get<std::uint64_t>();
+    }
+    const Pool& pool = deployed.plan.pools.front();
+    const std::uint64_t memory = deployed.machine.devices.front().card->memory.count();
+    const bool is_stated = value_of("--kv-cache-memory-bytes", deployed.flags).has_value();
+    const double share = is_stated ? 1 : json["launch"]["gpu_memory_utilization"].get<double>();
+    const std::uint64_t room =
+        std::min(memory - std::min(memory, outside), static_cast<std::uint64_t>(static_cast<double>(memory) * share));
+    TRY(compare_count("room_bytes", room - std::min(room, measured), pool.room.bytes->count()));
+    if (deployed.plan.verdict != Verdict::fits) return {};
+    if (json["vllm"]["concurrency"] < 1 || json["vllm"]["starts"] == false)
+        return fail(Fault::false_admission, "it fits, and holds no request");
+    if (is_stated || json["launch"]["pipeline_parallel_size"] > 1) return {};
+    const std::uint64_t cache =
+        std::ranges::find(deployed.plan.allocations, Purpose::cache, &Charge::purpose)->bytes.count();
+    const std::uint64_t block = cache / json["vllm"]["num_blocks"].get<std::uint64_t>();
+    if (pool.need.count() + block + (2_MiB).count() > pool.room.bytes->count()) return {};
+    return fail(Fault::undercount, "its cache leaves room for another block");
+}
+
 Outcome says(const Json& json, const std::string& pointer, const Json& expected) {
     const Json said = json.value(Json::json_pointer(pointer), Json());
     if (said == expected) return {};
@@ -90,6 +119,7 @@ Outcome adds_up(Deployer& /*deployer*/, const Deployed& deployed) {
             return fail(Fault::violation, "{} is allocated twice", each.name);
     }
     for (const Pool& pool : plan.pools) TRY(pool_adds_up(pool, deployed));
+    TRY(allowances_add_up(deployed));
     if (plan.verdict != Verdict::fits || (plan.doubts.empty() && plan.open_questions.empty() && plan.remedies.empty()))
         return {};
     return fail(Fault::violation, "it fits, and yet has a doubt, an open question or a remedy");
@@ -114,6 +144,17 @@ Outcome reports_agree(Deployer& /*deployer*/, const Deployed& deployed) {
         TRY(says(json, fmt::format("/allocations/{}/charged_bytes", at++), each.charged_bytes.count()));
     for (std::size_t at = 0; const Remedy& remedy : plan.remedies)
         TRY(says(json, fmt::format("/would_fit/{}/flags", at++), due.emplace_back(remedy.flags)));
+    for (const Json& each : json.value("/vllm/allowances"_json_pointer, Json::array())) {
+        for (const char* end : {"low_bytes", "high_bytes"})
+            due.push_back(in_binary_units(Bytes::of(each.at(end)).value()));
+    }
+    for (const char* pointer : {"/vllm/tokens", "/vllm/tokens_at_most", "/vllm/num_blocks", "/launch/context"}) {
+        if (const Json count = json.value(Json::json_pointer(pointer), Json());
+            count.is_number() && !deployed.command.empty())
+            due.push_back(grouped(count));
+    }
+    if (const Pool& first = plan.pools.front(); first.room.bytes && deployed.machine.has_device())
+        due.push_back(in_binary_units(*first.room.bytes));
     if (!deployed.command.empty()) TRY(says(json, "/command", deployed.command));
     for (const auto& lines : {plan.advice, deployed.command}) std::ranges::copy(lines, std::back_inserter(due));
     due.emplace_back(std::array{"fits\n", "undecided: ", "does not fit: "}.at(std::to_underlying(plan.verdict)));

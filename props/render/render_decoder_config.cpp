@@ -1,5 +1,4 @@
 // A decoder as transformers describes it.
-#include <map>
 
 #include <fmt/ranges.h>
 

@@ -58,8 +58,7 @@ public:
                               : joined(std::string_view(experts_.nested_config ? "model.language_model." : "model."),
                                        "layers.", layer);
         start_ += experts_.short_names ? ".block_sparse_moe.experts." : ".mlp.experts.";
-        if (example.body() != nullptr)
-            start_ = joined(layer_prefix(example, layer), config_type_of(example).block, ".experts.");
+        if (example.body() != nullptr) start_ = prefix_of_experts(example, layer);
     }
 
     std::vector<Tensor> all() {

@@ -1,6 +1,5 @@
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <set>
 
 #include "case/model_facts.hpp"

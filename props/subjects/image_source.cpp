@@ -1,7 +1,5 @@
 #include "subjects/image_source.hpp"
 
-#include <algorithm>
-
 #include "io/subfolder.hpp"
 
 namespace loadproof::subjects {

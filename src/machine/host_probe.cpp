@@ -1,7 +1,5 @@
 #include "machine/host_probe.hpp"
 
-#include <array>
-
 #include "core/text.hpp"
 #include "machine/proc_text.hpp"
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <chrono>
-#include <functional>
-
 #include "estimate/estimate.hpp"
 
 namespace loadproof {

@@ -1,6 +1,5 @@
 #include "remote/url.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <memory>
 

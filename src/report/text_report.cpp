@@ -1,7 +1,6 @@
 #include "report/text_report.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"

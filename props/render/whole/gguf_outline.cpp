@@ -10,44 +10,6 @@ namespace {
 
 using Kind = OutlineRow::Kind;
 
-// The values of `outline_variables`, in their order.
-class OutlineValues {
-public:
-    OutlineValues(const Case& example, std::size_t block) {
-        const Decoder& it = example.decoder.value();
-        const Widths widths = Widths::of(example);
-        const Heads heads = heads_in(it, block);
-        const auto full_blocks =
-            static_cast<std::uint64_t>(std::ranges::count(it.blocks, Mixer::attention, &Block::mixer));
-        is_mtp_ = outline_of(it.architecture)->has(mtp_blocks) && block + it.tail >= it.blocks.size();
-        const Mixer mixer = is_mtp_ ? Mixer::attention : true_mixer(it, block);
-        add(widths.embedding, it.heads, it.head_size, widths.vocabulary, widths.feed_forward, widths.experts,
-            widths.used_experts(), widths.expert, it.blocks.size(), leading_dense_layers(*example.geometry()),
-            full_blocks, it.trained_context, it.body->is_tied);
-        add(widths.inner, widths.convolved, it.state_size, it.conv_kernel, it.groups, it.mla, widths.rotated,
-            widths.query_rank, widths.kv_rank, it.indexer_length.value_or(0), it.key_length.value_or(it.head_size),
-            it.blocks.front().kv_heads);
-        add(block, heads.kv_heads, heads.key, heads.value, mixer <= Mixer::sliding, mixer == Mixer::recurrent,
-            !example.geometry()->layers[block].is_dense(), is_mtp_, shares_its_cache(it, block));
-    }
-
-    [[nodiscard]] bool is_mtp() const { return is_mtp_; }
-    [[nodiscard]] bool admit(const OutlineRow& row) const { return !row.condition || row.condition(values_) != 0; }
-
-    [[nodiscard]] std::vector<std::uint64_t> of(const OutlineRow& row) const {
-        std::vector<std::uint64_t> numbers;
-        numbers.reserve(row.values.size());
-        for (const Expression& value : row.values) numbers.push_back(static_cast<std::uint64_t>(value(values_)));
-        return numbers;
-    }
-
-private:
-    void add(auto... values) { values_.insert(values_.end(), {static_cast<std::int64_t>(values)...}); }
-
-    std::vector<std::int64_t> values_;
-    bool is_mtp_ = false;
-};
-
 std::vector<std::uint64_t> in_each_block(const OutlineRow& row, const Case& example) {
     std::vector<std::uint64_t> numbers;
     for (std::size_t block = 0; block < example.decoder->blocks.size(); ++block) {
@@ -65,7 +27,8 @@ void write_key(GgufWriter& writer, const std::string& key, const OutlineRow& row
         case Kind::hashes: return writer.numbers(key, GgufWriter::u64, values);
         case Kind::by_block: return writer.numbers(key, GgufWriter::u32, in_each_block(row, example));
         case Kind::flag: return writer.number(key, GgufWriter::boolean, values.front());
-        case Kind::fraction: return writer.number(key, GgufWriter::f32, std::bit_cast<std::uint32_t>(row.fraction));
+        case Kind::fraction:
+            return writer.number(key, GgufWriter::f32, std::bit_cast<std::uint32_t>(std::stof(std::string(row.text))));
         default: return writer.numbers(key, GgufWriter::boolean, in_each_block(row, example));
     }
 }

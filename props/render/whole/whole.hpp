@@ -8,6 +8,20 @@
 
 namespace loadproof::cases {
 
+// The values of `outline_variables` in one block. In safetensors the MTP layer is the one past the last.
+class OutlineValues {
+public:
+    OutlineValues(const Case& example, std::size_t block);
+
+    [[nodiscard]] bool is_mtp() const { return is_mtp_; }
+    [[nodiscard]] bool admit(const OutlineRow& row) const { return !row.condition || row.condition(values_) != 0; }
+    [[nodiscard]] std::vector<std::uint64_t> of(const OutlineRow& row) const;
+
+private:
+    std::vector<std::int64_t> values_;
+    bool is_mtp_ = false;
+};
+
 // Adds a block's routed experts, with whatever damage they have.
 using AddExperts = std::function<void(std::size_t block)>;
 
@@ -19,12 +33,10 @@ void write_whole_keys(GgufWriter& writer, const Case& example);
 // The model with every tensor dealt into its shards.
 [[nodiscard]] SafetensorsModel with_whole_tensors(const Case& example);
 
-// "model.layers.7.", or for the layer past the last that of the MTP layer.
-[[nodiscard]] std::string layer_prefix(const Case& example, std::size_t layer);
+// What the names of a layer's routed experts start with, as "model.layers.7.mlp.experts.".
+[[nodiscard]] std::string prefix_of_experts(const Case& example, std::size_t layer);
 
 [[nodiscard]] std::string whole_config(const Case& example);
-
-inline constexpr std::uint64_t qwen3_tower_width = 1152;
 
 // The tensors of a model in bfloat16, in the body's own precision and quantisation.
 [[nodiscard]] std::vector<Tensor> as_served(std::vector<Tensor> tensors, const Body& body);

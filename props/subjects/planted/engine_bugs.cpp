@@ -38,6 +38,8 @@ void advise_untried(Deployed& deployed) {
     deployed.plan.remedies.push_back({"shorter_context", fmt::format("{} 1024", context_flag_of(deployed.deployment))});
 }
 
+void admit_untried(Deployed& deployed) { deployed.plan.verdict = Verdict::fits; }
+
 void forget_the_cache_type(Deployed& deployed) {
     deployed.flags = flags_without(deployed.flags, "-ctk -ctv --cache-type-k --cache-type-v --kv-cache-dtype");
 }
@@ -93,6 +95,7 @@ std::vector<PlantedBug> planted_engine_bugs() {
         {"context_wraps", "keeps the context in too few bits", wrap_the_context},
         {"stops_short", "ends its search for the longest context two steps early", stop_short},
         {"untried_remedy", "advises a shorter context without trying it", after_planning<advise_untried>},
+        {"untried_yes", "admits whatever it has planned", after_planning<admit_untried>},
         {"forgets_a_flag", "leaves the cache's type out of the flags that it gives",
          after_planning<forget_the_cache_type>},
         {"memory_wraps", "keeps a GPU's memory in 36 bits", wrap_the_memory},

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "checkpoint/file_names.hpp"
-#include "core/text.hpp"
 #include "io/text_file.hpp"
 #include "subjects/planted/planted.hpp"
 #include "subjects/source_proxy.hpp"

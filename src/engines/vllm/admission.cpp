@@ -1,3 +1,5 @@
+// Restates get_kv_cache_configs in vllm/v1/core/kv_cache_planning.py, and resolve_cudagraph_mode_and_sizes in
+// vllm/config/compilation.py.
 #include "engines/vllm/admission.hpp"
 
 #include "core/size_text.hpp"

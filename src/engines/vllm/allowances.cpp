@@ -1,3 +1,4 @@
+// Restates determine_available_memory in vllm/v1/worker/gpu_worker.py.
 #include "engines/vllm/allowances.hpp"
 
 #include <bit>

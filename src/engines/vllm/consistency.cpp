@@ -1,7 +1,5 @@
 #include "engines/vllm/consistency.hpp"
 
-#include <map>
-
 #include "core/text.hpp"
 #include "engines/vllm/setup.hpp"
 

@@ -1,3 +1,4 @@
+// Restates _get_and_verify_max_len and get_head_size in vllm/config/model.py.
 #include "engines/vllm/geometry.hpp"
 
 #include <cmath>

@@ -1,3 +1,4 @@
+// Restates create_weights and process_weights_after_loading in vllm/model_executor/layers/quantization/*.py.
 #include "engines/vllm/kernels.hpp"
 
 #include <numeric>

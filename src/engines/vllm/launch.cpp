@@ -1,3 +1,4 @@
+// Restates add_cli_args in vllm/engine/arg_utils.py.
 #include "engines/vllm/launch.hpp"
 
 #include <charconv>

@@ -1,3 +1,4 @@
+// Restates _TEXT_GENERATION_MODELS in vllm/model_executor/models/registry.py.
 #include "engines/vllm/model_classes.hpp"
 
 #include "core/text.hpp"

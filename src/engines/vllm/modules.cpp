@@ -1,3 +1,4 @@
+// Restates load_weights in vllm/model_executor/models/*.py.
 #include "engines/vllm/modules.hpp"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Restates get_kv_cache_groups and estimate_max_model_len in vllm/v1/core/kv_cache_planning.py, and
+// max_memory_usage_bytes in vllm/v1/kv_cache_interface.py.
 #include "engines/vllm/paged_cache.hpp"
 
 #include <map>

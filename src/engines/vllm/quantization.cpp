@@ -1,3 +1,4 @@
+// Restates from_config in vllm/model_executor/layers/quantization/*.py.
 #include "engines/vllm/quantization.hpp"
 
 #include "core/text.hpp"

@@ -1,3 +1,5 @@
+// Restates QKVParallelLinear and RowParallelLinear in vllm/model_executor/layers/linear.py, make_layers in
+// vllm/model_executor/models/utils.py, and get_rope in vllm/model_executor/layers/rotary_embedding/__init__.py.
 #include "engines/vllm/rank_weights.hpp"
 
 #include "engines/vllm/kernels.hpp"

@@ -1,3 +1,4 @@
+// Restates request_memory in vllm/v1/worker/utils.py, and determine_available_memory in vllm/v1/worker/gpu_worker.py.
 #include "engines/vllm/scenario.hpp"
 
 namespace loadproof::vllm {

@@ -1,3 +1,5 @@
+// Restates verify_with_parallel_config in vllm/config/model.py, get_pp_indices in vllm/distributed/utils.py,
+// _get_backend_priorities in vllm/platforms/cuda.py, and get_batch_defaults in vllm/engine/arg_utils.py.
 #include "engines/vllm/setup.hpp"
 
 #include "core/text.hpp"

@@ -1,3 +1,4 @@
+// Restates _prepare_weights in vllm/model_executor/model_loader/default_loader.py.
 #include "engines/vllm/stored_weights.hpp"
 
 #include <map>

@@ -1,3 +1,5 @@
+// Restates llama_init_from_model in src/llama-context.cpp, and llama_kv_cache_iswa::llama_kv_cache_iswa in
+// src/llama-kv-cache-iswa.cpp.
 #include "engines/llama_cpp/cache/cache.hpp"
 
 #include <algorithm>

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <optional>
 #include <span>
-#include <string>
 
 #include "engines/llama_cpp/cache/cache_shape.hpp"
 

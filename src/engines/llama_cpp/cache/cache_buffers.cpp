@@ -1,3 +1,5 @@
+// Restates llama_kv_cache::llama_kv_cache in src/llama-kv-cache.cpp, llama_memory_recurrent::llama_memory_recurrent in
+// src/llama-memory-recurrent.cpp, and ggml_backend_cuda_buffer_type_get_alloc_size in ggml/src/ggml-cuda/ggml-cuda.cu.
 #include "engines/llama_cpp/cache/cache_buffers.hpp"
 
 #include <bit>

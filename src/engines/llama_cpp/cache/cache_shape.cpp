@@ -1,3 +1,4 @@
+// Restates llama_model::create_memory in src/llama-model.cpp, and load_arch_hparams in src/models/*.cpp.
 #include "engines/llama_cpp/cache/cache_shape.hpp"
 
 #include "core/limits.hpp"

@@ -1,3 +1,4 @@
+// Restates set_gguf_parameters in conversion/*.py.
 #include <algorithm>
 
 #include "core/limits.hpp"

@@ -1,3 +1,4 @@
+// Restates llama_model_loader::get_key_or_arr in src/llama-model-loader.cpp.
 #include "engines/llama_cpp/cache/model_keys.hpp"
 
 #include "core/limits.hpp"

@@ -1,3 +1,4 @@
+// Restates llama_hparams::n_embd_r and n_embd_s in src/llama-hparams.cpp.
 #include "engines/llama_cpp/cache/layer_parts.hpp"
 
 namespace loadproof::llama_cpp {

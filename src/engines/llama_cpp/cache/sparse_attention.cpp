@@ -1,3 +1,5 @@
+// Restates llama_kv_cache_dsa::llama_kv_cache_dsa in src/llama-kv-cache-dsa.cpp, and
+// llama_kv_cache_dsv4::llama_kv_cache_dsv4 in src/llama-kv-cache-dsv4.cpp.
 #include "engines/llama_cpp/cache/layer_parts.hpp"
 
 namespace loadproof::llama_cpp {

@@ -1,3 +1,4 @@
+// Restates set_gguf_parameters in conversion/*.py.
 #include "core/text.hpp"
 #include "engines/llama_cpp/cache/cache_shape.hpp"
 #include "engines/llama_cpp/cache/config_keys.hpp"

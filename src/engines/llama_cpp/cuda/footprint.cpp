@@ -1,3 +1,4 @@
+// Restates llama_model_base::load_tensors in src/llama-model.cpp.
 #include "engines/llama_cpp/cuda/footprint.hpp"
 
 namespace loadproof::llama_cpp {

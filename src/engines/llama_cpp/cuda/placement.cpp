@@ -1,3 +1,4 @@
+// Restates get_layer_buft_list in src/llama-model.cpp.
 #include "engines/llama_cpp/cuda/placement.hpp"
 
 #include <algorithm>

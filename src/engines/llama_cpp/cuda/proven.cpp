@@ -1,3 +1,5 @@
+// Restates ggml_backend_cuda_device_supports_op in ggml/src/ggml-cuda/ggml-cuda.cu, and ggml_cuda_get_best_fattn_kernel
+// in ggml/src/ggml-cuda/fattn.cu.
 #include "engines/llama_cpp/cuda/proven.hpp"
 
 #include <functional>

@@ -1,3 +1,5 @@
+// Restates ggml_cuda_mul_mat and ggml_cuda_mul_mat_id in ggml/src/ggml-cuda/ggml-cuda.cu, ggml_cuda_mul_mat_q in
+// ggml/src/ggml-cuda/mmq.cu, and launch_fattn in ggml/src/ggml-cuda/fattn-common.cuh.
 #include "core/text.hpp"
 #include "engines/llama_cpp/graph/step.hpp"
 

@@ -1,3 +1,5 @@
+// Restates llama_context::sched_reserve in src/llama-context.cpp, ggml_backend_sched_split_graph in
+// ggml/src/ggml-backend.cpp, and ggml_gallocr_alloc_graph_impl in ggml/src/ggml-alloc.c.
 #include "engines/llama_cpp/graph/context_costs.hpp"
 
 #include <numeric>

@@ -1,3 +1,4 @@
+// Restates llm_graph_context::build_ffn and build_moe_ffn in src/llama-graph.cpp.
 #include "engines/llama_cpp/graph/step.hpp"
 
 namespace loadproof::llama_cpp {

@@ -1,3 +1,4 @@
+// Restates llama_context::graph_max_nodes in src/llama-context.cpp, and ggml_hash_size in ggml/src/ggml.c.
 #include "engines/llama_cpp/graph/graph_table.hpp"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Restates llama_model_loader::create_tensor in src/llama-model-loader.cpp, and load_arch_tensors in src/models/*.cpp.
 #include "engines/llama_cpp/graph/loaded_model.hpp"
 
 #include "core/text.hpp"

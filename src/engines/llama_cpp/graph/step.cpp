@@ -1,3 +1,4 @@
+// Restates llm_graph_context::build_attn and build_attn_mha in src/llama-graph.cpp.
 #include "engines/llama_cpp/graph/step.hpp"
 
 #include "core/text.hpp"

@@ -1,3 +1,4 @@
+// Restates common_params_parse_ex and common_params_apply_system_config in common/arg.cpp.
 #include "engines/llama_cpp/server/inherited.hpp"
 
 #include "core/text.hpp"

@@ -1,3 +1,4 @@
+// Restates common_params_parser_init in common/arg.cpp, and llama_context::llama_context in src/llama-context.cpp.
 #include "engines/llama_cpp/server/launch.hpp"
 
 #include <charconv>

@@ -1,3 +1,5 @@
+// Restates server_prompt_cache::alloc in tools/server/server-slot-sched.cpp, create_checkpoint in
+// tools/server/server-context.cpp, and llama_kv_cache::state_write in src/llama-kv-cache.cpp.
 #include "engines/llama_cpp/server/saved_state.hpp"
 
 #include "engines/llama_cpp/cuda/allocations.hpp"

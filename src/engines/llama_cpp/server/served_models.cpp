@@ -1,3 +1,4 @@
+// Restates load_model in tools/server/server-context.cpp.
 #include "engines/llama_cpp/server/served_models.hpp"
 
 #include "engines/llama_cpp/cache/model_cache.hpp"
