@@ -12,8 +12,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 CORES = len(os.sched_getaffinity(0))
-# The folders of src/ whose coverage and mutants are measured.
-MEASURED = ("core", "io", "formats", "checkpoint", "model", "machine", "plan", "engines", "estimate")
+CORPUS = [ROOT / "corpus" / name for name in ("regressions", "models", "rehearsed", "released", "fuzz", "traces")]
 Report = dict[str, Any]
 
 
@@ -56,6 +55,12 @@ def measure_build(*targets: str) -> Path:
     install("test")
     subprocess.run([ROOT / "scripts/build", "measure", *targets], check=True)
     return ROOT / "build/measure"
+
+
+def folder_of(path: Path) -> str:
+    """The folder of src/ that a file is scored under. Each engine counts as one."""
+    steps = path.relative_to(ROOT / "src").parts[:-1]
+    return "/".join(steps[: 2 if steps[0] == "engines" else 1])
 
 
 def hardware() -> str:

@@ -5,18 +5,18 @@ import json
 import os
 import subprocess
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from common import MEASURED, ROOT, measure_build, publish, table
+from common import CORPUS, ROOT, folder_of, measure_build, publish, table
 
 
 def exported_profile(program: Path, scratch: Path) -> Any:
     # %c keeps the counters in the file itself, since workers end by _exit or are killed.
     environment = {**os.environ, "LLVM_PROFILE_FILE": str(scratch / "%c%m.profraw")}
-    for words in (["check", "--out", scratch], ["replay", ROOT / "corpus"]):
+    for words in (["check", "--out", scratch], ["replay", *CORPUS]):
         subprocess.run([program, *map(str, words)], env=environment, stdout=subprocess.DEVNULL, check=True)
     merged = scratch / "merged.profdata"
     subprocess.run(["llvm-profdata-19", "merge", "-o", merged, *scratch.glob("*.profraw")], check=True)
@@ -40,13 +40,12 @@ def branches_in(file: Any) -> Iterator[tuple[int, str, bool]]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         profile = exported_profile(measure_build("loadproof") / "loadproof", Path(scratch))
-    counts: dict[str, Counter[str]] = {folder: Counter() for folder in (*MEASURED, "all")}
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
     for file in profile["files"]:
         path = (ROOT / "build/measure" / file["filename"]).resolve()
-        own = next((folder for folder in MEASURED if path.is_relative_to(ROOT / "src" / folder)), None)
-        if own is None:
+        if not path.is_relative_to(ROOT / "src"):
             continue
-        for folder in (own, "all"):
+        for folder in (folder_of(path), "src"):
             counts[folder].update({key: file["summary"]["branches"][key] for key in ("count", "covered")})
         for line, way, is_taken in branches_in(file):
             if not is_taken:
@@ -55,6 +54,7 @@ if __name__ == "__main__":
                 )
     rows = [
         (folder, f"{n['covered']:,} of {n['count']:,}", f"{n['covered'] / n['count']:.1%}")
-        for folder, n in counts.items()
+        for folder, n in sorted(counts.items(), key=lambda each: (each[0] == "src", each[0]))
+        if n["count"] > 0
     ]
     publish("benchmarks.md", "coverage", table(("Folder", "Branches", "Covered"), rows))

@@ -11,15 +11,16 @@ from functools import cache
 from pathlib import Path
 
 from bounded import fails_within_bounds
-from common import ROOT
+from common import CORPUS, ROOT
 from mutants import Mutant
 
 COMPILE = ["clang++-19", "-std=c++23", "-w", "-fPIC", "-D_GLIBCXX_ASSERTIONS", "-DFMT_SHARED", f"-I{ROOT}/src"]
 COMPILE += ["-DSIMDJSON_THREADS_ENABLED=1", "-ferror-limit=1", "-fpch-instantiate-templates"]
+COMPILE += [f"-I{ROOT}/src/capi/include", '-DLOADPROOF_VERSION="0"']
 CLI_TESTS = [
     ROOT / f"tests/cli/test_{name}.py"
-    for name in ("estimate_gguf", "estimate_safetensors", "stored_experts", "cache", "plan", "limits")
-]
+    for name in ("estimate_gguf", "estimate_safetensors", "stored_experts", "cache", "plan", "limits", "remote")
+] + [ROOT / "tests/cli/llama_cpp", ROOT / "tests/cli/vllm"]
 
 
 @cache
@@ -31,8 +32,8 @@ def link_command(build: Path, program: str) -> list[str]:
 class Bench:
     """Links one mutated file over the originals in the measure build."""
 
-    def __init__(self, build: Path, headers: Path, scratch: Path) -> None:
-        self.build, self.headers, self.scratch = build, headers, scratch
+    def __init__(self, build: Path, headers: Path, scratch: Path, laws_only: bool) -> None:
+        self.build, self.headers, self.scratch, self.laws_only = build, headers, scratch, laws_only
         (scratch / "CMakeCache.txt").touch()
 
     def end_of(self, mutant: Mutant) -> str | None:
@@ -52,7 +53,7 @@ class Bench:
             raise
 
     def kept(self, path: Path, kind: str) -> Path:
-        return self.headers / f"{path.parent.name}-{path.stem}.{kind}"
+        return self.headers / f"{'-'.join(path.relative_to(ROOT).with_suffix('').parts)}.{kind}"
 
     def prepare(self, path: Path) -> None:
         """Precompiles the file's headers, and notes what the original compiles to."""
@@ -93,20 +94,22 @@ class Bench:
         return fails_within_bounds(command, {"LOADPROOF_BUILD": str(self.scratch), "LLVM_PROFILE_FILE": os.devnull})
 
     def killer(self) -> str | None:
-        """What the mutant that was compiled last fails first. Those that kill the most in the least time come first."""
+        """What the mutant that was compiled last fails first. All the laws come before anything else."""
         program = self.linked("loadproof")
-        check = [program, "check", "--fail-fast", "--shrink-steps", 0, "--timeout", 3, "--jobs", 1, "--cases"]
-        unit = ["--gtest_fail_fast", "--gtest_filter=-*Planted*:*Canary*:Campaign*:Kept*:Laws*:Rapid*:Wording.OfEach*"]
+        check = [program, "check", "--fail-fast", "--shrink-steps", 0, "--timeout", 3, "--jobs", 1]
+        unit = ["--gtest_fail_fast", "--gtest_filter=-*Planted*:*Canary*:Campaign*:Kept*:Laws*:Rapid*"]
         stages: list[tuple[str, Callable[[], Sequence[object]]]] = [
-            ("laws", lambda: [*check, 30]),
-            ("tests", lambda: [self.linked("unit_tests"), *unit]),
-            ("laws", lambda: [*check, 200, "--seed", 2]),
-            ("tests", lambda: ["pytest-3", "-x", "-k", "not two_million and not verify", *CLI_TESTS]),
-            ("tests", lambda: [self.scratch / "unit_tests", "--gtest_filter=Wording.OfEach*"]),
-            ("corpus", lambda: [program, "replay", "--timeout", 3, ROOT / "corpus"]),
-            ("tests", lambda: [self.linked("fault_tests"), "--gtest_fail_fast"]),
-            ("laws", lambda: [*check, 2000, "--seed", 3]),
+            ("laws", lambda: [*check, "--cases", 10]),
+            ("judged", lambda: [program, "replay", "--only", "stored_answer", "--fail-fast", ROOT / "corpus/traces"]),
+            ("laws", lambda: [*check, "--cases", 200, "--seed", 2]),
         ]
+        others: list[tuple[str, Callable[[], Sequence[object]]]] = [
+            ("corpus", lambda: [program, "replay", "--timeout", 3, "--fail-fast", *CORPUS[:-1]]),
+            ("tests", lambda: [self.linked("unit_tests"), *unit]),
+            ("tests", lambda: ["pytest-3", "-x", "-k", "not two_million and not verify", *CLI_TESTS]),
+            ("tests", lambda: [self.linked("fault_tests"), "--gtest_fail_fast"]),
+        ]
+        stages += [] if self.laws_only else others
         for name, command in stages:
             words = command()
             # Twice, so that a busy moment cannot pass for a hang.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import MEASURED, ROOT
+from common import ROOT
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def code_of(text: str) -> str:
 def all_mutants() -> Iterator[Mutant]:
     from universalmutator.mutator import mutants_regexp
 
-    for path in sorted(path for folder in MEASURED for path in (ROOT / "src" / folder).rglob("*.cpp")):
+    for path in sorted((ROOT / "src").rglob("*.cpp")):
         lines = path.read_text().splitlines(keepends=True)
         with contextlib.redirect_stdout(io.StringIO()):
             found = mutants_regexp(

@@ -13,18 +13,17 @@ from dataclasses import astuple
 from itertools import islice
 from pathlib import Path
 
-from common import CORES, ROOT, measure_build, publish, run_in_venv, table
+from common import CORES, ROOT, folder_of, measure_build, publish, run_in_venv, table
 from mutant_bench import Bench
 from mutants import Mutant, all_mutants
 
-KILLERS = ("laws", "corpus", "tests")
 
 
-def ends_of(mutants: list[Mutant], jobs: int) -> Iterator[tuple[Mutant, str]]:
+def ends_of(mutants: list[Mutant], jobs: int, laws_only: bool) -> Iterator[tuple[Mutant, str]]:
     """In their own order, so that the sample does not depend on the number of jobs."""
-    build = measure_build("loadproof", "unit_tests", "fault_tests")
+    build = measure_build("loadproof", *([] if laws_only else ["unit_tests", "fault_tests"]))
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(jobs) as pool:
-        idle = [Bench(build, Path(scratch), Path(tempfile.mkdtemp(dir=scratch))) for _ in range(jobs)]
+        idle = [Bench(build, Path(scratch), Path(tempfile.mkdtemp(dir=scratch)), laws_only) for _ in range(jobs)]
         idle[0].prepare(mutants[0].file)
         if idle[0].killer():
             sys.exit("the unchanged source does not pass, so a failure would prove nothing")
@@ -52,13 +51,18 @@ def shown(ends: Iterable[tuple[Mutant, str]]) -> Iterator[tuple[Mutant, str]]:
         yield mutant, end
 
 
-def scores(seed: int, ends: Counter[str]) -> str:
-    killed = sum(ends[killer] for killer in KILLERS)
-    counts = {"Seed": seed, "Mutants": ends.total()}
-    counts |= {"Killed by laws": ends["laws"], "By the corpus": ends["corpus"], "By tests": ends["tests"]}
-    counts |= {"Alike at `-O2`": ends["alike"], "Listed as equivalent": ends["listed"], "Survived": ends["survived"]}
-    shares = f"{killed / ends.total():.1%}", f"**{killed / (killed + ends['survived']):.1%}**"
-    return table([*counts, "Killed, of all", "Of those not equivalent"], [[*counts.values(), *shares]])
+def row(name: str, ends: Counter[str]) -> list[object]:
+    counts = [ends["laws"], ends["judged"], ends["corpus"] + ends["tests"], ends["alike"] + ends["listed"], ends["survived"]]
+    return [name, ends.total(), *counts, f"{(ends['laws'] + ends['judged']) / ends.total():.0%}"]
+
+
+def scores(seed: int, ends: list[tuple[Mutant, str]]) -> str:
+    heading = ["Folder", "Mutants", "Generated laws", "Recorded judges", "Corpus and tests", "Equivalent", "Left", "Laws kill"]
+    rows = [
+        row(folder, Counter(labelled(*each) for each in ends if folder_of(each[0].file) == folder))
+        for folder in sorted({folder_of(mutant.file) for mutant, _ in ends})
+    ]
+    return table(heading, [*rows, row(f"**All, seed {seed}**", Counter(labelled(*each) for each in ends))])
 
 
 def main() -> None:
@@ -66,6 +70,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--mutants", type=int, default=200, help="how many that compile")
     parser.add_argument("--jobs", type=int, default=CORES)
+    parser.add_argument("--laws-only", action="store_true", help="try neither the corpus nor the tests")
     then = parser.add_mutually_exclusive_group()
     then.add_argument(
         "--relabel", action="store_true", help="score this seed's last run by today's list of equivalents"
@@ -77,16 +82,16 @@ def main() -> None:
     if not options.relabel and not options.survivors:
         mutants = list(all_mutants())
         random.Random(options.seed).shuffle(mutants)
-        sample = shown(islice(ends_of(mutants, options.jobs), options.mutants))
+        sample = shown(islice(ends_of(mutants, options.jobs, options.laws_only), options.mutants))
         record.write_text(json.dumps([[astuple(mutant), end] for mutant, end in sample]))
     ends = [(Mutant(*fields), end) for fields, end in json.loads(record.read_text())]
 
     if not options.survivors:
-        publish("benchmarks.md", "mutation", scores(options.seed, Counter(labelled(*each) for each in ends)))
+        publish("benchmarks.md", "mutation", scores(options.seed, ends))
         return
     left = {mutant: mutant.moved() for mutant, end in ends if labelled(mutant, end) == "survived"}
     present = [moved for moved in left.values() if moved]
-    retried = dict(shown(ends_of(present, options.jobs))) if present else {}
+    retried = dict(shown(ends_of(present, options.jobs, options.laws_only))) if present else {}
     for mutant in (mutant for mutant, moved in left.items() if moved not in retried):
         print(f"not tried, since it no longer applies: {mutant.path}:{mutant.line}\n{mutant.change()}")
     if "survived" in retried.values():

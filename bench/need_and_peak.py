@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Plots the needs of judged launches against their peaks, beside two other estimators: bench/need_and_peak.py TRACES
 
-TRACES is what `scripts/judge-llama-cpp --traces` wrote. This rewrites that part of docs/llama-cpp.md.
+TRACES is the folder of `check --judge llama-server --record`. This rewrites that part of docs/llama-cpp.md.
 """
 
 import json
@@ -16,11 +16,12 @@ from pathlib import Path
 
 from common import CORES, ROOT, Report, loadproof, peers, publish, report, table
 
-sys.path.insert(0, str(ROOT / "adapters/llama_cpp"))
-from launches import Loadproof, broken_rules, planned_again, pool_name
-
 MIB = 2**20
 Pairs = list[tuple[int, int]]  # Each GPU's estimate and peak.
+
+
+def peaks_in(trace: Report) -> list[int]:
+    return next(each["values"] for each in trace["observed"]["figures"] if each["name"] == "peak_bytes")
 
 
 def value_of(flag: str, command: list[str], otherwise: str = "") -> str:
@@ -33,10 +34,10 @@ def by_llama_cpp(fitter: Path, command: list[str], trace: Report) -> list[int] |
     is_unified = "--kv-unified" in command
     if is_unified:
         words[words.index("-np") + 1] = "1"
-    machine = [*trace["machine"].split(), "--device-memory", ",".join(["4TiB"] * len(trace["gpus"]))]
+    machine = [trace["deployment"]["machine"][0], "--device-memory", ",".join(["4TiB"] * len(peaks_in(trace)))]
     output = report("rehearse", *machine, "--", fitter, *words, "--fit-print", "on")["last_output"]
     rows = re.findall(r"^CUDA\d+ (\d+) (\d+) (\d+)", output, re.MULTILINE)
-    return [sum(map(int, row)) * MIB for row in rows] if len(rows) == len(trace["gpus"]) else None
+    return [sum(map(int, row)) * MIB for row in rows] if len(rows) == len(peaks_in(trace)) else None
 
 
 def by_gguf_parser(parser: Path, command: list[str], trace: Report) -> list[int] | None:
@@ -50,19 +51,21 @@ def by_gguf_parser(parser: Path, command: list[str], trace: Report) -> list[int]
     if run.returncode != 0:
         return None
     sizes = [int(gpu["nonuma"]) for gpu in json.loads(run.stdout)["estimate"]["items"][0]["vrams"]]
-    return sizes if len(sizes) == len(trace["gpus"]) else None
+    return sizes if len(sizes) == len(peaks_in(trace)) else None
 
 
 def estimates_of(trace: Report, fitter: Path, parser: Path) -> dict[str, list[int] | None]:
     with tempfile.TemporaryDirectory() as scratch:
-        plan = planned_again(Loadproof(loadproof()), trace, Path(scratch, "made"))
-        if broken := broken_rules(plan, trace):
-            print(f"{trace['id']}: {broken}", file=sys.stderr)
+        Path(scratch, "case.json").write_text(json.dumps(trace))
+        model = Path(report("make", Path(scratch, "case.json"), Path(scratch, "made"))["model"])
+        flags = [*trace["deployment"]["flags"], *trace["deployment"]["machine"]]
+        flags += ["--with", model.parent / "extras/draft.gguf"] if trace["request"]["cache"].get("with_draft") else []
+        plan = report("plan", model, "--engine", "llama.cpp", *flags)
         if plan["unproven"]:
             return {}
         has_one_model = not {"--spec-type", "--mmproj"} & set(plan["command"])
         return {
-            "loadproof": [plan["pools"][pool_name(gpu)]["need_bytes"] for gpu in range(len(trace["gpus"]))],
+            "loadproof": [plan["pools"][f"device{gpu or ''}"]["need_bytes"] for gpu in range(len(peaks_in(trace)))],
             "llama.cpp's --fit": by_llama_cpp(fitter, plan["command"], trace) if has_one_model else None,
             "gguf-parser 0.11.0": by_gguf_parser(parser, plan["command"], trace) if has_one_model else None,
         }
@@ -99,7 +102,7 @@ def panel(place: int, name: str, launches: list[Pairs]) -> str:
 
 
 def main() -> None:
-    traces = [json.loads(line) for line in Path(sys.argv[1]).read_text().splitlines()]
+    traces = [json.loads(path.read_text()) for path in sorted(Path(sys.argv[1]).iterdir())]
     engines = Path(subprocess.check_output([ROOT / "scripts/install-engines", "llama.cpp-today"], text=True).strip())
     fitter, parser = engines / "llama.cpp-today/bin/llama-fit-params", peers("gguf-parser") / "gguf-parser/gguf-parser"
     loadproof()
@@ -108,7 +111,7 @@ def main() -> None:
 
     by_tool: dict[str, list[Pairs]] = {}
     for trace, by_name in zip(traces, estimates, strict=True):
-        peaks = [gpu["peak_charged_bytes"] for gpu in trace["gpus"]]
+        peaks = peaks_in(trace)
         for name, sizes in by_name.items():
             by_tool.setdefault(name, []).extend([list(zip(sizes, peaks, strict=True))] if sizes else [])
     panels = "".join(panel(place, name, launches) for place, (name, launches) in enumerate(by_tool.items()))
@@ -118,7 +121,7 @@ def main() -> None:
         "estimate (up) against its rehearsed peak (across), in GiB. Red is below the peak.</text></svg>\n"
     )
     heading = ("Estimator", "Launches", "Below the peak", "By at most, MiB", "Close", "Median error, MiB")
-    architectures = len({trace["id"].split()[0] for trace in traces})
+    architectures = len({trace["decoder"]["architecture"] for trace in traces})
     publish(
         "llama-cpp.md",
         "launches",

@@ -15,9 +15,6 @@ from pathlib import Path
 
 from common import ROOT, Report, loadproof, peers, publish, report, table
 
-sys.path.insert(0, str(ROOT / "adapters/llama_cpp"))
-from launches import Loadproof, broken_rules, rehearse
-
 MARKS = ROOT / "bench/scoreboard"
 Words = list[object]
 
@@ -83,21 +80,18 @@ def is_as_llama_cpp_has_it(finding: Report) -> bool:
     case = json.loads(Path(finding["path"], "case.json").read_text())
     body, asked = case["decoder"]["body"], case["request"]["cache"]
     body |= {"has_tokenizer": True, "vocabulary": max(body.get("vocabulary", 0), 512)}
-    flags = f"-c {asked['context']} -np {asked.get('parallel', 1)} -ub {asked.get('ubatch', 512)}"
-    flags += f" -ctk {asked.get('type_k', 'f16').lower()} -ctv {asked.get('type_v', 'f16').lower()}"
-    flags += " -ncmoe all" if finding["property"].endswith("cache_bytes.exact") else ""  # CUDA aborts on tiny experts.
-    trace, program = {"case": case, "machine": "--gpu rtx3090", "flags": flags}, Loadproof(loadproof())
+    flags = f"-c={asked['context']} -np={asked.get('parallel', 1)} -ub={asked.get('ubatch', 512)}"
+    flags += f" -ctk={asked.get('type_k', 'f16').lower()} -ctv={asked.get('type_v', 'f16').lower()}"
+    case = {key: case[key] for key in ("loadproof_case", "gguf", "decoder", "request")} | {"expected": {}}
+    case["deployment"] = {"engine": "llama.cpp", "flags": flags.split(), "machine": ["--gpu=rtx3090", "--host-memory=8TiB"]}
     with tempfile.TemporaryDirectory() as scratch:
-        plan = program.plan(program.make(trace, Path(scratch, "made")), trace)
-        if "refusal" not in plan:
-            trace |= rehearse(program, programs_of("llama.cpp-today") / "llama-server", plan | trace, Path(scratch))
-    if "refusal" in plan or "failure" in trace:
-        return "cache_bytes" in finding["property"] and is_as_the_judge_has_it(finding)
-
-    # Where CUDA has no kernel for so small a model, some weights stay on the host. Its cache is the same.
-    return not [
-        rule for rule in broken_rules(plan, trace) if "weights" not in rule or "cache_bytes" not in finding["property"]
-    ]
+        Path(scratch, "case.json").write_text(json.dumps(case))
+        judge = ["--engine", "llama.cpp", "--judge", programs_of("llama.cpp-today") / "llama-server"]
+        (replayed,) = report("replay", Path(scratch, "case.json"), *judge)["replayed"]
+    if replayed["held"] and any(".launch." in law for law in replayed["laws"]):
+        return True
+    # Where CUDA has no kernel for so small a model, only its cache can be confirmed.
+    return "cache_bytes" in finding["property"] and is_as_the_judge_has_it(finding)
 
 
 def is_confirmed(name: str, finding: Report) -> bool:

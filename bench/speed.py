@@ -16,7 +16,6 @@ from workloads import write_kimi, write_qwen
 
 Command = list[str | Path]
 VOCABULARIES = {"Qwen3.5": "qwen35", "Llama 3": "llama-bpe", "Gemma 4": "gemma-4"}
-FIRST_RELEASE = "ab2bf16"
 
 
 @dataclass
@@ -99,32 +98,9 @@ def check_rates() -> str:
     )
 
 
-def first_release() -> Path:
-    folder = ROOT / "build/release-0.1"
-    if not folder.exists():
-        folder.mkdir(parents=True)
-        archive = subprocess.check_output(["git", "-C", ROOT, "archive", FIRST_RELEASE])
-        subprocess.run(["tar", "--extract", "--directory", folder], input=archive, check=True)
-    subprocess.run([folder / "scripts/build", "release", "loadproof"], check=True)
-    return folder / "build/release/loadproof"
-
-
-def rate_beside_the_first_release() -> str:
-    """Law by law, since later releases have more."""
-    first = first_release()
-    laws = json.loads(subprocess.check_output([first, "check", "--json", "--cases", "1"]))["properties"]
-    words = ["check", "--in-memory", "--jobs", "1", "--cases", "1000", "--only"]
-    costs = [costs_of([[each, *words, law["name"]] for each in (first, loadproof())], rounds=3) for law in laws]
-    then, now = (1e6 * len(laws) / sum(cost.milliseconds for cost in each) for each in zip(*costs, strict=True))
-    return (
-        f"On the {len(laws)} laws of release 0.1 it runs {now:,.0f} a second, and 0.1 runs {then:,.0f}: "
-        f"**{now / then:.2f} times** as many."
-    )
-
-
 if __name__ == "__main__":
     install("bench")
     with tempfile.TemporaryDirectory() as scratch:
         parts = [estimator_table(Path(scratch)), remote_time(Path(scratch, "kimi"))]
-        parts.append(f"{check_rates()}\n{rate_beside_the_first_release()}")
+        parts.append(check_rates())
         publish("benchmarks.md", "speed", "\n\n".join(parts) + f"\n\nHardware: {hardware()}.")

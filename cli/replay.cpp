@@ -91,6 +91,8 @@ public:
 
     void declare(Flags& flags) override {
         flags.texts("PATH", "PATH", paths_, "A case, a finding, a fuzz input, or a folder of them");
+        flags.text("--only", "TEXT", only_, "Only the laws whose names contain this, such as stored_answer");
+        flags.toggle("--fail-fast", fail_fast_, "Stop at the first case that breaks a law");
         fuzz_.declare(flags);
         subject_.declare(flags);
     }
@@ -106,6 +108,7 @@ public:
         std::vector<Replayed> all;
         for (const std::string& named : paths_) {
             for (const std::string& path : TRY(runner::case_paths_in(named, is_input))) {
+                if (fail_fast_ && !all.empty() && !all.back().broken.empty()) break;
                 all.push_back(TRY(replay(path, isolation)));
                 all.back().path = path;
                 console.progress([&] { return counted(all.size(), "case") + " replayed"; });
@@ -132,7 +135,8 @@ private:
             return fuzz::replay_input(targets, TRY(fuzz::read_input(path)), isolation);
         }
         const cases::CaseFile file = TRY(runner::read_case_file(path));
-        const SubjectFlags::Setup setup = TRY(subject_.setup(&file));
+        SubjectFlags::Setup setup = TRY(subject_.setup(&file));
+        std::erase_if(setup.properties, [this](const runner::Property& each) { return !each.name.contains(only_); });
         if (!subject_.is_outside()) {
             has_met_an_outside_finding_ = has_met_an_outside_finding_ || is_about_another_estimator(file);
             Replayed replayed = runner::replay_case(setup.properties, file.example, isolation);
@@ -153,6 +157,8 @@ private:
     SubjectFlags subject_;
     FuzzFlags fuzz_;
     std::vector<std::string> paths_;
+    std::string only_;
+    bool fail_fast_ = false;
     bool has_met_an_outside_finding_ = false;
 };
 

@@ -1,9 +1,11 @@
 // An adapter that says what llama.cpp allocates. It answers each request in a process of its own, since llama.cpp ends
 // the process on input that it dislikes. A model that it cannot load counts as refused.
+#include <dlfcn.h>
 #include <llama.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cstdlib>
 #include <iostream>
 #include <map>
@@ -18,6 +20,16 @@ struct llama_memory_breakdown_data {  // NOLINT(readability-identifier-naming)
     std::size_t compute;
 };
 std::map<ggml_backend_buffer_type_t, llama_memory_breakdown_data> llama_get_memory_breakdown(const llama_context*);
+
+// llama.cpp adds up each buffer with this. Its rotation matrices are no part of the cache, and rehearsals judge them.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" std::size_t ggml_backend_alloc_ctx_tensors_from_buft_size(ggml_context* context,
+                                                                     ggml_backend_buffer_type_t type) {
+    const ggml_tensor* first = ggml_get_first_tensor(context);
+    if (first != nullptr && std::string_view(ggml_get_name(first)).contains("_rot_l")) return 0;
+    using Function = decltype(&ggml_backend_alloc_ctx_tensors_from_buft_size);
+    return std::bit_cast<Function>(::dlsym(RTLD_NEXT, __func__))(context, type);
+}
 
 namespace {
 
@@ -57,8 +69,10 @@ ggml_type type_at(const char* key) {
 
 llama_context_params settings_asked() {
     llama_context_params settings = llama_context_default_params();
-    settings.n_ctx = request().at("context");
     settings.n_seq_max = request().at("parallel");
+    // A batch is no longer than the context, and must hold a token of each sequence. Both are padded to the same cells.
+    const std::uint32_t context = request().at("context");
+    settings.n_ctx = context == 0 ? 0 : std::max(context, settings.n_seq_max);
     settings.n_ubatch = request().at("ubatch_size");
     settings.n_batch = std::max(settings.n_ubatch, 2048U);
     settings.kv_unified = request().at("kv_unified");
@@ -100,6 +114,7 @@ int main() {  // NOLINT(bugprone-exception-escape): a request that is no JSON sh
     llama_log_set(keep_first_error, nullptr);
     ggml_set_abort_callback([](const char* why) { reply("refused", why); });
     llama_backend_init();
+    first_error().clear();  // It has found no GPU.
     say({{"loadproof_adapter", 1},
          {"name", "llama.cpp"},
          {"formats", {"gguf"}},

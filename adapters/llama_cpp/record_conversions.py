@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from sparse_gguf import Json
+Json = dict[str, Any]
 
 sys.path[:0] = [sys.argv[1], f"{sys.argv[1]}/gguf-py"]
 import conversion

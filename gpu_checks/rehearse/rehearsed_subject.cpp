@@ -1,6 +1,9 @@
 #include "rehearse/rehearsed_subject.hpp"
 
+#include <numeric>
+
 #include "checkpoint/model_location.hpp"
+#include "core/text.hpp"
 #include "render/write_image.hpp"
 #include "subjects/scratch_folder.hpp"
 
@@ -91,8 +94,12 @@ subjects::Observe observe_by_rehearsal(const std::string& server, Limits limits)
         if (rehearsal->verdict == Verdict::fits || has_loaded) return observation_of(*rehearsal, peaks);
         if (rehearsal->ending.kind == Ending::Kind::met_a_limit)
             return subjects::fail(subjects::Fault::no_answer, "{}", rehearsal->reason);
+        // Its log is written by another thread, so the line that says why it ended need not be the last.
+        const std::vector<std::string_view> lines = split(rehearsal->ending.said.last_lines, '\n');
+        const auto why =
+            std::ranges::find_if(lines, [](std::string_view line) { return contains_any(line, "ASSERT error"); });
         return cases::Observation{.rejection =
-                                      fmt::format("{}: {}", rehearsal->reason, rehearsal->ending.said.last_lines)};
+                                      fmt::format("{}: {}", rehearsal->reason, why == lines.end() ? "" : *why)};
     };
 }
 

@@ -46,7 +46,7 @@ enum class ExpertsIn : std::uint8_t { none, all, all_or_none, all_past_the_dense
 inline constexpr std::string_view outline_variables =
     "embedding heads head_size vocabulary mlp experts used_experts expert blocks dense_blocks full_blocks context tied "
     "inner convolved state kernel groups mla rotated q_rank kv_rank indexer full_key first_kv_heads "
-    "stated_experts attention_bias has_mtp "
+    "stated_experts attention_bias has_mtp window "
     "block kv_heads key value attends recurrent moe mtp shares_a_cache";
 
 struct OutlineRow {

@@ -379,6 +379,11 @@ Validity check_validity(const Case& example) {
     REQUIRE(example.folder.empty() || example.manifest() == nullptr, "a manifest's paths name its folders");
     REQUIRE(!example.deployment || example.body() != nullptr || example.manifest() != nullptr,
             "an engine deploys a whole model or a manifest");
+    const auto names_gpus = [](const std::string& word) {
+        return word.starts_with("--gpu=") || word.starts_with("--device");
+    };
+    REQUIRE(!example.deployment || std::ranges::any_of(example.deployment->machine, names_gpus),
+            "a deployment names its GPUs");
     if (example.serving) REQUIRE_VALID(check_serving(example, *example.serving));
     const bool asks_for_a_variant = example.request.variant || example.request.default_variant;
     REQUIRE(!asks_for_a_variant || example.safetensors() != nullptr, "only safetensors have variants");

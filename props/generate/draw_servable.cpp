@@ -16,6 +16,7 @@ void draw_served_attention(Draw& draw, Decoder& decoder, const Outline& outline)
         decoder.key_length = *decoder.value_length + decoder.rotated_length;
     }
     if (decoder.indexer_length) decoder.indexer_length = 128;
+    if (decoder.indexer_length && decoder.lists_pattern) decoder.listed_layers |= 1U;  // The first has none to share.
     if (decoder.window) decoder.window = draw.one_of<std::uint64_t>({128, 512, 1024, 4096});
     const auto kv_heads = draw.one_of<std::uint64_t>({8, 4, 2, 1});
     for (Block& block : decoder.blocks) block.kv_heads = outline.has(groups_heads) ? kv_heads : block.kv_heads;

@@ -221,11 +221,12 @@ std::optional<Recipe> Recipe::drawn_around(std::shared_ptr<const Manifest> model
 
     Recipe of_the_model = recipe;
     of_the_model.health = Health::either;
-    const Case probe{.model = *model,
-                     .request = {.layout = layout.value_or(Layout::uniform), .cache = CacheRequest()},
-                     .launch = serving ? std::nullopt : std::optional(Launch()),
-                     .serving = serving,
-                     .deployment = engine.empty() ? std::nullopt : std::optional(Deployment{engine})};
+    const Case probe{
+        .model = *model,
+        .request = {.layout = layout.value_or(Layout::uniform), .cache = CacheRequest()},
+        .launch = serving ? std::nullopt : std::optional(Launch()),
+        .serving = serving,
+        .deployment = engine.empty() ? std::nullopt : std::optional(Deployment{engine, {}, {"--gpu=h100"}})};
     of_the_model.excluded &= reading_of(*model)->traits;
     if (!of_the_model.admits(probe)) return std::nullopt;
     recipe.around = std::move(model);

@@ -19,14 +19,29 @@ cases::Recipe readable_by_llama_cpp() {
     return recipe;
 }
 
+// llama.cpp skips the last blocks of any model that says so, but a loader misses tensors where it knows of no such
+// blocks, or where one is listed as recurrent.
+bool has_a_stray_tail(const cases::Decoder& decoder) {
+    const cases::Outline* outline = cases::outline_of(decoder.architecture);
+    if (outline == nullptr || decoder.tail == 0) return false;
+    for (std::size_t block = decoder.blocks.size() - decoder.tail; block < decoder.blocks.size(); ++block) {
+        if (outline->has(cases::attends_by_period) && decoder.lists_pattern && decoder.lists(block)) return true;
+    }
+    return !outline->has_any(cases::skips_mtp | cases::mtp_blocks | cases::shares_tail);
+}
+
 // A case from before there were templates gets a body first, since llama.cpp loads only a whole model.
 Outcome agrees_with_the_library(const Subject& judge, const Subject& subject, const Case& stored,
                                 std::string_view quantity) {
     Case example = as_named_outside(cases::as_a_whole_model(stored));
+    if (example.decoder && has_a_stray_tail(*example.decoder)) return {};
     // A real model may refuse the launch that was drawn for it, and its size does not depend on one.
     if (example.manifest() != nullptr && quantity == "tensor_bytes") example.request.cache.reset();
     const Reply ruling = TRY(judge.reply_on(example, quantity_named(quantity)));
     const Reply reply = TRY(subject.reply_on(example, quantity_named(quantity)));
+    // Its graphs assert what no published model lacks, such as a sliding layer, or a step for each sequence.
+    if (ruling.refusal.contains("GGML_ASSERT") && reply.count)
+        return fail(Fault::no_answer, "llama.cpp aborted: {}", ruling.refusal);
     // If llama.cpp could not load a template, every launch would pass as a refusal on both sides.
     if (!ruling.count && example.body() != nullptr &&
         !TRY(judge.reply_on(example, quantity_named("tensor_bytes"))).count)

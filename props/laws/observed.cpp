@@ -1,8 +1,11 @@
 #include "laws/observed.hpp"
 
+#include <numeric>
+
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include "case/whole_model.hpp"
 #include "core/text.hpp"
 #include "laws/compare.hpp"
 #include "render/write_image.hpp"
@@ -94,6 +97,10 @@ Outcome agrees_with_vllm(const Observation& observed, const Result<Deployed>& de
 
 // A refusal has no command to rehearse, and the CPU would really compute what is left to it.
 bool can_be_rehearsed(const Case& example) {
+    // llama.cpp's graphs assume what published models have: each kind of layer, and compressed queries beside MTP.
+    const std::optional<cases::Decoder>& it = example.decoder;
+    if (it && it->blocks.size() - it->tail < std::max<std::uint64_t>(it->period.value_or(0), 4)) return false;
+    if (it && it->mla && it->tail > 0 && cases::Widths::of(example).query_rank == 0) return false;
     const Parts reference;
     const Result<Deployed> deployed = Deployer(reference, example).plan(*example.deployment);
     if (!deployed) return false;
@@ -172,10 +179,11 @@ Observe observe_through(const std::string& program) {
                             const std::filesystem::path& folder) -> std::expected<Observation, Failure> {
         if (*child && !(*child)->is_ours()) std::ignore = child->release();
         if (!*child) *child = std::make_unique<Child>(std::vector{program}, Child::Input::lines);
-        (*child)->send(Json{{"path", folder}, {"flags", deployment.flags}, {"machine", deployment.machine}}.dump());
-        Json reply;
+        (*child)->send(
+            nlohmann::json{{"path", folder}, {"flags", deployment.flags}, {"machine", deployment.machine}}.dump());
+        nlohmann::json reply;
         const auto ended = (*child)->wait(std::chrono::minutes(3), [&reply](std::string_view line) {
-            reply = Json::parse(line, nullptr, false);
+            reply = nlohmann::json::parse(line, nullptr, false);
             return reply.is_object() && reply.contains("figures");
         });
         if (!ended || (*child)->has_stopped())

@@ -1,5 +1,7 @@
 #include "laws/serving_laws.hpp"
 
+#include <ranges>
+
 #include "case/whole_model.hpp"
 #include "case_file/case_schema.hpp"
 #include "case_file/validity.hpp"

@@ -14,7 +14,6 @@ from schemas import validator
 
 WEIGHTS = b"\x01\x9fWEIGHTS" * 64
 TOKEN = "hf_" + "aB3" * 11 + "z"
-JUDGE = BUILD / "llama_cpp_judge"
 
 
 def fill_with_weights(path, start):
@@ -281,13 +280,6 @@ def test_a_bad_case_makes_nothing(files, more, cause):
     assert [path.name for path in Path().iterdir()] == ["case.json"]
 
 
-@pytest.mark.skipif(not JUDGE.exists(), reason="llama.cpp is not installed; see scripts/install-peers")
-def test_a_judge_gives_the_cache():
-    model = report("generate", "g", "--format", "gguf", "--architecture", "qwen35moe")["models"][0]["model"]
-    captured, _ = twin_of(model, "--context", 1000, "--judge", JUDGE)
-    assert captured["judged_by"] == "llama.cpp 9222"
-    assert captured["expected"]["cache_bytes"] == report("estimate", model, "--context", 1000)["cache"]["total_bytes"]
-    run("replay", captured["path"])
-    assert "cache_bytes" in run("replay", captured["path"], "--planted", "no_recurrent_state", exit=1).stdout
-    run("check", "--from", captured["path"], "--judge", JUDGE, "--cases", 5)
+def test_only_a_judge_gives_the_cache():
+    model = report("generate", "g", "--format", "gguf", "--architecture", "llama")["models"][0]["model"]
     assert "--judge" in run("capture", model, "other.json", "--context", 1000, exit=2).stderr

@@ -43,7 +43,7 @@ def test_keep_names_a_raw_input_and_replaces_nothing():
 
 def test_a_stored_sketch_replays_and_is_kept_as_a_manifest():
     Path("sketch.input").write_text("@ m.gguf\nk m.block_count 2\nt a I8 4\n? sizes_only\n")
-    assert report("replay", "sketch.input")["replayed"][0]["laws"] == ["fuzz.sketch"]
+    assert report("replay", "sketch.input")["replayed"][0]["laws"] == ["fuzz.manifest"]
     kept = Path(report("keep", "sketch.input", "old")["path"])
     (file,) = json.loads(kept.read_text())["files"]
     assert (kept.name, file["keys"]) == ("manifest.input", [{"name": "m.block_count", "value": 2}])

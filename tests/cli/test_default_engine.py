@@ -74,7 +74,7 @@ def test_every_card_is_as_the_manual_has_it(gguf):
     rows = re.findall(
         r"^\| `(\S+)` \| ([\d,]+) \| \d+\.\d \| (\d+) \|", (ROOT / "docs/cards.md").read_text(), re.MULTILINE
     )
-    table = re.findall(r'^    {"(\S+)", ', (ROOT / "src/machine/card_table.cpp").read_text(), re.MULTILINE)
+    table = [each["key"] for each in report("list", "gpus")["gpus"]]
     assert sorted(key for key, _, _ in rows) == sorted(table)
     for key, total, multiprocessors in rows:
         (card,) = report("plan", gguf, "--gpu", key, *HOST, "-c", 256, exit=None)["cards"]

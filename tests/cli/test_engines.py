@@ -7,14 +7,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import BUILD, ROOT, GiB, MiB, report
+from program import BUILD, ROOT, GiB, MiB, report, run
+from twins import twin_of
 
 PEERS = Path(os.environ.get("LOADPROOF_PEERS", "/nonexistent"))
 PYTHON = PEERS / "transformers/bin/python"
+JUDGE = BUILD / "llama_cpp_judge"
 SEED = os.environ.get("LOADPROOF_SEED", "1")
 
 pytestmark = pytest.mark.skipif(
-    not PYTHON.exists() or not (BUILD / "llama_cpp_judge").exists(), reason="scripts/test-whole-models installs them"
+    not PYTHON.exists() or not JUDGE.exists(), reason="scripts/test-whole-models installs them"
 )
 
 
@@ -59,3 +61,13 @@ def test_llama_cpp():
     flags = ["-c", "256", "-p", "hi", "-n", "2", "-no-cnv", "--fit", "off", "-t", "1"]
     ran = {model: run_under_a_cap(PEERS / "llama.cpp/bin/llama-completion", "-m", model, *flags) for model in small}
     assert {model: result.stderr[-300:] for model, result in ran.items() if result.returncode != 0} == {}
+
+
+def test_a_judge_gives_the_cache():
+    model = report("generate", "g", "--format", "gguf", "--architecture", "qwen35moe")["models"][0]["model"]
+    captured, _ = twin_of(model, "--context", 1000, "--judge", JUDGE)
+    assert captured["judged_by"] == "llama.cpp 11739"
+    assert captured["expected"]["cache_bytes"] == report("estimate", model, "--context", 1000)["cache"]["total_bytes"]
+    run("replay", captured["path"])
+    assert "cache_bytes" in run("replay", captured["path"], "--planted", "no_recurrent_state", exit=1).stdout
+    run("check", "--from", captured["path"], "--judge", JUDGE, "--cases", 5)

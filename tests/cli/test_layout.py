@@ -34,13 +34,22 @@ def test_no_folder_is_crowded():
     ("target", "allowed", "forbidden"),
     [
         ("loadproof_capi", "plan/plan.hpp", "case/case.hpp"),
-        ("loadproof_plan", "machine/machine.hpp", "engines/banks/banks.hpp"),
-        ("loadproof_model", "checkpoint/checkpoint.hpp", "engines/llama_cpp/cache.hpp"),
+        ("loadproof_plan", "machine/machine.hpp", "engines/banks/planner.hpp"),
+        ("loadproof_model", "checkpoint/checkpoint.hpp", "engines/llama_cpp/cache/cache.hpp"),
+        ("loadproof_estimate", "model/model.hpp", "engines/llama_cpp/cache/cache.hpp"),
+        ("loadproof_report", "plan/plan.hpp", "engines/engine.hpp"),
+        ("loadproof_vllm", "engines/engine.hpp", "engines/banks/planner.hpp"),
         ("loadproof_generate", "oracle/truth.hpp", "core/bytes.hpp"),
     ],
 )
 def test_a_wrong_include_does_not_compile(target, allowed, forbidden):
     assert (compiles(target, allowed), compiles(target, forbidden)) == (True, False)
+
+
+def test_only_the_folder_os_includes_the_systems_headers():
+    inside = [path for path in SOURCES if path.is_relative_to(ROOT / "src") and path.parent.name != "os"]
+    system = r"^#include <(?!fmt/|curl/|simdjson|std(def|int|bool)|loadproof)[\w/]+\.h>"
+    assert [path for path in inside if re.search(system, path.read_text(), re.MULTILINE)] == []
 
 
 def test_no_include_climbs_out_of_its_path():

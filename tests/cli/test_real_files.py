@@ -11,9 +11,8 @@ from checkpoints import write_gguf, write_named_experts, write_shard
 from program import LOADPROOF, ROOT, refusal, report, run
 from twins import answer, twin_of
 
-sys.path.append(str(ROOT / "adapters/vllm"))
+sys.path.append(str(ROOT / "tests/cli/vllm"))
 from layouts import write_checkpoint
-from rulings import outcome_of, plan_of
 
 if "LOADPROOF_REAL_FILES" in os.environ:
     REAL = Path(os.environ["LOADPROOF_REAL_FILES"])
@@ -139,10 +138,13 @@ def test_vllm_launch(row):
     model = json.loads((VLLM / "models.json").read_text())[row["model"]]
     folder = write_checkpoint(Path("model"), model["config"], expanded(model["tensors"]))
     gpu = row["gpu"].lower().replace("5090", "rtx5090")
-    plan = plan_of(
-        LOADPROOF, folder, {"gpu": gpu, "budget": row["kv_cache_memory_bytes"], "flags": row["flags"].split()}
-    )
-    assert outcome_of(plan, row)[0] == ("held" if row["starts"] else "rejected"), outcome_of(plan, row)
+    flags = ["--engine", "vllm", "--gpu", gpu, "--kv-cache-memory-bytes", row["kv_cache_memory_bytes"], *row["flags"].split()]
+    if not row["starts"]:
+        assert refusal(folder, *flags, command="plan")["code"] == "unsupported"
+        return
+    ours = report("plan", folder, *flags, exit=None)["vllm"]
+    assert "stage_weight_bytes" in row
+    assert ours == ours | {key: row[key] for key in row.keys() & ours.keys()}
 
 
 @pytest.mark.parametrize(

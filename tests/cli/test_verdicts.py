@@ -97,7 +97,7 @@ def test_junit_has_the_counts_that_its_schema_requires():
 
 
 def test_replay_names_the_stored_answers_that_it_did_not_ask_for():
-    case = ROOT / "corpus/llama.cpp-9222/llama-1.json"
+    case = ROOT / "corpus/released/llama-1.json"
     arguments = [case, "--format", "gguf", "--", script('stat -c %s "$1"'), "{}"]
     assert report("replay", *arguments)["replayed"][0]["not_asked"] == ["cache_bytes"]
     assert "not asked: the stored cache_bytes of 1 case" in run("replay", *arguments).stdout

@@ -24,7 +24,7 @@ OutlineValues::OutlineValues(const Case& example, std::size_t block) {
         widths.query_rank, widths.kv_rank, it.indexer_length.value_or(0), it.key_length.value_or(it.head_size),
         it.blocks.front().kv_heads);
     add(widths.experts + (example.has(DamageKind::config_experts_wrong) ? 1 : 0), it.body->has_attention_bias,
-        it.body->has_mtp);
+        it.body->has_mtp, it.window.value_or(0));
     add(block, heads.kv_heads, heads.key, heads.value, mixer <= Mixer::sliding, mixer == Mixer::recurrent, has_experts,
         is_mtp_, shares_its_cache(it, block));
 }

@@ -1,15 +1,10 @@
 import json
-import sys
 
-from program import LOADPROOF, ROOT, report, run
-
-sys.path.append(str(ROOT / "adapters/llama_cpp"))
-from launches import Loadproof
+from program import ROOT, report, run
 
 ENGINE = ["--engine", "llama.cpp", "--host-memory", "8TiB"]
 EXITS = {"fits": 0, "does_not_fit": 1, "undecided": 4}
-TRACES = [json.loads(line) for line in (ROOT / "corpus/traces/llama.cpp-f5e6915.jsonl").read_text().splitlines()]
-PROGRAM = Loadproof(LOADPROOF)
+TRACES = {path: json.loads(path.read_text()) for path in sorted((ROOT / "corpus/traces/llama.cpp").iterdir())}
 
 
 def model_of(name):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from plans import ENGINE, PROGRAM, TRACES, model_of, plan
+from plans import ENGINE, TRACES, model_of, plan
 from program import BUILD, GiB, MiB, refusal, report, run
 
 
@@ -17,11 +17,11 @@ def test_an_estimate_has_the_servers_cache():
     run("estimate", model, "--engine", "llama.cpp", "-ngl", 3, exit=2)
 
 
-@pytest.mark.parametrize("word", ["-md", "draft-mtp"])
+@pytest.mark.parametrize("word", ["--with=draft.gguf", "--spec-type=draft-mtp"])
 def test_an_estimate_counts_what_drafts(word):
-    trace = next(each for each in TRACES if word in each["command"].split() and "case" not in each)
-    model, *beside = PROGRAM.make(trace, Path("made"))
-    flags = ["--with", *beside] if beside else ["--spec-type", "draft-mtp"]
+    trace = next(path for path, case in TRACES.items() if word in case["deployment"]["flags"])
+    model = report("make", trace, "made")["model"]
+    flags = [word.replace("=draft.gguf", "=made/draft.gguf")]
     alone, drafting = (report("estimate", model, *ENGINE[:2], "-c", "4k", *more)["cache"] for more in ([], flags))
     planned = report("plan", model, *ENGINE, "--device-memory", "4TiB", "-c", "4k", *flags, exit=None)
     assert alone["total_bytes"] < drafting["total_bytes"] == planned["estimate"]["cache"]["total_bytes"]

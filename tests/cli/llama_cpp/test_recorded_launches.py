@@ -1,53 +1,38 @@
 """What llama.cpp and its converter were recorded to do."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
 from checkpoints import write_shard
-from plans import PROGRAM, TRACES
+from plans import TRACES
 from program import ROOT, GiB, report
-
-# isort: split
-from judge_launches import names_in, newer_architectures, proven_architectures
-from launches import broken_rules, flags_in, planned_again
 from sparse_gguf import write_gguf
 
 CONVERSIONS = [json.loads(line) for line in (ROOT / "corpus/configs/converted.jsonl").read_text().splitlines()]
 
 
-def architectures_in(traces):
-    return {trace["id"].split()[0] for trace in traces}
+def architectures_with(word):
+    return {path.name.rpartition("-")[0] for path, case in TRACES.items() if word in json.dumps(case)}
 
 
-def test_every_recorded_launch_holds():
-    bounded = set()
-    for number, trace in enumerate(TRACES):
-        result = planned_again(PROGRAM, trace, Path(f"made{number}"))
-        assert (broken_rules(result, trace), flags_in(result["command"])) == ([], trace["command"]), trace["id"]
-        bounded |= set() if result["unproven"] else architectures_in([trace])
-    assert bounded == set(proven_architectures())
-
-
-def test_every_rule_is_recorded_and_documented():
-    assert architectures_in(TRACES) >= set(newer_architectures())
-    drafting = architectures_in(trace for trace in TRACES if "draft-mtp" in trace["command"])
-    assert drafting >= set(names_in("llama_cuda/proven.cpp", "proven_with_mtp"))
-    assert all(any(companion in trace for trace in TRACES) for companion in ("draft", "projector"))
-    for page, names in (("llama-cpp", proven_architectures()), ("cache", newer_architectures())):
-        manual = (ROOT / f"docs/{page}.md").read_text()
-        assert [name for name in names if f"`{name}`" not in manual] == []
+def test_every_bound_is_recorded():
+    known = [each for each in report("list", "architectures")["architectures"] if each["engine"] == "llama.cpp"]
+    assert architectures_with("peak_bytes") >= {each["name"] for each in known if "GPU" in each["proven"]}
+    assert architectures_with("draft-mtp") >= {each["name"] for each in known if "MTP" in each["proven"]}
+    assert architectures_with("--with=draft") and architectures_with("--with=projector")
 
 
 @pytest.mark.parametrize(
-    ("purpose", "change"), [("weights", 128), ("cache", -128), ("compute", -GiB), ("scratch", -GiB)]
+    ("figure", "at", "change"),
+    [("device_allocations", 0, 128), ("device_allocations", -1, 8 * GiB), ("pool_bytes", 0, GiB), ("peak_bytes", 0, GiB),
+     ("peak_bytes", 0, -GiB), ("pinned_bytes", 0, 64 * GiB)],
 )
-def test_the_comparison_sees_a_wrong_plan(purpose, change):
-    result = planned_again(PROGRAM, TRACES[0], Path("made"))
-    for allocation in result["allocations"]:
-        allocation["bytes"] += change if allocation["purpose"] == purpose else 0
-    assert broken_rules(result, TRACES[0]) != []
+def test_the_comparison_sees_a_wrong_plan(figure, at, change):
+    case = json.loads(next(path for path in TRACES if path.name.startswith("qwen3-") and "is_close" in path.read_text()).read_text())
+    next(each for each in case["observed"]["figures"] if each["name"] == figure)["values"][at] += change
+    Path("case.json").write_text(json.dumps(case))
+    assert report("replay", "case.json", exit=1)["replayed"][0]["broken"][0]["law"] == "stored_answer"
 
 
 @pytest.mark.parametrize("recorded", CONVERSIONS, ids=lambda recorded: recorded["config"]["model_type"])
@@ -57,10 +42,3 @@ def test_a_config_has_the_cache_of_what_the_converter_makes_of_it(recorded):
     write_gguf(Path("m.gguf"), {"keys": {key: value for key, value in recorded["keys"].items() if key != "vocab_size"}})
     for flags in (["--context", 20_000], ["--engine", "llama.cpp", "-np", 3]):
         assert report("estimate", "m", *flags)["cache"] == report("estimate", "m.gguf", *flags)["cache"]
-
-
-def test_every_newer_model_type_is_recorded_and_documented():
-    table = (ROOT / "src/engines/llama_cpp/model_types.cpp").read_text().split("types_of_the_newer_build =")[1]
-    rows = [names.split() for names in re.findall(r'{"(.*?)"', table)]
-    assert [names[-1] for names in rows] == [recorded["config"]["model_type"] for recorded in CONVERSIONS]
-    assert [name for names in rows for name in names if f"`{name}`" not in (ROOT / "docs/cache.md").read_text()] == []

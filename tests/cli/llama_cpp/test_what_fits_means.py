@@ -5,8 +5,6 @@ from pathlib import Path
 import pytest
 from plans import model_of, plan
 from program import GiB, MiB, report, run
-
-# isort: split
 from sparse_gguf import write_gguf
 
 

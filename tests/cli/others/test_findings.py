@@ -97,7 +97,7 @@ def test_a_small_fault_in_every_case_hides_no_larger_one():
     )
     found = findings(*BY_STAT, "--only", "exact", "--cases", 25, "--", *both)
     assert [finding["features"] for finding in found] == [["subfolder"], []]
-    assert (found[0]["worst_ratio"] < 0.1, found[1]["worst_ratio"] > 0.5) == (True, True)
+    assert (found[0]["worst_ratio"] < 0.1, found[1]["worst_ratio"] > 0.98) == (True, True)
 
 
 def test_a_hang_hides_no_other_fault():

@@ -7,9 +7,6 @@ from pathlib import Path
 import pytest
 from program import ROOT, run
 from rehearsals import check_against_its_record, engine, figure, launches_in, needs_virtual_gpus, rehearse, twin_of
-
-sys.path.append(str(ROOT / "adapters/llama_cpp"))
-from drawn_models import draw_projector
 from sparse_gguf import write_gguf
 
 pytestmark = needs_virtual_gpus
@@ -48,8 +45,22 @@ def test_a_server_with_no_layer_on_a_gpu_does_not_fit(logging):
     assert "layer" in rehearse(model, "--device-memory", "900MiB", "--", *server, verdict="inconclusive")["reason"]
 
 
+def gemma_projector(embedding, width=1152, wide=4304, layers=4):
+    sizes = {"image_size": 896, "patch_size": 14, "embedding_length": width, "feed_forward_length": wide}
+    sizes |= {"projection_dim": embedding, "block_count": layers, "attention.head_count": 16}
+    vision = sizes | {"attention.layer_norm_epsilon": 1e-6, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+    keys = {"architecture": "clip", "projector_type": "gemma3", "has_vision_encoder": True, "use_gelu": True}
+    shapes = {"v.patch_embd": [14, 14, 3, width], "v.position_embd": [width, 4096], "v.post_ln": [width]}
+    shapes |= {"mm.input_projection": [embedding, width], "mm.soft_emb_norm": [width]}
+    block = {f"attn_{name}": [width, width] for name in ("q", "k", "v", "out")}
+    block |= {"ln1": [width], "ln2": [width], "ffn_up": [width, wide], "ffn_down": [wide, width]}
+    shapes |= {f"v.blk.{layer}.{name}": shape for layer in range(layers) for name, shape in block.items()}
+    tensors = {f"{name}.weight": ["F16" if ".blk." in name and shape[1:] else "F32", *shape] for name, shape in shapes.items()}
+    return {"keys": keys | {f"vision.{key}": value for key, value in vision.items()}, "outside": tensors}
+
+
 def test_a_projector_is_given_an_image():
-    projector = write_gguf(Path("projector.gguf"), draw_projector(random.Random(1), 4096))
+    projector = write_gguf(Path("projector.gguf"), gemma_projector(4096))
     server = [engine("llama.cpp-7880/bin/llama-server"), "-m", "{}", "--mmproj", "{with}", "-c", 1024, "-t", 1]
     result = rehearse(twin_of("llama"), "--with", projector, "--gpu", "t4", "--", *server)
     assert (result["image_side"], "image processed" in result["last_output"]) == (4096, True)

@@ -1,12 +1,9 @@
 """Checkpoints with the geometry of well-known models."""
 
-import sys
 from pathlib import Path
 
-from program import ROOT, report
-
-sys.path.append(str(ROOT / "adapters/vllm"))
 from layouts import tensors_of, write_checkpoint
+from program import report
 
 EXITS = {"fits": 0, "does_not_fit": 1, "undecided": 4}
 LLAMA_8B = {

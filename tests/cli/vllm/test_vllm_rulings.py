@@ -1,38 +1,28 @@
-"""What vLLM was recorded to answer."""
+"""What vLLM was recorded to answer. The test corpus.traces holds each plan to it."""
 
 import json
-import re
-from collections import Counter
+from pathlib import Path
 
 import pytest
-from models import model_of
-from program import LOADPROOF, ROOT
+from program import ROOT, report
 
-# isort: split
-from drawn_launches import ARCHITECTURES
-from rulings import FIGURES, flags_added_by, outcome_of, plan_of
-
-RECORDED = [json.loads(line) for line in (ROOT / "corpus/traces/vllm-0.33.0.jsonl").read_text().splitlines()]
+RECORDED = {path: path.read_text() for path in sorted((ROOT / "corpus/traces/vllm").iterdir())}
+HELD = {path: json.loads(text) for path, text in RECORDED.items() if "is_close" in text and "rejection" not in text}
 
 
-def test_every_recorded_launch_has_its_outcome():
-    held = Counter()
-    for launch in RECORDED:
-        plan = plan_of(LOADPROOF, model_of(launch["config"]), launch)
-        outcome, reason = outcome_of(plan, launch["ruling"])
-        assert flags_added_by(plan, launch) == launch["added"], launch["id"]
-        assert outcome == launch["outcome"] != "broken", (launch["id"], reason)
-        held.update([launch["config"]["model_type"], launch["gpu"]] if outcome == "held" else [])
-    assert set(held) == {*ARCHITECTURES, "a100", "rtx4090", "h100", "b200", "rtx5090"}
+def test_every_model_type_and_kind_of_gpu_is_recorded():
+    known = [each for each in report("list", "architectures")["architectures"] if each["engine"] == "vllm"]
+    types = {case["decoder"]["body"]["model_type"] if "decoder" in case else path.name.rpartition("-")[0] for path, case in HELD.items()}
+    assert types == {each["model_types"][0] for each in known}
+    assert {case["deployment"]["machine"][0] for case in HELD.values()} == {f"--gpu={name}" for name in ("a100", "rtx4090", "h100", "b200", "rtx5090")}
 
 
-def test_every_family_is_drawn_and_documented():
-    assert set(re.findall(r'{"(\w+)", +"', (ROOT / "src/engines/vllm/families.cpp").read_text())) == set(ARCHITECTURES)
-    assert [name for name in ARCHITECTURES if f"`{name}`" not in (ROOT / "docs/vllm.md").read_text()] == []
-
-
-@pytest.mark.parametrize("figure", [*FIGURES, "starts"])
+@pytest.mark.parametrize("figure", ["stage_weight_bytes", "max_model_len", "block_size", "num_blocks", "tokens", "bytes_per_request", None])
 def test_the_comparison_sees_a_wrong_plan(figure):
-    launch = next(each for each in RECORDED if each["outcome"] == "held" and each["ruling"]["starts"])
-    plan = plan_of(LOADPROOF, model_of(launch["config"]), launch)
-    assert outcome_of(plan, launch["ruling"] | {figure: False, "why": ""})[0] == "broken"
+    case = json.loads(RECORDED[next(iter(HELD))])
+    if figure:
+        next(each for each in case["observed"]["figures"] if each["name"] == figure)["values"][0] += 1
+    else:
+        case["observed"]["rejection"] = "it has no room"
+    Path("case.json").write_text(json.dumps(case))
+    assert report("replay", "case.json", exit=1)["replayed"][0]["broken"][0]["law"] == "stored_answer"

@@ -203,7 +203,8 @@ Result<CacheShape> mtp_cache_shape_of(const GgufMetadata& metadata) {
     const LayerRules& rules = architecture_named(architecture)->layers;
     const ModelKeys keys = TRY(ModelKeys::of(metadata, architecture));
     const std::uint64_t trunk = TRY(layers_before(Tail::mtp, keys));
-    const PerLayer kv_heads = TRY(keys.per_layer("attention.head_count_kv"));
+    const bool groups_heads = keys.has("attention.head_count_kv");
+    const PerLayer kv_heads = TRY(keys.per_layer(groups_heads ? "attention.head_count_kv" : "attention.head_count"));
 
     std::vector<LayerCache>& layers = shape.layers;
     const std::uint64_t indexer_length = std::ranges::max(layers, {}, &LayerCache::indexer_length).indexer_length;

@@ -43,8 +43,9 @@ bool has_state_kernels(const LoadedModel& model, const LoadedLayer& layer) {
     const auto named = [&layer](std::string_view name) {
         return std::ranges::find(layer.tensors, name, &StoredTensor::name);
     };
-    const auto convolution = named("ssm_conv1d.weight");
-    if (convolution != layer.tensors.end() && convolution->tensor->shape[1] % 128 != 0) return false;
+    for (const auto convolution : {named("ssm_conv1d.weight"), named("attn_k_conv.weight")}) {
+        if (convolution != layer.tensors.end() && convolution->tensor->shape[1] % 128 != 0) return false;
+    }
     if (!layer.cache.has_state || named("ssm_in.weight") == layer.tensors.end()) return true;
     if (named("ssm_x.weight") != layer.tensors.end()) return model.state_size == 16;
     const std::uint64_t of_all_heads = model.state_size * model.state_heads * 16 * sizeof(float);
@@ -70,6 +71,10 @@ std::string why_unproven(const LoadedModel& model, const Settings& settings, std
         selects_by_head(model, settings) || model.rules->layers.state == StateRule::convolved_channels;
     if (attends_in_its_own_way && (settings.cache.key_type != "f16" || settings.cache.value_type != "f16"))
         return "no bound is proven for this kind of attention with a cache that is not f16";
+    // ggml_cuda_mul_mat_q asserts that its matrices are contiguous, and the streams of one head's keys are not.
+    const bool has_streams = settings.cache.parallel > 1 && !settings.cache.kv_unified;
+    if (!settings.cache.flash_attention && has_streams && ggml_type(settings.cache.key_type)->block_elements > 1)
+        return "llama.cpp may abort on quantised keys in several streams without flash attention";
     if (may_outgrow_its_graph_table(model, settings))
         return "its graph may have more nodes than llama.cpp makes room for, and llama.cpp then aborts";
     return why_unproven_for_its_architecture(model, settings, gpus);

@@ -84,6 +84,10 @@ void ContextCosts::add_on_gpu(Allocations& allocations, std::size_t gpu, LayerRa
                     Certainty::at_most);
     allocations.add(prefix_ + "scratch pool", place, Purpose::scratch, pool_of(gpu, layers), Certainty::at_most);
     allocations.add(prefix_ + "cuBLAS workspace", place, Purpose::compute, workspaces_[gpu], Certainty::at_most);
+    if (!model_->is_mtp || !own.contains(layers_.size() - 1)) return;
+    // llama_context::h_nextn_dev_alloc keeps a whole batch's last hidden states beside the output, to draft from.
+    const Tally states = Tally(model_->embedding) * model_->streams * (settings_.batch_size + settings_.cache.parallel);
+    allocations.add("MTP hidden states", place, Purpose::compute, states * sizeof(float), Certainty::at_most);
 }
 
 CacheBuffers ContextCosts::caches_of(LayerRange layers, CacheBuffers Layer::* in_their_place) const {

@@ -48,6 +48,7 @@ Stage feed_forward_of(const LoadedModel& model, const LoadedLayer& layer, const 
     Stage stage;
     Experts experts;
     Tally other_weights;
+    Tally outgrown_copy;
     for (const Product& product : products_in(model, layer)) {
         if (!product.feeds_forward()) continue;
         const bool is_down = product.name.starts_with("ffn_down");
@@ -56,6 +57,9 @@ Stage feed_forward_of(const LoadedModel& model, const LoadedLayer& layer, const 
             (is_down ? experts.down : experts.gate_and_up) += product.result(settings);
             if (is_down) experts.activation += product.input(settings);
             Tally& largest = is_down ? experts.down_weights : experts.up_weights;
+            // Where the gate and the up projection are of unlike types, the second copy may not fit where the first
+            // was.
+            if (!is_down && largest.bytes() != weights.bytes()) outgrown_copy = smaller_of(largest, weights);
             largest = larger_of(largest, weights);
             continue;
         }
@@ -72,7 +76,8 @@ Stage feed_forward_of(const LoadedModel& model, const LoadedLayer& layer, const 
     const Tally residuals = floats_by_token(model.embedding, settings) * model.streams * 3;
     const Tally lost = stage.height + (is_at_most(experts.activation, residuals) ? residuals : Tally());
     const bool copies_experts = kept != Kept::on_the_gpu;
-    stage.height += copies_experts ? height_with_copies(experts, lost) : height_on_the_gpu(experts, lost);
+    stage.height +=
+        copies_experts ? height_with_copies(experts, lost) + outgrown_copy : height_on_the_gpu(experts, lost);
     stage.largest = larger_of(larger_of(stage.largest, experts.down), experts.activation);
     if (copies_experts) stage.largest = larger_of(stage.largest, larger_of(experts.up_weights, experts.down_weights));
     if (kept == Kept::on_the_host) stage.add(other_weights);

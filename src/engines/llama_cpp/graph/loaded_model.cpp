@@ -97,6 +97,12 @@ Result<void> load_blocks(LoadedModel& loaded, const Model& model, const ModelKey
         if (loaded.experts_used == 0 && std::ranges::any_of(block->second.all, is_of_routed_experts))
             return refuse(Code::incomplete_metadata, keys.path(), "it has experts, but no expert_used_count");
         std::ranges::copy_if(block->second.all, std::back_inserter(layer.tensors), [&](const StoredTensor& tensor) {
+            // weight_buft_supported tries the scan with the wrong shape where `ssm_a` is a vector beside `ssm_x`.
+            if (tensor.name == "ssm_a" && tensor.tensor->shape[1] == 1 &&
+                block->second.named("ssm_x.weight") != nullptr) {
+                loaded.input.push_back(tensor.tensor);
+                return false;
+            }
             return layer.is_run || is_loaded_though_unused(tensor.name, *loaded.rules);
         });
     }

@@ -142,10 +142,17 @@ LayerStep step_of(const LoadedModel& model, const LoadedLayer& layer, const Sett
     if (model.rules->layers.state == StateRule::convolved_channels) {
         const Tally biases = attention_of(model, layer, settings).scores * sizeof(float);
         step.mixing.add(biases, 2);
+        // It first has each head's bias for every distance, though the cache may have fewer cells than that.
+        const auto table = std::ranges::find(layer.tensors, "attn_rel_bias.weight", &StoredTensor::name);
+        if (table != layer.tensors.end())
+            step.mixing.add(floats_by_token(table->tensor->shape[1], settings) * layer.cache.heads, 2);
         step.mixing.add(attention_of(model, layer, settings).scores * half);
     }
     if (model.rules->has(has_parallel_residual)) {
         step.feed_forward.height += queries * 2;
+        // Attention's result stays meanwhile, and may split the hole that the experts' results would have gone to.
+        if (std::ranges::any_of(layer.tensors, is_of_routed_experts))
+            step.feed_forward.height += step.feed_forward.largest;
         if (settings.cache.flash_attention) step.feed_forward.height += what_reads_the_cache(model, layer, settings);
     }
 
