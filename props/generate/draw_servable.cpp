@@ -64,6 +64,7 @@ void make_servable(Draw& draw, const Recipe& recipe, Case& example) {
     Decoder& decoder = *example.decoder;
     const Outline& outline = *outline_of(decoder.architecture);
     draw_served_attention(draw, decoder, outline);
+    if (outline.recurrence == Recurrence::rwkv) decoder.head_size = 64;  // CUDA has no kernel for most others.
     if (outline.recurrence != Recurrence::none) {
         decoder.conv_kernel = 4;
         decoder.state_size = outline.recurrence == Recurrence::mamba ? 16 : 128;

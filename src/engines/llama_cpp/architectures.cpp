@@ -111,7 +111,7 @@ constexpr auto architectures = [] {
         {"minicpm3",        any_gpus},
         {"minimax-01",      cache_only, 0, {.mixers = by_interval, .state = StateRule::linear_attention, .interval = 8}},
         {"minimax-m2",      any_gpus},
-        {"minimax-m3",      any_gpus, 0, {.indexer = {.layers = Indexers::past_dense_layers}}},
+        {"minimax-m3",      cache_only, 0, {.indexer = {.layers = Indexers::past_dense_layers}}},
         {"mistral-large4",  any_gpus, may_borrow_kv | may_have_mla, {.indexer = {.layers = Indexers::all_unless_listed, .is_always_rotated = true}}},
         {"mistral3",        any_gpus},
         {"mistral4",        any_gpus, may_have_mla},

@@ -142,8 +142,11 @@ Tally ContextCosts::inputs_of(LayerRange own, LayerRange layers, const Placement
     for (std::size_t number = layers.first; number < layers.end; ++number) {
         const LayerCache& cache = model_->layers[number].cache;
         if (cache.borrowed_heads > 0 && !own.contains(cache.lender)) bytes += layers_[cache.lender].cache_on_a_gpu.kv();
-        if (layers.first > 0 && cache.indexer_length > 0 && selects_by_head(*model_, settings_))
-            bytes += layers_[number].mask * 2;
+        // Each of MiniMax-M3's sparse layers has its own views of a mask of floats and of its blocks' biases, and each
+        // view is copied whole.
+        if (cache.indexer_length == 0 || !selects_by_head(*model_, settings_)) continue;
+        const std::uint64_t cells = attention_of(*model_, model_->layers[number], settings_).cells;
+        bytes += (layers_[number].mask * 2) + floats_by_token((cells / 64) + 1, settings_);
     }
     return bytes;
 }
