@@ -4,6 +4,7 @@
 #include "case_file/case_schema.hpp"
 #include "cli/command.hpp"
 #include "core/text.hpp"
+#include "generate/case_gen.hpp"
 #include "runner/generation.hpp"
 #include "runner/stored_case.hpp"
 
@@ -92,6 +93,11 @@ private:
                 if (!type.has(cases::ConfigType::has_no_class) || !architecture_.empty()) names.emplace_back(type.name);
             }
         }
+        // Some architectures have parts of a fixed size, and cannot be as small as the others.
+        if (architecture_.empty() && parameters_)
+            std::erase_if(names, [this](const std::string& name) {
+                return !cases::draw_from(rc::Random(seed_), source_of(name).recipe);
+            });
         if (architecture_.empty()) return names;
         if (std::ranges::count(names, architecture_) > 0) return std::vector{architecture_};
         std::ranges::sort(names);
@@ -99,14 +105,18 @@ private:
                                        listed(names, names.size())));
     }
 
-    [[nodiscard]] Result<Generated> write(const std::string& architecture, std::uint64_t index) const {
+    [[nodiscard]] laws::Law source_of(const std::string& architecture) const {
         laws::Law source{
             .name = "generate",
             .recipe = {.formats = {format_}, .cache = cases::Recipe::Cache::sized, .architecture = architecture}};
         source.recipe.whole = cases::Recipe::Whole::only;
         source.recipe.takes_judged_only = true;
         source.recipe.parameters = parameters_;
-        cases::Case example = runner::generate_case(source, seed_, index).example;
+        return source;
+    }
+
+    [[nodiscard]] Result<Generated> write(const std::string& architecture, std::uint64_t index) const {
+        cases::Case example = runner::generate_case(source_of(architecture), seed_, index).example;
         example.request = {.cache = cases::CacheRequest{.context = 4096}};
         cases::Body& body = example.decoder->body.value();
         body.has_tokenizer = true;

@@ -151,6 +151,7 @@ private:
             isolation);
         if (replayed.properties.empty()) replayed.kind = "a case that is not asked of this estimator";
         replayed.not_asked = answers_not_asked(file, setup.subject.can.layout, replayed);
+        replayed.not_asked.insert(replayed.not_asked.end(), file.outdated.begin(), file.outdated.end());
         return replayed;
     }
 

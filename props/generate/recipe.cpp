@@ -76,7 +76,8 @@ bool admits_manifest(const Recipe& recipe, const Case& example) {
     using enum Recipe::Manifests;
     if (recipe.manifests == none || std::ranges::count(recipe.formats, example.format()) == 0) return false;
     const auto reading = reading_of(*example.manifest());
-    if (!reading->has_an_answer()) return recipe.manifests == all;
+    if (!reading->has_an_answer())
+        return recipe.manifests == all && (recipe.engine.empty() || is_served_as_wanted(example, recipe));
     const bool is_damaged = !reading->flaws.empty();
     if (recipe.health != Health::either && is_damaged != (recipe.health == Health::damaged)) return false;
     if (recipe.manifests == with_known_banks && !is_damaged && !reading->same_banks) return false;
@@ -147,6 +148,7 @@ Case draw_case_around(Draw& draw, const Recipe& recipe) {
         example.request.layout = Layout::compact;
     if (recipe.layout) example.request.layout = *recipe.layout;
     if (!recipe.engine.empty()) {
+        example.request.cache = CacheRequest();
         add_deployment(draw, recipe, example);
         return example;
     }

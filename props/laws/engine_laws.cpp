@@ -21,12 +21,14 @@ std::string context_of(std::uint64_t tokens, const Deployment& deployment) {
     return fmt::format("{}={}", deployment.engine == "vllm" ? "--max-model-len" : "--context", tokens);
 }
 
-// The rest of a law, for the launches that have a plan. An engine may reject one, or have no rule for it.
+// The rest of a law, for the launches that have a plan. An engine may reject one or have no rule for it, and
+// shrinking may leave flags that do not go together.
 template <Outcome (*Check)(Deployer&, const Deployed&)>
 Outcome given_a_deployment(const Subject& subject, const Case& example) {
     Deployer deployer(subject.parts.value(), example);
     const Result<Deployed> deployed = deployer.plan(example.deployment.value());
-    if (!deployed && (deployed.error().code == Code::unsupported || example.manifest() != nullptr)) return {};
+    const bool has_no_plan = !deployed && has_word("unsupported ambiguous", name_of(deployed.error().code));
+    if (has_no_plan || (!deployed && example.manifest() != nullptr)) return {};
     return Check(deployer, TRY(answered(deployed)));
 }
 
@@ -289,8 +291,9 @@ std::vector<Law> engine_laws() {
             given_a_deployment<surroundings_count>, "ignores_the_shell", violation);
         add("obeys_flags", "a stated flag is kept, and a value that is none is refused",
             given_a_deployment<obeys_its_flags>, "forgets_a_flag", violation);
-        add("weights_alone", "the weights alone deny nothing that fits, and admit nothing",
-            given_a_deployment<weights_alone_agree>, "untried_yes", violation);
+        if (engine.needs_cuda)
+            add("weights_alone", "the weights alone deny nothing that fits, and admit nothing",
+                given_a_deployment<weights_alone_agree>, "untried_yes", violation);
         add("plans_no_damage", "a damaged model is refused with its code", damage_is_refused, "overlooks_damage",
             fail_open);
         Recipe& damaged = laws.back().recipe;

@@ -6,6 +6,7 @@ namespace loadproof::runner {
 namespace {
 
 constexpr std::size_t most_counted_again = 50'000;
+constexpr double leeway = 4;
 
 // Release 0.1 demanded a count for an index that repeats a key. A list that was written then must not fail a run now.
 bool is_now_allowed(const KnownFailure& entry) {
@@ -49,7 +50,6 @@ std::optional<Buckets::Reach> Buckets::Reach::of(const Failure& failure) {
 }
 
 bool Buckets::Reach::covers(const Failure& failure) const {
-    constexpr double leeway = 4;
     const std::optional<Reach> error = of(failure);
     return !error || error->bytes <= leeway * bytes || error->share <= leeway * share;
 }
@@ -66,7 +66,10 @@ std::vector<Buckets::Entry> Buckets::explanations_of(const Sighting& sighting) c
         if (seen.group != sighting.group || !seen.symptom.explains(fault, sighting.traits)) continue;
         if (seen.reach && !seen.reach->covers(sighting.failure)) continue;
         if (!may_merge(seen.symptom, {fault, sighting.traits})) continue;
-        if (seen.entry.is_known || seen.reach) return {seen.entry};
+        // An error of many bytes that is only a small share may as well be another fault's.
+        const std::optional<Reach> error = Reach::of(sighting.failure);
+        if (seen.entry.is_known || (seen.reach && (!error || error->bytes <= leeway * seen.reach->bytes)))
+            return {seen.entry};
         all.push_back(&seen);
     }
     std::ranges::sort(all, {}, [](const Seen* seen) {

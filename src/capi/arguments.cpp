@@ -237,7 +237,7 @@ PlanArguments arguments_from(const loadproof_plan_options* options, const Estima
     if (!entry.needs_cuda) machine.host.free = stated.host_memory;
     if (entry.needs_cuda && !has_gpus) throw InvalidArgument("an engine needs gpus or device_memory");
     complete(machine, known);
-    usable(engine->check_use(&machine));
+    if (entry.needs_cuda) usable(engine->check_use(&machine));
     return {std::move(engine), std::move(machine), stated.reserves};
 }
 

@@ -107,7 +107,7 @@ std::expected<std::vector<Card>, std::string> cards_sized(std::string_view text,
     }
     std::vector<Card> cards;
     cards.reserve(items.size());
-    for (const std::string_view item : items) cards.push_back(card_with(TRY(parse_size_with_a_unit(item)), capability));
+    for (const std::string_view item : items) cards.push_back(card_with(TRY(parse_size(item)), capability));
     if (cards.empty() || cards.size() > most_gpus) return wrong_count();
     return cards;
 }

@@ -54,11 +54,11 @@ void MachineFlags::declare(Flags& flags) {
                [this](const std::string& typed) -> Flags::Taken {
                    has_no_device = typed == "none";
                    device = parse_digits(typed);
-                   if (has_no_device || device.value_or(most_gpus) < most_gpus) return {};
+                   if (has_no_device || device.value_or(INT32_MAX) < INT32_MAX) return {};
                    return std::unexpected(excerpt(typed) + " is neither a device's number nor \"none\"");
                }});
     flags.size("--limit", reserves.limit, "A cap on each GPU's room, or with no device on the host's");
-    flags.size_with_a_unit("--host-memory", host_memory, "The host's free memory (default: probed)");
+    flags.size("--host-memory", host_memory, "The host's free memory (default: probed)");
     flags.size_with_a_unit("--host-reserve", reserves.host, "Host memory to leave free (default 3GiB)");
 }
 

@@ -20,7 +20,7 @@ TEST(CApi, KeepsTheLaws) {
             continue;
         // Most models at the limit of a count are too large for a file system, so more of those are drawn.
         int tried = 0;
-        for (std::uint64_t index = 0; tried < 60 && index < 2000; ++index) {
+        for (std::uint64_t index = 0; tried < 60 && index < 5000; ++index) {
             Case example = runner::generate_case(property, 1, index).example;
             example.on_disk = true;
             if (!cases::can_be_written(cases::render(example))) continue;

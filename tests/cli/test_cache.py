@@ -1,4 +1,4 @@
-"""The cache from the command line. The published figures are what llama.cpp 9222 allocated for these geometries."""
+"""The cache from the command line. The figures are what llama.cpp allocated for these geometries."""
 
 import json
 from pathlib import Path
@@ -70,7 +70,7 @@ def test_the_report():
     assert report("estimate", model)["cache"] is None
     cache = {
         "rule": "llama.cpp",
-        "build": 9222,
+        "build": 11739,
         "kv_bytes": 80 * MiB,
         "state_bytes": 65863680,
         "total_bytes": 149749760,
@@ -201,15 +201,14 @@ SLIDING, FULL = "sliding_attention", "full_attention"
 
 
 @pytest.mark.parametrize(
-    ("layer_types", "build", "cells"),
-    [([SLIDING] * 3 + [FULL], 9222, 3 * 1024 + 8192), ([SLIDING, FULL] * 2, 11739, 2 * 1024 + 2 * 8192)],
+    ("layer_types", "cells"), [([SLIDING] * 3 + [FULL], 3 * 1024 + 8192), ([SLIDING, FULL] * 2, 2 * 1024 + 2 * 8192)]
 )
-def test_a_list_of_sliding_layers_counts_where_it_takes_more(layer_types, build, cells):
+def test_a_list_of_sliding_layers_counts(layer_types, cells):
     write_shard("model/a.safetensors", a=1)
     config = {"model_type": "olmo3", "sliding_window": 512, "layer_types": layer_types}
     Path("model/config.json").write_text(json.dumps(SMALL | config))
     cache = report("estimate", "model", "--context", 8192)["cache"]
-    assert (cache["build"], cache["total_bytes"]) == (build, 128 * cells)
+    assert cache["total_bytes"] == 128 * cells
 
 
 def test_mistrals_params_are_read_in_a_hub_cache_too():

@@ -13,7 +13,7 @@ from checkpoints import write_gguf, write_index, write_shard
 from estimators import BUGS
 from program import BUILD, REGRESSIONS, ROOT, GiB, run
 
-sys.path.append(str(ROOT / "adapters/vllm"))
+sys.path.append(str(ROOT / "tests/cli/vllm"))
 from layouts import tensors_of, write_checkpoint
 
 SERVER = Path(os.environ.get("LOADPROOF_PEERS", "/nonexistent"), "llama.cpp-7880/bin/llama-server")

@@ -11,7 +11,7 @@ def models(folder, *flags):
     return report("generate", folder, *flags)["models"]
 
 
-@pytest.mark.parametrize(("form", "count"), [("safetensors", 53), ("gguf", 106)])
+@pytest.mark.parametrize(("form", "count"), [("safetensors", 55), ("gguf", 151)])
 def test_each_template_in_turn(form, count):
     written = models("g", "--format", form, "--count", count)
     assert len({each["architecture"] for each in written}) == count
@@ -19,7 +19,9 @@ def test_each_template_in_turn(form, count):
         estimate = report("estimate", each["model"], "--context", 4096)
         expected = json.loads(Path(each["case"]).read_text())["expected"]
         assert estimate["weight_bytes"] == expected["weight_bytes"]
-        assert estimate["cache"]["total_bytes"] == expected["cache_bytes"] > 0
+        assert estimate["cache"]["total_bytes"] > 0
+        if "cache_bytes" not in expected.get("none_for", []):  # Only llama.cpp can say what the others' is.
+            assert estimate["cache"]["total_bytes"] == expected["cache_bytes"]
         assert set(warnings_in(estimate)) <= {"banks_unsized"}
 
 

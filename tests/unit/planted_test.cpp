@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "runner/campaign.hpp"
+#include "subjects/deployment.hpp"
 
 namespace loadproof::runner {
 namespace {
@@ -16,10 +17,17 @@ cases::CaseSize bound_for(std::string_view bug) {
     return {.files = 3, .tensors = 16};
 }
 
-// Gives how many cases it took, counted over all laws.
+// Gives how many cases it took over all laws, as `check` runs them. An engine's bug meets `check --engine`.
 std::uint64_t expect_caught_and_shrunk(std::string_view bug, std::uint64_t seed) {
-    const std::vector<Property> properties = properties_of(planted(bug));
-    const Finding finding = run_campaign(properties, {.seed = seed, .cases = 300, .fail_fast = true}).findings.at(0);
+    std::vector<Property> properties = properties_of(planted(bug));
+    const bool is_an_engines = static_cast<bool>(planted_bug_named(bug)->parts.deploy);
+    std::erase_if(properties, [&](const Property& law) {
+        return is_an_engines &&
+               (law.recipe.engine.empty() || !bug.starts_with(subjects::as_a_prefix(law.recipe.engine)));
+    });
+    const Finding finding =
+        run_campaign(properties, {.seed = seed, .cases = 300, .fail_fast = true, .spares_costly_laws = !is_an_engines})
+            .findings.at(0);
     EXPECT_LE(size_of(finding.example).files, bound_for(bug).files) << bug;
     if (finding.example.body() == nullptr) {
         EXPECT_LE(size_of(finding.example).tensors, bound_for(bug).tensors) << bug;
@@ -27,7 +35,9 @@ std::uint64_t expect_caught_and_shrunk(std::string_view bug, std::uint64_t seed)
         // A whole model keeps every tensor of its layers, and a hybrid may need four to have each kind.
         EXPECT_LE(size_of(finding.example).layers, 4) << bug;
     }
-    return finding.cases_before * properties.size();
+    std::uint64_t cases = 0;
+    for (const Property& law : properties) cases += finding.cases_before / (is_an_engines ? 1 : law.cost);
+    return cases;
 }
 
 TEST(PlantedBugs, AreAllCaughtAndShrunkAndNineInTenQuickly) {

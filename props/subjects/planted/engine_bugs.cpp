@@ -60,15 +60,16 @@ Result<Deployed> stop_short(Deployer& deployer, const Deployment& deployment, Su
     if (!has_word("max -1", value_of("--context --max-model-len", deployment.flags).value_or("none")) ||
         found.context < 1024)
         return found;
-    return deployer.reference_plan(
-        with_flags(found.spelt_out(), fmt::format("{}={}", context_flag_of(deployment), found.context - 512)),
-        surroundings);
+    const std::string shorter = fmt::format("{}={}", context_flag_of(deployment), found.context - 512);
+    Deployed chosen = TRY(deployer.reference_plan(with_flags(found.spelt_out(), shorter), surroundings));
+    chosen.deployment = deployment;
+    return chosen;
 }
 
 Result<Deployed> wrap_the_memory(Deployer& deployer, const Deployment& deployment, Surroundings /*surroundings*/) {
     return deployer.reference_plan(deployment, [](Machine& machine) {
         for (Device& device : machine.devices) {
-            device.free = device.total = unchecked(device.total.value_or(0_B).count() % (64_GiB).count());
+            device.free = device.total = unchecked(device.total.value_or(0_B).count() % (32_GiB).count());
             if (device.card) device.card->memory = *device.total;
         }
     });
@@ -98,7 +99,7 @@ std::vector<PlantedBug> planted_engine_bugs() {
         {"untried_yes", "admits whatever it has planned", after_planning<admit_untried>},
         {"forgets_a_flag", "leaves the cache's type out of the flags that it gives",
          after_planning<forget_the_cache_type>},
-        {"memory_wraps", "keeps a GPU's memory in 36 bits", wrap_the_memory},
+        {"memory_wraps", "keeps a GPU's memory in 35 bits", wrap_the_memory},
         {"keys_alone", "plans the cache's keys, and not its values", after_planning<count_keys_alone>},
         {"ignores_the_shell", "does not look at the shell's variables and limits", ignore_the_surroundings},
         {"overlooks_damage", "plans a damaged model as if it were whole", overlook_damage},

@@ -1,4 +1,4 @@
-"""`estimate` and `verify` with `--engine llama.cpp`, and what the default engine learns from it."""
+"""`estimate` and `verify` with `--engine llama.cpp`."""
 
 from pathlib import Path
 
@@ -34,18 +34,11 @@ def test_what_the_server_cannot_draft_with_is_refused():
     assert "drafts in one way" in refusal(*words, command="plan")["message"]
 
 
-def test_the_offloading_loader_leaves_room_for_working_memory_that_passes_the_reserve():
-    model = model_of("llama")
-    words = ["plan", "--engine", "banks", model, "--device-memory", "12288MiB", "--host-memory", "64GiB", "--context"]
-    usual = report(*words, "max")
-    assert usual["working_bytes"] < usual["reserve_bytes"]
+def test_banks_counts_none_of_llama_cpps_working_memory():
+    words = ["plan", "--engine", "banks", model_of("llama"), "--device-memory", "12288MiB", "--host-memory", "64GiB"]
+    usual, wide = (report(*words, "--context", "max", *more) for more in ([], ["--ubatch-size", 4096]))
+    assert usual["pools"] == wide["pools"]
     assert usual["pools"]["device"]["room_bytes"] - usual["pools"]["device"]["need_bytes"] < 32 * MiB
-
-    denied = report(*words, usual["launch"]["context"], "--ubatch-size", 2048, exit=1)
-    assert "more than the reserve" in " ".join(denied["advice"])
-    shorter = report(*words, "max", "--ubatch-size", 2048)
-    assert denied["would_fit"][0]["flags"] == f"--context {shorter['launch']['context']}"
-    plan(model, f"--device-memory 12288MiB -np 1 -ub 2048 -c {shorter['launch']['context']}")
 
 
 @pytest.mark.skipif(not (BUILD / "drivers/double").exists(), reason="built without the CUDA Toolkit")

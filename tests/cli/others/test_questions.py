@@ -117,7 +117,7 @@ def test_only_a_setting_with_a_placeholder_is_varied():
         ("--quantity cache_bytes --devices 2 -- true {} {context}", "--devices goes with"),
         ("--quantity cache_bytes --strict -- true {} {context}", "--strict goes with"),
         ("--rehearse --quantity fits -- true {}", "goes with no --quantity"),
-        ("--engine banks -- true {}", "is not one of"),
+        ("--engine banks -- true {}", "held to llama.cpp or vllm"),
     ],
 )
 def test_misuse(words, message):

@@ -1,12 +1,11 @@
 """What vLLM checks as it starts."""
 
-import json
 
 import pytest
 from models import LLAMA_8B, LLAMA_70B, model_of, plan
 from program import ROOT, MiB, run
 
-RECORDED = [json.loads(line) for line in (ROOT / "corpus/traces/vllm-0.33.0.jsonl").read_text().splitlines()]
+HYBRID = min((ROOT / "corpus/traces/vllm").glob("qwen3_next-*"), key=lambda path: ("is_close" not in path.read_text(), path.name))
 
 
 def value_of(flag, result):
@@ -14,8 +13,7 @@ def value_of(flag, result):
 
 
 def test_a_hybrid_has_a_block_for_each_sequence():
-    held = (each for each in RECORDED if each["outcome"] == "held" and each["gpu"] == "h100")
-    model = model_of(next(each["config"] for each in held if each["config"]["model_type"] == "qwen3_next"))
+    model = run("make", HYBRID, "model").stdout.strip()
     words = "--gpu h100 --max-model-len 1024 --kv-cache-memory-bytes 256MiB"
     lowered = plan(model, words)
     blocks = lowered["vllm"]["num_blocks"]

@@ -70,14 +70,19 @@ Result<ServerPlan> Sizer::with_largest_context(ServerArgs launch) const {
         .value_or(std::move(smallest));
 }
 
-// They are added only into what the placement of one leaves free.
+// They are added only into what the placement of one leaves free, and only while the launch keeps its bound.
 Result<ServerPlan> Sizer::with_most_sequences(ServerArgs launch) const {
     ServerPlan smallest = TRY(placed(launch));
     launch.gpu_layers = Count{.stated = smallest.placement.gpu_layers()};
     launch.cpu_expert_layers = Count{.stated = smallest.placement.cpu_expert_layers};
+    const auto is_proven = [this](const ServerPlan& plan) {
+        return served_->why_unproven(plan.settings, cards_.size()).empty();
+    };
     const auto plan_of = [&](std::uint64_t sequences) {
         launch.parallel = sequences;
-        return placed(launch);
+        Result<ServerPlan> plan = placed(launch);
+        if (plan && is_proven(smallest) && !is_proven(*plan)) plan->verdict = Verdict::undecided;
+        return plan;
     };
     return last_that_fits(most_sequences, plan_of).value_or(std::move(smallest));
 }
