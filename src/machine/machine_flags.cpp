@@ -58,7 +58,7 @@ void MachineFlags::declare(Flags& flags) {
                    return std::unexpected(excerpt(typed) + " is neither a device's number nor \"none\"");
                }});
     flags.size("--limit", reserves.limit, "A cap on each GPU's room, or with no device on the host's");
-    flags.size("--host-memory", host_memory, "The host's free memory (default: probed)");
+    flags.size_with_a_unit("--host-memory", host_memory, "The host's free memory (default: probed)");
     flags.size_with_a_unit("--host-reserve", reserves.host, "Host memory to leave free (default 3GiB)");
 }
 

@@ -14,7 +14,7 @@ from estimators import BUGS
 from program import BUILD, REGRESSIONS, ROOT, GiB, run
 
 sys.path.append(str(ROOT / "tests/cli/vllm"))
-from layouts import tensors_of, write_checkpoint
+from models import LLAMA_8B, model_of
 
 SERVER = Path(os.environ.get("LOADPROOF_PEERS", "/nonexistent"), "llama.cpp-7880/bin/llama-server")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -49,8 +49,7 @@ def set_the_scene():
     shutil.copytree(ROOT / "corpus/rehearsed", "corpus/rehearsed")
     Path("findings/undercount-subfolder").mkdir(parents=True)
     shutil.copy(REGRESSIONS / "shard-in-subfolder.json", "findings/undercount-subfolder/case.json")
-    config = json.loads((ROOT / "corpus/traces/vllm-0.33.0.jsonl").read_text().splitlines()[0])["config"]
-    write_checkpoint(Path("served"), config, tensors_of(config))
+    model_of(LLAMA_8B | {"num_hidden_layers": 7}, "served")
     sizes = {"block_count": 1, "context_length": 8192, "embedding_length": 32, "attention.head_count": 1}
     keys = {"general.architecture": "llama"} | {f"llama.{key}": size for key, size in sizes.items()}
     tensors = [("output_norm.weight", "F32", [32]), ("token_embd.weight", "F32", [32, 8])]

@@ -20,7 +20,7 @@ constexpr auto architectures = [] {
         {"afmoe",           any_gpus, 0, {.sliding = window_by_period(4)}},
         {"apertus",         any_gpus},
         {"arcee",           any_gpus},
-        {"arctic",          any_gpus},
+        {"arctic",          any_gpus, has_parallel_residual},
         {"arwkv7",          cache_only, 0, {.mixers = recurrent, .state = StateRule::rwkv}},
         {"baichuan",        any_gpus},
         {"bailingmoe",      any_gpus},

@@ -124,6 +124,8 @@ LayerStep step_of(const LoadedModel& model, const LoadedLayer& layer, const Sett
         const CacheShape& shape = model.cache_shape;
         const Tally state = (shape.convolution_state + shape.recurrent_state) * settings.cache.parallel;
         step.mixing.add(state, 1 + settings.cache.state_copies);
+        // A block that is only an MLP leaves its result above its two wide tensors, whose holes may be too small.
+        if (model.rules->layers.mixers == MixerRule::by_feed_forward) step.mixing.add(queries, 2);
     }
     if (kept == Kept::on_the_host) {
         Tally weights;
