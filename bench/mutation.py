@@ -18,7 +18,6 @@ from mutant_bench import Bench
 from mutants import Mutant, all_mutants
 
 
-
 def ends_of(mutants: list[Mutant], jobs: int, laws_only: bool) -> Iterator[tuple[Mutant, str]]:
     """In their own order, so that the sample does not depend on the number of jobs."""
     build = measure_build("loadproof", *([] if laws_only else ["unit_tests", "fault_tests"]))
@@ -52,12 +51,27 @@ def shown(ends: Iterable[tuple[Mutant, str]]) -> Iterator[tuple[Mutant, str]]:
 
 
 def row(name: str, ends: Counter[str]) -> list[object]:
-    counts = [ends["laws"], ends["judged"], ends["corpus"] + ends["tests"], ends["alike"] + ends["listed"], ends["survived"]]
+    counts = [
+        ends["laws"],
+        ends["judged"],
+        ends["corpus"] + ends["tests"],
+        ends["alike"] + ends["listed"],
+        ends["survived"],
+    ]
     return [name, ends.total(), *counts, f"{(ends['laws'] + ends['judged']) / ends.total():.0%}"]
 
 
 def scores(seed: int, ends: list[tuple[Mutant, str]]) -> str:
-    heading = ["Folder", "Mutants", "Generated laws", "Recorded judges", "Corpus and tests", "Equivalent", "Left", "Laws kill"]
+    heading = [
+        "Folder",
+        "Mutants",
+        "Generated laws",
+        "Recorded judges",
+        "Corpus and tests",
+        "Equivalent",
+        "Left",
+        "Laws kill",
+    ]
     rows = [
         row(folder, Counter(labelled(*each) for each in ends if folder_of(each[0].file) == folder))
         for folder in sorted({folder_of(mutant.file) for mutant, _ in ends})

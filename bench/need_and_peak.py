@@ -21,7 +21,7 @@ Pairs = list[tuple[int, int]]  # Each GPU's estimate and peak.
 
 
 def peaks_in(trace: Report) -> list[int]:
-    return next(each["values"] for each in trace["observed"]["figures"] if each["name"] == "peak_bytes")
+    return list(next(each["values"] for each in trace["observed"]["figures"] if each["name"] == "peak_bytes"))
 
 
 def value_of(flag: str, command: list[str], otherwise: str = "") -> str:

@@ -82,8 +82,14 @@ def is_as_llama_cpp_has_it(finding: Report) -> bool:
     body |= {"has_tokenizer": True, "vocabulary": max(body.get("vocabulary", 0), 512)}
     flags = f"-c={asked['context']} -np={asked.get('parallel', 1)} -ub={asked.get('ubatch', 512)}"
     flags += f" -ctk={asked.get('type_k', 'f16').lower()} -ctv={asked.get('type_v', 'f16').lower()}"
-    case = {key: case[key] for key in ("loadproof_case", "gguf", "decoder", "request")} | {"expected": {"none_for": ["weight_bytes"]}}
-    case["deployment"] = {"engine": "llama.cpp", "flags": flags.split(), "machine": ["--gpu=rtx3090", "--host-memory=8TiB"]}
+    case = {key: case[key] for key in ("loadproof_case", "gguf", "decoder", "request")} | {
+        "expected": {"none_for": ["weight_bytes"]}
+    }
+    case["deployment"] = {
+        "engine": "llama.cpp",
+        "flags": flags.split(),
+        "machine": ["--gpu=rtx3090", "--host-memory=8TiB"],
+    }
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "case.json").write_text(json.dumps(case))
         judge = ["--engine", "llama.cpp", "--judge", programs_of("llama.cpp-today") / "llama-server"]

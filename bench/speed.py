@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Times loadproof beside its peers, and rewrites the speed tables of docs/benchmarks.md."""
 
-import json
 import os
 import statistics
 import subprocess

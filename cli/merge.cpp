@@ -42,7 +42,7 @@ public:
         std::vector<nights::State> shards;
         shards.reserve(shards_.size());
         for (const std::string& folder : shards_) shards.push_back(TRY(nights::read_state(folder)));
-        if (shards.empty() && !std::filesystem::exists(state_)) return usage_error("give the shards' folders");
+        if (shards.empty()) TRY(nights::read_state(state_));  // Only shards can start a state.
         const nights::StateFolder folder = TRY(nights::StateFolder::open(state_));
 
         for (std::size_t i = 0; i < shards.size(); ++i) {
@@ -59,10 +59,14 @@ public:
                 runner::save_finding(finding, folder.findings(), replay, runner::Checkpoints::only_small);
             finding.replay_command = replay.of(finding.path);
         }
+        state.fuzzing = folder.earlier().fuzzing;
         folder.save(state);
         return console.report(
-            state.result.passed() ? Exit::yes : Exit::no,
-            [&] { return runner::outcome_text(state.result, console.palette()) + runs_text(state.runs); },
+            state.verdict() == "passed" ? Exit::yes : Exit::no,
+            [&] {
+                return runner::outcome_text(state.result, console.palette()) + runs_text(state.runs) +
+                       (state.fuzzing ? fmt::format("with the fuzzers: {}\n", state.verdict()) : "");
+            },
             [&](JsonWriter& json) { nights::write_state(json, state); });
     }
 

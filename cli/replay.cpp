@@ -115,6 +115,8 @@ public:
             }
         }
         if (std::ranges::all_of(all, [](const Replayed& one) { return one.properties.empty(); })) {
+            if (!only_.empty())
+                return usage_error(fmt::format("no law of these cases has {} in its name", excerpt(only_)));
             return usage_error("none of these cases is asked of an estimator with this format, quantity and profile");
         }
         if (has_met_an_outside_finding_ && !subject_.asks_another_process())

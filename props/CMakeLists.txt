@@ -14,9 +14,11 @@ foreach(path ${outlines})
 endforeach()
 file(CONFIGURE OUTPUT generated/outline_texts.hpp @ONLY CONTENT [[
 #pragma once
+#include <array>
+#include <string_view>
 using OutlineText = std::pair<std::string_view, std::string_view>;
-inline constexpr OutlineText outline_texts[] = {@rows_of_gguf@};
-inline constexpr OutlineText config_type_texts[] = {@rows_of_transformers@};
+inline constexpr auto outline_texts = std::to_array<OutlineText>({@rows_of_gguf@});
+inline constexpr auto config_type_texts = std::to_array<OutlineText>({@rows_of_transformers@});
 ]])
 target_include_directories(loadproof_case PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_folder(render PUBLIC loadproof_case)

@@ -170,6 +170,7 @@ Outcome more_memory_does_no_worse(Deployer& deployer, const Deployed& deployed) 
     if (deployed.plan.verdict != Verdict::fits || !deployed.machine.free_on(0)) return {};
     Deployment roomier = deployed.spelt_out();
     std::vector<std::uint64_t> sizes;
+    sizes.reserve(deployed.machine.devices.size());
     for (const Device& device : deployed.machine.devices) sizes.push_back(2 * device.total->count());
     roomier.machine.push_back(fmt::format("--device-memory={}", fmt::join(sizes, ",")));
     // A share of a larger card is larger, and so is a default reserve, but neither a limit nor the host has grown.
@@ -258,10 +259,10 @@ std::vector<Law> engine_laws() {
     std::vector<Law> laws;
     for (const EngineEntry& engine : all_engines()) {
         const std::string prefix = as_a_prefix(engine.name);
-        const auto add = [&](std::string_view name, std::string statement, auto check, std::string_view bug,
+        const auto add = [&](std::string_view name, const char* statement, auto check, std::string_view bug,
                              Fault fault) {
             laws.push_back({.name = fmt::format("{}.{}", prefix, name),
-                            .statement = std::move(statement),
+                            .statement = statement,
                             .recipe = deployments_on(engine),
                             .check = check,
                             .broken_by = {fmt::format("{}_{}", prefix, bug), fault},

@@ -166,7 +166,8 @@ std::vector<Law> quantity_laws(const Capabilities& can) {
             continue;
         }
         const std::string group = fmt::format("{}.{}", name_of(terms.format), terms.quantity.name);
-        const auto add = [&](Demand demand, std::string_view name, std::string statement, Counterexample broken_by) {
+        const auto add = [&](Demand demand, std::string_view name, std::string statement,
+                             const Counterexample& broken_by) {
             const auto recipe = recipe_for(terms, demand);
             if (!recipe) return;
             const auto check = [terms, demand](const Subject& subject, const Case& example) {

@@ -38,13 +38,16 @@ void take_in_fuzzing(Json& summary, const State& state) {
 Result<std::optional<Fuzzing>> read_fuzzing(const std::filesystem::path& state_folder) {
     const std::string path = state_folder / "fuzzing.json";
     if (!std::filesystem::exists(path)) return std::nullopt;
-    const Json record =
-        cases::parse_bounded_json(TRY(runner::read_small_file(path, cases::largest_case_file))).value_or(Json());
-    try {
-        if (record.at("fuzzing") == fuzzing_version) return nlohmann::json(record).get<Fuzzing>();
-    } catch (const Json::exception& error) {
-        return refuse_and_advise(Code::unsupported, path, error.what(),
+    const auto record = cases::parse_bounded_json(TRY(runner::read_small_file(path, cases::largest_case_file)));
+    const auto damaged = [&path](std::string_view why) {
+        return refuse_and_advise(Code::unsupported, path, why,
                                  "Remove it: the next run of fuzz/nightly writes it again.");
+    };
+    if (!record) return damaged(record.error());
+    try {
+        if (record->at("fuzzing") == fuzzing_version) return nlohmann::json(*record).get<Fuzzing>();
+    } catch (const Json::exception& error) {
+        return damaged(error.what());
     }
     return refuse(Code::unsupported, path, "this loadproof reads version {} of the format", fuzzing_version);
 }

@@ -11,7 +11,10 @@ std::vector<ReservedCard> reserved_cards(const Machine& machine, const Reserves&
         const Bytes taken = card.memory.minus_or_zero(device.free.value());
         ReservedCard gpu{card, reserves.device.value_or(cuda_reserve(card))};
         if (!machine.is_described || taken > 0_B) gpu = in_use(card, taken, reserves.device);
-        if (reserves.limit) gpu.reserve = std::max(gpu.reserve, card.memory.minus_or_zero(*reserves.limit));
+        // A limit takes off only what the room has beyond it. In one pool the host may already have less.
+        Bytes room = gpu.room();
+        if (machine.is_unified) room = std::min(room, after_reserves(machine, {&gpu, 1}).host.free.value_or(room));
+        gpu.reserve = (gpu.reserve + room.minus_or_zero(reserves.limit.value_or(room))).bytes().value();
         gpus.push_back(gpu);
     }
     return gpus;
@@ -29,10 +32,13 @@ Machine after_reserves(Machine machine, std::span<const ReservedCard> gpus) {
 
 std::string why_gpus_are_hidden(const Machine& machine, std::size_t used) {
     const auto visible = machine.inherited.variables.find("CUDA_VISIBLE_DEVICES");
-    if (!machine.is_described || machine.selection.contains("CUDA_VISIBLE_DEVICES") ||
-        visible == machine.inherited.variables.end())
-        return {};
+    if (!machine.is_described || visible == machine.inherited.variables.end()) return {};
     const std::vector<std::string_view> entries = split(visible->second, ',');
+    if (const auto chosen = machine.selection.find(visible->first); chosen != machine.selection.end()) {
+        if (std::ranges::count(entries, chosen->second) > 0) return {};
+        return fmt::format("CUDA_VISIBLE_DEVICES is {}, and the command takes GPU {}", excerpt(visible->second),
+                           chosen->second);
+    }
     const auto end = std::ranges::find_if(entries, [](std::string_view entry) { return entry.starts_with('-'); });
     bool is_in_order = true;
     for (std::size_t gpu = 0; gpu < entries.size(); ++gpu)

@@ -70,7 +70,7 @@ std::expected<Machine, std::string> MachineFlags::stated(bool uses_several_gpus)
         return std::unexpected("--device none cannot go with --gpu, --device-memory or --unified");
     }
     // One pool has one size. To probe this machine for the other would mix it up with the one that is described.
-    if (cards.empty() && is_unified && host_memory) cards = {card_with(*host_memory)};
+    if (cards.empty() && is_unified && host_memory && !uses_several_gpus) cards = {card_with(*host_memory)};
     machine.is_described = !cards.empty();
     for (Card& card : cards) {
         machine.is_unified = card.is_integrated = card.is_integrated || is_unified;
@@ -84,7 +84,9 @@ std::expected<Machine, std::string> MachineFlags::stated(bool uses_several_gpus)
     if (std::ranges::adjacent_find(cards, std::not_equal_to()) != cards.end())
         machine.selection["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
     if (cards.size() == 1 && device) machine.selection["CUDA_VISIBLE_DEVICES"] = std::to_string(*device);
-    if (cards.size() > 1 && (device || !uses_several_gpus)) TRY(keep_only_gpu(machine, device.value_or(0)));
+    if (cards.size() > 1 && !device && !uses_several_gpus)
+        return std::unexpected("this engine uses one GPU: name one, or pick it with --device");
+    if (cards.size() > 1 && device) TRY(keep_only_gpu(machine, *device));
     if (cards.empty()) machine.devices = {Device()};
     return machine;
 }

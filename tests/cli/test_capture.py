@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from checkpoints import INDEX, gguf_string, write_gguf, write_index, write_shard, write_sparse
 from hub import MODEL
-from program import BUILD, GiB, KiB, MiB, refusal, report, run
+from program import GiB, KiB, MiB, refusal, report, run
 from twins import all_bytes_of, answer, header_of, listing, start_of, twin_of
 
 from schemas import validator

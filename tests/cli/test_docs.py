@@ -1,6 +1,5 @@
 """Runs the commands in the README and the manual, and follows their links."""
 
-import json
 import os
 import re
 import shutil

@@ -58,7 +58,11 @@ def test_llama_cpp():
 
     small = [model for model in models if sum(part.stat().st_size for part in model.parent.iterdir()) < 300 * MiB]
     # That build is older than the architectures that only a judge can size.
-    small = [model for model in small if "cache_bytes" in json.loads((model.parents[1] / "case.json").read_text())["expected"]]
+    small = [
+        model
+        for model in small
+        if "cache_bytes" in json.loads((model.parents[1] / "case.json").read_text())["expected"]
+    ]
     assert len(small) > 100
     flags = ["-c", "256", "-p", "hi", "-n", "2", "-no-cnv", "--fit", "off", "-t", "1"]
     ran = {model: run_under_a_cap(PEERS / "llama.cpp/bin/llama-completion", "-m", model, *flags) for model in small}

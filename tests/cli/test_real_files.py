@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from checkpoints import write_gguf, write_named_experts, write_shard
-from program import LOADPROOF, ROOT, refusal, report, run
+from program import ROOT, refusal, report, run
 from twins import answer, twin_of
 
 sys.path.append(str(ROOT / "tests/cli/vllm"))
@@ -138,7 +138,15 @@ def test_vllm_launch(row):
     model = json.loads((VLLM / "models.json").read_text())[row["model"]]
     folder = write_checkpoint(Path("model"), model["config"], expanded(model["tensors"]))
     gpu = row["gpu"].lower().replace("5090", "rtx5090")
-    flags = ["--engine", "vllm", "--gpu", gpu, "--kv-cache-memory-bytes", row["kv_cache_memory_bytes"], *row["flags"].split()]
+    flags = [
+        "--engine",
+        "vllm",
+        "--gpu",
+        gpu,
+        "--kv-cache-memory-bytes",
+        row["kv_cache_memory_bytes"],
+        *row["flags"].split(),
+    ]
     if not row["starts"]:
         assert refusal(folder, *flags, command="plan")["code"] == "unsupported"
         return

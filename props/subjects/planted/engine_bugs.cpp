@@ -56,7 +56,7 @@ Result<Deployed> wrap_the_context(Deployer& deployer, const Deployment& deployme
 }
 
 Result<Deployed> stop_short(Deployer& deployer, const Deployment& deployment, Surroundings surroundings) {
-    const Deployed found = TRY(deployer.reference_plan(deployment, surroundings));
+    Deployed found = TRY(deployer.reference_plan(deployment, surroundings));
     if (!has_word("max -1", value_of("--context --max-model-len", deployment.flags).value_or("none")) ||
         found.context < 1024)
         return found;

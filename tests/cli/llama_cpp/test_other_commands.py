@@ -1,7 +1,5 @@
 """`estimate` and `verify` with `--engine llama.cpp`."""
 
-from pathlib import Path
-
 import pytest
 from plans import ENGINE, TRACES, model_of, plan
 from program import BUILD, GiB, MiB, refusal, report, run
@@ -32,6 +30,22 @@ def test_what_the_server_cannot_draft_with_is_refused():
     assert "no MTP block" in refusal(model, *ENGINE[:2], "--spec-type", "draft-mtp")["message"]
     words = [model, *ENGINE, "--gpu", "h100", "--with", model_of("qwen3moe"), "--with", model_of("deepseek3")]
     assert "drafts in one way" in refusal(*words, command="plan")["message"]
+
+
+def test_a_limit_caps_the_one_pool_of_an_integrated_gpu():
+    model = model_of("llama")
+    words = ["plan", model, "-c", "4k", "--gpu", "gb10", "--host-memory", "100GiB"]
+    assert report(*words, "--limit", "20GiB")["pools"]["unified"]["room_bytes"] == 20 * GiB
+    assert report(*words, "--limit", "110GiB")["pools"] == report(*words)["pools"]
+
+
+def test_no_gpu_is_taken_or_dropped_in_silence():
+    model = model_of("llama")
+    words = ["plan", model, "-c", "4k", "--host-memory", "64GiB"]
+    hidden = report(*words, "--gpu", "2xh100", "--device", 1, env={"CUDA_VISIBLE_DEVICES": "2,3"}, exit=4)
+    assert "takes GPU 1" in hidden["open_questions"][0]
+    assert "one GPU" in run(*words, "--gpu", "2xh100", "--engine", "banks", exit=2).stderr
+    run(*words, "--unified", env={"CUDA_VISIBLE_DEVICES": "-1"}, exit=2)
 
 
 def test_banks_counts_none_of_llama_cpps_working_memory():

@@ -184,3 +184,23 @@ def test_the_page_in_a_browser():
     assert ("&lt;script&gt;" in dom, "<script" in dom, "<img" in dom) == (True, False, False)
     links = re.findall(r'href="(.*?)"', dom)
     assert [Path("state", link).is_file() for link in links] == [True] * 4
+
+
+def test_the_fuzzers_part_joins_the_summary_and_the_page():
+    Path("state").mkdir()
+    run("merge", "--state", "state", exit=3)
+    assert list(Path("state").iterdir()) == []
+
+    run("check", "--state", "state", "--only", "index.exact", "--cases", 3)
+    found = {"target": "size", "cause": "<b>", "path": "p", "replay": "r", "occurrences": 1, "is_new": True}
+    fuzzing = {"fuzzing": 1, "shard": "1/1", "started": "", "seconds": 1, "replayed_inputs": 2, "targets": []}
+    fuzzing |= {"findings": [], "fixed": [], "problems": [], "is_over": True}
+    for more, verdict in (({}, "passed"), ({"problems": ["cut"]}, "incomplete"), ({"findings": [found]}, "failed")):
+        Path("state/fuzzing.json").write_text(json.dumps(fuzzing | more))
+        run("merge", "--state", "state", exit=0 if verdict == "passed" else 1)
+        joined = json.loads(Path("state/summary.json").read_text())
+        assert (joined["verdict"], joined["ok"], joined["property_cases"]) == (verdict, verdict == "passed", 3)
+    assert (joined["findings"], "&lt;b&gt;" in Path("state/report.html").read_text()) == ([found], True)
+
+    Path("state/fuzzing.json").write_text("{bad")
+    assert "fuzzing.json" in run("merge", "--state", "state", exit=3).stderr

@@ -1,11 +1,9 @@
 """The quick part of what an unmodified llama.cpp must show. test_rehearse_every_engine.py has the rest."""
 
-import random
-import sys
 from pathlib import Path
 
 import pytest
-from program import ROOT, run
+from program import run
 from rehearsals import check_against_its_record, engine, figure, launches_in, needs_virtual_gpus, rehearse, twin_of
 from sparse_gguf import write_gguf
 
@@ -55,7 +53,9 @@ def gemma_projector(embedding, width=1152, wide=4304, layers=4):
     block = {f"attn_{name}": [width, width] for name in ("q", "k", "v", "out")}
     block |= {"ln1": [width], "ln2": [width], "ffn_up": [width, wide], "ffn_down": [wide, width]}
     shapes |= {f"v.blk.{layer}.{name}": shape for layer in range(layers) for name, shape in block.items()}
-    tensors = {f"{name}.weight": ["F16" if ".blk." in name and shape[1:] else "F32", *shape] for name, shape in shapes.items()}
+    tensors = {
+        f"{name}.weight": ["F16" if ".blk." in name and shape[1:] else "F32", *shape] for name, shape in shapes.items()
+    }
     return {"keys": keys | {f"vision.{key}": value for key, value in vision.items()}, "outside": tensors}
 
 

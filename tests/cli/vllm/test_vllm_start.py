@@ -1,11 +1,12 @@
 """What vLLM checks as it starts."""
 
-
 import pytest
 from models import LLAMA_8B, LLAMA_70B, model_of, plan
 from program import ROOT, MiB, run
 
-HYBRID = min((ROOT / "corpus/traces/vllm").glob("qwen3_next-*"), key=lambda path: ("is_close" not in path.read_text(), path.name))
+HYBRID = min(
+    (ROOT / "corpus/traces/vllm").glob("qwen3_next-*"), key=lambda path: ("is_close" not in path.read_text(), path.name)
+)
 
 
 def value_of(flag, result):

@@ -23,6 +23,7 @@ Result<std::vector<CacheShape>> cache_shapes_of(const Estimate& estimate) {
         return config ? cache_shape_of(TRY(converted_config(*config))) : cache_shape_of(running.model->checkpoint());
     };
     std::vector<CacheShape> shapes;
+    shapes.reserve(estimate.running.size());
     for (const RunningModel& each : estimate.running)
         shapes.push_back(TRY(seen_from_above(estimate.folder, seen_from_above(each.folder, shape_of(each)))));
     return shapes;
