@@ -56,7 +56,7 @@ build() {
         if [[ ! -f $folder/build.ninja ]]; then
             say "building in build/$preset; the first time takes a few minutes"
         fi
-        if [[ ! -f $folder/build.ninja || $# == 0 ]]; then
+        if [[ CMakePresets.json -nt $folder/build.ninja || $# == 0 ]]; then
             log=$(cmake --preset "$preset" ${CI:+-DLOADPROOF_WERROR=ON} 2>&1) || {
                 echo "$log" && say "something is missing; scripts/packages.txt lists what is needed. Or, $conda_advice"
                 exit 1

@@ -19,3 +19,5 @@ def turn_sketches_into_manifests(state: State, loadproof: Path) -> None:
                 raise CannotRun(f"{path} could not be brought up to date: {ended.output}")
             state.add_inputs(target, [kept])
             path.unlink()
+    for emptied in state.folder.glob("*/sketch"):
+        emptied.rmdir()

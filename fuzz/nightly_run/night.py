@@ -165,8 +165,11 @@ class Night:
     def run_properties(self) -> None:
         seconds = max(self.options.seconds * SHARE_FOR_PROPERTIES, 1)
         say(f"running the properties for {seconds:.0f} s with seed {self.fuzzing.seed}")
-        flags = ["--seed", str(self.fuzzing.seed), "--time", f"{seconds:.3f}", "--jobs", str(self.options.jobs)]
-        self.ask(self.fast, "check", *flags, "--state", self.state.folder, limit=2 * seconds + 3600)
+        flags = ["--seed", str(self.fuzzing.seed), "--jobs", str(self.options.jobs)]
+        check: list[str | Path] = [self.fast, "check", "--state", self.state.folder, *flags]
+        report = self.ask(*check, "--time", f"{seconds:.3f}", limit=2 * seconds + 3600)
+        if any(law["cases"] == 0 for law in report["properties"]):
+            self.ask(*check, "--cases", "1")  # However short the run is, each law gets a case.
 
     def for_each_target(self, work: Callable[[Fuzzer], object], copies: int = 1) -> None:
         with ThreadPoolExecutor(self.options.jobs) as pool:

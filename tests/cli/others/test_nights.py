@@ -200,7 +200,7 @@ def test_the_fuzzers_part_joins_the_summary_and_the_page():
         run("merge", "--state", "state", exit=0 if verdict == "passed" else 1)
         joined = json.loads(Path("state/summary.json").read_text())
         assert (joined["verdict"], joined["ok"], joined["property_cases"]) == (verdict, verdict == "passed", 3)
-    assert (joined["findings"], "&lt;b&gt;" in Path("state/report.html").read_text()) == ([found], True)
+    assert (joined["findings"], "&#60;b&#62;" in Path("state/report.html").read_text()) == ([found], True)
 
     Path("state/fuzzing.json").write_text("{bad")
     assert "fuzzing.json" in run("merge", "--state", "state", exit=3).stderr
