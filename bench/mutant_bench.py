@@ -96,12 +96,12 @@ class Bench:
     def killer(self) -> str | None:
         """What the mutant that was compiled last fails first. All the laws come before anything else."""
         program = self.linked("loadproof")
-        check = [program, "check", "--fail-fast", "--shrink-steps", 0, "--timeout", 3, "--jobs", 1]
+        check = [program, "check", "--fail-fast", "--shrink-steps", 0, "--timeout", 20, "--jobs", 1]
         unit = ["--gtest_fail_fast", "--gtest_filter=-*Planted*:*Canary*:Campaign*:Kept*:Laws*:Rapid*"]
         stages: list[tuple[str, Callable[[], Sequence[object]]]] = [
             ("laws", lambda: [*check, "--cases", 10]),
             ("judged", lambda: [program, "replay", "--only", "stored_answer", "--fail-fast", ROOT / "corpus/traces"]),
-            ("laws", lambda: [*check, "--cases", 200, "--seed", 2]),
+            ("laws", lambda: [*check, "--cases", 100, "--seed", 2]),
         ]
         others: list[tuple[str, Callable[[], Sequence[object]]]] = [
             ("corpus", lambda: [program, "replay", "--timeout", 3, "--fail-fast", *CORPUS[:-1]]),

@@ -44,6 +44,8 @@ void draw_served_safetensors(Draw& draw, const Recipe& recipe, Decoder& decoder,
     if (model.experts) model.experts->intermediate = draw.one_of<std::uint64_t>({512, 768, 1024, 1536, 2048, 1472});
     if (outline_of(decoder.architecture)->recurrence != Recurrence::none)
         decoder.value_length = decoder.key_length = 256;
+    if (type.starts_with("deepseek")) decoder.head_size = 128;
+    if (type == "gemma2") body.is_tied = true;
     if (type == "gpt_oss") decoder.value_length = decoder.key_length = 64;
     if (type == "granite" || type == "phi3") decoder.value_length = decoder.key_length = std::nullopt;
     body.has_attention_bias = (type == "llama" || type == "granite") && draw.one_in(3);

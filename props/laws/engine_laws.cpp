@@ -110,9 +110,11 @@ std::vector<std::string> steps_past_the_choices(const Deployed& deployed) {
     const std::uint64_t saved = number_for("--cache-ram", deployed);
     const std::uint64_t checkpoints = number_for("--ctx-checkpoints", deployed);
     const std::string own = fmt::to_string(fmt::join(deployed.flags, " "));
-    if (asked.engine == "llama.cpp" && is_open("--cache-ram", true) && saved < 8192)
+    // In one pool, the page tables for all that the search might have pinned take some of the host's room.
+    const bool saves_all_it_can = asked.engine == "llama.cpp" && !deployed.machine.is_unified;
+    if (saves_all_it_can && is_open("--cache-ram", true) && saved < 8192)
         steps.push_back(fmt::format("{} --cache-ram={}", own, saved + 1));
-    if (asked.engine == "llama.cpp" && is_open("--ctx-checkpoints", true) && checkpoints < 32)
+    if (saves_all_it_can && is_open("--ctx-checkpoints", true) && checkpoints < 32)
         steps.push_back(fmt::format("{} --ctx-checkpoints={}", own, checkpoints + 1));
     if (is_open("--tensor-parallel-size") && gpus > 1)
         steps.push_back(fmt::format("{} --tensor-parallel-size={}", context_of(deployed.context, asked), gpus / 2));

@@ -14,10 +14,10 @@ constexpr std::uint64_t most_layers = 4096;
 
 class Reader {
 public:
-    Reader(const ModelConfig& config, const ModelClass& model_class) : config_(&config), family_(&model_class) {}
+    Reader(const ModelConfig& config, const ModelClass& model_class) : config_(&config), class_(&model_class) {}
 
     Result<Geometry> read() {
-        it_ = {.model_class = family_, .path = config_->path()};
+        it_ = {.model_class = class_, .path = config_->path()};
         it_.hidden = TRY(size("hidden_size"));
         it_.vocabulary = TRY(size("vocab_size"));
         it_.experts = TRY(config_->count({"num_experts", "num_local_experts", "n_routed_experts"})).value_or(0);
@@ -27,13 +27,15 @@ public:
                 TRY(size(config_->has("moe_intermediate_size") ? "moe_intermediate_size" : "intermediate_size"));
         }
         if (config_->flag("is_causal") == false) return unproven("a model that is not causal");
-        it_.is_tied = config_->flag("tie_word_embeddings").value_or(family_->has(is_a_gemma));
-        if (it_.is_tied && family_->has(never_ties)) return unproven("a tied head in this architecture");
+        it_.is_tied = config_->flag("tie_word_embeddings").value_or(class_->has(is_a_gemma));
+        if (it_.is_tied && class_->has(never_ties)) return unproven("a tied head in this architecture");
+        // Gemma2ForCausalLM has no head of its own.
+        if (!it_.is_tied && class_->model_type == "gemma2") return unproven("an untied head in this architecture");
         it_.is_in_f16 = config_->text(config_->has("dtype") ? "dtype" : "torch_dtype") == "float16";
         TRY(read_heads());
         TRY(read_layers());
         TRY(read_positions());
-        if (family_->has(has_delta_nets)) TRY(read_state());
+        if (class_->has(has_delta_nets)) TRY(read_state());
         if (config_->has("vision_config")) TRY(read_tower());
         return it_;
     }
@@ -59,13 +61,15 @@ private:
 
     Result<void> read_heads() {
         it_.heads = TRY(size("num_attention_heads"));
-        it_.is_latent = family_->model_type.starts_with("deepseek");
+        it_.is_latent = class_->model_type.starts_with("deepseek");
         if (config_->has("index_topk")) return unproven("sparse attention (index_topk)");
         if (config_->has("dual_chunk_attention_config")) return unproven("dual_chunk_attention_config");
         if (it_.is_latent) {
             it_.kv_heads = 1;
             it_.head_size = TRY(size("kv_lora_rank")) + TRY(size("qk_rope_head_dim"));
             it_.expanded_head_size = TRY(size("qk_nope_head_dim", 128)) + TRY(size("v_head_dim", 128));
+            // get_mla_prefill_backend has kernels for few sizes but DeepSeek's.
+            if (it_.expanded_head_size != 256) return unproven("latent attention with heads of another size than 128");
             return {};
         }
         it_.kv_heads = TRY(size("num_key_value_heads", it_.heads));
@@ -74,9 +78,9 @@ private:
     }
 
     Result<void> read_window() {
-        const bool is_a_qwen = family_->model_type.starts_with("qwen");
+        const bool is_a_qwen = class_->model_type.starts_with("qwen");
         if (is_a_qwen && config_->flag("use_sliding_window") == true) return unproven("use_sliding_window");
-        const bool has_default = family_->has(slides_by_default) && !config_->says("sliding_window", "null");
+        const bool has_default = class_->has(slides_by_default) && !config_->says("sliding_window", "null");
         if (is_a_qwen || TRY(config_->count({"sliding_window"})).value_or(has_default ? 1 : 0) == 0) return {};
         it_.window = TRY(size("sliding_window", 4096));
         return it_.is_latent ? Result<void>(unproven("a sliding latent cache")) : Result<void>();
@@ -84,19 +88,19 @@ private:
 
     // For a config that does not list its layers.
     [[nodiscard]] Result<Mixer> usual_mixer(std::uint64_t layer) const {
-        if (family_->has(has_delta_nets))
+        if (class_->has(has_delta_nets))
             return (layer + 1) % TRY(size("full_attention_interval", 4)) == 0 ? Mixer::full : Mixer::recurrent;
         if (it_.window == 0) return Mixer::full;
-        if (family_->has(slides_on_even_layers)) return layer % 2 == 0 ? Mixer::sliding : Mixer::full;
-        if (!family_->has(is_a_gemma)) return Mixer::sliding;
+        if (class_->has(slides_on_even_layers)) return layer % 2 == 0 ? Mixer::sliding : Mixer::full;
+        if (!class_->has(is_a_gemma)) return Mixer::sliding;
         return (layer + 1) % TRY(size("sliding_window_pattern", 6)) == 0 ? Mixer::full : Mixer::sliding;
     }
 
     [[nodiscard]] Result<Mixer> listed_mixer(std::string_view name, Mixer usual) const {
-        if (name == "linear_attention" && family_->has(has_delta_nets)) return Mixer::recurrent;
+        if (name == "linear_attention" && class_->has(has_delta_nets)) return Mixer::recurrent;
         const bool slides = name == "sliding_attention" && it_.window > 0;
         const Mixer mixer = slides ? Mixer::sliding : Mixer::full;
-        const bool follows_the_list = family_->has(is_a_gemma) || family_->has(has_delta_nets);
+        const bool follows_the_list = class_->has(is_a_gemma) || class_->has(has_delta_nets);
         if ((slides || name == "full_attention") && (follows_the_list || mixer == usual)) return mixer;
         return unproven(fmt::format("the layer type {} in this architecture", excerpt(name)));
     }
@@ -136,19 +140,19 @@ private:
         };
         std::uint64_t positions = type == "linear" ? scaled(trained) : trained;
         if (type == "yarn") positions = scaled(TRY(size(section + "original_max_position_embeddings", trained)));
-        if (has_word("default linear dynamic", type) && family_->model_type != "gemma3_text") {
+        if (has_word("default linear dynamic", type) && class_->model_type != "gemma3_text") {
             const auto stretched = static_cast<std::uint64_t>(static_cast<double>(it_.longest) * factor);
             it_.longest = std::clamp<std::uint64_t>(stretched, 1, largest_size);
         }
 
-        const bool is_a_glm = family_->model_type.starts_with("glm4");
-        const double usual_share = family_->has(has_delta_nets) ? 0.25 : (is_a_glm ? 0.5 : 1);
+        const bool is_a_glm = class_->model_type.starts_with("glm4");
+        const double usual_share = class_->has(has_delta_nets) ? 0.25 : (is_a_glm ? 0.5 : 1);
         const double share =
             TRY(ratio(section + "partial_rotary_factor", TRY(ratio("partial_rotary_factor", usual_share))));
         const std::uint64_t width = it_.is_latent
                                         ? TRY(size("qk_rope_head_dim"))
                                         : static_cast<std::uint64_t>(static_cast<double>(it_.head_size) * share);
-        const Tally bytes = Tally(positions) * width * (family_->has(has_sinks) ? 4 : 2);
+        const Tally bytes = Tally(positions) * width * (class_->has(has_sinks) ? 4 : 2);
         return Rotary{.type = type,
                       .base = config_->number(section + "rope_theta").value_or(usual_base),
                       .bytes = TRY(exact(bytes, config_->path(), "the rotary table"))};
@@ -172,7 +176,7 @@ private:
         if (config_->has("rope_parameters/full_attention")) section = "rope_parameters/full_attention/";
         it_.full_rotary = TRY(read_rotary(section, trained, config_->number("rope_theta").value_or(1e6)));
         it_.sliding_rotary = it_.full_rotary;
-        if (family_->model_type != "gemma3_text") return {};
+        if (class_->model_type != "gemma3_text") return {};
         const double base = config_->number("rope_local_base_freq").value_or(1e4);
         it_.sliding_rotary = TRY(read_rotary("rope_parameters/sliding_attention/", trained, base));
         return {};
@@ -184,7 +188,7 @@ private:
         it_.state_key_size = TRY(size("linear_key_head_dim"));
         const Tally values = Tally(it_.state_value_heads) * TRY(size("linear_value_head_dim"));
         const Tally channels = (Tally(it_.state_key_heads) * it_.state_key_size * 2) + values;
-        const bool is_wide = family_->has(reads_state_type) && config_->text("mamba_ssm_dtype") == "float32";
+        const bool is_wide = class_->has(reads_state_type) && config_->text("mamba_ssm_dtype") == "float32";
         const Tally convolution = channels * (TRY(size("linear_conv_kernel_dim")) - 1) * 2;
         it_.state = TRY(exact(convolution + (values * it_.state_key_size * (is_wide ? 4 : 2)), it_.path, "a state"));
         return {};
@@ -199,7 +203,7 @@ private:
     }
 
     const ModelConfig* config_;
-    const ModelClass* family_;
+    const ModelClass* class_;
     Geometry it_;
 };
 

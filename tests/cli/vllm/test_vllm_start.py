@@ -66,3 +66,9 @@ def test_a_remedy_is_for_the_gpus_that_are_there():
 def test_with_no_rule_each_copy_of_the_weights_must_fit_the_share(words):
     model = model_of(LLAMA_8B, said={"architectures": ["UnheardOf"]})
     run("plan", model, *words.split(), exit=1)
+
+
+def test_an_untied_gemma_2_is_not_proven():
+    gemma = {"model_type": "gemma2", "architectures": ["Gemma2ForCausalLM"], "sliding_window": 4096}
+    refused = run("plan", model_of(LLAMA_8B | gemma), "--engine", "vllm", "--gpu", "h100", exit=3)
+    assert "untied head" in refused.stderr
