@@ -119,7 +119,7 @@ constexpr auto architectures = [] {
         {"mpt",             any_gpus},
         {"muse-glimmer",    any_gpus, 0, {.sliding = window_by_period(4)}},
         {"muse-spark",      any_gpus, 0, {.sliding = listed_windows}},
-        {"nanbeige",        one_gpu, 0, {.repeats = Repeats::all_layers}},
+        {"nanbeige",        cache_only, 0, {.repeats = Repeats::all_layers}},
         {"nemotron",        any_gpus},
         {"nemotron_h",      any_gpus, 0, {.mixers = by_feed_forward, .state = StateRule::mamba_with_groups}},
         {"nemotron_h_moe",  any_gpus, 0, {.mixers = by_feed_forward, .state = StateRule::mamba_with_groups}},
