@@ -40,7 +40,8 @@ Outcome agrees_with_the_library(const Subject& judge, const Subject& subject, co
     const Reply ruling = TRY(judge.reply_on(example, quantity_named(quantity)));
     const Reply reply = TRY(subject.reply_on(example, quantity_named(quantity)));
     // Its graphs assert what no published model lacks, such as a sliding layer, or a step for each sequence.
-    if (ruling.refusal.contains("GGML_ASSERT") && reply.count)
+    // With no indexer in any layer it divides by zero. A crash is no ruling either.
+    if (ruling.refusal.contains("GGML_ASSERT") || ruling.refusal.contains("wait status"))
         return fail(Fault::no_answer, "llama.cpp aborted: {}", ruling.refusal);
     // If llama.cpp could not load a template, every launch would pass as a refusal on both sides.
     if (!ruling.count && example.body() != nullptr &&

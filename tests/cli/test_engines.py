@@ -56,14 +56,12 @@ def test_llama_cpp():
     replayed = report("replay", "g", "--judge", BUILD / "llama_cpp_judge")["replayed"]
     assert ["llama_cpp.model_size" in each["laws"] for each in replayed] == [True] * 200
 
-    small = [model for model in models if sum(part.stat().st_size for part in model.parent.iterdir()) < 300 * MiB]
     # That build is older than the architectures that only a judge can size.
-    small = [
-        model
-        for model in small
-        if "cache_bytes" in json.loads((model.parents[1] / "case.json").read_text())["expected"]
-    ]
-    assert len(small) > 100
+    cases = {model: json.loads((model.parents[1] / "case.json").read_text()) for model in models}
+    known = [model for model, case in cases.items() if "cache_bytes" in case["expected"]]
+    small = [model for model in known if sum(part.stat().st_size for part in model.parent.iterdir()) < 300 * MiB]
+    assert len(known) >= 106
+    assert len(small) > 0.75 * len(known)
     flags = ["-c", "256", "-p", "hi", "-n", "2", "-no-cnv", "--fit", "off", "-t", "1"]
     ran = {model: run_under_a_cap(PEERS / "llama.cpp/bin/llama-completion", "-m", model, *flags) for model in small}
     assert {model: result.stderr[-300:] for model, result in ran.items() if result.returncode != 0} == {}
