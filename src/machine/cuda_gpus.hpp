@@ -1,6 +1,8 @@
 // A machine's GPUs as an engine finds them once CUDA has started. Each must have a card.
 #pragma once
 
+#include <span>
+
 #include "machine/machine.hpp"
 
 namespace loadproof {

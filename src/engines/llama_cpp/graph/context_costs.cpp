@@ -45,7 +45,7 @@ ContextCosts::ContextCosts(const LoadedModel& model, Settings settings, std::spa
 
     // Only the tokens that have logits go through the output.
     LoadedLayer output = model.layers.back();
-    if (model.tied_output != nullptr) output.tensors.push_back({.tensor = model.tied_output, .name = "output.weight"});
+    if (model.tied_output != nullptr) output.matrices.push_back({.tensor = model.tied_output, .name = "output.weight"});
     Settings of_the_output = settings_;
     of_the_output.cache.ubatch_size = settings_.outputs;
 

@@ -112,6 +112,11 @@ Result<void> load_blocks(LoadedModel& loaded, const Model& model, const ModelKey
     return {};
 }
 
+bool is_a_matrix(const StoredTensor& stored) {
+    return stored.tensor->shape[1] != 1 && stored.name.ends_with(".weight") &&
+           !contains_any(stored.name, "norm conv1d .conv. _ape tid2eid embed_tokens shared_head vis_");
+}
+
 Result<LoadedModel> load_part(const Model& model, bool is_mtp) {
     const Checkpoint& checkpoint = model.checkpoint();
     const std::string architecture = checkpoint.architecture.value_or("");
@@ -140,6 +145,8 @@ Result<LoadedModel> load_part(const Model& model, bool is_mtp) {
         }
     }
     TRY(find_the_vocabulary(loaded));
+    for (LoadedLayer& layer : loaded.layers)
+        std::ranges::copy_if(layer.tensors, std::back_inserter(layer.matrices), is_a_matrix);
     return loaded;
 }
 

@@ -8,6 +8,7 @@ namespace loadproof::llama_cpp {
 
 struct LoadedLayer {
     std::vector<StoredTensor> tensors;
+    std::vector<StoredTensor> matrices;  // Those that a step multiplies by.
     LayerCache cache;
     bool is_run = false;
 

@@ -78,11 +78,8 @@ Tally bytes_cached_by(const LoadedModel& model, const LoadedLayer& layer, const 
 
 std::vector<Product> products_in(const LoadedModel& model, const LoadedLayer& layer) {
     std::vector<Product> products;
-    for (const StoredTensor& stored : layer.tensors) {
+    for (const StoredTensor& stored : layer.matrices) {
         const std::span<const std::uint64_t> shape = stored.tensor->shape;
-        if (shape.size() < 2 || shape[1] == 1 || !stored.name.ends_with(".weight") ||
-            contains_any(stored.name, "norm conv1d .conv. _ape tid2eid embed_tokens shared_head vis_"))
-            continue;
         Product& product = products.emplace_back(stored.tensor, stored.name, shape[0], shape[1]);
         product.is_routed = is_of_routed_experts(stored);
         product.overflows_f16 = model.rules->has(overflows_f16) &&

@@ -1,6 +1,8 @@
 // The server takes settings from config.ini and from variables too, before it reads its flags.
 #pragma once
 
+#include <span>
+
 #include "machine/machine.hpp"
 
 namespace loadproof::llama_cpp {
