@@ -13,6 +13,12 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST TEST_FILTER KeptAnswers.* PROPERTIES LABELS nightly)
 
+file(GLOB property_sources CONFIGURE_DEPENDS properties/*.cpp)
+add_executable(property_tests ${property_sources})
+target_link_libraries(property_tests PRIVATE loadproof_capi loadproof_fuzz rapidcheck GTest::gtest_main)
+gtest_discover_tests(property_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+
 add_executable(fault_tests faults/faults_test.cpp faults/injector.cpp)
 # Apart, or GCC sees through the replaced operator new and warns of the free.
 set_target_properties(fault_tests PROPERTIES UNITY_BUILD OFF)

@@ -1,0 +1,46 @@
+// Generated launches, and changes to their models.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "draw.hpp"
+#include "manifest/open_model.hpp"
+#include "subjects/deployment.hpp"
+
+namespace loadproof::properties {
+
+using subjects::Deployed;
+using subjects::value_of;
+using subjects::with_flags;
+
+// A whole model that the engine has rules for, with no flags but a short context, on GPUs with room to spare.
+class Launch {
+public:
+    // It is drawn until it fits. An empty architecture stands for any.
+    Launch(std::string_view engine, const std::string& gpus, const std::string& architecture = "");
+
+    // The flags and the machine's flags are added to its own. They have spaces between.
+    [[nodiscard]] Result<Deployed> with(std::string_view flags, std::string_view machine = "");
+    [[nodiscard]] Result<Deployed> in(const std::function<void(Machine&)>& surroundings, std::string_view flags = "");
+    [[nodiscard]] Result<Deployed> changed(const std::function<void(cases::OpenModel&)>& change) const;
+
+    [[nodiscard]] const cases::Case& example() const { return deployer_->trial().example(); }
+    [[nodiscard]] const Deployed& plain() const { return *plain_; }
+
+private:
+    std::optional<subjects::Deployer> deployer_;
+    std::optional<Deployed> plain_;
+};
+
+[[nodiscard]] inline bool fits(const Result<Deployed>& deployed) {
+    return deployed && deployed->plan.verdict == Verdict::fits;
+}
+
+// Over all its allocations in that memory. An empty name stands for any.
+[[nodiscard]] std::uint64_t bytes_in(const Result<Deployed>& deployed, std::initializer_list<Memory> memories,
+                                     Purpose purpose, std::string_view name = "");
+
+// A plan with no rule but the weights puts them all somewhere, and is denied only where that is too little.
+void expect_the_weights_alone(Launch& launch, std::string_view flags);
+
+}  // namespace loadproof::properties
