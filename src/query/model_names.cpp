@@ -106,7 +106,12 @@ Result<Format> format_of_model(const ModelQuery& query) {
 
     const Location location = TRY(locate_anywhere(model, query));
     Subfolder own(*location.source, location.file.empty() ? TRY(model_folder_in(*location.source)) : "");
-    return TRY(read_checkpoint(own, {location.file, query.request.variant}, Depth::sizes_only)).format;
+    const Choice choice{location.file, query.request.variant};
+    const Result<Checkpoint> by_sizes = read_checkpoint(own, choice, Depth::sizes_only);
+    if (by_sizes) return by_sizes->format;
+    // A stale total_size looks like a short file until the headers are read.
+    if (by_sizes.error().code != Code::truncated) return Refused(by_sizes.error());
+    return TRY(read_checkpoint(own, choice, Depth::headers)).format;
 }
 
 Result<std::vector<Variant>> variants_of(const ModelQuery& query) {

@@ -18,7 +18,7 @@ struct NamedModel {
 // Those that its name stands for, and then those that the query adds.
 [[nodiscard]] Result<std::vector<Companion>> companions_of(const NamedModel& model, const ModelQuery& query);
 
-// Of its weights, from no more than the names of its files.
+// Of its weights, from the names of its files where those are enough.
 [[nodiscard]] Result<Format> format_of_model(const ModelQuery& query);
 
 // What --variant takes for every one of them.
