@@ -74,9 +74,10 @@ Result<Allowance> taken_late(const Geometry& geometry, const Setup& setup) {
 Result<Allowances> allowances_for(const ServedModel& model, const Setup& setup, const ReservedCard& gpu) {
     const EngineArgs& launch = setup.launch;
     const bool has_graphs = !launch.is_eager;
+    const Bytes least_other = launch.pipeline_parallel > 1 ? 64_MiB : 256_MiB;
     Allowances all{.measured = {TRY(activations_of(model.geometry, setup)),
                                 {"cuda_graphs", has_graphs ? 512_MiB : 0_B, has_graphs ? 1894_MiB : 0_B, both_sources},
-                                {"other", 256_MiB, launch.gpus() > 1 ? 2150_MiB : 1_GiB, both_sources}},
+                                {"other", least_other, launch.gpus() > 1 ? 2270_MiB : 1_GiB, both_sources}},
                    .context = context_on(gpu, launch),
                    .late = TRY(taken_late(model.geometry, setup))};
     if (model.stored_head > 0_B)
