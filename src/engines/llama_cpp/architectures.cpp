@@ -99,7 +99,7 @@ constexpr auto architectures = [] {
         {"limite",          one_gpu, 0, {.sliding = window_by_period(4)}},
         {"llama",           any_gpus},
         {"llama-embed",     cache_only},
-        {"llama4",          any_gpus, 0, {.sliding = {.window = Window::fixed_unless_zero, .cells = 8192, .period = 4}}},
+        {"llama4",          any_gpus, weighs_before_experts, {.sliding = {.window = Window::fixed_unless_zero, .cells = 8192, .period = 4}}},
         {"maincoder",       any_gpus},
         {"maion-coder",     any_gpus, 0, {.sliding = listed_windows}},
         {"mamba",           cache_only, 0, {.mixers = recurrent, .state = StateRule::mamba}},

@@ -112,6 +112,7 @@ enum Quirk : std::uint16_t {
     reuses_blocks = 1U << 12U,
     slides_without_rope_factors = 1U << 13U,
     overflows_f16 = 1U << 14U,  // Some of its sums would, so it asks for bf16.
+    weighs_before_experts = 1U << 15U,
 };
 
 // Where its working memory has a proven bound. Those for one GPU pass more between GPUs than any rule here counts, or

@@ -62,15 +62,15 @@ Tally of_attention(const LoadedModel& model, const LoadedLayer& layer, const Set
     return (attention.scores * half) + (larger_of(attention.keys, attention.values) * sizeof(float)) + queries;
 }
 
-// Mamba-2's scan works on chunks of tokens as small matrix products, for each head and sequence.
+// Mamba-2's scan works on chunks of tokens as small matrix products, for each head, group and sequence.
 Tally of_the_scan(const LoadedModel& model, const LoadedLayer& layer, const Settings& settings) {
     constexpr std::uint64_t chunk = 256;
     if (!layer.has("ssm_in.weight") || model.state_size == 0) return {};
     const std::uint64_t inner = model.cache_shape.recurrent_state.count() / sizeof(float) / model.state_size;
-    const Tally of_a_head = Tally((6 * model.state_size) + (chunk * (half + 1))) * chunk;
+    const Tally of_the_heads = Tally((6 * model.state_size) + (chunk * half)) * model.state_heads;
+    const Tally of_a_token = of_the_heads + (Tally(model.state_groups) * chunk * sizeof(float)) + (Tally(inner) * half);
     const std::uint64_t sequences = std::clamp<std::uint64_t>(settings.tokens() / 128, 1, settings.cache.parallel);
-    return (((of_a_head * model.state_heads) + (Tally(inner) * chunk * half)) * sequences) +
-           floats_by_token(2 * model.state_heads, settings);
+    return (of_a_token * chunk * sequences) + floats_by_token(2 * model.state_heads, settings);
 }
 
 // For the top-k of a row, each block of 1,024 scores is counted into 256 bins, for 64 MiB of those at a time.

@@ -72,6 +72,9 @@ Stage feed_forward_of(const LoadedModel& model, const LoadedLayer& layer, const 
         stage.add(is_down ? product.input(settings) : product.result(settings), is_the_router ? 5 : 1);
     }
 
+    // The input is repeated for each expert that is used, and then weighted.
+    if (model.rules->has(weighs_before_experts)) stage.add(experts.down, 2);
+
     // The other tensors may land in a hole of the experts'. Small experts may land among the residuals, and leave none.
     const Tally residuals = floats_by_token(model.embedding, settings) * model.streams * 3;
     const Tally lost = stage.height + (is_at_most(experts.activation, residuals) ? residuals : Tally());

@@ -53,6 +53,7 @@ Result<void> read_step_keys(LoadedModel& loaded, const ModelKeys& keys) {
     loaded.experts_used = std::ranges::max(TRY(keys.per_layer("expert_used_count", 0)));
     loaded.state_size = TRY(keys.count("ssm.state_size", 0));
     loaded.state_heads = TRY(keys.count("ssm.time_step_rank", 0));
+    loaded.state_groups = TRY(keys.count("ssm.group_count", 0));
     if (loaded.rules->has(has_hyper_connections)) loaded.streams = TRY(keys.required("hyper_connection.count"));
     if (loaded.rules->has(embeds_for_each_layer))
         loaded.embedding_for_each_layer = TRY(keys.count("embedding_length_per_layer_input", 0));

@@ -33,8 +33,9 @@ struct LoadedModel {
     std::uint64_t embedding = 0;
     std::uint64_t vocabulary = 0;
     std::uint64_t experts_used = 0;
-    std::uint64_t state_size = 0;  // These two are of Mamba-2's scan.
+    std::uint64_t state_size = 0;  // These three are of Mamba-2's scan.
     std::uint64_t state_heads = 0;
+    std::uint64_t state_groups = 0;
     std::uint64_t streams = 1;         // With hyper-connections, the residual is so many hidden states wide.
     std::uint64_t kept_residuals = 0;  // Those of earlier layers that each layer attends to.
     std::uint64_t embedding_for_each_layer = 0;
