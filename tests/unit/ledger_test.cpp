@@ -221,6 +221,38 @@ TEST(Ledger, UnmapsSeveralMappingsAtOnceButNoGapAndNoPart) {
     EXPECT_EQ(ledger.free_on(0), 64_MiB);
 }
 
+// The figures are how far cuMemGetInfo fell on an H100 with driver 580.178.04.
+TEST(Ledger, ChargesWhatARealCardTookOrOneGranuleMore) {
+    using enum Kind;
+    const auto readings = std::to_array<std::tuple<Kind, std::uint64_t, std::uint64_t, Bytes>>(
+        {{plain, 20'000, 1, 10_MiB},
+         {plain, 20'000, 513, 20_MiB},
+         {plain, 20'000, 1025, 30_MiB},
+         {plain, 8000, 5000, 40_MiB},
+         {plain, 2000, 40'000, 80_MiB},
+         {plain, 1000, 70'000, 70_MiB},
+         {plain, 300, 300'000, 100_MiB},
+         {plain, 200, 600'000, 134_MiB},
+         {plain, 200, 700'000, 200_MiB},
+         {plain, 100, 1'048'576, 100_MiB},
+         {plain, 100, 1'048'577, 200_MiB},
+         {plain, 50, 3'145'728, 200_MiB},
+         {pinned, 32, 67'108'864, 4_MiB},
+         {stream_ordered, 1, 1, 32_MiB},
+         {stream_ordered, 1000, 4096, 32_MiB},
+         {stream_ordered, 100, 1'048'577, 128_MiB},
+         {stream_ordered, 10, 34'603'008, 352_MiB}});
+    for (const auto& [kind, count, bytes, real] : readings) {
+        Ledger ledger({Gpu{{.card = {.memory = 1_GiB}}}}, Role::decides);
+        for (std::uint64_t number = 1; number <= count; ++number)
+            ASSERT_EQ(ledger.allocate(1, {.kind = kind, .address = number << 32U, .bytes = bytes}), Status::done);
+        const std::uint64_t charged = (1_GiB).minus_or_zero(ledger.free_on(0)).count();
+        EXPECT_TRUE(charged == real.count() || charged == real.count() + granule) << bytes << " took " << charged;
+        ledger.end(1);
+        EXPECT_EQ(ledger.free_on(0), 1_GiB);
+    }
+}
+
 // Only real GPUs confirm, so no test from outside can reach that.
 TEST(CommandCheck, ConfirmsAPoolWithinItsToleranceAndRefutesOneBeyond) {
     const auto conclusion_for = [](Bytes real_pool) {

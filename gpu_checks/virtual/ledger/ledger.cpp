@@ -1,6 +1,5 @@
 #include "ledger/ledger.hpp"
 
-#include <bit>
 #include <ranges>
 
 namespace loadproof::ledger {
@@ -10,9 +9,10 @@ static_assert(ledger::most_gpus == loadproof::most_gpus);
 
 constexpr std::size_t largest_kept = 5;
 
-// A driver packs requests of up to 1 MiB into shared granules, each at a power of two.
-constexpr std::uint64_t smallest_packed = 512;
+// A driver packs requests of up to 1 MiB into shared granules, and stream-ordered ones into a pool that grows by steps.
+constexpr std::uint64_t alignment = 512;
 constexpr std::uint64_t largest_packed = granule / 2;
+constexpr std::uint64_t ordered_pool_step = 16 * granule;
 
 // The card holds an entry of 8 bytes for each 4 KiB page that it maps of the host's memory.
 constexpr std::uint64_t host_bytes_per_mapping_byte = 512;
@@ -20,9 +20,13 @@ constexpr std::uint64_t host_bytes_per_mapping_byte = 512;
 // A program can ask for any number. One that no Bytes holds is shown as the largest that does.
 Bytes at_most_the_limit(std::uint64_t count) { return Bytes::of(std::min(count, Bytes::limit - 1)).value(); }
 
-std::uint64_t in_granules(std::uint64_t bytes) {
-    return at_most_the_limit(bytes).divided_up(granule).count() * granule;
+std::uint64_t rounded_up_to(std::uint64_t unit, std::uint64_t bytes) {
+    return at_most_the_limit(bytes).divided_up(unit).count() * unit;
 }
+
+std::uint64_t in_granules(std::uint64_t bytes) { return rounded_up_to(granule, bytes); }
+
+std::uint64_t step_for(const Block& block) { return block.kind == Kind::stream_ordered ? ordered_pool_step : granule; }
 
 Holding holding_of(const Block& block) { return {at_most_the_limit(block.bytes), block.kind}; }
 
@@ -189,9 +193,12 @@ bool Ledger::can_be_moved_out(const Block& block) const {
     return block.kind == Kind::managed && !gpus_[block.gpu].card.is_integrated;
 }
 
+// No small block lies across two granules, so each takes its share of one that holds as many of its size as fit.
 std::uint64_t Ledger::packed_bytes_of(const Block& block) const {
+    const std::uint64_t aligned = rounded_up_to(alignment, block.bytes);
+    if (block.kind == Kind::stream_ordered) return aligned;
     const bool is_packed = block.bytes <= largest_packed && !is_on_the_host(block.kind) && !can_be_moved_out(block);
-    return is_packed ? std::bit_ceil(std::max(block.bytes, smallest_packed)) : 0;
+    return is_packed ? at_most_the_limit(granule).divided_up(granule / aligned).count() : 0;
 }
 
 std::uint64_t Ledger::charge_for(const Block& block, std::uint64_t packed_beside_it) const {
@@ -199,8 +206,8 @@ std::uint64_t Ledger::charge_for(const Block& block, std::uint64_t packed_beside
     if (is_on_the_host(block.kind))
         return gpus_[block.gpu].card.is_integrated ? block.bytes : block.bytes / host_bytes_per_mapping_byte;
     const std::uint64_t packed = packed_bytes_of(block);
-    return packed > 0 ? in_granules(packed_beside_it + packed) - in_granules(packed_beside_it)
-                      : in_granules(block.bytes);
+    if (packed == 0) return in_granules(block.bytes);
+    return rounded_up_to(step_for(block), packed_beside_it + packed) - rounded_up_to(step_for(block), packed_beside_it);
 }
 
 std::expected<Ledger::Entry, Status> Ledger::book(Process process, const Block& block) {
@@ -208,7 +215,7 @@ std::expected<Ledger::Entry, Status> Ledger::book(Process process, const Block& 
     if (!is_on_the_host(block.kind)) attach(process, block.gpu);
     Live& live = live_.at(block.gpu);
     std::uint64_t& of_its_side = is_on_the_host(block.kind) ? pinned_ : live.asked;
-    std::uint64_t& packed = processes_[process].packed[block.gpu];
+    std::uint64_t& packed = processes_[process].packed[{block.gpu, step_for(block)}];
     const std::uint64_t charge = charge_for(block, packed);
     const bool lacks_room = role_ == Role::decides && charge > uncharged_on(block.gpu).count();
     if (lacks_room || block.bytes >= Bytes::limit - of_its_side) {
@@ -233,8 +240,9 @@ void Ledger::give_back(Holdings& holdings, const Entry& entry) {
     const Block& block = entry.block;
     Live& live = live_[block.gpu];
     (is_on_the_host(block.kind) ? pinned_ : live.asked) -= block.bytes;
-    holdings.packed[block.gpu] -= packed_bytes_of(block);
-    live.charged -= charge_for(block, holdings.packed[block.gpu]);
+    std::uint64_t& packed = holdings.packed[{block.gpu, step_for(block)}];
+    packed -= packed_bytes_of(block);
+    live.charged -= charge_for(block, packed);
     if (can_be_moved_out(block)) live.managed -= in_granules(block.bytes);
     if (block.kind == Kind::virtual_memory) live.pool -= block.bytes;
     if (!is_on_the_host(block.kind)) live.holdings.erase(live.holdings.find(holding_of(block)));

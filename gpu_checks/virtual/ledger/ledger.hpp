@@ -103,7 +103,8 @@ private:
         std::map<std::uint64_t, Physical> physical;      // By serial, since a released handle's number can come again.
         std::map<std::uint64_t, std::uint64_t> handles;  // To serials.
         std::map<std::uint64_t, Entry> mappings;         // By address.
-        std::map<std::uint32_t, std::uint64_t> packed;   // The small blocks' bytes on each GPU, which share granules.
+        // The bytes of the blocks that share memory, by their GPU and the step by which that memory grows.
+        std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint64_t> packed;
     };
 
     struct Live {
