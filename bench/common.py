@@ -51,10 +51,10 @@ def run_in_venv(group: str) -> None:
         os.execv(venv / "bin/python", [str(venv / "bin/python"), "-B", *sys.argv])
 
 
-def measure_build(*targets: str) -> Path:
+def measure_build(preset: str, *targets: str) -> Path:
     install("test")
-    subprocess.run([ROOT / "scripts/build", "measure", *targets], check=True)
-    return ROOT / "build/measure"
+    subprocess.run([ROOT / "scripts/build", preset, *targets], check=True)
+    return ROOT / "build" / preset
 
 
 def folder_of(path: Path) -> str:

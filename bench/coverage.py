@@ -39,10 +39,10 @@ def branches_in(file: Any) -> Iterator[tuple[int, str, bool]]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        profile = exported_profile(measure_build("loadproof") / "loadproof", Path(scratch))
+        profile = exported_profile(measure_build("coverage", "loadproof") / "loadproof", Path(scratch))
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for file in profile["files"]:
-        path = (ROOT / "build/measure" / file["filename"]).resolve()
+        path = (ROOT / "build/coverage" / file["filename"]).resolve()
         if not path.is_relative_to(ROOT / "src"):
             continue
         for folder in (folder_of(path), "src"):

@@ -2,21 +2,39 @@
 
 import fcntl
 import hashlib
-import os
 import re
 import shlex
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from bounded import fails_within_bounds
-from common import CORPUS, ROOT
+from common import CORPUS, ROOT, folder_of
 from mutants import Mutant
 
 COMPILE = ["clang++-19", "-std=c++23", "-w", "-fPIC", "-D_GLIBCXX_ASSERTIONS", "-DFMT_SHARED", f"-I{ROOT}/src"]
 COMPILE += ["-DSIMDJSON_THREADS_ENABLED=1", "-ferror-limit=1", "-fpch-instantiate-templates"]
 COMPILE += [f"-I{ROOT}/src/capi/include", '-DLOADPROOF_VERSION="0"']
+TRACES = {"banks": [], "llama_cpp": ["caches", "llama.cpp"], "vllm": ["vllm"]}
+READERS = ["index", "gguf", "banks", "plan", "cache", "report", "doubts", "whole", "capture", "remote"]
+# For the folders that need other laws and properties than the readers of checkpoints do.
+GROUPS = {
+    **{folder: ["plan", *TRACES] for folder in ("engines", "registry", "plan")},
+    **{folder: ["remote"] for folder in ("remote", "query", "capi")},
+    **{folder: ["banks"] for folder in ("machine", "report")},
+    "banks": ["banks", "plan", "cache", "whole"],
+    "llama_cpp": ["cache", "whole", "llama_cpp"],
+    "vllm": ["vllm"],
+}
+SUITES = {
+    "banks": "Banks.*:Reports.*",
+    "llama_cpp": "LlamaCpp.*",
+    "vllm": "Vllm.*",
+    "capi": "CApi.*",
+    "engines": "*Rule*",
+}
 CLI_TESTS = [
     ROOT / f"tests/cli/test_{name}.py"
     for name in ("estimate_gguf", "estimate_safetensors", "stored_experts", "cache", "plan", "limits", "remote")
@@ -25,7 +43,8 @@ CLI_TESTS = [
 
 @cache
 def link_command(build: Path, program: str) -> list[str]:
-    last = subprocess.check_output(["ninja", "-C", build, "-t", "commands", program], text=True).splitlines()[-1]
+    target = (build / program).resolve().name
+    last = subprocess.check_output(["ninja", "-C", build, "-t", "commands", target], text=True).splitlines()[-1]
     return shlex.split(last.split("&&")[1])
 
 
@@ -46,7 +65,7 @@ class Bench:
         if not set(self.kept(mutant.file, "symbols").read_text().split()) <= set(self.symbols().split()):
             return None
         try:
-            return self.killer() or "survived"
+            return self.killer(mutant.file) or "survived"
         except subprocess.CalledProcessError as failure:
             if b"undefined symbol" in failure.stderr:
                 return None
@@ -91,28 +110,44 @@ class Bench:
         return self.scratch / program
 
     def fails(self, command: Sequence[object]) -> bool:
-        return fails_within_bounds(command, {"LOADPROOF_BUILD": str(self.scratch), "LLVM_PROFILE_FILE": os.devnull})
+        return fails_within_bounds(command, {"LOADPROOF_BUILD": str(self.scratch)})
 
-    def killer(self) -> str | None:
-        """What the mutant that was compiled last fails first. All the laws come before anything else."""
+    def law_stages(self, folder: str) -> Iterator[tuple[str, Sequence[object]]]:
+        """A few cases of every law, and then more of those that can reach the folder."""
         program = self.linked("loadproof")
         check = [program, "check", "--fail-fast", "--shrink-steps", 0, "--timeout", 20, "--jobs", 1]
+        yield "laws", [*check, "--cases", 10, "--all-laws"]
+        engine = folder.removeprefix("engines/")
+        if folder == "capi":
+            preload = f"LD_PRELOAD={self.linked('libloadproof.so')}"
+            yield "laws", ["env", preload, self.build / "capi_tests", "--gtest_filter=CApi.KeepsTheLaws"]
+        for group in GROUPS.get(engine, READERS):
+            yield "laws", [*check, "--only", f"{group}.*", "--cases", 400 if group in TRACES else 1000, "--seed", 2]
+        for traces in TRACES.get(engine, ["vllm"]):
+            yield (
+                "judged",
+                [program, "replay", "--only", "stored_answer", "--fail-fast", ROOT / "corpus/traces" / traces],
+            )
+        if engine == "llama_cpp":
+            yield (
+                "judged",
+                ["pytest-3", "-x", "-k", "converter", ROOT / "tests/cli/llama_cpp/test_recorded_launches.py"],
+            )
+        suites = f"--gtest_filter={SUITES.get(engine, '-LlamaCpp.*:Vllm.*:Banks.*:CApi.*')}"
+        settings = "RC_PARAMS=seed=1 max_success=300 noshrink=1"
+        yield "properties", ["env", settings, self.linked("property_tests"), "--gtest_fail_fast", suites]
+
+    def other_stages(self) -> Iterator[tuple[str, Sequence[object]]]:
+        yield "corpus", [self.scratch / "loadproof", "replay", "--timeout", 3, "--fail-fast", *CORPUS[:-1]]
         unit = ["--gtest_fail_fast", "--gtest_filter=-*Planted*:*Canary*:Campaign*:Kept*:Laws*:Rapid*"]
-        stages: list[tuple[str, Callable[[], Sequence[object]]]] = [
-            ("laws", lambda: [*check, "--cases", 10]),
-            ("judged", lambda: [program, "replay", "--only", "stored_answer", "--fail-fast", ROOT / "corpus/traces"]),
-            ("laws", lambda: [*check, "--cases", 100, "--seed", 2]),
-        ]
-        others: list[tuple[str, Callable[[], Sequence[object]]]] = [
-            ("corpus", lambda: [program, "replay", "--timeout", 3, "--fail-fast", *CORPUS[:-1]]),
-            ("tests", lambda: [self.linked("unit_tests"), *unit]),
-            ("tests", lambda: ["pytest-3", "-x", "-k", "not two_million and not verify", *CLI_TESTS]),
-            ("tests", lambda: [self.linked("fault_tests"), "--gtest_fail_fast"]),
-        ]
-        stages += [] if self.laws_only else others
-        for name, command in stages:
-            words = command()
+        yield "tests", [self.linked("unit_tests"), *unit]
+        yield "tests", ["pytest-3", "-x", "-k", "not two_million and not verify", *CLI_TESTS]
+        yield "tests", [self.linked("fault_tests"), "--gtest_fail_fast"]
+
+    def killer(self, path: Path) -> str | None:
+        """What the mutant of that file that was compiled last fails first. All the laws come before anything else."""
+        for name, command in chain(self.law_stages(folder_of(path)), [] if self.laws_only else self.other_stages()):
             # Twice, so that a busy moment cannot pass for a hang.
-            if self.fails(words) and self.fails(words):
+            if self.fails(command) and self.fails(command):
                 return name
         return None

@@ -14,17 +14,28 @@ from itertools import islice
 from pathlib import Path
 
 from common import CORES, ROOT, folder_of, measure_build, publish, run_in_venv, table
-from mutant_bench import Bench
+from mutant_bench import TRACES, Bench
 from mutants import Mutant, all_mutants
+
+ONE_FOR_EACH_LIST_OF_STAGES = ["core/text.cpp", "capi/results.cpp", *(f"engines/{each}/engine.cpp" for each in TRACES)]
 
 
 def ends_of(mutants: list[Mutant], jobs: int, laws_only: bool) -> Iterator[tuple[Mutant, str]]:
     """In their own order, so that the sample does not depend on the number of jobs."""
-    build = measure_build("loadproof", *([] if laws_only else ["unit_tests", "fault_tests"]))
+    build = measure_build(
+        "measure", "loadproof", "capi_tests", "property_tests", *([] if laws_only else ["unit_tests", "fault_tests"])
+    )
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(jobs) as pool:
         idle = [Bench(build, Path(scratch), Path(tempfile.mkdtemp(dir=scratch)), laws_only) for _ in range(jobs)]
-        idle[0].prepare(mutants[0].file)
-        if idle[0].killer():
+
+        def fails_unchanged(path: Path) -> bool:
+            bench = idle.pop()
+            bench.prepare(path)
+            killer = bench.killer(path)
+            idle.append(bench)
+            return killer is not None
+
+        if any(list(pool.map(fails_unchanged, (ROOT / "src" / each for each in ONE_FOR_EACH_LIST_OF_STAGES)))):
             sys.exit("the unchanged source does not pass, so a failure would prove nothing")
 
         def end_of(mutant: Mutant) -> str | None:
@@ -51,27 +62,15 @@ def shown(ends: Iterable[tuple[Mutant, str]]) -> Iterator[tuple[Mutant, str]]:
 
 
 def row(name: str, ends: Counter[str]) -> list[object]:
-    counts = [
-        ends["laws"],
-        ends["judged"],
-        ends["corpus"] + ends["tests"],
-        ends["alike"] + ends["listed"],
-        ends["survived"],
-    ]
-    return [name, ends.total(), *counts, f"{(ends['laws'] + ends['judged']) / ends.total():.0%}"]
+    of_check = ends["laws"] + ends["judged"]
+    counts = [ends["laws"], ends["judged"], ends["properties"], ends["corpus"] + ends["tests"]]
+    shares = [f"{killed / ends.total():.0%}" for killed in (of_check, of_check + ends["properties"])]
+    return [name, ends.total(), *counts, ends["alike"] + ends["listed"], ends["survived"], *shares]
 
 
 def scores(seed: int, ends: list[tuple[Mutant, str]]) -> str:
-    heading = [
-        "Folder",
-        "Mutants",
-        "Generated laws",
-        "Recorded judges",
-        "Corpus and tests",
-        "Equivalent",
-        "Left",
-        "Laws kill",
-    ]
+    heading = ["Folder", "Mutants", "Laws", "Recorded judges", "Properties", "Corpus and tests", "Equivalent", "Left"]
+    heading += ["Laws and judges kill", "With properties"]
     rows = [
         row(folder, Counter(labelled(*each) for each in ends if folder_of(each[0].file) == folder))
         for folder in sorted({folder_of(mutant.file) for mutant, _ in ends})

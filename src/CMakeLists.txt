@@ -1,7 +1,9 @@
-# These folders go into the C libraries too, where none of their names may show. A mutant, though, must be able to replace one.
+# These folders go into the C libraries too, where none of their names may show.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-if(NOT LOADPROOF_MEASURE)
-    set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+# No file's functions may be inlined into another's, so that a mutant of it can be linked over them.
+if(LOADPROOF_MEASURE STREQUAL "mutants")
+    set(CMAKE_UNITY_BUILD OFF)
 endif()
 # A large model makes a million calls to hash and compare names, and -fno-plt saves a jump in each.
 add_compile_options(-fno-plt $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
@@ -40,13 +42,14 @@ add_folder(query PUBLIC loadproof_estimate loadproof_remote)
 set(folders query remote registry ${engines} engines report plan machine estimate experts model checkpoint formats os io core)
 add_subdirectory(capi)
 
-# For bench/. Interposition keeps one file's functions out of another's, so that a mutant of it can be linked over them.
-# Workers share the counters, and a branch is counted as a difference of two: one lost count would hide or invent it.
 if(LOADPROOF_MEASURE)
+    target_link_options(loadproof_core INTERFACE -fuse-ld=lld-19)
+endif()
+# Workers share the counters, and a branch is counted as a difference of two: one lost count would hide or invent it.
+if(LOADPROOF_MEASURE STREQUAL "coverage")
     foreach(folder capi ${folders})
         target_compile_options(loadproof_${folder} PRIVATE
-            -fPIC -fsemantic-interposition -fprofile-instr-generate -fprofile-update=atomic -fcoverage-mapping
-            -mllvm -runtime-counter-relocation)
+            -fprofile-instr-generate -fprofile-update=atomic -fcoverage-mapping -mllvm -runtime-counter-relocation)
     endforeach()
-    target_link_options(loadproof_core INTERFACE -fprofile-instr-generate -fuse-ld=lld-19)
+    target_link_options(loadproof_core INTERFACE -fprofile-instr-generate)
 endif()

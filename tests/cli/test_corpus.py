@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from program import REGRESSIONS, ROOT, refusal, report, run
+from program import LOADPROOF, REGRESSIONS, ROOT, refusal, report, run
 
 ARTIFACT = "crash-" + "0" * 40
 
@@ -55,3 +55,19 @@ def test_keep_turns_the_generators_choices_into_a_case():
     case = json.loads(Path(report("keep", ARTIFACT, "choices", "--target", "laws")["path"]).read_text())
     assert (case["loadproof_case"], case["law"]) == (1, "index.exact")
     run("replay", "corpus/regressions/choices")
+
+
+def test_a_nightly_state_of_sketches_becomes_one_of_manifests(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "fuzz")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    from nightly_run.migration import turn_sketches_into_manifests
+    from nightly_run.state import State
+
+    sketches = sorted((ROOT / "corpus/released/sketch").iterdir())[:5]
+    Path("state/corpus/sketch").mkdir(parents=True)
+    Path("state/state.json").write_text('{"nightly_state": 1}\n')
+    for sketch in sketches:
+        Path("state/corpus/sketch", sketch.name).write_bytes(sketch.read_bytes())
+    turn_sketches_into_manifests(State(Path("state")), LOADPROOF)
+    assert [path.name for path in Path("state/corpus").iterdir()] == ["manifest"]
+    assert [each["laws"] for each in report("replay", "state/corpus")["replayed"]] == [["fuzz.manifest"]] * 5

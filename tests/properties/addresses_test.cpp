@@ -157,7 +157,10 @@ RC_GTEST_PROP(Servers, AreTriedFiveTimesMoreAndWaitedForAsTheyAsk, ()) {
         HttpReply reply{.status = any_of({408, 429, 500, 502, 503, 599})};
         auto wait = std::chrono::seconds(std::min(1 << script->replies.size(), 8));
         if (one_in(4)) reply.headers["retry-after"] = std::to_string((wait = any_of({1s, 20s, 301s, 302s})).count());
-        if (one_in(8)) reply.headers["retry-after"] = "Sun, 06 Nov 1994 08:49:37 GMT", wait = 0s;
+        if (one_in(8)) {
+            reply.headers["retry-after"] = "Sun, 06 Nov 1994 08:49:37 GMT";
+            wait = 0s;
+        }
         if (one_in(3)) {
             const std::uint64_t left = between(0, 1);
             reply.headers["ratelimit"] = fmt::format(R"("api";r=9;t=240, "resolvers"; r={}; t=55)", left);

@@ -82,7 +82,10 @@ RC_GTEST_PROP(CApi, PlansAsTheProgramDoes, ()) {
     using Options = loadproof_plan_options;
     any_of<void (*)(Options&)>({
         [](Options& it) { it.engine = one_in(2) ? nullptr : "other"; },
-        [](Options& it) { it.gpus = nullptr, it.device_count = 0; },
+        [](Options& it) {
+            it.gpus = nullptr;
+            it.device_count = 0;
+        },
         [](Options& it) { it.device_memory = nullptr; },
         [](Options& it) { it.device_free = {true, 1U << 30U}; },
         [](Options& it) { it.device_total = {true, 1}; },

@@ -172,7 +172,8 @@ RC_GTEST_PROP(Cards, LeaveWhatNeitherCudaNorOthersTake, ()) {
 
 RC_GTEST_PROP(Cards, ThatTheShellHidesOrReordersAreNoticed, ()) {
     std::vector<int> visible(between(0, 3));
-    for (int number = 0; int& entry : visible) entry = one_in(4) ? any_of({-1, 0, 3}) : number, ++number;
+    for (std::size_t at = 0; at < visible.size(); ++at)
+        visible[at] = one_in(4) ? any_of({-1, 0, 3}) : static_cast<int>(at);
     const bool are_alike = one_in(2);
     Machine machine = machine_of({are_alike ? "--gpu=2xt4" : "--gpu=t4,h100"}).value();
     HOLDS(why_gpus_are_hidden(machine, 2).empty());

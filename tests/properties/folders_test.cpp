@@ -74,10 +74,13 @@ RC_GTEST_PROP(Folders, AreDoubtedJustWhereALayerThatTheirConfigCountsHasNoTensor
     bool is_whole = lost == UINT64_MAX;
     switch (between(0, 8)) {
         case 0:
-            config[any_text({"share_layers", "shared_layers", "tie_layers", "layer_sharing"})] = true,
-                                                                            is_whole = lost != 0 || layers > 1;
+            config[any_text({"share_layers", "shared_layers", "tie_layers", "layer_sharing"})] = true;
+            is_whole = true;
             break;
-        case 1: config["num_block_repeats"] = 1, is_whole = true; break;
+        case 1:
+            config["num_block_repeats"] = 1;
+            is_whole = true;
+            break;
         case 2:
             for (std::uint64_t layer = 0; layer < layers; ++layer) {
                 const bool has_no_mlp = one_in(2);
@@ -86,7 +89,7 @@ RC_GTEST_PROP(Folders, AreDoubtedJustWhereALayerThatTheirConfigCountsHasNoTensor
             }
             break;
         case 3:
-            tensors = layers_in("model.layers", 1, layers + 1),
+            tensors = layers_in("model.layers", 1, layers + 1);
             is_whole = (config["num_nextn_predict_layers"] = between(0, 1)) == 0;
             break;
         case 4:
@@ -238,6 +241,17 @@ RC_GTEST_PROP(Folders, OfModulesCountEveryRouteAndMissNone, ()) {
     HOLDS(!folder.estimate());
     sum += folder.add("router/document/model.safetensors", {"c"});
     HOLDS(folder.answer() == std::to_string(sum));
+}
+
+RC_GTEST_PROP(Folders, CountParametersUnlessTheyMayBePacked, ()) {
+    Folder folder;
+    const std::uint64_t elements = between(1, 99);
+    const std::string type = any_text({"BF16", "F16", "F8_E4M3", "BOOL", "U8", "I8", "I16"});
+    folder.add("model.safetensors",
+               {"a.weight", "b.weight", any_text({"a.weight_scale", "a.weight_scale_inv", "a.input_scale"})}, elements,
+               type);
+    const std::optional<std::uint64_t> parameters = folder.estimate().value().breakdown->all.parameters;
+    HOLDS(has_word("U8 I8 I16", type) ? !parameters : parameters == 2 * elements);
 }
 
 }  // namespace

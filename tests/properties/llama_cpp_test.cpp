@@ -1,6 +1,7 @@
 // What must hold of llama.cpp's plans, and of no other engine's.
 #include <fmt/ranges.h>
 
+#include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "engines/registry/registry.hpp"
 #include "launches.hpp"
@@ -248,6 +249,42 @@ RC_GTEST_PROP(LlamaCpp, TakesEachFlagToItsLimitAndNoFurther, ()) {
                                                      {"-ctk=f32 -ctv=f32", "-ctk=q4_k"}});
     HOLDS(launch.with(taken).has_value());
     HOLDS(!launch.with(refused));
+}
+
+RC_GTEST_PROP(LlamaCpp, OffersEachPlainChangeThatFits, ()) {
+    Launch launch("llama.cpp", "h100");
+    const auto [costly, change, plain] = any_of<std::array<std::string, 3>>({{"-ub=2048", "smaller_ubatch", "-ub=512"},
+                                                                             {"-fa=off", "flash_attention", "-fa=on"},
+                                                                             {"-c=8192", "shorter_context", "-c=4096"},
+                                                                             {"", "other_placement", "--fit"}});
+    const Result<Deployed> roomy = launch.with(costly);
+    if (!fits(roomy)) return;
+    const std::string a_byte_short =
+        fmt::format("--reserve=0 --device-memory={}", roomy->plan.pool_for(on_device(0)).need.count() - 1);
+    const Deployed denied = launch.with(costly, a_byte_short).value();
+    HOLDS(denied.plan.verdict == Verdict::does_not_fit);
+    if (fits(launch.with(plain, a_byte_short)))
+        HOLDS(std::ranges::count(denied.plan.remedies, change, &Remedy::change) == 1);
+
+    const Deployed crowded = launch.with("--cache-ram=100000000").value();
+    HOLDS(std::ranges::count(crowded.plan.remedies, "less_saved_state", &Remedy::change) == 1);
+}
+
+RC_GTEST_PROP(LlamaCpp, ShowsEachGpusLayersWeightsAndCache, ()) {
+    Launch launch("llama.cpp", "2xh100");
+    const Deployed deployed = launch.with(fmt::format("-ts={},{}", between(1, 3), between(1, 3))).value();
+    const nlohmann::json layers = deployed.json().at("launch").at("tensor_split");
+    for (std::size_t gpu = 0; gpu < 2; ++gpu) {
+        std::map<Purpose, std::uint64_t> charged;
+        for (const Charge& each : deployed.plan.allocations)
+            charged[each.purpose] += each.place == on_device(gpu) ? each.charged_bytes.count() : 0;
+        const Pool& pool = deployed.plan.pool_for(on_device(gpu));
+        const std::uint64_t working = pool.need.count() - charged[Purpose::weights] - charged[Purpose::cache];
+        HOLDS(deployed.text({}).contains(fmt::format(
+            "{:<7}{:>7}{:>12}{:>12}{:>12}{:>12}", pool.name(), layers.at(gpu).get<int>(),
+            in_binary_units(bytes(charged[Purpose::weights])), in_binary_units(bytes(charged[Purpose::cache])),
+            in_binary_units(bytes(working)), in_binary_units(*pool.room.bytes))));
+    }
 }
 
 }  // namespace

@@ -100,6 +100,7 @@ RC_GTEST_PROP(ModelNames, OfOneModelGiveOneAnswer, ()) {
     const Result<Format> format = format_of_model(query);
     if (!format) RC_FAIL(query.model + ": " + format.error().message);
     HOLDS((*format == Format::gguf) == (example.gguf() != nullptr));
+    HOLDS(is_offline || estimate_anywhere({.model = "hf:owner/name/absent"}).error().code == Code::missing_file);
     HOLDS(!is_offline || !estimate_anywhere({.model = any_text({"hf:owner/other", "hf:owner/name@old"})}));
 }
 

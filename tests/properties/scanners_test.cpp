@@ -102,5 +102,18 @@ RC_GTEST_PROP(Scanners, FindTooDeepANestHoweverTheTextArrives, ()) {
     HOLDS(finding == (has_a_nul ? nul : (depth == limits::json_depth ? too_deep : none)));
 }
 
+RC_GTEST_PROP(Scanners, NameTheLineWhereJsonWasBroken, ()) {
+    const OrderedJson sound{{"a", {1, -2.5e30, true, nullptr}}, {"b\"#", {{"c", false}}}, {"d", OrderedJson::array()}};
+    std::string text = sound.dump(1);
+    HOLDS(!diagnose_json(text));
+    const std::size_t end = text.find('\n', between(0, text.size() - 3));
+    const auto line = std::ranges::count(text.substr(0, end), '\n') + 1;
+    HOLDS(diagnose_json(text.substr(0, end)) == "it is cut short");
+    HOLDS(diagnose_json(text + " {}").value().ends_with("after its end"));
+    const auto [added, cause] = any_of<std::pair<const char*, const char*>>(
+        {{" // a", "a comment"}, {" # a", "a comment"}, {" NaN", "\"NaN\""}, {" ,]", "a comma before"}});
+    HOLDS(diagnose_json(text.insert(end, added)).value().starts_with(fmt::format("line {} has {}", line, cause)));
+}
+
 }  // namespace
 }  // namespace loadproof::properties

@@ -192,6 +192,8 @@ RC_GTEST_PROP(Vllm, OffersEachPlainChangeThatFits, ()) {
         any_text({"", "--max-model-len=32768 ", "--gpu-memory-utilization=0.99 ", "--kv-cache-memory-bytes=64GiB "});
     const Result<Deployed> denied = launch.with(flags, machine);
     if (!denied || fits(denied)) return;
+    HOLDS(denied->text({}).contains(denied->json().at("reason").get<std::string>()));
+    HOLDS(launch.plain().json().at("reason").is_null());
     const auto offers = [&denied](const char* change) {
         return std::ranges::count(denied->plan.remedies, change, &Remedy::change) > 0;
     };
