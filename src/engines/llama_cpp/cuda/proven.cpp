@@ -75,7 +75,8 @@ std::string why_unproven(const LoadedModel& model, const Settings& settings, std
     const bool has_streams = settings.cache.parallel > 1 && !settings.cache.kv_unified;
     if (!settings.cache.flash_attention && has_streams && ggml_type(settings.cache.key_type)->block_elements > 1)
         return "llama.cpp may abort on quantised keys in several streams without flash attention";
-    if (has_streams && model.rules->layers.state == StateRule::kda && settings.tokens() % settings.cache.parallel != 0)
+    const bool has_ragged_steps = has_streams && settings.cache.ubatch_size % settings.cache.parallel != 0;
+    if (has_ragged_steps && model.rules->layers.state == StateRule::kda)
         return "llama.cpp may abort on this architecture unless -np divides -ub";
     if (!settings.cache.flash_attention && model.indexer_top_k > 0)
         return "no bound is proven for sparse attention without flash attention";
