@@ -26,8 +26,12 @@ Outcome is_within(std::string_view what, std::uint64_t bound, std::uint64_t take
     return taken <= bound ? Outcome() : compare_count(fmt::format("{}_bytes", what), taken, bound);
 }
 
-bool is_close(std::uint64_t need, std::uint64_t peak) {
-    return need <= peak + std::max(peak * 3 / 100, (256_MiB).count());
+// What the plan allocates in each of its pools.
+Numbers planned_bytes_of(const Plan& plan) {
+    Numbers sums(plan.pools.size());
+    for (const Charge& each : plan.allocations)
+        sums[static_cast<std::size_t>(&plan.pool_for(each.place) - plan.pools.data())] += each.bytes.count();
+    return sums;
 }
 
 // Each exact allocation must be there to the byte, and what is left must be within its bound.
@@ -48,12 +52,8 @@ Outcome gpu_is_as_planned(const Observation& observed, const Plan& plan, std::si
     if (!has_bounds) return {};
     TRY(is_within(name + "_compute", bounds[Purpose::compute], std::reduce(left.begin(), left.end())));
     TRY(is_within(name + "_scratch", bounds[Purpose::scratch], figure_in(observed, "pool_bytes").at(gpu)));
-    const std::uint64_t need = plan.pool_for(on_device(gpu)).need.count();
-    const std::uint64_t peak = figure_in(observed, "peak_bytes").at(gpu);
-    TRY(is_within(name + "_need", need, peak));
-    // A launch that was once planned closely stays so.
-    if (figure_in(observed, "is_close").empty() || is_close(need, peak)) return {};
-    return compare_count(name + "_need_bytes", peak, need);
+    return is_within(name + "_need", plan.pool_for(on_device(gpu)).need.count(),
+                     figure_in(observed, "peak_bytes").at(gpu));
 }
 
 Outcome agrees_with_a_rehearsal(const Observation& observed, const Result<Deployed>& planned) {
@@ -62,11 +62,15 @@ Outcome agrees_with_a_rehearsal(const Observation& observed, const Result<Deploy
     if (!observed.rejection.empty())
         return fail(has_bounds ? Fault::false_admission : Fault::no_answer, "llama.cpp did not serve it: {}",
                     observed.rejection);
-    if (!has_bounds && !figure_in(observed, "is_close").empty())
-        return fail(Fault::false_denial, "its bound is no longer proven");
+    const Numbers judged = figure_in(observed, "planned_bytes");
+    if (!has_bounds && !judged.empty()) return fail(Fault::false_denial, "its bound is no longer proven");
     for (std::size_t gpu = 0; gpu < figure_in(observed, "peak_bytes").size(); ++gpu)
         TRY(gpu_is_as_planned(observed, deployed.plan, gpu, has_bounds));
     if (!has_bounds) return {};
+    // A bound may come closer to the engine, but never draw away from it again.
+    const Numbers now = planned_bytes_of(deployed.plan);
+    for (std::size_t at = 0; at < judged.size(); ++at)
+        TRY(compare_count("planned_bytes", std::min(judged[at], now.at(at)), now.at(at)));
     return is_within("pinned", deployed.plan.pool_for(pinned_memory).need.count(),
                      figure_in(observed, "pinned_bytes").at(0));
 }
@@ -77,7 +81,7 @@ Outcome agrees_with_vllm(const Observation& observed, const Result<Deployed>& de
     if (!deployed) {
         const Refusal& refusal = deployed.error();
         if (refusal.code != Code::unsupported || (starts && refusal.is_the_engines_own) ||
-            !figure_in(observed, "is_close").empty())
+            !figure_in(observed, "planned_bytes").empty())
             return fail(Fault::false_refusal, "vLLM takes it, and it was refused: {}", refusal.message);
         return {};
     }
@@ -122,14 +126,6 @@ cases::Deployment as_judged(const cases::Deployment& asked, const Result<Deploye
     return with_flags(asked, "--max-num-seqs=" + value_of("--max-num-seqs", deployed->flags).value());
 }
 
-bool is_planned_closely(const Observation& observed, const Deployed& deployed) {
-    const Numbers peaks = figure_in(observed, "peak_bytes");
-    for (std::size_t gpu = 0; gpu < peaks.size(); ++gpu) {
-        if (!is_close(deployed.plan.pool_for(on_device(gpu)).need.count(), peaks[gpu])) return false;
-    }
-    return peaks.empty() || deployed.json().at("unproven").is_null();
-}
-
 }  // namespace
 
 Outcome agrees_with(const Observation& observed, const cases::Deployment& deployment,
@@ -157,7 +153,8 @@ std::vector<Law> launch_laws(const EngineEntry& engine, const Observe& observe, 
             TRY(observe(*example.deployment, deployed, folder.path() / deployer.trial().image().folder));
         TRY(agrees_with(observed, *example.deployment, deployed));
         if (!record || !deployed) return {};
-        if (is_planned_closely(observed, *deployed)) observed.figures.push_back({"is_close", {1}});
+        if (deployed->json().value("unproven", nlohmann::json()).is_null())
+            observed.figures.push_back({"planned_bytes", planned_bytes_of(deployed->plan)});
         const nlohmann::json named = deployed->json().at("engine");
         record(example, observed,
                fmt::format("{} {}", named.at("name").get<std::string>(), named.at("version").get<std::string>()));

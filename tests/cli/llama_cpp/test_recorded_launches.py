@@ -30,13 +30,13 @@ def test_every_bound_is_recorded():
         ("device_allocations", -1, 8 * GiB),
         ("pool_bytes", 0, GiB),
         ("peak_bytes", 0, GiB),
-        ("peak_bytes", 0, -GiB),
+        ("planned_bytes", 0, -1),
         ("pinned_bytes", 0, 64 * GiB),
     ],
 )
 def test_the_comparison_sees_a_wrong_plan(figure, at, change):
     case = json.loads(
-        next(path for path in TRACES if path.name.startswith("qwen3-") and "is_close" in path.read_text()).read_text()
+        next(path for path in TRACES if path.name.startswith("qwen3-") and "planned_bytes" in path.read_text()).read_text()
     )
     next(each for each in case["observed"]["figures"] if each["name"] == figure)["values"][at] += change
     Path("case.json").write_text(json.dumps(case))
