@@ -3,6 +3,7 @@
 
 #include "core/flags.hpp"
 #include "core/immovable.hpp"
+#include "core/text.hpp"
 #include "estimate/estimate.hpp"
 #include "plan/plan.hpp"
 #include "report/colour.hpp"
@@ -14,6 +15,15 @@ using Words = std::vector<std::string>;
 
 // The error says why flags do not go together.
 using Usage = std::expected<void, std::string>;
+
+auto taking_a_ggml_type(auto& name) {
+    return [&name](const std::string& typed) -> Flags::Taken {
+        const ElementType* type = ggml_type(typed);
+        if (type == nullptr) return std::unexpected(excerpt(typed) + " is not a ggml type, such as f16 or q8_0");
+        name = type->name;
+        return {};
+    };
+}
 
 // Which layers' routed experts lie in banks on the host.
 struct HostBanks {

@@ -1,7 +1,7 @@
 #include "engines/banks/cache_flags.hpp"
 
 #include "core/token_count.hpp"
-#include "formats/element_types.hpp"
+#include "engines/engine.hpp"
 
 namespace loadproof {
 namespace {
@@ -13,15 +13,6 @@ auto number_or(std::string_view word, std::optional<std::uint64_t>& number, bool
         if (is_word || (number && *number >= least)) return {};
         return std::unexpected(
             fmt::format("{} is neither a whole number from {} up nor {}", excerpt(typed), least, word));
-    };
-}
-
-auto type_name(std::optional<std::string>& name) {
-    return [&name](const std::string& typed) -> Flags::Taken {
-        const ElementType* type = ggml_type(typed);
-        if (type == nullptr) return std::unexpected(excerpt(typed) + " is not a ggml type, such as f16 or q8_0");
-        name = type->name;
-        return {};
     };
 }
 
@@ -41,8 +32,8 @@ void CacheFlags::declare(Flags& flags) {
                    return std::unexpected(
                        fmt::format("{} is not a whole number from 1 to {}", excerpt(typed), most_context));
                }});
-    flags.add({"--cache-type-k", "TYPE", "The keys' type (default f16)", type_name(key_type_)});
-    flags.add({"--cache-type-v", "TYPE", "The values' type (default f16)", type_name(value_type_)});
+    flags.add({"--cache-type-k", "TYPE", "The keys' type (default f16)", taking_a_ggml_type(key_type_)});
+    flags.add({"--cache-type-v", "TYPE", "The values' type (default f16)", taking_a_ggml_type(value_type_)});
     flags.number("--ubatch-size", ubatch_size_, {1, UINT32_MAX}, "Tokens in one step (default 512)");
     flags.toggle("--kv-unified", kv_unified_, "All sequences share one cache");
     flags.toggle("--swa-full", swa_full_, "Sliding-window layers get a cache of full length");

@@ -8,9 +8,7 @@ namespace {
 // They may fit a granule that it has already.
 Result<void> add_page_tables(Footprint& footprint, const Machine& machine) {
     Tally pinned;
-    for (const Allocation& allocation : footprint) {
-        if (allocation.place == pinned_memory) pinned += charge_for(allocation, machine);
-    }
+    for (const Allocation& each : footprint) pinned += each.place == pinned_memory ? charge_for(each, machine) : 0_B;
     const Bytes bytes = TRY(exact(pinned, "", "the pinned memory")).divided_up(pinned_bytes_per_page_table_byte);
     if (bytes > 0_B) footprint.push_back({"page_tables", bank_device, Purpose::page_tables, bytes, Certainty::at_most});
     return {};
@@ -40,8 +38,7 @@ Result<Footprint> footprint_of(const Estimate& model, const Placement& placement
     Footprint footprint;
     const auto add = [&footprint](std::string name, Place place, Purpose purpose, Tally tally) -> Result<void> {
         const Bytes bytes = TRY(exact(tally, "", name));
-        if (bytes > 0_B)
-            footprint.push_back({.name = std::move(name), .place = place, .purpose = purpose, .bytes = bytes});
+        if (bytes > 0_B) footprint.push_back({std::move(name), place, purpose, bytes});
         return {};
     };
 

@@ -14,14 +14,14 @@ using Gpus = std::vector<ReservedCard>;
 
 Result<Gpus> gpus_for(const Geometry& geometry, const Machine& machine, const EngineArgs& launch) {
     Gpus gpus = reserved_cards(machine, launch.reserves);
-    if (launch.gpus() > most_gpus) return unproven(geometry, counted(launch.gpus(), "GPU"));
+    if (launch.gpus() > most_gpus) return unproven(geometry.path, counted(launch.gpus(), "GPU"));
     if (gpus.size() < launch.gpus() && !stands_for_several(machine))
         return rejected(geometry, fmt::format("it needs {}, and has {}", counted(launch.gpus(), "GPU"), gpus.size()));
     gpus.resize(launch.gpus(), ReservedCard(gpus.front()));
     const auto is_unlike = [&gpus](const ReservedCard& gpu) {
         return gpu.card.capability != gpus.front().card.capability;
     };
-    if (std::ranges::any_of(gpus, is_unlike)) return unproven(geometry, "GPUs of different compute capabilities");
+    if (std::ranges::any_of(gpus, is_unlike)) return unproven(geometry.path, "GPUs of different compute capabilities");
 
     // An integrated GPU has no more free than its host, and the one pool keeps the larger of the two reserves.
     if (ReservedCard& gpu = gpus.front(); gpu.card.is_integrated) {

@@ -71,7 +71,7 @@ Result<void> check_against_the_config(const ServedModel& model) {
     if (model.quantization.storage == Storage::mxfp4 && geometry.is_in_f16)
         return rejected(geometry, "MXFP4 needs a model in bfloat16");
     if (model.quantization.storage != Storage::plain && std::ranges::none_of(model.weights, &Weight::is_quantized))
-        return refuse(Code::unsupported, geometry.path, "vLLM's rules are not proven for quantising as it loads");
+        return unproven(geometry.path, "quantising as it loads");
     return {};
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "engines/vllm/model_classes.hpp"
 
 namespace loadproof::vllm {
 namespace {
@@ -26,11 +27,12 @@ public:
             it_.expert_width =
                 TRY(size(config_->has("moe_intermediate_size") ? "moe_intermediate_size" : "intermediate_size"));
         }
-        if (config_->flag("is_causal") == false) return unproven("a model that is not causal");
+        if (config_->flag("is_causal") == false) return unproven(it_.path, "a model that is not causal");
         it_.is_tied = config_->flag("tie_word_embeddings").value_or(class_->has(is_a_gemma));
-        if (it_.is_tied && class_->has(never_ties)) return unproven("a tied head in this architecture");
+        if (it_.is_tied && class_->has(never_ties)) return unproven(it_.path, "a tied head in this architecture");
         // Gemma2ForCausalLM has no head of its own.
-        if (!it_.is_tied && class_->model_type == "gemma2") return unproven("an untied head in this architecture");
+        if (!it_.is_tied && class_->model_type == "gemma2")
+            return unproven(it_.path, "an untied head in this architecture");
         it_.is_in_f16 = config_->text(config_->has("dtype") ? "dtype" : "torch_dtype") == "float16";
         TRY(read_heads());
         TRY(read_layers());
@@ -41,10 +43,6 @@ public:
     }
 
 private:
-    [[nodiscard]] Refused unproven(std::string_view what) const {
-        return refuse(Code::unsupported, config_->path(), "vLLM's rules are not proven for {}", what);
-    }
-
     [[nodiscard]] Result<std::uint64_t> size(std::string_view key, std::optional<std::uint64_t> otherwise = {}) const {
         const auto stated = TRY(config_->count({key}));
         if (!stated && !otherwise) return refuse(Code::incomplete_metadata, config_->path(), "{} is missing", key);
@@ -62,14 +60,15 @@ private:
     Result<void> read_heads() {
         it_.heads = TRY(size("num_attention_heads"));
         it_.is_latent = class_->model_type.starts_with("deepseek");
-        if (config_->has("index_topk")) return unproven("sparse attention (index_topk)");
-        if (config_->has("dual_chunk_attention_config")) return unproven("dual_chunk_attention_config");
+        if (config_->has("index_topk")) return unproven(it_.path, "sparse attention (index_topk)");
+        if (config_->has("dual_chunk_attention_config")) return unproven(it_.path, "dual_chunk_attention_config");
         if (it_.is_latent) {
             it_.kv_heads = 1;
             it_.head_size = TRY(size("kv_lora_rank")) + TRY(size("qk_rope_head_dim"));
             it_.expanded_head_size = TRY(size("qk_nope_head_dim", 128)) + TRY(size("v_head_dim", 128));
             // get_mla_prefill_backend has kernels for few sizes but DeepSeek's.
-            if (it_.expanded_head_size != 256) return unproven("latent attention with heads of another size than 128");
+            if (it_.expanded_head_size != 256)
+                return unproven(it_.path, "latent attention with heads of another size than 128");
             return {};
         }
         it_.kv_heads = TRY(size("num_key_value_heads", it_.heads));
@@ -79,11 +78,11 @@ private:
 
     Result<void> read_window() {
         const bool is_a_qwen = class_->model_type.starts_with("qwen");
-        if (is_a_qwen && config_->flag("use_sliding_window") == true) return unproven("use_sliding_window");
+        if (is_a_qwen && config_->flag("use_sliding_window") == true) return unproven(it_.path, "use_sliding_window");
         const bool has_default = class_->has(slides_by_default) && !config_->says("sliding_window", "null");
         if (is_a_qwen || TRY(config_->count({"sliding_window"})).value_or(has_default ? 1 : 0) == 0) return {};
         it_.window = TRY(size("sliding_window", 4096));
-        return it_.is_latent ? Result<void>(unproven("a sliding latent cache")) : Result<void>();
+        return it_.is_latent ? Result<void>(unproven(it_.path, "a sliding latent cache")) : Result<void>();
     }
 
     // For a config that does not list its layers.
@@ -102,12 +101,12 @@ private:
         const Mixer mixer = slides ? Mixer::sliding : Mixer::full;
         const bool follows_the_list = class_->has(is_a_gemma) || class_->has(has_delta_nets);
         if ((slides || name == "full_attention") && (follows_the_list || mixer == usual)) return mixer;
-        return unproven(fmt::format("the layer type {} in this architecture", excerpt(name)));
+        return unproven(it_.path, fmt::format("the layer type {} in this architecture", excerpt(name)));
     }
 
     Result<void> read_layers() {
         const std::uint64_t count = TRY(size("num_hidden_layers"));
-        if (count > most_layers) return unproven(counted(count, "layer"));
+        if (count > most_layers) return unproven(it_.path, counted(count, "layer"));
         TRY(read_window());
         const std::vector<std::string> names = config_->texts("layer_types");
         if (config_->has("layer_types") && names.size() != count)
@@ -118,7 +117,7 @@ private:
             it_.layers.push_back(names.empty() ? usual : TRY(listed_mixer(names[layer], usual)));
         }
         const bool attends = std::ranges::any_of(it_.layers, [](Mixer mixer) { return mixer != Mixer::recurrent; });
-        return attends ? Result<void>() : Result<void>(unproven("a model with no attention"));
+        return attends ? Result<void>() : Result<void>(unproven(it_.path, "a model with no attention"));
     }
 
     // The section is the object that holds the scaling, with its slash.
@@ -126,13 +125,14 @@ private:
         std::string type = config_->text(section + (config_->has(section + "rope_type") ? "rope_type" : "type"));
         if (type.empty()) type = "default";
         if (config_->has(section + "type") && config_->text(section + "type") != type)
-            return unproven("a rope_type and a type that differ");
+            return unproven(it_.path, "a rope_type and a type that differ");
         const bool is_multimodal = config_->has(section + "mrope_section");
         if (is_multimodal) it_.position_axes = 3;
         if (!has_word(is_multimodal ? "default" : "default llama3 linear dynamic yarn", type))
-            return unproven(fmt::format("the rope type {} in this architecture", excerpt(type)));
+            return unproven(it_.path, fmt::format("the rope type {} in this architecture", excerpt(type)));
 
-        if (it_.is_latent && !has_word("default yarn", type)) return unproven("a latent cache with that rope type");
+        if (it_.is_latent && !has_word("default yarn", type))
+            return unproven(it_.path, "a latent cache with that rope type");
 
         const double factor = TRY(ratio(section + "factor", 1));
         const auto scaled = [factor](std::uint64_t length) {
@@ -165,7 +165,7 @@ private:
                                 "max_sequence_length", "max_seq_length", "seq_len"})
             least = std::min(least, TRY(size(key, least)));
         const std::uint64_t longest = TRY(size("model_max_length", least));
-        if (longest > trained) return unproven("a model_max_length past max_position_embeddings");
+        if (longest > trained) return unproven(it_.path, "a model_max_length past max_position_embeddings");
         return longest;
     }
 

@@ -31,7 +31,7 @@ public:
 
 private:
     [[nodiscard]] Refused not_proven(std::string_view where) const {
-        return unproven(model_->geometry,
+        return unproven(model_->geometry.path,
                         fmt::format("{} {} ({}, {} by {} on each GPU)", name_of(model_->quantization.storage), where,
                                     it_.module->name, it_.rows, it_.columns));
     }

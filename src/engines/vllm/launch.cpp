@@ -2,6 +2,7 @@
 #include "engines/vllm/launch.hpp"
 
 #include <charconv>
+#include <functional>
 
 #include "core/text.hpp"
 #include "machine/cards.hpp"
@@ -46,16 +47,11 @@ Flags::Taken take_utilization(EngineArgs& launch, std::string_view typed) {
     return std::unexpected(excerpt(typed) + " is not a share above 0 and up to 1");
 }
 
-template <class Take>
-auto taking(EngineArgs& launch, Take take) {
-    return [&launch, take](const std::string& typed) { return take(launch, typed); };
-}
-
 }  // namespace
 
 void declare_sizing_flags(Flags& flags, EngineArgs& launch) {
     flags.add({"--tensor-parallel-size", "N|auto", "GPUs that share each layer; auto finds the fewest (default 1)",
-               taking(launch, take_tensor_parallel)});
+               std::bind_front(take_tensor_parallel, std::ref(launch))});
     flags.also_spelt("-tp");
     flags.number("--pipeline-parallel-size", launch.pipeline_parallel, {1, most_gpus}, "Stages of layers (default 1)");
     flags.also_spelt("-pp");
@@ -64,13 +60,13 @@ void declare_sizing_flags(Flags& flags, EngineArgs& launch) {
     flags.also_spelt("-dp");
     flags.toggle("--enable-expert-parallel", launch.expert_parallel, "Give each GPU whole experts");
     flags.add({"--max-model-len", "N|-1", "Tokens in a request; -1 is the most that starts (default: the config's)",
-               taking(launch, take_length)});
+               std::bind_front(take_length, std::ref(launch))});
     flags.number("--max-num-batched-tokens", launch.batched_tokens, {1, most_tokens},
                  "Tokens in a step (default: by GPU)");
     flags.number("--max-num-seqs", launch.sequences, {1, most_tokens},
                  "Requests in a step (default: by GPU, or as many as the blocks allow)");
     flags.add({"--kv-cache-dtype", "auto|fp8", "The cache's type (default auto, which is 16 bits)",
-               taking(launch, take_cache_type)});
+               std::bind_front(take_cache_type, std::ref(launch))});
     flags.number("--block-size", launch.block_size, {1, 1U << 16U}, "Tokens in a block (default: the backend's)");
     flags.toggle("--no-enable-prefix-caching", launch.no_prefix_caching, "Keep one recurrent state for a request");
     flags.toggle("--disable-hybrid-kv-cache-manager", launch.no_hybrid_manager, "Give sliding layers a full cache");
@@ -82,7 +78,7 @@ void declare_sizing_flags(Flags& flags, EngineArgs& launch) {
 void declare_budget_flags(Flags& flags, EngineArgs& launch) {
     flags.size("--kv-cache-memory-bytes", launch.cache_budget, "The cache on each GPU, which makes its figures exact");
     flags.add({"--gpu-memory-utilization", "SHARE", "Of each GPU, what vLLM may take (default: 0.92, or what is free)",
-               taking(launch, take_utilization)});
+               std::bind_front(take_utilization, std::ref(launch))});
     flags.toggle("--enforce-eager", launch.is_eager, "Capture no CUDA graphs");
     declare_accepted_doubts(flags, launch.accepted);
 }

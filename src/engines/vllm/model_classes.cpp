@@ -35,6 +35,10 @@ constexpr auto model_classes = std::to_array<ModelClass>({
 
 }  // namespace
 
+Refused unproven(std::string_view path, std::string_view what) {
+    return refuse(Code::unsupported, path, "vLLM's rules are not proven for {}", what);
+}
+
 std::span<const ModelClass> all_model_classes() { return model_classes; }
 
 Result<const ModelClass*> model_class_of(const ModelConfig& config) {

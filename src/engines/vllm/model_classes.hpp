@@ -28,6 +28,8 @@ struct ModelClass {
     [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
 };
 
+[[nodiscard]] Refused unproven(std::string_view path, std::string_view what);
+
 [[nodiscard]] std::span<const ModelClass> all_model_classes();
 
 // vLLM goes by the config's architecture.

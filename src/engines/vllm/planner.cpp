@@ -153,9 +153,7 @@ void mind_the_machine(ServePlan& plan, const Machine& machine) {
 
 Result<ServedModel> served_model_of(const Estimate& estimate) {
     if (!estimate.model) return refuse(Code::unsupported, "", "vLLM loads a checkpoint, and this is a layer table");
-    if (!estimate.companions.empty())
-        return refuse(Code::unsupported, estimate.companions.front().path,
-                      "vLLM's rules are not proven for a second model");
+    if (!estimate.companions.empty()) return unproven(estimate.companions.front().path, "a second model");
     return served_model_of(estimate.model->checkpoint());
 }
 

@@ -2,13 +2,10 @@
 #include "engines/vllm/quantization.hpp"
 
 #include "core/text.hpp"
+#include "engines/vllm/model_classes.hpp"
 
 namespace loadproof::vllm {
 namespace {
-
-Refused unproven_scheme(const ModelConfig& config, std::string_view scheme) {
-    return refuse(Code::unsupported, config.path(), "vLLM's rules are not proven for {}", scheme);
-}
 
 Result<Quantization> in_groups(const ModelConfig& config, Storage storage, std::string_view bits_key,
                                std::string_view group_key) {
@@ -16,14 +13,14 @@ Result<Quantization> in_groups(const ModelConfig& config, Storage storage, std::
     const double group = config.number(group_key).value_or(0);
     const bool has_known_bits = bits == 4 || (bits == 8 && storage == Storage::gptq);
     if (!has_known_bits || (group != 32 && group != 64 && group != 128))
-        return unproven_scheme(config, fmt::format("{} with {} bits in groups of {}", name_of(storage), bits, group));
+        return unproven(config.path(), fmt::format("{} with {} bits in groups of {}", name_of(storage), bits, group));
     return Quantization{storage, static_cast<std::uint64_t>(bits), static_cast<std::uint64_t>(group)};
 }
 
 Result<Quantization> of_compressed_tensors(const ModelConfig& config) {
     const auto groups = config.texts_in("quantization_config/config_groups", "weights/strategy");
-    if (groups.size() != 1) return unproven_scheme(config, "compressed-tensors with several schemes");
-    if (config.has("quantization_config/kv_cache_scheme")) return unproven_scheme(config, "a kv_cache_scheme");
+    if (groups.size() != 1) return unproven(config.path(), "compressed-tensors with several schemes");
+    if (config.has("quantization_config/kv_cache_scheme")) return unproven(config.path(), "a kv_cache_scheme");
     const auto& [name, strategy] = groups.front();
     const std::string scheme = fmt::format("quantization_config/config_groups/{}/", name);
     const std::string type = config.text(scheme + "weights/type");
@@ -34,8 +31,8 @@ Result<Quantization> of_compressed_tensors(const ModelConfig& config) {
     const bool scales_each_token = config.flag(scheme + "input_activations/dynamic") == true;
     if (is_symmetric && strategy == "channel" && config.number(scheme + "weights/num_bits") == 8 && scales_each_token)
         return Quantization{type == "float" ? Storage::fp8_rows : Storage::int8_rows, 8};
-    return unproven_scheme(
-        config, fmt::format("this scheme of compressed-tensors ({} by {})", excerpt(type), excerpt(strategy)));
+    return unproven(config.path(),
+                    fmt::format("this scheme of compressed-tensors ({} by {})", excerpt(type), excerpt(strategy)));
 }
 
 }  // namespace
@@ -50,13 +47,13 @@ Result<Quantization> quantization_of(const ModelConfig& config) {
     if (method == "compressed-tensors") return of_compressed_tensors(config);
     if (method == "fp8") {
         if (config.counts("quantization_config/weight_block_size") != std::vector<std::uint64_t>{128, 128})
-            return unproven_scheme(config, "fp8 other than in blocks of 128 by 128");
+            return unproven(config.path(), "fp8 other than in blocks of 128 by 128");
         return Quantization{Storage::fp8_blocks, 8, 128};
     }
-    if (method != "awq" && method != "gptq") return unproven_scheme(config, "the quant_method " + excerpt(method));
-    if (says("desc_act", true)) return unproven_scheme(config, "GPTQ with desc_act");
-    if (says("sym", false) && method == "gptq") return unproven_scheme(config, "asymmetric GPTQ");
-    if (says("zero_point", false) && method == "awq") return unproven_scheme(config, "AWQ without zero points");
+    if (method != "awq" && method != "gptq") return unproven(config.path(), "the quant_method " + excerpt(method));
+    if (says("desc_act", true)) return unproven(config.path(), "GPTQ with desc_act");
+    if (says("sym", false) && method == "gptq") return unproven(config.path(), "asymmetric GPTQ");
+    if (says("zero_point", false) && method == "awq") return unproven(config.path(), "AWQ without zero points");
     return in_groups(config, method == "awq" ? Storage::awq : Storage::gptq, "quantization_config/bits",
                      "quantization_config/group_size");
 }

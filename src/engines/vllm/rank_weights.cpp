@@ -39,7 +39,7 @@ Result<Weight> shard_of(Weight weight, const Geometry& geometry, const Setup& se
     if (weight.module->part == Part::routed_expert && launch.expert_parallel) {
         const std::uint64_t ranks = launch.tensor_parallel * launch.data_parallel;
         if (weight.copies % ranks != 0)
-            return unproven(geometry, fmt::format("{} experts on {} GPUs", weight.copies, ranks));
+            return unproven(geometry.path, fmt::format("{} experts on {} GPUs", weight.copies, ranks));
         weight.copies /= ranks;
     }
     if (weight.home == Home::embedding || weight.home == Home::head) weight.rows = (weight.rows + 63) / 64 * 64;
@@ -92,7 +92,7 @@ Tally made_on(const Stage& stage, const ServedModel& model, const Setup& setup) 
 Result<void> check_stage(const Stage& stage, const ServedModel& model, const EngineArgs& launch) {
     const Geometry& geometry = model.geometry;
     if (geometry.tower_heads % launch.tensor_parallel != 0 && !launch.language_model_only)
-        return unproven(geometry,
+        return unproven(geometry.path,
                         "a vision tower whose heads the GPUs do not divide; --language-model-only leaves it out");
     const bool has_experts = std::ranges::any_of(model.weights, [&stage](const Weight& weight) {
         return weight.module->part == Part::routed_expert && stage.has(weight.layer);

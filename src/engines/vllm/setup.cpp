@@ -12,7 +12,7 @@ Result<Generation> generation_of(const Geometry& geometry, ComputeCapability cap
     if (capability.major == 9) return Generation::hopper;
     if (capability.major == 10) return Generation::blackwell;
     if (capability.major == 12) return Generation::rtx_blackwell;
-    return unproven(geometry, fmt::format("compute capability {}.{}", capability.major, capability.minor));
+    return unproven(geometry.path, fmt::format("compute capability {}.{}", capability.major, capability.minor));
 }
 
 Result<void> check_parallelism(const Geometry& geometry, const EngineArgs& launch) {
@@ -55,7 +55,7 @@ Result<Backend> backend_for(const Geometry& geometry, const EngineArgs& launch, 
         return generation == hopper || (!needs_sinks && !launch.has_fp8_cache());
     };
     if (launch.backend == Backend::flash_attention && generation == blackwell)
-        return unproven(geometry, "FLASH_ATTN on this GPU");
+        return unproven(geometry.path, "FLASH_ATTN on this GPU");
     for (const Backend backend : {Backend::flash_attention, Backend::flashinfer, Backend::triton}) {
         const bool is_passed_over = backend == Backend::flash_attention && generation == blackwell;
         if (launch.backend.value_or(backend) == backend && !is_passed_over && can_serve(backend)) return backend;
@@ -71,9 +71,9 @@ Result<void> check_the_cache(const Geometry& geometry, const EngineArgs& launch,
         const bool is_usual = geometry.head_size == 64 || geometry.head_size == 128 || geometry.head_size == 256;
         const bool is_flexible = generation != Generation::blackwell && !launch.has_fp8_cache() && !launch.backend;
         if (is_usual || (is_flexible && geometry.head_size % 32 == 0 && geometry.head_size < 256)) return {};
-        return unproven(geometry, fmt::format("a head size of {} in this launch", geometry.head_size));
+        return unproven(geometry.path, fmt::format("a head size of {} in this launch", geometry.head_size));
     }
-    if (geometry.head_size != 576) return unproven(geometry, "a latent cache of another width than 512 + 64");
+    if (geometry.head_size != 576) return unproven(geometry.path, "a latent cache of another width than 512 + 64");
     if (launch.backend) return rejected(geometry, "that attention backend cannot serve a latent cache");
     if (launch.has_fp8_cache() && generation == Generation::ampere)
         return rejected(geometry, "an FP8 latent cache needs compute capability 8.9");
@@ -113,10 +113,6 @@ Refused rejected(const Geometry& geometry, std::string_view reason) {
                                                 "Change its flags or its GPUs."));
 }
 
-Refused unproven(const Geometry& geometry, std::string_view what) {
-    return refuse(Code::unsupported, geometry.path, "vLLM's rules are not proven for {}", what);
-}
-
 Result<Setup> setup_for(const Geometry& geometry, const EngineArgs& launch, const Card& card) {
     Setup setup{.launch = launch, .generation = TRY(generation_of(geometry, card.capability))};
     setup.multiprocessors = static_cast<std::uint64_t>(card.multiprocessors);
@@ -134,7 +130,7 @@ Result<Setup> setup_for(const Geometry& geometry, const EngineArgs& launch, cons
 
     // Such a stage chooses another block size and layout than the others.
     for (const Stage& stage : setup.stages) {
-        if (stage.attending_layers(geometry) == 0) return unproven(geometry, "a stage with no attention layer");
+        if (stage.attending_layers(geometry) == 0) return unproven(geometry.path, "a stage with no attention layer");
     }
     TRY(check_windows(geometry, setup));
     return setup;

@@ -43,6 +43,5 @@ struct Setup {
 [[nodiscard]] Result<Setup> setup_for(const Geometry& geometry, const EngineArgs& launch, const Card& card);
 
 [[nodiscard]] Refused rejected(const Geometry& geometry, std::string_view reason);
-[[nodiscard]] Refused unproven(const Geometry& geometry, std::string_view what);
 
 }  // namespace loadproof::vllm

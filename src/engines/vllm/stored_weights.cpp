@@ -112,8 +112,7 @@ Result<ServedModel> served_model_of(const Checkpoint& checkpoint) {
     const std::string& first = checkpoint.shards.front().path;
     if (checkpoint.format != Format::safetensors || checkpoint.is_pipeline)
         return refuse(Code::unsupported, first, "vLLM's rules are proven only for a language model in safetensors");
-    if (checkpoint.has_a_module_list)
-        return refuse(Code::unsupported, first, "vLLM's rules are not proven for a sentence-transformers model");
+    if (checkpoint.has_a_module_list) return unproven(first, "a sentence-transformers model");
     if (checkpoint.depth != Depth::headers) return refuse(Code::unsupported, first, "vLLM's rules need the headers");
     if (!checkpoint.config) return as_the_engines_own(Refused(checkpoint.config.error()));
     const ModelConfig* config = checkpoint.usable_config();

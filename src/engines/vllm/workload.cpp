@@ -10,8 +10,8 @@ std::vector<Card> kinds_of_card() { return cards_named("h100,a100,rtx4090,rtx509
 
 Result<std::vector<EngineArgs>> launches_for(const Geometry& geometry, const Workload& workload) {
     if (workload.key_type != workload.value_type) return rejected(geometry, "keys and values have one type");
-    if (workload.drafts_with_mtp) return unproven(geometry, "drafting");
-    if (workload.context % workload.parallel != 0) return unproven(geometry, "requests of unequal lengths");
+    if (workload.drafts_with_mtp) return unproven(geometry.path, "drafting");
+    if (workload.context % workload.parallel != 0) return unproven(geometry.path, "requests of unequal lengths");
     EngineArgs launch{.tensor_parallel = workload.gpus,
                       .length = workload.context / workload.parallel,
                       .cache_type = workload.key_type,

@@ -114,9 +114,8 @@ Tally CacheLayout::rotation_bytes(Store store, Heads heads) const {
     const bool is_like_an_indexer = shape_->indexer_is_always_rotated && heads.key_length == shape_->indexer_key_length;
     Tally elements;
     if (is_like_an_indexer || is_rotated(*key_type_, heads.key_length, &LayerCache::key_length)) {
-        const std::uint64_t largest_power = std::uint64_t{1}
-                                            << static_cast<unsigned>(std::countr_zero(heads.key_length));
-        elements += Tally(std::max(largest_power, smallest)) * std::max(largest_power, smallest);
+        const std::uint64_t side = std::max(heads.key_length & -heads.key_length, smallest);  // A power of two.
+        elements += Tally(side) * side;
     }
     if (is_rotated(*value_type_, heads.value_length, &LayerCache::value_length)) elements += Tally(smallest * smallest);
     return elements * sizeof(float);

@@ -1,7 +1,5 @@
 #include "engines/llama_cpp/server/command.hpp"
 
-#include <filesystem>
-
 #include <fmt/ranges.h>
 
 #include "io/subfolder.hpp"
@@ -11,9 +9,8 @@ namespace {
 
 // A remote file has yet to be downloaded, and keeps its name when it is.
 std::string path_for(const std::string& folder, const std::string& file) {
-    const std::filesystem::path path(file);
-    if (file.starts_with("hf:") || file.contains("://")) return path.filename();
-    return path.is_absolute() ? file : path_in(folder, file);
+    if (file.starts_with("hf:") || file.contains("://")) return std::string(base_name_of(file));
+    return file.starts_with('/') ? file : path_in(folder, file);
 }
 
 template <class Value>

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/token_count.hpp"
-#include "formats/element_types.hpp"
+#include "engines/engine.hpp"
 
 namespace loadproof::llama_cpp {
 namespace {
@@ -58,13 +58,6 @@ Flags::Taken take_split(ServerArgs& launch, std::string typed) {
     return std::unexpected("some GPU must have a share above zero");
 }
 
-Flags::Taken take_type(std::string& name, std::string_view typed) {
-    const ElementType* type = ggml_type(typed);
-    if (type == nullptr) return std::unexpected(excerpt(typed) + " is not a ggml type, such as f16 or q8_0");
-    name = type->name;
-    return {};
-}
-
 Flags::Taken take_cache_ram(ServerArgs& launch, std::string_view typed) {
     launch.cache_ram = parse_digits(typed);
     if (launch.cache_ram && *launch.cache_ram <= INT32_MAX) return {};
@@ -102,11 +95,9 @@ void declare_cache_flags(Flags& flags, ServerArgs& launch) {
     flags.also_spelt("-b");
     flags.number("--ubatch-size", launch.ubatch_size, {1, INT32_MAX}, "Tokens in one step (default 512)");
     flags.also_spelt("-ub");
-    flags.add({"--cache-type-k", "TYPE", "The keys' type (default f16)",
-               std::bind_front(take_type, std::ref(launch.key_type))});
+    flags.add({"--cache-type-k", "TYPE", "The keys' type (default f16)", taking_a_ggml_type(launch.key_type)});
     flags.also_spelt("-ctk");
-    flags.add({"--cache-type-v", "TYPE", "The values' type (default f16)",
-               std::bind_front(take_type, std::ref(launch.value_type))});
+    flags.add({"--cache-type-v", "TYPE", "The values' type (default f16)", taking_a_ggml_type(launch.value_type)});
     flags.also_spelt("-ctv");
     flags.toggle("--swa-full", launch.swa_full, "Sliding-window layers get a cache of full length");
     flags.choice<bool>("--spec-type", launch.drafts_with_mtp, none_or_mtp, "Draft with the model's own MTP blocks");
