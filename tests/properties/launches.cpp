@@ -14,28 +14,35 @@ const subjects::Parts& reference() {
     return parts;
 }
 
+cases::Deployment amended(cases::Deployment deployment, std::string_view flags, std::string_view machine) {
+    for (const std::string_view word : split(machine, ' ')) deployment.machine.emplace_back(word);
+    return with_flags(std::move(deployment), flags);
+}
+
 }  // namespace
 
-Launch::Launch(std::string_view engine, const std::string& gpus, const std::string& architecture) {
+Launch::Launch(std::string_view engine, const std::string& gpus, const std::string& architecture, Beside beside) {
     cases::Recipe recipe = laws::deployments_on(*engine_named(engine));
     recipe.manifests = cases::Recipe::Manifests::none;
     recipe.architecture = architecture;
     for (int tries = 0; tries < 100 && !plain_; ++tries) {
         cases::Case example = *cases::cases_of(recipe);
-        if (example.request.with_companion || example.request.cache->with_draft) continue;
+        example.request.cache->with_draft = beside == Beside::draft;
+        example.request.with_companion = beside == Beside::projector;
+        if (auto* gguf = std::get_if<cases::GgufModel>(&example.model))
+            gguf->projector_beside = beside == Beside::projector;
         example.deployment = {std::string(engine),
                               {engine == "vllm" ? "--max-model-len=4096" : "--context=4096"},
                               {"--gpu=" + gpus, "--host-memory=8TiB"}};
         Result<Deployed> deployed = deployer_.emplace(reference(), example).plan(*example.deployment);
-        if (fits(deployed)) plain_ = *std::move(deployed);
+        if (fits(deployed) || (deployed && (!architecture.empty() || beside == Beside::projector)))
+            plain_ = *std::move(deployed);
     }
     HOLDS(plain_.has_value());
 }
 
 Result<Deployed> Launch::with(std::string_view flags, std::string_view machine) {
-    cases::Deployment deployment = with_flags(plain_->deployment, flags);
-    for (const std::string_view word : split(machine, ' ')) deployment.machine.emplace_back(word);
-    return deployer_->plan(deployment);
+    return deployer_->plan(amended(plain_->deployment, flags, machine));
 }
 
 Result<Deployed> Launch::in(const std::function<void(Machine&)>& surroundings, std::string_view flags) {
@@ -46,11 +53,38 @@ Result<Deployed> Launch::in(const std::function<void(Machine&)>& surroundings, s
     return deployed;
 }
 
-Result<Deployed> Launch::changed(const std::function<void(cases::OpenModel&)>& change) const {
+Result<Deployed> Launch::changed(const std::function<void(cases::OpenModel&)>& change, std::string_view flags,
+                                 std::string_view machine) const {
     const subjects::Trial& trial = deployer_->trial();
     cases::OpenModel model(capture::manifest_of(trial.source(), trial.image().named_file).value());
     change(model);
-    return subjects::Deployer(reference(), {.model = std::move(model).closed()}).plan(plain_->deployment);
+    return subjects::Deployer(reference(), {.model = std::move(model).closed()})
+        .plan(amended(plain_->deployment, flags, machine));
+}
+
+Result<Deployed> Launch::with_keys(const Keys& keys, std::string_view flags) const {
+    const auto change = [&](cases::OpenModel& model) {
+        for (const auto& [key, values] : keys) {
+            cases::ListedKey listed{.name = fmt::format("{}.{}", plain_->estimate->architecture, key)};
+            std::erase_if(*model.keys(), [&listed](const cases::ListedKey& each) { return each.name == listed.name; });
+            if (values.empty()) continue;
+            if (std::ranges::max(values) > UINT32_MAX) listed.type = cases::KeyType::u64;
+            if (values.size() == 1) listed.value = values.front();
+            if (values.size() > 1) listed.values = values;
+            model.keys()->push_back(listed);
+        }
+    };
+    return changed(change, flags);
+}
+
+Result<Deployed> Launch::with_config(const std::function<void(Json& decoder, Json& whole)>& edit,
+                                     std::string_view flags, std::string_view machine) const {
+    const auto change = [&edit](cases::OpenModel& model) {
+        Json config = Json::parse(*model.config());
+        edit(config.contains("text_config") ? config["text_config"] : config, config);
+        *model.config() = config.dump();
+    };
+    return changed(change, flags, machine);
 }
 
 std::uint64_t bytes_in(const Result<Deployed>& deployed, std::initializer_list<Memory> memories, Purpose purpose,

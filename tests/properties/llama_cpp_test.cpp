@@ -121,17 +121,10 @@ RC_GTEST_PROP(LlamaCpp, HasABoundWithFlashAttentionJustForTheHeadsThatHaveAKerne
              {192, 64, 8, false},   {80, 80, 1, true},     {256, 256, 1, true},   {48, 48, 1, false},
              {128, 64, 1, false}});
     const Launch launch("llama.cpp", "h100", "qwen3");
-    const Result<Deployed> changed =
-        launch.changed([numbers = std::map<std::string, std::uint64_t>{{"key_length", keys},
-                                                                       {"value_length", values},
-                                                                       {"head_count", group},
-                                                                       {"head_count_kv", 1}}](cases::OpenModel& model) {
-            for (const auto& [key, value] : numbers) {
-                const std::string name = "qwen3.attention." + key;
-                std::erase_if(*model.keys(), [&name](const cases::ListedKey& each) { return each.name == name; });
-                model.keys()->push_back({.name = name, .value = value});
-            }
-        });
+    const Result<Deployed> changed = launch.with_keys({{"attention.key_length", {keys}},
+                                                       {"attention.value_length", {values}},
+                                                       {"attention.head_count", {group}},
+                                                       {"attention.head_count_kv", {1}}});
     HOLDS(changed.value().text({}).contains("flash attention with heads") != has_a_kernel);
 }
 
@@ -147,6 +140,7 @@ RC_GTEST_PROP(LlamaCpp, WithholdsItsYesJustWhereASettingIsInherited, ()) {
         {"DRAFT_MAX", "draft-max", "0", ""},
         {"SPLIT_MODE", "sm", "row", ""},
         {"CTX_SIZE", "ctx-size", "", "1"},
+        {"UBATCH", "ub", "", "1"},
     });
     const bool is_harmful = harmless.empty() || (!harmful.empty() && one_in(2));
     const std::string& value = is_harmful ? harmful : harmless;
@@ -170,6 +164,30 @@ RC_GTEST_PROP(LlamaCpp, WithholdsItsYesJustWhereASettingIsInherited, ()) {
     HOLDS(!fits(with_the_file(any_text({"words", "= 1", "a b = 1", "[open"}))));
     const int error = any_of({EACCES, ENOTDIR, EIO});
     HOLDS(fits(with_the_file(std::unexpected(error))) == (error != EIO));
+}
+
+// The variables and the keys of common/arg.cpp that bear on memory, by what a zero does to each.
+RC_GTEST_PROP(LlamaCpp, MindsEachSettingThatBearsOnMemory, ()) {
+    constexpr std::string_view off_at_zero =
+        "SWA_FULL BACKEND_SAMPLING EMBEDDINGS RERANKING OVERRIDE_TENSOR CPU_MOE N_CPU_MOE N_CPU_FFN NO_HOST SHARD "
+        "SPEC_TYPE SPEC_DRAFT_CPU_MOE SPEC_DRAFT_N_CPU_MOE override-kv lora spec-default otd";
+    constexpr std::string_view off_at_one = "KV_OFFLOAD MMPROJ_OFFLOAD op-offload";
+    constexpr std::string_view never_off =
+        "KV_UNIFIED_PER_SLOT POOLING DEVICE RPC SPLIT_MODE TENSOR_SPLIT MAIN_GPU MOE_CACHE_MIB LOAD_MODE LAZY_MODE "
+        "MMPROJ MMPROJ_URL HF_REPO MODEL_URL DOCKER_REPO SPEC_DRAFT_MODEL SPEC_DRAFT_HF_REPO SPEC_DRAFT_CACHE_TYPE_K "
+        "SPEC_DRAFT_CACHE_TYPE_V SPEC_DRAFT_N_UBATCH DRAFT_MAX DRAFT_MIN spec-ngram-size-n";
+    Launch launch("llama.cpp", "h100");
+    const std::string_view value = any_of<std::string_view>({"0", "1"});
+    const std::string_view kind = any_of({off_at_zero, off_at_one, never_off});
+    const bool is_off = kind == (value == "0" ? off_at_zero : off_at_one);
+    std::vector<std::string> keys;
+    for (const std::string_view name : split(kind, ' '))
+        keys.push_back(fmt::format("{}{}", lower_case(name) == name ? "" : "LLAMA_ARG_", name));
+    for (int tries = 0; tries < 3; ++tries) {
+        const SystemText text = fmt::format("{} = {}\n", any_in(keys), value);
+        const auto read = [&text](const std::string& /*path*/) { return text; };
+        HOLDS(fits(launch.in([&read](Machine& machine) { machine.inherited.read_file = read; })) == is_off);
+    }
 }
 
 RC_GTEST_PROP(LlamaCpp, AnswersTheHarnessAsItPlans, ()) {

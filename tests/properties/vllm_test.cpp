@@ -8,17 +8,6 @@
 namespace loadproof::properties {
 namespace {
 
-using Json = nlohmann::json;
-
-// A model with a tower keeps its decoder's keys apart.
-Result<Deployed> with_config(const Launch& launch, const std::function<void(Json& decoder, Json& whole)>& edit) {
-    return launch.changed([&edit](cases::OpenModel& model) {
-        Json config = Json::parse(*model.config());
-        edit(config.contains("text_config") ? config["text_config"] : config, config);
-        *model.config() = config.dump();
-    });
-}
-
 RC_GTEST_PROP(Vllm, RefusesAConfigThatIsNotOfItsTensors, ()) {
     const Launch launch("vllm", "h100");
     const std::string key =
@@ -26,7 +15,7 @@ RC_GTEST_PROP(Vllm, RefusesAConfigThatIsNotOfItsTensors, ()) {
                   "num_local_experts", "n_routed_experts", "kv_lora_rank"});
     const std::uint64_t factor = any_of<std::uint64_t>({2, 2, 0, std::uint64_t{1} << 31U});
     bool bears_on_tensors = false;
-    const Result<Deployed> changed = with_config(launch, [&](Json& config, Json& /*whole*/) {
+    const Result<Deployed> changed = launch.with_config([&](Json& config, Json& /*whole*/) {
         const bool is_unread = config.contains("kv_lora_rank") && has_word("num_key_value_heads head_dim", key);
         bears_on_tensors = config.value(key, Json()).is_number() && !is_unread;
         if (bears_on_tensors) config[key] = config[key].get<std::uint64_t>() * factor;
@@ -59,7 +48,7 @@ RC_GTEST_PROP(Vllm, RefusesTensorsThatItCannotAccountFor, ()) {
 RC_GTEST_PROP(Vllm, CountsAHeadThatIsStoredBesideATiedConfig, ()) {
     const Launch launch("vllm", "h100");
     const cases::Body& body = *launch.example().body();
-    const Result<Deployed> changed = with_config(launch, [&body](Json& config, Json& whole) {
+    const Result<Deployed> changed = launch.with_config([&body](Json& config, Json& whole) {
         config["tie_word_embeddings"] = whole["tie_word_embeddings"] = !body.is_tied;
     });
     // The classes of these never tie their heads in vLLM.
@@ -83,9 +72,9 @@ RC_GTEST_PROP(Vllm, RefusesAConfigThatItsRulesWereNotProvenOn, ()) {
          R"({"rope_parameters": null, "rope_scaling": {"rope_type": "yarn", "type": null, "factor": 0}})",
          R"({"max_position_embeddings": null})",
          R"({"max_seq_len": 4095, "rope_scaling": null, "rope_parameters": null})"}));
-    HOLDS(!with_config(launch, [&patch](Json& config, Json& /*whole*/) { config.merge_patch(patch); }));
+    HOLDS(!launch.with_config([&patch](Json& config, Json& /*whole*/) { config.merge_patch(patch); }));
 
-    HOLDS(!with_config(launch, [](Json& /*config*/, Json& whole) {
+    HOLDS(!launch.with_config([](Json& /*config*/, Json& whole) {
         Json& scheme = whole["quantization_config"];
         const std::string method = scheme.is_null() ? "" : scheme.at("quant_method");
         const std::string group = "/config_groups/group_0/weights/";
@@ -194,14 +183,11 @@ RC_GTEST_PROP(Vllm, OffersEachPlainChangeThatFits, ()) {
     if (!denied || fits(denied)) return;
     HOLDS(denied->text({}).contains(denied->json().at("reason").get<std::string>()));
     HOLDS(launch.plain().json().at("reason").is_null());
-    const auto offers = [&denied](const char* change) {
-        return std::ranges::count(denied->plan.remedies, change, &Remedy::change) > 0;
-    };
-    HOLDS(offers("eager") == fits(launch.with(flags + "--enforce-eager", machine)));
+    HOLDS(offers(denied, "eager") == fits(launch.with(flags + "--enforce-eager", machine)));
     const bool is_the_only_fault = fits(launch.with("", machine));
-    if (flags.contains("utilization") && is_the_only_fault) HOLDS(offers("lower_utilization"));
-    if (flags.contains("memory-bytes") && is_the_only_fault) HOLDS(offers("other_cache_size"));
-    if (fits(launch.with(flags + "-tp=2", machine))) HOLDS(offers("more_gpus"));
+    if (flags.contains("utilization") && is_the_only_fault) HOLDS(offers(denied, "lower_utilization"));
+    if (flags.contains("memory-bytes") && is_the_only_fault) HOLDS(offers(denied, "other_cache_size"));
+    if (fits(launch.with(flags + "-tp=2", machine))) HOLDS(offers(denied, "more_gpus"));
 }
 
 RC_GTEST_PROP(Vllm, AnswersTheHarnessAsItPlans, ()) {
