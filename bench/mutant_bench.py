@@ -33,6 +33,7 @@ SUITES = {
     "llama_cpp": "LlamaCpp.*",
     "vllm": "Vllm.*",
     "capi": "CApi.*",
+    "engines": "*Rule*",
 }
 CLI_TESTS = [
     ROOT / f"tests/cli/test_{name}.py"
@@ -132,7 +133,7 @@ class Bench:
                 "judged",
                 ["pytest-3", "-x", "-k", "converter", ROOT / "tests/cli/llama_cpp/test_recorded_launches.py"],
             )
-        suites = f"--gtest_filter={SUITES.get(engine, '*')}"
+        suites = f"--gtest_filter={SUITES.get(engine, '-LlamaCpp.*:Vllm.*:Banks.*:CApi.*')}"
         settings = "RC_PARAMS=seed=1 max_success=300 noshrink=1"
         yield "properties", ["env", settings, self.linked("property_tests"), "--gtest_fail_fast", suites]
 

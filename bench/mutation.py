@@ -20,8 +20,11 @@ from mutants import Mutant, all_mutants
 ONE_FOR_EACH_LIST_OF_STAGES = ["core/text.cpp", "capi/results.cpp", *(f"engines/{each}/engine.cpp" for each in TRACES)]
 
 
-def ends_of(mutants: list[Mutant], jobs: int, laws_only: bool) -> Iterator[tuple[Mutant, str]]:
-    """In their own order, so that the sample does not depend on the number of jobs."""
+def ends_of(mutants: list[Mutant], jobs: int, laws_only: bool, journal: Path | None = None) -> Iterator[tuple[Mutant, str]]:
+    """In their own order, so that the sample does not depend on the number of jobs. None is tried again that the
+    journal has."""
+    lines = journal.read_text().splitlines() if journal and journal.exists() else []
+    known: dict[Mutant, str | None] = {Mutant(*fields): end for fields, end in map(json.loads, lines)}
     build = measure_build(
         "measure", "loadproof", "capi_tests", "property_tests", *([] if laws_only else ["unit_tests", "fault_tests"])
     )
@@ -39,11 +42,16 @@ def ends_of(mutants: list[Mutant], jobs: int, laws_only: bool) -> Iterator[tuple
             sys.exit("the unchanged source does not pass, so a failure would prove nothing")
 
         def end_of(mutant: Mutant) -> str | None:
+            if mutant in known:
+                return known[mutant]
             bench = idle.pop()
             end = bench.end_of(mutant)
-            is_proven = end == "survived" and bench.optimises_alike(mutant)
+            end = "alike" if end == "survived" and bench.optimises_alike(mutant) else end
             idle.append(bench)
-            return "alike" if is_proven else end
+            if journal:
+                with journal.open("a") as file:
+                    file.write(json.dumps([astuple(mutant), end]) + "\n")
+            return end
 
         try:
             yield from ((mutant, end) for mutant, end in zip(mutants, pool.map(end_of, mutants), strict=True) if end)
@@ -84,6 +92,7 @@ def main() -> None:
     parser.add_argument("--mutants", type=int, default=200, help="how many that compile")
     parser.add_argument("--jobs", type=int, default=CORES)
     parser.add_argument("--laws-only", action="store_true", help="try neither the corpus nor the tests")
+    parser.add_argument("--resume", action="store_true", help="go on with this seed's run, which was cut short")
     then = parser.add_mutually_exclusive_group()
     then.add_argument(
         "--relabel", action="store_true", help="score this seed's last run by today's list of equivalents"
@@ -95,7 +104,10 @@ def main() -> None:
     if not options.relabel and not options.survivors:
         mutants = list(all_mutants())
         random.Random(options.seed).shuffle(mutants)
-        sample = shown(islice(ends_of(mutants, options.jobs, options.laws_only), options.mutants))
+        journal = record.with_suffix(".jsonl")
+        if not options.resume:
+            journal.unlink(missing_ok=True)
+        sample = shown(islice(ends_of(mutants, options.jobs, options.laws_only, journal), options.mutants))
         record.write_text(json.dumps([[astuple(mutant), end] for mutant, end in sample]))
     ends = [(Mutant(*fields), end) for fields, end in json.loads(record.read_text())]
 
