@@ -8,11 +8,11 @@
 namespace loadproof::cli {
 namespace {
 
-std::string filling_text(const rehearse::Filling& filling) {
+std::string filling_text(const rehearse::Filling& filling, std::string_view last_line) {
     constexpr std::uint64_t width = 30;
     const std::uint64_t context = filling.context;
     const std::uint64_t tokens = filling.tokens;
-    if (context == 0) return "running";
+    if (context == 0) return "running: " + printable(last_line.substr(0, 2 * width));
     return fmt::format("filling the context {} {} of {} tokens", bar(tokens * width / context, width), grouped(tokens),
                        grouped(context));
 }
@@ -68,8 +68,8 @@ std::expected<rehearse::Job, Stop> CommandFlags::launch(ModelQuery query, Consol
         return usage_error("give --ram-limit, since this machine's free memory is not known: " + free.error());
     launch.limits.memory = ram_limit_ ? *ram_limit_ : free->divided_down(2);
     if (!is_verbose_) {
-        launch.watchers.tick = [&console](const rehearse::Filling& filling) {
-            console.progress([&] { return filling_text(filling); });
+        launch.watchers.tick = [&console](const rehearse::Filling& filling, std::string_view last_line) {
+            console.progress_of_a_long_run([&] { return filling_text(filling, last_line); });
         };
     }
 

@@ -107,7 +107,15 @@ std::vector<pid_t> descendants_since(pid_t first) {
     return found;
 }
 
-Bytes memory_of(const std::vector<pid_t>& processes) { return sum_of_fields(processes, {"VmRSS", "VmPTE", "VmSwap"}); }
+Bytes shared_memory_in_use() {
+    return kib_field(read_system_file("/proc/meminfo").value_or(""), "Shmem").value_or(0_B);
+}
+
+Bytes memory_of(const std::vector<pid_t>& processes, Bytes shared_at_start) {
+    const Bytes shared = sum_of_fields(processes, {"RssShmem"});
+    const Bytes repeated = shared.minus_or_zero(shared_memory_in_use().minus_or_zero(shared_at_start));
+    return sum_of_fields(processes, {"VmRSS", "VmPTE", "VmSwap"}).minus_or_zero(repeated);
+}
 
 Bytes private_memory_of(const std::vector<pid_t>& processes) {
     return sum_of_fields(processes, {"VmData", "RssShmem"});

@@ -14,8 +14,12 @@ namespace loadproof::rehearse {
 // The process, and whatever else has come to descend from this one since it started. Orphans must be adopted.
 [[nodiscard]] std::vector<pid_t> descendants_since(pid_t first);
 
-// Resident memory and page tables. What they share is counted for each.
-[[nodiscard]] Bytes memory_of(const std::vector<pid_t>& processes);
+// Of the whole machine.
+[[nodiscard]] Bytes shared_memory_in_use();
+
+// Resident memory and page tables. A library is counted for each. Shared memory may be mapped over and over, so no more
+// of it is counted than the machine has gained since they started.
+[[nodiscard]] Bytes memory_of(const std::vector<pid_t>& processes, Bytes shared_at_start);
 
 // What they would take with real weights. A twin's holes take no memory, so these go by the address space.
 [[nodiscard]] Bytes private_memory_of(const std::vector<pid_t>& processes);

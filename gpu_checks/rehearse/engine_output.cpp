@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <cmath>
 
 #include "core/text.hpp"
 #include "os/descriptor.hpp"
@@ -12,16 +14,11 @@
 namespace loadproof::rehearse {
 namespace {
 
-std::string_view word_after(std::string_view lead, std::string_view line) {
-    const std::size_t at = line.find(lead);
-    const std::string_view rest = at == std::string_view::npos ? "" : line.substr(at + lead.size());
-    return rest.substr(0, rest.find_first_of(", \r\n"));
-}
-
 // NVIDIA's names go on with a capital after the library's own part: cuInit and cublasSgemm, but not custom_op.
 bool is_cudas(std::string_view name) {
     const auto capital = std::ranges::find_if(name, [](unsigned char c) { return std::isupper(c) != 0; });
-    return capital != name.end() && has_word("cu cuda __cuda cublas nvml", std::string_view(name.begin(), capital));
+    return capital != name.end() &&
+           has_word("cu cuda __cuda cublas cudnn nccl nvml nvrtc", std::string_view(name.begin(), capital));
 }
 
 std::optional<Offload> offload_in(std::string_view line) {
@@ -32,7 +29,58 @@ std::optional<Offload> offload_in(std::string_view line) {
     return gpu_layers && layers ? std::optional(Offload{*gpu_layers, *layers}) : std::nullopt;
 }
 
+// A cache that is less than nothing counts as none.
+std::optional<Bytes> gibibytes_after(std::string_view lead, std::string_view line) {
+    const std::string_view word = word_after(lead, line);
+    double gibibytes = 0;
+    if (std::from_chars(word.begin(), word.end(), gibibytes).ec != std::errc() || !std::isfinite(gibibytes))
+        return std::nullopt;
+    return Bytes::of(static_cast<std::uint64_t>(std::clamp(gibibytes, 0.0, 1e6) * 0x1p30));
+}
+
+// A worker's lines start as "(Worker_PP0_TP1 pid=7)" does.
+bool is_of_a_later_rank(std::string_view line) {
+    const std::string_view process = line.substr(0, line.find(" pid="));
+    return process != line && process.substr(std::min(process.rfind('('), process.size())).find_first_of("123456789") !=
+                                  std::string_view::npos;
+}
+
+void read_vllms_figures(std::optional<VllmFigures>& figures, std::string_view line) {
+    if (is_of_a_later_rank(line)) return;
+    if (const auto weights = gibibytes_after("Model loading took ", line)) figures = {.weights = weights};
+    if (!figures) return;
+    if (const auto peak = gibibytes_after("torch peak memory increase: ", line)) figures->activations = peak;
+    if (const auto cache = gibibytes_after("Available KV cache memory: ", line)) figures->cache = cache;
+    constexpr std::string_view lead = "GPU KV cache size: ";
+    if (const std::size_t at = line.find(lead); at != std::string_view::npos) {
+        std::string digits(line.substr(at + lead.size(), line.find(" tokens", at) - at - lead.size()));
+        std::erase(digits, ',');
+        figures->tokens = parse_digits(digits);
+    }
+}
+
+// Empty for any other line.
+std::string_view shortage_in(std::string_view line) {
+    const std::size_t start = line.find("ValueError: ");
+    const auto says = [line](std::string_view words) { return line.contains(words); };
+    const bool is_short =
+        says("No available memory for the cache blocks") || says("larger than the available KV cache memory") ||
+        says("is less than desired GPU memory utilization") || says("exceeds available Mamba cache blocks");
+    return start != std::string_view::npos && is_short ? trimmed(line.substr(line.find(' ', start))) : "";
+}
+
 }  // namespace
+
+std::string_view word_after(std::string_view lead, std::string_view line) {
+    const std::size_t at = line.find(lead);
+    const std::string_view rest = at == std::string_view::npos ? "" : line.substr(at + lead.size());
+    return rest.substr(0, rest.find_first_of(", \r\n"));
+}
+
+std::string_view EngineOutput::last_line() const {
+    const std::string_view lines = trimmed(words_.last_lines);
+    return lines.substr(lines.find_last_of("\r\n") + 1);
+}
 
 void EngineOutput::add(std::string_view text) {
     constexpr std::size_t longest_line = 65'536;
@@ -60,6 +108,9 @@ void EngineOutput::take_line(std::string_view line) {
 
     const std::string_view undefined = word_after("undefined symbol: ", line);
     if (words_.undefined_call.empty() && is_cudas(undefined)) words_.undefined_call = undefined;
+
+    read_vllms_figures(words_.vllm, line);
+    if (words_.shortage.empty()) words_.shortage = shortage_in(hidden);
 
     // An engine may try several placements, and a draft has fewer layers than its model.
     const std::optional<Offload> offload = offload_in(line);

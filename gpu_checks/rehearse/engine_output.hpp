@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/bytes.hpp"
 #include "report/secrets.hpp"
 
 namespace loadproof::rehearse {
@@ -14,10 +15,20 @@ struct Offload {
     std::uint64_t layers = 0;
 };
 
+// What vLLM logs of its first rank. Sizes are to a hundredth of a GiB.
+struct VllmFigures {
+    std::optional<Bytes> weights;
+    std::optional<Bytes> activations;
+    std::optional<Bytes> cache;
+    std::optional<std::uint64_t> tokens;
+};
+
 struct EngineWords {
     std::string last_lines;
     std::string undefined_call;      // One of CUDA's, where the loader said that it found none.
     std::optional<Offload> offload;  // As llama.cpp and ollama log it.
+    std::optional<VllmFigures> vllm;
+    std::string shortage;  // The line in which vLLM gave up for want of memory, before it had asked for that.
 };
 
 class EngineOutput {
@@ -26,6 +37,7 @@ public:
     EngineOutput(Secrets secrets, bool is_shown) : secrets_(std::move(secrets)), is_shown_(is_shown) {}
 
     void add(std::string_view text);
+    [[nodiscard]] std::string_view last_line() const;
     [[nodiscard]] EngineWords finish();
 
 private:
@@ -36,5 +48,8 @@ private:
     std::string unfinished_line_;
     EngineWords words_;
 };
+
+// Up to the next blank or comma. Empty where the line does not have the lead.
+[[nodiscard]] std::string_view word_after(std::string_view lead, std::string_view line);
 
 }  // namespace loadproof::rehearse

@@ -38,8 +38,10 @@ std::expected<Libraries, std::string> Libraries::find() {
 
 // A library that is loaded already is the one that a program gets by that name, whatever path it sets for itself.
 void Libraries::stand_in_for_cuda(subjects::Program& program, const std::string& socket) const {
-    preload(program, {"libloadproof_guard.so", "libcuda.so.1", "libcudart.so.13", "libcudart.so.12", "libcublas.so.13",
-                      "libcublas.so.12", "libcublasLt.so.13", "libcublasLt.so.12", "libnvidia-ml.so.1"});
+    preload(program, {"libloadproof_guard.so", "libloadproof_imports.so", "libcuda.so.1", "libcudart.so.13",
+                      "libcudart.so.12", "libcublas.so.13", "libcublas.so.12", "libcublasLt.so.13", "libcublasLt.so.12",
+                      "libnvrtc.so.13", "libnvrtc.so.12", "libcudnn.so.9", "libnccl.so.2", "libnvidia-ml.so.1"});
+    put_first(program, "PYTHONPATH", folder_ + "/python");
     put_first(program, "LD_LIBRARY_PATH", folder_);
     program.variables[ledger::virtual_socket_variable] = socket;
 }

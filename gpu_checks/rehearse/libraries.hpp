@@ -17,6 +17,9 @@ public:
     void stand_in_for_cuda(subjects::Program& program, const std::string& socket) const;
     void record_cuda(subjects::Program& program, const std::string& socket) const;
 
+    // With this, vLLM logs the figures of its profile run.
+    [[nodiscard]] std::string vllms_logging_config() const { return folder_ + "/python/vllm-logging.json"; }
+
 private:
     void preload(subjects::Program& program, std::initializer_list<const char*> files) const;
 

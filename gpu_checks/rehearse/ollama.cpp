@@ -2,6 +2,7 @@
 
 #include "rehearse/loopback_client.hpp"
 #include "rehearse/server.hpp"
+#include "rehearse/surroundings.hpp"
 
 namespace loadproof::rehearse {
 namespace {
@@ -43,15 +44,10 @@ class Ollama final : public Server {
 public:
     Ollama(subjects::Program& program, const Twin& twin, const std::filesystem::path& home) {
         write_store(home / "models", twin);
-        program.variables["HOME"] = home;
-        program.variables["OLLAMA_MODELS"] = home / "models";
-        program.variables["OLLAMA_HOST"] = fmt::format("127.0.0.1:{}", port_);
-        program.variables["OLLAMA_NO_CLOUD"] = "1";
-
-        // With `env OLLAMA_MODELS=... ollama serve`, the user's own store would win.
-        std::erase_if(program.command, [&program](const std::string& word) {
-            return word.contains('=') && program.variables.contains(word.substr(0, word.find('=')));
-        });
+        insist_on(program, "HOME", home);
+        insist_on(program, "OLLAMA_MODELS", home / "models");
+        insist_on(program, "OLLAMA_HOST", fmt::format("127.0.0.1:{}", port_));
+        insist_on(program, "OLLAMA_NO_CLOUD", "1");
     }
 
     // It takes text and reports no progress. So the prompt grows in steps, and each shows how many tokens a word is.

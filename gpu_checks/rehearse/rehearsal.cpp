@@ -3,6 +3,7 @@
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "machine/proc_text.hpp"
+#include "rehearse/surroundings.hpp"
 #include "subjects/scratch_folder.hpp"
 
 namespace loadproof::rehearse {
@@ -11,7 +12,7 @@ namespace {
 std::string reason_for(const ledger::Obstacle& obstacle) {
     if (obstacle.cause == ledger::Obstacle::Cause::missing_call)
         return fmt::format("it needs {}, which the virtual GPUs do not have", obstacle.name);
-    if (obstacle.name.starts_with("libcu") || obstacle.name.starts_with("libn"))
+    if ((obstacle.name.starts_with("libcu") || obstacle.name.starts_with("libn")) && !obstacle.name.contains("cute"))
         return fmt::format("it loaded NVIDIA's own {}, which runs only on a real driver", obstacle.name);
     return fmt::format("the CUDA runtime is linked statically into {}; build it with `-cudart shared`",
                        obstacle.name.empty() ? "the program" : obstacle.name);
@@ -52,6 +53,8 @@ std::string doubt_about_its_layers(const Rehearsal& rehearsal, const Job& launch
     if (asks_for_no_layer_on_a_gpu(launch.command)) return "";
     if (ending.said.offload)
         return ending.said.offload->gpu_layers == 0 ? "it ran, but put none of its layers on a GPU" : "";
+    // Torch's engines compute on a GPU, wherever their weights lie.
+    if (rehearsal.accounts.front().peak_allowances != ledger::Allowances()) return "";
     const Bytes on_the_host = std::max(ending.mapped_weights, rehearsal.peak_pinned);
     const bool is_mostly_there = on_the_host > std::ranges::max(rehearsal.accounts, {}, &ledger::Account::peak).peak;
     if (!ending.filled_tokens || !is_mostly_there) return "";
@@ -71,6 +74,8 @@ std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Job& la
         return {unavailable, reason_for({ledger::Obstacle::Cause::missing_call, ending.said.undefined_call})};
     if (ending.kind == Ending::Kind::met_a_limit) return {inconclusive, ending.how};
     if (ending.refusing_gpu) return {out_of_memory, reason_for_running_out(rehearsal, *ending.refusing_gpu)};
+    if (ending.kind != Ending::Kind::finished && !ending.said.shortage.empty())
+        return {out_of_memory, "it would not start: " + ending.said.shortage};
     if (!has_used_a_gpu) return {inconclusive, ending.how + ", and it never used a GPU"};
     if (ending.kind != Ending::Kind::finished) {
         return {inconclusive, ending.how + (was_refused ? ", though it had got past each refusal"
@@ -127,6 +132,10 @@ std::expected<Rehearsal, std::string> run_launch(const Job& launch, ledger::Role
     if (std::getenv("LLAMA_ARG_LOG_VERBOSITY") == nullptr) program.variables["LLAMA_ARG_LOG_VERBOSITY"] = "4";
     std::unique_ptr<Server> server = TRY(as_ollama(program, launch.twin, scratch.path()));
     if (!server) server = as_llama_server(program);
+    if (!server) server = as_an_openai_server(program);
+    keep_it_to_itself(program);
+    insist_on(program, "VLLM_LOGGING_CONFIG_PATH", libraries->vllms_logging_config());
+    if (role == ledger::Role::decides) give_it_our_caches(program, scratch.path());
 
     ledger::LedgerServer books({launch.gpus, role, launch.observer}, launch.twin.value_or(Twin()).distinct_words);
     if (role == ledger::Role::decides) libraries->stand_in_for_cuda(program, books.socket_name());

@@ -30,8 +30,14 @@ std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::A
     }
     if (!largest.empty()) text += fmt::format("       largest: {}\n", fmt::join(largest, ", "));
     if (account.peak_charged.minus_or_zero(account.peak) > room.divided_down(width))
-        text +=
-            fmt::format("       charged: {}, with rounding and page tables\n", in_binary_units(account.peak_charged));
+        text += fmt::format("       charged: {}, with rounding, page tables and allowances\n",
+                            in_binary_units(account.peak_charged));
+    std::vector<std::string> allowed;
+    for (std::size_t at = 0; const Bytes bytes : account.peak_allowances) {
+        const std::string_view name = ledger::overhead_names.at(at++);
+        if (bytes > 0_B) allowed.push_back(fmt::format("{} for {}", in_binary_units(bytes), name));
+    }
+    if (!allowed.empty()) text += fmt::format("       allowed, as real cards take: {}\n", fmt::join(allowed, ", "));
     if (account.peak_managed > 0_B) {
         text += fmt::format("       managed: {}, which CUDA moves to the host where it does not fit\n",
                             in_binary_units(account.peak_managed));
@@ -57,6 +63,14 @@ std::string host_text(const Rehearsal& rehearsal) {
     std::string text = parts.empty() ? "" : fmt::format("host   {}\n", fmt::join(parts, ", "));
     if (const auto& offload = ending.said.offload)
         text += fmt::format("The engine put {} of {} layers on the GPUs.\n", offload->gpu_layers, offload->layers);
+    if (const auto& vllm = ending.said.vllm) {
+        parts.clear();
+        add(vllm->weights.value_or(0_B), "{} of weights");
+        add(vllm->activations.value_or(0_B), "{} of activations");
+        add(vllm->cache.value_or(0_B), "{} for its cache");
+        if (vllm->tokens) parts.push_back(counted(*vllm->tokens, "token"));
+        text += fmt::format("vLLM says: {}\n", fmt::join(parts, ", "));
+    }
     if (ending.image_side > 0) text += fmt::format("It was given an image of {0} by {0} pixels.\n", ending.image_side);
     return text;
 }
@@ -77,6 +91,10 @@ void write_gpu(JsonWriter& json, const ledger::Gpu& gpu, const ledger::Account& 
     json.field("total_bytes", gpu.card.memory).field("reserve_bytes", gpu.reserve);
     json.field("peak_bytes", account.peak).field("peak_pool_bytes", account.peak_pool);
     json.field("peak_charged_bytes", account.peak_charged).field("peak_managed_bytes", account.peak_managed);
+    json.field("allowance_bytes", [&] {
+        for (std::size_t at = 0; const Bytes bytes : account.peak_allowances)
+            json.field(ledger::overhead_names.at(at++), bytes);
+    });
     const auto& refusal = account.last_refusal;
     json.field("refused_bytes", refusal ? refusal->asked.bytes : 0_B).field("refusals", account.refusals);
     json.field("free_at_refusal_bytes", refusal ? std::optional(refusal->free) : std::nullopt);
@@ -114,6 +132,10 @@ void write_rehearsal(JsonWriter& json, const Rehearsal& rehearsal) {
     });
     json.object_or_null("offload", ending.said.offload, [](JsonWriter& fields, const Offload& offload) {
         fields.field("gpu_layers", offload.gpu_layers).field("layers", offload.layers);
+    });
+    json.object_or_null("engine_says", ending.said.vllm, [](JsonWriter& fields, const VllmFigures& said) {
+        fields.field("weight_bytes", said.weights).field("activation_bytes", said.activations);
+        fields.field("cache_bytes", said.cache).field("tokens", said.tokens);
     });
     json.field("image_side", ending.image_side > 0 ? std::optional(ending.image_side) : std::nullopt);
     json.objects("devices", std::views::iota(std::size_t{0}, rehearsal.gpus.size()),

@@ -109,6 +109,7 @@ subjects::Ask ask_by_rehearsal(const subjects::Invocation& invocation, Bytes ram
                                                  question.device_memory, {invocation.timeout, ram_limit});
         // An engine may try an allocation to learn that there is no room, and then decline.
         const bool has_declined =
+            !rehearsal.ending.said.shortage.empty() ||
             rehearsal.ending.how == fmt::format("it exited with status {}", invocation.refusal_exit);
         if (rehearsal.verdict == Verdict::inconclusive || has_declined)
             return subjects::Reply{.refusal = rehearsal.reason};

@@ -33,6 +33,7 @@ void show_an_image(Filling& filling, const std::function<void(const std::string&
 
 // Each gives null for any other program. It puts its own on a free loopback port.
 [[nodiscard]] std::unique_ptr<Server> as_llama_server(subjects::Program& program);
+[[nodiscard]] std::unique_ptr<Server> as_an_openai_server(subjects::Program& program);
 
 // It gets a home and a store of its own in `scratch`, with the twin as its one model. The error is the user's.
 [[nodiscard]] std::expected<std::unique_ptr<Server>, std::string> as_ollama(subjects::Program& program,

@@ -86,7 +86,7 @@ private:
         if (books_->obstacle()) return end_as(met_an_obstacle, "it was stopped");
         if (Clock::now() < next_look_) return false;
         next_look_ = Clock::now() + 10ms;
-        if (watchers_->tick) watchers_->tick(filling_);
+        if (watchers_->tick) watchers_->tick(filling_, said_.last_line());
 
         if (is_full()) {
             look_at_the_host();
@@ -99,6 +99,8 @@ private:
             end_in_failure({});
             return end_as(failed, "its context could not be filled: " + fill_failure_->first);
         }
+        // A server may never answer the request that its worker died of.
+        if (filling_.context > 0 && end_in_failure(books_->connected()) && ending_.refusing_gpu) return true;
         const std::optional<std::string> limit = limit_met();
         if (!limit) return false;
         // A launcher may wait for ever for a worker that has run out of memory.
@@ -175,7 +177,7 @@ private:
                 return fmt::format("it listened beyond loopback, on port {}; give it the address 127.0.0.1", *port);
             next_census_ = Clock::now() + 100ms;
         }
-        ending_.peak_memory = std::max(ending_.peak_memory, memory_of(descendants_));
+        ending_.peak_memory = std::max(ending_.peak_memory, memory_of(descendants_, shared_at_start_));
         ending_.peak_private = std::max(ending_.peak_private, private_memory_of(descendants_));
         if (ending_.peak_memory <= limits_->memory) return std::nullopt;
         return fmt::format("it took more than {} of this machine's memory; --ram-limit gives it more",
@@ -210,6 +212,7 @@ private:
     std::vector<pid_t> descendants_;
     Descriptor output_;
     Bytes most_held_;
+    Bytes shared_at_start_ = shared_memory_in_use();
     Clock::time_point start_ = Clock::now();
     Clock::time_point next_look_;
     Clock::time_point next_census_;

@@ -15,8 +15,8 @@ struct Limits {
 };
 
 struct Watchers {
-    bool shows_output = false;                 // The program's own, on stderr.
-    std::function<void(const Filling&)> tick;  // Called many times a second.
+    bool shows_output = false;                                             // The program's own, on stderr.
+    std::function<void(const Filling&, std::string_view last_line)> tick;  // Called many times a second.
 };
 
 // How a run ended, before anything is made of that.

@@ -82,9 +82,10 @@ std::expected<CommandCheck, std::string> check_command(rehearse::Job launch, std
         std::optional<Gauge> gauge = Gauge::of(launch.gpus);
         if (gauge) {
             launch.observer = [&gauge](const ledger::Event&) { gauge->sample(); };
-            launch.watchers.tick = [&gauge, show = launch.watchers.tick](const rehearse::Filling& filling) {
+            launch.watchers.tick = [&gauge, show = launch.watchers.tick](const rehearse::Filling& filling,
+                                                                         std::string_view last_line) {
                 gauge->sample();
-                if (show) show(filling);
+                if (show) show(filling, last_line);
             };
         }
         check.real = TRY(rehearse::run_launch(launch, ledger::Role::records));

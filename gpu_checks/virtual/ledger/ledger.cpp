@@ -50,7 +50,7 @@ std::optional<Block> overlapping(const Entries& entries, std::uint64_t address, 
 
 std::string_view name_of(Kind kind) {
     return std::to_array<std::string_view>(
-               {"plain", "pitched", "managed", "stream_ordered", "virtual_memory", "pinned", "registered"})
+               {"plain", "pitched", "managed", "stream_ordered", "virtual_memory", "pinned", "registered", "allowance"})
         .at(std::to_underlying(kind));
 }
 
@@ -157,6 +157,28 @@ Status Ledger::release(Process process, std::uint64_t handle) {
     return Status::done;
 }
 
+Status Ledger::allow(Process process, std::uint32_t gpu, Overhead overhead, std::uint64_t bytes) {
+    attach(process, gpu);
+    if (bytes > uncharged_on(gpu).count()) {
+        note_refusal({.kind = Kind::allowance, .gpu = gpu, .bytes = bytes});
+        return Status::out_of_memory;
+    }
+    processes_[process].allowed[{gpu, overhead}] += bytes;
+    live_[gpu].charged += bytes;
+    Bytes& peak = accounts_[gpu].peak_allowances.at(std::to_underlying(overhead));
+    peak = std::max(peak, at_most_the_limit(live_[gpu].allowed[overhead] += bytes));
+    raise_peaks(gpu);
+    return Status::done;
+}
+
+void Ledger::disallow(Process process, std::uint32_t gpu, Overhead overhead, std::uint64_t bytes) {
+    std::uint64_t& held = processes_[process].allowed[{gpu, overhead}];
+    bytes = std::min(bytes, held);
+    held -= bytes;
+    live_.at(gpu).charged -= bytes;
+    live_[gpu].allowed[overhead] -= bytes;
+}
+
 void Ledger::destroy_context(Process process, std::uint64_t context) {
     Holdings& holdings = processes_[process];
     std::erase_if(holdings.blocks, [&](const auto& item) {
@@ -170,6 +192,7 @@ void Ledger::end(Process process) {
     Holdings& holdings = processes_[process];
     for (const Entry& entry : holdings.blocks | std::views::values) give_back(holdings, entry);
     for (const auto& [serial, physical] : holdings.physical) give_back(holdings, {physical.block, serial});
+    for (const auto& [of, bytes] : holdings.allowed) disallow(process, of.first, of.second, bytes);
     for (const std::uint32_t gpu : holdings.attached) --live_[gpu].processes;
     processes_.erase(process);
 }

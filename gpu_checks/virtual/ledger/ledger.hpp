@@ -17,6 +17,8 @@ struct Gpu : ReservedCard {
     Uuid uuid{};
 };
 
+using Allowances = std::array<Bytes, overhead_names.size()>;
+
 struct Holding {
     Bytes bytes;
     Kind kind{};
@@ -34,7 +36,8 @@ struct Account {
     Bytes peak;          // Of the bytes that were asked for.
     Bytes peak_pool;     // Of those from the virtual-memory calls.
     Bytes peak_managed;  // Of those that CUDA may move to the host.
-    Bytes peak_charged;  // Of what the card gave for them, and for mapping the host's memory.
+    Bytes peak_charged;  // Of what the card gave for them, for mapping the host's memory, and as allowances.
+    Allowances peak_allowances;
     std::vector<Holding> largest_at_peak;
     std::optional<Refusal> last_refusal;
     std::uint64_t refusals = 0;
@@ -74,6 +77,10 @@ public:
     [[nodiscard]] Status unmap(Process process, std::uint64_t address, std::uint64_t bytes);
     [[nodiscard]] Status release(Process process, std::uint64_t handle);
 
+    // An allowance is charged, but is no part of what was asked for. No more comes back than the process has.
+    [[nodiscard]] Status allow(Process process, std::uint32_t gpu, Overhead overhead, std::uint64_t bytes);
+    void disallow(Process process, std::uint32_t gpu, Overhead overhead, std::uint64_t bytes);
+
     void destroy_context(Process process, std::uint64_t context);
     void end(Process process);
     void note_refusal(const Block& block);
@@ -105,6 +112,7 @@ private:
         std::map<std::uint64_t, Entry> mappings;         // By address.
         // The bytes of the blocks that share memory, by their GPU and the step by which that memory grows.
         std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint64_t> packed;
+        std::map<std::pair<std::uint32_t, Overhead>, std::uint64_t> allowed;
     };
 
     struct Live {
@@ -113,6 +121,7 @@ private:
         std::uint64_t managed = 0;
         std::uint64_t charged = 0;
         std::uint64_t processes = 0;
+        std::map<Overhead, std::uint64_t> allowed;
         std::multiset<Holding, std::greater<>> holdings;
     };
 

@@ -111,7 +111,8 @@ void LedgerServer::answer(Process process) {
 
 Reply LedgerServer::reply_to(Process process, const Request& request) {
     const Block& block = request.block;
-    if (block.gpu >= ledger_.gpus().size() || block.kind > Kind::registered) return {.status = Status::invalid};
+    if (block.gpu >= ledger_.gpus().size() || block.kind > Kind::registered || request.overhead > Overhead::nccl)
+        return {.status = Status::invalid};
     switch (request.verb) {
         case Verb::attach: ledger_.attach(process, block.gpu); return description_of(block.gpu);
         case Verb::detach: ledger_.detach(process, block.gpu); return {};
@@ -124,6 +125,9 @@ Reply LedgerServer::reply_to(Process process, const Request& request) {
         case Verb::release: return {.status = ledger_.release(process, request.handle)};
         case Verb::destroy_context: ledger_.destroy_context(process, block.context); return {};
         case Verb::find: return reply_with(ledger_.find(process, block.address));
+        case Verb::allow:
+            return booked(process, block, ledger_.allow(process, block.gpu, request.overhead, block.bytes));
+        case Verb::disallow: ledger_.disallow(process, block.gpu, request.overhead, block.bytes); return {};
         case Verb::note_refusal: ledger_.note_refusal(block); return booked(process, block, Status::out_of_memory);
         case Verb::farewell: return {};
         case Verb::missing_call:

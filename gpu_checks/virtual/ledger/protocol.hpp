@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace loadproof::ledger {
 
@@ -16,7 +17,20 @@ inline constexpr const char* recording_socket_variable = "LOADPROOF_RECORDING_LE
 inline constexpr std::size_t most_gpus = 64;
 inline constexpr std::uint64_t granule = std::uint64_t{2} << 20U;
 
-enum class Kind : std::uint8_t { plain, pitched, managed, stream_ordered, virtual_memory, pinned, registered };
+enum class Kind : std::uint8_t {
+    plain,
+    pitched,
+    managed,
+    stream_ordered,
+    virtual_memory,
+    pinned,
+    registered,
+    allowance
+};
+
+// What CUDA takes beside a program's own requests. Its size cannot be seen, and is taken from real cards.
+enum class Overhead : std::uint8_t { kernels, graphs, nccl };
+inline constexpr auto overhead_names = std::to_array<std::string_view>({"kernels", "graphs", "nccl"});
 
 [[nodiscard]] constexpr bool is_on_the_host(Kind kind) { return kind == Kind::pinned || kind == Kind::registered; }
 
@@ -62,6 +76,8 @@ enum class Verb : std::uint8_t {
     release,          // The handle.
     destroy_context,  // The block's, with all that was allocated in it.
     find,             // The block that holds the address.
+    allow,            // The block's bytes, for the overhead.
+    disallow,         // They come back.
     note_refusal,     // A real GPU refused the block.
     farewell,         // The process is ending, with that wait status.
     missing_call,     // The text names it.
@@ -74,6 +90,7 @@ struct Request {
     Verb verb{};
     Block block;
     std::uint64_t handle = 0;
+    Overhead overhead{};
     int wait_status = 0;
     Clock::time_point born;  // When the process began.
     std::array<char, 160> text{};

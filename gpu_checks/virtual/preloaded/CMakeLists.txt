@@ -36,22 +36,28 @@ function(add_stand_in target file)
         target_include_directories(${target} SYSTEM PRIVATE ${headers})
     endif()
 
+    if(NOT target STREQUAL virtual_driver)
+        target_link_libraries(${target} PRIVATE virtual_driver)
+    endif()
     set(version "")
     if(IT_VERSIONED)
         set(version ${file})
     endif()
-    file(CONFIGURE OUTPUT ${made}.map CONTENT "${version} { global: cu*; __cuda*; nvml*; local: *; };\n")
+    file(CONFIGURE OUTPUT ${made}.map CONTENT "${version} { global: cu*; __cuda*; nccl*; nvml*; nvrtc*; local: *; };\n")
     target_link_options(${target} PRIVATE LINKER:--version-script=${made}.map ${made}.ld)
     set_target_properties(${target} PROPERTIES LINK_DEPENDS "${made}.map;${made}.ld")
 endfunction()
 
 add_preloaded(guard libloadproof_guard.so guard.cpp farewell.cpp)
 add_preloaded(recorder libloadproof_recorder.so recorder.cpp)
+# Its dlopen must end in a jump, since the loader searches by where a call comes from.
+add_preloaded(imports libloadproof_imports.so imports/dlopen.cpp imports/stub_library.cpp)
+target_compile_options(imports PRIVATE -O2)
 
 # The older names undo the header's macros, so they come last.
 add_stand_in(virtual_driver libcuda.so.1 PREFIX "cu[A-Z]" HEADER ${LOADPROOF_CUDA_HEADERS}/13/cuda.h NOT_SUPPORTED 801
-    SOURCES driver/contexts.cpp driver/copies.cpp driver/devices.cpp driver/lookup.cpp driver/memory.cpp
-        driver/streams.cpp driver/virtual_memory.cpp driver/older_names.cpp)
+    SOURCES driver/allowances.cpp driver/contexts.cpp driver/copies.cpp driver/devices.cpp driver/graphs.cpp
+        driver/lookup.cpp driver/memory.cpp driver/modules.cpp driver/streams.cpp driver/virtual_memory.cpp driver/older_names.cpp)
 add_stand_in(virtual_nvml libnvidia-ml.so.1 PREFIX nvml HEADER ${LOADPROOF_CUDA_HEADERS}/13/nvml.h NOT_SUPPORTED 3
     SOURCES nvml.cpp)
 
@@ -59,9 +65,22 @@ foreach(major 12 13)
     add_stand_in(virtual_runtime_${major} libcudart.so.${major} VERSIONED PREFIX "_*cuda[A-Z]" NOT_SUPPORTED 801
         HEADER ${LOADPROOF_CUDA_HEADERS}/${major}/cuda_runtime_api.h ALSO __cudaRegisterManagedVar __cudaRegisterUnifiedTable
         SOURCES runtime/devices.cpp runtime/kernels.cpp runtime/memory.cpp runtime/work.cpp)
-    target_link_libraries(virtual_runtime_${major} PRIVATE virtual_driver)
     add_stand_in(virtual_blas_${major} libcublas.so.${major} VERSIONED PREFIX "cublas([A-KM-Z?]|Lo)" NOT_SUPPORTED 15
         SOURCES cublas.cpp)
     add_stand_in(virtual_blas_lt_${major} libcublasLt.so.${major} VERSIONED PREFIX cublasLt NOT_SUPPORTED 15
         SOURCES cublas_lt.cpp)
+    add_stand_in(virtual_nvrtc_${major} libnvrtc.so.${major} VERSIONED PREFIX nvrtc NOT_SUPPORTED 11 SOURCES nvrtc.cpp)
+    target_compile_definitions(virtual_nvrtc_${major} PRIVATE CUDA_MAJOR=${major})
 endforeach()
+add_stand_in(virtual_cudnn libcudnn.so.9 VERSIONED PREFIX cudnn NOT_SUPPORTED 3000 SOURCES cudnn.cpp)
+add_stand_in(virtual_nccl libnccl.so.2 PREFIX nccl NOT_SUPPORTED 5 SOURCES nccl.cpp)
+target_include_directories(virtual_nccl SYSTEM PRIVATE ${LOADPROOF_CUDA_HEADERS}/13)
+
+file(GLOB python_files CONFIGURE_DEPENDS python/*.py python/*.json)
+foreach(path ${python_files})
+    cmake_path(GET path FILENAME name)
+    configure_file(${path} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python/${name} COPYONLY)
+endforeach()
+if(LOADPROOF_INSTALL)
+    install(FILES ${python_files} DESTINATION ${CMAKE_INSTALL_LIBDIR}/loadproof/virtual-gpu/python)
+endif()

@@ -16,6 +16,13 @@ using Books = ledger::Client<ledger::virtual_socket_variable>;
 // Ends the rehearsal as `unavailable`, by that name.
 inline void report_missing(std::string_view call) { Books::tell(ledger::Verb::missing_call, call); }
 
+// Each library that has calls of the kind `launch` defines this, to give its own status for want of memory.
+int launch_from(const void* call_site);
+
+// The driver exports these for the other libraries. Each gives false where the current GPU has no room.
+extern "C" bool cuLoadproofLaunch(const void* call_site);
+extern "C" bool cuLoadproofAllow(ledger::Overhead overhead, std::uint64_t bytes);
+
 // For a thing that a program only hands back. No two are equal, and none is a special stream's small number.
 template <class Handle>
 Handle new_handle() {

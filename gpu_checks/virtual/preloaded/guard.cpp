@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,6 +17,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #define NEXT(name)                                                                               \
@@ -92,6 +94,18 @@ void cover_holes(char* start, std::size_t bytes, int protection, int file, off_t
     }
 }
 
+// An engine that offloads copies all its experts into shared mappings. They are zeros, so one piece of memory can lie
+// behind the whole of each. Only the start, where a file's header may be read to, is its own.
+void fold_into_one_piece(char* start, std::size_t bytes, int protection) {
+    constexpr std::size_t own = 4 << 20;
+    constexpr std::size_t piece = 32 << 20;
+    if (bytes <= own + (piece / 4) || std::getenv("LOADPROOF_SHARED_MAPPINGS_HOLD_WEIGHTS") == nullptr) return;
+    static const int memory = ::memfd_create("loadproof-weights", MFD_CLOEXEC);
+    if (::ftruncate(memory, piece) != 0) return;
+    for (std::size_t at = own; at < bytes; at += piece)
+        map(start + at, std::min(piece, bytes - at), protection, MAP_FIXED | MAP_SHARED, memory, 0);
+}
+
 template <class Address>
 Address copy_of(const sockaddr* address) {
     Address copy{};
@@ -102,6 +116,15 @@ Address copy_of(const sockaddr* address) {
 template <class Address>
 int bind_to(int socket, const Address& address) {
     return NEXT(bind)(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address);
+}
+
+// A server for both families is reached by its own clients at 127.0.0.1, as torch's TCPStore is.
+in6_addr loopback_for(int socket, const in6_addr& asked) {
+    int has_one_family = 1;
+    socklen_t size = sizeof has_one_family;
+    ::getsockopt(socket, IPPROTO_IPV6, IPV6_V6ONLY, &has_one_family, &size);
+    const bool takes_ipv4 = IN6_IS_ADDR_V4MAPPED(&asked) || (IN6_IS_ADDR_UNSPECIFIED(&asked) && has_one_family == 0);
+    return takes_ipv4 ? in6_addr{{{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 127, 0, 0, 1}}} : in6addr_loopback;
 }
 
 // A datagram socket on no particular port is a client's, such as a resolver's.
@@ -116,7 +139,12 @@ bool may_be_a_server(int socket, in_port_t port) {
 extern "C" {
 
 void* mmap(void* wish, std::size_t bytes, int protection, int flags, int file, off_t offset) noexcept {
-    if ((flags & MAP_ANONYMOUS) != 0) return map(wish, bytes, protection, flags, file, offset);
+    if ((flags & MAP_ANONYMOUS) != 0) {
+        void* start = map(wish, bytes, protection, flags, file, offset);
+        if (start != MAP_FAILED && (flags & MAP_SHARED) != 0)
+            fold_into_one_piece(static_cast<char*>(start), bytes, protection);
+        return start;
+    }
     void* start = map(wish, bytes, protection, flags & ~MAP_POPULATE, file, offset);
     if (start != MAP_FAILED) cover_holes(static_cast<char*>(start), bytes, protection, file, offset);
     return start;
@@ -140,6 +168,15 @@ ssize_t pread(int file, void* buffer, std::size_t bytes, off_t offset) {
     if (bytes < smallest_read || !lies_in_a_hole(file, offset, bytes)) return NEXT(pread)(file, buffer, bytes, offset);
     fill_with_zeros(buffer, bytes);
     return static_cast<ssize_t>(bytes);
+}
+
+ssize_t preadv2(int file, const iovec* buffers, int count, off_t offset, int flags) {
+    if (count == 1 && offset >= 0) return pread(file, buffers->iov_base, buffers->iov_len, offset);
+    return NEXT(preadv2)(file, buffers, count, offset, flags);
+}
+
+ssize_t preadv(int file, const iovec* buffers, int count, off_t offset) {
+    return offset < 0 ? NEXT(preadv)(file, buffers, count, offset) : preadv2(file, buffers, count, offset, 0);
 }
 
 ssize_t read(int file, void* buffer, std::size_t bytes) {
@@ -166,7 +203,7 @@ int bind(int socket, const sockaddr* address, socklen_t size) noexcept {
     }
     if (size >= sizeof(sockaddr_in6) && address->sa_family == AF_INET6) {
         auto changed = copy_of<sockaddr_in6>(address);
-        if (may_be_a_server(socket, changed.sin6_port)) changed.sin6_addr = in6addr_loopback;
+        if (may_be_a_server(socket, changed.sin6_port)) changed.sin6_addr = loopback_for(socket, changed.sin6_addr);
         return bind_to(socket, changed);
     }
     return NEXT(bind)(socket, address, size);
@@ -175,5 +212,7 @@ int bind(int socket, const sockaddr* address, socklen_t size) noexcept {
 // On a 64-bit machine these are the same calls.
 [[gnu::alias("mmap")]] void* mmap64(void*, std::size_t, int, int, int, off64_t) noexcept;
 [[gnu::alias("pread")]] ssize_t pread64(int, void*, std::size_t, off64_t);
+[[gnu::alias("preadv")]] ssize_t preadv64(int, const iovec*, int, off64_t);
+[[gnu::alias("preadv2")]] ssize_t preadv64v2(int, const iovec*, int, off64_t, int);
 [[gnu::alias("posix_fadvise")]] int posix_fadvise64(int, off64_t, off64_t, int) noexcept;
 }

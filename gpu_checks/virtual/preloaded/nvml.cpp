@@ -87,6 +87,23 @@ nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major,
     });
 }
 
+// The ledger does not give out who else uses a GPU.
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t /*device*/, unsigned* count,
+                                                  nvmlProcessInfo_t* /*all*/) {
+    return answer(count, 0);
+}
+
+nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t /*device*/, nvmlDevice_t /*peer*/, nvmlGpuP2PCapsIndex_t /*ability*/,
+                                    nvmlGpuP2PStatus_t* status) {
+    return answer(status, NVML_P2P_STATUS_NOT_SUPPORTED);
+}
+
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t /*device*/, nvmlGpuFabricInfoV_t* fabric) {
+    return answer(fabric, {.version = fabric->version, .state = NVML_GPU_FABRIC_STATE_NOT_SUPPORTED});
+}
+
+nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t* state) { return answer(state, {}); }
+
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
     return about(device, [=](const Reply& it) {
         const std::uint64_t total = it.card.total_bytes;

@@ -185,7 +185,7 @@ def test_a_copy_to_a_gpu_is_not_read_and_one_from_it_counts_to_seven():
     [
         ("cuda.cudaMallocArray(None, None, size(1), size(1), 0)", "cudaMallocArray"),
         ("cuda.cudaDeviceSetLimit(2, size(2**33))", "cudaDeviceSetLimit"),
-        ("cuda.cuModuleLoadData(None, b'')", "cuModuleLoadData"),
+        ("cuda.cuLinkCreate_v2(0, None, None, None)", "cuLinkCreate_v2"),
         ("cuda.cuArrayCreate_v2(None, None)", "cuArrayCreate_v2"),
         ("cuda.cudaGraphAddMemAllocNode(None, None, None, None, None)", "cudaGraphAddMemAllocNode"),
         ("cuda.cudaStreamBeginCapture(c_void_p(2), 0); allocate(1, 'cudaMallocAsync', c_void_p(2))", "captured graph"),

@@ -6,10 +6,15 @@
 
 using namespace loadproof::stand_in;
 
-// Engines read these as logits, and as the numbers of experts, which must be distinct and in range.
+// ggml reads these as logits, and as the numbers of experts, which must be distinct and in range. Torch's engines read
+// them as tokens and as counts. vLLM waits for ever unless a lone count, that of a request's new tokens, is one.
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr /*from*/, std::size_t bytes) {
-    static const std::uint32_t distinct_words = description_of(0).distinct_words;
+    static const std::uint32_t distinct_words = runs_torch() ? 1 : description_of(0).distinct_words;
     if (to == nullptr && bytes > 0) return CUDA_ERROR_INVALID_VALUE;
+    if (const std::uint32_t one = 1; runs_torch() && bytes == sizeof one) {
+        std::memcpy(to, &one, sizeof one);
+        return CUDA_SUCCESS;
+    }
     auto* start = static_cast<char*>(to);
     std::size_t filled = 0;
     for (std::uint32_t word = 0; word < distinct_words && filled < bytes; ++word, filled += sizeof word)
@@ -18,8 +23,8 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr /*from*/, std::size_t bytes) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstream /*stream*/) {
-    return cuMemcpyDtoH(to, from, bytes);
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+    return is_captured(stream) ? CUDA_SUCCESS : cuMemcpyDtoH(to, from, bytes);
 }
 
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {

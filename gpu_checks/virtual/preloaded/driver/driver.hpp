@@ -1,6 +1,8 @@
 // What the parts of libcuda.so.1 ask of one another.
 #pragma once
 
+#include <deque>
+
 #include <cuda.h>
 
 #include "books.hpp"
@@ -11,9 +13,25 @@ struct CUctx_st {
     std::uint32_t gpu = 0;  // The ledger's number for it.
 };
 
+struct CUgraphNode_st {
+    CUDA_KERNEL_NODE_PARAMS parameters{};
+};
+
+// A captured graph only counts its launches. It is never freed, since streams and events may still point to it.
+struct CUgraph_st {
+    std::atomic<bool> is_being_captured = false;
+    std::uint64_t launches = 0;  // Until the capture ends, those of the process before it began.
+    std::deque<CUgraphNode_st> nodes;
+};
+
+// Each has the graph that it last took part in.
 struct CUstream_st {
     CUdevice device = 0;
-    std::atomic<bool> is_captured = false;
+    std::atomic<CUgraph> graph = nullptr;
+};
+
+struct CUevent_st {
+    std::atomic<CUgraph> graph = nullptr;
 };
 
 namespace loadproof::stand_in {
@@ -27,6 +45,28 @@ namespace loadproof::stand_in {
 
 [[nodiscard]] CUresult device_of(CUstream stream, CUdevice& device);
 [[nodiscard]] bool is_captured(CUstream stream);
+
+// Torch reads computed values in its own way, and loads far more kernels than the reserve stands for.
+[[nodiscard]] bool runs_torch();
+
+[[nodiscard]] std::uint64_t launches_so_far();
+
+// Memory that CUDA takes on the current GPU, until this is destroyed.
+class Allowance {
+public:
+    Allowance() = default;
+    Allowance(const Allowance&) = delete;
+    Allowance& operator=(const Allowance&) = delete;
+    ~Allowance();
+
+    [[nodiscard]] CUresult take(ledger::Overhead overhead, std::uint64_t bytes);
+
+private:
+    ledger::Request taken_;
+};
+
+[[nodiscard]] CUresult allow_for_a_graph(Allowance& allowance, std::uint64_t nodes);
+[[nodiscard]] CUresult allow_for_a_stack(std::uint64_t bytes_of_a_thread);
 
 // Addresses on a GPU lie above all of the host's, so that a program which reads one crashes as it really would.
 inline constexpr CUdeviceptr first_device_address = CUdeviceptr{1} << 60U;

@@ -22,6 +22,7 @@ void* own_symbol(const std::string& name) {
 void* call_named(const std::string& name, int cuda_version) {
     if (name == "cuGetProcAddress" && cuda_version < 12'000) return own_symbol(name);
     if (name == "cuCtxGetDevice" && cuda_version < 13'000) return own_symbol(name);
+    if (name == "cuStreamGetCaptureInfo" && cuda_version < 12'030) return own_symbol(name + "_v2");
     if (name == "cuCtxCreate" && cuda_version < 11'040) return own_symbol(name + "_v2");
     if (name == "cuCtxCreate" && cuda_version < 12'050) return own_symbol(name + "_v3");
     for (const char* version : {"_v4", "_v3", "_v2"}) {

@@ -109,8 +109,8 @@ cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpy
     return in_context(cuMemcpy, as_address(to), as_address(from), bytes);
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
-                            cudaStream_t /*stream*/) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+    if (kind == cudaMemcpyDeviceToHost) return in_context(cuMemcpyDtoHAsync, to, as_address(from), bytes, stream);
     return cudaMemcpy(to, from, bytes, kind);
 }
 
@@ -127,6 +127,11 @@ cudaError_t cudaMemcpy2D(void* to, std::size_t to_pitch, const void* from, std::
 cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
                               std::size_t width, std::size_t rows, cudaMemcpyKind kind, cudaStream_t /*stream*/) {
     return cudaMemcpy2D(to, to_pitch, from, from_pitch, width, rows, kind);
+}
+
+cudaError_t cudaGetSymbolAddress(void** pointer, const void* /*symbol*/) {
+    return in_context(cuMemAddressReserve, as_address(pointer), loadproof::ledger::granule, std::size_t{0},
+                      CUdeviceptr{0}, 0ULL);
 }
 
 cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, std::size_t bytes, std::size_t /*offset*/,

@@ -46,10 +46,69 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
     return in_context(cuEventElapsedTime, milliseconds, start, end);
 }
 
-cudaError_t cudaGraphGetNodes(cudaGraph_t /*graph*/, cudaGraphNode_t* /*nodes*/, std::size_t* count) {
-    *count = 0;
+int stand_in::launch_from(const void* call_site) {
+    CHECKED(noted(enter_context()));
+    return cuLoadproofLaunch(call_site) ? cudaSuccess : noted(CUDA_ERROR_OUT_OF_MEMORY);
+}
+
+cudaError_t cudaStreamGetPriority(cudaStream_t /*stream*/, int* priority) {
+    *priority = 0;
     return cudaSuccess;
 }
+
+#if CUDART_VERSION < 13000
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status, unsigned long long* id,
+                                     cudaGraph_t* graph, const cudaGraphNode_t** last_nodes, std::size_t* count) {
+    return cudaStreamGetCaptureInfo_v3(stream, status, id, graph, last_nodes, nullptr, count);
+}
+#undef cudaStreamGetCaptureInfo
+#define cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v3
+#endif
+
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status, unsigned long long* id,
+                                     cudaGraph_t* graph, const cudaGraphNode_t** last_nodes,
+                                     const cudaGraphEdgeData** edges, std::size_t* count) {
+    return in_context(cuStreamGetCaptureInfo_v3, stream, reinterpret_cast<CUstreamCaptureStatus*>(status),
+                      reinterpret_cast<cuuint64_t*>(id), graph, last_nodes,
+                      reinterpret_cast<const CUgraphEdgeData**>(edges), count);
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t* event) { return cudaEventCreateWithFlags(event, 0); }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) { return noted(cuEventCreate(event, flags)); }
+cudaError_t cudaEventDestroy(cudaEvent_t event) { return noted(cuEventDestroy(event)); }
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) { return noted(cuEventRecord(event, stream)); }
+
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned /*flags*/) {
+    return cudaEventRecord(event, stream);
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
+    return noted(cuStreamWaitEvent(stream, event, flags));
+}
+
+cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned flags) { return noted(cuGraphCreate(graph, flags)); }
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return noted(cuGraphDestroy(graph)); }
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t instance) { return noted(cuGraphExecDestroy(instance)); }
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, std::size_t* count) {
+    return noted(cuGraphGetNodes(graph, nodes, count));
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* made, cudaGraph_t graph, unsigned long long flags) {
+    return in_context(cuGraphInstantiateWithFlags, made, graph, flags);
+}
+
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* made, cudaGraph_t graph, unsigned long long flags) {
+    return cudaGraphInstantiate(made, graph, flags);
+}
+
+cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* image, cudaJitOption* /*options*/,
+                                void** /*values*/, unsigned /*count*/, cudaLibraryOption* /*own_options*/,
+                                void** /*own_values*/, unsigned /*own_count*/) {
+    return in_context(cuModuleLoadData, reinterpret_cast<CUmodule*>(library), image);
+}
+
+cudaError_t cudaLibraryUnload(cudaLibrary_t library) { return noted(cuLibraryUnload(library)); }
 
 cudaError_t cudaGraphExecUpdate(cudaGraphExec_t /*old*/, cudaGraph_t /*graph*/,
                                 cudaGraphExecUpdateResultInfo* outcome) {
