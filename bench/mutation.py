@@ -20,7 +20,9 @@ from mutants import Mutant, all_mutants
 ONE_FOR_EACH_LIST_OF_STAGES = ["core/text.cpp", "capi/results.cpp", *(f"engines/{each}/engine.cpp" for each in TRACES)]
 
 
-def ends_of(mutants: list[Mutant], jobs: int, laws_only: bool, journal: Path | None = None) -> Iterator[tuple[Mutant, str]]:
+def ends_of(
+    mutants: list[Mutant], jobs: int, laws_only: bool, journal: Path | None = None
+) -> Iterator[tuple[Mutant, str]]:
     """In their own order, so that the sample does not depend on the number of jobs. None is tried again that the
     journal has."""
     lines = journal.read_text().splitlines() if journal and journal.exists() else []

@@ -90,7 +90,8 @@ RC_GTEST_PROP(ModelNames, OfOneModelGiveOneAnswer, ()) {
     std::vector<std::string> names{path_in(published.folder(), file), path_in("hf:owner/name", file),
                                    published.url(page)};
     const bool is_offline = one_in(4);
-    const Environment environment({{"HF_HUB_OFFLINE", is_offline ? "1" : "0"}});
+    const std::map<std::string, std::string> variables{{"HF_HUB_OFFLINE", is_offline ? "1" : "0"}};
+    const Environment environment(variables);
     const ModelQuery query{.model = any_in(names), .request = subjects::request_for(example, image)};
     const Result<EstimatedModel> found = estimate_anywhere(query);
     if (!found) RC_FAIL(query.model + ": " + found.error().message);

@@ -36,7 +36,9 @@ def test_every_bound_is_recorded():
 )
 def test_the_comparison_sees_a_wrong_plan(figure, at, change):
     case = json.loads(
-        next(path for path in TRACES if path.name.startswith("qwen3-") and "planned_bytes" in path.read_text()).read_text()
+        next(
+            path for path in TRACES if path.name.startswith("qwen3-") and "planned_bytes" in path.read_text()
+        ).read_text()
     )
     next(each for each in case["observed"]["figures"] if each["name"] == figure)["values"][at] += change
     Path("case.json").write_text(json.dumps(case))

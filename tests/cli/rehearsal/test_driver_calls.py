@@ -35,7 +35,9 @@ def write_cubin(variable_bytes, stack_bytes=0):
         (0, 2, 0, 80, len(symbols), 4),
         (0, 3, 0, 128, len(names), 0),
     ]
-    header = b"\x7fELF\2\1\1".ljust(16, b"\0") + struct.pack("<HHIQQQIHHHHHH", 2, 190, 1, 0, 0, 160, 0, 64, 0, 0, 64, 5, 4)
+    header = b"\x7fELF\2\1\1".ljust(16, b"\0") + struct.pack(
+        "<HHIQQQIHHHHHH", 2, 190, 1, 0, 0, 160, 0, 64, 0, 0, 64, 5, 4
+    )
     table = b"".join(struct.pack("<IIQ8xQQI20x", *each) for each in sections)
     Path("kernels.cubin").write_bytes((header + info + symbols + names).ljust(160, b"\0") + table)
 

@@ -7,7 +7,9 @@ import pytest
 from program import ROOT, report
 
 RECORDED = {path: path.read_text() for path in sorted((ROOT / "corpus/traces/vllm").iterdir())}
-HELD = {path: json.loads(text) for path, text in RECORDED.items() if "planned_bytes" in text and "rejection" not in text}
+HELD = {
+    path: json.loads(text) for path, text in RECORDED.items() if "planned_bytes" in text and "rejection" not in text
+}
 
 
 def test_every_model_type_and_kind_of_gpu_is_recorded():

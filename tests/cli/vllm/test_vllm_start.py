@@ -5,7 +5,8 @@ from models import LLAMA_8B, LLAMA_70B, model_of, plan
 from program import ROOT, MiB, run
 
 HYBRID = min(
-    (ROOT / "corpus/traces/vllm").glob("qwen3_next-*"), key=lambda path: ("planned_bytes" not in path.read_text(), path.name)
+    (ROOT / "corpus/traces/vllm").glob("qwen3_next-*"),
+    key=lambda path: ("planned_bytes" not in path.read_text(), path.name),
 )
 
 
