@@ -65,7 +65,8 @@ private:
         Words words{"loadproof", "rehearse", query.model};
         if (!query.request.variant.empty()) words.insert(words.end(), {"--variant", query.request.variant});
         for (const std::string& companion : query.companions) words.insert(words.end(), {"--with", companion});
-        std::ranges::move(launch_.machine_flags().words_for_the_gpus(), std::back_inserter(words));
+        const std::size_t gpus = std::max<std::size_t>(planned.plan.pools.size(), 3) - 2;  // Two are the host's.
+        std::ranges::move(launch_.machine_flags().words_for_the_gpus(gpus), std::back_inserter(words));
         words.emplace_back("--");
         words.insert(words.end(), planned.rehearsal.begin(), planned.rehearsal.end());
         return words;

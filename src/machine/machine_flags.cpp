@@ -1,5 +1,7 @@
 #include "machine/machine_flags.hpp"
 
+#include <fmt/ranges.h>
+
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 
@@ -91,11 +93,12 @@ std::expected<Machine, std::string> MachineFlags::stated(bool uses_several_gpus)
     return machine;
 }
 
-std::vector<std::string> MachineFlags::words_for_the_gpus() const {
+std::vector<std::string> MachineFlags::words_for_the_gpus(std::size_t gpus) const {
     std::vector<std::string> words;
     const auto add = [&words](const char* flag, const std::string& value) { words.insert(words.end(), {flag, value}); };
-    if (names) add("--gpu", *names);
-    if (sizes) add("--device-memory", *sizes);
+    const std::size_t times = cards_in(*this).value().size() == 1 ? gpus : 1;
+    if (names) add("--gpu", fmt::to_string(fmt::join(std::vector(times, *names), ",")));
+    if (sizes) add("--device-memory", fmt::to_string(fmt::join(std::vector(times, *sizes), ",")));
     if (capability) add("--compute-capability", fmt::format("{}.{}", capability->major, capability->minor));
     if (reserves.device) add("--reserve", as_typed(*reserves.device));
     if (is_unified) words.emplace_back("--unified");

@@ -23,7 +23,7 @@ struct MachineFlags {
     [[nodiscard]] std::expected<Machine, std::string> stated(bool uses_several_gpus) const;
 
     // Those of `declare_gpus` that were given, for another command.
-    [[nodiscard]] std::vector<std::string> words_for_the_gpus() const;
+    [[nodiscard]] std::vector<std::string> words_for_the_gpus(std::size_t gpus) const;  // One card may stand for all.
 };
 
 // Leaves the machine that one GPU, and has a command select it.

@@ -111,7 +111,7 @@ RC_GTEST_PROP(Cards, MakeTheMachineThatTheFlagsDescribe, ()) {
     MachineFlags again;
     Flags flags;
     again.declare(flags);
-    HOLDS(flags.take_all(words).has_value() && again.words_for_the_gpus() == words);
+    HOLDS(flags.take_all(words).has_value() && again.words_for_the_gpus(1) == words);
 
     Variables selection;
     if (std::ranges::count(cards, cards[0]) != std::ssize(cards)) selection["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";

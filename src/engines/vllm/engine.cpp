@@ -38,6 +38,7 @@ public:
                           .context = plan->length,
                           .flags = flags_without(std::span(plan->invocation.command).subspan(3), "--revision"),
                           .command = plan->invocation.command,
+                          .rehearsal = plan->rehearsal,
                           .text = [&estimate, plan](Palette palette) { return plan_text(estimate, *plan, palette); },
                           .write = [&estimate, plan](JsonWriter& json) { write_plan(json, estimate, *plan); }};
     }

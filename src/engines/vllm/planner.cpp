@@ -110,6 +110,7 @@ void add_command(ServePlan& plan, const Estimate& estimate, const Machine& machi
     launch.batched_tokens = plan.setup.batched_tokens;
     launch.sequences = plan.setup.sequences;
     plan.invocation.command = command_on(launch, estimate);
+    if (plan.verdict == Verdict::undecided) plan.rehearsal = command_for(launch, "{}");
     plan.invocation.variables = machine.selection;
     if (must_be_downloaded(estimate.remote_folder))
         plan.advice.push_back(
@@ -143,6 +144,7 @@ void mind_the_machine(ServePlan& plan, const Machine& machine) {
     // The ranks' MessageQueue has 10 chunks of 24 MiB, and check_shm_free_space wants them free.
     constexpr Bytes queue = 241_MiB;
     if (gpus == 1 || machine.host.shared_memory.value_or(queue) >= queue) return;
+    plan.rehearsal.clear();
     plan.verdict = Verdict::does_not_fit;
     plan.reason =
         fmt::format("on several GPUs vLLM needs {} of /dev/shm, which has {} free; in Docker, give --shm-size",
@@ -229,8 +231,9 @@ Result<EnginePlan> plan_of_the_weights(const Estimate& estimate, const Machine& 
             Code::unsupported, "", fmt::format("the launch needs {}, and has {}", counted(chosen.gpus(), "GPU"), there),
             "Change its flags or its GPUs."));
     gpus.resize(chosen.gpus(), ReservedCard(gpus.front()));
-    return plan_of({vllm_identity, std::move(why), weights, false, command_on(chosen, estimate), {}, gpus}, estimate,
-                   machine);
+    return plan_of(
+        {vllm_identity, std::move(why), weights, false, command_on(chosen, estimate), command_for(chosen, "{}"), gpus},
+        estimate, machine);
 }
 
 }  // namespace loadproof::vllm

@@ -32,6 +32,7 @@ struct ServePlan : Plan {
     Cache cache;
     std::string reason;  // Why it does not fit.
     EngineCommand invocation;
+    Words rehearsal;                // Empty unless that would settle the plan.
     std::vector<Warning> warnings;  // What vLLM adds to the estimate's.
 };
 

@@ -135,3 +135,15 @@ def test_too_few_gpus_and_flags_of_other_engines():
     assert "needs 4 GPUs" in refusal(model, "--engine", "vllm", "--gpu", "2xh100", "-tp", 4, command="plan")["message"]
     for flags in (["-ngl", 3], ["-tp", 0], ["--max-model-len", 0], ["--gpu-memory-utilization", "nan"]):
         run("plan", model, "--engine", "vllm", "--gpu", "h100", *flags, exit=2)
+
+
+def test_a_plan_that_only_vllm_can_settle_hands_over_to_a_rehearsal():
+    unknown = model_of(LLAMA_8B, "unknown", said={"architectures": ["NovelForCausalLM"]})
+    words = report("plan", unknown, "--gpu", "h100", "-tp", 2, exit=4)["rehearse"]
+    assert " ".join(words[3:11]) == "--gpu h100,h100 -- vllm serve {} --tensor-parallel-size 2"
+    known = model_of(LLAMA_8B)
+    assert plan(known, "--device-memory 22GiB --max-model-len 8192", "undecided")["rehearse"][3:5] == [
+        "--device-memory",
+        "22GiB",
+    ]
+    assert "rehearse" not in plan(known, "--gpu h100")
