@@ -12,6 +12,11 @@ namespace {
 void put_first(subjects::Program& program, const char* variable, const std::string& paths) {
     const char* before = std::getenv(variable);
     program.variables[variable] = before == nullptr || *before == '\0' ? paths : paths + ':' + before;
+    // A word such as that of `env NAME=VALUE` outranks the variable.
+    const std::string assignment = fmt::format("{}=", variable);
+    for (std::string& word : program.command) {
+        if (word.starts_with(assignment)) word.insert(assignment.size(), word == assignment ? paths : paths + ':');
+    }
 }
 
 }  // namespace

@@ -54,7 +54,8 @@ std::string doubt_about_its_layers(const Rehearsal& rehearsal, const Job& launch
     if (ending.said.offload)
         return ending.said.offload->gpu_layers == 0 ? "it ran, but put none of its layers on a GPU" : "";
     // Torch's engines compute on a GPU, wherever their weights lie.
-    if (rehearsal.accounts.front().peak_allowances != ledger::Allowances()) return "";
+    const auto is_run = [&launch](auto name) { return word_naming(launch.command, name) != launch.command.end(); };
+    if (rehearsal.has_allowances() || is_run("vllm") || is_run("ft")) return "";
     const Bytes on_the_host = std::max(ending.mapped_weights, rehearsal.peak_pinned);
     const bool is_mostly_there = on_the_host > std::ranges::max(rehearsal.accounts, {}, &ledger::Account::peak).peak;
     if (!ending.filled_tokens || !is_mostly_there) return "";
@@ -86,6 +87,7 @@ std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Job& la
     if (std::string doubt = doubt_about_one_pool(rehearsal); !doubt.empty()) return {inconclusive, std::move(doubt)};
 
     std::string reason = "it ran to its end";
+    if (rehearsal.has_allowances()) reason += ", with made-up values for whatever a GPU computes";
     if (ending.filled_tokens)
         reason = fmt::format("its context was filled with {} tokens", grouped(*ending.filled_tokens));
     if (const auto& offload = ending.said.offload; offload && offload->gpu_layers < offload->layers)
@@ -107,6 +109,11 @@ Rehearsal Rehearsal::unavailable(std::vector<ledger::Gpu> gpus, std::string reas
     const std::vector<ledger::Account> accounts(gpus.size());
     return {
         .verdict = Verdict::unavailable, .reason = std::move(reason), .gpus = std::move(gpus), .accounts = accounts};
+}
+
+bool Rehearsal::has_allowances() const {
+    return std::ranges::any_of(
+        accounts, [](const ledger::Account& account) { return account.peak_allowances != ledger::Allowances(); });
 }
 
 std::vector<ledger::Gpu> virtual_gpus(const std::vector<ReservedCard>& cards) {
@@ -134,6 +141,7 @@ std::expected<Rehearsal, std::string> run_launch(const Job& launch, ledger::Role
     if (!server) server = as_llama_server(program);
     if (!server) server = as_an_openai_server(program);
     keep_it_to_itself(program);
+    insist_on(program, "VLLM_CONFIGURE_LOGGING", "1");
     insist_on(program, "VLLM_LOGGING_CONFIG_PATH", libraries->vllms_logging_config());
     if (role == ledger::Role::decides) give_it_our_caches(program, scratch.path());
 

@@ -34,6 +34,8 @@ struct Rehearsal {
     Bytes peak_pinned;
 
     [[nodiscard]] static Rehearsal unavailable(std::vector<ledger::Gpu> gpus, std::string reason);
+
+    [[nodiscard]] bool has_allowances() const;
 };
 
 // Gives each a UUID.

@@ -11,7 +11,7 @@ namespace loadproof::rehearse {
 void keep_it_to_itself(subjects::Program& program);
 
 // What is compiled for a virtual GPU would not run on a real one, and its timings are made up. So the caches are in a
-// folder of ours, which lasts from one rehearsal to the next. Where the user has no home, that is in `scratch`.
+// folder of ours, which lasts from one rehearsal to the next. Where that cannot be written, it is in `scratch`.
 void give_it_our_caches(subjects::Program& program, const std::filesystem::path& scratch);
 
 // A word such as that of `env NAME=VALUE` would outrank the variable.

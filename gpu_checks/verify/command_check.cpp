@@ -15,6 +15,18 @@ constexpr Bytes pool_tolerance = 8_MiB;
 
 bool has_a_verdict(const Rehearsal& run) { return tone_of(run.verdict) != Tone::doubtful; }
 
+// Torch's servers give their cache what is left, so their peaks move with any error in the allowances.
+std::optional<std::string> difference_in_peaks(const Rehearsal& rehearsed, const Rehearsal& real) {
+    const Bytes tolerance = real.accounts.size() > 1 ? 1024_MiB : 512_MiB;
+    for (std::size_t gpu = 0; gpu < real.accounts.size(); ++gpu) {
+        const auto [least, most] = std::minmax(rehearsed.accounts[gpu].peak, real.accounts[gpu].peak);
+        if (most.minus_or_zero(least) > tolerance)
+            return fmt::format("GPU {}'s peak was {}, where the rehearsal had {}", gpu,
+                               in_binary_units(real.accounts[gpu].peak), in_binary_units(rehearsed.accounts[gpu].peak));
+    }
+    return std::nullopt;
+}
+
 // Where memory runs out, how far a program gets depends on what CUDA itself took. So no sizes are compared then.
 std::optional<std::string> difference_between(const Rehearsal& rehearsed, const Rehearsal& real) {
     if (rehearsed.verdict != real.verdict)
@@ -24,6 +36,7 @@ std::optional<std::string> difference_between(const Rehearsal& rehearsed, const 
         if (std::ranges::equal(rehearsed.accounts, real.accounts, {}, has_refused, has_refused)) return std::nullopt;
         return "other GPUs ran out than in the rehearsal: " + real.reason;
     }
+    if (rehearsed.has_allowances() && real.ending.filled_tokens) return difference_in_peaks(rehearsed, real);
     for (std::size_t gpu = 0; gpu < real.accounts.size(); ++gpu) {
         const ledger::Account& expected = rehearsed.accounts[gpu];
         const ledger::Account& seen = real.accounts[gpu];

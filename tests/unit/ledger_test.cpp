@@ -267,5 +267,18 @@ TEST(CommandCheck, ConfirmsAPoolWithinItsToleranceAndRefutesOneBeyond) {
     for (const Bytes pool : {10_MiB, 30_MiB}) EXPECT_EQ(conclusion_for(pool), gpu::Conclusion::refuted);
 }
 
+TEST(CommandCheck, LetsTheCacheOfATorchServerMoveWithTheAllowances) {
+    const auto conclusion_for = [](Bytes real_peak, Bytes allowance) {
+        gpu::CommandCheck check{
+            .rehearsed = rehearse::Rehearsal{.accounts = {{.peak = 1024_MiB, .peak_allowances = {allowance}}}},
+            .real = rehearse::Rehearsal{.ending = {.filled_tokens = 8}, .accounts = {{.peak = real_peak}}}};
+        conclude(check, false);
+        return check.conclusion;
+    };
+    EXPECT_EQ(conclusion_for(1536_MiB, 9_MiB), gpu::Conclusion::confirmed);
+    EXPECT_EQ(conclusion_for(1537_MiB, 9_MiB), gpu::Conclusion::refuted);
+    EXPECT_EQ(conclusion_for(1025_MiB, 0_B), gpu::Conclusion::refuted);
+}
+
 }  // namespace
 }  // namespace loadproof::ledger

@@ -125,8 +125,11 @@ Reply LedgerServer::reply_to(Process process, const Request& request) {
         case Verb::release: return {.status = ledger_.release(process, request.handle)};
         case Verb::destroy_context: ledger_.destroy_context(process, block.context); return {};
         case Verb::find: return reply_with(ledger_.find(process, block.address));
-        case Verb::allow:
-            return booked(process, block, ledger_.allow(process, block.gpu, request.overhead, block.bytes));
+        case Verb::allow: {
+            // The program did not ask for it, so a grant does not show that it got past an earlier refusal.
+            const Status status = ledger_.allow(process, block.gpu, request.overhead, block.bytes);
+            return status == Status::done ? Reply() : booked(process, block, status);
+        }
         case Verb::disallow: ledger_.disallow(process, block.gpu, request.overhead, block.bytes); return {};
         case Verb::note_refusal: ledger_.note_refusal(block); return booked(process, block, Status::out_of_memory);
         case Verb::farewell: return {};

@@ -86,7 +86,7 @@ def test_compilers_get_our_caches_and_the_users_files_stay_in_reach():
         import torch
         assert (Path.home() / "prompt.txt").read_text() == "mine"
         assert os.environ["HF_HOME"] == "{home}/.cache/huggingface" and os.environ["VLLM_NO_USAGE_STATS"] == "1"
-        for cache in (Path.home() / ".new-compiler", Path(os.environ["TRITON_CACHE_DIR"])):
+        for cache in (Path.home() / ".cache/new-compiler", Path(os.environ["TRITON_CACHE_DIR"])):
             assert cache.exists() == (sys.argv[1] == "again")
             cache.mkdir(parents=True, exist_ok=True)
         allocate(1)
@@ -95,7 +95,26 @@ def test_compilers_get_our_caches_and_the_users_files_stay_in_reach():
     for turn in ("first", "again"):
         command = [*words, PRELUDE + textwrap.dedent(program), turn]
         rehearse(*CARD, "--", *command, env={"HOME": home, "XDG_CACHE_HOME": ""})
-    assert sorted(path.name for path in [*home.iterdir(), *home.glob(".cache/*")]) == [".cache", "loadproof", "prompt.txt"]
+    assert sorted(path.name for path in [*home.iterdir(), *home.glob(".cache/*")]) == [
+        ".cache",
+        "loadproof",
+        "prompt.txt",
+    ]
+    assert not [path for path in home.rglob("*") if path.is_symlink()]
+
+
+def test_a_home_that_cannot_hold_caches_is_no_obstacle():
+    Path("torch.py").touch()
+    Path("file").touch()
+    program = "import torch; os.makedirs(os.environ['TRITON_CACHE_DIR']); allocate(1)"
+    rehearse_python(program, env={"XDG_CACHE_HOME": Path("file").resolve()})
+
+
+def test_a_path_that_the_command_sets_keeps_ours_before_it():
+    Path("src").mkdir()
+    Path("src/torch.py").touch()
+    program = PRELUDE + "import torch; assert os.environ['HOME'].endswith('rehearsal-home'); allocate(1)"
+    rehearse(*CARD, "--", "env", "PYTHONPATH=src", sys.executable, "-c", program)
 
 
 def test_a_pythons_own_sitecustomize_still_runs():

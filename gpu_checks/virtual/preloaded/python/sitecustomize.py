@@ -6,6 +6,7 @@ import contextlib
 import importlib.machinery
 import importlib.util
 import os
+import shutil
 import site
 import sys
 from collections.abc import Sequence
@@ -14,18 +15,19 @@ from types import ModuleType
 
 
 def move_home() -> None:
-    """Compilers keep their caches in the home's hidden folders, and what they make here would not run on a GPU."""
+    """Compilers keep their caches in the home's hidden folders, and the timings that they make here are wrong."""
     home, ours = Path.home(), Path(os.environ["LOADPROOF_REHEARSAL_HOME"])
     if home == ours:
         return
-    ours.mkdir(parents=True, exist_ok=True)
     for entry in home.glob("[!.]*"):
         with contextlib.suppress(FileExistsError):
             (ours / entry.name).symlink_to(entry)
     os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache", "huggingface")))
     os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
     os.environ.update(HOME=str(ours), XDG_CACHE_HOME=str(ours / ".cache"))
-    os.environ["NVCC_APPEND_FLAGS"] = os.environ.get("NVCC_APPEND_FLAGS", "") + " -fdevice-syntax-only"
+    # With no compiler, vLLM does without FlashInfer. With one, this saves it from asking NVIDIA's server for kernels.
+    if shutil.which("nvcc") and shutil.which("ninja"):
+        os.environ.setdefault("VLLM_HAS_FLASHINFER_CUBIN", "1")
 
 
 class Watcher:
