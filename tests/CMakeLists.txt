@@ -71,7 +71,8 @@ set_tests_properties(cli.verify_cuda cli.verify_host PROPERTIES RUN_SERIAL ON)
 set_tests_properties(cli.nightly cli.outside cli.check cli.questions cli.findings PROPERTIES COST 100)
 
 # These need the fuzzers, PyTorch, more engines, and files that are not in the repository.
-set_tests_properties(cli.nightly cli.engines cli.rehearse_every_engine PROPERTIES LABELS nightly)
+set_tests_properties(cli.nightly cli.engines cli.rehearse_every_engine cli.rehearse_pytorch_engines
+    PROPERTIES LABELS nightly)
 set_tests_properties(cli.real_files PROPERTIES LABELS real_files)
 
 add_executable(loadproof_without_cuda)

@@ -57,6 +57,7 @@ jobs:
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
+      - run: scripts/test-pytorch-engines
       - run: scripts/judge-vllm --seed "$GITHUB_RUN_NUMBER"
 
   fuzz:
