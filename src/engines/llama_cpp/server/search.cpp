@@ -40,15 +40,14 @@ public:
         if (fits(placement)) return placement;
         if (!may_choose_the_split_) return std::nullopt;
 
-        // More layers never take less, so if any split fits, then that does in which each GPU takes all it can.
+        // Each GPU takes all it can. All the rest is tried first, since a GPU with the output hands nothing on.
         std::size_t next = placement.host_layers;
         for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu) {
-            const auto lasts = std::views::iota(next, layers_);
-            const auto can_end_with = [&](std::size_t last) { return fits_on(gpu, {next, last + 1}, placement); };
-            const auto taken =
-                static_cast<std::size_t>(std::ranges::partition_point(lasts, can_end_with) - lasts.begin());
-            placement.layers_by_gpu[gpu] = taken;
-            next += taken;
+            const auto ends = std::views::iota(next + 1, layers_ + 1);
+            const auto can_end = [&](std::size_t end) { return fits_on(gpu, {next, end}, placement); };
+            const auto end = can_end(layers_) ? ends.end() : std::ranges::partition_point(ends, can_end);
+            placement.layers_by_gpu[gpu] = static_cast<std::size_t>(end - ends.begin());
+            next += placement.layers_by_gpu[gpu];
         }
         return next == layers_ && fits(placement) ? std::optional(placement) : std::nullopt;
     }
