@@ -40,7 +40,8 @@ RC_GTEST_PROP(Folders, AreDoubtedJustWhereALayerThatTheirConfigCountsHasNoTensor
             break;
         case 5:
             tensors = layers_in("vision_tower.layers", 0, layers, lost);
-            if (!(is_whole = one_in(2))) config[any_text({"vision_config", "audio_config"})] = nlohmann::json::object();
+            is_whole = one_in(2);
+            if (!is_whole) config[any_text({"vision_config", "audio_config"})] = nlohmann::json::object();
             break;
         case 6:
             tensors = layers_in("first.layers", 0, 2);

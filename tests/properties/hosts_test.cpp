@@ -146,7 +146,7 @@ private:
 RC_GTEST_PROP(Hosts, HaveTheLeastThatAnyLimitLeaves, ()) {
     const DrawnHost drawn;
     const Host host = drawn.probed();
-    HOLDS(host.unknown_because == "");
+    HOLDS(host.unknown_because.empty());
     HOLDS(host.free.value().count() == drawn.free);
     HOLDS(host.addresses == drawn.addresses && !host.is_wsl);
 }

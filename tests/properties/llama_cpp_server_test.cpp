@@ -131,7 +131,7 @@ RC_GTEST_PROP(LlamaCpp, KeepsCheckpointsJustWhereItsCacheCannotGoBack, ()) {
     const Result<Deployed> windowed = launch.with_keys({{"attention.sliding_window", {1024}}}, "-np=1 -ctxcp=1");
     const std::uint64_t due = bytes_in(windowed, {Memory::device}, Purpose::cache, "sliding KV cache") / 1536 * 1024;
     const std::uint64_t planned = bytes_in(windowed, {Memory::pinned}, Purpose::checkpoints);
-    HOLDS(due + (1024 * 12) < planned && planned < due + (256U << 10U));
+    HOLDS(due + (12U << 10U) < planned && planned < due + (256U << 10U));
 }
 
 RC_GTEST_PROP(LlamaCpp, TakesAsManyGpusAsItsSchedulerHasRoomFor, ()) {

@@ -49,7 +49,7 @@ RC_GTEST_PROP(Text, EachCharacterIsKeptOrShownAsAnEscape, ()) {
         if (is_valid && length > 1) shown = fmt::format("\\u{:04x}", point);
         if (is_valid && !is_hidden) shown = text;
         const std::string after = any_text({"", "z"});
-        HOLDS(printable('a' + text + after) == 'a' + shown + after);
+        HOLDS(printable(fmt::format("a{}{}", text, after)) == fmt::format("a{}{}", shown, after));
 
         std::string replaced;
         for (std::size_t byte = 0; byte < text.size(); ++byte) replaced += "\uFFFD";

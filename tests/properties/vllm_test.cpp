@@ -157,7 +157,7 @@ RC_GTEST_PROP(Vllm, AllowsForWhatRealCardsHaveLogged, ()) {
     const double logits = 8192.0 * static_cast<double>(launch.example().body()->vocabulary) * 4 / 0x1p30;
     HOLDS(allowance_in(launch.with("--max-num-batched-tokens=8192 --max-num-seqs=8192"), "activations").second >
           4 * logits);
-    HOLDS(bytes_in(launch.with("--max-num-seqs=100"), {Memory::pinned}, Purpose::requests) >= 100U * 4096 * 4);
+    HOLDS(bytes_in(launch.with("--max-num-seqs=100"), {Memory::pinned}, Purpose::requests) >= 100UL * 4096 * 4);
 }
 
 RC_GTEST_PROP(Vllm, MindsTheMachineThatItsRanksShare, ()) {

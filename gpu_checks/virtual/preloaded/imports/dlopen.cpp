@@ -114,7 +114,8 @@ std::string folder_holding(const void* code) {
         return nullptr;
     }
     // Torch opens the libraries of NVIDIA's wheels by their paths.
-    const std::string ours = folder_holding(stub_names.data()) + path.substr(path.rfind('/') + 1);
+    const std::string ours =
+        folder_holding(static_cast<const void*>(stub_names.data())) + path.substr(path.rfind('/') + 1);
     if (void* library = next_dlopen(ours.c_str(), static_cast<int>(static_cast<unsigned>(mode) | RTLD_NOLOAD)))
         return library;
     for (Names complaints;;) {
