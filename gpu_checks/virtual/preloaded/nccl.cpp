@@ -28,7 +28,11 @@ int allow(std::uint64_t bytes) {
     CUdevice device = 0;
     int major = 0;
     int minor = 0;
-    if (cuCtxGetDevice(&device) != CUDA_SUCCESS) return cuda_error;
+    // NCCL goes through the runtime, which gives a thread with no context the first GPU's.
+    if (CUcontext first = nullptr; cuCtxGetDevice(&device) != CUDA_SUCCESS) {
+        if (cuInit(0) != CUDA_SUCCESS || cuDevicePrimaryCtxRetain(&first, 0) != CUDA_SUCCESS) return cuda_error;
+        cuCtxSetCurrent(first);
+    }
     cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
     cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
     const bool has_nvlink = major == 9 || major == 10 || (major <= 8 && minor == 0);

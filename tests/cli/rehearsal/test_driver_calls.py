@@ -115,6 +115,11 @@ def test_nccl_takes_its_buffers_at_the_first_large_message(card, share):
     rehearse("--gpu", card, "--", *python(program))
 
 
+def test_nccl_may_be_the_first_to_need_a_context():
+    program = "assert cuda.ncclCommInitRankScalable(byref(c_void_p()), 2, 0) == 0; allocate(1)"
+    rehearse("--gpu", "h100", "--", *python(program))
+
+
 @pytest.fixture
 def library_of_a_later_release():
     """It needs a file and a call of NVIDIA's that do not exist yet, and a call that loadproof's own cuBLAS lacks."""
