@@ -150,7 +150,10 @@ private:
         const Bytes held = books_->ledger().held_on_gpus();
         if (held < most_held_ && filling_.tokens == 0) return;
         most_held_ = held;
-        if (std::ranges::any_of(descendants_, is_running)) ending_.mapped_weights = mapped_weights_of(descendants_);
+        // A program unmaps its files as it ends, so a figure that has fallen counts only once it is seen twice.
+        if (std::ranges::none_of(descendants_, is_running)) return;
+        const Bytes mapped = mapped_weights_of(descendants_);
+        ending_.mapped_weights = std::max(mapped, std::exchange(last_mapped_, mapped));
     }
 
     bool is_full() {
@@ -212,6 +215,7 @@ private:
     std::vector<pid_t> descendants_;
     Descriptor output_;
     Bytes most_held_;
+    Bytes last_mapped_;
     Bytes shared_at_start_ = shared_memory_in_use();
     Clock::time_point start_ = Clock::now();
     Clock::time_point next_look_;
