@@ -5,10 +5,7 @@ from pathlib import Path
 
 import pytest
 from checkpoints import write_gguf, write_shard
-from program import BUILD, GiB, MiB, refusal, report, run, warnings_in
-
-JUDGE = BUILD / "llama_cpp_judge"
-needs_the_judge = pytest.mark.skipif(not JUDGE.exists(), reason="llama.cpp is not installed; see scripts/install-peers")
+from program import GiB, MiB, refusal, report, run, warnings_in
 
 
 def attention(layers, embedding, heads, kv_heads, key=None, value=None, **more):
@@ -221,26 +218,6 @@ def test_mistrals_params_are_read_in_a_hub_cache_too():
 def test_a_stated_cache_that_is_below_the_rule_is_warned_of():
     estimate = report("estimate", write_model(), "--context", 4096, "--cache-bytes", "8MiB")
     assert "512.00 MiB" in warnings_in(estimate)["stated_cache_is_small"]
-
-
-@needs_the_judge
-def test_llama_cpp_agrees_on_every_architecture():
-    assert len(report("check", "--judge", JUDGE, "--cases", 20)["properties"]) > 100
-
-
-@needs_the_judge
-@pytest.mark.parametrize(
-    ("bug", "law"),
-    [
-        ("one_byte_short", "cache.llama4"),
-        ("one_byte_short", "model_size"),
-        ("no_recurrent_state", "cache.lfm2moe"),
-        ("mxfp4_without_exponent", "model_size"),
-    ],
-)
-def test_the_judge_catches_planted_bugs(bug, law):
-    flags = ["--judge", JUDGE, "--planted", bug, "--only", law, "--fail-fast", "--shrink-steps", 20]
-    assert report("check", *flags, exit=1)["findings"][0]["class"] == "undercount"
 
 
 def test_a_judge_that_is_none_decides_nothing():

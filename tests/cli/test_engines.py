@@ -75,3 +75,21 @@ def test_a_judge_gives_the_cache():
     run("replay", captured["path"])
     assert "cache_bytes" in run("replay", captured["path"], "--planted", "no_recurrent_state", exit=1).stdout
     run("check", "--from", captured["path"], "--judge", JUDGE, "--cases", 5)
+
+
+def test_llama_cpp_agrees_on_every_architecture():
+    assert len(report("check", "--judge", JUDGE, "--cases", 20)["properties"]) > 100
+
+
+@pytest.mark.parametrize(
+    ("bug", "law"),
+    [
+        ("one_byte_short", "cache.llama4"),
+        ("one_byte_short", "model_size"),
+        ("no_recurrent_state", "cache.lfm2moe"),
+        ("mxfp4_without_exponent", "model_size"),
+    ],
+)
+def test_the_judge_catches_planted_bugs(bug, law):
+    flags = ["--judge", JUDGE, "--planted", bug, "--only", law, "--fail-fast", "--shrink-steps", 20]
+    assert report("check", *flags, exit=1)["findings"][0]["class"] == "undercount"
