@@ -85,6 +85,11 @@ std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Job& la
     if (std::string doubt = doubt_about_its_layers(rehearsal, launch); !doubt.empty())
         return {inconclusive, std::move(doubt)};
     if (std::string doubt = doubt_about_one_pool(rehearsal); !doubt.empty()) return {inconclusive, std::move(doubt)};
+    // A server sizes its buffers for its largest step, whatever is in that step.
+    if (!books.made_up_size().empty() && !ending.filled_tokens && !ending.said.vllm)
+        return {inconclusive, fmt::format("it ran to its end, but it sized a tensor by `{}` of values that a virtual "
+                                          "GPU does not compute, so a real one may need more",
+                                          books.made_up_size())};
 
     std::string reason = "it ran to its end";
     if (rehearsal.has_allowances()) reason += ", with made-up values for whatever a GPU computes";

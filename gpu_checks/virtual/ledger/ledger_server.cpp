@@ -136,6 +136,9 @@ Reply LedgerServer::reply_to(Process process, const Request& request) {
         case Verb::missing_call:
             if (!obstacle_) obstacle_ = {Obstacle::Cause::missing_call, text_of(request)};
             return {};
+        case Verb::made_up_size:
+            if (made_up_size_.empty()) made_up_size_ = text_of(request);
+            return {};
         case Verb::foreign_runtime:
             if (!obstacle_) obstacle_ = {Obstacle::Cause::static_runtime, text_of(request)};
             return {};

@@ -28,6 +28,9 @@ public:
     [[nodiscard]] const Ledger& ledger() const { return ledger_; }
     [[nodiscard]] const std::optional<Obstacle>& obstacle() const { return obstacle_; }  // The first.
 
+    // The first operation whose result had a made-up size, or nothing.
+    [[nodiscard]] const std::string& made_up_size() const { return made_up_size_; }
+
     [[nodiscard]] Fates& fates() { return fates_; }
 
     // The processes that use CUDA now.
@@ -62,6 +65,7 @@ private:
     std::map<Process, Connection> connections_;
     Process last_process_ = 0;
     std::optional<Obstacle> obstacle_;
+    std::string made_up_size_;
     Fates fates_;
 };
 

@@ -82,6 +82,7 @@ enum class Verb : std::uint8_t {
     farewell,         // The process is ending, with that wait status.
     missing_call,     // The text names it.
     foreign_runtime,  // The text names the file that holds one of NVIDIA's own.
+    made_up_size,     // The text names the operation whose result has a size that a GPU computes.
 };
 
 using Clock = std::chrono::steady_clock;  // It is the same in every process.

@@ -57,7 +57,8 @@ target_compile_options(imports PRIVATE -O2)
 # The older names undo the header's macros, so they come last.
 add_stand_in(virtual_driver libcuda.so.1 PREFIX "cu[A-Z]" HEADER ${LOADPROOF_CUDA_HEADERS}/13/cuda.h NOT_SUPPORTED 801
     SOURCES driver/allowances.cpp driver/contexts.cpp driver/copies.cpp driver/devices.cpp driver/graphs.cpp
-        driver/lookup.cpp driver/memory.cpp driver/modules.cpp driver/streams.cpp driver/virtual_memory.cpp driver/older_names.cpp)
+        driver/lookup.cpp driver/made_up_sizes.cpp driver/memory.cpp driver/modules.cpp driver/streams.cpp
+        driver/virtual_memory.cpp driver/older_names.cpp)
 add_stand_in(virtual_nvml libnvidia-ml.so.1 PREFIX nvml HEADER ${LOADPROOF_CUDA_HEADERS}/13/nvml.h NOT_SUPPORTED 3
     SOURCES nvml.cpp)
 

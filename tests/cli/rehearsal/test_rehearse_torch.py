@@ -3,6 +3,7 @@
 import json
 import textwrap
 
+import pytest
 from program import GiB, MiB
 from rehearsals import engine, figure, needs_virtual_gpus, rehearse
 
@@ -45,3 +46,17 @@ def test_torch_takes_what_it_took_on_an_h100():
     (allowed,) = figure(result, "allowance_bytes")
     assert allowed["nccl"] == 492 * MiB and 70 * MiB < allowed["graphs"] < 71 * MiB
     assert figure(result, "refused_bytes") == [128 * GiB]
+
+
+@pytest.mark.parametrize(
+    ("work", "operation"),
+    [
+        ("x[x > 0]", "nonzero"),
+        ("x.unique()", "unique"),
+        ("x.sum().item(), bool(x.any()), x.repeat_interleave(2)", None),
+    ],
+)
+def test_a_size_that_depends_on_values_settles_nothing(work, operation):
+    command = [engine("torch/bin/python"), "-c", f"import torch; x = torch.rand(2**24, device='cuda'); {work}"]
+    result = rehearse("--gpu", "h100", "--", *command, verdict="inconclusive" if operation else "fits")
+    assert not operation or f"`{operation}`" in result["reason"]

@@ -11,6 +11,7 @@ using namespace loadproof::stand_in;
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr /*from*/, std::size_t bytes) {
     static const std::uint32_t distinct_words = runs_torch() ? 1 : description_of(0).distinct_words;
     if (to == nullptr && bytes > 0) return CUDA_ERROR_INVALID_VALUE;
+    if (runs_torch() && bytes <= sizeof(std::uint64_t)) note_if_it_decides_a_size();
     if (const std::uint32_t one = 1; runs_torch() && bytes == sizeof one) {
         std::memcpy(to, &one, sizeof one);
         return CUDA_SUCCESS;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import importlib.machinery
 import importlib.util
 import os
@@ -12,6 +13,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
+from typing import Any, cast
 
 
 def move_home() -> None:
@@ -30,8 +32,33 @@ def move_home() -> None:
         os.environ.setdefault("VLLM_HAS_FLASHINFER_CUBIN", "1")
 
 
+def compute_integers_on_the_host(modeling_utils: Any) -> None:
+    import loadproof_integers
+
+    loadproof_integers.start_with_a_model_of(modeling_utils.PreTrainedModel)
+
+
+def choose_devices_by_our_runtime(runtime: Any) -> None:
+    """cuda-python has a runtime linked in statically. Engines use it only to choose a GPU, and then call the driver."""
+    ours, error = ctypes.CDLL(None), runtime.cudaError_t
+
+    def integer_from(call: Any) -> tuple[Any, int]:
+        answer = ctypes.c_int()
+        return error(call(ctypes.byref(answer))), answer.value
+
+    runtime.cudaSetDevice = lambda device: (error(ours.cudaSetDevice(int(device))),)
+    runtime.cudaGetDevice = lambda: integer_from(ours.cudaGetDevice)
+    runtime.cudaGetDeviceCount = lambda: integer_from(ours.cudaGetDeviceCount)
+
+
+ONCE_LOADED = {
+    "transformers.modeling_utils": compute_integers_on_the_host,
+    "cuda.bindings.runtime": choose_devices_by_our_runtime,
+}
+
+
 class Watcher:
-    """It finds no module itself, and only learns which are asked for."""
+    """It learns which modules are asked for, and leaves their finding and loading to Python."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, _target: ModuleType | None = None
@@ -40,18 +67,17 @@ class Watcher:
             move_home()
         if name == "freetoken":
             os.environ["LOADPROOF_SHARED_MAPPINGS_HOLD_WEIGHTS"] = "1"
-        if name != "transformers.modeling_utils" or not (spec := importlib.machinery.PathFinder.find_spec(name, path)):
+        spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name in ONCE_LOADED else None
+        if not spec or not spec.loader:
             return None
-        spec.loader = TransformersLoader(name, str(spec.origin))
-        return spec
+        load = spec.loader.exec_module
 
+        def load_and_change(module: ModuleType) -> None:
+            load(module)
+            ONCE_LOADED[name](module)
 
-class TransformersLoader(importlib.machinery.SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        import loadproof_integers
-
-        loadproof_integers.start_with_a_model_of(module.PreTrainedModel)
+        spec.loader.exec_module = load_and_change
+        return cast(importlib.machinery.ModuleSpec, spec)
 
 
 def run_the_one_that_this_hides() -> None:
