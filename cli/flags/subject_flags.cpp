@@ -3,8 +3,9 @@
 #include "cli/installed_engine.hpp"
 #include "core/text.hpp"
 #include "laws/judged_laws.hpp"
-#include "laws/observed.hpp"
+#include "laws/launch_laws.hpp"
 #include "laws/quantity_laws.hpp"
+#include "rehearse/judges.hpp"
 #include "rehearse/rehearsed_subject.hpp"
 #include "remote/libcurl.hpp"
 #include "report/secrets.hpp"
@@ -17,7 +18,7 @@
 namespace loadproof::cli {
 namespace {
 
-constexpr std::chrono::seconds time_to_judge{30};
+using subjects::Judge;
 
 // Braces mean other things in a script, so only a plain argument is looked at, and it is never refused.
 void note_unknown_placeholders(std::string_view word) {
@@ -60,7 +61,7 @@ void SubjectFlags::declare_planted(Flags& flags) {
 void SubjectFlags::declare(Flags& flags) {
     declare_planted(flags);
     flags.text("--judge", "PROGRAM", judge_,
-               "Hold our rules to the real engine: llama-server, llama_cpp_judge or adapters/vllm/judge");
+               "Hold our rules to the real engine: llama-server, llama_cpp_judge, vllm, adapters/vllm/judge or ft");
     flags.text("--record", "DIR", record_, "Keep each judged launch there as a case, with what the engine did");
     flags.toggle("--all-laws", wants_all_laws_, "Every law that applies to the subject, and not only its usual ones");
     flags.trailing_command(command_);
@@ -71,23 +72,43 @@ void SubjectFlags::declare(Flags& flags) {
     flags.add(
         {"--tolerance", "MARGIN", "For an estimator that rounds: 1%, 4KiB, or over=1%,under=0", take_tolerance, true});
     flags.number("--refusal-exit", refusal_exit_, {1, 255}, "The exit code by which it refuses (default 3)");
-    flags.seconds("--timeout", timeout_, "How long one answer may take (default 10; 120 to rehearse)");
+    flags.seconds("--timeout", timeout_,
+                  "How long one answer may take (default 10; 120 to rehearse, or 900 with torch)");
     flags.toggle("--lasting", is_lasting_, "The command is one lasting process that speaks JSON lines");
     flags.toggle("--rehearse", rehearses_,
                  "The command is an engine: run it on virtual GPUs, and see that it finishes");
     flags.toggle("--strict", is_strict_, "Hold device_bytes and fits to the peak of the installed engine's rehearsal");
 }
 
+std::optional<Judge> SubjectFlags::judge_of_launches() const {
+    const std::filesystem::path program = std::filesystem::path(judge_).filename();
+    if (program == "ft") return Judge::freetoken;
+    if (program == "vllm") return Judge::vllm_serve;
+    if (judge_.contains("llama-server")) return Judge::llama_server;
+    return terms_.engine() == "vllm" && !judge_.empty() ? std::optional(Judge::vllm_on_meta) : std::nullopt;
+}
+
+bool SubjectFlags::rehearses_torch() const {
+    if (rehearses_ && command_) return rehearse::serves_with_torch(*command_);
+    return judge_of_launches() == Judge::freetoken || judge_of_launches() == Judge::vllm_serve;
+}
+
+// Torch's engines compile their kernels the first time that they meet a shape.
+std::chrono::milliseconds SubjectFlags::time_to_rehearse() const {
+    if (rehearses_torch()) return timeout_.value_or(std::chrono::seconds(900));
+    return timeout_.value_or(std::chrono::seconds(rehearses_ ? 120 : 30));
+}
+
 subjects::Invocation SubjectFlags::invocation() const {
     subjects::Invocation invocation{.command = command_.value_or(std::vector<std::string>())};
-    invocation.timeout = timeout_.value_or(rehearses_ ? std::chrono::seconds(120) : invocation.timeout);
+    invocation.timeout = rehearses_ ? time_to_rehearse() : timeout_.value_or(invocation.timeout);
     if (refusal_exit_) invocation.refusal_exit = static_cast<int>(*refusal_exit_);
     return invocation;
 }
 
 std::chrono::milliseconds SubjectFlags::patience() const {
     const std::chrono::milliseconds own = runner::Isolation().patience;
-    if (judges_launches()) return own + timeout_.value_or(time_to_judge) + std::chrono::minutes(3);
+    if (judges_launches()) return own + time_to_rehearse() + std::chrono::minutes(3);
     if (is_strict_) return own + rehearse::Limits().time + (3 * invocation().time_to_start());
     return asks_another_process() ? own + (3 * invocation().time_to_start()) : timeout_.value_or(own);
 }
@@ -97,7 +118,8 @@ std::expected<void, Stop> SubjectFlags::check_usage() const {
     if (command_ && terms_.engine() && !engine_named(*terms_.engine())->needs_cuda)
         return usage_error("another estimator's cache and fit are held to llama.cpp or vllm");
     if (!command_) {
-        if (!terms_.is_any_given() && !is_lasting_ && !runs_an_engine() && !refusal_exit_ && tolerance_words_.empty())
+        if (!terms_.is_any_given() && !is_lasting_ && !rehearses_ && !is_strict_ && !refusal_exit_ &&
+            tolerance_words_.empty())
             return {};
         return usage_error("these flags describe another estimator: give its command after --, as in -- ./estimate {}");
     }
@@ -113,13 +135,15 @@ std::expected<void, Stop> SubjectFlags::check_usage() const {
 }
 
 std::expected<std::vector<laws::Law>, Stop> SubjectFlags::laws_of_the_judge() const {
-    const EngineEntry& engine = *engine_named(terms_.engine().value_or("llama.cpp"));
-    if (!engine.needs_cuda) return usage_error(fmt::format("{} has no judge", engine.name));
-    if (!judges_launches()) return laws::judged_laws(laws::start_judge(judge_));
+    const std::optional<Judge> judge = judge_of_launches();
+    const std::string_view engine = judge ? engine_judged_by(*judge) : "llama.cpp";
+    if (terms_.engine() && terms_.engine() != engine)
+        return usage_error(fmt::format("{} is no judge of {}", excerpt(judge_), *terms_.engine()));
+    if (!judge) return laws::judged_laws(laws::start_judge(judge_));
     const auto record = [folder = record_](const cases::Case& example, const cases::Observation& observed,
-                                           std::string judge) {
+                                           std::string name_of_the_judge) {
         const std::string text =
-            cases::case_file_text({.judged_by = std::move(judge),
+            cases::case_file_text({.judged_by = std::move(name_of_the_judge),
                                    .observed = observed,
                                    .example = example,
                                    .expected = cases::true_answer(example, cases::render(example))});
@@ -128,10 +152,11 @@ std::expected<std::vector<laws::Law>, Stop> SubjectFlags::laws_of_the_judge() co
         runner::replace_whole_file(fmt::format("{}/{}-{:016x}.json", folder, name, std::hash<std::string>()(text)),
                                    text);
     };
-    const rehearse::Limits limits{timeout_.value_or(time_to_judge), TRY(usual_ram_limit())};
-    return laws::launch_laws(
-        engine, engine.name == "vllm" ? laws::observe_through(judge_) : rehearse::observe_by_rehearsal(judge_, limits),
-        record_.empty() ? laws::Record() : record);
+    const rehearse::Limits limits{time_to_rehearse(), TRY(usual_ram_limit())};
+    return laws::launch_laws(*judge,
+                             judge == Judge::vllm_on_meta ? laws::observe_through(judge_)
+                                                          : rehearse::observe_by_rehearsal(*judge, judge_, limits),
+                             record_.empty() ? laws::Record() : record);
 }
 
 std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup(const cases::CaseFile* stored) {
@@ -164,6 +189,7 @@ std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup_of_command(const ca
     }
     TermsFlags flags = terms_;
     if (rehearses_) flags.ask_for_a_rehearsal();
+    if (rehearses_torch()) flags.unless_one_is_named_take("vllm");
     if (stored != nullptr) flags.fill_in_from(stored->example, stored->law);
     Setup setup{.subject = {.can = TRY(flags.capabilities(adapter_ ? &adapter_->hello : nullptr)),
                             .ask = adapter_ ? adapter_->ask : subjects::ask_command(invocation())}};
@@ -219,7 +245,8 @@ std::vector<std::string> SubjectFlags::own_files() const {
 std::string SubjectFlags::replay_words() const {
     std::string words = planted_.empty() ? terms_.replay_words(wants_all_laws_) : " --planted " + planted_;
     if (!judge_.empty())
-        words += fmt::format(" --engine {} --judge {}", terms_.engine().value_or("llama.cpp"), shell_word(judge_));
+        words += fmt::format(" --engine {} --judge {}",
+                             engine_judged_by(judge_of_launches().value_or(Judge::llama_server)), shell_word(judge_));
     for (const std::string& margin : tolerance_words_) words += " --tolerance " + shell_word(margin);
     if (refusal_exit_) words += fmt::format(" --refusal-exit {}", *refusal_exit_);
     if (timeout_) words += fmt::format(" --timeout {}", std::chrono::duration<double>(*timeout_).count());

@@ -7,6 +7,7 @@
 #include "case_file/case_file.hpp"
 #include "cli/flags/terms_flags.hpp"
 #include "runner/property.hpp"
+#include "subjects/deployment.hpp"
 #include "subjects/other_process.hpp"
 
 namespace loadproof::cli {
@@ -30,10 +31,8 @@ public:
     [[nodiscard]] const subjects::Parts& parts() const { return parts_; }
     [[nodiscard]] bool is_outside() const { return command_.has_value(); }
     [[nodiscard]] bool asks_another_process() const { return is_outside() || !judge_.empty(); }
-    [[nodiscard]] bool runs_an_engine() const { return rehearses_ || is_strict_; }
-    [[nodiscard]] bool judges_launches() const {
-        return terms_.engine() == "vllm" ? !judge_.empty() : judge_.contains("llama-server");
-    }
+    [[nodiscard]] bool runs_an_engine() const { return rehearses_ || is_strict_ || rehearses_torch(); }
+    [[nodiscard]] bool judges_launches() const { return judge_of_launches().has_value(); }
     [[nodiscard]] bool names_an_engine() const { return terms_.engine().has_value(); }
 
     // How long a worker may take over one case.
@@ -51,6 +50,9 @@ public:
     [[nodiscard]] std::string replay_words() const;
 
 private:
+    [[nodiscard]] std::optional<subjects::Judge> judge_of_launches() const;
+    [[nodiscard]] bool rehearses_torch() const;
+    [[nodiscard]] std::chrono::milliseconds time_to_rehearse() const;
     [[nodiscard]] std::expected<std::vector<laws::Law>, Stop> laws_of_the_judge() const;
     [[nodiscard]] std::expected<Setup, Stop> setup_of_command(const cases::CaseFile* stored);
     [[nodiscard]] subjects::Invocation invocation() const;

@@ -24,6 +24,7 @@ public:
     }
 
     [[nodiscard]] bool names_a_quantity() const { return quantity_ != nullptr; }
+    void unless_one_is_named_take(const char* engine) { engine_ = engine_.value_or(engine); }
     void ask_for_a_rehearsal() { quantity_ = &subjects::rehearsal; }
 
     // What a stored case says, for whatever the flags do not.

@@ -51,11 +51,24 @@ void read_vllms_figures(std::optional<VllmFigures>& figures, std::string_view li
     if (!figures) return;
     if (const auto peak = gibibytes_after("torch peak memory increase: ", line)) figures->activations = peak;
     if (const auto cache = gibibytes_after("Available KV cache memory: ", line)) figures->cache = cache;
+    // Newer releases size it again once they have warmed up.
+    if (line.contains("Extended KV cache to ")) figures->cache = gibibytes_after(" blocks (", line);
     constexpr std::string_view lead = "GPU KV cache size: ";
     if (const std::size_t at = line.find(lead); at != std::string_view::npos) {
         std::string digits(line.substr(at + lead.size(), line.find(" tokens", at) - at - lead.size()));
         std::erase(digits, ',');
         figures->tokens = parse_digits(digits);
+    }
+}
+
+void read_cpu_layers(std::vector<std::uint64_t>& layers, std::string_view line) {
+    constexpr std::string_view lead = "MoE layers for CPU decode ([";
+    const std::size_t at = line.find(lead);
+    if (at == std::string_view::npos) return;
+    layers.clear();
+    const std::string_view rest = line.substr(at + lead.size());
+    for (const std::string_view word : split(rest.substr(0, rest.find(']')), ',')) {
+        if (const auto layer = parse_digits(trimmed(word))) layers.push_back(*layer);
     }
 }
 
@@ -110,6 +123,7 @@ void EngineOutput::take_line(std::string_view line) {
     if (words_.undefined_call.empty() && is_cudas(undefined)) words_.undefined_call = undefined;
 
     read_vllms_figures(words_.vllm, line);
+    read_cpu_layers(words_.cpu_layers, line);
     if (words_.shortage.empty()) words_.shortage = shortage_in(hidden);
 
     // An engine may try several placements, and a draft has fewer layers than its model.

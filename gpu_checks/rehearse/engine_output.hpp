@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/bytes.hpp"
 #include "report/secrets.hpp"
@@ -28,6 +29,7 @@ struct EngineWords {
     std::string undefined_call;      // One of CUDA's, where the loader said that it found none.
     std::optional<Offload> offload;  // As llama.cpp and ollama log it.
     std::optional<VllmFigures> vllm;
+    std::vector<std::uint64_t> cpu_layers;  // Those of its layers of experts that FreeToken has chosen not to pin.
     std::string shortage;  // The line in which vLLM gave up for want of memory, before it had asked for that.
 };
 

@@ -109,13 +109,18 @@ bool serves(const std::vector<std::string>& command, std::string_view programs) 
     });
 }
 
+bool is_freetoken(const std::vector<std::string>& command) { return serves(command, "ft freetoken"); }
+
 }  // namespace
 
+bool serves_with_torch(const std::vector<std::string>& command) {
+    return is_freetoken(command) || serves(command, "vllm vllm.entrypoints.cli.main") ||
+           std::ranges::count(command, "vllm.entrypoints.openai.api_server") > 0;
+}
+
 std::unique_ptr<Server> as_an_openai_server(subjects::Program& program) {
-    if (serves(program.command, "ft freetoken")) return std::make_unique<FreeToken>(program);
-    const bool is_its_module = std::ranges::count(program.command, "vllm.entrypoints.openai.api_server") > 0;
-    if (!is_its_module && !serves(program.command, "vllm vllm.entrypoints.cli.main")) return nullptr;
-    return std::make_unique<Vllm>(program);
+    if (is_freetoken(program.command)) return std::make_unique<FreeToken>(program);
+    return serves_with_torch(program.command) ? std::make_unique<Vllm>(program) : nullptr;
 }
 
 }  // namespace loadproof::rehearse

@@ -98,6 +98,8 @@ std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Job& la
     if (const auto& offload = ending.said.offload; offload && offload->gpu_layers < offload->layers)
         reason += fmt::format(", with {} of its {} layers on the CPU", offload->layers - offload->gpu_layers,
                               offload->layers);
+    if (!ending.said.cpu_layers.empty())
+        reason += fmt::format(", with the experts of {} on the CPU", counted(ending.said.cpu_layers.size(), "layer"));
     if (is_any([](const ledger::Account& account) { return account.peak > account.peak_charged; }))
         reason += ", with some of its managed memory on the host";
     return {fits, reason};

@@ -35,6 +35,9 @@ void show_an_image(Filling& filling, const std::function<void(const std::string&
 [[nodiscard]] std::unique_ptr<Server> as_llama_server(subjects::Program& program);
 [[nodiscard]] std::unique_ptr<Server> as_an_openai_server(subjects::Program& program);
 
+// Whether it is `vllm serve` or `ft serve`.
+[[nodiscard]] bool serves_with_torch(const std::vector<std::string>& command);
+
 // It gets a home and a store of its own in `scratch`, with the twin as its one model. The error is the user's.
 [[nodiscard]] std::expected<std::unique_ptr<Server>, std::string> as_ollama(subjects::Program& program,
                                                                             const std::optional<Twin>& twin,

@@ -49,8 +49,9 @@ struct Body {
     std::uint64_t vocabulary = 32;
     bool is_tied = false;
     bool has_tokenizer = false;
-    bool has_mtp = false;         // In safetensors. A GGUF's MTP blocks are its tail.
-    Quantisation quantisation{};  // These are of safetensors too.
+    bool states_rope_base = false;  // In a GGUF. llama.cpp has a default for it, and other engines have none.
+    bool has_mtp = false;           // In safetensors. A GGUF's MTP blocks are its tail.
+    Quantisation quantisation{};    // These are of safetensors too.
     std::uint64_t group_size = 128;
     Precision precision{};
     RopeScaling rope{};

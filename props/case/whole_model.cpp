@@ -55,7 +55,8 @@ void fit_container(GgufModel& model, Decoder& decoder) {
     body = {.feed_forward = body.feed_forward,
             .vocabulary = std::max(body.vocabulary, outline.least_vocabulary),
             .is_tied = body.is_tied,
-            .has_tokenizer = body.has_tokenizer};
+            .has_tokenizer = body.has_tokenizer,
+            .states_rope_base = body.states_rope_base};
     if (outline.has(judged_only)) fit_to_fixed_parts(decoder, outline);
 
     Geometry& geometry = model.geometry;

@@ -71,15 +71,13 @@ constexpr auto names_for(DamageKind /*tag*/) {
 }
 
 template <class Enum>
-    requires requires { names_for(Enum{}); }
-constexpr std::string_view name_of(Enum value) {
-    return names_for(value).at(std::to_underlying(value));
-}
+requires requires { names_for(Enum{}); }
+constexpr std::string_view name_of(Enum value) { return names_for(value).at(std::to_underlying(value)); }
 
 template <class Struct, class Member>
 struct Field {
     const char* name;
-    Member Struct::* member;
+    Member Struct::*member;
     bool is_required = false;
 };
 
@@ -124,8 +122,8 @@ LOADPROOF_FIELDS(ListedFile, REQUIRED(path), OPTIONAL(kind), OPTIONAL(size), OPT
                  OPTIONAL(text), OPTIONAL(keys), OPTIONAL(tensors))
 LOADPROOF_FIELDS(Manifest, OPTIONAL(format), OPTIONAL(model), REQUIRED(files))
 LOADPROOF_FIELDS(Body, OPTIONAL(model_type), OPTIONAL(feed_forward), OPTIONAL(vocabulary), OPTIONAL(is_tied),
-                 OPTIONAL(has_tokenizer), OPTIONAL(has_mtp), OPTIONAL(quantisation), OPTIONAL(group_size),
-                 OPTIONAL(precision), OPTIONAL(rope), OPTIONAL(has_attention_bias))
+                 OPTIONAL(has_tokenizer), OPTIONAL(states_rope_base), OPTIONAL(has_mtp), OPTIONAL(quantisation),
+                 OPTIONAL(group_size), OPTIONAL(precision), OPTIONAL(rope), OPTIONAL(has_attention_bias))
 LOADPROOF_FIELDS(Block, OPTIONAL(mixer), OPTIONAL(kv_heads))
 LOADPROOF_FIELDS(Decoder, REQUIRED(architecture), OPTIONAL(heads), OPTIONAL(head_size), OPTIONAL(key_length),
                  OPTIONAL(value_length), OPTIONAL(sliding_length), OPTIONAL(window), OPTIONAL(period),
@@ -158,7 +156,9 @@ LOADPROOF_FIELDS(CaseFile, OPTIONAL(about), OPTIONAL(law), OPTIONAL(failure), OP
 #undef REQUIRED
 
 template <class T>
-concept Described = requires(const T* tag) { fields_for(tag); };
+concept Described = requires(const T* tag) {
+    fields_for(tag);
+};
 
 template <Described T, class Visit>
 void for_each_field(const Visit& visit) {

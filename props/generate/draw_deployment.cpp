@@ -144,7 +144,18 @@ private:
             add("--kv-cache-memory-bytes", (std::uint64_t{1} << 20U) * (127 + draw_->up_to(12'000)));
     }
 
+    // The budget is some part of the banks, and a little of it is left over.
+    void add_judged_banks() {
+        deployment_.machine = {"--gpu=rtx4090", "--host-memory=8TiB"};
+        add("--experts", "host");
+        add("--layout", "compact");
+        if (draw_->one_in(3)) return;
+        const auto banks = static_cast<std::uint64_t>(true_banks(*example_).payload_bytes);
+        add("--pin-budget", banks / 64 * draw_->between(24, 72));
+    }
+
     void add_banks() {
+        if (is_judged_) return add_judged_banks();
         add_machine(1, false, std::uint64_t{3} << 30U);
         if (draw_->one_in(10)) deployment_.machine = {"--device=none", "--host-memory=24GiB"};
         if (!draw_->one_in(6)) add_context_and_cache({"q8_0", "q4_0", "bf16"});

@@ -60,6 +60,24 @@ void draw_served_safetensors(Draw& draw, const Recipe& recipe, Decoder& decoder,
         body.precision = static_cast<Precision>(draw.below(3));
 }
 
+// A loader really fills its banks, so they are small. As in published mixes, some layers have a wider type.
+void draw_served_banks(Draw& draw, Case& example) {
+    const std::uint64_t experts = draw.one_of<std::uint64_t>({8, 16, 12});
+    const std::uint64_t width = draw.one_of<std::uint64_t>({256, 512, 768});
+    auto* gguf = std::get_if<GgufModel>(&example.model);
+    if (gguf == nullptr) {
+        std::optional<StoredExperts>& stored = std::get<SafetensorsModel>(example.model).experts;
+        if (stored) std::tie(stored->experts, stored->intermediate) = std::pair(experts, width);
+        return;
+    }
+    std::tie(gguf->geometry.experts, gguf->geometry.intermediate) = std::pair(experts, width);
+    const bool is_mixed = draw.one_in(2);
+    for (Layer& layer : gguf->geometry.layers) {
+        if (is_mixed && !layer.is_dense() && draw.one_in(2))
+            layer.down = draw.one_of<std::string_view>({"Q6_K", "Q8_0"});
+    }
+}
+
 }  // namespace
 
 void make_servable(Draw& draw, const Recipe& recipe, Case& example) {
@@ -78,11 +96,15 @@ void make_servable(Draw& draw, const Recipe& recipe, Case& example) {
     Body& body = *decoder.body;
     body.feed_forward = decoder.embedding() * draw.between(2, 4);
     // A tokenizer takes its time to be written and read.
-    body.has_tokenizer = recipe.is_rehearsed && example.gguf() != nullptr;
+    body.has_tokenizer = recipe.is_rehearsed && (example.gguf() != nullptr || recipe.has_banks);
     body.vocabulary = body.has_tokenizer ? draw.one_of<std::uint64_t>({4096, 4096, 32'000})
                                          : draw.one_of<std::uint64_t>({32'000, 32'064, 128'256, 151'669, 262'208});
-    if (auto* gguf = std::get_if<GgufModel>(&example.model)) return draw_served_gguf(draw, decoder, gguf->geometry);
-    draw_served_safetensors(draw, recipe, decoder, std::get<SafetensorsModel>(example.model));
+    if (auto* gguf = std::get_if<GgufModel>(&example.model)) {
+        draw_served_gguf(draw, decoder, gguf->geometry);
+    } else {
+        draw_served_safetensors(draw, recipe, decoder, std::get<SafetensorsModel>(example.model));
+    }
+    if (recipe.has_banks) draw_served_banks(draw, example);
 }
 
 }  // namespace loadproof::cases

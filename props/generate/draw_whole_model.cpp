@@ -119,8 +119,8 @@ private:
         const Outline& outline = *outline_of(wish.architecture);
         wish.heads = draw_->one_of<std::uint64_t>({16, 32, 48, 64});
         wish.head_size = outline.has(never_attends) ? 32 : draw_->one_of<std::uint64_t>({128, 128, 128, 64});
-        wish.blocks =
-            1 + draw_->up_to(recipe_->is_rehearsed && is_gguf_ ? 47 : 7) + (outline.has(shares_past_20) ? 19 : 0);
+        const bool is_deep = recipe_->is_rehearsed && is_gguf_ && !recipe_->has_banks;
+        wish.blocks = 1 + draw_->up_to(is_deep ? 47 : 7) + (outline.has(shares_past_20) ? 19 : 0);
     }
 
     // The judge is also asked about keys that llama.cpp ignores. No converter writes those.
@@ -140,6 +140,7 @@ private:
         const std::uint64_t embedding = example_.decoder->embedding();
         body.feed_forward = parameters_ ? in_whole_blocks(3 * embedding) : 32 * draw_->up_to(16);
         body.has_tokenizer = recipe_->is_rehearsed || draw_->wants(Feature::tokenizer, 8);
+        body.states_rope_base = recipe_->is_rehearsed && is_gguf_;
         body.vocabulary = parameters_ ? std::min<std::uint64_t>(4 * embedding, 65'536) : 16 * (1 + draw_->up_to(64));
         // Gemma's is 262,144, so that a small model is mostly its embeddings.
         if (recipe_->serving && parameters_ && !body.has_tokenizer && draw_->one_in(3))

@@ -5,11 +5,7 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include "case/whole_model.hpp"
-#include "core/text.hpp"
 #include "laws/compare.hpp"
-#include "render/write_image.hpp"
-#include "subjects/child.hpp"
 
 namespace loadproof::laws {
 namespace {
@@ -24,14 +20,6 @@ Numbers figure_in(const Observation& observed, std::string_view name) {
 
 Outcome is_within(std::string_view what, std::uint64_t bound, std::uint64_t taken) {
     return taken <= bound ? Outcome() : compare_count(fmt::format("{}_bytes", what), taken, bound);
-}
-
-// What the plan allocates in each of its pools.
-Numbers planned_bytes_of(const Plan& plan) {
-    Numbers sums(plan.pools.size());
-    for (const Charge& each : plan.allocations)
-        sums[static_cast<std::size_t>(&plan.pool_for(each.place) - plan.pools.data())] += each.bytes.count();
-    return sums;
 }
 
 // Each exact allocation must be there to the byte, and what is left must be within its bound.
@@ -56,7 +44,7 @@ Outcome gpu_is_as_planned(const Observation& observed, const Plan& plan, std::si
                      figure_in(observed, "peak_bytes").at(gpu));
 }
 
-Outcome agrees_with_a_rehearsal(const Observation& observed, const Result<Deployed>& planned) {
+Outcome agrees_with_llama_server(const Observation& observed, const Result<Deployed>& planned) {
     const Deployed deployed = TRY(answered(planned));
     const bool has_bounds = deployed.json().at("unproven").is_null();
     if (!observed.rejection.empty())
@@ -99,97 +87,82 @@ Outcome agrees_with_vllm(const Observation& observed, const Result<Deployed>& de
                   : fail(Fault::false_admission, "vLLM does not start: {}", observed.rejection);
 }
 
-// A refusal has no command to rehearse, and the CPU would really compute what is left to it.
-bool can_be_rehearsed(const Case& example) {
-    // llama.cpp's graphs assume what published models have: each kind of layer, and compressed queries beside MTP.
-    const std::optional<cases::Decoder>& it = example.decoder;
-    if (it && it->blocks.size() - it->tail < std::max<std::uint64_t>(it->period.value_or(0), 4)) return false;
-    if (it && it->mla && it->tail > 0 && cases::Widths::of(example).query_rank == 0) return false;
-    const Parts reference;
-    const Result<Deployed> deployed = Deployer(reference, example).plan(*example.deployment);
-    if (!deployed) return false;
-    const std::vector<std::string>& open = deployed->plan.open_questions;
-    Tally of_the_cpu;
-    for (const Charge& each : deployed->plan.allocations) {
-        if (each.place.memory != Memory::device && each.purpose <= Purpose::cache) of_the_cpu += each.bytes;
-    }
-    const bool is_all_on_gpus =
-        parse_digits(value_of("-ngl", deployed->flags).value()) > deployed->estimate->model->blocks().size();
-    return (open.empty() || contains_any(open.front(), "architecture projector")) &&
-           (is_all_on_gpus || of_the_cpu.bytes() < 2_GiB);
+Outcome is_between(std::string_view what, std::uint64_t low, std::uint64_t high, std::uint64_t seen) {
+    return compare_count(what, seen, std::clamp(seen, low, std::max(low, high)));
 }
 
-// Where vLLM's own default would not start, the plan has one that does. That is the launch to judge.
-cases::Deployment as_judged(const cases::Deployment& asked, const Result<Deployed>& deployed) {
-    if (!deployed) return asked;
-    if (asked.engine != "vllm") return deployed->spelt_out();
-    return with_flags(asked, "--max-num-seqs=" + value_of("--max-num-seqs", deployed->flags).value());
+// vLLM logs hundredths of a GiB, and counts the weights as torch has rounded them up.
+Outcome agrees_with_vllm_serve(const Observation& observed, const Result<Deployed>& planned) {
+    const Deployed deployed = TRY(answered(planned));
+    const Verdict verdict = deployed.plan.verdict;
+    if (!observed.rejection.empty())
+        return verdict == Verdict::fits ? fail(Fault::false_admission, "{}", observed.rejection) : Outcome();
+    if (verdict == Verdict::does_not_fit) return fail(Fault::false_denial, "vLLM serves it");
+
+    constexpr std::uint64_t printed = (11_MiB).count();
+    const nlohmann::json ours = deployed.json().at("vllm");
+    const std::uint64_t weights = ours.at("stage_weight_bytes").at(0);
+    TRY(is_between("weight_bytes", weights - std::min(weights, printed), weights + (weights / 100) + (8 * printed),
+                   figure_in(observed, "weight_bytes").at(0)));
+    const nlohmann::json& activations = ours.at("allowances").at(0);
+    const std::uint64_t low = activations.at("low_bytes");
+    TRY(is_between("activation_bytes", low - std::min(low, printed), activations.at("high_bytes"),
+                   figure_in(observed, "activation_bytes").at(0)));
+    return is_between("tokens", ours.at("tokens"), ours.at("tokens_at_most"), figure_in(observed, "tokens").at(0));
+}
+
+// FreeToken takes each layer to be of the mean size, so where they are unlike it may leave others unpinned than we do.
+// Its banks are held to the plan's even then, and so is the plan to its budget.
+Outcome agrees_with_freetoken(const Observation& observed, const Result<Deployed>& planned) {
+    const Deployed deployed = TRY(answered(planned));
+    const HostBanks& banks = deployed.host_banks.value();
+    std::map<std::uint64_t, Numbers> layers;
+    for (const Charge& each : deployed.plan.allocations) {
+        if (!each.name.starts_with("blk.")) continue;
+        const Bytes pages = round_up(each.bytes, deployed.machine.host.page).bytes().value();
+        layers[std::stoull(each.name.substr(4))].push_back(pages.count());
+    }
+
+    // FreeToken numbers only the layers that have experts.
+    const Numbers unpinned = figure_in(observed, "pageable_layers");
+    Numbers pageable;
+    Numbers registered;
+    for (std::uint64_t number = 0; const auto& [block, sizes] : layers) {
+        const bool is_pinned = std::ranges::count(unpinned, number++) == 0;
+        if (is_pinned) registered.insert(registered.end(), sizes.begin(), sizes.end());
+        if (!is_pinned) pageable.push_back(block);
+    }
+    std::ranges::sort(registered);
+    const Numbers seen = figure_in(observed, "registered_bytes");
+    TRY(compare_count("registrations", seen.size(), registered.size()));
+    for (std::size_t at = 0; at < seen.size(); ++at) TRY(compare_count("a bank's bytes", seen[at], registered[at]));
+
+    if (pageable == banks.pageable_layers) {
+        TRY(compare_count("registrations", seen.size(), banks.registrations));
+        return compare_count("pinned_bytes", std::reduce(seen.begin(), seen.end()), banks.pinned_bytes.count());
+    }
+    const auto is_unlike = [&layers](const auto& layer) { return layer.second != layers.begin()->second; };
+    const std::optional<Bytes> budget = deployed.plan.pool_for(pinned_memory).room.bytes;
+    if (std::ranges::any_of(layers, is_unlike) && banks.pinned_bytes <= budget) return {};
+    return fail(Fault::violation, "FreeToken leaves layers [{}] unpinned, and the plan [{}]", fmt::join(pageable, ", "),
+                fmt::join(banks.pageable_layers, ", "));
 }
 
 }  // namespace
 
+Numbers planned_bytes_of(const Plan& plan) {
+    Numbers sums(plan.pools.size());
+    for (const Charge& each : plan.allocations)
+        sums[static_cast<std::size_t>(&plan.pool_for(each.place) - plan.pools.data())] += each.bytes.count();
+    return sums;
+}
+
 Outcome agrees_with(const Observation& observed, const cases::Deployment& deployment,
                     const Result<Deployed>& deployed) {
-    return deployment.engine == "vllm" ? agrees_with_vllm(observed, deployed)
-                                       : agrees_with_a_rehearsal(observed, deployed);
-}
-
-std::vector<Law> launch_laws(const EngineEntry& engine, const Observe& observe, const Record& record) {
-    Law law{.statement = "what is exact is what the real engine takes, and it takes no more than a bound",
-            .recipe = deployments_on(engine),
-            .asks_a_judge = true,
-            .engine = engine.name,
-            .group = as_a_prefix(engine.name)};
-    law.recipe.is_rehearsed = true;
-    law.recipe.size = Recipe::Size::writable;
-    if (law.recipe.model_types.empty()) law.recipe.can_be_served = can_be_rehearsed;
-    law.check = [observe, record](const Subject& subject, Case example) -> Outcome {
-        Deployer deployer(subject.parts.value(), example);
-        example.deployment = as_judged(*example.deployment, deployer.plan(*example.deployment));
-        const Result<Deployed> deployed = deployer.plan(*example.deployment);
-        const ScratchFolder folder;
-        cases::write_image(deployer.trial().image(), folder.path());
-        Observation observed =
-            TRY(observe(*example.deployment, deployed, folder.path() / deployer.trial().image().folder));
-        TRY(agrees_with(observed, *example.deployment, deployed));
-        if (!record || !deployed) return {};
-        if (deployed->json().value("unproven", nlohmann::json()).is_null())
-            observed.figures.push_back({"planned_bytes", planned_bytes_of(deployed->plan)});
-        const nlohmann::json named = deployed->json().at("engine");
-        record(example, observed,
-               fmt::format("{} {}", named.at("name").get<std::string>(), named.at("version").get<std::string>()));
-        return {};
-    };
-    std::vector<Law> laws;
-    for (const KnownArchitecture& known : engine.make()->architectures()) {
-        law.recipe.architecture = law.recipe.model_types.empty() ? known.name : known.model_types.front();
-        law.name = fmt::format("{}.launch.{}", law.group, law.recipe.architecture);
-        laws.push_back(law);
-    }
-    return laws;
-}
-
-Observe observe_through(const std::string& program) {
-    // A forked worker starts its own at its first question.
-    const auto child = std::make_shared<std::unique_ptr<Child>>();
-    return [program, child](const cases::Deployment& deployment, const Result<Deployed>& /*deployed*/,
-                            const std::filesystem::path& folder) -> std::expected<Observation, Failure> {
-        if (*child && !(*child)->is_ours()) std::ignore = child->release();
-        if (!*child) *child = std::make_unique<Child>(std::vector{program}, Child::Input::lines);
-        (*child)->send(
-            nlohmann::json{{"path", folder}, {"flags", deployment.flags}, {"machine", deployment.machine}}.dump());
-        nlohmann::json reply;
-        const auto ended = (*child)->wait(std::chrono::minutes(3), [&reply](std::string_view line) {
-            reply = nlohmann::json::parse(line, nullptr, false);
-            return reply.is_object() && reply.contains("figures");
-        });
-        if (!ended || (*child)->has_stopped())
-            return fail(Fault::no_answer, "{} gave no answer{}", program, std::exchange(*child, nullptr)->last_words());
-        Observation observed{.rejection = reply.value("rejection", "")};
-        for (const auto& [name, values] : reply["figures"].items())
-            observed.figures.push_back({name, values.get<Numbers>()});
-        return observed;
-    };
+    if (deployment.engine == "banks") return agrees_with_freetoken(observed, deployed);
+    if (deployment.engine != "vllm") return agrees_with_llama_server(observed, deployed);
+    const bool was_rehearsed = !figure_in(observed, "peak_bytes").empty();
+    return was_rehearsed ? agrees_with_vllm_serve(observed, deployed) : agrees_with_vllm(observed, deployed);
 }
 
 }  // namespace loadproof::laws

@@ -39,6 +39,14 @@ Bytes Deployed::bytes_for(Purpose purpose) const {
     return sum.bytes().value();
 }
 
+std::size_t gpus_in(const Plan& plan) {
+    std::size_t gpus = 0;
+    for (const Charge& each : plan.allocations) {
+        if (each.place.memory == Memory::device) gpus = std::max<std::size_t>(gpus, each.place.device + 1);
+    }
+    return gpus;
+}
+
 Result<Deployed> Deployer::plan(const cases::Deployment& deployment, Surroundings surroundings) {
     return parts_->deploy ? parts_->deploy(*this, deployment, surroundings) : reference_plan(deployment, surroundings);
 }

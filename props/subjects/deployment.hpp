@@ -25,6 +25,8 @@ struct Deployed : EnginePlan {
     [[nodiscard]] Bytes bytes_for(Purpose purpose) const;
 };
 
+[[nodiscard]] std::size_t gpus_in(const Plan& plan);
+
 // What no flag states of a machine.
 using Surroundings = void (*)(Machine&);
 
@@ -52,6 +54,14 @@ private:
 
 // That of the last of these flags, be it after an equals sign or the next word.
 [[nodiscard]] std::optional<std::string> value_of(std::string_view names, const Words& words);
+
+// A real engine that is given whole launches. All but vLLM on torch's meta device are rehearsed.
+enum class Judge : std::uint8_t { llama_server, vllm_on_meta, vllm_serve, freetoken };
+
+[[nodiscard]] constexpr std::string_view engine_judged_by(Judge judge) {
+    if (judge == Judge::freetoken) return "banks";
+    return judge == Judge::llama_server ? "llama.cpp" : "vllm";
+}
 
 // Asks the real engine about a deployment, whose files lie in that folder. The plan may be a refusal.
 using Observe = std::function<std::expected<cases::Observation, Failure>(

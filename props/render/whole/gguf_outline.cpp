@@ -55,6 +55,8 @@ void write_whole_keys(GgufWriter& writer, const Case& example) {
         const std::string key = row.name.starts_with('/') ? std::string(row.name.substr(1)) : joined(prefix, row.name);
         write_key(writer, key, row, example, variables.of(row));
     }
+    if (decoder.body->states_rope_base)
+        writer.number(prefix + "rope.freq_base", GgufWriter::f32, std::bit_cast<std::uint32_t>(10'000.0F));
     if (decoder.body->has_tokenizer) return write_tokenizer_keys(writer, decoder.body->vocabulary);
     writer.text("tokenizer.ggml.model", "none");
 }

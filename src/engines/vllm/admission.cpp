@@ -33,11 +33,13 @@ Result<Gpus> gpus_for(const Geometry& geometry, const Machine& machine, const En
 }
 
 // Ranks are numbered by copy, then by stage, and then within a stage.
-Result<std::vector<Rank>> ranks_on(const Gpus& gpus, const ServedModel& model, const Setup& setup) {
+Result<std::vector<Rank>> ranks_on(const Gpus& gpus, const ServedModel& model, const ServePlan& plan) {
+    const Setup& setup = plan.setup;
     std::vector<Rank> ranks;
     for (const ReservedCard& gpu : gpus) {
         const std::size_t stage = ranks.size() / setup.launch.tensor_parallel % setup.launch.pipeline_parallel;
-        ranks.push_back({gpu, TRY(allowances_for(model, setup, gpu)), stage});
+        ranks.push_back(
+            {gpu, TRY(allowances_for(model, setup, setup.stages[stage], plan.stage_weights[stage], gpu)), stage});
     }
     return ranks;
 }
@@ -131,7 +133,7 @@ Result<ServePlan> admitted(const ServedModel& model, const Machine& machine, con
     plan.invocation.gpus = TRY(gpus_for(geometry, machine, launch));
     plan.stage_weights = TRY(stage_weights_of(model, plan.setup));
     plan.host = TRY(host_needs_of(geometry, plan.setup, plan.setup.length));
-    const std::vector<Rank> ranks = TRY(ranks_on(plan.invocation.gpus, model, plan.setup));
+    const std::vector<Rank> ranks = TRY(ranks_on(plan.invocation.gpus, model, plan));
     plan.allowances = ranks.front().allowances;
     plan.free_share = share_that_is_free(ranks, plan.host);
     if (!launch.is_utilization_stated) plan.setup.launch.utilization = std::min(launch.utilization, plan.free_share);

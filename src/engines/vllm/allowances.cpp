@@ -3,47 +3,20 @@
 
 #include <bit>
 
+#include "engines/vllm/profile_run.hpp"
+
 namespace loadproof::vllm {
 namespace {
 
-constexpr std::string_view both_sources = "llm-d-planner's 28 models on an H100, and a summary of H200 and B300 logs";
-
-Bytes scaled(Bytes bytes, std::uint64_t tokens, std::uint64_t tokens_logged) {
-    return (bytes * tokens).bytes().value_or(0_B).divided_up(tokens_logged);
-}
-
-// The logs are of ordinary launches. Each of these is one step of the profile run, and can pass them.
-Result<Bytes> largest_step_of(const Geometry& geometry, const Setup& setup) {
-    const EngineArgs& launch = setup.launch;
-
-    // _dummy_sampler_run has the logits in 16 bits and as floats, their penalties, and two copies to pick among.
-    constexpr std::uint64_t bytes_for_a_logit = 18;
-    const Tally sampler = Tally(setup.sequences) * geometry.vocabulary * bytes_for_a_logit;
-
-    // TritonExperts.workspace_shapes, for the tokens of all the copies at once.
-    const std::uint64_t width =
-        geometry.expert_width / (launch.expert_parallel ? 1 : launch.tensor_parallel * launch.data_parallel);
-    const Tally experts = Tally(std::max(width, geometry.hidden) + std::max(2 * width, geometry.hidden)) *
-                          setup.batched_tokens * launch.data_parallel * geometry.experts_used * 2;
-
-    // MLAAttention.forward_impl expands as many entries as a chunk of a prompt may have.
-    constexpr std::uint64_t most_entries = 65'536;
-    const Tally latent = Tally(most_entries) * setup.heads * geometry.expanded_head_size * 2;
-
-    Bytes largest;
-    for (const Tally step : {sampler, experts, latent})
-        largest = std::max(largest, TRY(exact(step, geometry.path, "a step's activations")));
-    return largest;
-}
-
-// The logs are of steps of 8,192 to 16,384 tokens. Outside that, activations are taken to go with the step.
-Result<Allowance> activations_of(const Geometry& geometry, const Setup& setup) {
-    const std::uint64_t tokens = std::min<std::uint64_t>(setup.batched_tokens, 1U << 20U);
-    const Bytes low = std::min(768_MiB, scaled(768_MiB, tokens, 8192));
-    const Bytes by_the_logs = std::max(4250_MiB, scaled(4250_MiB, tokens, 16'384));
-    const Bytes by_the_source = TRY(exact(TRY(largest_step_of(geometry, setup)) + low, geometry.path, "activations"));
-    if (by_the_source <= by_the_logs) return Allowance{"activations", low, by_the_logs, both_sources};
-    return Allowance{"activations", low, by_the_source, "the sizes of vLLM's sampler and workspaces"};
+// Kernels took 0.24 to 0.27 GiB on an H100, and 0.46 where one enlarged the stack of each multiprocessor's threads.
+// With NCCL's buffers that came to 2.21. Torch's blocks also round the weights and the sampler's state up.
+Result<Allowance> other_memory_of(const Geometry& geometry, const Setup& setup, const Stage& stage, Bytes weights) {
+    const Bytes state = TRY(exact(sampler_state_of(geometry, setup, stage), geometry.path, "the sampler's state"));
+    const Tally high = 384_MiB + (1536_KiB * setup.multiprocessors) + (setup.launch.gpus() > 1 ? 2200_MiB : 0_B) +
+                       state + state.divided_up(8) + weights.divided_up(100);
+    return Allowance{"other", TRY(exact(state + 64_MiB, geometry.path, "the sampler's state")),
+                     TRY(exact(high, geometry.path, "the sampler's state")),
+                     "the sampler's state, and llm-d-planner's 28 models on H100s"};
 }
 
 // NCCL took 0.51 GiB on two RTX 3090s, up to 2.5 on H200s, and 3.3 on RTX PRO 6000s with expert parallelism.
@@ -59,27 +32,26 @@ Allowance context_on(const ReservedCard& gpu, const EngineArgs& launch) {
 }
 
 // FlashInferMetadataBuilder._get_workspace_buffer, and two tables of each request's blocks for each kind of layer.
-Result<Allowance> taken_late(const Geometry& geometry, const Setup& setup) {
+Result<Allowance> taken_late(const Geometry& geometry, const Setup& setup, const Stage& stage) {
     const std::uint64_t kinds = geometry.window > 0 ? geometry.layers.size() : 1;
     const Tally tables = Tally(setup.sequences) * (setup.length / 16 + 1) * 8 * std::min<std::uint64_t>(kinds, 8);
     const Bytes by_the_step =
         TRY(exact(Tally(setup.batched_tokens) * setup.heads * geometry.head_size * 16, geometry.path, "a workspace"));
     const Bytes workspace = setup.backend == Backend::flashinfer ? std::max(394_MiB, by_the_step) : 0_B;
-    return Allowance{"after_profiling", 0_B, TRY(exact(tables + workspace, geometry.path, "the block tables")),
-                     "the sizes of vLLM's block tables and FlashInfer's workspace"};
+    const Tally all = tables + workspace + unmeasured_graphs_of(geometry, setup, stage);
+    return Allowance{"after_profiling", 0_B, TRY(exact(all, geometry.path, "the block tables")),
+                     "the sizes of vLLM's block tables, its graphs that decode, and FlashInfer's workspace"};
 }
 
 }  // namespace
 
-Result<Allowances> allowances_for(const ServedModel& model, const Setup& setup, const ReservedCard& gpu) {
+Result<Allowances> allowances_for(const ServedModel& model, const Setup& setup, const Stage& stage, Bytes weights,
+                                  const ReservedCard& gpu) {
     const EngineArgs& launch = setup.launch;
-    const bool has_graphs = !launch.is_eager;
-    const Bytes least_other = launch.pipeline_parallel > 1 ? 64_MiB : 256_MiB;
-    Allowances all{.measured = {TRY(activations_of(model.geometry, setup)),
-                                {"cuda_graphs", has_graphs ? 512_MiB : 0_B, has_graphs ? 1894_MiB : 0_B, both_sources},
-                                {"other", least_other, launch.gpus() > 1 ? 2270_MiB : 1_GiB, both_sources}},
+    Allowances all{.measured = {TRY(activations_of(model, setup, stage)), TRY(graphs_of(model, setup, stage)),
+                                TRY(other_memory_of(model.geometry, setup, stage, weights))},
                    .context = context_on(gpu, launch),
-                   .late = TRY(taken_late(model.geometry, setup))};
+                   .late = TRY(taken_late(model.geometry, setup, stage))};
     if (model.stored_head > 0_B)
         all.measured.push_back({"stored_head", 0_B, model.stored_head.divided_up(launch.tensor_parallel),
                                 "the checkpoint's lm_head, which stays unless it equals the embedding"});

@@ -1,4 +1,4 @@
-// What vLLM measures as it starts, and so no rule can give. docs/vllm.md has the sources of each figure.
+// What vLLM measures as it starts, and so a rule can only bound. docs/vllm.md has the sources of each figure.
 #pragma once
 
 #include "engines/vllm/setup.hpp"
@@ -22,7 +22,9 @@ struct Allowances {
 
 using End = Bytes Allowance::*;
 
-[[nodiscard]] Result<Allowances> allowances_for(const ServedModel& model, const Setup& setup, const ReservedCard& gpu);
+// For a rank of that stage, which holds those weights.
+[[nodiscard]] Result<Allowances> allowances_for(const ServedModel& model, const Setup& setup, const Stage& stage,
+                                                Bytes weights, const ReservedCard& gpu);
 [[nodiscard]] Bytes measured_at(End end, const Allowances& allowances);
 
 // Of the host, for all the ranks and the server.

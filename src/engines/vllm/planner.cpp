@@ -12,6 +12,18 @@
 namespace loadproof::vllm {
 namespace {
 
+// vLLM's sampler and graphs grow with its sequences, and its usual number is far more than a small cache can serve.
+// So where that number is all that leaves a launch undecided, it is halved.
+Result<ServePlan> with_sequences_that_fit(const ServedModel& model, const Machine& machine, EngineArgs launch) {
+    constexpr std::uint64_t fewest_sequences = 32;
+    ServePlan usual = TRY(admitted(model, machine, launch));
+    if (launch.sequences || usual.verdict != Verdict::undecided) return usual;
+    for (launch.sequences = usual.setup.sequences / 2; launch.sequences >= fewest_sequences; *launch.sequences /= 2) {
+        if (Result<ServePlan> fewer = admitted(model, machine, launch); is_admitted(fewer)) return fewer;
+    }
+    return usual;
+}
+
 // If none fits, the launch that comes closest: one that is undecided, or else that on the most GPUs.
 Result<ServePlan> on_fewest_gpus(const ServedModel& model, const Machine& machine, EngineArgs launch) {
     Result<ServePlan> best = admitted(model, machine, launch);
@@ -175,8 +187,8 @@ Result<Cache> cache_of_a_request(const Geometry& geometry, const Setup& setup) {
 
 Result<ServePlan> plan_launch(const Estimate& estimate, const Machine& machine, const EngineArgs& launch) {
     const ServedModel model = TRY(served_model_of(estimate));
-    ServePlan plan =
-        TRY(launch.searches_for_gpus ? on_fewest_gpus(model, machine, launch) : admitted(model, machine, launch));
+    ServePlan plan = TRY(launch.searches_for_gpus ? on_fewest_gpus(model, machine, launch)
+                                                  : with_sequences_that_fit(model, machine, launch));
     Setup as_started = plan.setup;
     as_started.length = plan.length;
     plan.cache = TRY(cache_of_a_request(model.geometry, as_started));
@@ -188,8 +200,8 @@ Result<ServePlan> plan_launch(const Estimate& estimate, const Machine& machine, 
                                  "the config ties the head, but one is stored too. vLLM keeps it unless "
                                  "it equals the embedding, so the high end counts it"});
     if (plan.setup.launch.sequences != launch.sequences && plan.verdict != Verdict::does_not_fit)
-        plan.advice.push_back(fmt::format(
-            "vLLM's usual number of sequences would need more blocks, so the command has {}", plan.setup.sequences));
+        plan.advice.push_back(fmt::format("vLLM's usual number of sequences may need more room, so the command has {}",
+                                          plan.setup.sequences));
     if (plan.setup.launch.utilization < launch.utilization)
         plan.advice.push_back(fmt::format("vLLM's usual {} of a GPU may not be free, so the command has {}",
                                           launch.utilization, plan.setup.launch.utilization));

@@ -43,7 +43,7 @@ std::vector<Allowance> all_in(const Allowances& allowances) {
 
 std::string allowances_text(const Allowances& allowances) {
     std::string text =
-        "The room is what is left after these allowances, which are from published logs and vLLM's source, and not "
+        "The room is what is left after these allowances, which are from the model's shape and published logs, and not "
         "exact:\n";
     for (const Allowance& each : all_in(allowances))
         text += fmt::format("  {:<18}{:>11} to {}\n", each.name, in_binary_units(each.low), in_binary_units(each.high));

@@ -53,6 +53,11 @@ def test_vllm_is_filled_and_its_first_ranks_figures_are_read():
     assert "vLLM says: 7.50 GiB of weights" in run("rehearse", *CARD, *server("vllm", LOG)).stdout
 
 
+def test_a_cache_that_vllm_sizes_again_counts_at_its_last_size():
+    log = LOG + 'print("(Worker_PP0_TP0 pid=71) INFO Extended KV cache to 616 blocks (4.75 GiB).", flush=True)'
+    assert rehearse(*CARD, *server("vllm", log))["engine_says"]["cache_bytes"] == 4.75 * GiB
+
+
 def test_vllm_may_find_by_itself_that_it_has_no_room():
     start = "raise ValueError('No available memory for the cache blocks. Try increasing')"
     assert "No available memory" in rehearse(*CARD, *server("vllm", start), verdict="out_of_memory")["reason"]

@@ -1,4 +1,5 @@
 // A module takes the memory of its code and its variables, and may enlarge every thread's stack.
+#include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <map>
@@ -11,6 +12,7 @@
 struct CUmod_st {
     loadproof::stand_in::Allowance allowance;
     std::map<std::string, std::pair<CUdeviceptr, std::size_t>, std::less<>> variables;
+    unsigned kernels = 1;   // One that is no cubin is taken to have one.
     bool is_cubin = false;  // Otherwise it is PTX or compressed, and its variables are not known.
 };
 
@@ -43,7 +45,10 @@ CUresult load_cubin(CUmod_st& module, const ElfImage& cubin) {
         if (name != ".nv.info") continue;
         CHECKED(allow_for_a_stack(largest_stack_in(cubin.items_in<std::uint32_t>(section))));
     }
+    module.kernels = 0;
     cubin.for_each_symbol(SHT_SYMTAB, [&module](std::string_view name, const Elf64_Sym& symbol) {
+        constexpr unsigned is_an_entry = 0x10;
+        if ((symbol.st_other & is_an_entry) != 0) ++module.kernels;
         if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC || symbol.st_size == 0) return;
         module.variables.emplace(name, std::pair(new_device_address(symbol.st_size), symbol.st_size));
     });
@@ -117,6 +122,15 @@ CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* path, CUjit_optio
 }
 
 CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) { return give(module, module_of(library)); }
+
+CUresult cuLibraryGetKernelCount(unsigned* count, CUlibrary library) {
+    return give(count, module_of(library)->kernels);
+}
+
+CUresult cuLibraryEnumerateKernels(CUkernel* kernels, unsigned most, CUlibrary library) {
+    std::generate_n(kernels, std::min(most, module_of(library)->kernels), new_handle<CUkernel>);
+    return CUDA_SUCCESS;
+}
 
 CUresult cuLibraryUnload(CUlibrary library) { return cuModuleUnload(module_of(library)); }
 

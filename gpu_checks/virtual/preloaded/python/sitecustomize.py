@@ -67,6 +67,8 @@ class Watcher:
             move_home()
         if name == "freetoken":
             os.environ["LOADPROOF_SHARED_MAPPINGS_HOLD_WEIGHTS"] = "1"
+            # It builds all of ggml's kernels, into our caches, and none of them will run.
+            os.environ["NVCC_APPEND_FLAGS"] = os.environ.get("NVCC_APPEND_FLAGS", "") + " -fdevice-syntax-only"
         spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name in ONCE_LOADED else None
         if not spec or not spec.loader:
             return None
