@@ -45,6 +45,8 @@ TOOLS = {
     "ollama": Tool(
         "ollama", "--cases 20 --shrink-steps 30 --timeout 20 --without split", "ollama serve", "ollama 0.17.0"
     ),
+    "vllm_serve": Tool("vllm", "--cases 3 --shrink-steps 0", "vllm serve {} --enforce-eager", "vLLM 0.33.0"),
+    "ft_serve": Tool("freetoken", "--cases 3 --shrink-steps 0", "ft serve --model {}", "FreeToken 0.2.1"),
 }
 
 

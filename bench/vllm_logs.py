@@ -90,6 +90,20 @@ def plot_of(pairs: list[tuple[Log, Report]]) -> str:
     return "\n".join([opening, *shapes, "</svg>", ""])
 
 
+def what_is_missing(logs: list[Log], results: dict[str, Report]) -> str:
+    models_by_reason: dict[str, list[str]] = {}
+    for log in logs:
+        result = results.get(name_of(log))
+        if result and result["verdict"] == "fits":
+            continue
+        reason = f"It was `{result['verdict']}`: {result['reason']}" if result else "It has not been rehearsed"
+        if log["model"] not in SHAPES:
+            reason = "`vllm_shapes.json` has no config for it"
+        gpus = f" on {gpus_of(log)} GPUs" if gpus_of(log) > 1 else ""
+        models_by_reason.setdefault(reason, []).append(log["model"].split("/")[1] + gpus)
+    return table(["Why it has no row", "Launch"], [(why, ", ".join(names)) for why, names in models_by_reason.items()])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", type=Path)
@@ -121,7 +135,8 @@ def main() -> None:
     publish(
         "rehearse-pytorch.md",
         "logs",
-        f"{summary}\n\n![The rehearsals' differences from the logs](vllm-logs.svg)\n\n{rows}",
+        f"{summary}\n\n![The rehearsals' differences from the logs](vllm-logs.svg)\n\n{rows}\n\n"
+        + what_is_missing(logs, results),
     )
     of_8b = [result for log, result in pairs if "8B" in log["model"]]
     if not of_8b:

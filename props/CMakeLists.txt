@@ -31,6 +31,6 @@ add_folder(subjects PUBLIC loadproof_generate loadproof_remote loadproof_registr
     nlohmann_json::nlohmann_json)
 add_folder(capture PUBLIC loadproof_subjects loadproof_query)
 add_folder(laws PUBLIC loadproof_capture)
-add_folder(migration PUBLIC loadproof_case_file nlohmann_json::nlohmann_json PRIVATE loadproof_llama_cpp loadproof_vllm)
+add_folder(migration PUBLIC loadproof_case_file nlohmann_json::nlohmann_json PRIVATE loadproof_banks loadproof_llama_cpp loadproof_vllm)
 add_folder(runner PUBLIC loadproof_laws loadproof_migration PRIVATE nlohmann_json::nlohmann_json)
 add_folder(nights PUBLIC loadproof_runner PRIVATE nlohmann_json::nlohmann_json)

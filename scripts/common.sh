@@ -104,3 +104,10 @@ provide_cuda_header() {
         skipped "the CUDA back end, whose header is installed with micromamba"
     fi
 }
+
+# vLLM and FreeToken compile kernels as they start.
+provide_nvcc() {
+    if command -v nvcc >/dev/null; then return; fi
+    CUDA_HOME=$(conda_env nvcc-13.0 'cuda-version=13.0' cuda-nvcc cuda-cudart-dev cuda-cccl libcurand-dev libcublas-dev)
+    export CUDA_HOME PATH=$CUDA_HOME/bin:$PATH
+}

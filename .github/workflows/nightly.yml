@@ -49,7 +49,7 @@ jobs:
   vllm:
     runs-on: ubuntu-24.04
     container: debian:12
-    timeout-minutes: 150
+    timeout-minutes: 300
     steps:
       - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git
       - uses: actions/checkout@v6
@@ -59,6 +59,8 @@ jobs:
           init-shell: none
       - run: scripts/test-pytorch-engines
       - run: scripts/judge-vllm --seed "$GITHUB_RUN_NUMBER"
+      - run: scripts/judge-by-rehearsal vllm
+      - run: scripts/judge-by-rehearsal freetoken
 
   fuzz:
     runs-on: ubuntu-24.04

@@ -94,8 +94,12 @@ Observed ask_vllm(Job job, const Deployed& deployed) {
 
 // Its banks are all that it registers. The context is short, since the CPU really works on an unpinned layer.
 Observed ask_freetoken(Job job, const Deployed& deployed) {
+    // Only its hybrid strategy leaves layers unpinned in a model of several types.
+    const std::vector<BankLayer>& layers = deployed.estimate->banks->layers;
+    const auto is_unlike = [&layers](const BankLayer& layer) { return layer.bytes != layers.front().bytes; };
+    const char* strategy = std::ranges::any_of(layers, is_unlike) ? "hybrid" : "offload";
     job.command.insert(job.command.end(),
-                       {"serve", "--model", "{}", "--moe-strategy", "offload", "--max-seq-len-override", "64"});
+                       {"serve", "--model", "{}", "--moe-strategy", strategy, "--max-seq-len-override", "64"});
     if (const auto budget = subjects::value_of("--pin-budget", deployed.flags)) {
         job.command.insert(job.command.begin(),
                            {"env", fmt::format("FREETOKEN_PIN_BUDGET_GB={}", std::stod(*budget) / 0x1p30)});

@@ -37,7 +37,8 @@ void keep_it_to_itself(subjects::Program& program) {
 void give_it_our_caches(subjects::Program& program, const std::filesystem::path& scratch) {
     constexpr std::string_view caches =
         "TRITON_CACHE_DIR TORCHINDUCTOR_CACHE_DIR TORCH_EXTENSIONS_DIR VLLM_CACHE_ROOT FLASHINFER_WORKSPACE_BASE "
-        "TVM_FFI_CACHE_DIR DG_JIT_CACHE_DIR TILELANG_CACHE_DIR CUTE_DSL_CACHE_DIR CUPY_CACHE_DIR SGLANG_CACHE_DIR";
+        "TVM_FFI_CACHE_DIR DG_JIT_CACHE_DIR TILELANG_CACHE_DIR CUTE_DSL_CACHE_DIR CUPY_CACHE_DIR SGLANG_CACHE_DIR "
+        "HUMMING_CACHE_DIR";
     const std::filesystem::path ours = make_our_caches(scratch);
     for (const std::string_view name : split(caches, ' '))
         insist_on(program, std::string(name), ours / ".compiled" / lower_case(name));

@@ -71,6 +71,7 @@ void draw_served_banks(Draw& draw, Case& example) {
         return;
     }
     std::tie(gguf->geometry.experts, gguf->geometry.intermediate) = std::pair(experts, width);
+    example.decoder->value_length = example.decoder->key_length = 128;
     const bool is_mixed = draw.one_in(2);
     for (Layer& layer : gguf->geometry.layers) {
         if (is_mixed && !layer.is_dense() && draw.one_in(2))

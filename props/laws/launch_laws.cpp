@@ -4,6 +4,7 @@
 
 #include "case/whole_model.hpp"
 #include "core/text.hpp"
+#include "engines/banks/launch.hpp"
 #include "laws/compare.hpp"
 #include "laws/observed.hpp"
 #include "render/write_image.hpp"
@@ -50,13 +51,20 @@ bool suits_vllm_serve(const Case& example) {
     return gpus_in(deployed->plan) <= 2 && (!has_a_tower || value_of("--language-model-only", deployed->flags));
 }
 
-// FreeToken has one bank for gate and up, and no kernel for floats of 32 bits or for some integer formats.
+// FreeToken has no default for some keys of a GGUF, and of floats it takes only bfloat16 experts.
 bool suits_freetoken(const Case& example) {
     const Parts reference;
     const Result<Deployed> deployed = Deployer(reference, example).plan(*example.deployment);
-    if (!deployed || !deployed->host_banks || deployed->estimate->banks->total_bytes > 3_GiB) return false;
+    if (!deployed || !deployed->host_banks || deployed->estimate->banks->total_bytes > 1_GiB) return false;
+    if (const cases::Geometry* geometry = example.geometry()) {
+        const auto has_other_floats = [](const cases::Layer& layer) {
+            return has_word("F16 F32", layer.up) || has_word("F16 F32", layer.down);
+        };
+        return example.decoder->key_length && std::ranges::none_of(geometry->layers, has_other_floats);
+    }
     using enum cases::Quantisation;
-    return std::ranges::count(std::array{none, fp8_block, mxfp4}, example.body()->quantisation) > 0;
+    return example.safetensors()->index == cases::Index::weight_map &&
+           std::ranges::count(std::array{none, fp8_block, mxfp4}, example.body()->quantisation) > 0;
 }
 
 // Where vLLM's own default would not start, the plan has one that does. That is the launch to judge.
@@ -86,8 +94,8 @@ std::vector<Recipe> recipes_for(Judge judge, const EngineEntry& engine) {
     recipe.can_be_served = suits_freetoken;
     recipe.has_banks = true;
     using enum cases::Format;
-    for (const auto& [format, names] : {std::pair(gguf, "qwen3moe glm4moe minimax-m2 qwen35moe"),
-                                        std::pair(safetensors, "qwen3_moe gpt_oss glm4_moe")}) {
+    for (const auto& [format, names] :
+         {std::pair(gguf, "qwen3moe"), std::pair(safetensors, "qwen3_moe gpt_oss glm4_moe")}) {
         recipe.formats = {format};
         for (const std::string_view name : split(names, ' ')) recipes.emplace_back(recipe).architecture = name;
     }
@@ -95,7 +103,7 @@ std::vector<Recipe> recipes_for(Judge judge, const EngineEntry& engine) {
 }
 
 std::string name_of_the_judge(Judge judge, const Deployed& deployed) {
-    if (judge == Judge::freetoken) return "FreeToken";
+    if (judge == Judge::freetoken) return std::string(loader_of_the_banks);
     const nlohmann::json named = deployed.json().at("engine");
     return fmt::format("{} {}", named.at("name").get<std::string>(), named.at("version").get<std::string>());
 }

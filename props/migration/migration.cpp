@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text.hpp"
+#include "engines/banks/launch.hpp"
 #include "engines/llama_cpp/architectures.hpp"
 #include "engines/vllm/planner.hpp"
 #include "render/image.hpp"
@@ -21,7 +22,7 @@ bool builds_may_differ_on(const cases::Case& example) {
 bool is_of_todays_engine(const std::string& judge) {
     return judge == fmt::format("llama.cpp {}", llama_cpp::build_number) ||
            judge == fmt::format("llama.cpp {}", llama_cpp::commit) ||
-           judge == fmt::format("vllm {}", vllm::vllm_identity.version);
+           judge == fmt::format("vllm {}", vllm::vllm_identity.version) || judge == loader_of_the_banks;
 }
 
 }  // namespace

@@ -6,6 +6,9 @@
 // The banks engine is an offloading loader: it can keep routed experts in banks on the host, and a few on the device.
 namespace loadproof {
 
+// The real one that its banks are held to.
+inline constexpr std::string_view loader_of_the_banks = "FreeToken 0.2.1";
+
 // The loader uses one GPU.
 inline constexpr Place bank_device = on_device(0);
 

@@ -26,12 +26,12 @@ Result<ServePlan> with_sequences_that_fit(const ServedModel& model, const Machin
 
 // If none fits, the launch that comes closest: one that is undecided, or else that on the most GPUs.
 Result<ServePlan> on_fewest_gpus(const ServedModel& model, const Machine& machine, EngineArgs launch) {
-    Result<ServePlan> best = admitted(model, machine, launch);
+    Result<ServePlan> best = with_sequences_that_fit(model, machine, launch);
     const auto serves = [](const Result<ServePlan>& plan) {
         return is_admitted(plan) && (!plan->setup.launch.wants_longest || plan->length == plan->setup.length);
     };
     for (++launch.tensor_parallel; !serves(best) && launch.gpus() <= most_gpus; ++launch.tensor_parallel) {
-        Result<ServePlan> wider = admitted(model, machine, launch);
+        Result<ServePlan> wider = with_sequences_that_fit(model, machine, launch);
         if (!wider) continue;
         const bool is_better = !best || wider->verdict < best->verdict || best->verdict == Verdict::does_not_fit;
         if (is_better || serves(wider)) best = std::move(wider);
@@ -71,7 +71,8 @@ std::vector<Remedy> remedies_for(ServePlan& denied, EngineArgs launch, const Ser
     const auto offer = [&](std::string_view change, std::string flags, const auto& edit) {
         EngineArgs changed = launch;
         edit(changed);
-        if (is_admitted(admitted(model, machine, changed))) remedies.push_back({std::string(change), std::move(flags)});
+        if (is_admitted(with_sequences_that_fit(model, machine, changed)))
+            remedies.push_back({std::string(change), std::move(flags)});
     };
     add_more_gpus(remedies, denied.advice, model, machine, launch);
     const std::size_t with_more_gpus = remedies.size();
@@ -87,8 +88,12 @@ std::vector<Remedy> remedies_for(ServePlan& denied, EngineArgs launch, const Ser
         offer("lower_utilization", fmt::format("--gpu-memory-utilization {}", denied.free_share),
               [&](EngineArgs& it) { it.utilization = denied.free_share; });
     if (launch.cache_budget) {
-        offer("other_cache_size", fmt::format("--kv-cache-memory-bytes {}", denied.safe_budget.count()),
-              [&](EngineArgs& it) { it.cache_budget = denied.safe_budget; });
+        EngineArgs unstated = launch;
+        unstated.cache_budget.reset();
+        const Result<ServePlan> by_itself = with_sequences_that_fit(model, machine, unstated);
+        const Bytes size = std::max(denied.safe_budget, is_admitted(by_itself) ? by_itself->safe_budget : 0_B);
+        offer("other_cache_size", fmt::format("--kv-cache-memory-bytes {}", size.count()),
+              [size](EngineArgs& it) { it.cache_budget = size; });
     }
     if (remedies.size() > with_more_gpus) return remedies;
 

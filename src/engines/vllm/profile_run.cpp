@@ -1,6 +1,8 @@
 // Restates profile_run in vllm/v1/worker/gpu/model_runner.py, and profile_cudagraph_memory in cudagraph_utils.py.
 #include "engines/vllm/profile_run.hpp"
 
+#include <bit>
+
 namespace loadproof::vllm {
 namespace {
 
@@ -51,6 +53,17 @@ Tally expert_workspace_of(const Geometry& geometry, const Setup& setup, const Wi
     return rows * (widths.expert_workspace * 5 / 4) * 2;
 }
 
+bool has_a_kernel_for_latent_attention(const Setup& setup) {
+    return setup.generation == Generation::hopper || setup.generation == Generation::blackwell;
+}
+
+// Elsewhere TritonMLAImpl keeps floats for each head's result in parts, with one part for each 512 tokens of a request.
+Tally latent_workspace_of(const Geometry& geometry, const Setup& setup) {
+    if (!geometry.is_latent || has_a_kernel_for_latent_attention(setup)) return {};
+    const std::uint64_t parts = std::min(std::bit_ceil(setup.length / 512), 2 * setup.multiprocessors);
+    return Tally(setup.sequences) * setup.heads * parts * geometry.head_size * 4;
+}
+
 Tally logits_of(const Geometry& geometry, const Setup& setup, const Stage& stage) {
     return stage.end == geometry.layers.size() ? Tally(setup.sequences) * geometry.vocabulary : Tally();
 }
@@ -96,13 +109,14 @@ Result<Allowance> activations_of(const ServedModel& model, const Setup& setup, c
 
     const Bytes step = std::max(
         {TRY(counted_as(forward)), TRY(counted_as(sampler)), TRY(counted_as(tuning_of(geometry, setup, stage)))});
+    const Bytes workspace = std::max(TRY(counted_as(expert_workspace_of(geometry, setup, widths))),
+                                     TRY(counted_as(latent_workspace_of(geometry, setup))));
     constexpr Bytes of_cublas_and_small_tensors = 64_MiB;
-    Allowance found{
-        .name = "activations",
-        .low = std::max(TRY(counted_as(logits * 6)),
-                        TRY(counted_as(Tally(2 * widths.feed_forward) * setup.batched_tokens * 2))),
-        .high = TRY(counted_as(step + expert_workspace_of(geometry, setup, widths) + of_cublas_and_small_tensors)),
-        .source = by_the_shape};
+    Allowance found{.name = "activations",
+                    .low = std::max(TRY(counted_as(logits * 6)),
+                                    TRY(counted_as(Tally(2 * widths.feed_forward) * setup.batched_tokens * 2))),
+                    .high = TRY(counted_as(step + workspace + of_cublas_and_small_tensors)),
+                    .source = by_the_shape};
 
     // An image's size is in no config that is read, and the kernels of 10.x cannot be rehearsed.
     const bool sees_images = geometry.tower_heads > 0 && !setup.launch.language_model_only;
@@ -121,7 +135,8 @@ Result<Allowance> graphs_of(const ServedModel& model, const Setup& setup, const 
     const std::uint64_t pieces = graphs_up_to(tokens) * (stage.end - stage.first + 1);
 
     // In a graph, FlashAttention 3 adds up each head's result in 32 parts, as floats. Latent kernels do the like.
-    const bool attends_in_parts = setup.generation == Generation::hopper || geometry.is_latent;
+    const bool attends_in_parts =
+        setup.generation == Generation::hopper || (geometry.is_latent && has_a_kernel_for_latent_attention(setup));
     const Tally parts =
         Tally(attends_in_parts ? 32 : 0) * std::min(setup.sequences, tokens) * setup.heads * geometry.head_size * 4;
 

@@ -71,6 +71,17 @@ def test_an_engine_that_has_only_the_driver_runs_its_graphs():
     assert figure(result, "allowance_bytes") == [{"kernels": 8 * MiB, "graphs": 0, "nccl": 0}]
 
 
+def test_a_library_lists_its_kernels():
+    program = """
+        library = made("cuLibraryLoadData", b"PTX", None, None, 0, None, None, 0)
+        count, kernels = c_int(), (c_void_p * 2)()
+        call("cuLibraryGetKernelCount", byref(count), library), call("cuLibraryEnumerateKernels", kernels, 2, library)
+        assert (count.value, bool(kernels[0]), kernels[1]) == (1, True, None)
+        allocate(1)
+    """
+    rehearse_python(DRIVER + program)
+
+
 def test_a_module_that_has_no_room_is_refused():
     write_cubin(2048 * MiB)
     result = rehearse_python(DRIVER + '        made("cuModuleLoad", b"kernels.cubin")', verdict="out_of_memory")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from program import GiB, MiB, run
-from rehearsals import PRELUDE, needs_virtual_gpus, rehearse, rehearse_python
+from rehearsals import PRELUDE, figure, needs_virtual_gpus, rehearse, rehearse_python
 
 pytestmark = needs_virtual_gpus
 
@@ -67,6 +67,27 @@ def test_vllm_may_find_by_itself_that_it_has_no_room():
 def test_freetoken_is_filled_as_far_as_its_cache_goes():
     result = rehearse(*CARD, *server("ft", "room, states = 600, iter(['loading'] * 3)"))
     assert (result["filled_tokens"], result["context_tokens"], result["engine_says"]) == (600, 600, None)
+
+
+def test_the_layers_that_freetoken_leaves_to_the_cpu_are_reported():
+    start = "print('locking 3 head+tail MoE layers for CPU decode ([0, 1, 5])', flush=True)"
+    assert "the experts of 3 layers on the CPU" in rehearse(*CARD, *server("ft", start))["reason"]
+
+
+def test_vllm_logs_its_figures_whatever_its_user_has_set():
+    start = "assert os.environ['VLLM_CONFIGURE_LOGGING'] == '1'"
+    rehearse(*CARD, *server("vllm", start), env={"VLLM_CONFIGURE_LOGGING": "0"})
+
+
+def test_cuda_python_chooses_a_gpu_through_our_runtime():
+    Path("cuda/bindings").mkdir(parents=True)
+    Path("cuda/bindings/runtime.py").write_text("cudaError_t = int\ndef cudaSetDevice(device): raise SystemError")
+    program = """
+        from cuda.bindings import runtime
+        assert (runtime.cudaSetDevice(1), runtime.cudaGetDevice(), runtime.cudaGetDeviceCount()) == ((0,), (0, 1), (0, 2))
+        allocate(MiB)
+    """
+    assert figure(rehearse_python(program, memory="1GiB,1GiB"), "peak_bytes") == [0, MiB]
 
 
 def test_a_request_whose_worker_ran_out_of_memory_is_not_waited_for():

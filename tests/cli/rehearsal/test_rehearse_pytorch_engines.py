@@ -32,9 +32,12 @@ def test_vllm_says_what_it_logged_on_h100s(gpus, weights, cache, within):
     assert cache - within <= said["cache_bytes"] / GiB <= cache
 
 
-def test_the_vllm_of_the_rules_serves_an_8b_model_on_24_gib():
-    result = rehearse(model_of(LLAMA_8B), "--gpu", "rtx4090", *LONG, "--", engine("vllm/bin/vllm"), *SERVE)
+@pytest.mark.parametrize("vllm", ["vllm", "vllm-0.36.0"])
+def test_a_later_vllm_serves_an_8b_model_on_24_gib(vllm):
+    result = rehearse(model_of(LLAMA_8B), "--gpu", "rtx4090", *LONG, "--", engine(f"{vllm}/bin/vllm"), *SERVE)
+    said = result["engine_says"]
     assert result["filled_tokens"] == 8192
+    assert said["cache_bytes"] == pytest.approx(said["tokens"] * 2**17, rel=0.01)
 
 
 def test_transformers_generates_as_many_tokens_as_it_is_asked_for():

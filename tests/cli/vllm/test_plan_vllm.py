@@ -53,7 +53,7 @@ def test_auto_finds_the_fewest_gpus():
     ("config", "flags", "changes"),
     [
         (LLAMA_70B, "--gpu h100", ["more_gpus"]),
-        (LLAMA_8B, "--gpu a100-40gb", ["more_gpus", "quantised_cache", "shorter_context", "eager"]),
+        (LLAMA_8B, "--gpu a100-40gb --gpu-memory-utilization 0.84 --max-num-seqs 256", ["more_gpus", "quantised_cache", "shorter_context", "eager"]),
         (LLAMA_8B, "--gpu h100 --gpu-memory-utilization 1", ["lower_utilization"]),
     ],
 )
@@ -142,8 +142,35 @@ def test_a_plan_that_only_vllm_can_settle_hands_over_to_a_rehearsal():
     words = report("plan", unknown, "--gpu", "h100", "-tp", 2, exit=4)["rehearse"]
     assert " ".join(words[3:11]) == "--gpu h100,h100 -- vllm serve {} --tensor-parallel-size 2"
     known = model_of(LLAMA_8B)
-    assert plan(known, "--device-memory 22GiB --max-model-len 8192", "undecided")["rehearse"][3:5] == [
+    assert plan(known, "--device-memory 19GiB --max-model-len 8192", "undecided")["rehearse"][3:5] == [
         "--device-memory",
-        "22GiB",
+        "19GiB",
     ]
     assert "rehearse" not in plan(known, "--gpu h100")
+
+
+def test_a_small_model_on_a_small_card_gets_a_verdict():
+    widths = {"hidden_size": 1024, "intermediate_size": 3072, "num_hidden_layers": 28, "num_attention_heads": 16}
+    qwen = {"model_type": "qwen3", "architectures": ["Qwen3ForCausalLM"], "vocab_size": 151936}
+    model = model_of(LLAMA_8B | widths | qwen | {"max_position_embeddings": 40960, "tie_word_embeddings": True})
+    command = plan(model, "--gpu rtx4060")["command"]
+    assert int(command[command.index("--max-num-seqs") + 1]) < 256
+
+    # With that many, the sampler and the graphs may take what the cache needs.
+    plan(model, "--gpu rtx4060 --max-num-seqs 256", verdict="undecided")
+
+
+def test_an_8b_model_fits_24_gib_with_vllms_own_defaults():
+    plan(model_of(LLAMA_8B), "--gpu rtx4090 --max-model-len 8192 --max-num-seqs 256")
+
+
+@pytest.mark.parametrize(
+    ("config", "gpus", "activations", "graphs"),
+    [(LLAMA_8B, 1, 1.89, 0.91), (LLAMA_8B, 4, 1.89, 0.67), (LLAMA_70B, 4, 1.97, 1.66)],
+)
+def test_the_allowances_cover_what_h100s_logged(config, gpus, activations, graphs):
+    """The figures are GiB, from llm-d-planner's logs."""
+    allowances = plan(model_of(config), f"--gpu h100 -tp {gpus} --max-model-len 8192")["vllm"]["allowances"]
+    ends = {each["name"]: (each["low_bytes"] / GiB, each["high_bytes"] / GiB) for each in allowances}
+    assert ends["activations"][0] <= activations <= ends["activations"][1] <= activations + 0.25
+    assert ends["cuda_graphs"][0] <= graphs <= ends["cuda_graphs"][1]

@@ -38,7 +38,7 @@ def test_the_length_is_the_least_of_the_configs(keys, length):
 
 
 def test_a_length_that_would_serve_nobody_is_left_to_vllm():
-    result = plan(model_of(LLAMA_8B), "--gpu l4 --max-model-len -1", "undecided")
+    result = plan(model_of(LLAMA_8B), "--device-memory 18GiB --max-model-len -1", "undecided")
     assert value_of("--max-model-len", result) == "-1"
 
 
@@ -58,9 +58,9 @@ def test_the_host_is_judged_where_it_is_known():
 def test_a_remedy_is_for_the_gpus_that_are_there():
     denied = plan(model_of(LLAMA_70B, "large"), "--gpu 2xrtx3090 -tp 2", "does_not_fit")
     assert (denied["would_fit"], "16 GPUs like the first" in denied["advice"][0]) == ([], True)
-    remedy = plan(model_of(LLAMA_8B), "--gpu rtx4090", "does_not_fit")["would_fit"][-1]
+    remedy = plan(model_of(LLAMA_8B), "--device-memory 19GiB", "does_not_fit")["would_fit"][-1]
     assert remedy["change"] == "eager_and_shorter_context"
-    plan("model", f"--gpu rtx4090 {remedy['flags']}")
+    plan("model", f"--device-memory 19GiB {remedy['flags']}")
 
 
 @pytest.mark.parametrize("words", ["--gpu t4 -dp 4", "--gpu v100-32gb --gpu-memory-utilization 0.3"])
