@@ -59,8 +59,10 @@ jobs:
           init-shell: none
       - run: scripts/test-pytorch-engines
       - run: scripts/judge-vllm --seed "$GITHUB_RUN_NUMBER"
-      - run: scripts/judge-by-rehearsal vllm
       - run: scripts/judge-by-rehearsal freetoken
+        if: ${{ !cancelled() }}
+      - run: scripts/judge-by-rehearsal vllm
+        if: ${{ !cancelled() }}
 
   fuzz:
     runs-on: ubuntu-24.04

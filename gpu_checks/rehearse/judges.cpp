@@ -77,7 +77,10 @@ Observed ask_vllm(Job job, const Deployed& deployed) {
     job.command.insert(job.command.end(), {"serve", "{}", "--skip-tokenizer-init"});
     job.command.insert(job.command.end(), deployed.flags.begin(), deployed.flags.end());
     job.gpus = gpus_of(deployed);
-    const Rehearsal rehearsal = run_launch(job, ledger::Role::decides).value();
+    // Some kernels cannot be rehearsed, which says nothing of the next launch.
+    const auto ran = run_launch(job, ledger::Role::decides);
+    if (!ran) return subjects::fail(subjects::Fault::no_answer, "{}", ran.error());
+    const Rehearsal& rehearsal = *ran;
     cases::Observation observed{{{"peak_bytes", {rehearsal.accounts.front().peak_charged.count()}}}};
     if (rehearsal.verdict == Verdict::out_of_memory) {
         observed.rejection = rehearsal.reason;

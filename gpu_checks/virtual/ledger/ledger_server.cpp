@@ -26,6 +26,8 @@ ucred peer_of(const Descriptor& connection) {
     return peer;
 }
 
+bool only_picks(std::string_view operation) { return operation == "nonzero" || operation == "unique"; }
+
 }  // namespace
 
 LedgerServer::LedgerServer(Ledger ledger, std::uint32_t distinct_words)
@@ -137,7 +139,9 @@ Reply LedgerServer::reply_to(Process process, const Request& request) {
             if (!obstacle_) obstacle_ = {Obstacle::Cause::missing_call, text_of(request)};
             return {};
         case Verb::made_up_size:
-            if (made_up_size_.empty()) made_up_size_ = text_of(request);
+            // What is picked from almost nothing is almost nothing too.
+            if (made_up_size_.empty() && (!only_picks(text_of(request)) || ledger_.held_on_gpus() > 4_MiB))
+                made_up_size_ = text_of(request);
             return {};
         case Verb::foreign_runtime:
             if (!obstacle_) obstacle_ = {Obstacle::Cause::static_runtime, text_of(request)};

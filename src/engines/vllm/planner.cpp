@@ -13,15 +13,24 @@ namespace loadproof::vllm {
 namespace {
 
 // vLLM's sampler and graphs grow with its sequences, and its usual number is far more than a small cache can serve.
-// So where that number is all that leaves a launch undecided, it is halved.
+// So where that number is all that stands in the way, it is halved.
 Result<ServePlan> with_sequences_that_fit(const ServedModel& model, const Machine& machine, EngineArgs launch) {
     constexpr std::uint64_t fewest_sequences = 32;
     ServePlan usual = TRY(admitted(model, machine, launch));
-    if (launch.sequences || usual.verdict != Verdict::undecided) return usual;
-    for (launch.sequences = usual.setup.sequences / 2; launch.sequences >= fewest_sequences; *launch.sequences /= 2) {
+    if (launch.sequences || usual.verdict == Verdict::fits || usual.setup.sequences <= fewest_sequences) return usual;
+    launch.sequences = fewest_sequences;
+    Result<ServePlan> fewest = admitted(model, machine, launch);
+    if (!is_admitted(fewest)) return usual;
+    for (launch.sequences = usual.setup.sequences / 2; launch.sequences > fewest_sequences; *launch.sequences /= 2) {
         if (Result<ServePlan> fewer = admitted(model, machine, launch); is_admitted(fewer)) return fewer;
     }
-    return usual;
+    return fewest;
+}
+
+// A remedy is added to the printed command, which states the sequences.
+std::string with_its_sequences(std::string flags, const ServePlan& remedied, const ServePlan& denied) {
+    if (remedied.setup.sequences >= denied.setup.sequences || flags.contains("--max-num-seqs")) return flags;
+    return fmt::format("{} --max-num-seqs {}", flags, remedied.setup.sequences);
 }
 
 // If none fits, the launch that comes closest: one that is undecided, or else that on the most GPUs.
@@ -40,7 +49,7 @@ Result<ServePlan> on_fewest_gpus(const ServedModel& model, const Machine& machin
 }
 
 // Flags that the machine has too few GPUs for are no remedy, but they are worth knowing.
-void add_more_gpus(std::vector<Remedy>& remedies, Advice& advice, const ServedModel& model, Machine machine,
+void add_more_gpus(std::vector<Remedy>& remedies, ServePlan& denied, const ServedModel& model, Machine machine,
                    EngineArgs launch) {
     const std::size_t there = stands_for_several(machine) ? most_gpus : machine.devices.size();
     machine.devices.resize(1);
@@ -53,9 +62,11 @@ void add_more_gpus(std::vector<Remedy>& remedies, Advice& advice, const ServedMo
         std::string flags = fmt::format("--tensor-parallel-size {}", wider->setup.launch.tensor_parallel);
         if (launch.pipeline_parallel > stages)
             flags += fmt::format(" --pipeline-parallel-size {}", launch.pipeline_parallel);
+        flags = with_its_sequences(std::move(flags), *wider, denied);
         const std::uint64_t gpus = wider->setup.launch.gpus();
         if (gpus > there) {
-            advice.push_back(fmt::format("it would fit on {} like the first, with {}", counted(gpus, "GPU"), flags));
+            denied.advice.push_back(
+                fmt::format("it would fit on {} like the first, with {}", counted(gpus, "GPU"), flags));
         } else if (gpus > launch.gpus() || launch.pipeline_parallel > stages) {
             remedies.push_back({"more_gpus", flags});
         }
@@ -71,18 +82,25 @@ std::vector<Remedy> remedies_for(ServePlan& denied, EngineArgs launch, const Ser
     const auto offer = [&](std::string_view change, std::string flags, const auto& edit) {
         EngineArgs changed = launch;
         edit(changed);
-        if (is_admitted(with_sequences_that_fit(model, machine, changed)))
-            remedies.push_back({std::string(change), std::move(flags)});
+        const Result<ServePlan> remedied = with_sequences_that_fit(model, machine, changed);
+        if (is_admitted(remedied))
+            remedies.push_back({std::string(change), with_its_sequences(std::move(flags), *remedied, denied)});
     };
-    add_more_gpus(remedies, denied.advice, model, machine, launch);
+    add_more_gpus(remedies, denied, model, machine, launch);
     const std::size_t with_more_gpus = remedies.size();
     offer("quantised_cache", "--kv-cache-dtype fp8", [](EngineArgs& it) { it.cache_type = "fp8"; });
     if (denied.longest > 0 && !launch.wants_longest)
         offer("shorter_context", fmt::format("--max-model-len {}", denied.longest),
               [&](EngineArgs& it) { it.length = denied.longest; });
-    if (launch.sequences > denied.blocks && denied.blocks > 0)
-        offer("fewer_sequences", fmt::format("--max-num-seqs {}", denied.blocks),
-              [&](EngineArgs& it) { it.sequences = denied.blocks; });
+    if (launch.sequences) {
+        EngineArgs unstated = launch;
+        unstated.sequences.reset();
+        const Result<ServePlan> by_itself = with_sequences_that_fit(model, machine, unstated);
+        const std::uint64_t fewer = is_admitted(by_itself) ? by_itself->setup.sequences : denied.blocks;
+        if (fewer > 0 && fewer < launch.sequences)
+            offer("fewer_sequences", fmt::format("--max-num-seqs {}", fewer),
+                  [fewer](EngineArgs& it) { it.sequences = fewer; });
+    }
     offer("eager", "--enforce-eager", [](EngineArgs& it) { it.is_eager = true; });
     if (launch.is_utilization_stated && denied.free_share < launch.utilization)
         offer("lower_utilization", fmt::format("--gpu-memory-utilization {}", denied.free_share),

@@ -91,6 +91,12 @@ Bytes graph_of_a_layer(const Geometry& geometry) {
     return geometry.experts > 0 || geometry.state > 0_B ? 448_KiB : 288_KiB;
 }
 
+Allowance no_less_than_logged(Allowance allowance, Bytes logged) {
+    allowance.high = std::max(allowance.high, logged);
+    allowance.source = "the model's shape, and the most in llm-d-planner's logs of H100s";
+    return allowance;
+}
+
 }  // namespace
 
 Result<Allowance> activations_of(const ServedModel& model, const Setup& setup, const Stage& stage) {
@@ -120,12 +126,7 @@ Result<Allowance> activations_of(const ServedModel& model, const Setup& setup, c
 
     // An image's size is in no config that is read, and the kernels of 10.x cannot be rehearsed.
     const bool sees_images = geometry.tower_heads > 0 && !setup.launch.language_model_only;
-    constexpr Bytes largest_logged = 4250_MiB;
-    if ((sees_images || setup.generation == Generation::blackwell) && found.high < largest_logged) {
-        found.high = largest_logged;
-        found.source = "the largest of llm-d-planner's logs, and a summary of H200 and B300 logs";
-    }
-    return found;
+    return sees_images || setup.generation == Generation::blackwell ? no_less_than_logged(found, 4250_MiB) : found;
 }
 
 Result<Allowance> graphs_of(const ServedModel& model, const Setup& setup, const Stage& stage) {
@@ -146,8 +147,9 @@ Result<Allowance> graphs_of(const ServedModel& model, const Setup& setup, const 
     const Bytes of_flashinfer = setup.backend == Backend::flashinfer ? 416_MiB : 0_B;
     const Tally high = (graph_of_a_layer(geometry) * pieces) + (step * 3) + (1_MiB * graphs_up_to(tokens)) +
                        of_the_first + of_flashinfer + 96_MiB;
-    return Allowance{"cuda_graphs", TRY(exact(64_KiB * pieces, geometry.path, "the graphs")),
-                     TRY(exact(high, geometry.path, "the graphs")), by_the_shape};
+    Allowance found{"cuda_graphs", TRY(exact(64_KiB * pieces, geometry.path, "the graphs")),
+                    TRY(exact(high, geometry.path, "the graphs")), by_the_shape};
+    return setup.generation == Generation::blackwell ? no_less_than_logged(found, 1894_MiB) : found;
 }
 
 Tally unmeasured_graphs_of(const Geometry& geometry, const Setup& setup, const Stage& stage) {

@@ -53,6 +53,7 @@ def test_torch_takes_what_it_took_on_an_h100():
     [
         ("x[x > 0]", "nonzero"),
         ("x.unique()", "unique"),
+        ("del x; torch.cuda.empty_cache(); torch.ones(8, device='cuda').nonzero()", None),
         ("x.sum().item(), bool(x.any()), x.repeat_interleave(2)", None),
     ],
 )

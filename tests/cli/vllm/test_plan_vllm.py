@@ -174,3 +174,18 @@ def test_the_allowances_cover_what_h100s_logged(config, gpus, activations, graph
     ends = {each["name"]: (each["low_bytes"] / GiB, each["high_bytes"] / GiB) for each in allowances}
     assert ends["activations"][0] <= activations <= ends["activations"][1] <= activations + 0.25
     assert ends["cuda_graphs"][0] <= graphs <= ends["cuda_graphs"][1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "change"),
+    [
+        ("--gpu rtx4090 --max-model-len 66000", "quantised_cache"),
+        ("--device-memory 20GiB --max-model-len 8192 --max-num-seqs 256", "fewer_sequences"),
+    ],
+)
+def test_a_remedy_fits_beside_the_sequences_of_the_printed_command(flags, change):
+    denied = plan(model_of(LLAMA_8B), flags, None)
+    (remedy,) = [each["flags"] for each in denied["would_fit"] if each["change"] == change]
+    words = f"{flags} --max-num-seqs 256 {remedy}".split()
+    last_of_each = dict(zip(words[::2], words[1::2], strict=True))
+    plan("model", " ".join(map(" ".join, last_of_each.items())))

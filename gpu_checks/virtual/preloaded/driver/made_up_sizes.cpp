@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 
-#include <set>
+#include <map>
 #include <span>
 
 #include "driver/driver.hpp"
@@ -30,12 +30,13 @@ std::string_view sizing_operation_at(void* code) {
 
 void note_if_it_decides_a_size() {
     // dladdr goes through all of a library's symbols, so each place is looked up once.
-    thread_local std::set<void*> known;
+    thread_local std::map<void*, std::string_view> known;
     std::array<void*, 24> callers{};
     const int depth = ::backtrace(callers.data(), callers.size());
     for (void* caller : std::span(callers).first(static_cast<std::size_t>(depth))) {
-        const std::string_view operation = known.insert(caller).second ? sizing_operation_at(caller) : "";
-        if (!operation.empty()) Books::tell(ledger::Verb::made_up_size, operation);
+        const auto [place, is_new] = known.try_emplace(caller);
+        if (is_new) place->second = sizing_operation_at(caller);
+        if (!place->second.empty()) return Books::tell(ledger::Verb::made_up_size, place->second);
     }
 }
 
