@@ -28,12 +28,13 @@ class Launch:
     flags: str = ""
 
 
+# Nemotron's copies do not say which tool quantised them, so a flag does.
 LAUNCHES = [
     Launch("config-qwen3.6-nvfp4", "NVFP4, FP8 and a vision tower", "h100", "--max-num-seqs 64"),
-    Launch("config-nemotron3-nvfp4", "NVFP4 and Mamba", "h200"),
-    Launch("config-nemotron-3-super-fp8", "FP8, Mamba and MTP drafts", "h200", f"--max-num-seqs 64 {DRAFTS}"),
+    Launch("config-nemotron3-nvfp4", "NVFP4 and Mamba", "h100", "-q modelopt_fp4 --max-num-seqs 16"),
+    Launch("config-nemotron-3-super-fp8", "FP8, Mamba and MTP drafts", "h200", f"-q modelopt --max-num-seqs 16 {DRAFTS}"),
     Launch("config-glm5-fp8", "FP8 and sparse attention", "h200"),
-    Launch("config-minimax-m3", "Sparse attention", "h200"),
+    Launch("config-deepseek-v3.2", "FP8 and sparse attention", "h200"),
 ]
 
 

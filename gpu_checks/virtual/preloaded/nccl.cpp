@@ -1,5 +1,7 @@
 // Collectives move nothing, and no rank waits for another. A communicator takes memory as it is made, and more as its
 // first large message connects it. docs/rehearse-pytorch.md has the sources of those figures.
+#include <utility>
+
 #include <cuda.h>
 
 #include "books.hpp"
@@ -11,6 +13,7 @@ using namespace loadproof;
 constexpr int cuda_error = 1;
 constexpr std::uint64_t of_a_communicator = std::uint64_t{492} << 20U;
 constexpr std::uint64_t of_its_connections = std::uint64_t{768} << 20U;
+constexpr std::uint64_t of_a_link_to_a_peer = of_its_connections / 4;
 constexpr std::size_t elements_of_a_large_message = 16'384;
 
 struct UniqueId {
@@ -20,7 +23,7 @@ struct UniqueId {
 struct Communicator {
     int ranks = 0;
     int rank = 0;
-    bool is_connected = false;
+    std::uint64_t connected = 0;  // What its connections have taken.
 };
 
 // The figures are those of cards with NVLink, which get four times the channels of any other.
@@ -45,10 +48,9 @@ int start(Communicator** made, int ranks, int rank) {
     return 0;
 }
 
-int send(std::size_t elements, Communicator* among) {
-    if (among->ranks == 1 || among->is_connected || elements < elements_of_a_large_message) return 0;
-    among->is_connected = true;
-    return allow(of_its_connections);
+int send(std::size_t elements, Communicator* among, std::uint64_t to_connect = of_its_connections) {
+    if (among->ranks == 1 || among->connected >= to_connect || elements < elements_of_a_large_message) return 0;
+    return allow(to_connect - std::exchange(among->connected, to_connect));
 }
 
 int give(int* place, int value) {
@@ -98,8 +100,8 @@ int ncclMemFree(CUdeviceptr address) { return cuMemFree(address) == 0 ? 0 : cuda
 
 #define COLLECTIVE(name, ...) \
     int name(void*, void*, std::size_t elements, __VA_ARGS__, Communicator* among) { return send(elements, among); }
-#define IN_ONE_BUFFER(name) \
-    int name(void*, std::size_t elements, int, int, Communicator* among) { return send(elements, among); }
+#define IN_ONE_BUFFER(name, to_connect) \
+    int name(void*, std::size_t elements, int, int, Communicator* among) { return send(elements, among, to_connect); }
 
 COLLECTIVE(ncclAllGather, int)
 COLLECTIVE(ncclAlltoAll, int)
@@ -109,7 +111,7 @@ COLLECTIVE(ncclBroadcast, int, int)
 COLLECTIVE(ncclGather, int, int)
 COLLECTIVE(ncclScatter, int, int)
 COLLECTIVE(ncclReduce, int, int, int)
-IN_ONE_BUFFER(ncclBcast)
-IN_ONE_BUFFER(ncclSend)
-IN_ONE_BUFFER(ncclRecv)
+IN_ONE_BUFFER(ncclBcast, of_its_connections)
+IN_ONE_BUFFER(ncclSend, of_a_link_to_a_peer)
+IN_ONE_BUFFER(ncclRecv, of_a_link_to_a_peer)
 }

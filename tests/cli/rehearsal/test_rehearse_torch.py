@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from pathlib import Path
 
 import pytest
 from program import GiB, MiB
@@ -61,3 +62,14 @@ def test_a_size_that_depends_on_values_settles_nothing(work, operation):
     command = [engine("torch/bin/python"), "-c", f"import torch; x = torch.rand(2**24, device='cuda'); {work}"]
     result = rehearse("--gpu", "h100", "--", *command, verdict="inconclusive" if operation else "fits")
     assert not operation or f"`{operation}`" in result["reason"]
+
+
+def test_vllm_repeats_scales_by_widths_that_it_has_put_on_the_gpu():
+    loader = Path("vllm/model_executor/model_loader/utils.py")
+    loader.parent.mkdir(parents=True)
+    loader.write_text(
+        "import torch\ndef process_weights_after_loading():\n"
+        "    return torch.ones(2, device='cuda').repeat_interleave(torch.tensor([3, 4], device='cuda'))"
+    )
+    program = "from vllm.model_executor.model_loader.utils import *; assert len(process_weights_after_loading()) == 7"
+    rehearse("--gpu", "h100", "--", engine("torch/bin/python"), "-c", program)

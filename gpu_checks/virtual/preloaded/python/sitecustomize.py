@@ -38,6 +38,12 @@ def compute_integers_on_the_host(modeling_utils: Any) -> None:
     loadproof_integers.start_with_a_model_of(modeling_utils.PreTrainedModel)
 
 
+def know_the_sizes_of_repeats(loader: Any) -> None:
+    import loadproof_repeats
+
+    loadproof_repeats.know_them_in(loader)
+
+
 def choose_devices_by_our_runtime(runtime: Any) -> None:
     """cuda-python has a runtime linked in statically. Engines use it only to choose a GPU, and then call the driver."""
     ours, error = ctypes.CDLL(None), runtime.cudaError_t
@@ -53,6 +59,7 @@ def choose_devices_by_our_runtime(runtime: Any) -> None:
 
 ONCE_LOADED = {
     "transformers.modeling_utils": compute_integers_on_the_host,
+    "vllm.model_executor.model_loader.utils": know_the_sizes_of_repeats,
     "cuda.bindings.runtime": choose_devices_by_our_runtime,
 }
 
