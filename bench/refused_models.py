@@ -28,11 +28,10 @@ class Launch:
     flags: str = ""
 
 
-# Nemotron's copies do not say which tool quantised them, so a flag does.
 LAUNCHES = [
-    Launch("config-qwen3.6-nvfp4", "NVFP4, FP8 and a vision tower", "h100", "--max-num-seqs 64"),
-    Launch("config-nemotron3-nvfp4", "NVFP4 and Mamba", "h100", "-q modelopt_fp4 --max-num-seqs 16"),
-    Launch("config-nemotron-3-super-fp8", "FP8, Mamba and MTP drafts", "h200", f"-q modelopt --max-num-seqs 16 {DRAFTS}"),
+    Launch("config-qwen3.6-nvfp4", "NVFP4, FP8, a vision tower and MTP drafts", "l40s", f"--max-num-seqs 16 {DRAFTS}"),
+    Launch("config-nemotron3-nvfp4", "NVFP4 and Mamba", "h100", "--max-num-seqs 16"),
+    Launch("config-nemotron-3-super-fp8", "FP8, Mamba and MTP drafts", "h200", f"--max-num-seqs 16 {DRAFTS}"),
     Launch("config-glm5-fp8", "FP8 and sparse attention", "h200"),
     Launch("config-deepseek-v3.2", "FP8 and sparse attention", "h200"),
 ]
@@ -67,6 +66,11 @@ def rehearsed(launch: Launch, configs: Path) -> Report:
     with tempfile.TemporaryDirectory() as model:
         for path in (configs / launch.folder).iterdir():
             shutil.copyfile(path, Path(model, path.name))
+        # Some copies leave out keys that vLLM goes by.
+        for path in Path(model).glob("hf_quant_config.json"):
+            stated = json.loads(path.read_text())
+            stated["quantization"] = {"group_size": 16, "exclude_modules": ["lm_head"]} | stated["quantization"]
+            path.write_text(json.dumps({"producer": {"name": "modelopt"}} | stated))
         command = [f"{engines}/vllm/bin/vllm", "serve", model, "--load-format", "dummy", "--max-model-len", "8192"]
         config = json.loads(Path(model, "config.json").read_text())
         if "vision_config" in config:

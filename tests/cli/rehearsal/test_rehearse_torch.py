@@ -69,7 +69,9 @@ def test_vllm_repeats_scales_by_widths_that_it_has_put_on_the_gpu():
     loader.parent.mkdir(parents=True)
     loader.write_text(
         "import torch\ndef process_weights_after_loading():\n"
-        "    return torch.ones(2, device='cuda').repeat_interleave(torch.tensor([3, 4], device='cuda'))"
+        "    scales = torch.ones(2, device='cuda')\n"
+        "    assert scales[0] > 0.0 and len(scales.repeat_interleave(torch.tensor([3]).to('cuda'))) == 6\n"
+        "    return scales.repeat_interleave(scales.new_tensor([3, 4], dtype=torch.int64))"
     )
     program = "from vllm.model_executor.model_loader.utils import *; assert len(process_weights_after_loading()) == 7"
     rehearse("--gpu", "h100", "--", engine("torch/bin/python"), "-c", program)

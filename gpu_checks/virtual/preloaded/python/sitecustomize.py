@@ -38,10 +38,10 @@ def compute_integers_on_the_host(modeling_utils: Any) -> None:
     loadproof_integers.start_with_a_model_of(modeling_utils.PreTrainedModel)
 
 
-def know_the_sizes_of_repeats(loader: Any) -> None:
-    import loadproof_repeats
+def know_what_repacking_reads(loader: Any) -> None:
+    import loadproof_repacking
 
-    loadproof_repeats.know_them_in(loader)
+    loadproof_repacking.know_them_in(loader)
 
 
 def choose_devices_by_our_runtime(runtime: Any) -> None:
@@ -59,7 +59,7 @@ def choose_devices_by_our_runtime(runtime: Any) -> None:
 
 ONCE_LOADED = {
     "transformers.modeling_utils": compute_integers_on_the_host,
-    "vllm.model_executor.model_loader.utils": know_the_sizes_of_repeats,
+    "vllm.model_executor.model_loader.utils": know_what_repacking_reads,
     "cuda.bindings.runtime": choose_devices_by_our_runtime,
 }
 
