@@ -53,9 +53,15 @@ def add_a_processor(model: Path, config: Report) -> None:
         },
         "tokenizer_config": {"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": "w1"},
         "preprocessor_config": patches
-        | {"image_processor_type": "Qwen2VLImageProcessorFast", "size": {"shortest_edge": 2**16, "longest_edge": 2**24}},
+        | {
+            "image_processor_type": "Qwen2VLImageProcessorFast",
+            "size": {"shortest_edge": 2**16, "longest_edge": 2**24},
+        },
         "video_preprocessor_config": patches
-        | {"video_processor_type": "Qwen3VLVideoProcessor", "size": {"shortest_edge": 2**12, "longest_edge": 3 * 2**23}},
+        | {
+            "video_processor_type": "Qwen3VLVideoProcessor",
+            "size": {"shortest_edge": 2**12, "longest_edge": 3 * 2**23},
+        },
     }
     for name, content in files.items():
         (model / f"{name}.json").write_text(json.dumps(content))
@@ -83,7 +89,9 @@ def rehearsed(launch: Launch, configs: Path) -> Report:
 
 def row_of(launch: Launch, result: Report) -> list[str]:
     said = result["engine_says"] or {}
-    figures = f"{said['weight_bytes'] / 2**30:.2f} GiB of weights, {said['tokens']:,} tokens" if said.get("tokens") else ""
+    figures = (
+        f"{said['weight_bytes'] / 2**30:.2f} GiB of weights, {said['tokens']:,} tokens" if said.get("tokens") else ""
+    )
     return [launch.folder.removeprefix("config-"), launch.has, launch.gpu, f"`{result['verdict']}`", figures]
 
 

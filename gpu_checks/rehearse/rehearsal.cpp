@@ -13,7 +13,8 @@ std::string reason_for(const ledger::Obstacle& obstacle) {
     if (obstacle.cause == ledger::Obstacle::Cause::missing_call)
         return fmt::format("it needs {}, which the virtual GPUs do not have", obstacle.name);
     if (obstacle.name.contains("cute"))
-        return fmt::format("it runs a kernel of the CuTe DSL, and the CUDA runtime is linked statically into {}", obstacle.name);
+        return fmt::format("it runs a kernel of the CuTe DSL, and the CUDA runtime is linked statically into {}",
+                           obstacle.name);
     if (obstacle.name.starts_with("libcu") || obstacle.name.starts_with("libn"))
         return fmt::format("it loaded NVIDIA's own {}, which runs only on a real driver", obstacle.name);
     return fmt::format("the CUDA runtime is linked statically into {}; build it with `-cudart shared`",

@@ -71,13 +71,15 @@ constexpr auto names_for(DamageKind /*tag*/) {
 }
 
 template <class Enum>
-requires requires { names_for(Enum{}); }
-constexpr std::string_view name_of(Enum value) { return names_for(value).at(std::to_underlying(value)); }
+    requires requires { names_for(Enum{}); }
+constexpr std::string_view name_of(Enum value) {
+    return names_for(value).at(std::to_underlying(value));
+}
 
 template <class Struct, class Member>
 struct Field {
     const char* name;
-    Member Struct::*member;
+    Member Struct::* member;
     bool is_required = false;
 };
 
@@ -156,9 +158,7 @@ LOADPROOF_FIELDS(CaseFile, OPTIONAL(about), OPTIONAL(law), OPTIONAL(failure), OP
 #undef REQUIRED
 
 template <class T>
-concept Described = requires(const T* tag) {
-    fields_for(tag);
-};
+concept Described = requires(const T* tag) { fields_for(tag); };
 
 template <Described T, class Visit>
 void for_each_field(const Visit& visit) {

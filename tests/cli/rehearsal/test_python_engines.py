@@ -84,7 +84,8 @@ def test_cuda_python_chooses_a_gpu_through_our_runtime():
     Path("cuda/bindings/runtime.py").write_text("cudaError_t = int\ndef cudaSetDevice(device): raise SystemError")
     program = """
         from cuda.bindings import runtime
-        assert (runtime.cudaSetDevice(1), runtime.cudaGetDevice(), runtime.cudaGetDeviceCount()) == ((0,), (0, 1), (0, 2))
+        assert runtime.cudaSetDevice(1) == (0,)
+        assert (runtime.cudaGetDevice(), runtime.cudaGetDeviceCount()) == ((0, 1), (0, 2))
         allocate(MiB)
     """
     assert figure(rehearse_python(program, memory="1GiB,1GiB"), "peak_bytes") == [0, MiB]

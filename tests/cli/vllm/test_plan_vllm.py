@@ -53,7 +53,11 @@ def test_auto_finds_the_fewest_gpus():
     ("config", "flags", "changes"),
     [
         (LLAMA_70B, "--gpu h100", ["more_gpus"]),
-        (LLAMA_8B, "--gpu a100-40gb --gpu-memory-utilization 0.84 --max-num-seqs 256", ["more_gpus", "quantised_cache", "shorter_context", "eager"]),
+        (
+            LLAMA_8B,
+            "--gpu a100-40gb --gpu-memory-utilization 0.84 --max-num-seqs 256",
+            ["more_gpus", "quantised_cache", "shorter_context", "eager"],
+        ),
         (LLAMA_8B, "--gpu h100 --gpu-memory-utilization 1", ["lower_utilization"]),
     ],
 )
