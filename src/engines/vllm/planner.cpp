@@ -33,14 +33,24 @@ std::string with_its_sequences(std::string flags, const ServePlan& remedied, con
     return fmt::format("{} --max-num-seqs {}", flags, remedied.setup.sequences);
 }
 
+// The search wants the whole context, which fewer sequences may make room for.
+Result<ServePlan> with_the_whole_context(const ServedModel& model, const Machine& machine, EngineArgs launch) {
+    Result<ServePlan> longest = with_sequences_that_fit(model, machine, launch);
+    if (!longest || !launch.wants_longest || longest->length == longest->setup.length) return longest;
+    launch.wants_longest = false;
+    launch.length = longest->setup.length;
+    Result<ServePlan> longer = with_sequences_that_fit(model, machine, launch);
+    return is_admitted(longer) ? longer : longest;
+}
+
 // If none fits, the launch that comes closest: one that is undecided, or else that on the most GPUs.
 Result<ServePlan> on_fewest_gpus(const ServedModel& model, const Machine& machine, EngineArgs launch) {
-    Result<ServePlan> best = with_sequences_that_fit(model, machine, launch);
+    Result<ServePlan> best = with_the_whole_context(model, machine, launch);
     const auto serves = [](const Result<ServePlan>& plan) {
         return is_admitted(plan) && (!plan->setup.launch.wants_longest || plan->length == plan->setup.length);
     };
     for (++launch.tensor_parallel; !serves(best) && launch.gpus() <= most_gpus; ++launch.tensor_parallel) {
-        Result<ServePlan> wider = with_sequences_that_fit(model, machine, launch);
+        Result<ServePlan> wider = with_the_whole_context(model, machine, launch);
         if (!wider) continue;
         const bool is_better = !best || wider->verdict < best->verdict || best->verdict == Verdict::does_not_fit;
         if (is_better || serves(wider)) best = std::move(wider);
