@@ -31,7 +31,7 @@ class Launch:
 LAUNCHES = [
     Launch("config-qwen3.6-nvfp4", "NVFP4, FP8, a vision tower and MTP drafts", "l40s", f"--max-num-seqs 16 {DRAFTS}"),
     Launch("config-nemotron3-nvfp4", "NVFP4 and Mamba", "h100", "--max-num-seqs 16"),
-    Launch("config-nemotron-3-super-fp8", "FP8, Mamba and MTP drafts", "h200", f"--max-num-seqs 16 {DRAFTS}"),
+    Launch("config-kimi-k2.5", "4-bit experts and a vision tower", "h200", "--language-model-only"),
     Launch("config-glm5-fp8", "FP8 and sparse attention", "h200"),
     Launch("config-deepseek-v3.2", "FP8 and sparse attention", "h200"),
 ]
@@ -79,7 +79,7 @@ def rehearsed(launch: Launch, configs: Path) -> Report:
             path.write_text(json.dumps({"producer": {"name": "modelopt"}} | stated))
         command = [f"{engines}/vllm/bin/vllm", "serve", model, "--load-format", "dummy", "--max-model-len", "8192"]
         config = json.loads(Path(model, "config.json").read_text())
-        if "vision_config" in config:
+        if "vision_config" in config and "--language-model-only" not in launch.flags:
             add_a_processor(Path(model), config)
         else:
             command.append("--skip-tokenizer-init")

@@ -3,12 +3,11 @@
 
 #include "capture/secrets.hpp"
 #include "case_file/case_schema.hpp"
-#include "case_file/validity.hpp"
 #include "cli/case_or_model.hpp"
 #include "cli/command.hpp"
+#include "cli/flags/launch_words.hpp"
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "engines/banks/cache_flags.hpp"
 #include "engines/llama_cpp/architectures.hpp"
 #include "laws/judged_laws.hpp"
 #include "laws/quantity_laws.hpp"
@@ -16,7 +15,6 @@
 #include "runner/replay.hpp"
 #include "runner/stored_case.hpp"
 #include "subjects/children.hpp"
-#include "subjects/trial.hpp"
 
 namespace loadproof::cli {
 namespace {
@@ -74,6 +72,7 @@ public:
         return {"capture", "Turn a real model into a case: its names, sizes and headers, and no weights",
                 "  loadproof capture models/Qwen3-30B-A3B report.json\n"
                 "  loadproof capture hf:openai/gpt-oss-20b report.json\n"
+                "  loadproof capture model.gguf report.json --context 128k --cache-type-k q8_0 --gpu rtx4090\n"
                 "  loadproof capture model.gguf report.json --context 8192 --judge build/release/llama_cpp_judge"};
     }
 
@@ -82,16 +81,20 @@ public:
         flags.text("OUT", "PATH", out_, "The new case file");
         flags.seconds("--http-timeout", http_timeout_, "How long a server may stay silent (default 10)");
         flags.text("--judge", "PROGRAM", judge_, "Expect the cache that this llama_cpp_judge gives for --context");
-        cache_.declare(flags);
+        launch_.declare(flags);
     }
 
     Ending run(Console& console) override {
         if (model_.empty() || out_.empty()) return usage_error("give a MODEL, and the path OUT for its case");
-        const std::optional<cases::CacheRequest> cache = TRY(cache_asked());
+        cases::Case launch{.model = cases::Manifest()};
+        TRY(launch_.add_to(launch));
+        if (!judge_.empty() && (!launch.request.cache || launch.serving))
+            return usage_error("--judge goes with --context and the other flags of a cache alone");
         TRY(runner::check_is_new(out_));
         const Captured captured = TRY(capture_model(model_, http_timeout_, console));
 
-        cases::CaseFile file{.example = {.model = captured.manifest, .request = {.cache = cache}}};
+        launch.model = captured.manifest;
+        cases::CaseFile file{.example = launch};
         file.expected = cases::true_answer(file.example, {});
         if (!judge_.empty()) add_the_judges_answer(file);
         const std::string text = cases::case_file_text(file);
@@ -106,21 +109,6 @@ public:
     }
 
 private:
-    [[nodiscard]] std::expected<std::optional<cases::CacheRequest>, Stop> cache_asked() const {
-        EstimateRequest request;
-        TRY(as_usage(cache_.add_to(request)));
-        if (request.stated_cache || cache_.grow() != Grow::nothing)
-            return usage_error("a case asks about one cache: --cache-bytes, max and auto go with plan");
-        if (request.cache.has_value() == judge_.empty())
-            return usage_error(
-                "only a judge can say what a real model's cache is: give --context and --judge together");
-        if (!request.cache) return std::nullopt;
-        cases::CacheRequest asked = subjects::cache_request_for(*request.cache);
-        if (const cases::Validity valid = cases::check_cache_request(asked); !valid)
-            return usage_error(fmt::format("in a case, {}", valid.error()));
-        return asked;
-    }
-
     void add_the_judges_answer(cases::CaseFile& file) const {
         if (file.example.format() != cases::Format::gguf || !file.expected.has_none_for("cache_bytes")) return;
         subjects::adopt_orphans();
@@ -171,7 +159,7 @@ private:
     std::string out_;
     std::string judge_;
     std::optional<std::chrono::milliseconds> http_timeout_;
-    CacheFlags cache_;
+    LaunchWords launch_;
 };
 
 }  // namespace

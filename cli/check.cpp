@@ -95,7 +95,8 @@ public:
     void declare(Flags& flags) override {
         night_.declare(flags);
         flags.number("--cases", cases_, {1, UINT32_MAX},
-                     "Cases for each property (default 2000; 200 for a command; 50 with --from; 30 to rehearse)");
+                     "Cases for each property (default 2000; 200 after the opening for a command; 50 with --from; 30 "
+                     "to rehearse)");
         flags.seconds("--time", time_, "Run this long, as in 90, 30m or 6h, or until --cases are done");
         flags.number("--jobs", jobs_, {1, 512}, "Worker processes (default: one for each core)");
         flags.text("--only", "PATTERN", only_, "Only the properties whose names contain this, or match it as a glob");
@@ -179,10 +180,10 @@ private:
     [[nodiscard]] std::expected<runner::CampaignResult, Stop> run_to_its_end(
         std::span<const runner::Property> properties, const runner::CampaignOptions& options, Console& console) const {
         try {
-            return runner::run_campaign(properties, options, [&](std::uint64_t cases, std::size_t findings) {
-                console.progress_of_a_long_run(
-                    [&] { return progress_line(cases, findings, properties.size(), options); });
-            });
+            return runner::run_campaign(
+                properties, options, [&](std::uint64_t cases, std::size_t findings, double done) {
+                    console.progress_of_a_long_run([&] { return progress_line(cases, findings, done, options); });
+                });
         } catch (const std::runtime_error& error) {
             if (options.store->is_empty()) throw;
             options.store->flush();
@@ -203,6 +204,7 @@ private:
             .jobs = static_cast<unsigned>(jobs_.value_or(subject_.runs_an_engine() ? 1 : usable_cores())),
             .fail_fast = fail_fast_,
             .spares_costly_laws = !cases_,
+            .has_an_opening = !cases_,
             .runs_every_property = only_.empty() && from_.empty(),
             .must_reach_everything = !cases_ && !time_ && only_.empty() && from_.empty() && !is_outside &&
                                      !is_in_memory_ && !subject_.names_an_engine(),
@@ -229,11 +231,8 @@ private:
 
     [[nodiscard]] double seconds_so_far() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 
-    [[nodiscard]] std::string progress_line(std::uint64_t cases, std::size_t findings, std::size_t laws,
+    [[nodiscard]] std::string progress_line(std::uint64_t cases, std::size_t findings, double done,
                                             const runner::CampaignOptions& options) const {
-        double done = 0;
-        if (options.cases)
-            done = static_cast<double>(cases * options.shard.count) / static_cast<double>(*options.cases * laws);
         if (options.time)
             done = std::max(done, seconds_so_far() / std::chrono::duration<double>(*options.time).count());
         constexpr std::size_t width = 30;

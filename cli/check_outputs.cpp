@@ -6,6 +6,7 @@
 
 #include "os/descriptor.hpp"
 #include "runner/campaign_report.hpp"
+#include "runner/generation.hpp"
 #include "runner/stored_case.hpp"
 
 namespace loadproof::cli {
@@ -42,7 +43,10 @@ std::vector<runner::KnownFailure> failures_left_in(const runner::CampaignResult&
     using enum runner::KnownResult::Status;
     std::vector<runner::KnownFailure> entries;
     for (const runner::KnownResult& known : result.known) {
-        if (known.status == still_fails || known.status == not_run) entries.push_back(known.entry);
+        if (known.status != still_fails && known.status != not_run) continue;
+        // What is recorded never grows with what it excused, or its leeway would be a ladder.
+        runner::Errors& errors = entries.emplace_back(known.entry).errors;
+        if (errors.all().empty()) errors = known.errors;
     }
     for (const runner::Finding& finding : result.findings) {
         if (!finding.is_confirmed || !finding.fails_the_run()) continue;  // Its witness would pass.
@@ -50,7 +54,10 @@ std::vector<runner::KnownFailure> failures_left_in(const runner::CampaignResult&
                            .symptom = finding.symptom(),
                            .reason = finding.failure.detail,
                            .witness = finding.example,
-                           .got = finding.failure.got});
+                           .got = finding.failure.got,
+                           .errors = finding.impact.errors});
+        if (const auto error = runner::Error::of(finding.failure, runner::fingerprint_of(finding.example)))
+            entries.back().errors.add(*error);
     }
     return entries;
 }

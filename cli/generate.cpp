@@ -120,7 +120,7 @@ private:
         example.request = {.cache = cases::CacheRequest{.context = 4096}};
         cases::Body& body = example.decoder->body.value();
         body.has_tokenizer = true;
-        body.states_rope_base = example.gguf() != nullptr;
+        cases::give_it_every_extra(example);
         body.vocabulary = vocabulary_.value_or(body.vocabulary);
         cases::fit_to_its_outline(example);
 

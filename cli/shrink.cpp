@@ -7,6 +7,7 @@
 #include "os/interrupt.hpp"
 #include "runner/campaign_report.hpp"
 #include "runner/finding_store.hpp"
+#include "runner/harm.hpp"
 #include "runner/replay.hpp"
 #include "subjects/children.hpp"
 #include "subjects/scratch_folder.hpp"
@@ -79,6 +80,7 @@ public:
                 *std::ranges::find(setup.properties, worst.property, &runner::Property::name);
             findings = {TRY(shrunk(property, example, worst.failure, isolation, store))};
             findings.front().impact = runner::Impact::of(worst.failure);
+            runner::measure_harm(std::array{findings.data()}, setup.properties);
             store.settle(std::array{findings.data()});
         }
         return report(console, example, findings);

@@ -4,8 +4,9 @@ find_library(MBEDCRYPTO_LIBRARY NAMES libmbedcrypto.a mbedcrypto REQUIRED)
 
 # These six link to nothing of src/, so the estimator cannot agree with a case by sharing a mistake.
 add_folder(case PUBLIC fmt::fmt)
-# The program generates models where there is no checkout, so the outlines are built into it.
-file(GLOB_RECURSE outlines CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/corpus/outlines/*.txt)
+# The program generates models where there is no checkout, so the outlines and the published shapes are built into it.
+file(GLOB_RECURSE outlines CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/corpus/outlines/*.txt
+    ${PROJECT_SOURCE_DIR}/corpus/published/*.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${outlines})
 foreach(path ${outlines})
     string(REGEX MATCH "([^/]*)/([^/]*)\\.txt$" folder_and_name ${path})
@@ -19,6 +20,8 @@ file(CONFIGURE OUTPUT generated/outline_texts.hpp @ONLY CONTENT [[
 using OutlineText = std::pair<std::string_view, std::string_view>;
 inline constexpr auto outline_texts = std::to_array<OutlineText>({@rows_of_gguf@});
 inline constexpr auto config_type_texts = std::to_array<OutlineText>({@rows_of_transformers@});
+inline constexpr auto writer_texts = std::to_array<OutlineText>({@rows_of_writers@});
+inline constexpr auto published_texts = std::to_array<OutlineText>({@rows_of_published@});
 ]])
 target_include_directories(loadproof_case PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_folder(render PUBLIC loadproof_case)

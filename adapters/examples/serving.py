@@ -8,10 +8,17 @@ import subprocess
 from serve import Message, serve
 
 FLAGS = ("context", "parallel", "ubatch_size", "cache_type_k", "cache_type_v", "spec_type")
+SWITCHES = ("kv_unified", "swa_full")
+PLACEMENT = ("gpu_layers", "n_cpu_moe", "with")
+
+
+def flags_for(request: Message, names: tuple[str, ...]) -> list[str]:
+    return [f"--{name.replace('_', '-')}={request[name]}" for name in names if request[name] is not None]
 
 
 def ask(command: str, request: Message, *more: str) -> Message:
-    words = [f"--{name.replace('_', '-')}={request[name]}" for name in FLAGS]
+    words = [*flags_for(request, FLAGS), "--flash-attn=" + ("on" if request["flash_attn"] else "off")]
+    words += [f"--{name.replace('_', '-')}" for name in SWITCHES if request[name]]
     program = os.environ.get("LOADPROOF", "loadproof")
     line = [program, command, request["path"], "--json", "--engine", "llama.cpp", *words, *more]
     report: Message = json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=False).stdout)
@@ -21,7 +28,8 @@ def ask(command: str, request: Message, *more: str) -> Message:
 
 
 def plan(request: Message, device_memory: list[int]) -> Message:
-    return ask("plan", request, "--host-memory=1024TiB", "--device-memory=" + ",".join(map(str, device_memory)))
+    machine = ["--host-memory=1024TiB", "--device-memory=" + ",".join(map(str, device_memory))]
+    return ask("plan", request, *flags_for(request, PLACEMENT), *machine)
 
 
 def answer(request: Message) -> Message:
@@ -29,9 +37,12 @@ def answer(request: Message) -> Message:
         return {"bytes": ask("estimate", request)["cache"]["total_bytes"]}
     if request["quantity"] == "device_bytes":
         return {"bytes": plan(request, [2**50])["pools"]["device"]["need_bytes"]}
-    return {"fits": plan(request, request["device_memory"])["verdict"] == "fits"}
+    # A projector's compute buffer has no bound, so with one a plan that has room is `undecided`.
+    verdict = plan(request, request["device_memory"])["verdict"]
+    return {"fits": verdict == "fits" or (verdict == "undecided" and request["with"] is not None)}
 
 
 if __name__ == "__main__":
     claims = {"formats": ["gguf", "safetensors"], "quantities": ["cache_bytes", "device_bytes", "fits"]}
-    serve({"name": "loadproof", **claims, "settings": FLAGS}, answer, refusals=(ValueError,))
+    settings = [*FLAGS, *SWITCHES, "flash_attn", *PLACEMENT]
+    serve({"name": "loadproof", **claims, "settings": settings}, answer, refusals=(ValueError,))

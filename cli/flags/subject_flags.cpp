@@ -30,6 +30,21 @@ void note_unknown_placeholders(std::string_view word) {
     }
 }
 
+void note_untold_settings(cases::Case example, const subjects::Capabilities& can) {
+    if (example.manifest() == nullptr || !example.request.cache) return;
+    if (std::ranges::none_of(can.quantities, &subjects::Quantity::needs_a_cache)) return;
+    example.serving = example.serving.value_or(can.serving);
+    const subjects::Question question{example, subjects::quantity_named("cache_bytes")};
+    const std::vector<subjects::Setting> own = subjects::settings_of(question);
+    subjects::leave_out(can.without, example);
+    for (std::size_t at = 0; const subjects::Setting& asked : subjects::settings_of(question)) {
+        if (const std::string text = own.at(at++).text(); text != asked.text())
+            Console::note(
+                fmt::format("the case has {0} {1}, but the estimator is not told {{{0}}}, so it is asked about {2}",
+                            asked.name, text, asked.text()));
+    }
+}
+
 // A finding is made to be posted. A variable's secret is left to the shell of whoever replays it.
 std::string without_secrets(const std::vector<std::string>& command) {
     std::string line;
@@ -197,6 +212,7 @@ std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup_of_command(const ca
     can.tolerance = tolerance_;
     setup.left_out = can.without;
     TRY(keep_to_its_settings(can));
+    if (stored != nullptr) note_untold_settings(stored->example, can);
     if (rehearses_) setup.subject.ask = rehearse::ask_by_rehearsal(invocation(), TRY(usual_ram_limit()));
     if (is_strict_) TRY(hold_to_the_installed_engine(can));
     if (!adapter_) return setup;
@@ -209,7 +225,7 @@ std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup_of_command(const ca
 std::expected<void, Stop> SubjectFlags::keep_to_its_settings(subjects::Capabilities& can) const {
     if (std::ranges::none_of(can.quantities, &subjects::Quantity::needs_a_cache) && adapter_) return {};
     if (adapter_) {
-        const std::vector<std::string> usual{"parallel", "cache_type_k", "cache_type_v", "ubatch_size"};
+        const std::vector<std::string_view> usual{"parallel", "cache_type_k", "cache_type_v", "ubatch_size"};
         can.without |= subjects::traits_beyond(adapter_->hello.settings.value_or(usual));
         return {};
     }
@@ -218,7 +234,7 @@ std::expected<void, Stop> SubjectFlags::keep_to_its_settings(subjects::Capabilit
     if (std::ranges::count(*command_, "{}") == 0 && std::ranges::any_of(*command_, is_a_script))
         can.without |= cases::traits_from({cases::Feature::quote_in_folder});
 
-    std::vector<std::string> told;
+    std::vector<std::string_view> told;
     for (const std::string_view name : subjects::setting_names) {
         const auto has_it = [name](const std::string& word) { return word.contains(fmt::format("{{{}}}", name)); };
         if (std::ranges::any_of(*command_, has_it)) told.emplace_back(name);

@@ -20,6 +20,19 @@ std::string quantity_names(char separator) {
     return names.substr(1);
 }
 
+std::string matches_no_architecture(std::string_view glob) {
+    return excerpt(glob) + " matches no architecture or model type that `loadproof generate` knows";
+}
+
+// A hello may name more than this release knows. The flags have the last word.
+std::expected<cases::Claims, Stop> claims_of(const std::vector<std::string>& globs) {
+    cases::Claims claims;
+    bool is_any_known = globs.empty();
+    for (const std::string& glob : globs) is_any_known = claims.add(glob) || is_any_known;
+    if (is_any_known) return claims;
+    return usage_error("the hello's " + matches_no_architecture(globs.front()));
+}
+
 std::expected<void, Stop> check_globs(const subjects::Hello& hello) {
     for (const auto& patterns : {hello.features.value_or(std::vector<std::string>()), hello.without}) {
         for (const std::string& pattern : patterns) {
@@ -80,6 +93,17 @@ void TermsFlags::declare(Flags& flags) {
                  "How many GPUs a fit is asked about (default 1)");
     flags.toggle("--whole-models", needs_whole_models_,
                  "Ask only about whole models, with every tensor and a real config");
+    flags.choice<bool>("--models", needs_published_models_, std::to_array<std::string_view>({"all", "published"}),
+                       "published: ask only about published models' own shapes (default all)");
+    const auto take_architecture = [this](const std::string& typed) -> Flags::Taken {
+        for (const std::string_view glob : split(typed, ',')) {
+            if (!cases::Claims().add(architectures_.emplace_back(trimmed(glob))))
+                return std::unexpected(matches_no_architecture(glob));
+        }
+        return {};
+    };
+    flags.add({"--architecture", "GLOB", "An architecture or model type that it claims (default all)",
+               take_architecture, true});
     const auto take = [this](const std::string& typed) -> Flags::Taken {
         for (const std::string_view pattern : split(typed, ',')) {
             if (laws::traits_matching(without_.emplace_back(trimmed(pattern))).any()) continue;
@@ -112,9 +136,11 @@ std::expected<subjects::Capabilities, Stop> TermsFlags::capabilities(const subje
         .quantities = {quantity_ != nullptr ? quantity_ : &usual},
         .layout = layout_.value_or(cases::Layout::uniform),
         .profile = profile_.value_or(Profile::full),
-        .needs_whole_models = needs_whole_models_,
+        .needs_published_models = needs_published_models_,
+        .claims = TRY(claims_of(hello != nullptr && architectures_.empty() ? hello->architectures : architectures_)),
         .loads = loads_,
         .serving = serving};
+    can.needs_whole_models = needs_whole_models_ || needs_published_models_ || can.claims.are_stated();
     for (const std::string& pattern : without_) can.without |= laws::traits_matching(pattern);
     if (hello != nullptr) {
         TRY(check_globs(*hello));
@@ -140,7 +166,8 @@ std::string TermsFlags::replay_words(bool spells_out) const {
     const std::string quantity = quantity_ != nullptr && quantity_ != &subjects::rehearsal && spells_out
                                      ? fmt::format(" --quantity {}", quantity_->name)
                                      : "";
-    return quantity + (needs_whole_models_ ? " --whole-models" : "") +
+    return quantity +
+           (needs_whole_models_ || needs_published_models_ || !architectures_.empty() ? " --whole-models" : "") +
            (profile_ == Profile::stat_only ? " --profile stat-only" : "") +
            (loads_ ? fmt::format(" --loads {}", loads_names.at(std::to_underlying(*loads_))) : "");
 }

@@ -20,7 +20,7 @@ public:
 
     [[nodiscard]] bool is_any_given() const {
         return format_ || quantity_ != nullptr || layout_ || profile_ || !without_.empty() || needs_whole_models_ ||
-               loads_ || devices_;
+               loads_ || devices_ || !architectures_.empty() || needs_published_models_;
     }
 
     [[nodiscard]] bool names_a_quantity() const { return quantity_ != nullptr; }
@@ -43,7 +43,9 @@ private:
     std::optional<cases::Layout> layout_;
     std::optional<subjects::Profile> profile_;
     std::vector<std::string> without_;
+    std::vector<std::string> architectures_;
     bool needs_whole_models_ = false;
+    bool needs_published_models_ = false;
     std::optional<subjects::Loads> loads_;
     std::optional<std::uint64_t> devices_;
     std::optional<std::string> engine_;

@@ -43,7 +43,7 @@ Rehearsal rehearse_or_give_up(const Job& job) {
 
 subjects::Ask ask_by_rehearsal(const subjects::Invocation& invocation, Bytes ram_limit) {
     return subjects::by_path([invocation, ram_limit](const subjects::Question& question, const std::string& path) {
-        const Rehearsal rehearsal = rehearsal_of(path, subjects::with_settings(invocation.command, question),
+        const Rehearsal rehearsal = rehearsal_of(path, subjects::with_settings(invocation.command, question, path),
                                                  question.device_memory, {invocation.timeout, ram_limit});
         // An engine may try an allocation to learn that there is no room, and then decline.
         const bool has_declined =

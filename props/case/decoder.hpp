@@ -37,7 +37,9 @@ enum class Quantisation : std::uint8_t {
     fp8_channels,
     int8_channels,
     packed,
-    mxfp4
+    mxfp4,
+    nvfp4,
+    mlx
 };
 enum class Precision : std::uint8_t { bfloat16, float16, float32 };
 enum class RopeScaling : std::uint8_t { none, linear, dynamic, yarn, llama3 };
@@ -49,13 +51,21 @@ struct Body {
     std::uint64_t vocabulary = 32;
     bool is_tied = false;
     bool has_tokenizer = false;
-    bool states_rope_base = false;  // In a GGUF. llama.cpp has a default for it, and other engines have none.
-    bool has_mtp = false;           // In safetensors. A GGUF's MTP blocks are its tail.
-    Quantisation quantisation{};    // These are of safetensors too.
+    bool has_mtp = false;         // In safetensors. A GGUF's MTP blocks are its tail.
+    Quantisation quantisation{};  // These are of safetensors too.
     std::uint64_t group_size = 128;
     Precision precision{};
     RopeScaling rope{};
     bool has_attention_bias = false;
+
+    // Each of these that is not stated follows from the other sizes.
+    std::optional<std::uint64_t> used_experts;
+    std::optional<std::uint64_t> query_rank;
+    std::optional<std::uint64_t> per_layer_width;  // Of Gemma 4's embedding for each layer.
+
+    bool is_a_mix = false;            // A GGUF's first weight type is for most matrices, and its last for the others.
+    std::vector<std::string> extras;  // Which of the keys and files that real writers add it has, by their names.
+    std::string published_as;         // The name of the published model whose shape this is, if any.
 
     bool operator==(const Body&) const = default;
 };
@@ -65,7 +75,8 @@ struct Decoder {
     std::string architecture = "llama";
     std::vector<Block> blocks;
     std::uint64_t heads = 1;
-    std::uint64_t head_size = 32;  // The embedding is so many for each head.
+    std::uint64_t head_size = 32;
+    std::optional<std::uint64_t> width;  // Of the embedding. By default it is the size of all heads together.
     std::optional<std::uint64_t> key_length;
     std::optional<std::uint64_t> value_length;
     std::optional<std::uint64_t> sliding_length;  // Of both, in sliding layers.
@@ -76,11 +87,14 @@ struct Decoder {
     std::optional<std::uint64_t> indexer_length;
     Wording wording{};
     bool mla = false;
-    std::uint64_t rotated_length = 32;  // The part of a low-rank key that RoPE applies to.
-    std::uint64_t tail = 0;             // MTP blocks, or blocks that share the cache of earlier ones.
+    std::uint64_t rotated_length = 32;             // The part of a low-rank key that RoPE applies to.
+    std::optional<std::uint64_t> value_head_size;  // With MLA, where a value expands to another size than a key.
+    std::uint64_t tail = 0;                        // MTP blocks, or blocks that share the cache of earlier ones.
     std::uint64_t conv_kernel = 4;
     std::uint64_t state_size = 32;
     std::uint64_t groups = 1;
+    std::optional<std::uint64_t> state_heads;  // Of a recurrent mixer. By default it has as many as attention.
+    std::optional<std::uint64_t> state_width;  // Of Mamba-2's. By default it is twice the embedding.
     std::uint64_t trained_context = 4096;
     bool lacks_a_key = false;
     std::vector<std::string>
@@ -91,7 +105,8 @@ struct Decoder {
     [[nodiscard]] std::string named_architecture() const {
         return wording == Wording::ollama ? "gptoss" : architecture;
     }
-    [[nodiscard]] std::uint64_t embedding() const { return heads * head_size; }
+    [[nodiscard]] std::uint64_t embedding() const { return width.value_or(heads * head_size); }
+    [[nodiscard]] std::uint64_t recurrent_heads() const { return state_heads.value_or(heads); }
     bool operator==(const Decoder&) const = default;
 };
 

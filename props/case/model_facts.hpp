@@ -16,6 +16,7 @@ namespace loadproof::cases {
 
 inline constexpr std::string_view index_name = "model.safetensors.index.json";
 
+inline constexpr std::string_view projector_name = "mmproj-model-f16.gguf";
 inline constexpr std::string_view table_name = "table.json";
 inline constexpr std::string_view snapshot_name = "5e5e";
 

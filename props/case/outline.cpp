@@ -60,7 +60,8 @@ bool has_no_attention(std::string_view architecture) {
 std::uint64_t inner_size_of(const Decoder& decoder) {
     const Recurrence recurrence = outline_of(decoder.architecture)->recurrence;
     const bool is_by_head = recurrence == Recurrence::delta_net || recurrence == Recurrence::kda;
-    return is_by_head ? decoder.heads * decoder.state_size : 2 * decoder.embedding();
+    return is_by_head ? decoder.recurrent_heads() * decoder.state_size
+                      : decoder.state_width.value_or(2 * decoder.embedding());
 }
 
 std::string_view model_type_of(std::string_view architecture) {

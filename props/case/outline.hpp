@@ -46,7 +46,7 @@ enum class ExpertsIn : std::uint8_t { none, all, all_or_none, all_past_the_dense
 inline constexpr std::string_view outline_variables =
     "embedding heads head_size vocabulary mlp experts used_experts expert blocks dense_blocks full_blocks context tied "
     "inner convolved state kernel groups mla rotated q_rank kv_rank indexer full_key first_kv_heads "
-    "stated_experts attention_bias has_mtp window "
+    "stated_experts attention_bias has_mtp window state_heads value_head per_layer_width tokenizer file_type "
     "block kv_heads key value attends recurrent moe mtp shares_a_cache";
 
 struct OutlineRow {
@@ -87,6 +87,17 @@ struct Outline {
 // Those that keep their caches alike, so that a generator need not draw mostly llamas.
 using Family = std::vector<const Outline*>;
 [[nodiscard]] std::span<const Family> all_families();
+
+// A key, a config's field or a file that no engine needs, and that a real writer adds. A text with no value is one that
+// it leaves out. A name that starts with "./" is a file's: its text, or its size.
+struct Extra {
+    std::vector<std::string_view> families;  // Architectures or model types. None stands for all.
+    OutlineRow row;
+
+    [[nodiscard]] bool is_a_file() const { return row.name.starts_with("./"); }
+};
+
+[[nodiscard]] std::span<const Extra> all_extras(bool is_of_a_gguf);
 
 // Null for an architecture that must be refused.
 [[nodiscard]] const Outline* outline_of(std::string_view architecture);

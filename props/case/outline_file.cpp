@@ -99,6 +99,17 @@ void take_line(ConfigType& type, const Names& names, std::string_view line) {
     }
 }
 
+struct Writer {
+    std::string_view name;
+    std::vector<std::string_view> families;  // Of the lines that follow.
+    std::vector<Extra> extras;
+};
+
+void take_line(Writer& writer, const Names& names, std::string_view line) {
+    if (!line.starts_with("for ")) return writer.extras.push_back({writer.families, row_of(line, names)});
+    writer.families = words_in(line.substr(4));
+}
+
 template <class Parsed>
 Parsed parse_one(std::string_view name, std::string_view text) {
     static const Names variables = names_of_variables();
@@ -138,6 +149,11 @@ std::span<const ConfigType> all_config_types() {
         return all;
     }();
     return types;
+}
+
+std::span<const Extra> all_extras(bool is_of_a_gguf) {
+    static const auto writers = parse_all<Writer>(writer_texts);
+    return std::ranges::find(writers, is_of_a_gguf ? "gguf" : "transformers", &Writer::name)->extras;
 }
 
 const ConfigType* config_type_named(std::string_view name) {

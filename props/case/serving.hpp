@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ enum class Shortage : std::uint8_t {
     small_card_first,  // It is too small to be of use, and the large one lacks a byte.
     small_card_last,
     stranded_memory,  // Each card has almost room for one more layer.
+    uneven_cards,     // One card is much larger than the others.
 };
 
 inline constexpr std::uint64_t most_serving_gpus = 16;
@@ -25,7 +27,11 @@ struct Serving {
     std::string engine = "llama.cpp";
     std::uint64_t gpus = 1;
     Shortage shortage{};
+    std::uint64_t first_gpu = 0;  // Unlike cards are handed round by so many places.
     bool drafts_with_mtp = false;
+    bool flash_attention = true;
+    std::optional<std::uint64_t> gpu_layers;  // By default all.
+    std::uint64_t cpu_expert_layers = 0;
 
     bool operator==(const Serving&) const = default;
 };

@@ -21,7 +21,7 @@ static_assert(first_ggml_type + ggml_types.size() <= Traits().size());
 std::vector<Trait> list_traits() {
     using enum Trait::Kind;
     constexpr auto descriptions = std::to_array<std::string_view>(
-        {"only_subfolders", "exact_fit", "denied", "stated_key_type", "stated_value_type"});
+        {"only_subfolders", "exact_fit", "denied", "stated_key_type", "stated_value_type", "published_shape"});
     std::vector<Trait> traits;
     traits.reserve(Traits().size());
     for (const auto& [name, meaning] : features)

@@ -56,7 +56,12 @@ void fit_container(GgufModel& model, Decoder& decoder) {
             .vocabulary = std::max(body.vocabulary, outline.least_vocabulary),
             .is_tied = body.is_tied,
             .has_tokenizer = body.has_tokenizer,
-            .states_rope_base = body.states_rope_base};
+            .used_experts = body.used_experts,
+            .query_rank = body.query_rank,
+            .per_layer_width = body.per_layer_width,
+            .is_a_mix = body.is_a_mix && !decoder.weight_types.empty(),
+            .extras = body.extras,
+            .published_as = body.published_as};
     if (outline.has(judged_only)) fit_to_fixed_parts(decoder, outline);
 
     Geometry& geometry = model.geometry;
@@ -101,6 +106,7 @@ void fit_container(SafetensorsModel& model, Decoder& decoder) {
     const ConfigType* type = config_type_named(decoder.body->model_type);
     if (type == nullptr) return;
     Body& body = *decoder.body;
+    body.is_a_mix = false;
     body.has_mtp = body.has_mtp && type->may_have_mtp();
     body.is_tied = body.is_tied || type->has(ConfigType::has_no_head);
     if (type->name == "nemotron_h") body.is_tied = false;
@@ -141,7 +147,11 @@ Widths Widths::of(const Case& example) {
     const bool is_like_deepseek = decoder.architecture == "deepseek2" || decoder.architecture == "mistral4";
     const bool is_lite =
         example.gguf() != nullptr && is_like_deepseek && (decoder.blocks.size() == 26 || decoder.blocks.size() == 27);
-    widths.query_rank = is_lite || decoder.architecture == "kimi-linear" ? 0 : (widths.embedding + 127) / 128 * 32;
+    widths.query_rank = is_lite || decoder.architecture == "kimi-linear"
+                            ? 0
+                            : decoder.body->query_rank.value_or((widths.embedding + 127) / 128 * 32);
+    const std::uint64_t used = decoder.body->used_experts.value_or(std::min<std::uint64_t>(widths.experts / 4, 8));
+    widths.used_experts = std::max<std::uint64_t>(std::min(used, widths.experts), 1);
     widths.kv_rank = decoder.mla ? decoder.value_length.value() : 64;
     return widths;
 }
@@ -154,6 +164,34 @@ Heads heads_in(const Decoder& decoder, std::size_t block) {
 }
 
 const ConfigType& config_type_of(const Case& example) { return *config_type_named(example.body()->model_type); }
+
+std::vector<const Extra*> extras_for(const Case& example) {
+    const bool is_gguf = example.gguf() != nullptr;
+    const std::string& family = is_gguf ? example.decoder->architecture : example.body()->model_type;
+    std::vector<const Extra*> extras;
+    for (const Extra& extra : all_extras(is_gguf)) {
+        if (extra.families.empty() || std::ranges::count(extra.families, family) > 0) extras.push_back(&extra);
+    }
+    return extras;
+}
+
+void give_it_every_extra(Case& example) {
+    std::vector<std::string>& names = example.decoder->body->extras;
+    names.clear();
+    for (const Extra* extra : extras_for(example)) names.emplace_back(extra->row.name);
+}
+
+bool is_widened_in_a_mix(std::size_t block, std::size_t blocks) {
+    return block < blocks / 8 || block >= 7 * blocks / 8 || (block - (blocks / 8)) % 3 == 2;
+}
+
+std::string_view type_for_a_row(std::string_view type, std::uint64_t row) {
+    if (row % ggml_type_named(type).block_elements == 0) return type;
+    if (row % 32 != 0) return "F16";
+    if (type == "Q6_K") return "Q8_0";
+    if (type == "Q5_K") return "Q5_1";
+    return type == "Q4_K" ? "Q5_0" : "IQ4_NL";
+}
 
 bool shares_its_cache(const Decoder& decoder, std::size_t block) {
     const Outline& outline = *outline_of(decoder.architecture);

@@ -25,8 +25,7 @@ struct Widths {
     std::uint64_t convolved = 0;   // That, with the state's inputs that pass through the convolution too.
     std::uint64_t query_rank = 0;  // Zero where low-rank queries are not compressed.
     std::uint64_t kv_rank = 0;
-
-    [[nodiscard]] std::uint64_t used_experts() const { return std::clamp<std::uint64_t>(experts / 4, 1, 8); }
+    std::uint64_t used_experts = 0;
 
     [[nodiscard]] static Widths of(const Case& example);
 };
@@ -41,6 +40,16 @@ struct Heads {
 
 // For a whole model in safetensors.
 [[nodiscard]] const ConfigType& config_type_of(const Case& example);
+
+// Those that its real writer could add, be their conditions met or not.
+[[nodiscard]] std::vector<const Extra*> extras_for(const Case& example);
+void give_it_every_extra(Case& example);
+
+// As llama.cpp's quantiser widens the first eighth of the layers, the last, and every third between.
+[[nodiscard]] bool is_widened_in_a_mix(std::size_t block, std::size_t blocks);
+
+// The type that its quantiser falls back on, where the blocks of this one do not divide a row.
+[[nodiscard]] std::string_view type_for_a_row(std::string_view type, std::uint64_t row);
 
 // Whether a block attends through the cache of an earlier one.
 [[nodiscard]] bool shares_its_cache(const Decoder& decoder, std::size_t block);

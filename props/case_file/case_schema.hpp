@@ -34,7 +34,8 @@ constexpr auto names_for(Wording /*tag*/) {
     return words("usual", "ollama", "per_layer", "unified", "params", "no_heads");
 }
 constexpr auto names_for(Quantisation /*tag*/) {
-    return words("none", "fp8_block", "awq", "gptq", "gptq_int8", "fp8_channels", "int8_channels", "packed", "mxfp4");
+    return words("none", "fp8_block", "awq", "gptq", "gptq_int8", "fp8_channels", "int8_channels", "packed", "mxfp4",
+                 "nvfp4", "mlx");
 }
 constexpr auto names_for(Precision /*tag*/) { return words("bfloat16", "float16", "float32"); }
 constexpr auto names_for(RopeScaling /*tag*/) { return words("none", "linear", "dynamic", "yarn", "llama3"); }
@@ -49,7 +50,7 @@ constexpr auto names_for(Neighbour /*tag*/) {
 }
 constexpr auto names_for(Shortage /*tag*/) {
     return words("one_byte", "half_the_cache", "half_the_need", "under_a_reserve", "no_memory", "small_card_first",
-                 "small_card_last", "stranded_memory");
+                 "small_card_last", "stranded_memory", "uneven_cards");
 }
 constexpr auto names_for(StoredFormat /*tag*/) {
     return words("bf16", "fp8_block", "q4_0", "nvfp4", "mxfp4", "ds_fp4", "awq");
@@ -124,14 +125,17 @@ LOADPROOF_FIELDS(ListedFile, REQUIRED(path), OPTIONAL(kind), OPTIONAL(size), OPT
                  OPTIONAL(text), OPTIONAL(keys), OPTIONAL(tensors))
 LOADPROOF_FIELDS(Manifest, OPTIONAL(format), OPTIONAL(model), REQUIRED(files))
 LOADPROOF_FIELDS(Body, OPTIONAL(model_type), OPTIONAL(feed_forward), OPTIONAL(vocabulary), OPTIONAL(is_tied),
-                 OPTIONAL(has_tokenizer), OPTIONAL(states_rope_base), OPTIONAL(has_mtp), OPTIONAL(quantisation),
-                 OPTIONAL(group_size), OPTIONAL(precision), OPTIONAL(rope), OPTIONAL(has_attention_bias))
+                 OPTIONAL(has_tokenizer), OPTIONAL(has_mtp), OPTIONAL(quantisation), OPTIONAL(group_size),
+                 OPTIONAL(precision), OPTIONAL(rope), OPTIONAL(has_attention_bias), OPTIONAL(used_experts),
+                 OPTIONAL(query_rank), OPTIONAL(per_layer_width), OPTIONAL(is_a_mix), OPTIONAL(extras),
+                 OPTIONAL(published_as))
 LOADPROOF_FIELDS(Block, OPTIONAL(mixer), OPTIONAL(kv_heads))
-LOADPROOF_FIELDS(Decoder, REQUIRED(architecture), OPTIONAL(heads), OPTIONAL(head_size), OPTIONAL(key_length),
-                 OPTIONAL(value_length), OPTIONAL(sliding_length), OPTIONAL(window), OPTIONAL(period),
-                 OPTIONAL(lists_pattern), OPTIONAL(listed_layers), OPTIONAL(indexer_length), OPTIONAL(wording),
-                 OPTIONAL(mla), OPTIONAL(rotated_length), OPTIONAL(tail), OPTIONAL(conv_kernel), OPTIONAL(state_size),
-                 OPTIONAL(groups), OPTIONAL(trained_context), OPTIONAL(lacks_a_key), OPTIONAL(weight_types),
+LOADPROOF_FIELDS(Decoder, REQUIRED(architecture), OPTIONAL(heads), OPTIONAL(head_size), OPTIONAL(width),
+                 OPTIONAL(key_length), OPTIONAL(value_length), OPTIONAL(sliding_length), OPTIONAL(window),
+                 OPTIONAL(period), OPTIONAL(lists_pattern), OPTIONAL(listed_layers), OPTIONAL(indexer_length),
+                 OPTIONAL(wording), OPTIONAL(mla), OPTIONAL(rotated_length), OPTIONAL(value_head_size), OPTIONAL(tail),
+                 OPTIONAL(conv_kernel), OPTIONAL(state_size), OPTIONAL(groups), OPTIONAL(state_heads),
+                 OPTIONAL(state_width), OPTIONAL(trained_context), OPTIONAL(lacks_a_key), OPTIONAL(weight_types),
                  OPTIONAL(body), REQUIRED(blocks))
 LOADPROOF_FIELDS(CacheRequest, REQUIRED(context), OPTIONAL(parallel), OPTIONAL(type_k), OPTIONAL(type_v),
                  OPTIONAL(ubatch), OPTIONAL(kv_unified), OPTIONAL(swa_full), OPTIONAL(with_draft),
@@ -142,7 +146,9 @@ LOADPROOF_FIELDS(Request, OPTIONAL(named), OPTIONAL(sizes_only), OPTIONAL(layout
 LOADPROOF_FIELDS(Launch, OPTIONAL(device_memory), OPTIONAL(host_memory), OPTIONAL(reserve), OPTIONAL(host_reserve),
                  OPTIONAL(limit), OPTIONAL(pin_budget), OPTIONAL(experts), OPTIONAL(slots), OPTIONAL(staging_slots),
                  OPTIONAL(unified), OPTIONAL(no_device), OPTIONAL(page))
-LOADPROOF_FIELDS(Serving, REQUIRED(engine), OPTIONAL(gpus), OPTIONAL(shortage), OPTIONAL(drafts_with_mtp))
+LOADPROOF_FIELDS(Serving, REQUIRED(engine), OPTIONAL(gpus), OPTIONAL(shortage), OPTIONAL(first_gpu),
+                 OPTIONAL(drafts_with_mtp), OPTIONAL(flash_attention), OPTIONAL(gpu_layers),
+                 OPTIONAL(cpu_expert_layers))
 
 LOADPROOF_FIELDS(Deployment, REQUIRED(engine), OPTIONAL(flags), OPTIONAL(machine))
 LOADPROOF_FIELDS(Observation::Figure, REQUIRED(name), REQUIRED(values))

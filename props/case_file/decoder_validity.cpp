@@ -13,16 +13,18 @@ bool is_a_ggml_type(const std::string& name) { return find_type<ggml_types>(name
 Validity check_sizes(const Decoder& it) {
     REQUIRE(!it.blocks.empty() && it.blocks.size() <= 512 && it.tail < it.blocks.size(),
             "a decoder has 1 to 512 blocks, not all of them its tail");
-    for (const std::uint64_t size :
-         {it.heads, it.head_size, it.key_length.value_or(1), it.value_length.value_or(1), it.sliding_length.value_or(1),
-          it.conv_kernel, it.state_size, it.groups, it.rotated_length}) {
+    for (const std::uint64_t size : {it.heads, it.head_size, it.key_length.value_or(1), it.value_length.value_or(1),
+                                     it.sliding_length.value_or(1), it.conv_kernel, it.state_size, it.groups,
+                                     it.rotated_length, it.value_head_size.value_or(1), it.recurrent_heads()}) {
         REQUIRE(size >= 1 && size <= 1024, "a decoder's sizes are 1 to 1,024");
     }
     for (const std::uint64_t length : {it.window.value_or(0), it.period.value_or(0), it.trained_context})
         REQUIRE(length <= 1U << 25U, "lengths are at most 2^25");
+    for (const std::uint64_t width : {it.width.value_or(1), it.state_width.value_or(1)})
+        REQUIRE(width >= 1 && width <= 1U << 20U, "a width is 1 to 2^20");
     REQUIRE(it.trained_context > 0, "the trained context is above zero");
     REQUIRE(std::ranges::all_of(it.weight_types, is_a_ggml_type), "weight types are upper-case ggml types");
-    REQUIRE(it.heads % it.groups == 0 && it.conv_kernel > 1,
+    REQUIRE(it.recurrent_heads() % it.groups == 0 && it.conv_kernel > 1,
             "the groups divide the heads, and a convolution looks back");
     return {};
 }
@@ -47,6 +49,13 @@ Validity check_behaviours(const Decoder& it, const Outline& outline) {
         REQUIRE(it.key_length == it.value_length || outline.has(unlike_values), "keys and values have one length");
         REQUIRE(!it.key_length || outline.has(any_head_length), "the heads' length follows from the embedding");
     }
+    REQUIRE(!it.width || it.key_length, "a width of its own goes with a stated head length");
+    REQUIRE(!it.value_head_size || it.mla, "only MLA expands its values");
+    REQUIRE(!it.state_heads || outline.recurrence == Recurrence::delta_net || outline.has(lists_feed_forward),
+            "only the delta nets and Nemotron-H count their recurrent heads apart");
+    REQUIRE(!it.state_width || outline.has(lists_feed_forward), "only Nemotron-H states its recurrent width");
+    REQUIRE(!outline.has(lists_feed_forward) || inner_size_of(it) % it.recurrent_heads() == 0,
+            "Mamba-2's heads divide its inner size");
     REQUIRE(it.mla == outline.has(may_compress) || it.architecture == "deepseek2", "MLA goes with its architectures");
     REQUIRE(outline.recurrence != Recurrence::mamba2 || inner_size_of(it) % it.state_size == 0,
             "Mamba-2's state size divides its inner size");
@@ -175,6 +184,8 @@ Validity check_body(const Case& example, const Body& body) {
     REQUIRE(!example.request.sizes_only && !example.request.bank_format,
             "a whole model's headers are read, and give its banks' format");
     REQUIRE(body.group_size >= 16 && body.group_size <= 1024, "a group has 16 to 1,024 weights");
+    for (const auto size : {body.used_experts, body.query_rank, body.per_layer_width})
+        REQUIRE(size.value_or(1) >= 1 && size.value_or(1) <= 1U << 16U, "a body's own sizes are 1 to 2^16");
     REQUIRE(!example.has(DamageKind::no_block_count), "a decoder states its blocks");
     if (example.safetensors() != nullptr) REQUIRE_VALID(check_shards_of_whole_model(example, *example.safetensors()));
     Case fitted = example;

@@ -369,6 +369,8 @@ Validity check_serving(const Case& example, const Serving& serving) {
             "a served model has a cache, and no damage and no launch of the default engine");
     REQUIRE(serving.gpus >= 1 && serving.gpus <= most_serving_gpus, "a model is served on 1 to 16 GPUs");
     REQUIRE(serving.gpus > 1 || serving.shortage < Shortage::small_card_first, "that shortage takes several GPUs");
+    REQUIRE(serving.first_gpu < serving.gpus, "the first GPU is one of them");
+    REQUIRE(serving.gpu_layers != 0U, "some layer is on a GPU");
     return {};
 }
 

@@ -91,6 +91,7 @@ std::vector<Step> steps_on_fields(const Drawn& drawn) {
                 edit(changed);
                 fit_to_its_outline(changed);
                 if (changed == from.example || !check_validity(changed)) return std::nullopt;
+                keep_its_name_true(changed, from.example);
                 if (changed.body() != nullptr && !is_written_shorter(changed, from.example)) return std::nullopt;
                 const bool could_slide = changed.manifest() != nullptr || changed.serving;
                 if (could_slide && has_a_new_cause(changed, from.example)) return std::nullopt;
@@ -124,8 +125,7 @@ std::uint64_t descend(Drawn& best, StepsOf steps_of, const Recipe& recipe, std::
 
 }  // namespace
 
-std::optional<Drawn> draw_from(rc::Random random, const Recipe& recipe) {
-    constexpr std::uint32_t most_attempts = 2000;
+std::optional<Drawn> draw_from(rc::Random random, const Recipe& recipe, std::uint32_t most_attempts) {
     for (std::uint32_t discards = 0; discards < most_attempts; ++discards) {
         auto drawn =
             recorded(recipe, [&random](std::uint64_t bound, const Site& /*site*/) { return random.next() % bound; });

@@ -21,7 +21,8 @@ struct Drawn {
 };
 
 // Null if the recipe can hardly be met.
-[[nodiscard]] std::optional<Drawn> draw_from(rc::Random random, const Recipe& recipe);
+[[nodiscard]] std::optional<Drawn> draw_from(rc::Random random, const Recipe& recipe,
+                                             std::uint32_t most_attempts = 2000);
 
 // For a law as a plain RapidCheck property.
 [[nodiscard]] rc::Gen<Case> cases_of(const Recipe& recipe);

@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "case/model_facts.hpp"
 #include "case/outline.hpp"
 #include "generate/generators.hpp"
+#include "oracle/reading.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -25,6 +27,9 @@ CacheRequest draw_settings(Draw& draw, const Recipe& recipe) {
     if (draw.wants(padded_context, 4)) asked.context += draw.up_to(255);
     if (draw.wants(other_ubatch, 3)) asked.ubatch = draw.one_of<std::uint64_t>({1024, 2048, 256, 128});
 
+    asked.kv_unified = draw.wants(kv_unified, 3);
+    asked.swa_full = draw.wants(swa_full, 4);
+
     const std::string type = draw_served_type(draw, recipe);
     if (draw.allows(stated_key_type)) asked.type_k = type;
     if (draw.allows(stated_value_type))
@@ -33,6 +38,7 @@ CacheRequest draw_settings(Draw& draw, const Recipe& recipe) {
 }
 
 Shortage draw_shortage(Draw& draw, std::uint64_t gpus) {
+    if (gpus > 1 && draw.wants(uneven_cards, 3)) return Shortage::uneven_cards;
     if (gpus > 1 && draw.wants(stranded_memory, 3)) return Shortage::stranded_memory;
     if (gpus > 1 && draw.wants(small_card, 2))
         return draw.one_of({Shortage::small_card_first, Shortage::small_card_last});
@@ -42,17 +48,41 @@ Shortage draw_shortage(Draw& draw, std::uint64_t gpus) {
     return draw.wants(half_the_cache, 6) ? Shortage::half_the_cache : Shortage::one_byte;
 }
 
+void draw_placement(Draw& draw, Case& example) {
+    Serving& serving = *example.serving;
+    const std::uint64_t layers =
+        example.decoder ? example.decoder->blocks.size() : reading_of(*example.manifest())->layers;
+    // Just short of all is where the count of layers is misread.
+    if (layers > 0 && draw.wants(host_layers, 3))
+        serving.gpu_layers = draw.one_in(4) ? layers : draw.between(1, layers);
+    const bool may_have_experts = example.geometry() == nullptr || has_experts(*example.geometry());
+    if (layers > 0 && may_have_experts && draw.wants(host_experts, 2))
+        serving.cpu_expert_layers = draw.between(1, layers);
+    if (auto* gguf = std::get_if<GgufModel>(&example.model); gguf != nullptr && draw.wants(with_projector, 4))
+        gguf->projector_beside = example.request.with_companion = true;
+}
+
+// A published model is asked for no more than it was trained for, and often for just that.
+void keep_within(Draw& draw, std::uint64_t trained, CacheRequest& asked) {
+    const std::uint64_t most = std::min<std::uint64_t>(trained, 1U << 20U) / 256 * 256 * asked.parallel;
+    if (asked.context > most || (most <= 1U << 20U && draw.wants(long_context, 4))) asked.context = most;
+}
+
 }  // namespace
 
 void add_serving(Draw& draw, const Recipe& recipe, Case& example) {
-    const CacheRequest& asked = example.request.cache.emplace(draw_settings(draw, recipe));
+    CacheRequest& asked = example.request.cache.emplace(draw_settings(draw, recipe));
     Serving& serving = example.serving.emplace(recipe.serving.value());
     serving.shortage = draw_shortage(draw, serving.gpus);
+    if (serving.shortage >= Shortage::small_card_first) serving.first_gpu = draw.below(serving.gpus);
+    serving.flash_attention = asked.type_v.contains('Q') || !draw.wants(flash_attention_off, 3);
+    draw_placement(draw, example);
     if (!example.decoder) return;
 
     Decoder& decoder = *example.decoder;
     const bool has_mtp_blocks = decoder.tail > 0 && outline_of(decoder.architecture)->has(skips_mtp);
     serving.drafts_with_mtp = has_mtp_blocks && draw.allows(mtp_drafts) && !draw.one_in(4);
+    if (!decoder.body->published_as.empty()) return keep_within(draw, decoder.trained_context, asked);
     if (decoder.trained_context == 1U << 20U) return;  // The converter gives some models just that.
     decoder.trained_context = std::max(Decoder().trained_context, asked.context);
     if (draw.wants(short_of_trained, 2)) decoder.trained_context = std::max<std::uint64_t>(asked.context, 262'144);

@@ -51,6 +51,10 @@ public:
         fit_to_its_outline(example_);
         if (parameters_) grow_to(*parameters_);
         deal_into_files();
+        // Other engines than llama.cpp have no default for some keys.
+        if (recipe_->is_rehearsed && is_gguf_) give_it_every_extra(example_);
+        if (!recipe_->is_rehearsed && !is_deployed && draw_->wants(Feature::writers_extras, 2))
+            add_extras(*draw_, example_);
         example_.request.cache = draw_cache_request(*draw_, *recipe_, recipe_->size == Recipe::Size::loadable);
         if (recipe_->layout) example_.request.layout = *recipe_->layout;
         return std::move(example_);
@@ -61,15 +65,22 @@ private:
         if (!recipe_->architecture.empty()) return recipe_->architecture;
         // Few families can draft, so by chance alone a run would hardly ask about that.
         const bool must_draft = recipe_->serving && draw_->allows(Feature::mtp_drafts) && draw_->one_in(8);
-        if (recipe_->takes_judged_only && draw_->one_in(2)) return std::string(draw_->one_of(all_outlines()).name);
+        Family all;
+        for (const Outline& outline : all_outlines()) {
+            if (recipe_->claims.cover(Format::gguf, outline.name)) all.push_back(&outline);
+        }
+        if (all.empty()) return Decoder().architecture;
+        if (recipe_->takes_judged_only && !must_draft && draw_->one_in(recipe_->serving ? 4 : 2))
+            return std::string(draw_->one_of(all)->name);
         std::vector<Family> families;
         for (Family family : all_families()) {
             std::erase_if(family, [&](const Outline* it) {
-                return (must_draft && !it->has(skips_mtp)) || (needs_experts_ && it->experts == ExpertsIn::none);
+                return !recipe_->claims.cover(Format::gguf, it->name) || (must_draft && !it->has(skips_mtp)) ||
+                       (needs_experts_ && it->experts == ExpertsIn::none);
             });
             if (!family.empty()) families.push_back(std::move(family));
         }
-        return std::string(draw_->one_of(draw_->one_of(families))->name);
+        return std::string(draw_->one_of(families.empty() ? all : draw_->one_of(families))->name);
     }
 
     std::string architecture_of_a_config(Body& body) {
@@ -79,6 +90,7 @@ private:
             const std::string_view name = is_a_type_asked ? type.name : type.architecture;
             if (!recipe_->architecture.empty() && name != recipe_->architecture) continue;
             if (!recipe_->model_types.empty() && std::ranges::count(recipe_->model_types, type.name) == 0) continue;
+            if (!recipe_->claims.cover(Format::safetensors, type.name)) continue;
             if (needs_experts_ && (type.experts == ExpertStyle::none || type.experts == ExpertStyle::linear)) continue;
             if (!type.has(ConfigType::has_no_class) || draw_->allows(Feature::remote_code)) types.push_back(&type);
         }
@@ -140,7 +152,6 @@ private:
         const std::uint64_t embedding = example_.decoder->embedding();
         body.feed_forward = parameters_ ? in_whole_blocks(3 * embedding) : 32 * draw_->up_to(16);
         body.has_tokenizer = recipe_->is_rehearsed || draw_->wants(Feature::tokenizer, 8);
-        body.states_rope_base = recipe_->is_rehearsed && is_gguf_;
         body.vocabulary = parameters_ ? std::min<std::uint64_t>(4 * embedding, 65'536) : 16 * (1 + draw_->up_to(64));
         // Gemma's is 262,144, so that a small model is mostly its embeddings.
         if (recipe_->serving && parameters_ && !body.has_tokenizer && draw_->one_in(3))

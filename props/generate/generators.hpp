@@ -25,6 +25,13 @@ struct DecoderWish {
 [[nodiscard]] bool is_recurrent(std::string_view architecture);
 
 [[nodiscard]] Case draw_whole_model(Draw& draw, const Recipe& recipe, Format format, Needs needs);
+
+// Null where this case is not to be one.
+[[nodiscard]] std::optional<Case> draw_published(Draw& draw, const Recipe& recipe, Format format);
+
+// Of what its real writer adds: all, or some.
+void add_extras(Draw& draw, Case& example);
+
 [[nodiscard]] bool suits_a_whole_model(const DamageFacts& damage);
 
 // A healthy real model as it is, or dealt into other files, or with a damage that is among these.

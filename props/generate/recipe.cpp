@@ -38,6 +38,8 @@ bool only_slides(const Decoder& decoder) {
 bool has_wanted_decoder(const Case& example, const Recipe& recipe) {
     const Body* body = example.body();
     if (recipe.whole == Recipe::Whole::only && (body == nullptr || only_slides(*example.decoder))) return false;
+    if (recipe.published == Recipe::Published::only && (body == nullptr || body->published_as.empty())) return false;
+    if (!recipe.claims.cover(example)) return false;
     if (is_judged_only(example) && !recipe.takes_judged_only) return false;
     if (!example.decoder) return recipe.cache <= Recipe::Cache::sometimes;
     if (recipe.cache == Recipe::Cache::never && (body == nullptr || recipe.whole == Recipe::Whole::as_decoders))
@@ -170,8 +172,10 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
     const Format format = draw.one_of(recipe.formats);
     const DamageFacts* damage = draw_damage_kind(draw, recipe, format);
     const Needs needs = damage != nullptr ? damage->needs : Needs::nothing;
-    if (recipe.whole >= Recipe::Whole::drawn) {
-        Case whole = draw_whole_model(draw, recipe, format, needs);
+    const bool may_be_published = damage == nullptr || recipe.published == Recipe::Published::only;
+    std::optional<Case> published = may_be_published ? draw_published(draw, recipe, format) : std::nullopt;
+    if (published || recipe.whole >= Recipe::Whole::drawn) {
+        Case whole = published ? std::move(*published) : draw_whole_model(draw, recipe, format, needs);
         if (damage != nullptr) aim_damage(draw, *damage, whole);
         if (recipe.serving) add_serving(draw, recipe, whole);
         if (!recipe.engine.empty()) add_deployment(draw, recipe, whole);
@@ -232,6 +236,7 @@ std::optional<Recipe> Recipe::drawn_around(std::shared_ptr<const Manifest> model
     of_the_model.excluded &= reading_of(*model)->traits;
     if (!of_the_model.admits(probe)) return std::nullopt;
     recipe.around = std::move(model);
+    recipe.published = Published::never;
     recipe.reaches_extremes = false;
     return recipe;
 }

@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "case/published.hpp"
+#include "generate/claims.hpp"
 #include "generate/draw.hpp"
 #include "oracle/truth.hpp"
 
@@ -21,6 +23,9 @@ struct Recipe {  // NOLINT(clang-analyzer-optin.performance.Padding): its fields
     // Whole models are taken wherever a decoder is, or everywhere. The last two draw no other kind.
     enum class Whole : std::uint8_t { as_decoders, taken, drawn, only };
 
+    // With the second, some whole models have published shapes, and some are drawn around those.
+    enum class Published : std::uint8_t { never, among_others, only };
+
     // Which manifests it takes, beside the cases that it draws.
     enum class Manifests : std::uint8_t { none, with_known_banks, with_an_answer, all };
 
@@ -35,6 +40,10 @@ struct Recipe {  // NOLINT(clang-analyzer-optin.performance.Padding): its fields
     Cache cache{};
     std::string architecture;  // Of the decoder, or a whole model's model_type. Empty for any.
     Whole whole{};
+    Published published{};
+    const PublishedModel* published_model = nullptr;  // These two are drawn unless they are set.
+    const Form* form = nullptr;
+    Claims claims;
     std::optional<std::uint64_t> parameters;  // Of a whole model, to within a quarter.
     std::optional<Layout> layout;
     Traits excluded;

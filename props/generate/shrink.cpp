@@ -274,7 +274,8 @@ void simplify(const Editor<Decoder>& decoder) {
     decoder.add([](T& it) { it = {.blocks = {Block{}}, .weight_types = it.weight_types, .body = it.body}; });
     if (decoder.part().body) {
         const Editor<Body> body = decoder.inside(&T::body);
-        body.reset_fields({"model_type"});
+        body.reset_fields({"model_type", "published_as"});
+        body.drop_runs(&Body::extras);
         body.lower(&Body::feed_forward, {32});
         body.lower(&Body::vocabulary, {32});
         decoder.add([](T& it) {
@@ -285,9 +286,14 @@ void simplify(const Editor<Decoder>& decoder) {
     decoder.reset_fields();
     decoder.drop_runs(&T::blocks);
     decoder.drop_runs(&T::weight_types);
-    decoder.add([](T& it) { it.key_length = it.value_length = std::nullopt; });
+    decoder.add([](T& it) { it.width = it.key_length = it.value_length = std::nullopt; });
     decoder.add([](T& it) {
         it.heads = it.groups = 1;
+        it.state_heads = it.state_width = std::nullopt;
+        for (Block& block : it.blocks) block.kv_heads = 1;
+    });
+    decoder.add([](T& it) {
+        it.heads = 2;
         for (Block& block : it.blocks) block.kv_heads = 1;
     });
     decoder.set(&T::architecture, "llama");
@@ -353,7 +359,11 @@ std::vector<Simplification> simplifications_of(const Case& example) {
         whole.inside(&Case::deployment).drop_runs(&Deployment::flags);
         whole.inside(&Case::deployment).drop_runs(&Deployment::machine);
     }
-    if (example.serving) whole.inside(&Case::serving).reset_fields({"gpus"});  // A command may expect so many.
+    if (example.serving) {
+        const Editor<Serving> serving = whole.inside(&Case::serving);
+        serving.reset_fields({"gpus"});  // A command may expect so many.
+        if (example.serving->gpu_layers > 1U) serving.set(&Serving::gpu_layers, *example.serving->gpu_layers / 2);
+    }
     std::visit(
         [&steps]<class Model>(const Model& model) {
             if constexpr (std::same_as<Model, Manifest>) {

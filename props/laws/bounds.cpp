@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/size_text.hpp"
 #include "machine/cards.hpp"
 #include "subjects/serving.hpp"
 
@@ -21,10 +22,10 @@ std::uint64_t with_the_reserve(std::uint64_t need) {
 
 Bounds::Bounds(const cases::Case& example, const subjects::Capabilities& can)
     : serving_(example.serving.value()), tolerance_(can.tolerance), needs_(subjects::served_needs_of(example).value()) {
-    std::uint64_t exact = needs_.weights.count() + needs_.cache.count();
+    std::uint64_t exact = needs_.weights.count() + needs_.cache.count() + needs_.least_working.count();
     if (can.rehearsed_peak) {
         cases::Case on_one_gpu = example;
-        on_one_gpu.serving = {.engine = serving_.engine, .drafts_with_mtp = serving_.drafts_with_mtp};
+        on_one_gpu.serving->gpus = 1;
         const auto peak = can.rehearsed_peak(example, subjects::served_needs_of(on_one_gpu).value().command);
         if (!peak) why_not_rehearsed_ = peak.error();
         is_rehearsed_ = peak.value_or(0) > exact;
@@ -32,12 +33,42 @@ Bounds::Bounds(const cases::Case& example, const subjects::Capabilities& can)
     }
     least_ = less_the_margin(exact);
     enough_ = with_the_reserve(std::max(needs_.on_busiest_gpu.count(), exact / serving_.gpus));
-    most_ = enough_ + (tolerance_.states_over ? tolerance_.over.of(enough_) : enough_ + (4_GiB).count());
+    most_ = with_the_margin(enough_);
+}
+
+std::uint64_t Bounds::with_the_margin(std::uint64_t bytes) const {
+    return bytes + (tolerance_.states_over ? tolerance_.over.of(bytes) : bytes + (4_GiB).count());
+}
+
+Gpus Bounds::in_turn(Gpus gpus) const {
+    std::ranges::rotate(gpus, gpus.end() - static_cast<std::ptrdiff_t>(serving_.first_gpu));
+    return gpus;
+}
+
+// One GPU would hold it all, and each other one has room to work on any layer. A narrow margin is for alike GPUs only.
+Gpus Bounds::sufficient() const {
+    if (serving_.shortage != cases::Shortage::uneven_cards || needs_.pieces.empty() || tolerance_.states_over)
+        return each_with(enough_);
+    const std::uint64_t exact = needs_.weights.count() + needs_.cache.count();
+    const std::uint64_t to_work = enough_ - (exact / serving_.gpus) + std::ranges::max(needs_.pieces).count();
+    Gpus gpus = each_with(to_work);
+    gpus.front() += exact;
+    return in_turn(std::move(gpus));
+}
+
+Gpus Bounds::ample() const {
+    Gpus gpus = sufficient();
+    for (std::uint64_t& bytes : gpus) bytes = with_the_margin(bytes);
+    return gpus;
 }
 
 std::string Bounds::least_in_words() const {
     const std::string lowered = tolerance_.under.of(least_) > 0 ? "less the tolerance, " : "";
-    return lowered + (is_rehearsed_ ? "the engine's rehearsed peak is" : "the weights and the cache alone take");
+    if (is_rehearsed_) return lowered + "the engine's rehearsed peak is";
+    if (needs_.least_working == 0_B) return lowered + "the weights and the cache alone take";
+    return fmt::format("{}the weights ({}), the cache ({}) and the least working memory ({}) take", lowered,
+                       in_binary_units(needs_.weights), in_binary_units(needs_.cache),
+                       in_binary_units(needs_.least_working));
 }
 
 subjects::Outcome Bounds::held() const {
@@ -49,7 +80,9 @@ std::uint64_t Bounds::less_the_margin(std::uint64_t bytes) const {
     return bytes - std::min(bytes, tolerance_.under.of(bytes));
 }
 
-Gpus Bounds::too_small() const {
+Gpus Bounds::too_small() const { return in_turn(short_of_the_least()); }
+
+Gpus Bounds::short_of_the_least() const {
     using enum cases::Shortage;
     const std::uint64_t most = one_less(least_);
     switch (serving_.shortage) {
@@ -59,6 +92,11 @@ Gpus Bounds::too_small() const {
         case under_a_reserve: return each_with(std::min((200_MiB).count(), most / serving_.gpus));
         case no_memory: return each_with(0);
         case stranded_memory: return with_stranded_memory();
+        case uneven_cards: {
+            Gpus gpus = sharing(most / 2);
+            gpus.front() += most / 2;
+            return gpus;
+        }
         case small_card_last: return with_a_useless_card();
         case small_card_first: break;
     }

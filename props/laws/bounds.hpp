@@ -32,7 +32,14 @@ public:
     // They fall short of the least, in the way that the case says.
     [[nodiscard]] Gpus too_small() const;
 
+    // They are at the upper line, and would do without its margin. They are alike unless the case says otherwise.
+    [[nodiscard]] Gpus ample() const;
+    [[nodiscard]] Gpus sufficient() const;
+
 private:
+    [[nodiscard]] Gpus in_turn(Gpus gpus) const;
+    [[nodiscard]] Gpus short_of_the_least() const;
+    [[nodiscard]] std::uint64_t with_the_margin(std::uint64_t bytes) const;
     [[nodiscard]] Gpus sharing(std::uint64_t bytes) const { return each_with(bytes / serving_.gpus); }
     [[nodiscard]] Gpus with_a_useless_card() const;
     [[nodiscard]] Gpus with_stranded_memory() const;

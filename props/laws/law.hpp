@@ -34,6 +34,7 @@ struct Law {
     std::optional<Asks> asks;  // Null where it looks into the subject's parts.
 
     bool asks_a_judge = false;
+    bool has_an_opening = false;        // A run that is given no count of cases starts with fixed ones.
     std::string_view engine = "banks";  // Whose rules it is about.
     std::uint64_t cost = 1;             // A run that is given no count of cases takes only one in so many.
     std::string group;                  // A finding can stand only for failures in its own group.

@@ -44,6 +44,20 @@ Outcome gpu_is_as_planned(const Observation& observed, const Plan& plan, std::si
                      figure_in(observed, "peak_bytes").at(gpu));
 }
 
+// Other estimators are held to this floor, so no launch may go below it.
+Outcome takes_the_least_working_memory(const Observation& observed, const Deployed& deployed) {
+    std::uint64_t working = 0;
+    for (std::size_t gpu = 0; gpu < figure_in(observed, "peak_bytes").size(); ++gpu) {
+        const Numbers allocations = figure_in(observed, name_of(on_device(gpu)) + "_allocations");
+        working += std::reduce(allocations.begin(), allocations.end());
+    }
+    for (const Charge& each : deployed.plan.allocations) {
+        if (each.place.memory == Memory::device && each.certainty == Certainty::exact) working -= each.bytes.count();
+    }
+    const std::uint64_t least = deployed.json().at("least_working_bytes");
+    return compare_count("least_working_bytes", std::min(working, least), least);
+}
+
 Outcome agrees_with_llama_server(const Observation& observed, const Result<Deployed>& planned) {
     const Deployed deployed = TRY(answered(planned));
     const bool has_bounds = deployed.json().at("unproven").is_null();
@@ -54,6 +68,7 @@ Outcome agrees_with_llama_server(const Observation& observed, const Result<Deplo
     if (!has_bounds && !judged.empty()) return fail(Fault::false_denial, "its bound is no longer proven");
     for (std::size_t gpu = 0; gpu < figure_in(observed, "peak_bytes").size(); ++gpu)
         TRY(gpu_is_as_planned(observed, deployed.plan, gpu, has_bounds));
+    TRY(takes_the_least_working_memory(observed, deployed));
     if (!has_bounds) return {};
     // A bound may come closer to the engine, but never draw away from it again.
     const Numbers now = planned_bytes_of(deployed.plan);

@@ -12,6 +12,7 @@
 #include "oracle/reading.hpp"
 #include "render/render_gguf.hpp"
 #include "render/render_safetensors.hpp"
+#include "subjects/serving.hpp"
 
 namespace loadproof::laws {
 namespace {
@@ -57,13 +58,22 @@ Outcome failed_open(const Case& example, std::uint64_t got, std::uint64_t intact
     return failure;
 }
 
+Outcome is_not_below(std::uint64_t least, std::uint64_t got, const Terms& terms) {
+    if (got + terms.can.tolerance.under.of(least) >= least) return {};
+    auto failure = fail(Fault::undercount, "a loader that does not refuse it loads {} or more, but it gave {}",
+                        counted(least, "byte"), grouped(got));
+    failure.error().expected = least;
+    failure.error().got = got;
+    return failure;
+}
+
 Outcome count_is_allowed(const Subject& subject, const Case& example, const Terms& terms, Demand demand) {
     const Allowed allowed = allowed_for(example, terms);
     const Reply reply = TRY(subject.reply_on(example, terms.quantity));
     if (!reply.count) return allowed.may_refuse || demand == Demand::either ? Outcome() : refused_wrongly(reply);
     const std::uint64_t got = *reply.count;
     if (!allowed.may_count) return failed_open(example, got, allowed.count);
-    if (allowed.may_count_anything) return {};
+    if (allowed.may_count_anything) return is_not_below(allowed.least, got, terms);
 
     TRY(count_is_near(allowed, got, terms));
     return reply.tensors && terms.quantity.name == "tensor_bytes" ? agrees_on_each_tensor(example, *reply.tensors)
@@ -111,15 +121,22 @@ Outcome pins_within_budget(const Subject& subject, const Case& example, const Te
     return fail(Fault::violation, "twice the budget of {} bytes pinned fewer layers", grouped(budget));
 }
 
-// A finding keeps its settings and its GPUs. Any other case gets a context at which every kind of cache shows.
+// A case keeps its launch, as far as the subject can be told it. One with none gets a context at which every kind of
+// cache shows.
 Case as_served(Case example, const Terms& terms) {
-    if (example.serving) return example;
+    if (example.serving && example.manifest() == nullptr) return example;
     if (example.gguf() != nullptr) example = cases::as_a_whole_model(std::move(example));
     if (example.body() == nullptr && example.manifest() == nullptr) return example;
-    const std::uint64_t context = example.request.cache ? example.request.cache->context : 0;
-    example.request = {.cache = cases::CacheRequest{.context = context > 0 ? context : 32'768}};
+    cases::CacheRequest asked = example.request.cache.value_or(cases::CacheRequest{.context = 0});
+    if (example.manifest() == nullptr) asked = {.context = asked.context};
+    if (asked.context == 0) asked.context = 32'768;
+    example.request = {.cache = asked};
     example.launch.reset();
-    if (!example.damage) example.serving = terms.can.serving;
+    example.deployment.reset();
+    if (example.damage) return example;
+    cases::Serving& serving = example.serving.emplace(example.serving.value_or(terms.can.serving));
+    if (serving.gpus == 1 || terms.quantity.name != "fits") serving.gpus = terms.can.serving.gpus;
+    leave_out(serving_laws(terms).front().recipe.excluded, example);
     return example;
 }
 
@@ -180,6 +197,7 @@ std::vector<Law> quantity_laws(const Capabilities& can) {
                  .recipe = *recipe,
                  .check = check,
                  .broken_by = broken_by,
+                 .has_an_opening = demand == Demand::count && !terms.quantity.is_a_placement,
                  .group = group,
                  .incidental = terms.can.needs_whole_models ? cases::traits_of_any_whole_model() : cases::Traits()});
         };

@@ -1,5 +1,6 @@
 #include "laws/serving_laws.hpp"
 
+#include <numeric>
 #include <ranges>
 
 #include "case/whole_model.hpp"
@@ -75,18 +76,18 @@ Outcome admits_nothing_too_large(const Subject& subject, const Case& example, co
     if (!reply.count || !TRY(verdict_in(reply))) return bounds.held();  // A refusal admits nothing.
     return wrong(
         Fault::false_admission, 0, 1,
-        fmt::format(
-            "it says that the model fits on {}, but {} {}{}", in_words(gpus), bounds.least_in_words(),
-            in_units(bounds.least()),
-            example.serving->shortage >= cases::Shortage::small_card_first ? ", which cannot be divided so" : ""));
+        fmt::format("it says that the model fits on {}, but {} {}{}", in_words(gpus), bounds.least_in_words(),
+                    in_units(bounds.least()),
+                    std::reduce(gpus.begin(), gpus.end()) >= bounds.least() ? ", which cannot be divided so" : ""));
 }
 
 Outcome denies_nothing_with_room(const Subject& subject, const Case& example, const Terms& terms) {
     const Bounds bounds(example, terms.can);
-    if (TRY(admits(subject, example, bounds.each_with(bounds.most())))) return {};
+    const Gpus gpus = bounds.ample();
+    if (TRY(admits(subject, example, gpus))) return {};
     return wrong(Fault::false_denial, 1, 0,
-                 fmt::format("it says that the model does not fit on {}, but {} would do",
-                             in_words(bounds.each_with(bounds.most())), in_units(bounds.enough())));
+                 fmt::format("it says that the model does not fit on {}, but {} would do", in_words(gpus),
+                             in_words(bounds.sufficient())));
 }
 
 struct Lighter {
@@ -106,6 +107,7 @@ std::vector<Lighter> lighter_than(const Case& example) {
         width = std::min(width, (width + 511) / 512 * 256);
         if (auto* gguf = std::get_if<cases::GgufModel>(&smaller.model)) gguf->geometry.experts /= 2;
         cases::fit_to_its_outline(smaller);
+        cases::keep_its_name_true(smaller, example);
     }
     const Needs whole = served_needs_of(example).value();
     std::erase_if(all, [&](const Lighter& each) {
@@ -172,15 +174,23 @@ Recipe served_recipe_for(const Terms& terms) {
                   .size = Recipe::Size::writable,
                   .cache = Recipe::Cache::any,
                   .whole = Recipe::Whole::only,
+                  .claims = terms.can.claims,
                   .layout = cases::Layout::uniform,
                   .excluded = terms.can.without & ~traits_from({whole_model, cache, several_gpus}),
                   .manifests = Recipe::Manifests::with_an_answer,
                   .serving = terms.can.serving,
                   .is_rehearsed = terms.can.rehearsed_peak || terms.quantity.name == rehearsal.name};
-    recipe.excluded |= traits_from({on_disk, draft_model, stated_cache, kv_unified, swa_full, trained_context,
-                                    remote_code, missing_cache_key, odd_cache_type});
+    recipe.excluded |= traits_from(
+        {on_disk, draft_model, stated_cache, trained_context, remote_code, missing_cache_key, odd_cache_type});
+    const WorkloadRules rules = workload_rules_of(terms.can.serving.engine);
+    recipe.excluded |= traits_beyond(rules.settings);
+    if (!terms.quantity.needs_gpus) recipe.excluded |= traits_from({host_layers, host_experts, with_projector});
+    if (terms.format != format_loaded_by(terms.can.serving.engine)) recipe.excluded |= traits_from({mtp_drafts});
     recipe.reaches_extremes = !recipe.is_rehearsed;
-    for (const auto& [name, spelling] : workload_rules_of(terms.can.serving.engine).cache_types) {
+    recipe.takes_judged_only = !recipe.is_rehearsed;
+    if (!recipe.is_rehearsed) recipe.published = Recipe::Published::among_others;
+    if (terms.can.needs_published_models) recipe.published = Recipe::Published::only;
+    for (const auto& [name, spelling] : rules.cache_types) {
         if (!name.ends_with("F16") && name != "F32") recipe.cache_types.emplace_back(name);
     }
     recipe.can_be_served = [needs_gpus = terms.quantity.needs_gpus](const Case& example) {
@@ -207,6 +217,7 @@ Allowed allowed_cache_for(const Case& example) {
     for (const Bytes other : sizes | std::views::drop(1)) allowed.other_counts.push_back(other.count());
     if (example.serving->engine != cases::Serving().engine || example.serving->drafts_with_mtp || !example.decoder)
         return allowed;
+    if (!example.serving->flash_attention || cases::is_judged_only(example)) return allowed;
     const cases::TrueCache larger = cases::true_cache(example);
     const auto bytes = static_cast<std::uint64_t>(larger.kv_bytes + larger.state_bytes);
     if (larger.refusal.empty() && bytes != allowed.count) allowed.other_counts.push_back(bytes);
@@ -215,8 +226,8 @@ Allowed allowed_cache_for(const Case& example) {
 
 std::vector<Law> serving_laws(const Terms& terms) {
     using enum Feature;
-    const cases::Traits shortages =
-        traits_from({half_the_cache, half_the_need, under_a_reserve, no_memory, small_card, stranded_memory});
+    const cases::Traits shortages = traits_from(
+        {half_the_cache, half_the_need, under_a_reserve, no_memory, small_card, stranded_memory, uneven_cards});
     const std::string group = fmt::format("{}.{}", name_of(terms.format), terms.quantity.name);
     std::vector<Law> laws;
     const auto add = [&](std::string_view name, const char* statement, auto check, const cases::Traits& left_out) {
@@ -228,20 +239,22 @@ std::vector<Law> serving_laws(const Terms& terms) {
                         .group = group,
                         .incidental = incidental_to(terms.quantity)});
         laws.back().recipe.excluded |= left_out;
+        laws.back().has_an_opening = !laws.back().recipe.is_rehearsed;
     };
     if (terms.quantity.name == "cache_bytes") {
         add("exact", "a whole model gets the cache that the engine allocates", cache_is_exact, shortages);
         laws.back().broken_by = {"no_recurrent_state", Fault::undercount};
     } else if (terms.quantity.name == "device_bytes") {
-        add("within_bounds", "the count covers the weights and the cache, and is not far over the whole need",
+        add("within_bounds", "the count covers what the launch surely takes, and is not far over the whole need",
             need_is_within_bounds, shortages);
     } else if (terms.quantity.name == "fits") {
-        add("no_false_admission", "it says no where the weights and the cache cannot be placed",
-            admits_nothing_too_large, {});
-        add("no_false_denial", "it says yes where there is ample room", denies_nothing_with_room, shortages);
+        add("no_false_admission", "it says no where the launch surely cannot be placed", admits_nothing_too_large, {});
+        add("no_false_denial", "it says yes where there is ample room", denies_nothing_with_room,
+            shortages & ~traits_from({uneven_cards}));
         add("monotone", "more memory, a shorter context or a smaller model never turns yes into no", is_monotone,
             shortages);
-        laws.back().recipe.reaches_extremes = false;  // The other two have them, at a fifth of the cost.
+        // The other two have these, at a fifth of the cost.
+        laws.back().recipe.reaches_extremes = laws.back().has_an_opening = false;
     } else {
         add("finishes", "a launch that the engine accepts does not run out of memory", finishes_what_it_accepts,
             traits_from({under_a_reserve, no_memory, half_the_need}));

@@ -8,6 +8,7 @@
 #include "case/model_facts.hpp"
 #include "generate/generators.hpp"
 #include "laws/compare.hpp"
+#include "oracle/read_header.hpp"
 #include "oracle/reading.hpp"
 #include "oracle/truth.hpp"
 #include "subjects/serving.hpp"
@@ -165,6 +166,41 @@ void allow_for_other_files(Allowed& allowed, const cases::SafetensorsModel& mode
     allow_either_loader(allowed, terms.quantity.name == "tensor_bytes" ? stale_bytes : 0, strays);
 }
 
+// Of a file's tensors, without those that the index leaves out.
+std::uint64_t indexed_bytes_of(const cases::Node& file, const cases::SafetensorsModel& model, const std::string& path) {
+    const std::vector<std::uint64_t> sizes = cases::read_safetensors(cases::FileStart::of(file)).tensor_bytes;
+    std::uint64_t bytes = std::reduce(sizes.begin(), sizes.end());
+    const auto shard = std::ranges::find(model.shards, path, &cases::Shard::path);
+    for (const cases::Tensor& tensor : shard == model.shards.end() ? std::vector<cases::Tensor>() : shard->tensors) {
+        if (tensor.listing == cases::Listing::unlisted)
+            bytes -= std::min(bytes, static_cast<std::uint64_t>(cases::bytes_of_one_copy(tensor)) * tensor.copies);
+    }
+    return bytes;
+}
+
+// Whatever a loader makes of an index, it finds the model's files that lie in the folder itself, or it loads nothing.
+std::uint64_t least_loaded(const cases::Case& example, const Terms& terms, std::uint64_t intact) {
+    if (terms.quantity.needs_banks || example.table() != nullptr) return 0;
+    if (example.gguf() != nullptr) return intact;
+    const cases::SafetensorsModel& model = *example.safetensors();
+    const bool has_no_files = example.has(DamageKind::no_shards) || example.has(DamageKind::only_pickle);
+    if (has_no_files || model.packaging != cases::Packaging::plain) return 0;
+
+    cases::Case whole = example;
+    whole.damage.reset();
+    const cases::Image image = cases::render(whole);
+    const cases::Image damaged = cases::render(example);
+    std::uint64_t least = 0;
+    for (const auto& [path, bytes] : image.model_files) {
+        const bool is_plain = !path.contains('/') && !path.starts_with('.') && path.ends_with(".safetensors");
+        const cases::Node* file = damaged.node_behind(path);
+        if (is_plain && file != nullptr && file->kind == cases::Node::Kind::file)
+            least += terms.quantity.name == "weight_bytes" ? bytes : indexed_bytes_of(*file, model, path);
+    }
+    // It may pick the variant instead, which is tiny.
+    return model.variant == cases::Variant::none ? least : std::min<std::uint64_t>(least, 1);
+}
+
 Allowed allowed_for_manifest(const cases::Case& example, const Terms& terms) {
     const auto reading = cases::reading_of(*example.manifest());
     const auto has = [&reading](Feature feature) { return reading->traits[cases::trait_of(feature)]; };
@@ -267,6 +303,10 @@ std::optional<cases::Recipe> recipe_for(const Terms& terms, Demand demand) {
         .whole = is_whole ? Recipe::Whole::only : Recipe::Whole::taken,
         .layout = is_of_banks ? terms.can.layout : cases::Layout::uniform,
         .excluded = (terms.can.without | never_asked()) & ~traits_from({Feature::compact_layout})};
+    recipe.claims = terms.can.claims;
+    recipe.takes_judged_only = !is_of_banks;
+    if (demand == Demand::count && !recipe.has_launch) recipe.published = Recipe::Published::among_others;
+    if (is_whole && terms.can.needs_published_models) recipe.published = Recipe::Published::only;
     if (is_whole)
         recipe.excluded |= traits_from({Feature::draft_model, Feature::stated_cache, Feature::quantised_cache});
     if (terms.can.loads == Loads::folder) {
@@ -304,11 +344,13 @@ Allowed allowed_for(const cases::Case& example, const Terms& terms) {
         allowed.may_refuse = true;
         const Traits packaged = traits_from({Feature::hub_cache, Feature::pipeline});
         allowed.may_count = allowed.may_count_anything = (traits & (debatable_damage(terms.can) | packaged)).any();
+        if (allowed.may_count) allowed.least = least_loaded(example, terms, allowed.count);
         return allowed;
     }
     allowed.may_refuse = (traits & refusable_features(terms)).any();
     if (example.safetensors() != nullptr) allow_for_other_files(allowed, *example.safetensors(), traits, terms);
     if (terms.quantity.needs_banks) allowed.other_counts.clear();
+    if (allowed.may_count_anything) allowed.least = least_loaded(example, terms, allowed.count);
     return allowed;
 }
 

@@ -38,7 +38,8 @@ struct Allowed {
     std::vector<std::uint64_t> other_counts;
     bool may_refuse = false;
     bool may_count = true;
-    bool may_count_anything = false;
+    bool may_count_anything = false;  // That is not below the least.
+    std::uint64_t least = 0;
 };
 
 [[nodiscard]] Allowed allowed_for(const cases::Case& example, const Terms& terms);

@@ -30,12 +30,21 @@ std::vector<Law> whole_model_laws() {
     Recipe damaged = whole;
     damaged.health = Recipe::Health::damaged;
     damaged.excluded = launched.excluded;
+    Recipe published = whole;
+    published.published = Recipe::Published::only;
+    published.takes_judged_only = true;
     return {
         {"whole.exact",
          "every architecture and config type gets its weights, banks and cache, and no doubt",
          whole,
          is_exact_and_raises_nothing,
          {"no_recurrent_state", Fault::undercount}},
+        {.name = "whole.published",
+         .statement = "so does a published model's shape, in each form and with all that its writer adds",
+         .recipe = published,
+         .check = is_exact_and_raises_nothing,
+         .broken_by = {"no_recurrent_state", Fault::undercount},
+         .cost = 40},
         {"whole.banks_and_cache",
          "a plan charges both the banks and the cache of one model",
          launched,

@@ -38,6 +38,12 @@ void take_record(Finding& finding, const Json& record) {
     finding.causes = traits_in(record.at("features"));
     finding.other_damages = traits_in(record.at("other_damages"));
     finding.impact = {record.at("hits"), optional_at<double>(record, "worst_ratio"), record.at("ratio_is_shared")};
+    finding.is_plainest = record.value("plainest", false);
+    if (record.contains("harm")) {
+        const Json& harm = record["harm"];
+        finding.harm = {harm.at("model"), harm.at("expected"), harm.at("got")};
+        if (harm.contains("context")) finding.harm->context = harm["context"];
+    }
     finding.failure.detail = record.at("detail");
     finding.failure.expected = optional_at<std::uint64_t>(record, record.contains("intact") ? "intact" : "expected");
     finding.failure.got = optional_at<std::uint64_t>(record, "got");

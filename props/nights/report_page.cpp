@@ -44,6 +44,7 @@ std::string article_of(const Finding& finding) {
         as_text(finding.first_seen), impact_in_words(finding), finding.is_excused ? " · not held against this run" : "",
         link_to(finding, "README.md"), link_to(finding, "case.json"));
     if (!finding.fails_the_run()) return html + "</article>\n";
+    if (finding.harm) html += fmt::format("<p>Its harm: {}.</p>", as_text(harm_in_words(finding)));
     html += "<pre>";
     for (const std::string& line : evidence_of(finding)) html += as_text(line) + '\n';
     return html + fmt::format("\n{}</pre><pre class=\"replay\">{}</pre></article>\n", as_text(finding.failure.detail),

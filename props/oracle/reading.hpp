@@ -38,6 +38,9 @@ struct Reading {
 // It remembers the last few, since a law asks about one case many times and a large model takes a second to read.
 [[nodiscard]] std::shared_ptr<const Reading> reading_of(const Manifest& manifest);
 
+// What its keys or its config say of its attention and its state. These name a fault's cause, and size nothing.
+[[nodiscard]] Traits traits_of_its_decoder(const Reading& reading);
+
 // For a healthy GGUF model, by its first part's keys and the tensors of all.
 [[nodiscard]] std::optional<GgufModel> model_with_the_banks_of(const std::vector<ListedKey>& keys,
                                                                const std::vector<ListedTensor>& tensors);

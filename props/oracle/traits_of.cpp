@@ -34,7 +34,7 @@ public:
         note(default_variant, request.default_variant);
         note(compact_layout, request.layout == Layout::compact);
         note(variant_chosen, request.variant);
-        note(with_companion, request.with_companion);
+        note(with_companion, request.with_companion && !example_->serving);
         note(bank_format, request.bank_format.has_value());
         if (example_->damage) traits_.set(trait_of(example_->damage->kind));
         std::visit([this](const auto& model) { look_at(model); }, example_->model);
@@ -237,6 +237,7 @@ private:
     void look_at(const Manifest& manifest) {
         traits_ |= reading_of(manifest)->traits;
         note(cache, example_->request.cache.has_value());
+        if (example_->serving) traits_ |= traits_of_its_decoder(*reading_of(manifest));
     }
 
     void look_at(const TableModel& model) {
@@ -265,6 +266,7 @@ private:
         note(per_layer_config, decoder.wording == Wording::per_layer || decoder.wording == Wording::unified);
         note(params_json, decoder.wording == Wording::params);
         note(recurrent_state, is_proven && outline_of(decoder.architecture)->recurrence != Recurrence::none);
+        note(own_state_size, decoder.state_heads || decoder.state_width);
         note(uncached_tail, decoder.tail > 0);
         note(several_sequences, asked.parallel > 1);
         note(quantised_cache, asked.type_k.contains('Q') || asked.type_v.contains('Q'));
@@ -283,6 +285,10 @@ private:
         note(tied_output, body.is_tied);
         note(tokenizer, body.has_tokenizer);
         note(mtp, body.has_mtp);
+        note(published_shape, !body.published_as.empty());
+        note(writers_extras, !body.extras.empty());
+        note(quantised_weights, body.quantisation != Quantisation::none);
+        note(quantisers_mix, body.is_a_mix);
         note(several_layers, example_->decoder->blocks.size() > 1);
         note(large_file, bulk_bytes(*example_) >= four_gib / 2);
         note(remote_code,
@@ -308,7 +314,14 @@ private:
             note(short_of_trained,
                  example_->decoder->trained_context > std::max<std::uint64_t>(4 * asked.context, 8192));
         note(mtp_drafts, serving.drafts_with_mtp);
+        note(kv_unified, asked.kv_unified);
+        note(swa_full, asked.swa_full);
+        note(flash_attention_off, !serving.flash_attention);
+        note(host_layers, serving.gpu_layers.has_value());
+        note(host_experts, serving.cpu_expert_layers > 0);
+        note(with_projector, example_->request.with_companion);
         note(several_gpus, serving.gpus > 1);
+        note(uneven_cards, serving.shortage == Shortage::uneven_cards);
         note(half_the_cache, serving.shortage == Shortage::half_the_cache);
         note(half_the_need, serving.shortage == Shortage::half_the_need);
         note(under_a_reserve, serving.shortage == Shortage::under_a_reserve);

@@ -133,7 +133,6 @@ void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& ex
     if (model.vocabulary > 0) writer.tokens("tokenizer.ggml.tokens", model.vocabulary);
 
     if (example.body() != nullptr) {
-        write_decoder_keys(writer, *example.decoder, Widths::of(example).feed_forward);
         write_whole_keys(writer, example);
     } else if (example.decoder) {
         write_decoder_keys(writer, *example.decoder);

@@ -16,8 +16,9 @@ constexpr std::uint64_t llama_vocabulary = 7;
 
 class DecoderKeys {
 public:
-    DecoderKeys(GgufWriter& writer, const Decoder& decoder, std::uint64_t feed_forward)
-        : writer_(&writer), decoder_(&decoder), feed_forward_(feed_forward) {}
+    DecoderKeys(GgufWriter& writer, const Decoder& decoder, std::uint64_t feed_forward,
+                std::span<const std::string_view> taken)
+        : writer_(&writer), decoder_(&decoder), feed_forward_(feed_forward), taken_(taken) {}
 
     void write() {
         const Decoder& it = *decoder_;
@@ -85,7 +86,7 @@ private:
         count("attention.kv_lora_rank", decoder_->mla ? decoder_->value_length : 64);
         if (!decoder_->mla) return;
         count("attention.key_length_mla", decoder_->head_size + decoder_->rotated_length);
-        count("attention.value_length_mla", decoder_->head_size);
+        count("attention.value_length_mla", decoder_->value_head_size.value_or(decoder_->head_size));
     }
 
     void write_state(Recurrence recurrence) {
@@ -102,23 +103,20 @@ private:
         if (recurrence == Recurrence::kda) return essential("kda.head_dim", it.state_size);
         essential("ssm.state_size", it.state_size);
         count("ssm.inner_size", inner_size_of(it));
-        count("ssm.time_step_rank", it.heads);
+        count("ssm.time_step_rank", it.recurrent_heads());
         count("ssm.group_count", it.architecture == "plamo2" ? 0 : it.groups);
     }
 
     void one_or_each(std::string_view key, std::span<const std::uint64_t> values) {
         if (std::ranges::min(values) == std::ranges::max(values)) return count(key, values.front());
-        if (!is_the_outlines(key)) writer_->numbers(name_of(key), GgufWriter::i32, values);
+        if (!is_taken(key)) writer_->numbers(name_of(key), GgufWriter::i32, values);
     }
 
     void count(std::string_view key, std::optional<std::uint64_t> value) {
-        if (value && !is_the_outlines(key)) writer_->count(name_of(key), *value);
+        if (value && !is_taken(key)) writer_->count(name_of(key), *value);
     }
 
-    [[nodiscard]] bool is_the_outlines(std::string_view key) const {
-        return decoder_->body &&
-               std::ranges::count(outline_of(decoder_->architecture)->rows, key, &OutlineRow::name) > 0;
-    }
+    [[nodiscard]] bool is_taken(std::string_view key) const { return std::ranges::count(taken_, key) > 0; }
 
     [[nodiscard]] std::string name_of(std::string_view key) const {
         return fmt::format("{}.{}", decoder_->named_architecture(), key);
@@ -127,12 +125,14 @@ private:
     GgufWriter* writer_;
     const Decoder* decoder_;
     std::uint64_t feed_forward_;
+    std::span<const std::string_view> taken_;
 };
 
 }  // namespace
 
-void write_decoder_keys(GgufWriter& writer, const Decoder& decoder, std::uint64_t feed_forward) {
-    DecoderKeys(writer, decoder, feed_forward).write();
+void write_decoder_keys(GgufWriter& writer, const Decoder& decoder, std::uint64_t feed_forward,
+                        std::span<const std::string_view> taken) {
+    DecoderKeys(writer, decoder, feed_forward, taken).write();
 }
 
 std::vector<GgufTensor> whole_llama(const Decoder& decoder) {

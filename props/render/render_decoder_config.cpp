@@ -16,14 +16,14 @@ void add_state_fields(ConfigFields& fields, const Decoder& it, const Outline& ou
                        {"linear_key_head_dim", it.state_size},
                        {"linear_value_head_dim", it.state_size},
                        {"linear_num_key_heads", it.groups},
-                       {"linear_num_value_heads", it.heads}});
+                       {"linear_num_value_heads", it.recurrent_heads()}});
         if (it.period) fields["full_attention_interval"] = *it.period;
     } else if (outline.has(lists_feed_forward)) {
         fields.insert({{"conv_kernel", it.conv_kernel},
                        {"ssm_state_size", it.state_size},
                        {"n_groups", it.groups},
-                       {"mamba_num_heads", it.heads},
-                       {"mamba_head_dim", 2 * it.head_size},
+                       {"mamba_num_heads", it.recurrent_heads()},
+                       {"mamba_head_dim", inner_size_of(it) / it.recurrent_heads()},
                        {"expand", 3}});
     } else if (outline.has(never_attends)) {
         fields.insert(
@@ -48,7 +48,7 @@ void add_attention_fields(ConfigFields& fields, const Decoder& it, const Outline
     fields.insert({{"kv_lora_rank", *it.value_length},
                    {"qk_rope_head_dim", length - *it.value_length},
                    {"qk_nope_head_dim", it.head_size},
-                   {"v_head_dim", it.head_size}});
+                   {"v_head_dim", it.value_head_size.value_or(it.head_size)}});
 }
 
 std::string layer_types_field(const Decoder& decoder, const Outline& outline) {

@@ -2,6 +2,7 @@
 #include "render/render_gguf.hpp"
 
 #include "case/model_facts.hpp"
+#include "render/whole/whole.hpp"
 
 namespace loadproof::cases {
 namespace {
@@ -97,13 +98,29 @@ Node render_part(const Case& example, std::size_t part, const Tensors& tensors, 
     return example.has(part_is_a_pointer, part) ? Node::lfs_pointer_to(file) : std::move(file);
 }
 
-constexpr std::uint64_t other_model_tensor_bytes = 128;
+std::vector<GgufTensor> write_other_model(GgufWriter& writer, std::string_view type) {
+    writer.text("general.type", type);
+    writer.text("general.architecture", "clip");
+    return {gguf_tensor("v.patch_embd.weight", "F16", {8, 8})};
+}
 
 Node other_model(std::string_view type = "model") {
     GgufWriter writer(false);
-    writer.text("general.type", type);
-    writer.text("general.architecture", "clip");
-    return writer.finish({}, Tensors{gguf_tensor("v.patch_embd.weight", "F16", {8, 8})}, 32).file;
+    const Tensors tensors = write_other_model(writer, type);
+    return writer.finish({}, tensors, 32).file;
+}
+
+// Only one of a real size weighs anything beside an estimator's margin.
+void add_projector(Image& image, const Case& example) {
+    GgufWriter writer(false);
+    const Tensors tensors = example.serving && example.decoder ? write_projector(writer, example.decoder->embedding())
+                                                               : write_other_model(writer, "model");
+    Node file = writer.finish({}, tensors, 32).file;
+    if (example.request.with_companion) {
+        image.model_files.push_back({std::string(projector_name), file.size});
+        for (const GgufTensor& tensor : tensors) image.tensor_bytes += tensor.bytes;
+    }
+    image.add(std::string(projector_name), std::move(file));
 }
 
 }  // namespace
@@ -124,11 +141,8 @@ Image render(const GgufModel& model, const Case& example) {
         if (!example.has(part_missing, part)) image.add(place, std::move(file));
         if (example.has(part_downloading, part)) image.add(name + ".aria2", Node::with_text("\1"));
     }
-    if (model.projector_beside) image.add("mmproj-model-f16.gguf", other_model());
-    if (example.request.with_companion) {
-        image.model_files.push_back({"mmproj-model-f16.gguf", other_model().size});
-        image.tensor_bytes += other_model_tensor_bytes;
-    }
+    if (model.projector_beside || example.request.with_companion) add_projector(image, example);
+    if (example.body() != nullptr) add_extra_files(image, example);
     if (model.helpers_beside) {
         image.add("imatrix.gguf", other_model("imatrix"));
         image.add("lora.gguf", other_model("adapter"));

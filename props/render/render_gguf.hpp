@@ -10,7 +10,9 @@ namespace loadproof::cases {
 void write_model_keys(GgufWriter& writer, const GgufModel& model, const Case& example);
 [[nodiscard]] std::vector<GgufTensor> model_tensors(const GgufModel& model, const Case& example);
 
-void write_decoder_keys(GgufWriter& writer, const Decoder& decoder, std::uint64_t feed_forward = 256);
+// It leaves out the keys that are taken, which are named without their architecture.
+void write_decoder_keys(GgufWriter& writer, const Decoder& decoder, std::uint64_t feed_forward = 256,
+                        std::span<const std::string_view> taken = {});
 
 // For a decoder with weight types and no body, as release 0.1 stored them: every tensor of a llama.
 [[nodiscard]] std::vector<GgufTensor> whole_llama(const Decoder& decoder);

@@ -98,6 +98,9 @@ Image render(const SafetensorsModel& model, const Case& example) {
     if (const Body* body = example.body()) {
         image = render_files(with_whole_tensors(example), example);
         image.add("config.json", Node::with_text(whole_config(example)));
+        add_extra_files(image, example);
+        if (body->quantisation == Quantisation::nvfp4)
+            image.add("hf_quant_config.json", Node::with_text(modelopt_config(example)));
         if (body->has_tokenizer) add_tokenizer_files(image, body->vocabulary);
     } else if (model.experts) {
         image = render_files(with_experts_dealt(example), example);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runner/generation.hpp"
+
 namespace loadproof::runner {
 namespace {
 
@@ -39,6 +41,7 @@ void Buckets::expect(std::span<const KnownFailure> known, std::span<const Proper
         if (entry.got && entry.got != outcome.error().got) continue;
         result.status = still_fails;
         result.entry.got = outcome.error().got;  // A list that did not record it gains it when it is written again.
+        if (const auto error = Error::of(outcome.error(), fingerprint_of(entry.witness))) result.errors.add(*error);
         seen_.push_back({.group = property->group, .symptom = entry.symptom, .entry = {true, known_.size() - 1}});
     }
 }
@@ -58,13 +61,41 @@ bool Buckets::may_merge(const Symptom& seen, const Symptom& other) const {
     return !is_strict_ || (seen.fault == other.fault && (seen.causes & ~other.causes).none());
 }
 
+bool Buckets::is_as_recorded(const Seen& seen, const Sighting& sighting) const {
+    const std::optional<Error> error = Error::of(sighting.failure, sighting.fingerprint);
+    if (!seen.entry.is_known || !error) return true;
+    const auto was_smaller = [&](const KnownResult& known) {
+        return known.entry.errors.were_smaller_on_its_case(*error);
+    };
+    const auto is_recorded = [&](const KnownResult& known) {
+        return std::ranges::any_of(known.entry.errors.all(), [&](const Error& each) {
+            return each.fingerprint == error->fingerprint && each.got == error->got;
+        });
+    };
+    if (std::ranges::any_of(known_, is_recorded)) return true;
+    const Errors& recorded = known_[seen.entry.number].entry.errors;
+    return std::ranges::none_of(known_, was_smaller) && (recorded.all().empty() || recorded.cover(*error));
+}
+
+bool Buckets::is_worse_than_known(const Sighting& sighting) const {
+    bool is_like_one = false;
+    for (const Seen& seen : seen_) {
+        if (!seen.entry.is_known || seen.group != sighting.group ||
+            !seen.symptom.explains(sighting.failure.fault, sighting.traits))
+            continue;
+        if (is_as_recorded(seen, sighting)) return false;
+        is_like_one = true;
+    }
+    return is_like_one;
+}
+
 // The known failures come first, and then the findings that need least.
 std::vector<Buckets::Entry> Buckets::explanations_of(const Sighting& sighting) const {
     const Fault fault = sighting.failure.fault;
     std::vector<const Seen*> all;
     for (const Seen& seen : seen_) {
         if (seen.group != sighting.group || !seen.symptom.explains(fault, sighting.traits)) continue;
-        if (seen.reach && !seen.reach->covers(sighting.failure)) continue;
+        if ((seen.reach && !seen.reach->covers(sighting.failure)) || !is_as_recorded(seen, sighting)) continue;
         if (!may_merge(seen.symptom, {fault, sighting.traits})) continue;
         // An error of many bytes that is only a small share may as well be another fault's.
         const std::optional<Reach> error = Reach::of(sighting.failure);
@@ -97,6 +128,7 @@ bool Buckets::stands_for(const Seen& seen, const Finding& other) const {
     const Symptom symptom = other.symptom();
     if (seen.group != other.group || !seen.symptom.accounts_for(symptom) || !may_merge(seen.symptom, symptom))
         return false;
+    if (seen.entry.is_known && other.has_worsened) return false;
     if (seen.symptom.fault == symptom.fault)
         return !seen.reach || symptom.causes.none() || seen.reach->covers(other.failure);
 
@@ -154,6 +186,8 @@ void Buckets::charge(const Sighting& sighting, std::size_t otherwise) {
     Finding& finding = *findings_[entries.empty() || entries.front().is_known ? otherwise : entries.front().number];
     Impact impact = Impact::of(sighting.failure, entries.size() > 1);
     if (sighting.failure.fault != finding.failure.fault) impact.worst_ratio.reset();
+    if (const auto error = Error::of(sighting.failure, sighting.fingerprint); error && is_strict_)
+        impact.errors.add(*error);
     finding.impact.add(impact);
     if ((finding.causes & cases::all_damage_traits()).any())
         finding.other_damages |= sighting.traits & cases::all_damage_traits() & ~finding.causes;
@@ -162,6 +196,8 @@ void Buckets::charge(const Sighting& sighting, std::size_t otherwise) {
 void Buckets::count(const Sighting& sighting, Entry entry) {
     if (entry.is_known) {
         ++known_[entry.number].hidden;
+        if (const auto error = Error::of(sighting.failure, sighting.fingerprint))
+            known_[entry.number].errors.add(*error);
         return;
     }
     charge(sighting, entry.number);

@@ -16,6 +16,7 @@ struct KnownResult {
     KnownFailure entry;
     Status status = Status::not_run;
     std::uint64_t hidden = 0;  // How many failing cases it stood for.
+    Errors errors;             // Theirs, and its witness's.
 };
 
 [[nodiscard]] std::string_view name_of(KnownResult::Status status);
@@ -25,6 +26,7 @@ struct Sighting {
     std::string group;
     Failure failure;
     Traits traits;
+    std::uint64_t fingerprint = 0;  // Zero unless a list of known failures is kept.
 };
 
 // Sorts a campaign's failures into faults, so that one fault is one finding, and a known one is none.
@@ -49,6 +51,9 @@ public:
 
     // Whether a fault that shows on the plainest case could make an error as large as this one.
     [[nodiscard]] bool is_within_reach(const std::string& group, const Failure& failure) const;
+
+    // Whether it has the class and the features of a known failure, but an error that none of those has recorded.
+    [[nodiscard]] bool is_worse_than_known(const Sighting& sighting) const;
 
     // It may merge with another. One from an earlier run has a status, and always stays.
     Entry add(Finding finding);
@@ -77,6 +82,7 @@ private:
     };
 
     [[nodiscard]] std::vector<Entry> explanations_of(const Sighting& sighting) const;
+    [[nodiscard]] bool is_as_recorded(const Seen& seen, const Sighting& sighting) const;
     [[nodiscard]] bool stands_for(const Seen& seen, const Finding& other) const;
     [[nodiscard]] bool may_merge(const Symptom& seen, const Symptom& other) const;
     void take_over_others(const Seen& added);

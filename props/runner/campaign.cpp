@@ -5,7 +5,8 @@
 #include <thread>
 
 #include "core/text.hpp"
-#include "runner/generation.hpp"
+#include "runner/harm.hpp"
+#include "runner/opening.hpp"
 #include "subjects/scratch_folder.hpp"
 
 namespace loadproof::runner {
@@ -34,8 +35,11 @@ public:
           workers_(options.jobs) {
         result_.seed = options.seed;
         result_.shard = options.shard;
-        for (const Property& each : properties)
+        for (const Property& each : properties) {
             result_.properties.push_back({.name = each.name, .statement = each.statement});
+            openings_.push_back(options.has_an_opening ? opening_of(each) : std::vector<cases::Recipe>());
+            longest_opening_ = std::max(longest_opening_, openings_.back().size());
+        }
     }
 
     CampaignResult run(const Progress& progress) {
@@ -48,11 +52,12 @@ public:
             if (options_.time && Clock::now() - start >= *options_.time) break;
             if (!is_taken(turn)) continue;
             take(turn);
-            if (progress) progress(result_.cases, finding_count_);
+            if (progress) progress(result_.cases, finding_count_, share_before(turn));
             if (options_.keep && Clock::now() - last_kept_ >= std::chrono::seconds(5)) keep_the_state();
         }
         workers_.clear();
         if (first_failure_) settle(buckets_.add(investigated(*first_failure_)), sighting_of(*first_failure_));
+        measure_harm(buckets_.findings(), properties_);
         result_.findings = all_findings();
         if (options_.store != nullptr) options_.store->finish(result_.findings);
         result_.known = buckets_.known();
@@ -70,14 +75,26 @@ private:
     [[nodiscard]] std::size_t job_of(std::uint64_t turn) const {
         return (lap_of(turn) + property_of(turn)) % options_.jobs;
     }
-    [[nodiscard]] bool exists(std::uint64_t turn) const { return !options_.cases || index_of(turn) < *options_.cases; }
+    [[nodiscard]] bool exists(std::uint64_t turn) const {
+        return !options_.cases || index_of(turn) < longest_opening_ + *options_.cases;
+    }
 
     [[nodiscard]] bool is_taken(std::uint64_t turn) const {
+        if (index_of(turn) < longest_opening_) return index_of(turn) < openings_[property_of(turn)].size();
         return !options_.spares_costly_laws || lap_of(turn) % properties_[property_of(turn)].cost == 0;
     }
 
     [[nodiscard]] cases::Drawn case_of(std::uint64_t turn) const {
-        return generate_case(properties_[property_of(turn)], options_.seed, index_of(turn));
+        const Property& property = properties_[property_of(turn)];
+        const std::uint64_t index = index_of(turn);
+        if (index < longest_opening_)
+            return {.example = opening_case(property, openings_[property_of(turn)][index], index)};
+        return generate_case(property, options_.seed, index - longest_opening_);
+    }
+
+    [[nodiscard]] double share_before(std::uint64_t turn) const {
+        if (!options_.cases) return 0;
+        return static_cast<double>(index_of(turn)) / static_cast<double>(longest_opening_ + *options_.cases);
     }
 
     [[nodiscard]] bool has_found_enough() const {
@@ -104,6 +121,8 @@ private:
                                                                     : run_case(properties_[property_of(turn)], example);
         report.describe(example);
         report.discards = discards;
+        if (options_.keeps_a_list && report.status == CaseReport::Status::failed)
+            report.fingerprint = fingerprint_of(example);
         if (choices.empty()) report.extents = cases::extents_of(example);
         return report;
     }
@@ -140,7 +159,7 @@ private:
         note_whether_answered(property, outcome);
         if (outcome) return;
 
-        const Sighting sighting{property.group, outcome.error(), report.traits};
+        const Sighting sighting{property.group, outcome.error(), report.traits, report.fingerprint};
         if (const auto entry = buckets_.recognise(sighting)) {
             buckets_.count(sighting, *entry);
             tally(turn, *entry);
@@ -199,9 +218,18 @@ private:
                                        const Failure& failure) const {
         Inquiry inquiry{.names_the_commonest_damage = !options_.keeps_a_list};
         if (options_.store != nullptr) inquiry.improved = std::bind_front(&FindingStore::improve, options_.store);
-        if (!buckets_.is_within_reach(property.group, failure))
-            inquiry.is_another_fault = std::bind_front(&Buckets::is_within_reach, &buckets_, property.group);
+        const auto sighting = [&](const Case& example, const Failure& seen) {
+            return Sighting{property.group, seen, cases::traits_of(example), fingerprint_of(example)};
+        };
+        const bool is_within_reach = buckets_.is_within_reach(property.group, failure);
+        const bool has_worsened =
+            !options_.known.empty() && buckets_.is_worse_than_known(sighting(drawn.example, failure));
+        inquiry.is_another_fault = [&](const Case& example, const Failure& seen) {
+            if (has_worsened) return !buckets_.is_worse_than_known(sighting(example, seen));
+            return !is_within_reach && buckets_.is_within_reach(property.group, seen);
+        };
         Finding finding = investigate(property, drawn, failure, isolation_, inquiry);
+        finding.has_worsened = has_worsened;
         finding.first_seen = options_.today;
         return finding;
     }
@@ -316,7 +344,7 @@ private:
     }
 
     void note_gaps() {
-        for (const auto& [entry, status, hidden] : result_.known) {
+        for (const auto& [entry, status, hidden, errors] : result_.known) {
             if (status == KnownResult::Status::not_run && options_.runs_every_property) {
                 result_.gaps.push_back(fmt::format("the known {} in {} is not asked by this run: take it off the list",
                                                    name_of(entry.symptom.fault), entry.property));
@@ -350,6 +378,8 @@ private:
 
     std::span<const Property> properties_;
     CampaignOptions options_;
+    std::vector<std::vector<cases::Recipe>> openings_;  // By property.
+    std::size_t longest_opening_ = 0;
     ScratchFolder scratch_;
     Isolation isolation_;
     Buckets buckets_;

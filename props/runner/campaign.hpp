@@ -32,6 +32,7 @@ struct CampaignOptions {
     unsigned jobs = 1;
     bool fail_fast = false;
     bool spares_costly_laws = false;     // Then each takes only one case in its `cost`.
+    bool has_an_opening = false;         // Then the fixed cases of each law that has them come before the others.
     bool runs_every_property = false;    // Then a known failure that matches none fails the run.
     bool must_reach_everything = false;  // Then a trait that never occurs fails the run.
     std::chrono::milliseconds patience = Isolation().patience;
@@ -78,8 +79,8 @@ struct CampaignResult {
     [[nodiscard]] bool passed() const { return failing_findings() == 0 && gaps.empty(); }
 };
 
-// Called after each case.
-using Progress = std::function<void(std::uint64_t cases, std::size_t findings)>;
+// Called after each case. The share is of the cases that were asked for, and zero where only a time was.
+using Progress = std::function<void(std::uint64_t cases, std::size_t findings, double share_done)>;
 
 // Cases are judged in parallel but taken in one order, so one seed and case count give one result whatever `jobs` is.
 [[nodiscard]] CampaignResult run_campaign(std::span<const Property> properties, const CampaignOptions& options,

@@ -44,6 +44,13 @@ void write_finding(JsonWriter& json, const Finding& finding) {
     json.field("path", finding.path).field("replay", finding.replay_command);
     json.field("summary", summary_of(finding)).field("evidence", evidence_of(finding));
     json.field("hits", finding.impact.hits).field("worst_ratio", finding.impact.worst_ratio);
+    json.field("plainest", finding.is_plainest);
+    if (const std::optional<Harm>& harm = finding.harm) {
+        json.field("harm", [&] {
+            json.field("model", harm->model).field("expected", harm->expected).field("got", harm->got);
+            if (harm->context) json.field("context", *harm->context);
+        });
+    }
     json.field("other_damages", cases::names_of(finding.other_damages));
     json.field("meanings", [&] {
         for (const std::string& name : cases::names_of(finding.causes | finding.other_damages))

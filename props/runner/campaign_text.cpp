@@ -81,10 +81,12 @@ std::string extremes_text(const cases::Extents& extremes) {
 
 std::string notes_on(const CampaignResult& result) {
     std::string text;
-    for (const auto& [entry, status, hidden] : result.known) {
+    for (const auto& [entry, status, hidden, errors] : result.known) {
         text += fmt::format("known: {} in {} [{}]: {}, and stands for {}\n", name_of(entry.symptom.fault),
                             printable(entry.property), listed(cases::names_of(entry.symptom.causes)), name_of(status),
                             counted(hidden, "case"));
+        if (entry.errors.all().empty() && !errors.all().empty())
+            text += "       it records no errors, and so stands for one of any size; --update-known records them\n";
     }
     if (!result.estimator.empty()) text += fmt::format("estimator: {}\n", printable(result.estimator));
     if (!result.left_out.empty())
@@ -111,7 +113,9 @@ std::string finding_text(const Finding& finding) {
         const std::vector<std::string> causes = cases::names_of(finding.causes);
         const cases::CaseSize size = size_of(finding.example);
         if (finding.impact.hits > 0) add("seen", impact_in_words(finding));
-        add("needs", causes.empty() ? "nothing special" : listed(causes, 20));
+        if (finding.has_worsened) add("worse", "a known failure has this class and these features, but smaller errors");
+        if (finding.harm) add("harm", harm_in_words(finding));
+        add("needs", causes.empty() ? "no special feature" : listed(causes, 20));
         if (finding.other_damages.any()) add("also", listed(cases::names_of(finding.other_damages), 20));
         const std::string parts = counted(size.files, "file") + " and " +
                                   (size.layers > 0 ? counted(size.layers, "layer") : counted(size.tensors, "tensor"));

@@ -17,6 +17,7 @@ struct CaseReport {
     Status status{};
     Fault fault{};
     std::uint32_t discards = 0;
+    std::uint64_t fingerprint = 0;  // Of a case that failed, where known failures are kept.
     std::optional<std::uint64_t> expected;
     std::optional<std::uint64_t> got;
     Traits traits;

@@ -1,8 +1,10 @@
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include "case/model_facts.hpp"
 #include "case/paths.hpp"
 #include "core/text.hpp"
+#include "oracle/bounded_json.hpp"
 #include "oracle/read_header.hpp"
 #include "runner/finding_words.hpp"
 #include "subjects/serving.hpp"
@@ -80,6 +82,13 @@ Lines damage_in(const Case& example, const Image& image) {
     return lines;
 }
 
+bool is_an_extra(std::string_view name, const Case& example) {
+    const auto names_it = [name](std::string_view extra) {
+        return name.ends_with(extra.substr(extra.starts_with('/') ? 1 : 0));
+    };
+    return example.body() != nullptr && std::ranges::any_of(example.body()->extras, names_it);
+}
+
 std::string key_in_words(const cases::ListedKey& key) {
     if (key.values) return fmt::format("{} {}", key.name, shortened(fmt::to_string(*key.values), 40));
     return key.name + ' ' + (key.type == cases::KeyType::string ? shortened(key.text, 40) : std::to_string(key.value));
@@ -98,7 +107,9 @@ Lines contents_of_gguf(const Node& file, const Finding& finding) {
     Lines keys;
     for (const cases::ListedKey& key : reading.listed->keys) {
         const bool is_of_the_cache =
-            contains_any(key.name, "architecture block_count embedding_length attention. ssm. nextn");
+            contains_any(key.name, "architecture block_count embedding_length attention. ssm. nextn") ||
+            is_an_extra(key.name, finding.example) ||
+            (finding.property.contains(rehearsal.name) && key.name.ends_with(".context_length"));
         const bool is_a_number = key.type != cases::KeyType::f32 && key.type != cases::KeyType::encoded;
         if (is_a_number && (finding.example.serving ? is_of_the_cache : contains_any(key.name, "alignment split.")))
             keys.push_back(key_in_words(key));
@@ -107,12 +118,36 @@ Lines contents_of_gguf(const Node& file, const Finding& finding) {
     return lines;
 }
 
-std::string settings_in_words(const Case& example) {
+// An engine that is rehearsed chooses whatever its command leaves open.
+Lines settings_in_words(const Finding& finding) {
+    const Quantity& quantity = quantity_named("cache_bytes");
+    Case usual = finding.example;
+    leave_out(~Traits(), usual);
+    const std::vector<Setting> defaults = settings_of({usual, quantity});
     Lines words;
-    for (const Setting& setting : settings_of({.example = example, .quantity = quantity_named("cache_bytes")})) {
-        if (setting.text() != "none") words.push_back(fmt::format("{} {}", setting.name, setting.text()));
+    for (std::size_t at = 0; const Setting& setting : settings_of({finding.example, quantity})) {
+        const bool is_chosen =
+            finding.property.contains(rehearsal.name) && !finding.replay_command.contains("{context}");
+        if (setting.value != defaults.at(at++).value || (setting.name == "context" && !is_chosen))
+            words.push_back(fmt::format("{} {}", setting.name, setting.text()));
     }
-    return "asked with " + listed(words, words.size());
+    return words.empty() ? Lines() : Lines{"asked with " + listed(words, words.size())};
+}
+
+// Those that a cache follows from, and those of its extras that the fault needs.
+std::string fields_in_words(const Node& config, const Case& example) {
+    const auto outer = cases::parse_bounded_json(config.head);
+    if (!outer || !outer->is_object()) return "config.json cannot be read";
+    const auto& fields = outer->contains("text_config") ? outer->at("text_config") : *outer;
+    Lines words;
+    for (const auto& [name, value] : fields.items()) {
+        const bool is_of_the_cache = contains_any(name,
+                                                  "model_type num_hidden_layers head window layer_types lora_rank "
+                                                  "state mamba linear_ conv pattern block_type shared_layers") ||
+                                     name == "hidden_size";
+        if (is_of_the_cache || is_an_extra(name, example)) words.push_back(name + ' ' + shortened(value.dump(), 60));
+    }
+    return "config.json: " + listed(words, 16);
 }
 
 Lines files_in(const Image& image, const Finding& finding) {
@@ -121,8 +156,10 @@ Lines files_in(const Image& image, const Finding& finding) {
     if (gguf != nullptr) lines = contents_of_gguf(*gguf, finding);
     if (finding.example.serving) {
         if (const Node* config = image.node_behind("config.json"))
-            lines.push_back("config.json: " + shortened(on_one_line(config->head), 600));
-        lines.push_back(settings_in_words(finding.example));
+            lines.push_back(fields_in_words(*config, finding.example));
+        if (const cases::Body* body = finding.example.body(); body != nullptr && !body->extras.empty())
+            lines.push_back("as its real writer has them, or leaves them out: " + listed(body->extras, 6));
+        std::ranges::move(settings_in_words(finding), std::back_inserter(lines));
         return lines;
     }
     for (const auto& [path, node] : image.nodes) {

@@ -69,6 +69,12 @@ int tier_of(const Finding& finding) {
     return is_loud ? 3 : 2;
 }
 
+bool is_the_plainest(const Case& example, const cases::Recipe& recipe) {
+    const bool is_of_another_kind =
+        example.manifest() != nullptr || (example.body() != nullptr && example.decoder->architecture != "llama");
+    return !is_of_another_kind && cases::shrink_case({example}, recipe, 3, [](const Case&) { return true; }) == example;
+}
+
 // Thousands of a real model's headers would not fit in memory.
 bool is_small(const Case& example) {
     if (example.manifest() == nullptr) return cases::size_of(example).files <= 200;
@@ -101,7 +107,8 @@ void sort_by_harm(std::vector<Finding>& findings) {
         const double of_one_hit = each.impact.worst_ratio ? std::min(each.impact.worst_error(), 1.0) : 1;
         const cases::DamageFacts* damage = damage_among(each.causes);
         const std::size_t rarity = damage != nullptr ? std::min(rarity_of(damage->kind), common_damages.size()) : 0;
-        return std::tuple(!each.fails_the_run(), tier_of(each), each.failure.fault, rarity,
+        const double harm = each.harm ? static_cast<double>(each.harm->bytes()) : 0;
+        return std::tuple(!each.fails_the_run(), -harm, tier_of(each), each.failure.fault, rarity,
                           -of_one_hit * static_cast<double>(each.impact.hits), each.property,
                           cases::names_of(each.causes));
     });
@@ -121,15 +128,15 @@ Finding investigate(const Property& property, const cases::Drawn& failing, const
     const Case& example = failing.example;
     Finding finding = first_sight_of(property, example, failure);
     finding.origin = Finding::Origin::campaign;
-    const auto is_alike = [&](Outcome outcome) {
+    const auto is_alike = [&](const Case& candidate, Outcome outcome) {
         if (outcome || outcome.error().fault != failure.fault) return false;
         if (example.manifest() != nullptr && !have_like_words(failure, outcome.error())) return false;
-        if (inquiry.is_another_fault && inquiry.is_another_fault(outcome.error())) return false;
+        if (inquiry.is_another_fault && inquiry.is_another_fault(candidate, outcome.error())) return false;
         finding.failure = std::move(outcome.error());
         return true;
     };
     const auto fails_afresh = [&](const Case& candidate) {
-        return is_alike(run_in_isolation(property, candidate, isolation));
+        return is_alike(candidate, run_in_isolation(property, candidate, isolation));
     };
 
     // A subject that is another process already may be slow to start, so it is kept for the search.
@@ -138,8 +145,9 @@ Finding investigate(const Property& property, const cases::Drawn& failing, const
     const auto still_fails = [&](const Case& candidate) {
         if (is_interrupted()) throw Interrupted();
         if (std::ranges::count(in_vain, candidate) > 0 || !consistency.is_kept_by(candidate)) return false;
-        const bool fails = property.asks_another_process() ? is_alike(run_case(property, candidate).outcome())
-                                                           : fails_afresh(candidate);
+        const bool fails = property.asks_another_process()
+                               ? is_alike(candidate, run_case(property, candidate).outcome())
+                               : fails_afresh(candidate);
         if (!fails && is_small(candidate)) in_vain.push_back(candidate);
         if (fails && inquiry.improved) inquiry.improved(first_sight_of(property, candidate, finding.failure));
         return fails;
@@ -159,6 +167,7 @@ Finding investigate(const Property& property, const cases::Drawn& failing, const
     if (inquiry.names_the_commonest_damage && finding.example.damage && failure.fault != Fault::timeout)
         name_by_commonest_damage(finding, property, isolation);
     finding.causes = cases::causes_among(cases::traits_of(finding.example)) & ~property.incidental;
+    finding.is_plainest = finding.causes.none() && is_the_plainest(finding.example, property.recipe);
     return finding;
 }
 

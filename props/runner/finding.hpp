@@ -40,7 +40,10 @@ struct Finding {
     std::uint64_t cases_before = 0;  // How many of the property's cases it took.
     bool is_confirmed = false;       // It failed again in a fresh process.
     Origin origin{};
+    bool is_plainest = false;   // No case of its law is plainer.
+    bool has_worsened = false;  // A known failure has its class and features, and smaller errors.
     Impact impact;
+    std::optional<Harm> harm;
     Traits other_damages;  // Those that failed in the same way, and that it stands for.
 
     // Where a state is kept from run to run.
@@ -57,7 +60,8 @@ struct Finding {
 
 inline constexpr auto status_names = std::to_array<std::string_view>({"new", "still", "fixed"});
 
-// The most harmful first: what admits too much, then other wrong answers, and last what only rare damage shows.
+// The most harmful first: by the bytes that a published model is off, then what admits too much, then other wrong
+// answers, and last what only rare damage shows.
 void sort_by_harm(std::vector<Finding>& findings);
 
 // A failure as it was seen, before it is shrunk.
@@ -65,7 +69,7 @@ void sort_by_harm(std::vector<Finding>& findings);
 
 struct Inquiry {
     std::function<void(const Finding&)> improved;  // It sees each smaller case on the way.
-    std::function<bool(const Failure&)>
+    std::function<bool(const Case&, const Failure&)>
         is_another_fault;  // The case does not shrink into a failure of which this is true.
     bool names_the_commonest_damage = false;
 };

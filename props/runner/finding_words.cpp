@@ -1,5 +1,6 @@
 #include "runner/finding_words.hpp"
 
+#include "core/size_text.hpp"
 #include "core/text.hpp"
 
 namespace loadproof::runner {
@@ -34,6 +35,13 @@ std::string what_is_wrong(const Finding& finding) {
     return fmt::format("The estimator breaks the rule that {}", finding.statement);
 }
 
+// For a case that has no feature to blame.
+std::string of_its_kind(const Case& example) {
+    if (example.body() == nullptr) return "";
+    if (example.gguf() != nullptr) return " for a model whose architecture is " + example.decoder->architecture;
+    return " for a model whose type is " + example.body()->model_type;
+}
+
 std::string error_in_words(double ratio) {
     if (ratio == 0) return "nothing";
     if (ratio >= 2) return fmt::format("{:.1f} times the right count", ratio);
@@ -49,15 +57,19 @@ std::string summary_of(const Finding& finding) {
     if (finding.origin != Finding::Origin::campaign) return wrong + '.';
     if (!finding.is_confirmed) return wrong + ", but not every time: it may keep state between questions.";
 
-    // The damage is the cause that matters, so it comes first.
+    // The damage is the cause that matters most, and then the kind of cache.
+    using enum cases::Feature;
+    const Traits damages = cases::all_damage_traits();
+    const Traits of_a_cache =
+        cases::traits_from({sliding_window, mla, recurrent_state, uncached_tail, quantised_cache, several_sequences});
     std::vector<std::string> clauses;
-    for (const Traits& some :
-         {finding.causes & cases::all_damage_traits(), finding.causes & ~cases::all_damage_traits()}) {
+    for (const Traits& some : {damages, of_a_cache, ~damages & ~of_a_cache}) {
         for (std::size_t i = 0; i < cases::all_traits().size(); ++i) {
-            if (some[i]) clauses.push_back(cases::all_traits()[i].meaning);
+            if (some[i] && finding.causes[i]) clauses.push_back(cases::all_traits()[i].meaning);
         }
     }
-    if (clauses.empty()) return wrong + ", even for the plainest model.";
+    if (finding.is_plainest) return wrong + ", even for the plainest model.";
+    if (clauses.empty()) return wrong + of_its_kind(finding.example) + '.';
 
     // A case whose shrinking was cut short has many. The finding lists them all.
     constexpr std::size_t most_clauses = 4;
@@ -69,6 +81,18 @@ std::string summary_of(const Finding& finding) {
     for (std::size_t i = 1; i < clauses.size(); ++i)
         sentence += (i + 1 < clauses.size() ? ", " : ", and ") + clauses[i];
     return sentence + '.';
+}
+
+std::string harm_in_words(const Finding& finding) {
+    const auto& [model, expected, got, context] = finding.harm.value();
+    const std::string launch = context ? fmt::format("{} at {}", model, counted(*context, "token")) : model;
+    if (!Error::of(finding.failure, 0))
+        return fmt::format("on the shape of {} it says {}", launch, got == 1 ? "yes" : "no");
+    const auto in_units = [](std::uint64_t bytes) {
+        return in_binary_units(Bytes::of(std::min(bytes, Bytes::limit - 1)).value());
+    };
+    return fmt::format("on the shape of {} it gave {} too {}, {} against {}", launch, in_units(finding.harm->bytes()),
+                       got < expected ? "little" : "much", in_units(got), in_units(expected));
 }
 
 std::string impact_in_words(const Finding& finding) {

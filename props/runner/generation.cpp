@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "case_file/case_file.hpp"
 #include "generate/extremes.hpp"
 #include "render/pattern.hpp"
 
@@ -17,16 +18,29 @@ std::uint64_t stable_hash(std::string_view text) {
 
 }  // namespace
 
+rc::Random random_for(const laws::Law& law, std::uint64_t seed, std::uint64_t index) {
+    return rc::Random::Key{seed, stable_hash(law.name), index, 0};
+}
+
+cases::Drawn ordinary_case(const laws::Law& law, std::uint64_t seed, std::uint64_t index) {
+    if (auto drawn = cases::draw_from(random_for(law, seed, index), law.recipe)) return std::move(*drawn);
+    throw std::runtime_error(fmt::format("no case for {} can be drawn: too much is left out", law.name));
+}
+
 cases::Drawn generate_case(const laws::Law& law, std::uint64_t seed, std::uint64_t index) {
     if (auto extreme = cases::extreme_case(law.recipe, index)) return {.example = std::move(*extreme)};
-    auto drawn = cases::draw_from(rc::Random(rc::Random::Key{seed, stable_hash(law.name), index, 0}), law.recipe);
-    if (drawn) return std::move(*drawn);
-    throw std::runtime_error(fmt::format("no case for {} can be drawn: too much is left out", law.name));
+    return ordinary_case(law, seed, index);
+}
+
+std::uint64_t fingerprint_of(const Case& example) {
+    return stable_hash(cases::case_file_text({.example = example})) % Bytes::limit;
 }
 
 std::map<std::string, Case> plainest_cases(const cases::Recipe& recipe, Traits wanted) {
     laws::Law source{.name = "plainest", .recipe = recipe};
-    source.recipe.reaches_extremes = false;  // Their files are too large to be kept.
+    // These files are too large to be kept.
+    source.recipe.reaches_extremes = false;
+    if (recipe.published == cases::Recipe::Published::among_others) source.recipe.published = {};
     std::map<std::string, Case> plainest;
     // It stops once a long run of cases has shown nothing new.
     for (std::uint64_t index = 0, end = 600; index < end; ++index) {

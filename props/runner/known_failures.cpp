@@ -33,6 +33,25 @@ std::string fields_beside(const Json& object, std::string_view ours) {
     return members;
 }
 
+std::expected<Errors, std::string> errors_in(const Json& list) {
+    const auto is_an_error = [](const Json& each) {
+        return each.is_array() && each.size() == 3 &&
+               std::all_of(each.begin(), each.end(), std::mem_fn(&Json::is_number_unsigned));
+    };
+    if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_an_error))
+        return std::unexpected(R"(has "errors" that are not lists of three whole numbers)");
+    Errors errors;
+    for (const Json& each : list) errors.add({each[0], each[1], each[2]});
+    return errors;
+}
+
+std::string text_of(const Errors& errors) {
+    std::vector<std::string> lists;
+    for (const auto& [fingerprint, expected, got] : errors.all())
+        lists.push_back(fmt::format("[{}, {}, {}]", fingerprint, expected, got));
+    return lists.empty() ? "" : fmt::format(",\n   \"errors\": [{}]", fmt::join(lists, ", "));
+}
+
 std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
     const auto text_at = [&entry](const char* key) {
         return entry.is_object() && entry.contains(key) && entry[key].is_string() ? entry[key].get<std::string>() : "";
@@ -49,7 +68,7 @@ std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
                        .symptom = {.fault = *fault},
                        .reason = text_at("reason"),
                        .witness = witness->example,
-                       .own_fields = fields_beside(entry, "property class features got reason witness")};
+                       .own_fields = fields_beside(entry, "property class features got errors reason witness")};
     if (!entry.contains("got")) {
         known.got = count_in_reason(known.reason);
     } else if (entry["got"].is_number_unsigned()) {
@@ -57,6 +76,7 @@ std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
     } else if (!entry["got"].is_null()) {
         return std::unexpected(R"(has a "got" that is neither a whole number nor null)");
     }
+    if (entry.contains("errors") && !entry["errors"].is_null()) known.errors = TRY(errors_in(entry["errors"]));
     for (const Json& feature : entry["features"]) {
         const auto trait = feature.is_string() ? cases::trait_named(feature.get<std::string>()) : std::nullopt;
         if (!trait) return std::unexpected("names the unknown feature " + excerpt(feature.dump()));
@@ -71,16 +91,16 @@ std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
 
 std::string known_failures_text(std::span<const KnownFailure> entries, std::string_view earlier) {
     std::vector<std::string> texts;
-    for (const auto& [property, symptom, reason, witness, got, own_fields] : entries) {
+    for (const auto& [property, symptom, reason, witness, got, errors, own_fields] : entries) {
         JsonWriter features;
         features.value(cases::names_of(symptom.causes));
         const std::string stored = cases::case_file_text(
             {.example = witness, .expected = cases::true_answer(witness, cases::render(witness))});
         texts.push_back(fmt::format(
             "\n  {{\"property\": {}, \"class\": \"{}\", \"features\": {}, \"got\": {},\n   {}\"reason\": {},\n   "
-            "\"witness\": {}}}",
+            "\"witness\": {}{}}}",
             json_string(property), name_of(symptom.fault), features.text(), got ? std::to_string(*got) : "null",
-            own_fields, json_string(reason), fmt::join(split(stored, '\n'), "\n   ")));
+            own_fields, json_string(reason), fmt::join(split(stored, '\n'), "\n   "), text_of(errors)));
     }
     return fmt::format(
         "{{\"known_failures\": {}, {}\"entries\": [{}\n]}}\n", known_failures_version,

@@ -19,6 +19,7 @@ struct KnownFailure {
     std::string reason;
     Case witness;
     std::optional<std::uint64_t> got;  // The wrong count for the witness. Any other is a new failure.
+    Errors errors;                     // With none, it stands for an error of any size.
     std::string own_fields;            // What its owner has added, as JSON members with a comma after each.
 };
 

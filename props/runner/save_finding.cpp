@@ -82,7 +82,8 @@ std::string write_up(const Finding& finding, const cases::Image& image, Checkpoi
     const std::vector<std::string> causes = cases::names_of(finding.causes);
     std::string text = fmt::format("# {}: {}\n\n{}\n\n", name_of(finding.failure.fault),
                                    causes.empty() ? finding.property : listed(causes, 20), summary_of(finding));
-    if (finding.impact.hits > 0) text += fmt::format("Before shrinking, {}.\n\n", impact_in_words(finding));
+    if (finding.harm) text += fmt::format("Its harm: {}.\n\n", printable(harm_in_words(finding)));
+    if (finding.impact.hits > 0) text += fmt::format("In this run {}.\n\n", impact_in_words(finding));
     text += fmt::format("The law `{}` says: {}.\n\n    {}\n\n{}\n\n{}\n", finding.property, finding.statement,
                         printable(finding.failure.detail), introduction(finding), file_lines(image));
     if (const std::vector<std::string> lines = evidence_of(finding); !lines.empty()) {

@@ -51,13 +51,13 @@ void add_served_cases(Suite& suite, const Terms& terms) {
 using Fields = std::function<void(JsonWriter&)>;
 
 // A served case may be asked about more than once.
-std::vector<Fields> expectations_of(const cases::Case& example, const Terms& terms) {
+std::vector<Fields> expectations_of(const cases::Case& example, const std::string& path, const Terms& terms) {
     if (!example.serving) {
         const auto bytes = example.damage ? std::nullopt : std::optional(allowed_for(example, terms).count);
         return {[bytes](JsonWriter& row) { row.field("bytes", bytes); }};
     }
     const auto asked = [&](const Gpus& gpus, const Fields& answer) -> Fields {
-        return [settings = settings_of({example, terms.quantity, {}, gpus}), answer](JsonWriter& row) {
+        return [settings = settings_of({example, terms.quantity, {}, gpus}, path), answer](JsonWriter& row) {
             for (const Setting& setting : settings)
                 std::visit([&](const auto& value) { row.field(setting.name, value); }, setting.value);
             answer(row);
@@ -72,7 +72,7 @@ std::vector<Fields> expectations_of(const cases::Case& example, const Terms& ter
         })};
     }
     return {asked(bounds.too_small(), [](JsonWriter& row) { row.field("bytes", 0).field("fits", false); }),
-            asked(bounds.each_with(bounds.most()), [](JsonWriter& row) { row.field("bytes", 1).field("fits", true); })};
+            asked(bounds.ample(), [](JsonWriter& row) { row.field("bytes", 1).field("fits", true); })};
 }
 
 std::string expected_json(const Suite& suite, const Terms& terms) {
@@ -81,11 +81,11 @@ std::string expected_json(const Suite& suite, const Terms& terms) {
         const std::string& name = entry.first;
         const cases::Case& example = entry.second;
         const std::string inside = path_within(example);
-        for (const Fields& expectation : expectations_of(example, terms)) {
+        const std::string path = fmt::format("checkpoints/{}{}{}", name, inside.empty() ? "" : "/", inside);
+        for (const Fields& expectation : expectations_of(example, path, terms)) {
             JsonWriter row;
             row.value([&] {
-                row.field("name", name)
-                    .field("path", fmt::format("checkpoints/{}{}{}", name, inside.empty() ? "" : "/", inside));
+                row.field("name", name).field("path", path);
                 expectation(row.field("refuse", example.damage.has_value()));
             });
             rows += fmt::format("{}\n  {}", rows.empty() ? "" : ",", row.text());

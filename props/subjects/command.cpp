@@ -16,7 +16,7 @@ namespace {
 
 std::expected<Reply, Failure> run_once(const Invocation& invocation, const Question& question,
                                        const std::string& path) {
-    Child child(with_path(with_settings(invocation.command, question), path), Child::Input::none);
+    Child child(with_path(with_settings(invocation.command, question, path), path), Child::Input::none);
     std::set<std::uint64_t> counts;
     std::string noise;
     const Fractions fractions = question.quantity.name == "fits" ? Fractions::refused : Fractions::rounded;
@@ -61,12 +61,14 @@ std::string path_within(const cases::Case& example) {
     return cases::inside(example.folder, example.table() != nullptr ? cases::table_name : "");
 }
 
-std::vector<std::string> with_settings(std::vector<std::string> command, const Question& question) {
-    for (const Setting& setting : settings_of(question)) {
+std::vector<std::string> with_settings(std::vector<std::string> command, const Question& question,
+                                       const std::string& path) {
+    for (const Setting& setting : settings_of(question, path)) {
         const std::string placeholder = fmt::format("{{{}}}", setting.name);
+        const std::string text = setting.text();
         for (std::string& word : command) {
-            for (std::size_t at = word.find(placeholder); at != std::string::npos; at = word.find(placeholder, at))
-                word.replace(at, placeholder.size(), setting.text());
+            for (std::size_t at = 0; (at = word.find(placeholder, at)) != std::string::npos; at += text.size())
+                word.replace(at, placeholder.size(), text);
         }
     }
     return command;

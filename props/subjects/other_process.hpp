@@ -24,7 +24,8 @@ struct Invocation {
 [[nodiscard]] std::string path_within(const cases::Case& example);
 
 // Fills in {context} and the other settings that the question has.
-[[nodiscard]] std::vector<std::string> with_settings(std::vector<std::string> command, const Question& question);
+[[nodiscard]] std::vector<std::string> with_settings(std::vector<std::string> command, const Question& question,
+                                                     const std::string& path);
 
 // Runs the command once for each question, with the path in the place of {}.
 [[nodiscard]] Ask ask_command(Invocation invocation);

@@ -90,6 +90,7 @@ Read<Hello> hello_in(const Json& message) {
          positions_in(all_quantities, TRY(words_at(message, "quantities")), unknown, &Quantity::name))
         hello.quantities.push_back(&all_quantities.at(i));
     hello.without = TRY(words_at(message, "without"));
+    hello.architectures = TRY(words_at(message, "architectures"));
     if (message.contains("features")) hello.features = TRY(words_at(message, "features"));
     if (message.contains("settings")) {
         hello.settings.emplace();
@@ -170,10 +171,8 @@ std::string request_line(std::uint64_t id, const Question& question, const std::
         json.field("path", path).field("layout", name_of(layout));
         if (quantity.is_a_placement) json.field("pin_budget", example.launch->pin_budget.value_or(0));
         if (!quantity.needs_a_cache) return;
-        const cases::CacheRequest& cache = example.request.cache.value();
-        for (const Setting& setting : settings_of(question))
+        for (const Setting& setting : settings_of(question, path))
             std::visit([&](const auto& value) { json.field(setting.name, value); }, setting.value);
-        json.field("kv_unified", cache.kv_unified).field("swa_full", cache.swa_full);
     });
     return json.text();
 }

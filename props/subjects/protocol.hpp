@@ -22,8 +22,9 @@ struct Hello {
     std::optional<cases::Layout> layout;
     std::optional<std::vector<std::string>> features;  // If it is given, all others are left out.
     std::vector<std::string> without;
-    std::optional<std::vector<std::string>> settings;  // If it is given, no others are varied.
-    std::vector<std::string> not_understood;           // Among its formats and quantities.
+    std::vector<std::string> architectures;                 // Globs. With none it claims all.
+    std::optional<std::vector<std::string_view>> settings;  // If it is given, no others are varied.
+    std::vector<std::string> not_understood;                // Among its formats and quantities.
 };
 
 // Each reader gives null for a line that is only noise, and an error for one that is meant for us and is wrong.

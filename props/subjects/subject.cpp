@@ -38,7 +38,8 @@ Subject subject_of(const Parts& parts) {
     for (const Quantity& quantity : all_quantities) {
         if (!quantity.needs_gpus) subject.can.quantities.push_back(&quantity);
     }
-    subject.can.without = cases::traits_from({cases::Feature::mtp_drafts});  // The default engine does not draft.
+    // The default engine does not draft, and sizes its cache as with flash attention.
+    subject.can.without = cases::traits_from({cases::Feature::mtp_drafts, cases::Feature::flash_attention_off});
     subject.ask = [parts](const Question& question) {
         Result<Reply> reply = reply_of(parts, question);
         return reply ? std::move(*reply) : Reply{.refusal = reply.error().message};

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "case/traits.hpp"
+#include "generate/claims.hpp"
 #include "subjects/failure.hpp"
 #include "subjects/parts.hpp"
 #include "subjects/quantity.hpp"
@@ -41,6 +42,8 @@ struct Capabilities {
     Tolerance tolerance;
     cases::Traits without;
     bool needs_whole_models = false;
+    bool needs_published_models = false;
+    cases::Claims claims;
     std::optional<Loads> loads;
     cases::Serving serving;
 

@@ -1,5 +1,6 @@
 #include "subjects/trial.hpp"
 
+#include "case/model_facts.hpp"
 #include "checkpoint/model_location.hpp"
 #include "io/subfolder.hpp"
 #include "os/folder_source.hpp"
@@ -100,7 +101,7 @@ EstimateRequest request_for(const Case& example, const cases::Image& image) {
     if (const auto format = example.request.bank_format) request.bank_format = static_cast<BankFormat>(*format);
     if (example.request.with_companion) {
         request.companions.push_back(example.gguf() != nullptr
-                                         ? Companion{.file = "mmproj-model-f16.gguf"}
+                                         ? Companion{.file = std::string(cases::projector_name)}
                                          : Companion{.folder = "extras", .file = "mtp.safetensors"});
     }
     if (example.request.cache) ask_for_cache(request, *example.request.cache);

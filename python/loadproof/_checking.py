@@ -30,7 +30,9 @@ class Finding:
         return Finding(report["class"], report["summary"], report["detail"], Path(report["path"]), report)
 
     def __str__(self) -> str:
-        lines = [*self.json.get("evidence", []), self.detail, f"its smallest case is in {self.path}"]
+        shown = "on the shape of {model} it gave {got:,}, against {expected:,}"
+        harm = [shown.format_map(self.json["harm"])] if "harm" in self.json else []
+        lines = [*self.json.get("evidence", []), self.detail, *harm, f"its smallest case is in {self.path}"]
         return "\n  ".join(map(printable, [f"{self.fault}: {self.summary}", *lines]))
 
 

@@ -11,11 +11,16 @@ from loadproof._program import Json
 
 Estimator = Callable[..., object]
 
-CACHE_SETTINGS = ("context", "parallel", "ubatch_size", "cache_type_k", "cache_type_v", "spec_type")
+CACHE_SETTINGS = (
+    *("context", "parallel", "ubatch_size", "cache_type_k", "cache_type_v", "spec_type"),
+    *("kv_unified", "swa_full", "flash_attn"),
+)
+# Python keeps the word `with` for itself.
+LAUNCH_SETTINGS = (*CACHE_SETTINGS, "gpu_layers", "n_cpu_moe", "with_")
 SETTINGS_BY_QUANTITY = {
     "cache_bytes": CACHE_SETTINGS,
-    "device_bytes": CACHE_SETTINGS,
-    "fits": (*CACHE_SETTINGS, "device_memory"),
+    "device_bytes": LAUNCH_SETTINGS,
+    "fits": (*LAUNCH_SETTINGS, "device_memory"),
 }
 NEEDED_SETTINGS = ("context", "device_memory")
 
@@ -82,14 +87,15 @@ class Subject:
             "name": self.name,
             "formats": self.formats,
             "quantities": [self.quantity],
-            "settings": [each for each in self.settings if each in CACHE_SETTINGS],
+            "settings": [each.rstrip("_") for each in self.settings if each in LAUNCH_SETTINGS],
         }
 
     def reply_to(self, request: Json) -> Json:
         path = Path(request["path"]) if self.takes_a_path else request["path"]
         caught: tuple[type[BaseException], ...] = (*self.refusals, Exception)
+        told = {name: request[name.rstrip("_")] for name in self.settings if name.rstrip("_") in request}
         try:
-            count = self.function(path, **{name: request[name] for name in self.settings if name in request})
+            count = self.function(path, **told)
         except caught as error:
             if not self.takes_a_path and wanted_a_path(error, path):
                 return {"error": f"it gets a str, unless its first parameter is annotated as Path: {described(error)}"}

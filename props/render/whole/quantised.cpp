@@ -14,10 +14,11 @@ std::string_view module_of(const Tensor& tensor) {
 
 bool is_a_linear_layer(const Tensor& tensor) { return tensor.name.ends_with(".weight") && tensor.shape.size() == 2; }
 
-// Routers, towers and the narrowest projections are left as they are.
-bool is_quantised(const Tensor& tensor) {
+// Routers, towers and the narrowest projections are left as they are. Only MLX takes the embeddings too.
+bool is_quantised(const Tensor& tensor, const Body& body) {
     const std::string_view module = module_of(tensor);
     const std::string_view last = module.substr(module.rfind('.') + 1);
+    if (body.quantisation == mlx && (last == "embed_tokens" || last == "lm_head")) return true;
     if (!is_a_linear_layer(tensor) || module.contains("visual") || last == "eh_proj") return false;
     return last.ends_with("_proj") || last.starts_with("in_proj_qkv") || last == "in_proj_z" || last.ends_with("mqa") ||
            (last.size() == 2 && last[0] == 'w');
@@ -39,6 +40,13 @@ void add_quantised(std::vector<Tensor>& all, const Tensor& matrix, const Body& b
         add("weight_packed", "I32", {rows, in_units_of(in_a_word, columns)});
         add("weight_scale", matrix.dtype, {rows, groups});
         add("weight_shape", "I64", {2});
+    } else if (body.quantisation == nvfp4) {
+        add("weight", "U8", {rows, in_units_of(2, columns)});
+        add("weight_scale", "F8_E4M3", {rows, in_units_of(16, columns)});
+        for (const char* scale : {"weight_scale_2", "input_scale"}) add(scale, "F32", {});
+    } else if (body.quantisation == mlx) {
+        add("weight", "U32", {rows, in_units_of(in_a_word, columns)});
+        for (const char* each : {"scales", "biases"}) add(each, matrix.dtype, {rows, groups});
     } else if (body.quantisation >= fp8_channels) {
         add("weight", body.quantisation == fp8_channels ? "F8_E4M3" : "I8", matrix.shape);
         add("weight_scale", matrix.dtype, {rows, 1});
@@ -51,7 +59,28 @@ void add_quantised(std::vector<Tensor>& all, const Tensor& matrix, const Body& b
     }
 }
 
+// Each in quotes. The routed experts are all quantised, so two of them will do to find these.
+std::vector<std::string> plain_modules_of(Case example) {
+    const Body body = *example.body();
+    example.decoder->body->quantisation = none;
+    if (auto& experts = std::get<SafetensorsModel>(example.model).experts) experts->experts = 2;
+    std::vector<std::string> plain;
+    for (const Shard& shard : with_whole_tensors(example).shards) {
+        for (const Tensor& tensor : shard.tensors) {
+            if (is_a_linear_layer(tensor) && !is_quantised(tensor, body))
+                plain.push_back(fmt::format(R"("{}")", module_of(tensor)));
+        }
+    }
+    return plain;
+}
+
 }  // namespace
+
+std::string modelopt_config(const Case& example) {
+    return fmt::format(R"({{"producer": {{"name": "modelopt"}}, "quantization": {{"quant_algo": "NVFP4", )"
+                       R"("kv_cache_quant_algo": null, "group_size": 16, "exclude_modules": [{}]}}}})",
+                       fmt::join(plain_modules_of(example), ", "));
+}
 
 std::vector<Tensor> as_served(std::vector<Tensor> tensors, const Body& body) {
     if (body.quantisation == none && body.precision == Precision::bfloat16) return tensors;
@@ -63,7 +92,7 @@ std::vector<Tensor> as_served(std::vector<Tensor> tensors, const Body& body) {
         if (body.quantisation == mxfp4 && tensor.name.ends_with("_proj") && shape.size() == 3) {
             all.push_back({tensor.name + "_blocks", "U8", {shape[0], shape[2], shape[1] / 32, 16}});
             all.push_back({tensor.name + "_scales", "U8", {shape[0], shape[2], shape[1] / 32}});
-        } else if (body.quantisation != none && body.quantisation != mxfp4 && is_quantised(tensor)) {
+        } else if (body.quantisation != none && body.quantisation != mxfp4 && is_quantised(tensor, body)) {
             add_quantised(all, tensor, body);
         } else {
             all.push_back(std::move(tensor));
@@ -79,13 +108,11 @@ std::string quantization_config(const Case& example) {
         return fmt::format(
             R"({{"quant_method": "gptq", "bits": {}, "group_size": {}, "desc_act": false, "sym": true}})",
             body.quantisation == gptq ? 4 : 8, body.group_size);
-    std::vector<std::string> plain;
-    for (const Shard& shard : with_whole_tensors(example).shards) {
-        for (const Tensor& tensor : shard.tensors) {
-            if (is_a_linear_layer(tensor) && !is_quantised(tensor))
-                plain.push_back(fmt::format(R"("{}")", module_of(tensor)));
-        }
-    }
+    if (body.quantisation == mlx) return fmt::format(R"({{"group_size": {}, "bits": 4}})", body.group_size);
+    const std::vector<std::string> plain = plain_modules_of(example);
+    if (body.quantisation == nvfp4)
+        return fmt::format(R"({{"quant_method": "modelopt", "quant_algo": "NVFP4", "ignore": [{}]}})",
+                           fmt::join(plain, ", "));
     if (body.quantisation <= awq) {
         const std::string method =
             body.quantisation == awq

@@ -95,18 +95,25 @@ std::string whole_config(const Case& example) {
     ConfigTexts fields;
     add_usual_fields(fields, *example.decoder);
     add_lists(fields, example);
-    for (const OutlineRow& row : type.rows) {
-        if (row.is_a_tensor() || !values.admit(row)) continue;
+    const auto set = [&](const OutlineRow& row) {
         std::string& field = fields[row.name] =
             row.values.empty() ? std::string(row.text) : fmt::to_string(values.of(row).front());
         if (field.contains(placeholder))
             field.replace(field.find(placeholder), placeholder.size(), fmt::to_string(embedding));
+    };
+    for (const OutlineRow& row : type.rows) {
+        if (!row.is_a_tensor() && values.admit(row)) set(row);
+    }
+    for (const Extra* extra : extras_in(example)) {
+        if (!extra->is_a_file()) set(extra->row);
     }
     if (example.has(DamageKind::config_size_wrong)) fields["hidden_size"] = fmt::to_string(embedding + 1);
     if (example.has(DamageKind::config_size_infinite)) fields["hidden_size"] = "Infinity";
     if (type.has(ConfigType::wraps_its_text)) fields = wrapped(std::move(fields), type.name);
-    if (example.body()->quantisation != Quantisation::none)
-        fields["quantization_config"] = quantization_config(example);
+    const Body& body = *example.body();
+    if (!body.published_as.empty()) append_json_string(fields["_name_or_path"], body.published_as, false);
+    if (body.quantisation != Quantisation::none) fields["quantization_config"] = quantization_config(example);
+    if (body.quantisation == Quantisation::mlx) fields["quantization"] = fields["quantization_config"];
     return text_of(fields) + (example.has(DamageKind::config_cut_short) ? "" : "}\n");
 }
 

@@ -27,8 +27,15 @@ using AddExperts = std::function<void(std::size_t block)>;
 
 void add_whole_tensors(std::vector<GgufTensor>& tensors, const Case& example, const AddExperts& add_experts);
 
-// Those that the decoder's own keys and the experts' leave out.
+// All but the experts'.
 void write_whole_keys(GgufWriter& writer, const Case& example);
+
+// Those that it names, and whose conditions it meets.
+[[nodiscard]] std::vector<const Extra*> extras_in(const Case& example);
+void add_extra_files(Image& image, const Case& example);
+
+// A vision tower of the size that most published models have.
+[[nodiscard]] std::vector<GgufTensor> write_projector(GgufWriter& writer, std::uint64_t embedding);
 
 // The model with every tensor dealt into its shards.
 [[nodiscard]] SafetensorsModel with_whole_tensors(const Case& example);
@@ -41,6 +48,7 @@ void write_whole_keys(GgufWriter& writer, const Case& example);
 // The tensors of a model in bfloat16, in the body's own precision and quantisation.
 [[nodiscard]] std::vector<Tensor> as_served(std::vector<Tensor> tensors, const Body& body);
 [[nodiscard]] std::string quantization_config(const Case& example);
+[[nodiscard]] std::string modelopt_config(const Case& example);
 
 void write_tokenizer_keys(GgufWriter& writer, std::uint64_t vocabulary);
 void add_tokenizer_files(Image& image, std::uint64_t vocabulary);

@@ -70,7 +70,11 @@ Result<Needs> needs_of(const Estimate& estimate, const Workload& workload) {
 }  // namespace
 
 WorkloadRules workload_rules() {
-    return {Format::safetensors, {{"F16", "auto"}, {"Q8_0", "fp8"}}, caches_of, needs_of};
+    return {Format::safetensors,
+            {{"F16", "auto"}, {"Q8_0", "fp8"}},
+            caches_of,
+            needs_of,
+            {"parallel", "cache_type_k", "cache_type_v", "ubatch_size"}};
 }
 
 }  // namespace loadproof::vllm

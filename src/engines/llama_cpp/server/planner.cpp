@@ -3,6 +3,7 @@
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 #include "engines/llama_cpp/cuda/proven.hpp"
+#include "engines/llama_cpp/graph/floor.hpp"
 #include "engines/llama_cpp/server/command.hpp"
 #include "engines/llama_cpp/server/inherited.hpp"
 #include "engines/llama_cpp/server/remedies.hpp"
@@ -44,6 +45,10 @@ Result<void> mind_what_is_unproven(ServerPlan& plan, const ServedModels& served,
     plan.why_unproven = served.why_unproven(plan.settings, sizer.machine().devices.size());
     if (!plan.why_unproven.empty() && !TRY(is_short_of_what_is_exact(plan, served, sizer)))
         plan.verdict = Verdict::undecided;
+    if (plan.why_unproven.empty()) {
+        const Tally least = least_working_memory(served.model, plan.settings, plan.placement.host_layers);
+        plan.least_working = TRY(exact(least, served.model.cache_shape.path, "the compute buffer"));
+    }
     if (served.projector != nullptr) plan.why_unproven = "no bound is proven for a projector's compute buffer";
     if (plan.why_unproven.empty()) return {};
     plan.leave_open(plan.why_unproven);
@@ -61,11 +66,9 @@ void mind_what_is_inherited(ServerPlan& plan, const Machine& machine) {
     plan.needs_a_rehearsal = true;
 }
 
-// A projector's compute buffer has no bound, so a search leaves it the margin that the server's own --fit leaves.
 Result<ServerPlan> settled(const ServedModels& served, const Machine& machine, const ServerArgs& launch) {
-    constexpr Bytes margin = 1_GiB;
     if (served.projector != nullptr && (launch.fit || launch.wants_largest_context || launch.wants_most_sequences)) {
-        if (Result<ServerPlan> plan = Sizer(served, machine, launch.reserves, margin).settled(launch);
+        if (Result<ServerPlan> plan = Sizer(served, machine, launch.reserves, margin_for_a_projector).settled(launch);
             is_admitted(plan))
             return plan;
     }

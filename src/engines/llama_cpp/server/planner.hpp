@@ -7,11 +7,15 @@
 
 namespace loadproof::llama_cpp {
 
+// A projector's compute buffer has no bound, so a search leaves it the margin that the server's own --fit leaves.
+inline constexpr Bytes margin_for_a_projector = 1_GiB;
+
 struct ServerPlan : Plan {
     Settings settings;
     Placement placement;
     SaveLimits limits;
     Cache cache;
+    Bytes least_working;       // Of the compute buffers together. Zero where no bound is proven.
     std::string why_unproven;  // Where this is not empty the plan does not fit, or is `undecided`.
 
     // With every choice spelt out, so that the server makes none of its own.

@@ -81,7 +81,7 @@ void write_plan(JsonWriter& json, const Estimate& estimate, const ServerPlan& pl
         json.field("cache_ram", plan.limits.cache_ram).field("ctx_checkpoints", plan.limits.checkpoints);
     });
     write_footprint(json, plan, plan.invocation);
-    json.field("unproven", or_null(plan.why_unproven));
+    json.field("least_working_bytes", plan.least_working).field("unproven", or_null(plan.why_unproven));
 }
 
 }  // namespace loadproof::llama_cpp
