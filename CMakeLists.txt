@@ -24,6 +24,8 @@ if(LOADPROOF_PROGRAM)
     add_subdirectory(gpu_checks)
     add_subdirectory(fuzz)
     add_subdirectory(cli)
+    add_executable(distil EXCLUDE_FROM_ALL bench/opening/distil.cpp)
+    target_link_libraries(distil PRIVATE loadproof_runner)
 endif()
 
 if(LOADPROOF_PROGRAM AND LOADPROOF_TESTS)

@@ -55,14 +55,18 @@ class Bench:
         self.build, self.headers, self.scratch, self.laws_only = build, headers, scratch, laws_only
         (scratch / "CMakeCache.txt").touch()
 
-    def end_of(self, mutant: Mutant) -> str | None:
-        """None for what is no mutant: it does not compile or link, or it compiles to the original's very bytes."""
+    def takes(self, mutant: Mutant) -> bool:
+        """Compiles it. False if it does not compile, or compiles to the original's very bytes."""
         self.prepare(mutant.file)
         compiled = self.compile(mutant.file, mutant.source())
         if not compiled or compiled == self.kept(mutant.file, "digest").read_text():
-            return None
+            return False
         # A function whose signature has changed would lie unused beside the original.
-        if not set(self.kept(mutant.file, "symbols").read_text().split()) <= set(self.symbols().split()):
+        return set(self.kept(mutant.file, "symbols").read_text().split()) <= set(self.symbols().split())
+
+    def end_of(self, mutant: Mutant) -> str | None:
+        """None for what is no mutant, or does not link."""
+        if not self.takes(mutant):
             return None
         try:
             return self.killer(mutant.file) or "survived"

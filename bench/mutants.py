@@ -43,10 +43,10 @@ def code_of(text: str) -> str:
     return re.sub(r"//.*|\s", "", re.sub(r'"(\\.|[^"\\])*"', '""', text))
 
 
-def all_mutants() -> Iterator[Mutant]:
+def all_mutants(folder: Path = ROOT / "src") -> Iterator[Mutant]:
     from universalmutator.mutator import mutants_regexp
 
-    for path in sorted((ROOT / "src").rglob("*.cpp")):
+    for path in sorted(folder.rglob("*.cpp")):
         lines = path.read_text().splitlines(keepends=True)
         with contextlib.redirect_stdout(io.StringIO()):
             found = mutants_regexp(

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Runs a default `check` against bugs in outside estimators, and rewrites docs/outside-bugs.md.
+"""Runs a default `check` against bugs in outside estimators.
 
-bench/outside_bugs.py reports | blind
+bench/outside_bugs.py        the public reports; it rewrites docs/outside-bugs.md
+bench/outside_bugs.py SET    a set in bench/blind
 """
 
 import json
@@ -26,11 +27,14 @@ REHEARSED = {
 }
 
 
+def environment() -> dict[str, str]:
+    return os.environ | {"PYTHONPATH": ":".join(PATHS), "LOADPROOF": str(loadproof())}
+
+
 def first_finding(*words: object) -> Report | None:
-    environment = os.environ | {"PYTHONPATH": ":".join(PATHS), "LOADPROOF": str(loadproof())}
     with tempfile.TemporaryDirectory() as out:
         flags = ("--fail-fast", "--jobs", 1, "--shrink-steps", 300, "--out", out)
-        result = report("check", *flags, *words, env=environment, stderr=subprocess.DEVNULL)
+        result = report("check", *flags, *words, env=environment(), stderr=subprocess.DEVNULL)
     return next((finding for finding in result["findings"] if finding["confirmed"]), None)
 
 
@@ -69,31 +73,27 @@ def score_reports() -> None:
     )
 
 
-def score_blind_bugs() -> None:
-    estimator = [*PYTHON, str(ROOT / "bench/blind/estimator.py")]
-    bugs: list[Report] = json.loads(subprocess.check_output([*estimator, "--list"]))
+def score_blind_bugs(folder: str) -> None:
+    """Only a set's first try is a fair measure, so this prints its table and publishes nothing."""
+    estimator = [*PYTHON, str(ROOT / "bench/blind" / folder / "estimator.py")]
+    bugs: list[Report] = json.loads(subprocess.check_output([*estimator, "--list"], env=environment()))
 
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(CORES) as pool:
-        # What the estimator gets wrong with no bug switched on must not count as a catch.
-        for form, quantity in {(bug["format"], bug["quantity"]) for bug in bugs}:
-            flags = ("--lasting", "--out", scratch, "--write-known", f"{scratch}/{form}-{quantity}.json")
-            report("check", *flags, "--", *estimator, "none", form, quantity)
+    def catch(bug: Report) -> str:
+        words = [*bug["flags"].split(), "--lasting", "--", *estimator, bug["name"]]
+        # What it gets wrong without its bug must not count as a catch.
+        if mended := first_finding(*words, "--mended"):
+            return f"**Void**: its mended twin fails too, as {caught_as(mended)}"
+        return caught_as(first_finding(*words))
 
-        def catch(bug: Report) -> Report | None:
-            known = f"{scratch}/{bug['format']}-{bug['quantity']}.json"
-            return first_finding(
-                "--lasting", "--known", known, "--", *estimator, bug["name"], bug["format"], bug["quantity"]
-            )
-
-        findings = list(pool.map(catch, bugs))
+    with ThreadPoolExecutor(CORES) as pool:
+        ends = list(pool.map(catch, bugs))
     rows = [
-        (bug["format"], bug["mistake"].replace("*", "\\*"), caught_as(finding))
-        for bug, finding in zip(bugs, findings, strict=True)
+        (f"`{bug['quantity']}`", f"[{bug['mistake']}]({bug['report']})", end)
+        for bug, end in zip(bugs, ends, strict=True)
     ]
-    summary = f"Today's default run catches **{sum(map(bool, findings))} of the {len(bugs)}**."
-    publish("outside-bugs.md", "blind", f"{summary}\n\n{table(('Format', 'It…', 'Caught as'), rows)}")
+    print(f"Caught: {sum(end.startswith('`') for end in ends)} of {len(bugs)}.\n")
+    print(table(("Quantity", "It…", "Caught as"), rows))
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("reports", "blind"):
-        {"reports": score_reports, "blind": score_blind_bugs}[part]()
+    score_blind_bugs(sys.argv[1]) if sys.argv[1:] else score_reports()

@@ -38,6 +38,7 @@ TOOLS = {
     "gpustack": Tool("launchers", "--only exact --loads index --without hub_cache,pipeline"),
     "modelinfo": Tool("launchers", "--only exact --cases 100 --shrink-steps 400"),
     "unsloth": Tool("launchers", "--only exact --cases 100 --shrink-steps 400 --tolerance 1%"),
+    "llmfit": Tool("launchers", "--models published --shrink-steps 40 --tolerance 10%"),
     "gguf_parser": Tool("gguf-parser", "--cases 100 --shrink-steps 150"),
     "llama_cpp": Tool(
         "llama.cpp-7880", "--cases 20 --shrink-steps 8 --timeout 20", "llama-server -m {} -fa off", "llama.cpp 7880"
@@ -122,6 +123,15 @@ def reading_of(name: str, finding: Report) -> str | None:
     return next((text for pattern, text in readings.items() if re.search(pattern, mark)), None)
 
 
+def harm_of(finding: Report) -> str:
+    harm = finding.get("harm")
+    if not harm:
+        return ""
+    got, expected = (f"{harm[key] / 2**30:,.2f}" for key in ("got", "expected"))
+    context = f" at {harm['context']:,} tokens" if "context" in harm else ""
+    return f"{harm['model']}{context}: {got} GiB, against {expected}"
+
+
 def write_up(name: str, finding: Report, kept: Path) -> str:
     shown = "".join(f"    {line}\n" for line in [*finding["evidence"], finding["detail"]])
     worst = (
@@ -151,8 +161,9 @@ def score(name: str) -> bool:
             shutil.copy(Path(finding["path"]) / "case.json", kept)
             write_ups += write_up(name, finding, kept)
             (MARKS / name / "README.md").write_text(write_ups.rstrip() + "\n")
-            case = f"[{', '.join(finding['features']) or 'the plainest case'}](../{kept.relative_to(ROOT)})"
-            rows.append((f"`{finding['class']}`", case, reading_of(name, finding) or "**Not read yet**"))
+            case = f"[{', '.join(finding['features']) or 'no special feature'}](../{kept.relative_to(ROOT)})"
+            reading = reading_of(name, finding) or "**Not read yet**"
+            rows.append((f"`{finding['class']}`", case, harm_of(finding), reading))
 
     failed, unanswered = (sum(law[key] for law in result["properties"]) for key in ("failures", "unanswered"))
     right = result["cases"] - failed - unanswered
@@ -161,9 +172,11 @@ def score(name: str) -> bool:
         summary += f" Another {unanswered} had no answer."
     if unlisted := len(result["findings"]) - len(findings):
         summary += f" Findings that could not be confirmed, and are not listed: {unlisted}."
+    if harms := [harm for harm in map(harm_of, findings) if harm]:
+        summary += f" **Its worst harm** is on {harms[0]}."
     if rows:
         summary += f" There is [a write-up](../{MARKS.relative_to(ROOT)}/{name}/README.md) of each of these:\n\n"
-        summary += table(("Class", "Minimal case", "Reading"), rows)
+        summary += table(("Class", "Minimal case", "Harm", "Reading"), rows)
     publish("scoreboard.md", name, summary)
     return all(reading_of(name, finding) for finding in findings)
 

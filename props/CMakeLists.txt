@@ -36,4 +36,13 @@ add_folder(capture PUBLIC loadproof_subjects loadproof_query)
 add_folder(laws PUBLIC loadproof_capture)
 add_folder(migration PUBLIC loadproof_case_file nlohmann_json::nlohmann_json PRIVATE loadproof_banks loadproof_llama_cpp loadproof_vllm)
 add_folder(runner PUBLIC loadproof_laws loadproof_migration PRIVATE nlohmann_json::nlohmann_json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runner/opening.jsonl)
+file(READ runner/opening.jsonl opening)
+string(REGEX REPLACE "([^\n]+)\n" "R\"case(\\1)case\",\n" opening "${opening}")
+file(CONFIGURE OUTPUT generated/opening_text.hpp @ONLY CONTENT [[
+#pragma once
+#include <array>
+inline constexpr auto opening_lines = std::to_array<const char*>({@opening@});
+]])
+target_include_directories(loadproof_runner PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_folder(nights PUBLIC loadproof_runner PRIVATE nlohmann_json::nlohmann_json)

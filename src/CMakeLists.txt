@@ -45,6 +45,14 @@ add_subdirectory(capi)
 if(LOADPROOF_MEASURE)
     target_link_options(loadproof_core INTERFACE -fuse-ld=lld-19)
 endif()
+# The opening is distilled by these counters.
+if(LOADPROOF_MEASURE STREQUAL "mutants")
+    foreach(folder ${folders})
+        target_compile_options(loadproof_${folder} PRIVATE
+            -fsanitize-coverage=inline-8bit-counters -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/fuzz/unguided.txt)
+    endforeach()
+    target_sources(loadproof_core PRIVATE ${PROJECT_SOURCE_DIR}/bench/opening/edges.cpp)
+endif()
 # Workers share the counters, and a branch is counted as a difference of two: one lost count would hide or invent it.
 if(LOADPROOF_MEASURE STREQUAL "coverage")
     foreach(folder capi ${folders})

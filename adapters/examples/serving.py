@@ -10,6 +10,12 @@ from serve import Message, serve
 FLAGS = ("context", "parallel", "ubatch_size", "cache_type_k", "cache_type_v", "spec_type")
 SWITCHES = ("kv_unified", "swa_full")
 PLACEMENT = ("gpu_layers", "n_cpu_moe", "with")
+HELLO = {
+    "name": "loadproof",
+    "formats": ["gguf", "safetensors"],
+    "quantities": ["cache_bytes", "device_bytes", "fits"],
+    "settings": [*FLAGS, *SWITCHES, "flash_attn", *PLACEMENT],
+}
 
 
 def flags_for(request: Message, names: tuple[str, ...]) -> list[str]:
@@ -43,6 +49,4 @@ def answer(request: Message) -> Message:
 
 
 if __name__ == "__main__":
-    claims = {"formats": ["gguf", "safetensors"], "quantities": ["cache_bytes", "device_bytes", "fits"]}
-    settings = [*FLAGS, *SWITCHES, "flash_attn", *PLACEMENT]
-    serve({"name": "loadproof", **claims, "settings": settings}, answer, refusals=(ValueError,))
+    serve(HELLO, answer, refusals=(ValueError,))

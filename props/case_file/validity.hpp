@@ -30,6 +30,12 @@ inline constexpr std::uint64_t most_steps_in_a_manifest = 200'000;
 // Its part for a manifest's files, which need not have a right answer.
 [[nodiscard]] Validity check_manifest(const Manifest& manifest);
 
+// Up to here, no sum that a plan or a damaged file adds can reach the count limit.
+inline constexpr std::uint64_t ordinary_bytes = std::uint64_t{1} << 46U;
+
+// Its part for a damaged case.
+[[nodiscard]] Validity check_damage(const Case& example, const Damage& damage);
+
 // Its part for a case with a decoder.
 [[nodiscard]] Validity check_decoder(const Case& example);
 [[nodiscard]] Validity check_cache_request(const CacheRequest& asked);

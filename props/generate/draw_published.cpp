@@ -61,8 +61,23 @@ void package(Draw& draw, const Form& form, Case& example) {
 
 }  // namespace
 
+void draw_rope(Draw& draw, Decoder& decoder) {
+    Body& body = *decoder.body;
+    const std::string& type = body.model_type;
+    if (type == "gpt_oss" || type.starts_with("deepseek")) body.rope = RopeScaling::yarn;
+    if (type == "llama") body.rope = static_cast<RopeScaling>(draw.below(5));
+    if (type.starts_with("qwen") && decoder.key_length != 256U && draw.one_in(2)) body.rope = RopeScaling::yarn;
+}
+
 void add_extras(Draw& draw, Case& example) {
     give_it_every_extra(example);
+    if (example.safetensors() != nullptr) {
+        Body& body = *example.decoder->body;
+        if (draw.one_in(2)) draw_rope(draw, *example.decoder);
+        if (body.rope != RopeScaling::none) std::erase(body.extras, "rope_scaling");
+        if (body.quantisation == Quantisation::none && draw.one_in(4))
+            body.precision = draw.one_of({Precision::float16, Precision::float32});
+    }
     if (draw.one_in(3)) std::erase_if(example.decoder->body->extras, [&draw](auto&) { return draw.one_in(3); });
 }
 

@@ -49,9 +49,7 @@ void draw_served_safetensors(Draw& draw, const Recipe& recipe, Decoder& decoder,
     if (type == "gpt_oss") decoder.value_length = decoder.key_length = 64;
     if (type == "granite" || type == "phi3") decoder.value_length = decoder.key_length = std::nullopt;
     body.has_attention_bias = (type == "llama" || type == "granite") && draw.one_in(3);
-    if (type == "gpt_oss" || type.starts_with("deepseek")) body.rope = RopeScaling::yarn;
-    if (type == "llama") body.rope = static_cast<RopeScaling>(draw.below(5));
-    if (type.starts_with("qwen") && decoder.key_length != 256U && draw.one_in(2)) body.rope = RopeScaling::yarn;
+    draw_rope(draw, decoder);
     if (!recipe.takes_judged_only) return;
     if (draw.one_in(2)) body.quantisation = static_cast<Quantisation>(draw.between(1, 7));
     if (type == "gpt_oss") body.quantisation = Quantisation::mxfp4;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "case/model_facts.hpp"
 #include "case/outline.hpp"
@@ -85,6 +86,11 @@ void add_serving(Draw& draw, const Recipe& recipe, Case& example) {
     if (!decoder.body->published_as.empty()) return keep_within(draw, decoder.trained_context, asked);
     if (decoder.trained_context == 1U << 20U) return;  // The converter gives some models just that.
     decoder.trained_context = std::max(Decoder().trained_context, asked.context);
+    const std::uint64_t quarter = asked.context / asked.parallel / 4;
+    if (quarter >= Decoder().trained_context && !recipe.is_rehearsed && draw.wants(past_trained, 4)) {
+        decoder.trained_context = std::bit_floor(quarter);
+        return;
+    }
     if (draw.wants(short_of_trained, 2)) decoder.trained_context = std::max<std::uint64_t>(asked.context, 262'144);
 }
 

@@ -29,6 +29,9 @@ struct DecoderWish {
 // Null where this case is not to be one.
 [[nodiscard]] std::optional<Case> draw_published(Draw& draw, const Recipe& recipe, Format format);
 
+// The scalings that models of its type are published with. It is in safetensors.
+void draw_rope(Draw& draw, Decoder& decoder);
+
 // Of what its real writer adds: all, or some.
 void add_extras(Draw& draw, Case& example);
 

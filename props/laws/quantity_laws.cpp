@@ -197,7 +197,7 @@ std::vector<Law> quantity_laws(const Capabilities& can) {
                  .recipe = *recipe,
                  .check = check,
                  .broken_by = broken_by,
-                 .has_an_opening = demand == Demand::count && !terms.quantity.is_a_placement,
+                 .has_an_opening = !terms.quantity.is_a_placement,
                  .group = group,
                  .incidental = terms.can.needs_whole_models ? cases::traits_of_any_whole_model() : cases::Traits()});
         };

@@ -9,7 +9,9 @@ namespace {
 Outcome is_exact_and_raises_nothing(const Subject& subject, const Case& example) {
     TRY(estimate_is_true(subject, example));
     const Result<Estimate> estimate = Trial(subject.parts.value(), example).estimate();
+    const bool is_for_mlx = example.body()->quantisation == cases::Quantisation::mlx;
     for (const auto& [code, message] : estimate ? estimate->warnings : std::vector<Warning>()) {
+        if (is_for_mlx && doubt_named(code) == Doubt::cache_of_another_engine) continue;
         if (doubt_named(code) || code == "bare_blocks" || code == "config_unread")
             return fail(Fault::violation, "it warned of {} without cause: {}", code, message);
     }
@@ -40,7 +42,7 @@ std::vector<Law> whole_model_laws() {
          is_exact_and_raises_nothing,
          {"no_recurrent_state", Fault::undercount}},
         {.name = "whole.published",
-         .statement = "so does a published model's shape, in each form and with all that its writer adds",
+         .statement = "a published shape is exact in each of its forms, with all that its writer adds",
          .recipe = published,
          .check = is_exact_and_raises_nothing,
          .broken_by = {"no_recurrent_state", Fault::undercount},

@@ -313,6 +313,7 @@ private:
         if (example_->decoder)
             note(short_of_trained,
                  example_->decoder->trained_context > std::max<std::uint64_t>(4 * asked.context, 8192));
+        if (example_->decoder) note(past_trained, asked.context / asked.parallel > example_->decoder->trained_context);
         note(mtp_drafts, serving.drafts_with_mtp);
         note(kv_unified, asked.kv_unified);
         note(swa_full, asked.swa_full);

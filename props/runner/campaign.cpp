@@ -37,7 +37,7 @@ public:
         result_.shard = options.shard;
         for (const Property& each : properties) {
             result_.properties.push_back({.name = each.name, .statement = each.statement});
-            openings_.push_back(options.has_an_opening ? opening_of(each) : std::vector<cases::Recipe>());
+            openings_.push_back(options.has_an_opening ? opening_of(each) : std::vector<Opener>());
             longest_opening_ = std::max(longest_opening_, openings_.back().size());
         }
     }
@@ -378,7 +378,7 @@ private:
 
     std::span<const Property> properties_;
     CampaignOptions options_;
-    std::vector<std::vector<cases::Recipe>> openings_;  // By property.
+    std::vector<std::vector<Opener>> openings_;  // By property.
     std::size_t longest_opening_ = 0;
     ScratchFolder scratch_;
     Isolation isolation_;

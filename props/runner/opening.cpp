@@ -1,6 +1,9 @@
 #include "runner/opening.hpp"
 
 #include "case/config_types.hpp"
+#include "case_file/validity.hpp"
+#include "opening_text.hpp"
+#include "subjects/serving.hpp"
 
 namespace loadproof::runner {
 namespace {
@@ -9,7 +12,7 @@ using cases::Format;
 using cases::Recipe;
 
 // Each family's models and forms are taken in turn, so that every form comes round.
-void add_published(std::vector<Recipe>& opening, Recipe recipe, std::size_t for_each_family) {
+void add_published(std::vector<Opener>& opening, Recipe recipe, std::size_t for_each_family) {
     const Format format = recipe.formats.front();
     recipe.published = Recipe::Published::only;
     std::size_t turn = 0;
@@ -21,38 +24,68 @@ void add_published(std::vector<Recipe>& opening, Recipe recipe, std::size_t for_
         for (std::size_t each = 0; each < count; ++each) {
             recipe.published_model = &family.models[each * family.models.size() / count];
             recipe.form = forms[turn++ % forms.size()];
-            opening.push_back(recipe);
+            opening.emplace_back(recipe);
         }
     }
 }
 
-void add_each_architecture(std::vector<Recipe>& opening, Recipe recipe) {
+void add_each_architecture(std::vector<Opener>& opening, Recipe recipe) {
     const Format format = recipe.formats.front();
     recipe.published = Recipe::Published::never;
     const auto add = [&](const auto& all) {
         for (const auto& each : all) {
-            if (recipe.claims.cover(format, each.name)) opening.emplace_back(recipe).architecture = each.name;
+            recipe.architecture = each.name;
+            if (recipe.claims.cover(format, each.name)) opening.emplace_back(recipe);
         }
     };
     format == Format::gguf ? add(cases::all_outlines()) : add(cases::all_config_types());
 }
 
+// A served case is put on the law's GPUs, without the settings that its subject is not told.
+void add_distilled(std::vector<Opener>& opening, const Recipe& recipe) {
+    for (const cases::CaseFile& file : distilled_cases()) {
+        Case example = file.example;
+        if (example.serving.has_value() != recipe.serving.has_value()) continue;
+        if (example.serving) {
+            example.serving->engine = recipe.serving->engine;
+            example.serving->gpus = recipe.serving->gpus;
+            example.serving->first_gpu %= recipe.serving->gpus;
+            subjects::leave_out(recipe.excluded, example);
+        }
+        if (cases::check_validity(example) && recipe.admits(example)) opening.emplace_back(std::move(example));
+    }
+}
+
 }  // namespace
 
-std::vector<Recipe> opening_of(const laws::Law& law) {
+std::span<const cases::CaseFile> distilled_cases() {
+    static const auto all = [] {
+        std::vector<cases::CaseFile> files;
+        for (const std::string_view line : opening_lines) files.push_back(cases::parse_case_file(line).value());
+        return files;
+    }();
+    return all;
+}
+
+std::vector<Opener> opening_of(const laws::Law& law) {
     const Recipe& recipe = law.recipe;
-    std::vector<Recipe> opening;
+    std::vector<Opener> opening;
     if (!law.has_an_opening || recipe.around) return opening;
-    const bool is_only_published = recipe.published == Recipe::Published::only;
-    add_published(opening, recipe, is_only_published ? SIZE_MAX : 1 + (2 * std::size_t{recipe.serving.has_value()}));
-    if (recipe.serving && !is_only_published) add_each_architecture(opening, recipe);
+    add_distilled(opening, recipe);
+    if (recipe.published == Recipe::Published::only && recipe.health == Recipe::Health::healthy) {
+        add_published(opening, recipe, SIZE_MAX);
+    } else if (recipe.published == Recipe::Published::among_others) {
+        add_published(opening, recipe, recipe.serving ? 3 : 1);
+        if (recipe.serving) add_each_architecture(opening, recipe);
+    }
     return opening;
 }
 
-Case opening_case(const laws::Law& law, const Recipe& recipe, std::uint64_t number) {
+Case opening_case(const laws::Law& law, const Opener& opener, std::uint64_t number) {
+    if (const Case* distilled = std::get_if<Case>(&opener)) return *distilled;
     constexpr std::uint32_t attempts = 12;
     constexpr std::uint64_t no_users_seed = UINT64_MAX;
-    auto drawn = cases::draw_from(random_for(law, no_users_seed, number), recipe, attempts);
+    auto drawn = cases::draw_from(random_for(law, no_users_seed, number), std::get<Recipe>(opener), attempts);
     return drawn ? std::move(drawn->example) : ordinary_case(law, no_users_seed, number).example;
 }
 

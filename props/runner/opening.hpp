@@ -1,14 +1,23 @@
-// The fixed cases with which a run starts. Chance would leave out some architecture, family or form every time.
+// The fixed cases with which a run starts. Chance would leave out some architecture, form or branch every time.
 #pragma once
 
+#include <variant>
+
+#include "case_file/case_file.hpp"
 #include "runner/generation.hpp"
 
 namespace loadproof::runner {
 
-// What each of them is drawn from. Empty for a law that has no opening.
-[[nodiscard]] std::vector<cases::Recipe> opening_of(const laws::Law& law);
+// A case that was distilled, or what one is drawn from.
+using Opener = std::variant<Case, cases::Recipe>;
 
-// It is the same under every seed. Where the law has no such case, it is an ordinary one.
-[[nodiscard]] Case opening_case(const laws::Law& law, const cases::Recipe& recipe, std::uint64_t number);
+// Empty for a law that has no opening.
+[[nodiscard]] std::vector<Opener> opening_of(const laws::Law& law);
+
+// It is the same under every seed. Where a recipe cannot be met, it is an ordinary case.
+[[nodiscard]] Case opening_case(const laws::Law& law, const Opener& opener, std::uint64_t number);
+
+// The lines of opening.jsonl, which bench/opening.py writes.
+[[nodiscard]] std::span<const cases::CaseFile> distilled_cases();
 
 }  // namespace loadproof::runner

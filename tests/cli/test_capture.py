@@ -282,4 +282,6 @@ def test_a_bad_case_makes_nothing(files, more, cause):
 
 def test_only_a_judge_gives_the_cache():
     model = report("generate", "g", "--format", "gguf", "--architecture", "llama")["models"][0]["model"]
-    assert "--judge" in run("capture", model, "other.json", "--context", 1000, exit=2).stderr
+    run("capture", model, "other.json", "--context", 1000)
+    case = json.loads(Path("other.json").read_text())
+    assert (case["request"]["cache"], "cache_bytes" in case["expected"]["none_for"]) == ({"context": 1000}, True)

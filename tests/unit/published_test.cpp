@@ -29,7 +29,8 @@ TEST(Published, EachShapeIsAValidCaseInEachOfItsForms) {
     std::set<std::string_view> names;
     for_each_published_case([&](const PublishedModel& model, const Form& /*form*/, const Case& example) {
         names.insert(model.name);
-        EXPECT_EQ(check_validity(example).error_or(""), "");
+        const Validity valid = check_validity(example);
+        EXPECT_TRUE(valid) << valid.error();
         EXPECT_FALSE(model.source.empty());
     });
     EXPECT_GE(names.size(), 100U);
@@ -40,9 +41,16 @@ TEST(Published, EachShapeHasAsManyParametersAsTheHubCounts) {
     for_each_published_case([](const PublishedModel& model, const Form& form, Case example) {
         if (model.parameters == 0 || (form.name != "bf16" && form.name != "Q8_0")) return;
         if (model.size("stores_its_head") > 0) example.decoder->body->is_tied = false;
-        const double share = static_cast<double>(parameters_of(example)) / static_cast<double>(model.parameters);
+        // A case has one shared expert.
+        const std::uint64_t more_shared = std::max<std::uint64_t>(model.size("shared_experts"), 1) - 1;
+        const std::uint64_t of_one = 3 * model.size("width") * model.size("expert");
+        const std::uint64_t ours = parameters_of(example) + (more_shared * of_one * example.decoder->blocks.size());
+        const double share = static_cast<double>(ours) / static_cast<double>(model.parameters);
         EXPECT_LT(share, 1.01);
-        EXPECT_GT(share, model.size("tower") > 0 ? 0.8 : 0.99);  // A case has no vision tower.
+
+        // It has no vision tower either. A real MTP block copies the embeddings, and many a GGUF leaves it out.
+        const double least = model.size("mtp") > 0 ? 0.95 : 0.99;
+        EXPECT_GT(share, model.size("tower") > 0 ? 0.8 : least);
     });
 }
 

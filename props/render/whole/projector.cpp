@@ -1,4 +1,4 @@
-// SigLIP, as Gemma 3's mmproj file has it.
+// A projector with the keys and tensors of Gemma 3's.
 #include <bit>
 
 #include "render/json_text.hpp"
@@ -7,13 +7,19 @@
 namespace loadproof::cases {
 namespace {
 
-constexpr std::uint64_t blocks = 27;
-constexpr std::uint64_t width = 1152;
-constexpr std::uint64_t feed_forward = 4304;
+struct Tower {
+    std::uint64_t blocks;
+    std::uint64_t width;
+    std::uint64_t feed_forward;
+};
+
+constexpr Tower siglip{27, 1152, 4304};
+constexpr Tower intern_vit_6b{45, 3200, 12'800};
 constexpr std::uint64_t image = 896;
 constexpr std::uint64_t patch = 14;
 
-void write_keys(GgufWriter& writer, std::uint64_t embedding) {
+void write_keys(GgufWriter& writer, const Tower& tower, std::uint64_t embedding) {
+    const auto [blocks, width, feed_forward] = tower;
     writer.text("general.type", "mmproj");
     writer.text("general.architecture", "clip");
     writer.text("clip.projector_type", "gemma3");
@@ -33,7 +39,10 @@ void write_keys(GgufWriter& writer, std::uint64_t embedding) {
 }  // namespace
 
 std::vector<GgufTensor> write_projector(GgufWriter& writer, std::uint64_t embedding) {
-    write_keys(writer, embedding);
+    // InternVL gives its wide models the larger tower.
+    const Tower& tower = embedding >= 5120 ? intern_vit_6b : siglip;
+    write_keys(writer, tower, embedding);
+    const auto [blocks, width, feed_forward] = tower;
     std::vector tensors{gguf_tensor("mm.input_projection.weight", "F16", {embedding, width}),
                         gguf_tensor("mm.soft_emb_norm.weight", "F32", {width}),
                         gguf_tensor("v.position_embd.weight", "F32", {width, image / patch * image / patch})};

@@ -98,6 +98,7 @@ std::string whole_config(const Case& example) {
     const auto set = [&](const OutlineRow& row) {
         std::string& field = fields[row.name] =
             row.values.empty() ? std::string(row.text) : fmt::to_string(values.of(row).front());
+        if (field == "DTYPE") field = fields["dtype"];
         if (field.contains(placeholder))
             field.replace(field.find(placeholder), placeholder.size(), fmt::to_string(embedding));
     };

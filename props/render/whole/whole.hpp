@@ -34,7 +34,7 @@ void write_whole_keys(GgufWriter& writer, const Case& example);
 [[nodiscard]] std::vector<const Extra*> extras_in(const Case& example);
 void add_extra_files(Image& image, const Case& example);
 
-// A vision tower of the size that most published models have.
+// A vision tower of a published size.
 [[nodiscard]] std::vector<GgufTensor> write_projector(GgufWriter& writer, std::uint64_t embedding);
 
 // The model with every tensor dealt into its shards.
