@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Rebuilds props/runner/opening.jsonl, the distilled cases that a default `check` starts with.
+"""Rebuilds props/runner/opening/cases.jsonl, the distilled cases that a default `check` starts with.
 
 First come cases that take each edge of the reference's rules. Then mutants of those rules, and some mistakes about
 GPUs, are run as outside estimators. One that a default run misses and a long one catches adds the case that caught it.
@@ -25,7 +25,7 @@ PATHS = [str(ROOT / folder) for folder in ("adapters", "adapters/examples", "ben
 sys.path[:0] = PATHS
 import mistakes  # noqa: E402
 
-OPENING = ROOT / "props/runner/opening.jsonl"
+OPENING = ROOT / "props/runner/opening/cases.jsonl"
 RULES = ROOT / "src/engines/llama_cpp/cache"
 RIGHT = ROOT / "adapters/examples/serving.py"
 

@@ -39,8 +39,7 @@ std::expected<void, Stop> hold_to_the_installed_engine(subjects::Capabilities& c
         return usage_error("--strict goes with llama.cpp's device_bytes and fits");
     const std::optional<std::string> server = installed_server();
     if (!server) {
-        Console::note(
-            "no llama-server is installed, so --strict changes nothing: the lower line is the weights and the cache");
+        Console::note("no llama-server is installed, so --strict changes nothing");
         return {};
     }
     can.rehearsed_peak = [server, ram_limit = TRY(usual_ram_limit())](const cases::Case& example,

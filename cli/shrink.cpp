@@ -7,7 +7,7 @@
 #include "os/interrupt.hpp"
 #include "runner/campaign_report.hpp"
 #include "runner/finding_store.hpp"
-#include "runner/harm.hpp"
+#include "runner/harm/harm.hpp"
 #include "runner/replay.hpp"
 #include "subjects/children.hpp"
 #include "subjects/scratch_folder.hpp"

@@ -36,8 +36,8 @@ add_folder(capture PUBLIC loadproof_subjects loadproof_query)
 add_folder(laws PUBLIC loadproof_capture)
 add_folder(migration PUBLIC loadproof_case_file nlohmann_json::nlohmann_json PRIVATE loadproof_banks loadproof_llama_cpp loadproof_vllm)
 add_folder(runner PUBLIC loadproof_laws loadproof_migration PRIVATE nlohmann_json::nlohmann_json)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runner/opening.jsonl)
-file(READ runner/opening.jsonl opening)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runner/opening/cases.jsonl)
+file(READ runner/opening/cases.jsonl opening)
 string(REGEX REPLACE "([^\n]+)\n" "R\"case(\\1)case\",\n" opening "${opening}")
 file(CONFIGURE OUTPUT generated/opening_text.hpp @ONLY CONTENT [[
 #pragma once

@@ -23,8 +23,8 @@ struct Recipe {  // NOLINT(clang-analyzer-optin.performance.Padding): its fields
     // Whole models are taken wherever a decoder is, or everywhere. The last two draw no other kind.
     enum class Whole : std::uint8_t { as_decoders, taken, drawn, only };
 
-    // With the second, some whole models have published shapes, and some are drawn around those.
-    enum class Published : std::uint8_t { never, among_others, only };
+    // Whether whole models are drawn from published shapes. Only with the last must they keep them as they shrink.
+    enum class Published : std::uint8_t { never, among_others, always, only };
 
     // Which manifests it takes, beside the cases that it draws.
     enum class Manifests : std::uint8_t { none, with_known_banks, with_an_answer, all };

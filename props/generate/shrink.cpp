@@ -293,7 +293,7 @@ void simplify(const Editor<Decoder>& decoder) {
         for (Block& block : it.blocks) block.kv_heads = 1;
     });
     decoder.add([](T& it) {
-        it.heads = 2;
+        it.heads = std::min<std::uint64_t>(it.heads, 2);
         for (Block& block : it.blocks) block.kv_heads = 1;
     });
     decoder.set(&T::architecture, "llama");
@@ -318,6 +318,23 @@ void simplify(const Editor<Launch>& launch) {
     if (launch.part().pin_budget) launch.set(&Launch::pin_budget, *launch.part().pin_budget / 2);
     launch.set(&Launch::device_memory, plenty);
     launch.set(&Launch::host_memory, plenty);
+}
+
+// A fault that needs many bytes need not keep many layers for them.
+void trade_layers_for_size(const Editor<Case>& whole) {
+    const auto halve = [](Case& it) { it.decoder->blocks.resize((it.decoder->blocks.size() + 1) / 2); };
+    whole.add([halve](Case& it) {
+        halve(it);
+        it.decoder->body->feed_forward *= 2;
+        if (auto* gguf = std::get_if<GgufModel>(&it.model); gguf != nullptr && has_experts(gguf->geometry))
+            gguf->geometry.intermediate *= 2;
+        if (auto* files = std::get_if<SafetensorsModel>(&it.model); files != nullptr && files->experts)
+            files->experts->intermediate *= 2;
+    });
+    whole.add([halve](Case& it) {
+        halve(it);
+        if (it.request.cache) it.request.cache->context *= 2;
+    });
 }
 
 // A pipeline, a module or a companion may matter only for lying in a subfolder.
@@ -350,6 +367,7 @@ std::vector<Simplification> simplifications_of(const Case& example) {
         });
         simplify(whole.inside(&Case::request).inside(&Request::cache));
         simplify(whole.inside(&Case::decoder));
+        if (example.body() != nullptr) trade_layers_for_size(whole);
     }
     if (example.manifest() != nullptr && example.request.cache)
         simplify(whole.inside(&Case::request).inside(&Request::cache));

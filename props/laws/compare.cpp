@@ -1,5 +1,6 @@
 #include "laws/compare.hpp"
 
+#include "case/whole_model.hpp"
 #include "core/text.hpp"
 
 namespace loadproof::laws {
@@ -90,7 +91,7 @@ Outcome estimate_is_true(const Subject& subject, const Case& example) {
     const Result<Estimate> estimate = trial.estimate();
     Outcome outcome = compare_whole_answer(cases::true_estimate(example, trial.image()), answer_of(estimate));
     if (!outcome && !estimate) outcome.error().detail += ": " + estimate.error().message;
-    if (!outcome || !estimate || example.manifest() != nullptr) return outcome;
+    if (!outcome || !estimate || example.manifest() != nullptr || cases::is_judged_only(example)) return outcome;
 
     const std::string_view status = cases::true_banks_status(example);
     if (name_of(estimate->banks_status) == status) return {};

@@ -10,7 +10,6 @@
 #include "core/text.hpp"
 #include "laws/bounds.hpp"
 #include "laws/compare.hpp"
-#include "oracle/true_cache.hpp"
 #include "subjects/serving.hpp"
 
 namespace loadproof::laws {
@@ -215,12 +214,6 @@ Allowed allowed_cache_for(const Case& example) {
     const std::vector<Bytes> sizes = served_caches_of(example).value();
     Allowed allowed{.count = sizes.front().count()};
     for (const Bytes other : sizes | std::views::drop(1)) allowed.other_counts.push_back(other.count());
-    if (example.serving->engine != cases::Serving().engine || example.serving->drafts_with_mtp || !example.decoder)
-        return allowed;
-    if (!example.serving->flash_attention || cases::is_judged_only(example)) return allowed;
-    const cases::TrueCache larger = cases::true_cache(example);
-    const auto bytes = static_cast<std::uint64_t>(larger.kv_bytes + larger.state_bytes);
-    if (larger.refusal.empty() && bytes != allowed.count) allowed.other_counts.push_back(bytes);
     return allowed;
 }
 

@@ -192,6 +192,8 @@ std::uint64_t least_loaded(const cases::Case& example, const Terms& terms, std::
     const cases::Image damaged = cases::render(example);
     std::uint64_t least = 0;
     for (const auto& [path, bytes] : image.model_files) {
+        // A loader may pass over an entry that climbs.
+        if (example.has(DamageKind::parent_step) && path == model.shards.at(example.damage->target).path) continue;
         const bool is_plain = !path.contains('/') && !path.starts_with('.') && path.ends_with(".safetensors");
         const cases::Node* file = damaged.node_behind(path);
         if (is_plain && file != nullptr && file->kind == cases::Node::Kind::file)

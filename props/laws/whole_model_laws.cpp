@@ -33,7 +33,7 @@ std::vector<Law> whole_model_laws() {
     damaged.health = Recipe::Health::damaged;
     damaged.excluded = launched.excluded;
     Recipe published = whole;
-    published.published = Recipe::Published::only;
+    published.published = Recipe::Published::always;
     published.takes_judged_only = true;
     return {
         {"whole.exact",

@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "core/text.hpp"
-#include "runner/harm.hpp"
-#include "runner/opening.hpp"
+#include "runner/harm/harm.hpp"
+#include "runner/opening/opening.hpp"
 #include "subjects/scratch_folder.hpp"
 
 namespace loadproof::runner {

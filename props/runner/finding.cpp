@@ -108,7 +108,10 @@ void sort_by_harm(std::vector<Finding>& findings) {
         const cases::DamageFacts* damage = damage_among(each.causes);
         const std::size_t rarity = damage != nullptr ? std::min(rarity_of(damage->kind), common_damages.size()) : 0;
         const double harm = each.harm ? static_cast<double>(each.harm->bytes()) : 0;
-        return std::tuple(!each.fails_the_run(), -harm, tier_of(each), each.failure.fault, rarity,
+        // A slight harm must not hide an undercount that no published shape happens to show.
+        const bool is_slight = harm < static_cast<double>((64_MiB).count());
+        const bool comes_late = is_slight && (each.harm || tier_of(each) > 0);
+        return std::tuple(!each.fails_the_run(), comes_late, -harm, tier_of(each), each.failure.fault, rarity,
                           -of_one_hit * static_cast<double>(each.impact.hits), each.property,
                           cases::names_of(each.causes));
     });

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "generate/case_gen.hpp"
-#include "runner/impact.hpp"
+#include "runner/harm/impact.hpp"
 #include "runner/worker.hpp"
 
 namespace loadproof::runner {

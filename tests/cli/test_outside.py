@@ -139,10 +139,8 @@ def test_known_failures_must_be_exact():
     assert (known["status"], known["features"], known["hidden"] > 0) == ("still_fails", ["subfolder"], True)
     assert "is fixed" in report("check", *flags, "--junit", "j.xml", "--", *fixed, "{}", exit=1)["gaps"][0]
     assert ElementTree.parse("j.xml").find("testsuite").get("failures") == "1"
-    assert (
-        findings(*flags, "--", *python(BUGS["own files"].replace("sys.exit(3)", "files = []")), "{}")[0]["class"]
-        == "fail_open"
-    )
+    never_refuses = python(BUGS["own files"].replace("sys.exit(3)", "files = []"))
+    assert "fail_open" in [finding["class"] for finding in findings(*flags, "--", *never_refuses, "{}")]
 
     Path("known.json").write_text(Path("known.json").read_text().replace('"subfolder"', '"sub"'))
     assert "entries[0] names the unknown feature" in refusal(*flags, "--", *buggy, "{}", command="check")["message"]

@@ -178,7 +178,8 @@ def test_known_failures_are_updated_in_place():
     findings(*asked, *python(BUGS["own files"].replace("sys.exit(3)", "files = []")))
     known = json.loads(Path("real.json").read_text())
     first, *others = known["entries"]
-    assert (known["owner"], first["reason"], first["ticket"], others[0]["class"]) == ("us", "ours", 7, "fail_open")
+    assert (known["owner"], first["reason"], first["ticket"]) == ("us", "ours", 7)
+    assert "fail_open" in [entry["class"] for entry in others]
 
     assert "left as it was" in run("check", "--only", "exact", *asked, "false", "{}", exit=1).stderr
     assert json.loads(Path("real.json").read_text()) == known

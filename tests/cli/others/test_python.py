@@ -112,8 +112,8 @@ def test_a_function_gets_the_settings_that_it_names():
     ],
 )
 def test_a_function_that_breaks_is_only_a_finding(function, fault):
-    result = loadproof.check(function, **QUICK | {"cases": 1, "shrink_steps": 1, "timeout": 1})
-    assert [finding.fault for finding in result.findings] == [fault]
+    result = loadproof.check(function, **QUICK | {"cases": 3, "shrink_steps": 1, "timeout": 1})
+    assert {finding.fault for finding in result.findings} == {fault}
     with pytest.raises(ChildProcessError):
         os.waitpid(-1, os.WNOHANG)
 

@@ -21,6 +21,7 @@ def adapter(quantity, expression, **hello):
     hello |= {"formats": ["gguf"], "quantities": [quantity]}
     program = f"""
 from serve import serve
+from serving import plan
 from serving_faults import GIB, cache, need, parts, tied_output_once, unknown_is_no
 def answer(request):
     memory = request.get("device_memory")
@@ -71,7 +72,8 @@ def test_a_right_estimator_passes_every_question(devices):
             "false_admission",
             None,
         ),
-        ("fits", "need(request) <= sum(memory)", "--only admission --devices 2", "false_admission", "stranded_memory"),
+        ("fits", "need(request) <= sum(memory)", "--only admission --devices 2 --without small_card", "false_admission", "stranded_memory"),
+        ("fits", "need(request) <= 2 * min(memory)", "--only denial --devices 2", "false_denial", "uneven_cards"),
         ("fits", "3 * need(request) <= memory[0]", "--only denial", "false_denial", None),
         ("fits", "need(request) <= memory[0] % 2**40", "--only monotone", "not_monotone", None),
         ("fits", "need(request) <= memory[0] and request['context'] != 256", "--only monotone", "not_monotone", None),
@@ -87,15 +89,18 @@ def test_each_law_can_fail(quantity, expression, flags, fault, feature):
     run("replay", finding["path"])
 
 
-def test_the_lines_are_the_exact_allocations_and_twice_the_need():
-    exact = "parts(request)['weights'] + parts(request)['cache']"
-    for expression in (exact, "2 * need(request) + 4 * GIB"):
+AT_THE_FLOOR = "parts(request)['weights'] + parts(request)['cache'] + plan(request, [2**50])['least_working_bytes']"
+
+
+def test_the_lines_are_the_floor_and_twice_the_need():
+    assert first_finding(*adapter("device_bytes", f"{AT_THE_FLOOR} - 1"))["class"] == "undercount"
+    for expression in (AT_THE_FLOOR, "2 * need(request) + 4 * GIB"):
         report("check", "--cases", FEW, *adapter("device_bytes", expression), env=ENV)
 
 
 def test_only_a_setting_with_a_placeholder_is_varied():
     logger = script('echo "$2 $3" >>log; echo 0')
-    words = ["--only", "admission", "--cases", 40, "--quantity", "fits", "--devices", 2, "--", logger, "{}"]
+    words = ["--only", "admission", "--cases", 100, "--quantity", "fits", "--devices", 2, "--", logger, "{}"]
     features = report("check", *words, "-c={context},{parallel}", "{device_memory}")["features"]
     assert (features["several_sequences"] > 0, features["quantised_cache"], "other_ubatch" in features) == (
         True,
@@ -147,17 +152,18 @@ def test_a_real_model_shrinks_on_a_question():
 
 
 @pytest.mark.skipif(IS_SANITIZED, reason="it is slow, and has no code of its own")
-def test_the_suite_has_machines_on_both_sides():
+def test_the_suite_has_machines_on_both_sides(monkeypatch):
+    monkeypatch.setenv("LOADPROOF", str(LOADPROOF))
+    for folder in ("adapters", "adapters/examples"):
+        monkeypatch.syspath_prepend(ROOT / folder)
+    import serving
+
     run("suite", "suite", "--quantity", "fits", "--devices", 2)
     rows = json.loads(Path("suite/expected.json").read_text())["checkpoints"]
     assert {row["fits"] for row in rows} == {True, False}
     for row in rows:
-        flags = [
-            f"--{name.replace('_', '-')}={row[name]}"
-            for name in ("context", "parallel", "cache_type_k", "cache_type_v", "ubatch_size")
-        ]
-        machine = ["--host-memory", "1024TiB", "--device-memory", ",".join(map(str, row["device_memory"]))]
-        run("plan", f"suite/{row['path']}", "--engine", "llama.cpp", *flags, *machine, exit=0 if row["fits"] else 1)
+        paths = {key: f"suite/{row[key]}" for key in ("path", "with") if row[key]}
+        assert serving.answer(row | paths | {"quantity": "fits"}) == {"fits": row["fits"]}
 
 
 @pytest.mark.skipif(not (BUILD / "virtual-gpu").exists(), reason="built without virtual GPUs")
@@ -199,7 +205,7 @@ def test_strict_raises_the_line_to_the_installed_engines_peak():
     asked = [
         "--strict",
         *("--cases", 10, "--fail-fast", "--shrink-steps", 0),
-        *adapter("device_bytes", "parts(request)['weights'] + parts(request)['cache']"),
+        *adapter("device_bytes", AT_THE_FLOOR),
     ]
     absent = run("check", *asked, env=ENV | {"PATH": os.defpath, "XDG_CACHE_HOME": "nowhere"})
     assert "no llama-server is installed" in absent.stderr

@@ -115,10 +115,11 @@ std::string ServedModels::why_unproven(const Settings& settings, std::size_t gpu
     return why;
 }
 
-Result<Cache> cache_of(const Estimate& estimate, const ServerArgs& launch) {
+Result<Cache> cache_of(const Estimate& estimate, const ServerArgs& launch, bool is_on_a_gpu) {
     if (!estimate.model) return refuse_unproven("", "a table says nothing of a cache");
     const CacheShape shape = TRY(cache_shape_of(estimate.model->checkpoint()));
-    const Settings settings = TRY(settings_of(launch, shape, false));
+    Settings settings = TRY(settings_of(launch, shape, false));
+    settings.cache.is_on_a_gpu = is_on_a_gpu;
     Cache cache = TRY(size_cache({&shape, 1}, settings.cache));
     for (const CompanionModel& companion : estimate.companions) {
         if (companion.runs) TRY(add_cache(cache, TRY(cache_shape_of(companion.model->checkpoint())), settings));

@@ -30,6 +30,6 @@ struct ServedModels {
 };
 
 // The caches of a model and of what drafts for it, were they all on one GPU. It takes safetensors too.
-[[nodiscard]] Result<Cache> cache_of(const Estimate& estimate, const ServerArgs& launch);
+[[nodiscard]] Result<Cache> cache_of(const Estimate& estimate, const ServerArgs& launch, bool is_on_a_gpu = true);
 
 }  // namespace loadproof::llama_cpp

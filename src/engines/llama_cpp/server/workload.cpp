@@ -74,8 +74,11 @@ Result<Needs> needs_of(const Estimate& estimate, const Workload& workload) {
     return needs;
 }
 
+// CUDA pads some tensors, and the CPU does not.
 Result<std::vector<Bytes>> caches_of(const Estimate& estimate, const Workload& workload) {
-    return std::vector{TRY(cache_of(estimate, launch_for(workload))).total_bytes};
+    const Bytes on_a_gpu = TRY(cache_of(estimate, launch_for(workload))).total_bytes;
+    const Bytes on_the_cpu = TRY(cache_of(estimate, launch_for(workload), false)).total_bytes;
+    return on_a_gpu == on_the_cpu ? std::vector{on_a_gpu} : std::vector{on_a_gpu, on_the_cpu};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "runner/opening.hpp"
+#include "runner/opening/opening.hpp"
 
 #include "case/config_types.hpp"
 #include "case_file/validity.hpp"

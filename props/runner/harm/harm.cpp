@@ -1,4 +1,4 @@
-#include "runner/harm.hpp"
+#include "runner/harm/harm.hpp"
 
 #include <algorithm>
 

@@ -17,7 +17,7 @@ using Opener = std::variant<Case, cases::Recipe>;
 // It is the same under every seed. Where a recipe cannot be met, it is an ordinary case.
 [[nodiscard]] Case opening_case(const laws::Law& law, const Opener& opener, std::uint64_t number);
 
-// The lines of opening.jsonl, which bench/opening.py writes.
+// The lines of cases.jsonl, which bench/opening.py writes.
 [[nodiscard]] std::span<const cases::CaseFile> distilled_cases();
 
 }  // namespace loadproof::runner

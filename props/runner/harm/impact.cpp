@@ -1,4 +1,4 @@
-#include "runner/impact.hpp"
+#include "runner/harm/impact.hpp"
 
 #include <algorithm>
 
