@@ -21,7 +21,10 @@ std::uint64_t with_the_reserve(std::uint64_t need) {
 }  // namespace
 
 Bounds::Bounds(const cases::Case& example, const subjects::Capabilities& can)
-    : serving_(example.serving.value()), tolerance_(can.tolerance), needs_(subjects::served_needs_of(example).value()) {
+    : serving_(example.serving.value()),
+      tolerance_(can.tolerance),
+      needs_(subjects::served_needs_of(example).value()),
+      has_a_tail_(cases::traits_of(example)[cases::trait_of(cases::Feature::uncached_tail)]) {
     std::uint64_t exact = needs_.weights.count() + needs_.cache.count() + needs_.least_working.count();
     if (can.rehearsed_peak) {
         cases::Case on_one_gpu = example;
@@ -47,8 +50,8 @@ Gpus Bounds::in_turn(Gpus gpus) const {
 
 // One GPU would hold it all, and each other one has room to work on any layer. A narrow margin is for alike GPUs only.
 Gpus Bounds::sufficient() const {
-    if (serving_.shortage != cases::Shortage::uneven_cards || needs_.pieces.empty() || tolerance_.states_over)
-        return each_with(enough_);
+    const bool may_be_uneven = !needs_.pieces.empty() && !tolerance_.states_over && !has_a_tail_;
+    if (serving_.shortage != cases::Shortage::uneven_cards || !may_be_uneven) return each_with(enough_);
     const std::uint64_t exact = needs_.weights.count() + needs_.cache.count();
     const std::uint64_t to_work = enough_ - (exact / serving_.gpus) + std::ranges::max(needs_.pieces).count();
     Gpus gpus = each_with(to_work);

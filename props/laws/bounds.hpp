@@ -48,6 +48,7 @@ private:
     cases::Serving serving_;
     subjects::Tolerance tolerance_;
     Needs needs_;
+    bool has_a_tail_;  // It may borrow a cache from another GPU, so its need depends on the split.
     bool is_rehearsed_ = false;
     std::optional<std::string> why_not_rehearsed_;
     std::uint64_t least_ = 0;

@@ -1,6 +1,7 @@
 #include "runner/opening/opening.hpp"
 
 #include "case/config_types.hpp"
+#include "case/model_facts.hpp"
 #include "case_file/validity.hpp"
 #include "opening_text.hpp"
 #include "subjects/serving.hpp"
@@ -41,6 +42,37 @@ void add_each_architecture(std::vector<Opener>& opening, Recipe recipe) {
     format == Format::gguf ? add(cases::all_outlines()) : add(cases::all_config_types());
 }
 
+// A loader finds its files in several ways, and may check them in only one.
+void add_each_damage(std::vector<Opener>& opening, const Recipe& recipe) {
+    using enum cases::Feature;
+    for (const cases::DamageFacts& damage : cases::all_damages) {
+        const std::size_t trait = cases::trait_of(damage.kind);
+        if (cases::format_of(damage.scope) != recipe.formats.front() || recipe.excluded[trait]) continue;
+        Recipe damaged = recipe;
+        damaged.health = Recipe::Health::damaged;
+        damaged.excluded |= cases::all_damage_traits().reset(trait);
+        opening.emplace_back(damaged);
+
+        std::vector<cases::Feature> ways;
+        if (damage.scope == cases::Scope::part) ways = {split};
+        if (damage.scope == cases::Scope::shard && damage.shows == cases::Shows::by_stat)
+            ways = {no_index, odd_numbering, numbered_from_zero, subfolder};
+        if (damage.scope == cases::Scope::shard && ways.empty()) ways = {no_index};
+        for (const cases::Feature way : ways) {
+            damaged.can_be_served = [way](const Case& example) {
+                return cases::traits_of(example)[cases::trait_of(way)];
+            };
+            if (!recipe.excluded[cases::trait_of(way)]) opening.emplace_back(damaged);
+        }
+
+        // Here neither an index nor a number tells that a file is missing.
+        const cases::Traits listed = cases::traits_from({no_index, several_files});
+        damaged.excluded |= cases::traits_from({numbered});
+        damaged.can_be_served = [listed](const Case& example) { return (listed & ~cases::traits_of(example)).none(); };
+        if (damage.scope == cases::Scope::shard && (listed & recipe.excluded).none()) opening.emplace_back(damaged);
+    }
+}
+
 // A served case is put on the law's GPUs, without the settings that its subject is not told.
 void add_distilled(std::vector<Opener>& opening, const Recipe& recipe) {
     for (const cases::CaseFile& file : distilled_cases()) {
@@ -72,6 +104,7 @@ std::vector<Opener> opening_of(const laws::Law& law) {
     std::vector<Opener> opening;
     if (!law.has_an_opening || recipe.around) return opening;
     add_distilled(opening, recipe);
+    if (recipe.health == Recipe::Health::damaged) add_each_damage(opening, recipe);
     if (recipe.published == Recipe::Published::only && recipe.health == Recipe::Health::healthy) {
         add_published(opening, recipe, SIZE_MAX);
     } else if (recipe.published == Recipe::Published::among_others) {
@@ -83,7 +116,8 @@ std::vector<Opener> opening_of(const laws::Law& law) {
 
 Case opening_case(const laws::Law& law, const Opener& opener, std::uint64_t number) {
     if (const Case* distilled = std::get_if<Case>(&opener)) return *distilled;
-    constexpr std::uint32_t attempts = 12;
+    // A whole model takes far longer to draw than a few files do.
+    const std::uint32_t attempts = law.recipe.health == Recipe::Health::damaged ? 300 : 12;
     constexpr std::uint64_t no_users_seed = UINT64_MAX;
     auto drawn = cases::draw_from(random_for(law, no_users_seed, number), std::get<Recipe>(opener), attempts);
     return drawn ? std::move(drawn->example) : ordinary_case(law, no_users_seed, number).example;
