@@ -54,6 +54,7 @@ struct Body {
     bool has_mtp = false;         // In safetensors. A GGUF's MTP blocks are its tail.
     Quantisation quantisation{};  // These are of safetensors too.
     std::uint64_t group_size = 128;
+    bool asks_for_an_fp8_cache = false;  // In its quantisation's config.
     Precision precision{};
     RopeScaling rope{};
     bool has_attention_bias = false;

@@ -126,9 +126,9 @@ LOADPROOF_FIELDS(ListedFile, REQUIRED(path), OPTIONAL(kind), OPTIONAL(size), OPT
 LOADPROOF_FIELDS(Manifest, OPTIONAL(format), OPTIONAL(model), REQUIRED(files))
 LOADPROOF_FIELDS(Body, OPTIONAL(model_type), OPTIONAL(feed_forward), OPTIONAL(vocabulary), OPTIONAL(is_tied),
                  OPTIONAL(has_tokenizer), OPTIONAL(has_mtp), OPTIONAL(quantisation), OPTIONAL(group_size),
-                 OPTIONAL(precision), OPTIONAL(rope), OPTIONAL(has_attention_bias), OPTIONAL(used_experts),
-                 OPTIONAL(query_rank), OPTIONAL(per_layer_width), OPTIONAL(is_a_mix), OPTIONAL(extras),
-                 OPTIONAL(published_as))
+                 OPTIONAL(asks_for_an_fp8_cache), OPTIONAL(precision), OPTIONAL(rope), OPTIONAL(has_attention_bias),
+                 OPTIONAL(used_experts), OPTIONAL(query_rank), OPTIONAL(per_layer_width), OPTIONAL(is_a_mix),
+                 OPTIONAL(extras), OPTIONAL(published_as))
 LOADPROOF_FIELDS(Block, OPTIONAL(mixer), OPTIONAL(kv_heads))
 LOADPROOF_FIELDS(Decoder, REQUIRED(architecture), OPTIONAL(heads), OPTIONAL(head_size), OPTIONAL(width),
                  OPTIONAL(key_length), OPTIONAL(value_length), OPTIONAL(sliding_length), OPTIONAL(window),

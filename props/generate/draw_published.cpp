@@ -55,6 +55,9 @@ void package(Draw& draw, const Form& form, Case& example) {
     const std::string_view name = body.published_as;
     if (!name.empty() && draw.allows(odd_file_name))
         gguf->stem = std::string(name.substr(name.find('/') + 1)) + '-' + std::string(form.name);
+    if (outline_of(example.decoder->architecture)->has(may_fuse_experts) && draw.wants(fused, 2)) {
+        for (Layer& layer : gguf->geometry.layers) layer.fused = !layer.is_dense();
+    }
     gguf->projector_beside = draw.wants(projector_beside, 4);
     gguf->helpers_beside = draw.wants(helpers_beside, 6);
 }
@@ -77,6 +80,8 @@ void add_extras(Draw& draw, Case& example) {
         if (body.rope != RopeScaling::none) std::erase(body.extras, "rope_scaling");
         if (body.quantisation == Quantisation::none && draw.one_in(4))
             body.precision = draw.one_of({Precision::float16, Precision::float32});
+        if (body.quantisation == Quantisation::nvfp4 || body.quantisation == Quantisation::fp8_channels)
+            body.asks_for_an_fp8_cache = draw.one_in(2);
     }
     if (draw.one_in(3)) std::erase_if(example.decoder->body->extras, [&draw](auto&) { return draw.one_in(3); });
 }

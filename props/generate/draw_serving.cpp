@@ -58,7 +58,7 @@ void draw_placement(Draw& draw, Case& example) {
         serving.gpu_layers = draw.one_in(4) ? layers : draw.between(1, layers);
     const bool may_have_experts = example.geometry() == nullptr || has_experts(*example.geometry());
     if (layers > 0 && may_have_experts && draw.wants(host_experts, 2))
-        serving.cpu_expert_layers = draw.between(1, layers);
+        serving.cpu_expert_layers = draw.one_in(2) ? layers : draw.between(1, layers);
     if (auto* gguf = std::get_if<GgufModel>(&example.model); gguf != nullptr && draw.wants(with_projector, 4))
         gguf->projector_beside = example.request.with_companion = true;
 }

@@ -1,6 +1,6 @@
 """Mistakes about the KV cache and the recurrent state."""
 
-from common import Question, bug
+from blind_common import Question, bug
 
 # These are the bytes of 32 elements.
 BLOCK_BYTES = {

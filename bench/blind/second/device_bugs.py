@@ -1,6 +1,6 @@
 """Mistakes about what a launch needs on the GPUs, and about whether it fits."""
 
-from common import Question, bug
+from blind_common import Question, bug
 
 RESERVE = 2**29
 

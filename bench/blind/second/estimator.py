@@ -11,7 +11,7 @@ import struct
 import cache_bugs  # noqa: F401
 import device_bugs  # noqa: F401
 import size_bugs  # noqa: F401
-from common import BUGS, Bug, Question
+from blind_common import BUGS, Bug, Question
 from serve import Message, serve
 
 SETTINGS = ("context", "parallel", "ubatch_size", "cache_type_k", "cache_type_v")

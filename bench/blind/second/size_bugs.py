@@ -3,7 +3,7 @@
 import json
 import math
 
-from common import Question, bug
+from blind_common import Question, bug
 
 
 @bug(

@@ -78,7 +78,8 @@ std::vector<std::string> plain_modules_of(Case example) {
 
 std::string modelopt_config(const Case& example) {
     return fmt::format(R"({{"producer": {{"name": "modelopt"}}, "quantization": {{"quant_algo": "NVFP4", )"
-                       R"("kv_cache_quant_algo": null, "group_size": 16, "exclude_modules": [{}]}}}})",
+                       R"("kv_cache_quant_algo": {}, "group_size": 16, "exclude_modules": [{}]}}}})",
+                       example.body()->asks_for_an_fp8_cache ? R"("FP8")" : "null",
                        fmt::join(plain_modules_of(example), ", "));
 }
 
@@ -126,10 +127,13 @@ std::string quantization_config(const Case& example) {
         return fmt::format(R"({{"type": "{}", "symmetric": true, {}}})", type, rest);
     };
     const bool is_packed = body.quantisation == packed;
+    const std::string_view cache =
+        body.asks_for_an_fp8_cache ? R"("kv_cache_scheme": {"type": "float", "num_bits": 8, "strategy": "tensor"}, )"
+                                   : "";
     return fmt::format(
-        R"({{"quant_method": "compressed-tensors", "format": "{}-quantized", "ignore": [{}], "config_groups": )"
+        R"({{"quant_method": "compressed-tensors", "format": "{}-quantized", "ignore": [{}], {}"config_groups": )"
         R"({{"group_0": {{"targets": ["Linear"], "weights": {}, "input_activations": {}}}}}}})",
-        is_packed ? "pack" : type, fmt::join(plain, ", "),
+        is_packed ? "pack" : type, fmt::join(plain, ", "), cache,
         scheme(is_packed ? fmt::format(R"("num_bits": 4, "strategy": "group", "group_size": {})", body.group_size)
                          : R"("num_bits": 8, "strategy": "channel")"),
         is_packed ? "null" : scheme(R"("num_bits": 8, "strategy": "token", "dynamic": true)"));

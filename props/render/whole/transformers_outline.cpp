@@ -44,6 +44,15 @@ std::string_view layer_type_of(const Case& example, std::size_t layer) {
     return "full_attention";
 }
 
+std::string pattern_of(const Case& example) {
+    const std::map<std::string_view, char> letters{
+        {"linear_attention", 'M'}, {"full_attention", '*'}, {"moe", 'E'}, {"mlp", '-'}};
+    std::string pattern;
+    for (std::size_t layer = 0; layer < example.decoder->blocks.size(); ++layer)
+        pattern += letters.at(layer_type_of(example, layer));
+    return '"' + pattern + '"';
+}
+
 void add_lists(ConfigTexts& fields, const Case& example) {
     const auto by_layer = [&example](const auto& word_of) {
         std::vector<std::string_view> words(example.decoder->blocks.size());
@@ -99,6 +108,10 @@ std::string whole_config(const Case& example) {
         std::string& field = fields[row.name] =
             row.values.empty() ? std::string(row.text) : fmt::to_string(values.of(row).front());
         if (field == "DTYPE") field = fields["dtype"];
+        if (field == "PATTERN") {
+            field = pattern_of(example);
+            fields["layers_block_type"].clear();
+        }
         if (field.contains(placeholder))
             field.replace(field.find(placeholder), placeholder.size(), fmt::to_string(embedding));
     };
