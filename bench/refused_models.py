@@ -30,7 +30,7 @@ class Launch:
 
 LAUNCHES = [
     Launch("config-qwen3.6-nvfp4", "NVFP4, FP8, a vision tower and MTP drafts", "l40s", f"--max-num-seqs 16 {DRAFTS}"),
-    Launch("config-nemotron3-nvfp4", "NVFP4 and Mamba", "h100", "--max-num-seqs 16"),
+    Launch("config-glm-5.2-fp8", "FP8 and shared indexers", "h200"),
     Launch("config-kimi-k2.5", "4-bit experts and a vision tower", "h200", "--language-model-only"),
     Launch("config-glm5-fp8", "FP8 and sparse attention", "h200"),
     Launch("config-deepseek-v3.2", "FP8 and sparse attention", "h200"),

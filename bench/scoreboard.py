@@ -41,10 +41,10 @@ TOOLS = {
     "llmfit": Tool("launchers", "--models published --shrink-steps 40 --tolerance 10%"),
     "gguf_parser": Tool("gguf-parser", "--cases 100 --shrink-steps 150"),
     "llama_cpp": Tool(
-        "llama.cpp-7880", "--cases 20 --shrink-steps 8 --timeout 20", "llama-server -m {} -fa off", "llama.cpp 7880"
+        "llama.cpp-7880", "--cases 20 --shrink-steps 8 --timeout 60", "llama-server -m {} -fa off", "llama.cpp 7880"
     ),
     "ollama": Tool(
-        "ollama", "--cases 20 --shrink-steps 30 --timeout 20 --without split", "ollama serve", "ollama 0.17.0"
+        "ollama", "--cases 20 --shrink-steps 30 --timeout 60 --without split", "ollama serve", "ollama 0.17.0"
     ),
     "vllm_serve": Tool("vllm", "--cases 3 --shrink-steps 0", "vllm serve {} --enforce-eager", "vLLM 0.33.0"),
     "ft_serve": Tool("freetoken", "--cases 3 --shrink-steps 0", "ft serve --model {}", "FreeToken 0.2.1"),

@@ -167,6 +167,15 @@ Outcome gives_way(const Subject& subject, const Case& example, const Terms& term
     return finishes_on(Gpus(example.serving->gpus, half / example.serving->gpus), 1_GiB, subject, example, terms);
 }
 
+// An engine that cannot load a model gives no answer, and a rehearsal is too slow to waste.
+cases::Claims what_any_engine_loads() {
+    cases::Claims claims;
+    for (const char* name : {"llama", "qwen2", "qwen3", "qwen3moe", "gemma2", "gemma3", "phi3", "gpt-oss", "deepseek2",
+                             "llama4", "olmo2", "olmoe", "starcoder2"})
+        std::ignore = claims.add(name);
+    return claims;
+}
+
 Recipe served_recipe_for(const Terms& terms) {
     using enum Feature;
     Recipe recipe{.formats = {terms.format},
@@ -185,6 +194,7 @@ Recipe served_recipe_for(const Terms& terms) {
     recipe.excluded |= traits_beyond(rules.settings);
     if (!terms.quantity.needs_gpus) recipe.excluded |= traits_from({host_layers, host_experts, with_projector});
     if (terms.format != format_loaded_by(terms.can.serving.engine)) recipe.excluded |= traits_from({mtp_drafts});
+    if (terms.quantity.name == rehearsal.name && !recipe.claims.are_stated()) recipe.claims = what_any_engine_loads();
     recipe.reaches_extremes = !recipe.is_rehearsed;
     recipe.takes_judged_only = !recipe.is_rehearsed;
     if (!recipe.is_rehearsed) recipe.published = Recipe::Published::among_others;
