@@ -21,7 +21,7 @@ def name_in(path: str) -> str:
 
 def answer(request: Message) -> Message:
     name = name_in(request["path"])
-    words = [PROGRAM, "--no-dashboard", "plan", name, f"--context={request['context']}", "--json"]
+    words = [str(PROGRAM), "--no-dashboard", "plan", name, f"--context={request['context']}", "--json"]
     plan = json.loads(subprocess.check_output(words))
     (cache,) = (each for each in plan["kv_alternatives"] if each["kv_quant"] == "fp16")
     return {"bytes": round(cache["kv_cache_gb"] * 2**30)}

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from estimators import python, script
+from estimators import WRAP, python, script
 from program import IS_SANITIZED, LOADPROOF, ROOT, report, run
 
 sys.path.append(str(ROOT / "bench/reports"))
@@ -73,9 +73,10 @@ def test_a_setting_is_varied_for_an_estimator_that_takes_it(quantity, setting, f
     ignores_it = f"answer(request | {setting!r})['bytes']"
     (finding,) = findings("--fail-fast", *adapter(quantity, ignores_it))
     assert feature in finding["features"]
-    assert report("check", "--cases", 20, *adapter(quantity, ignores_it, settings=[]), env=ENV)["features"].get(
-        feature, 0
-    ) == 0
+    assert (
+        report("check", "--cases", 20, *adapter(quantity, ignores_it, settings=[]), env=ENV)["features"].get(feature, 0)
+        == 0
+    )
 
 
 def test_working_memory_is_no_constant():
@@ -85,7 +86,8 @@ def test_working_memory_is_no_constant():
 
 
 def test_no_loader_takes_an_empty_weight_map_for_nothing():
-    estimator = script(f'grep -qs \'"weight_map": *{{}}\' "$1"/*.index.json && exec echo 0; exec {ROOT}/adapters/examples/wrap.sh weight_bytes "$1"')
+    is_empty = """grep -qs '"weight_map": *{}' "$1"/*.index.json"""
+    estimator = script(f'{is_empty} && exec echo 0; exec {WRAP} weight_bytes "$1"')
     (finding,) = findings("--only", "either_way", "--fail-fast", "--", estimator, "{}")
     assert (finding["class"], finding["got"]) == ("undercount", 0)
 
