@@ -38,7 +38,7 @@ TOOLS = {
     "gpustack": Tool("launchers", "--only exact --loads index --without hub_cache,pipeline"),
     "modelinfo": Tool("launchers", "--only exact --cases 100 --shrink-steps 400"),
     "unsloth": Tool("launchers", "--only exact --cases 100 --shrink-steps 400 --tolerance 1%"),
-    "llmfit": Tool("launchers", "--models published --shrink-steps 40 --tolerance 10%"),
+    "llmfit": Tool("launchers", "--models published --cases 120 --shrink-steps 60 --tolerance 10% --without tokenizer"),
     "gguf_parser": Tool("gguf-parser", "--cases 100 --shrink-steps 150"),
     "llama_cpp": Tool(
         "llama.cpp-7880", "--cases 20 --shrink-steps 8 --timeout 60", "llama-server -m {} -fa off", "llama.cpp 7880"

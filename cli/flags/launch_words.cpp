@@ -46,6 +46,13 @@ cases::CacheRequest cache_of_vllm(const Typed& words) {
     return asked;
 }
 
+void take_the_servers_defaults(cases::CacheRequest& asked, const Typed& words) {
+    asked.ubatch = std::min(asked.ubatch, count_of("--batch-size", words).value_or(asked.ubatch));
+    if (subjects::value_of("--parallel", words)) return;
+    asked.parallel = 4;
+    asked.kv_unified = !subjects::value_of("--no-kv-unified", words);
+}
+
 cases::Serving serving_of(const std::string& engine, const Typed& words, std::size_t gpus) {
     cases::Serving serving{.engine = engine,
                            .gpus = count_of("--tensor-parallel-size", words).value_or(gpus),
@@ -122,14 +129,20 @@ std::expected<void, Stop> LaunchWords::add_to(cases::Case& example) const {
     stated.declare(of_the_machine);
     TRY(as_usage(of_the_machine.take_all(machine_words_)));
     const Machine machine = TRY(as_usage(stated.stated(true)));
-    const cases::Serving serving = serving_of(name, engine_words_, machine.devices.size());
+    cases::Serving serving = serving_of(name, engine_words_, machine.devices.size());
+    if (machine.is_described) {
+        for (const auto& device : machine.devices) serving.device_memory.push_back(device.free.value_or(0_B).count());
+    }
     if (serving.gpus < 1 || serving.gpus > cases::most_serving_gpus || serving.gpu_layers == 0U)
         return usage_error("in a case, a launch has 1 to 16 GPUs, and some layer on them");
     if (serving != cases::Serving()) example.serving = serving;
     if (!machine.is_described) return {};
 
     Typed words = engine_words_;
-    if (name == "llama.cpp") words.insert(words.begin(), cache_words_.begin(), cache_words_.end());
+    if (name == "llama.cpp") {
+        words.insert(words.begin(), cache_words_.begin(), cache_words_.end());
+        take_the_servers_defaults(*example.request.cache, words);
+    }
     example.deployment = {name, words, machine_words_};
     return {};
 }

@@ -141,8 +141,14 @@ Case PublishedFamily::case_of(const PublishedModel& model, const Form& form) con
     return example;
 }
 
+Case plainest_published(Format format) {
+    const PublishedFamily& family = published_families().front();
+    return family.case_of(family.models.front(), *family.forms_in(format).front());
+}
+
 void keep_its_name_true(Case& example, const Case& before) {
     if (example.body() == nullptr || example.body()->published_as.empty()) return;
+    if (before.body() == nullptr || example.body()->published_as != before.body()->published_as) return;
     if (shape_of(example) != shape_of(before)) example.decoder->body->published_as.clear();
 }
 

@@ -42,6 +42,9 @@ struct PublishedFamily {
 
 [[nodiscard]] std::span<const PublishedFamily> published_families();
 
+// What a case that must keep a published shape shrinks toward.
+[[nodiscard]] Case plainest_published(Format format);
+
 // Takes away a model's published name if it no longer has the sizes that it had before.
 void keep_its_name_true(Case& example, const Case& before);
 

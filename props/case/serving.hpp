@@ -32,6 +32,7 @@ struct Serving {
     bool flash_attention = true;
     std::optional<std::uint64_t> gpu_layers;  // By default all.
     std::uint64_t cpu_expert_layers = 0;
+    std::vector<std::uint64_t> device_memory;  // A user's own GPUs, which are asked about too.
 
     bool operator==(const Serving&) const = default;
 };

@@ -148,7 +148,7 @@ LOADPROOF_FIELDS(Launch, OPTIONAL(device_memory), OPTIONAL(host_memory), OPTIONA
                  OPTIONAL(unified), OPTIONAL(no_device), OPTIONAL(page))
 LOADPROOF_FIELDS(Serving, REQUIRED(engine), OPTIONAL(gpus), OPTIONAL(shortage), OPTIONAL(first_gpu),
                  OPTIONAL(drafts_with_mtp), OPTIONAL(flash_attention), OPTIONAL(gpu_layers),
-                 OPTIONAL(cpu_expert_layers))
+                 OPTIONAL(cpu_expert_layers), OPTIONAL(device_memory))
 
 LOADPROOF_FIELDS(Deployment, REQUIRED(engine), OPTIONAL(flags), OPTIONAL(machine))
 LOADPROOF_FIELDS(Observation::Figure, REQUIRED(name), REQUIRED(values))

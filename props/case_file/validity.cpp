@@ -311,6 +311,9 @@ Validity check_serving(const Case& example, const Serving& serving) {
     REQUIRE(serving.gpus >= 1 && serving.gpus <= most_serving_gpus, "a model is served on 1 to 16 GPUs");
     REQUIRE(serving.gpus > 1 || serving.shortage < Shortage::small_card_first, "that shortage takes several GPUs");
     REQUIRE(serving.first_gpu < serving.gpus, "the first GPU is one of them");
+    REQUIRE(serving.device_memory.size() <= most_serving_gpus &&
+                std::ranges::all_of(serving.device_memory, [](std::uint64_t bytes) { return bytes <= largest_number; }),
+            "a machine has at most 16 GPUs, of at most 2^56 bytes");
     REQUIRE(serving.gpu_layers != 0U, "some layer is on a GPU");
     return {};
 }

@@ -42,6 +42,11 @@ std::optional<Drawn> replayed(const std::vector<Choice>& choices, const Recipe& 
 // Such a case could fail for a reason of its own. A launch is left out, since it is meant to change with its model.
 bool has_a_new_cause(Case after, Case before) {
     after.launch = before.launch = std::nullopt;
+    // Every published shape has some feature that another lacks.
+    const auto name_of = [](const Case& it) { return it.body() != nullptr ? it.body()->published_as : ""; };
+    if (!name_of(after).empty() && after.decoder == plainest_published(after.format()).decoder &&
+        name_of(after) != name_of(before))
+        return false;
     const Traits ignored = after.serving || after.deployment ? traits_of_any_whole_model() : Traits();
     return (causes_among(traits_of(after)) & ~traits_of(before) & ~ignored).any();
 }

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "case/model_facts.hpp"
+#include "case/published.hpp"
 #include "case_file/case_schema.hpp"
 
 namespace loadproof::cases {
@@ -368,6 +369,13 @@ std::vector<Simplification> simplifications_of(const Case& example) {
         simplify(whole.inside(&Case::request).inside(&Request::cache));
         simplify(whole.inside(&Case::decoder));
         if (example.body() != nullptr) trade_layers_for_size(whole);
+        if (example.body() != nullptr && !example.body()->published_as.empty()) {
+            whole.add([](Case& it) {
+                Case plainest = plainest_published(it.format());
+                it.model = std::move(plainest.model);
+                it.decoder = std::move(plainest.decoder);
+            });
+        }
     }
     if (example.manifest() != nullptr && example.request.cache)
         simplify(whole.inside(&Case::request).inside(&Request::cache));

@@ -129,6 +129,9 @@ Case as_served(Case example, const Terms& terms) {
     if (example.body() == nullptr && example.manifest() == nullptr) return example;
     cases::CacheRequest asked = example.request.cache.value_or(cases::CacheRequest{.context = 0});
     if (example.manifest() == nullptr) asked = {.context = asked.context};
+    if (asked.context == 0 && example.manifest() != nullptr && example.request.cache)
+        asked.context =
+            std::min<std::uint64_t>(cases::trained_context_of(*cases::reading_of(*example.manifest())), 1U << 25U);
     if (asked.context == 0) asked.context = 32'768;
     example.request = {.cache = asked};
     example.launch.reset();

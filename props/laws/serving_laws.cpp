@@ -68,25 +68,42 @@ std::expected<bool, Failure> admits(const Subject& subject, const Case& example,
     return verdict_in(TRY(subject.reply_on(example, quantity_named("fits"), gpus)));
 }
 
+// Empty unless the case has a user's own, and so many as the estimator is asked about.
+Gpus own_gpus_of(const Case& example) {
+    const cases::Serving& serving = example.serving.value();
+    return serving.device_memory.size() == serving.gpus ? serving.device_memory : Gpus();
+}
+
 Outcome admits_nothing_too_large(const Subject& subject, const Case& example, const Terms& terms) {
     const Bounds bounds(example, terms.can);
-    const Gpus gpus = bounds.too_small();
-    const Reply reply = TRY(subject.reply_on(example, terms.quantity, gpus));
-    if (!reply.count || !TRY(verdict_in(reply))) return bounds.held();  // A refusal admits nothing.
-    return wrong(
-        Fault::false_admission, 0, 1,
-        fmt::format("it says that the model fits on {}, but {} {}{}", in_words(gpus), bounds.least_in_words(),
-                    in_units(bounds.least()),
-                    std::reduce(gpus.begin(), gpus.end()) >= bounds.least() ? ", which cannot be divided so" : ""));
+    const auto is_short = [&bounds](const Gpus& gpus) {
+        return std::reduce(gpus.begin(), gpus.end()) < bounds.least();
+    };
+    std::vector<Gpus> machines{bounds.too_small()};
+    if (const Gpus own = own_gpus_of(example); !own.empty() && is_short(own)) machines.insert(machines.begin(), own);
+    for (const Gpus& gpus : machines) {
+        const Reply reply = TRY(subject.reply_on(example, terms.quantity, gpus));
+        if (!reply.count || !TRY(verdict_in(reply))) continue;  // A refusal admits nothing.
+        return wrong(
+            Fault::false_admission, 0, 1,
+            fmt::format("it says that the model fits on {}, but {} {}{}", in_words(gpus), bounds.least_in_words(),
+                        in_units(bounds.least()), is_short(gpus) ? "" : ", which cannot be divided so"));
+    }
+    return bounds.held();
 }
 
 Outcome denies_nothing_with_room(const Subject& subject, const Case& example, const Terms& terms) {
     const Bounds bounds(example, terms.can);
-    const Gpus gpus = bounds.ample();
-    if (TRY(admits(subject, example, gpus))) return {};
-    return wrong(Fault::false_denial, 1, 0,
-                 fmt::format("it says that the model does not fit on {}, but {} would do", in_words(gpus),
-                             in_words(bounds.sufficient())));
+    std::vector<Gpus> machines{bounds.ample()};
+    if (const Gpus own = own_gpus_of(example); !own.empty() && std::ranges::min(own) >= bounds.most())
+        machines.insert(machines.begin(), own);
+    for (const Gpus& gpus : machines) {
+        if (TRY(admits(subject, example, gpus))) continue;
+        return wrong(Fault::false_denial, 1, 0,
+                     fmt::format("it says that the model does not fit on {}, but {} would do", in_words(gpus),
+                                 in_words(bounds.sufficient())));
+    }
+    return {};
 }
 
 struct Lighter {
@@ -95,12 +112,12 @@ struct Lighter {
 };
 
 // Only those that the reference finds no heavier in any way.
-std::vector<Lighter> lighter_than(const Case& example) {
+std::vector<Lighter> lighter_than(const Case& example, const Terms& terms) {
     std::vector<Lighter> all{{"half the context", example}};
     cases::CacheRequest& asked = *all.front().example.request.cache;
     const std::uint64_t step = 256 * asked.parallel;
     asked.context = std::max(asked.context / 2 / step, std::uint64_t{1}) * step;
-    if (example.body() != nullptr) {
+    if (example.body() != nullptr && !terms.can.needs_published_models) {
         Case& smaller = all.emplace_back("a narrower feed-forward network or fewer experts", example).example;
         std::uint64_t& width = smaller.decoder->body->feed_forward;
         width = std::min(width, (width + 511) / 512 * 256);
@@ -137,7 +154,7 @@ Outcome is_monotone(const Subject& subject, const Case& example, const Terms& te
         if (fits && !admitted) admitted = gpus;
     }
     if (!admitted) return {};
-    for (const auto& [change, lighter] : lighter_than(example)) {
+    for (const auto& [change, lighter] : lighter_than(example, terms)) {
         if (TRY(admits(subject, lighter, *admitted))) continue;
         return fail(Fault::not_monotone, "it says that the model fits on {}, but not with {}", in_words(*admitted),
                     change);

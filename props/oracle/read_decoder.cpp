@@ -20,6 +20,7 @@ struct Stated {
     std::uint64_t window = 0;
     std::uint64_t tail = 0;
     bool has_mla = false;
+    std::uint64_t context = 0;
 };
 
 Stated stated_by(const std::vector<ListedKey>& keys) {
@@ -36,7 +37,8 @@ Stated stated_by(const std::vector<ListedKey>& keys) {
             .key_length = count("attention.key_length"),
             .window = count("attention.sliding_window"),
             .tail = count("nextn_predict_layers") + count("attention.shared_kv_layers"),
-            .has_mla = count("attention.key_length_mla") > 0};
+            .has_mla = count("attention.key_length_mla") > 0,
+            .context = count("context_length")};
 }
 
 Stated stated_by(const Node& config) {
@@ -55,7 +57,8 @@ Stated stated_by(const Node& config) {
             .key_length = count("head_dim"),
             .window = count("sliding_window"),
             .tail = count("num_kv_shared_layers"),
-            .has_mla = count("kv_lora_rank") > 0};
+            .has_mla = count("kv_lora_rank") > 0,
+            .context = count("max_position_embeddings")};
 }
 
 Stated stated_in(const Reading& reading) {
@@ -67,12 +70,15 @@ Stated stated_in(const Reading& reading) {
 
 }  // namespace
 
+std::uint64_t trained_context_of(const Reading& reading) { return stated_in(reading).context; }
+
 Traits traits_of_its_decoder(const Reading& reading) {
     using enum Feature;
     Stated it = stated_in(reading);
     if (it.outline == nullptr) return {};
     std::erase(it.kv_heads, 0);
-    const bool can_slide = it.outline->sliding_period > 0 || it.outline->has_any(lists_sliding | all_slide);
+    const bool can_slide =
+        it.outline->sliding_period > 0 || it.outline->has_any(lists_sliding | all_slide | needs_window);
     const auto is_grouped = [&it](std::uint64_t kv_heads) { return kv_heads < it.heads && !it.has_mla; };
 
     Traits traits;

@@ -41,6 +41,9 @@ struct Reading {
 // What its keys or its config say of its attention and its state. These name a fault's cause, and size nothing.
 [[nodiscard]] Traits traits_of_its_decoder(const Reading& reading);
 
+// Zero where it states none.
+[[nodiscard]] std::uint64_t trained_context_of(const Reading& reading);
+
 // For a healthy GGUF model, by its first part's keys and the tensors of all.
 [[nodiscard]] std::optional<GgufModel> model_with_the_banks_of(const std::vector<ListedKey>& keys,
                                                                const std::vector<ListedTensor>& tensors);

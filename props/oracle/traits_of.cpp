@@ -257,6 +257,10 @@ private:
             note(per_layer_heads, decoder.blocks[layer].kv_heads != decoder.blocks.front().kv_heads);
             note(sliding_window, true_mixer(decoder, layer) == Mixer::sliding);
         }
+        // Of these the oracle does not know which layers slide.
+        const Outline* outline = outline_of(decoder.architecture);
+        note(sliding_window,
+             is_proven && outline->has(judged_only) && outline->has(needs_window) && decoder.window > 0U);
         note(stated_head_length, decoder.key_length.has_value());
         note(mla, decoder.mla);
         note(listed_layers, decoder.lists_pattern);

@@ -108,11 +108,12 @@ void sort_by_harm(std::vector<Finding>& findings) {
         const cases::DamageFacts* damage = damage_among(each.causes);
         const std::size_t rarity = damage != nullptr ? std::min(rarity_of(damage->kind), common_damages.size()) : 0;
         const double harm = each.harm ? static_cast<double>(each.harm->bytes()) : 0;
+        const bool admits_too_much = each.failure.fault == Fault::false_admission;
         // A slight harm must not hide an undercount that no published shape happens to show.
         const bool is_slight = harm < static_cast<double>((64_MiB).count());
         const bool comes_late = is_slight && (each.harm || tier_of(each) > 0);
-        return std::tuple(!each.fails_the_run(), comes_late, -harm, tier_of(each), each.failure.fault, rarity,
-                          -of_one_hit * static_cast<double>(each.impact.hits), each.property,
+        return std::tuple(!each.fails_the_run(), !admits_too_much, comes_late, -harm, tier_of(each), each.failure.fault,
+                          rarity, -of_one_hit * static_cast<double>(each.impact.hits), each.property,
                           cases::names_of(each.causes));
     });
 }
@@ -170,6 +171,10 @@ Finding investigate(const Property& property, const cases::Drawn& failing, const
     if (inquiry.names_the_commonest_damage && finding.example.damage && failure.fault != Fault::timeout)
         name_by_commonest_damage(finding, property, isolation);
     finding.causes = cases::causes_among(cases::traits_of(finding.example)) & ~property.incidental;
+    // No published shape is without these.
+    if (property.recipe.published == cases::Recipe::Published::only)
+        finding.causes &= ~cases::traits_of(cases::plainest_published(finding.example.format())) &
+                          ~cases::traits_from({cases::Feature::short_of_trained});
     finding.is_plainest = finding.causes.none() && is_the_plainest(finding.example, property.recipe);
     return finding;
 }

@@ -55,7 +55,12 @@ def test_a_default_run_starts_with_every_architecture_under_any_seed():
 def test_published_models_keep_their_shapes_as_they_shrink():
     (finding,) = findings("--models", "published", "--cases", 5, "--fail-fast", *adapter("cache_bytes", "1"))
     name = json.loads(Path(finding["path"], "case.json").read_text())["decoder"]["body"]["published_as"]
-    assert f"\n{name} " in (ROOT / "corpus/published/models.txt").read_text()
+    assert (name, finding["features"]) == ("meta-llama/Llama-3.2-1B", [])
+
+
+def test_no_other_shape_is_asked_of_an_estimator_for_published_ones():
+    by_name = "answer(request)['fits'] * bool(Header(request['path']).keys['general.source.huggingface.repository'])"
+    report("check", "--models", "published", "--cases", 6, *adapter("fits", by_name), env=ENV)
 
 
 @pytest.mark.parametrize(
@@ -125,6 +130,15 @@ def test_a_captured_launch_is_what_is_asked_about():
     assert (asked["context"], asked["cache_type_k"]) == (131072, "q8_0")
     assert "quantised_cache" in report("shrink", "report.json", *QUICK[:2], *as_f16, exit=1, env=ENV)["features"]
     run("replay", "report.json", *adapter("cache_bytes", "cache(request)"), env=ENV)
+
+
+def test_a_captured_machine_is_asked_about_with_the_servers_defaults():
+    model = run("make", ROOT / "corpus/rehearsed/llama.json", "llama").stdout.strip()
+    run("capture", model, "report.json", "--device-memory", "1GiB")
+    wrong_on_that_card = adapter("fits", "answer(request)['fits'] or request['device_memory'] == [GIB]")
+    run("replay", "report.json", "--only", "admission", *wrong_on_that_card, exit=1, env=ENV)
+    asked = json.loads(Path("request.json").read_text())
+    assert (asked["context"], asked["parallel"], asked["kv_unified"]) == (Header(model).get("context_length"), 4, True)
 
 
 @pytest.mark.parametrize(
