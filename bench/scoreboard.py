@@ -96,8 +96,9 @@ def is_as_llama_cpp_has_it(finding: Report) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "case.json").write_text(json.dumps(case))
         judge = ["--engine", "llama.cpp", "--judge", programs_of("llama.cpp-today") / "llama-server"]
-        (replayed,) = report("replay", Path(scratch, "case.json"), *judge)["replayed"]
-    if replayed["held"] and any(".launch." in law for law in replayed["laws"]):
+        words = [loadproof(), "replay", "--json", Path(scratch, "case.json"), *judge]
+        result = json.loads(subprocess.run(list(map(str, words)), capture_output=True, check=False).stdout)
+    if any(each["held"] and any(".launch." in law for law in each["laws"]) for each in result.get("replayed", [])):
         return True
     # Where CUDA has no kernel for so small a model, only its cache can be confirmed.
     return "cache_bytes" in finding["property"] and is_as_the_judge_has_it(finding)

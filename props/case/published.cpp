@@ -42,7 +42,10 @@ void add_state(Decoder& decoder, const PublishedModel& model) {
     decoder.groups = model.size("groups");
     if (model.size("state_heads") != decoder.heads) decoder.state_heads = model.size("state_heads");
     decoder.state_width = if_any(model.size("state_width"));
-    if (!model.facts.contains("pattern")) return;
+    if (!model.facts.contains("pattern")) {
+        decoder.period = 4;  // As the converter states it.
+        return;
+    }
     for (std::size_t number = 0; const char letter : model.facts.at("pattern")) {
         Block& block = decoder.blocks.at(number++);
         if (letter != '*') block.mixer = letter == 'M' ? Mixer::recurrent : Mixer::feed_forward;

@@ -12,12 +12,10 @@ namespace {
 constexpr std::uint64_t usual_context = 32'768;
 
 // With the launch and the packaging of the other.
-Case asked_like(const Case& other, Case model) {
+Case asked_like(const Case& other, Case model, bool has_extras) {
     cases::Decoder& decoder = *model.decoder;
-    if (other.body() != nullptr) {
-        decoder.body->extras = other.body()->extras;
-        decoder.body->has_tokenizer = other.body()->has_tokenizer;
-    }
+    if (has_extras) cases::give_it_every_extra(model);
+    if (other.body() != nullptr) decoder.body->has_tokenizer = other.body()->has_tokenizer;
     if (auto* gguf = std::get_if<cases::GgufModel>(&model.model); gguf != nullptr && other.gguf() != nullptr)
         gguf->projector_beside = other.gguf()->projector_beside;
     model.request.layout = other.request.layout;
@@ -36,13 +34,14 @@ Case asked_like(const Case& other, Case model) {
 
 // Of each family, the largest model that has the finding's causes, in the first form that has.
 std::vector<Case> candidates_for(const Finding& finding, const cases::Recipe& recipe) {
+    const bool has_extras = !recipe.excluded[cases::trait_of(cases::Feature::writers_extras)];
     const auto first_of = [&](const cases::PublishedFamily& family) -> std::optional<Case> {
         std::vector<const cases::PublishedModel*> models;
         for (const cases::PublishedModel& model : family.models) models.push_back(&model);
         std::ranges::stable_sort(models, std::greater(), &cases::PublishedModel::parameters);
         for (const cases::PublishedModel* model : models) {
             for (const cases::Form* form : family.forms_in(finding.example.format())) {
-                Case example = asked_like(finding.example, family.case_of(*model, *form));
+                Case example = asked_like(finding.example, family.case_of(*model, *form), has_extras);
                 if (!cases::check_validity(example) || !finding.symptom().is_within(cases::traits_of(example)))
                     continue;
                 if (recipe.admits(example)) return example;
