@@ -35,6 +35,10 @@ std::vector<Law> whole_model_laws() {
     Recipe published = whole;
     published.published = Recipe::Published::always;
     published.takes_judged_only = true;
+    for (const cases::PublishedFamily& family : cases::published_families()) {
+        for (const std::string_view name : {family.architecture, family.model_type})
+            std::ignore = published.claims.add(std::string(name));
+    }
     return {
         {"whole.exact",
          "every architecture and config type gets its weights, banks and cache, and no doubt",

@@ -116,10 +116,11 @@ std::vector<Opener> opening_of(const laws::Law& law) {
 
 Case opening_case(const laws::Law& law, const Opener& opener, std::uint64_t number) {
     if (const Case* distilled = std::get_if<Case>(&opener)) return *distilled;
-    // A whole model takes far longer to draw than a few files do.
-    const std::uint32_t attempts = law.recipe.health == Recipe::Health::damaged ? 300 : 12;
+    const auto& recipe = std::get<Recipe>(opener);
+    // A published shape takes far longer to draw than anything else.
+    const std::uint32_t attempts = recipe.published_model != nullptr ? 12 : (recipe.serving ? 100 : 300);
     constexpr std::uint64_t no_users_seed = UINT64_MAX;
-    auto drawn = cases::draw_from(random_for(law, no_users_seed, number), std::get<Recipe>(opener), attempts);
+    auto drawn = cases::draw_from(random_for(law, no_users_seed, number), recipe, attempts);
     return drawn ? std::move(drawn->example) : ordinary_case(law, no_users_seed, number).example;
 }
 
