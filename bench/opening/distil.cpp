@@ -59,7 +59,7 @@ void distil(const laws::Law& law, const laws::Terms& terms, Edges& taken) {
 void distil_each_law() {
     using enum cases::Format;
     Edges taken;
-    const auto add = [&taken](cases::Format format, std::string_view quantity, cases::Serving serving = {}) {
+    const auto add = [&taken](cases::Format format, std::string_view quantity, const cases::Serving& serving = {}) {
         const Capabilities can{.formats = {format}, .quantities = {&quantity_named(quantity)}, .serving = serving};
         for (const laws::Law& law : laws::quantity_laws(can)) distil(law, laws::terms_of(can).front(), taken);
     };

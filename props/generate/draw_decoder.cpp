@@ -92,7 +92,7 @@ void draw_lists(Draw& draw, Decoder& decoder, const Outline& outline) {
 
 Wording draw_wording(Draw& draw, std::string_view architecture, bool has_a_config) {
     if (!has_a_config && has_no_attention(architecture))
-        return draw.allows(no_heads) && !draw.one_in(8) ? Wording::no_heads : Wording::usual;
+        return draw.allows(no_heads) && !draw.one_in(4) ? Wording::no_heads : Wording::usual;
     if (!has_a_config)
         return architecture == "gpt-oss" && draw.wants(ollama_name, 2) ? Wording::ollama : Wording::usual;
     if (architecture == "llama" && draw.wants(params_json, 2)) return Wording::params;

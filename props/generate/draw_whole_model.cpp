@@ -146,6 +146,9 @@ private:
             decoder.listed_layers = 0;
         }
         if (decoder.wording != Wording::no_heads) decoder.wording = Wording::usual;
+        // The converter always writes them so.
+        if (recipe_->serving && is_gguf_ && has_no_attention(decoder.architecture) && draw_->allows(Feature::no_heads))
+            decoder.wording = Wording::no_heads;
     }
 
     Body with_its_sizes(Body body) {

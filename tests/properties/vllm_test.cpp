@@ -205,9 +205,8 @@ RC_GTEST_PROP(Vllm, AnswersTheHarnessAsItPlans, ()) {
     std::set<Bytes> weights;
     std::set<Bytes> caches;
     std::set<Bytes> of_all_requests;
-    for (const std::string card :
-         {"--gpu=h100", "--gpu=a100", "--gpu=rtx4090", "--gpu=rtx5090", "--gpu=b200", "--device-memory=80GiB"}) {
-        const Result<Deployed> planned = launch.with(flags, card);
+    for (const std::string card : {"h100", "a100", "rtx3060", "rtx4090", "rtx5090", "b200"}) {
+        const Result<Deployed> planned = launch.with(flags, "--gpu=" + card);
         HOLDS(planned || !needs);
         if (!planned) return;
         weights.insert(planned->bytes_for(Purpose::weights));

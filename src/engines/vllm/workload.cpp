@@ -5,12 +5,8 @@
 namespace loadproof::vllm {
 namespace {
 
-// A question names no card, so an answer is right if it is right for any of these, or for a card of no known kind.
-std::vector<Card> kinds_of_card() {
-    std::vector<Card> cards = cards_named("h100,a100,rtx4090,rtx5090,b200").value();
-    cards.push_back({.memory = cards.front().memory});
-    return cards;
-}
+// A question names no card, so an answer is right if it is right for any of these.
+std::vector<Card> kinds_of_card() { return cards_named("h100,a100,rtx3060,rtx4090,rtx5090,b200").value(); }
 
 Result<std::vector<EngineArgs>> launches_for(const Geometry& geometry, const Workload& workload) {
     if (workload.key_type != workload.value_type) return rejected(geometry, "keys and values have one type");
