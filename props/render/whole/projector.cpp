@@ -15,8 +15,8 @@ struct Tower {
 
 constexpr Tower siglip{27, 1152, 4304};
 constexpr Tower intern_vit_6b{45, 3200, 12'800};
-constexpr std::uint64_t image = 896;
-constexpr std::uint64_t patch = 14;
+constexpr std::uint64_t image_side = 896;
+constexpr std::uint64_t patch_side = 14;
 
 void write_keys(GgufWriter& writer, const Tower& tower, std::uint64_t embedding) {
     const auto [blocks, width, feed_forward] = tower;
@@ -29,8 +29,8 @@ void write_keys(GgufWriter& writer, const Tower& tower, std::uint64_t embedding)
     writer.count("clip.vision.embedding_length", width);
     writer.count("clip.vision.feed_forward_length", feed_forward);
     writer.count("clip.vision.attention.head_count", 16);
-    writer.count("clip.vision.image_size", image);
-    writer.count("clip.vision.patch_size", patch);
+    writer.count("clip.vision.image_size", image_side);
+    writer.count("clip.vision.patch_size", patch_side);
     writer.number("clip.vision.attention.layer_norm_epsilon", GgufWriter::f32, std::bit_cast<std::uint32_t>(1e-6F));
     for (const char* key : {"clip.vision.image_mean", "clip.vision.image_std"})
         writer.numbers(key, GgufWriter::f32, std::vector<std::uint64_t>(3, std::bit_cast<std::uint32_t>(0.5F)));
@@ -43,15 +43,16 @@ std::vector<GgufTensor> write_projector(GgufWriter& writer, std::uint64_t embedd
     const Tower& tower = embedding >= 5120 ? intern_vit_6b : siglip;
     write_keys(writer, tower, embedding);
     const auto [blocks, width, feed_forward] = tower;
-    std::vector tensors{gguf_tensor("mm.input_projection.weight", "F16", {embedding, width}),
-                        gguf_tensor("mm.soft_emb_norm.weight", "F32", {width}),
-                        gguf_tensor("v.position_embd.weight", "F32", {width, image / patch * image / patch})};
+    std::vector tensors{
+        gguf_tensor("mm.input_projection.weight", "F16", {embedding, width}),
+        gguf_tensor("mm.soft_emb_norm.weight", "F32", {width}),
+        gguf_tensor("v.position_embd.weight", "F32", {width, image_side / patch_side * image_side / patch_side})};
     const auto add = [&tensors](const std::string& name, std::vector<std::uint64_t> shape) {
         tensors.push_back(gguf_tensor(name + ".bias", "F32", {shape.back()}));
         const std::string_view type = shape.size() == 2 ? "F16" : "F32";
         tensors.push_back(gguf_tensor(name + ".weight", type, std::move(shape)));
     };
-    add("v.patch_embd", {patch, patch, 3, width});
+    add("v.patch_embd", {patch_side, patch_side, 3, width});
     add("v.post_ln", {width});
     for (std::uint64_t block = 0; block < blocks; ++block) {
         const std::string start = joined("v.blk.", block, ".");

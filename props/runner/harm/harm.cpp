@@ -37,6 +37,7 @@ std::vector<Case> candidates_for(const Finding& finding, const cases::Recipe& re
     const bool has_extras = !recipe.excluded[cases::trait_of(cases::Feature::writers_extras)];
     const auto first_of = [&](const cases::PublishedFamily& family) -> std::optional<Case> {
         std::vector<const cases::PublishedModel*> models;
+        models.reserve(family.models.size());
         for (const cases::PublishedModel& model : family.models) models.push_back(&model);
         std::ranges::stable_sort(models, std::greater(), &cases::PublishedModel::parameters);
         for (const cases::PublishedModel* model : models) {

@@ -20,8 +20,8 @@ void Errors::add(const Error& error) {
 }
 
 bool Errors::cover(const Error& error) const {
-    constexpr std::uint64_t leeway = 2;
-    return error.bytes() <= leeway * most_bytes_ || error.times() <= leeway * most_times_;
+    constexpr std::uint64_t factor = 2;
+    return error.bytes() <= factor * most_bytes_ || error.times() <= factor * most_times_;
 }
 
 bool Errors::were_smaller_on_its_case(const Error& error) const {

@@ -93,6 +93,7 @@ void add_distilled(std::vector<Opener>& opening, const Recipe& recipe) {
 std::span<const cases::CaseFile> distilled_cases() {
     static const auto all = [] {
         std::vector<cases::CaseFile> files;
+        files.reserve(opening_lines.size());
         for (const std::string_view line : opening_lines) files.push_back(cases::parse_case_file(line).value());
         return files;
     }();
