@@ -35,6 +35,12 @@ std::vector<Law> whole_model_laws() {
     Recipe published = whole;
     published.published = Recipe::Published::always;
     published.takes_judged_only = true;
+    // A real vocabulary, or a tensor for each of many experts, takes most of a minute under a sanitizer.
+    published.excluded = cases::traits_from({cases::Feature::tokenizer});
+    published.can_be_served = [](const Case& example) {
+        const cases::StoredExperts* stored = example.stored_experts();
+        return stored == nullptr || stored->experts * stored->layers <= 2048;
+    };
     for (const cases::PublishedFamily& family : cases::published_families()) {
         for (const std::string_view name : {family.architecture, family.model_type})
             std::ignore = published.claims.add(std::string(name));
