@@ -60,7 +60,7 @@ void add_each_damage(std::vector<Opener>& opening, const Recipe& recipe) {
         if (damage.scope == cases::Scope::shard && ways.empty()) ways = {no_index};
         for (const cases::Feature way : ways) {
             damaged.can_be_served = [way](const Case& example) {
-                return cases::traits_of(example)[cases::trait_of(way)];
+                return cases::traits_of(example).test(cases::trait_of(way));
             };
             if (!recipe.excluded[cases::trait_of(way)]) opening.emplace_back(damaged);
         }
