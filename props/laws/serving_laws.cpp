@@ -163,7 +163,10 @@ Outcome is_monotone(const Subject& subject, const Case& example, const Terms& te
 }
 
 Outcome finishes_on(Gpus gpus, Bytes margin, const Subject& subject, const Case& example, const Terms& terms) {
-    for (std::uint64_t& bytes : gpus) bytes = (bytes + margin.count()) / (1_MiB).count() * (1_MiB).count();
+    // On a smaller card CUDA's own share is more than vLLM leaves free by default, so it would not even start.
+    const Bytes least = terms.can.serving.engine == "vllm" ? 8_GiB : 0_B;
+    for (std::uint64_t& bytes : gpus)
+        bytes = std::max(least.count(), (bytes + margin.count()) / (1_MiB).count() * (1_MiB).count());
     const Reply reply = TRY(subject.reply_on(example, terms.quantity, gpus));
     if (!reply.count) return fail(Fault::no_answer, "{}", reply.refusal);
     if (*reply.count == 1) return {};
