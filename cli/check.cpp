@@ -76,7 +76,7 @@ std::expected<std::vector<runner::Property>, Stop> drawn_around(const cases::Cas
 class CheckCommand final : public Command {
 public:
     [[nodiscard]] Help help() const override {
-        return {"check", "Hold our estimator, or yours, to the laws on generated checkpoints",
+        return {"check", "Hold our estimator, or yours, to the laws on generated checkpoints and machines",
                 "  loadproof check\n"
                 "  loadproof check --seed 7 --time 600 --junit laws.xml\n"
                 "  loadproof check --only 'banks.*' --cases 20000\n"
@@ -87,6 +87,7 @@ public:
                 "  loadproof check --format safetensors --quantity weight_bytes -- ./estimate {}\n"
                 "  loadproof check --format gguf --quantity cache_bytes -- ./estimate {} --context {context}\n"
                 "  loadproof check --quantity fits --devices 2 -- ./fits {} {context} {device_memory}\n"
+                "  loadproof check --quantity host_free_bytes -- ./free-memory\n"
                 "  loadproof check --rehearse -- llama-server -m {}\n"
                 "  loadproof check --state nightly --seed random --time 6h -- ./estimate {}\n"
                 "  loadproof check --lasting --known known.json -- python3 adapter.py"};

@@ -33,6 +33,7 @@ public:
 [[nodiscard]] std::unique_ptr<Command> verify_command(const EngineEntry& engine);
 
 [[nodiscard]] std::unique_ptr<Command> rehearse_command();
+[[nodiscard]] std::unique_ptr<Command> machine_command();
 [[nodiscard]] std::unique_ptr<Command> check_command();
 [[nodiscard]] std::unique_ptr<Command> merge_command();
 [[nodiscard]] std::unique_ptr<Command> replay_command();

@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/flags/engine_flags.hpp"
+#include "cli/flags/machine_file_flag.hpp"
 #include "cli/variants.hpp"
 #include "engines/engine_report.hpp"
 #include "report/text_report.hpp"
@@ -25,9 +26,11 @@ public:
     void declare(Flags& flags) override {
         launch_.declare_sizing(flags);
         launch_.declare_launch(flags);
+        machine_file_.declare(flags);
     }
 
     Ending run(Console& console) override {
+        TRY(machine_file_.read_into(launch_.machine_flags()));
         const Machine stated = TRY(launch_.stated_machine());
         const ModelQuery query = TRY(launch_.query());
         if (query.model.empty()) return usage_error("give a MODEL");
@@ -67,12 +70,14 @@ private:
         for (const std::string& companion : query.companions) words.insert(words.end(), {"--with", companion});
         const std::size_t gpus = std::max<std::size_t>(planned.plan.pools.size(), 3) - 2;  // Two are the host's.
         std::ranges::move(launch_.machine_flags().words_for_the_gpus(gpus), std::back_inserter(words));
+        std::ranges::move(machine_file_.words(), std::back_inserter(words));
         words.emplace_back("--");
         words.insert(words.end(), planned.rehearsal.begin(), planned.rehearsal.end());
         return words;
     }
 
     EngineFlags launch_;
+    MachineFileFlag machine_file_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/flags/command_flags.hpp"
+#include "cli/flags/machine_file_flag.hpp"
 #include "machine/cuda_gpus.hpp"
 #include "rehearse/trace.hpp"
 #include "verify/probe.hpp"
@@ -21,6 +22,8 @@ public:
         flags.text("--variant", "NAME", query_.request.variant, "Which of several in a folder, such as Q4_K_M");
         flags.texts("--with", "FILE", query_.companions, "A projector, adapter or draft: {with} in CMD, then {with2}");
         machine_.declare_gpus(flags);
+        machine_.declare_host(flags);
+        machine_file_.declare(flags);
         launch_.declare(flags);
         flags.text("--trace", "FILE", trace_, "Write every allocation in Chrome's trace format, for Perfetto");
         flags.seconds("--http-timeout", query_.http_timeout, "How long a server may stay silent (default 10)");
@@ -30,13 +33,21 @@ public:
         if (!rehearse::Trace::may_replace(trace_))
             return usage_error(fmt::format("--trace {} would overwrite a file that is no trace", trace_));
         std::vector<ledger::Gpu> gpus;
+        std::optional<Host> host;
         if (launch_.has_a_command()) {
+            TRY(machine_file_.read_into(machine_));
             const Machine machine =
                 TRY(as_usage(gpu::with_all_gpus_probed(TRY(as_usage(machine_.stated(true))), machine_)));
             gpus = rehearse::virtual_gpus(reserved_cards(machine, machine_.reserves));
+            if (machine_.host_memory || machine_.saved || machine.is_unified) host = machine.host;
+            if (host && !host->free) return usage_error("give --host-memory, since " + host->unknown_because);
+            // What the host lacks, an integrated GPU lacks too.
+            if (ledger::Gpu& gpu = gpus.front(); machine.is_unified)
+                gpu.reserve = std::max(gpu.reserve, gpu.card.memory.minus_or_zero(*host->free));
         }
         rehearse::Job launch = TRY(launch_.launch(query_, console));
         launch.gpus = std::move(gpus);
+        launch.host = host;
 
         std::optional<rehearse::Trace> trace;
         if (!trace_.empty()) {
@@ -54,6 +65,7 @@ public:
 private:
     ModelQuery query_;
     MachineFlags machine_;
+    MachineFileFlag machine_file_;
     CommandFlags launch_;
     std::string trace_;
 };

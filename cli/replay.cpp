@@ -56,6 +56,7 @@ void write_replayed(JsonWriter& json, const Replayed& one) {
 // Another estimator is asked one quantity at a time, of the plain checkpoint: with no flags, cache or launch.
 std::vector<std::string> answers_not_asked(const cases::CaseFile& file, cases::Layout layout,
                                            const Replayed& replayed) {
+    if (file.example.machine() != nullptr) return {};
     const cases::Request& request = file.example.request;
     const bool is_of_other_files =
         request.variant || request.with_companion || (request.cache && request.cache->with_draft);

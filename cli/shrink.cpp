@@ -16,6 +16,7 @@ namespace loadproof::cli {
 namespace {
 
 std::string size_in_words(const cases::Case& example) {
+    if (example.machine() != nullptr) return counted(cases::traits_of(example).count(), "feature") + " of a machine";
     const cases::CaseSize size = cases::size_of(example);
     return fmt::format("{}, {} and {}", counted(size.files, "file"), counted(size.layers, "layer"),
                        counted(size.tensors, "tensor"));
@@ -50,9 +51,9 @@ public:
 
     Ending run(Console& console) override {
         if (case_.empty()) return usage_error("give a CASE or a MODEL to shrink");
-        TRY(subject_.check_usage());
-        runner::FindingStore store(out_, {.before = console.program() + " replay", .after = subject_.replay_words()});
         const cases::CaseFile file = TRY(case_or_model(case_, console));
+        TRY(subject_.check_usage(&file));
+        runner::FindingStore store(out_, {.before = console.program() + " replay", .after = subject_.replay_words()});
         defer_interrupts();
         SubjectFlags::Setup setup = TRY(subject_.setup(&file));
         std::erase_if(setup.properties,

@@ -22,6 +22,8 @@ public:
 
     Ending run(Console& console) override {
         if (folder_.empty()) return usage_error("give a DIR to write the suite to");
+        if (terms_.asks_about_a_machine())
+            return usage_error("a suite holds checkpoints; a machine needs the virtual host that `check` gives it");
         subjects::Capabilities can = TRY(terms_.capabilities());
         can.without |= cases::traits_from({cases::Feature::mtp_drafts});
         const std::size_t count = TRY(runner::write_suite(laws::terms_of(can).front(), folder_));

@@ -141,6 +141,7 @@ private:
         if (generated_) return verify_generated(console, setup);
         if (!case_.empty()) {
             const cases::Case example = TRY(runner::read_one_case(case_)).example;
+            if (example.machine() != nullptr) return usage_error("that case is a machine, and has no model to verify");
             if (example.launch)
                 setup.launch = loader()->launch(flags.reserves, subjects::bank_launch_for(*example.launch));
             const gpu::VerifiedCase verified = TRY(gpu::verify_case(example, setup));

@@ -5,7 +5,7 @@ if(TARGET virtual_gpus AND NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(each_kind)
 endif()
 
-add_folder(rehearse PUBLIC loadproof_ledger loadproof_capture PRIVATE nlohmann_json::nlohmann_json)
+add_folder(rehearse PUBLIC loadproof_ledger loadproof_host loadproof_capture PRIVATE nlohmann_json::nlohmann_json)
 file(RELATIVE_PATH from_the_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/loadproof/virtual-gpu)
 target_compile_definitions(loadproof_rehearse PRIVATE LOADPROOF_INSTALLED_VIRTUAL_GPU="${from_the_program}")
 

@@ -18,7 +18,7 @@ add_folder(experts PUBLIC loadproof_model)
 add_folder(estimate PUBLIC loadproof_experts)
 add_folder(machine PUBLIC loadproof_os)
 add_folder(plan PUBLIC loadproof_machine)
-add_folder(report PUBLIC loadproof_estimate loadproof_plan)
+add_folder(report PUBLIC loadproof_estimate loadproof_plan PRIVATE simdjson::simdjson)
 add_folder(engines WITHOUT_SUBFOLDERS PUBLIC loadproof_report)
 
 # Each is a folder with an `Engine`, and has a row in engines/registry.

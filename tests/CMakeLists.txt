@@ -9,9 +9,10 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_compile_definitions(unit_tests PRIVATE LOADPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE loadproof_no_cuda loadproof_fuzz rapidcheck GTest::gtest_main)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER -KeptAnswers.*
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER -KeptAnswers.*:PublishedMachines.*
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000")
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST TEST_FILTER KeptAnswers.* PROPERTIES LABELS nightly)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST TEST_FILTER PublishedMachines.* PROPERTIES LABELS real_files)
 
 file(GLOB property_sources CONFIGURE_DEPENDS properties/*.cpp)
 add_executable(property_tests ${property_sources})

@@ -17,6 +17,7 @@ public:
 
     [[nodiscard]] const EngineEntry& entry() const { return *entry_; }
     [[nodiscard]] const Engine& engine() const { return *engine_; }
+    [[nodiscard]] MachineFlags& machine_flags() { return machine_; }
     [[nodiscard]] const MachineFlags& machine_flags() const { return machine_; }
     [[nodiscard]] const ModelQuery& as_typed() const { return query_; }
 

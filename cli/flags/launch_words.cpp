@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "core/token_count.hpp"
 #include "engines/registry/registry.hpp"
+#include "report/machine_file.hpp"
 #include "subjects/deployment.hpp"
 #include "subjects/trial.hpp"
 
@@ -87,6 +88,7 @@ void LaunchWords::declare(Flags& flags) {
     Flags of_the_machine;
     machine.declare(of_the_machine);
     for (const Flags::Flag& flag : of_the_machine.all()) declare_noted(flags, flag, machine_words_, false);
+    machine_file_.declare(flags);
 }
 
 std::expected<std::string, Stop> LaunchWords::engine() const {
@@ -113,7 +115,7 @@ std::expected<std::optional<cases::CacheRequest>, Stop> LaunchWords::cache_asked
     if (request.stated_cache || cache_.grow() != Grow::nothing)
         return usage_error("a case asks about one cache: --cache-bytes, max and auto go with plan");
     if (request.cache) return subjects::cache_request_for(*request.cache);
-    if (engine_words_.empty() && machine_words_.empty()) return std::nullopt;
+    if (engine_words_.empty() && machine_words_.empty() && machine_file_.words().empty()) return std::nullopt;
     return cache_of_vllm(engine_words_);
 }
 
@@ -128,22 +130,24 @@ std::expected<void, Stop> LaunchWords::add_to(cases::Case& example) const {
     Flags of_the_machine;
     stated.declare(of_the_machine);
     TRY(as_usage(of_the_machine.take_all(machine_words_)));
+    TRY(machine_file_.read_into(stated));
     const Machine machine = TRY(as_usage(stated.stated(true)));
+    const bool has_gpus = machine.is_described || stated.saved;
     cases::Serving serving = serving_of(name, engine_words_, machine.devices.size());
-    if (machine.is_described) {
+    if (has_gpus) {
         for (const auto& device : machine.devices) serving.device_memory.push_back(device.free.value_or(0_B).count());
     }
     if (serving.gpus < 1 || serving.gpus > cases::most_serving_gpus || serving.gpu_layers == 0U)
         return usage_error("in a case, a launch has 1 to 16 GPUs, and some layer on them");
     if (serving != cases::Serving()) example.serving = serving;
-    if (!machine.is_described) return {};
+    if (!has_gpus) return {};
 
     Typed words = engine_words_;
     if (name == "llama.cpp") {
         words.insert(words.begin(), cache_words_.begin(), cache_words_.end());
         take_the_servers_defaults(*example.request.cache, words);
     }
-    example.deployment = {name, words, machine_words_};
+    example.deployment = {name, words, machine_words_, stated.saved ? machine_file_text(*stated.saved) : ""};
     return {};
 }
 

@@ -2,6 +2,7 @@
 
 #include "case/case.hpp"
 #include "cli/console.hpp"
+#include "cli/flags/machine_file_flag.hpp"
 #include "engines/banks/cache_flags.hpp"
 #include "engines/engine.hpp"
 #include "machine/machine_flags.hpp"
@@ -25,6 +26,7 @@ private:
     std::vector<std::string> cache_words_;
     std::vector<std::string> engine_words_;
     std::vector<std::string> machine_words_;
+    MachineFileFlag machine_file_;
 };
 
 }  // namespace loadproof::cli

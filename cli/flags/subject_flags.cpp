@@ -6,6 +6,7 @@
 #include "laws/launch_laws.hpp"
 #include "laws/quantity_laws.hpp"
 #include "rehearse/judges.hpp"
+#include "rehearse/machine/machine_subject.hpp"
 #include "rehearse/rehearsed_subject.hpp"
 #include "remote/libcurl.hpp"
 #include "report/secrets.hpp"
@@ -128,7 +129,7 @@ std::chrono::milliseconds SubjectFlags::patience() const {
     return asks_another_process() ? own + (3 * invocation().time_to_start()) : timeout_.value_or(own);
 }
 
-std::expected<void, Stop> SubjectFlags::check_usage() const {
+std::expected<void, Stop> SubjectFlags::check_usage(const cases::CaseFile* stored) const {
     if (!record_.empty() && !judges_launches()) return usage_error("--record goes with a --judge of launches");
     if (command_ && terms_.engine() && !engine_named(*terms_.engine())->needs_cuda)
         return usage_error("another estimator's cache and fit are held to llama.cpp or vllm");
@@ -144,6 +145,7 @@ std::expected<void, Stop> SubjectFlags::check_usage() const {
         return usage_error("--rehearse runs an engine, and goes with no --quantity, --lasting or --strict");
     const bool takes_a_path =
         std::ranges::any_of(*command_, [](const std::string& word) { return word.contains("{}"); });
+    if (terms_.asks_about_a_machine() || (stored != nullptr && stored->example.machine() != nullptr)) return {};
     if (takes_a_path || is_lasting_ || (rehearses_ && rehearse::is_ollama_serve(*command_))) return {};
     return usage_error(
         "the command has no {} for the checkpoint's path; for one that speaks JSON lines, give --lasting");
@@ -175,7 +177,7 @@ std::expected<std::vector<laws::Law>, Stop> SubjectFlags::laws_of_the_judge() co
 }
 
 std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup(const cases::CaseFile* stored) {
-    TRY(check_usage());
+    TRY(check_usage(stored));
     if (asks_another_process() && !adapter_) subjects::adopt_orphans();
     Setup setup = command_ ? TRY(setup_of_command(stored)) : Setup{.subject = subjects::subject_of(parts_)};
     if (!judge_.empty()) {
@@ -208,6 +210,7 @@ std::expected<SubjectFlags::Setup, Stop> SubjectFlags::setup_of_command(const ca
     if (stored != nullptr) flags.fill_in_from(stored->example, stored->law);
     Setup setup{.subject = {.can = TRY(flags.capabilities(adapter_ ? &adapter_->hello : nullptr)),
                             .ask = adapter_ ? adapter_->ask : subjects::ask_command(invocation())}};
+    setup.subject.ask = rehearse::also_about_machines(std::move(setup.subject.ask), invocation(), is_lasting_);
     subjects::Capabilities& can = setup.subject.can;
     can.tolerance = tolerance_;
     setup.left_out = can.without;

@@ -38,7 +38,7 @@ public:
     // How long a worker may take over one case.
     [[nodiscard]] std::chrono::milliseconds patience() const;
 
-    [[nodiscard]] std::expected<void, Stop> check_usage() const;
+    [[nodiscard]] std::expected<void, Stop> check_usage(const cases::CaseFile* stored = nullptr) const;
 
     // Starts a lasting process, if it is one. A stored case fills in what the flags leave open.
     [[nodiscard]] std::expected<Setup, Stop> setup(const cases::CaseFile* stored = nullptr);

@@ -56,9 +56,16 @@ cases::Traits left_out_by(const subjects::Hello& hello) {
     return traits;
 }
 
+const Quantity& usual_quantity_of(std::optional<cases::Format> format) {
+    if (format == cases::Format::machine) return subjects::quantity_named("host_free_bytes");
+    return subjects::quantity_named(format == cases::Format::table ? "bank_bytes" : "weight_bytes");
+}
+
 std::string why_nothing_is_asked(const subjects::Capabilities& can) {
     if (can.formats.empty() || can.quantities.empty()) return "the adapter's hello does not offer them";
     if (can.profile == Profile::stat_only) return "stat-only is for the weight_bytes of a checkpoint";
+    if (can.formats.front() == cases::Format::machine || can.quantities.front()->is_of_a_machine)
+        return "a machine's quantities go with no other format, and a model's need one";
     if (can.formats.front() == cases::Format::table) return "a table has only bank_bytes";
     return fmt::format("{} loads only {}", can.serving.engine, name_of(laws::format_loaded_by(can.serving.engine)));
 }
@@ -128,11 +135,13 @@ void TermsFlags::fill_in_from(const cases::Case& example, std::string_view law) 
 }
 
 std::expected<subjects::Capabilities, Stop> TermsFlags::capabilities(const subjects::Hello* hello) const {
-    const Quantity& usual = subjects::quantity_named(format_ == cases::Format::table ? "bank_bytes" : "weight_bytes");
+    const Quantity& usual = usual_quantity_of(format_);
     const cases::Serving serving{.engine = engine_.value_or(cases::Serving().engine), .gpus = devices_.value_or(1)};
     const bool needs_gpus = quantity_ != nullptr && quantity_->needs_gpus;
+    cases::Format usual_format = needs_gpus ? laws::format_loaded_by(serving.engine) : cases::Format::safetensors;
+    if (asks_about_a_machine()) usual_format = cases::Format::machine;
     subjects::Capabilities can{
-        .formats = {format_.value_or(needs_gpus ? laws::format_loaded_by(serving.engine) : cases::Format::safetensors)},
+        .formats = {format_.value_or(usual_format)},
         .quantities = {quantity_ != nullptr ? quantity_ : &usual},
         .layout = layout_.value_or(cases::Layout::uniform),
         .profile = profile_.value_or(Profile::full),
@@ -160,6 +169,10 @@ std::expected<subjects::Capabilities, Stop> TermsFlags::capabilities(const subje
         return usage_error("--devices goes with --quantity fits, or with --rehearse");
     if (!laws::terms_of(can).empty()) return can;
     return usage_error("nothing can be asked with this format, quantity and profile: " + why_nothing_is_asked(can));
+}
+
+bool TermsFlags::asks_about_a_machine() const {
+    return quantity_ != nullptr ? quantity_->is_of_a_machine : format_ == cases::Format::machine;
 }
 
 std::string TermsFlags::replay_words(bool spells_out) const {

@@ -24,6 +24,7 @@ public:
     }
 
     [[nodiscard]] bool names_a_quantity() const { return quantity_ != nullptr; }
+    [[nodiscard]] bool asks_about_a_machine() const;
     void unless_one_is_named_take(const char* engine) { engine_ = engine_.value_or(engine); }
     void ask_for_a_rehearsal() { quantity_ = &subjects::rehearsal; }
 

@@ -15,6 +15,7 @@ Checked fuzz_case_file(std::string_view input);
 
 Checked fuzz_size(std::string_view input);
 Checked fuzz_machine_text(std::string_view input);
+Checked fuzz_machine_file(std::string_view input);
 Checked fuzz_lfs_pointer(std::string_view input);
 Checked fuzz_names(std::string_view input);
 Checked fuzz_config(std::string_view input);

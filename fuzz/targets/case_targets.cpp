@@ -5,6 +5,7 @@
 #include "fuzz/targets/bodies.hpp"
 #include "fuzz/targets/inputs.hpp"
 #include "laws/compare.hpp"
+#include "laws/machine_laws.hpp"
 #include "remote/libcurl.hpp"
 #include "runner/case_report.hpp"
 #include "subjects/image_source.hpp"
@@ -63,6 +64,10 @@ Checked fuzz_case_file(std::string_view input) {
     // Anyone can write a case, so the truth must be right for all that are valid and not only for those we generate.
     cases::Case in_memory = file->example;
     in_memory.on_disk = false;
+    if (in_memory.machine() != nullptr) {
+        const cases::Answer truth = cases::true_ranges(*in_memory.machine());
+        return as_checked("a written machine", laws::host_is_as_stored(subjects::subject_of(), in_memory, truth));
+    }
     if (in_memory.manifest() != nullptr) return agrees_with_the_reading(in_memory);
     return as_checked("a written case", laws::estimate_is_true(subjects::subject_of(), in_memory));
 }

@@ -71,7 +71,8 @@ Inputs table_seeds() {
 
 Inputs case_seeds() {
     return rendered_seeds(
-        {Format::safetensors, Format::gguf, Format::table}, [](const cases::Case& example, const Image& image) {
+        {Format::safetensors, Format::gguf, Format::table, Format::machine},
+        [](const cases::Case& example, const Image& image) {
             return cases::case_file_text({.example = example, .expected = cases::true_answer(example, image)});
         });
 }
@@ -129,6 +130,14 @@ Inputs machine_seeds() {
             files({"cgroup\n4:cpu,memory:/a\n0::/\n", "mountinfo\n1 0 0:1 /a /c\\040d rw - cgroup none rw,memory\n",
                    "memory.limit_in_bytes\n500000\n", "memory.usage_in_bytes\n400000\n",
                    "memory.stat\ntotal_active_file 10\ntotal_inactive_file 20\nhierarchical_memory_limit 450000\n"})};
+}
+
+Inputs machine_file_seeds() {
+    return {R"({"loadproof_machine": 1, "machine": {"os": "linux", "unified": false, "host": {"free_bytes": 4096, )"
+            R"("total_bytes": 8192, "free_limited_by": "MemAvailable", "page_bytes": 4096}, "devices": [{"name": "A", )"
+            R"("free_bytes": 1, "total_bytes": 2, "compute_capability": "8.9", "multiprocessors": 3}]}})",
+            R"({"loadproof_machine": 1, "machine": {"os": "wsl", "host": {"address_limit_bytes": 1}, )"
+            R"("devices": [{"name": "gb10", "free_bytes": 0, "total_bytes": 0, "granule_bytes": 512}]}})"};
 }
 
 Inputs adapter_seeds() {

@@ -18,6 +18,7 @@ Inputs pointer_seeds();
 Inputs name_seeds();
 Inputs size_seeds();
 Inputs machine_seeds();
+Inputs machine_file_seeds();
 Inputs choice_seeds();
 Inputs adapter_seeds();
 Inputs known_seeds();

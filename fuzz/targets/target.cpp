@@ -19,6 +19,7 @@ std::span<const Target> all_targets() {
         {"size", raw, "a size as typed", 64, fuzz_size, size_seeds, size_words},
         {"machine_text", raw, "meminfo and cgroup files, parted by NULs", 1024, fuzz_machine_text, machine_seeds,
          machine_words},
+        {"machine_file", raw, "a saved machine", 1024, fuzz_machine_file, machine_file_seeds, edge_numbers},
         {"lfs_pointer", raw, "a Git LFS pointer", 1100, fuzz_lfs_pointer, pointer_seeds, pointer_words},
         {"names", raw, "file names, one a line", 256, fuzz_names, name_seeds, name_words},
         {"index_vs_naive", differential, "a safetensors index", 1024, fuzz_index_against_naive, index_seeds,

@@ -9,9 +9,12 @@
 #include "fuzz/targets/bodies.hpp"
 #include "fuzz/targets/inputs.hpp"
 #include "io/text_file.hpp"
+#include "machine/cuda_gpus.hpp"
 #include "machine/host_probe.hpp"
+#include "machine/machine_flags.hpp"
 #include "machine/proc_text.hpp"
 #include "report/escape.hpp"
+#include "report/machine_file.hpp"
 
 namespace loadproof::fuzz {
 namespace {
@@ -90,6 +93,24 @@ Checked fuzz_machine_text(std::string_view input) {
     const SystemText limit = read(cgroup.is_v1 ? "/memory.limit_in_bytes" : "/memory.max");
     return require(cgroup.path.empty() || !limit || *free <= cgroup_figure(*limit),
                    "no more is free than the cgroup's limit");
+}
+
+Checked fuzz_machine_file(std::string_view input) {
+    const auto read = [](std::string text) {
+        TextFile file("machine.json", std::move(text));
+        return read_machine_file(file);
+    };
+    const Result<Machine> machine = read(std::string(input));
+    if (!machine) return require(machine.error().message.contains("machine.json"), "a refusal names the file");
+    const std::string saved = machine_file_text(*machine);
+    const Result<Machine> again = read(saved);
+    TRY(require(again && machine_file_text(*again) == saved, "a machine reads back as it was saved"));
+
+    const auto stated = MachineFlags{.saved = *machine}.stated(true);
+    if (!stated) return require(!machine->has_device(), "any GPUs that a file has can be planned for");
+    for (std::size_t number = 0; const ReservedCard& gpu : reserved_cards(*stated, {}))
+        TRY(require(gpu.room() <= machine->free_on(number++), "a GPU has no more room than was saved as free"));
+    return {};
 }
 
 Checked fuzz_lfs_pointer(std::string_view input) {

@@ -32,6 +32,7 @@ cases::Observation observation_of(const Rehearsal& rehearsal, std::span<const Pe
         observed.figures[1].values.push_back(rehearsal.accounts[gpu].peak_pool.count());
         observed.figures.push_back({name_of(on_device(gpu)) + "_allocations", peaks[gpu].largest});
     }
+    observed.figures.push_back({"host_bytes", {rehearsal.ending.host_need.value().count()}});
     return observed;
 }
 
@@ -53,6 +54,7 @@ Observed ask_llama_server(Job job, const Deployed& deployed, const std::filesyst
     std::vector<ReservedCard> cards;
     for (const Device& device : deployed.machine.devices) cards.emplace_back(*device.card).card.memory = 4096_GiB;
     job.gpus = virtual_gpus(cards);
+    job.host = Host{.free = 4096_GiB};
     std::vector<Peak> peaks(cards.size());
     job.observer = [&peaks](const ledger::Event& event) {
         peaks.at(is_on_the_host(event.block.kind) ? 0 : event.block.gpu).take(event);

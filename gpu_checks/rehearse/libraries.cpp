@@ -11,6 +11,7 @@ namespace {
 
 void put_first(subjects::Program& program, const char* variable, const std::string& paths) {
     const char* before = std::getenv(variable);
+    if (before == nullptr && std::string_view(variable) == "PATH") before = "/usr/local/bin:/usr/bin:/bin";
     program.variables[variable] = before == nullptr || *before == '\0' ? paths : paths + ':' + before;
     // A word such as that of `env NAME=VALUE` outranks the variable.
     const std::string assignment = fmt::format("{}=", variable);
@@ -48,6 +49,7 @@ void Libraries::stand_in_for_cuda(subjects::Program& program, const std::string&
                       "libnvrtc.so.13", "libnvrtc.so.12", "libcudnn.so.9", "libnccl.so.2", "libnvidia-ml.so.1"});
     put_first(program, "PYTHONPATH", folder_ + "/python");
     put_first(program, "LD_LIBRARY_PATH", folder_);
+    put_first(program, "PATH", folder_ + "/bin");
     program.variables[ledger::virtual_socket_variable] = socket;
 }
 

@@ -2,44 +2,31 @@
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
-#include "machine/proc_text.hpp"
+#include "rehearse/machine/virtual_host.hpp"
 #include "rehearse/surroundings.hpp"
+#include "render/machine/machine_files.hpp"
 #include "subjects/scratch_folder.hpp"
 
 namespace loadproof::rehearse {
 namespace {
 
-std::string reason_for(const ledger::Obstacle& obstacle) {
-    if (obstacle.cause == ledger::Obstacle::Cause::missing_call)
-        return fmt::format("it needs {}, which the virtual GPUs do not have", obstacle.name);
-    if (obstacle.name.contains("cute"))
-        return fmt::format("it runs a kernel of the CuTe DSL, and the CUDA runtime is linked statically into {}",
-                           obstacle.name);
-    if (obstacle.name.starts_with("libcu") || obstacle.name.starts_with("libn"))
-        return fmt::format("it loaded NVIDIA's own {}, which runs only on a real driver", obstacle.name);
-    return fmt::format("the CUDA runtime is linked statically into {}; build it with `-cudart shared`",
-                       obstacle.name.empty() ? "the program" : obstacle.name);
+std::string when_it_ended(const Ending& ending) {
+    if (ending.context > 0)
+        return fmt::format(" after {} of {} tokens", grouped(*ending.filled_tokens), grouped(ending.context));
+    return ending.filled_tokens ? " as the model was loaded" : "";
 }
 
 std::string reason_for_running_out(const Rehearsal& rehearsal, std::size_t gpu) {
     const ledger::Refusal& refusal = rehearsal.accounts[gpu].last_refusal.value();
-    const Ending& ending = rehearsal.ending;
-    std::string when;
-    if (ending.filled_tokens) when = " as the model was loaded";
-    if (ending.context > 0)
-        when = fmt::format(" after {} of {} tokens", grouped(*ending.filled_tokens), grouped(ending.context));
     return fmt::format("GPU {} was asked for {} with {} free{}, and {}", gpu, in_binary_units(refusal.asked.bytes),
-                       in_binary_units(refusal.free), when, ending.how);
+                       in_binary_units(refusal.free), when_it_ended(rehearsal.ending), rehearsal.ending.how);
 }
 
-// Empty unless a card shares the host's memory, and the two together may pass it.
-std::string doubt_about_one_pool(const Rehearsal& rehearsal) {
-    const ledger::Gpu& gpu = rehearsal.gpus.front();
-    const Ending& ending = rehearsal.ending;
-    const Bytes of_the_host = (ending.peak_private + ending.mapped_weights).bytes().value_or(no_limit);
-    if (!gpu.card.is_integrated || of_the_host <= gpu.room().minus_or_zero(rehearsal.accounts.front().peak)) return "";
-    return fmt::format("it keeps up to {} on the host too, and the GPU's memory is the host's",
-                       in_binary_units(of_the_host));
+std::string reason_for_outgrowing_the_host(const Rehearsal& rehearsal) {
+    return fmt::format(
+        "it needed {} of {}{}, and {} is free", in_binary_units(rehearsal.ending.host_need.value()),
+        rehearsal.gpus.front().card.is_integrated ? "the one pool of the GPU and the host" : "the host's memory",
+        when_it_ended(rehearsal.ending), in_binary_units(rehearsal.host_room.value()));
 }
 
 // The GPU then only speeds up prompts, which is a use that people choose.
@@ -76,6 +63,8 @@ std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Job& la
     if (books.obstacle()) return {unavailable, reason_for(*books.obstacle())};
     if (!ending.said.undefined_call.empty())
         return {unavailable, reason_for({ledger::Obstacle::Cause::missing_call, ending.said.undefined_call})};
+    if (ending.kind == Ending::Kind::outgrew_its_host)
+        return {out_of_memory, reason_for_outgrowing_the_host(rehearsal)};
     if (ending.kind == Ending::Kind::met_a_limit) return {inconclusive, ending.how};
     if (ending.refusing_gpu) return {out_of_memory, reason_for_running_out(rehearsal, *ending.refusing_gpu)};
     if (ending.kind != Ending::Kind::finished && !ending.said.shortage.empty())
@@ -87,7 +76,6 @@ std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Job& la
     }
     if (std::string doubt = doubt_about_its_layers(rehearsal, launch); !doubt.empty())
         return {inconclusive, std::move(doubt)};
-    if (std::string doubt = doubt_about_one_pool(rehearsal); !doubt.empty()) return {inconclusive, std::move(doubt)};
     // A server sizes its buffers for its largest step, whatever is in that step.
     if (!books.made_up_size().empty() && !ending.filled_tokens && !ending.said.vllm)
         return {inconclusive, fmt::format("it ran to its end, but it sized a tensor by `{}` of values that a virtual "
@@ -105,10 +93,42 @@ std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Job& la
         reason += fmt::format(", with the experts of {} on the CPU", counted(ending.said.cpu_layers.size(), "layer"));
     if (is_any([](const ledger::Account& account) { return account.peak > account.peak_charged; }))
         reason += ", with some of its managed memory on the host";
+    if (rehearsal.do_mapped_weights_fit() == false)
+        reason += fmt::format(
+            "; but the host has no room to keep its {} of mapped weights, so they may be read from "
+            "the disk over and over",
+            in_binary_units(ending.mapped_weights));
     return {fits, reason};
 }
 
+// An integrated GPU's reserve is the system's, and so no more the host's to give than the GPU's.
+Bytes room_on(const Host& host, const ledger::Gpu& gpu) {
+    return gpu.card.is_integrated ? std::min(host.free.value(), gpu.room()) : host.free.value();
+}
+
+// The plainest machine that has that much free.
+cases::PhysicalMachine machine_like(const Host& host, Bytes free, const ledger::Gpu& gpu) {
+    const Bytes total = std::max(free, host.total.value_or(gpu.card.is_integrated ? gpu.card.memory : free));
+    return {.memory = total.count(),
+            .others = {.anonymous = total.minus_or_zero(free).count()},
+            .address_limit = host.addresses ? std::optional(host.addresses->count()) : std::nullopt,
+            .shm_size = host.shared_memory ? std::optional(host.shared_memory->count()) : std::nullopt,
+            .kernel = host.is_wsl ? cases::Kernel::wsl : cases::Kernel::plain};
+}
+
 }  // namespace
+
+std::string reason_for(const ledger::Obstacle& obstacle) {
+    if (obstacle.cause == ledger::Obstacle::Cause::missing_call)
+        return fmt::format("it needs {}, which the virtual GPUs do not have", obstacle.name);
+    if (obstacle.name.contains("cute"))
+        return fmt::format("it runs a kernel of the CuTe DSL, and the CUDA runtime is linked statically into {}",
+                           obstacle.name);
+    if (obstacle.name.starts_with("libcu") || obstacle.name.starts_with("libn"))
+        return fmt::format("it loaded NVIDIA's own {}, which runs only on a real driver", obstacle.name);
+    return fmt::format("the CUDA runtime is linked statically into {}; build it with `-cudart shared`",
+                       obstacle.name.empty() ? "the program" : obstacle.name);
+}
 
 std::string_view name_of(Verdict verdict) {
     return std::to_array<std::string_view>({"fits", "out_of_memory", "inconclusive", "unavailable"})
@@ -126,11 +146,17 @@ bool Rehearsal::has_allowances() const {
         accounts, [](const ledger::Account& account) { return account.peak_allowances != ledger::Allowances(); });
 }
 
+std::optional<bool> Rehearsal::do_mapped_weights_fit() const {
+    if (!host_room || !ending.host_need) return std::nullopt;
+    return ending.mapped_weights <= host_room->minus_or_zero(*ending.host_need);
+}
+
 std::vector<ledger::Gpu> virtual_gpus(const std::vector<ReservedCard>& cards) {
     std::vector<ledger::Gpu> gpus;
     for (const ReservedCard& card : cards) {
         ledger::Gpu gpu{card};
         gpu.uuid.fill(static_cast<unsigned char>(0xa0 + gpus.size()));
+        gpu.of_neighbours = card.in_use_at_start.value_or(0_B).minus_or_zero(least_context_on(card.card));
         gpus.push_back(std::move(gpu));
     }
     return gpus;
@@ -155,15 +181,33 @@ std::expected<Rehearsal, std::string> run_launch(const Job& launch, ledger::Role
     insist_on(program, "VLLM_LOGGING_CONFIG_PATH", libraries->vllms_logging_config());
     if (role == ledger::Role::decides) give_it_our_caches(program, scratch.path());
 
-    ledger::LedgerServer books({launch.gpus, role, launch.observer}, launch.twin.value_or(Twin()).distinct_words);
-    if (role == ledger::Role::decides) libraries->stand_in_for_cuda(program, books.socket_name());
-    if (role == ledger::Role::records) libraries->record_cuda(program, books.socket_name());
+    Limits limits = launch.limits;
+    std::optional<VirtualHost> host;
+    const ledger::Gpu& first = launch.gpus.front();
+    if (launch.host) {
+        limits.of_its_host = room_on(*launch.host, first);
+        host.emplace(cases::render(machine_like(*launch.host, *limits.of_its_host, first)), program);
+    }
+    std::optional<ledger::LedgerServer> books;
+    const auto observe = [&](const ledger::Event& event) {
+        if (launch.observer) launch.observer(event);
+        // Engines measure what they have taken of an integrated GPU by the host's figures.
+        if (!host || !first.card.is_integrated) return;
+        const Bytes free = limits.of_its_host->minus_or_zero(books->ledger().held_of_the_host());
+        host->replace_meminfo(cases::meminfo_of(machine_like(*launch.host, free, first)));
+    };
+    books.emplace(ledger::Ledger(launch.gpus, role, observe), launch.twin.value_or(Twin()).distinct_words);
+    if (role == ledger::Role::decides) libraries->stand_in_for_cuda(program, books->socket_name());
+    if (role == ledger::Role::records) libraries->record_cuda(program, books->socket_name());
 
-    Rehearsal rehearsal{.ending = supervise(program, server.get(), books, launch.limits, launch.watchers),
+    Rehearsal rehearsal{.ending = supervise(program, server.get(), *books, limits, launch.watchers),
                         .gpus = launch.gpus,
-                        .accounts = books.ledger().accounts(),
-                        .peak_pinned = books.ledger().peak_pinned()};
-    std::tie(rehearsal.verdict, rehearsal.reason) = judged(rehearsal, launch, books);
+                        .accounts = books->ledger().accounts(),
+                        .peak_pinned = books->ledger().peak_pinned(),
+                        .host_room = limits.of_its_host};
+    if (const std::string obstacle = host ? host->finish().obstacle : ""; !obstacle.empty())
+        return Rehearsal::unavailable(launch.gpus, "no virtual host can be set up, since " + obstacle);
+    std::tie(rehearsal.verdict, rehearsal.reason) = judged(rehearsal, launch, *books);
     return rehearsal;
 }
 

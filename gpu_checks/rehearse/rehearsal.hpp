@@ -1,6 +1,7 @@
 // One run of a program with books kept on its GPUs, and what is made of it.
 #pragma once
 
+#include "machine/machine.hpp"
 #include "rehearse/libraries.hpp"
 #include "rehearse/supervisor.hpp"
 #include "report/colour.hpp"
@@ -23,6 +24,7 @@ struct Job {
     Limits limits;
     Watchers watchers;
     ledger::Ledger::Observer observer;
+    std::optional<Host> host;  // Where there is one, the program sees it and is held to it. Its free memory is known.
 };
 
 struct Rehearsal {
@@ -32,11 +34,17 @@ struct Rehearsal {
     std::vector<ledger::Gpu> gpus;
     std::vector<ledger::Account> accounts;
     Bytes peak_pinned;
+    std::optional<Bytes> host_room;  // With an integrated GPU it is that of the one pool.
 
     [[nodiscard]] static Rehearsal unavailable(std::vector<ledger::Gpu> gpus, std::string reason);
 
     [[nodiscard]] bool has_allowances() const;
+
+    // Null unless the host is judged.
+    [[nodiscard]] std::optional<bool> do_mapped_weights_fit() const;
 };
+
+[[nodiscard]] std::string reason_for(const ledger::Obstacle& obstacle);
 
 // Gives each a UUID.
 [[nodiscard]] std::vector<ledger::Gpu> virtual_gpus(const std::vector<ReservedCard>& cards);

@@ -61,6 +61,10 @@ std::string host_text(const Rehearsal& rehearsal) {
     add(ending.peak_private, "up to {} private");
     add(rehearsal.peak_pinned, "{} pinned");
     std::string text = parts.empty() ? "" : fmt::format("host   {}\n", fmt::join(parts, ", "));
+    if (rehearsal.host_room && ending.host_need)
+        text += fmt::format("{}needs {} of the {} free{}\n", text.empty() ? "host   " : "       ",
+                            in_binary_units(*ending.host_need), in_binary_units(*rehearsal.host_room),
+                            rehearsal.gpus.front().card.is_integrated ? ", with the GPU's share" : "");
     if (const auto& offload = ending.said.offload)
         text += fmt::format("The engine put {} of {} layers on the GPUs.\n", offload->gpu_layers, offload->layers);
     if (const auto& vllm = ending.said.vllm) {
@@ -129,6 +133,8 @@ void write_rehearsal(JsonWriter& json, const Rehearsal& rehearsal) {
     json.field("peak_pinned_bytes", rehearsal.peak_pinned);
     json.field("host", [&] {
         json.field("mapped_bytes", ending.mapped_weights).field("peak_private_bytes", ending.peak_private);
+        json.field("free_bytes", rehearsal.host_room).field("need_bytes", ending.host_need);
+        json.field("mapped_weights_fit", rehearsal.do_mapped_weights_fit());
     });
     json.object_or_null("offload", ending.said.offload, [](JsonWriter& fields, const Offload& offload) {
         fields.field("gpu_layers", offload.gpu_layers).field("layers", offload.layers);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <bit>
 #include <csignal>
 #include <future>
 #include <thread>
@@ -10,6 +11,7 @@
 #include "core/text.hpp"
 #include "os/interrupt.hpp"
 #include "rehearse/descendants.hpp"
+#include "rehearse/machine/host_meter.hpp"
 
 namespace loadproof::rehearse {
 namespace {
@@ -17,12 +19,10 @@ namespace {
 using ledger::Clock;
 using namespace std::chrono_literals;
 
-// Runs in the child. If loadproof is killed the pipe closes, and the kernel then kills the whole group.
-void tie_to_the_supervisor(int lifeline) {
-    ::fcntl(lifeline, F_SETFD, 0);
-    ::fcntl(lifeline, F_SETOWN, -::getpid());
-    ::fcntl(lifeline, F_SETSIG, SIGKILL);
-    ::fcntl(lifeline, F_SETFL, O_ASYNC);
+// Runs in the child.
+void introduce_itself(int pipe) {
+    const auto number = std::bit_cast<std::array<char, sizeof(pid_t)>>(::getpid());
+    std::ignore = write_all(pipe, {number.data(), number.size()});
 
     // Should memory run out between two looks at it, the kernel takes this program before any other.
     const Descriptor score(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
@@ -39,10 +39,14 @@ public:
           said_(Secrets(program.command), watchers.shows_output) {
         subjects::Pipe output = subjects::new_pipe();
         const Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+        subjects::Pipe introduction = subjects::new_pipe();
         process_ =
             subjects::start_child(program, {nothing.number(), output.write_end.number(), output.write_end.number()},
-                                  [this] { tie_to_the_supervisor(lifeline_.read_end.number()); });
-        command_ = process_;
+                                  [&introduction] { introduce_itself(introduction.write_end.number()); });
+        introduction.write_end = Descriptor();
+        if (::read(introduction.read_end.number(), &command_, sizeof command_) != sizeof command_) command_ = process_;
+        descendants_ = {command_};
+        if (limits.of_its_host) meter_.emplace(*limits.of_its_host);
         output_ = std::move(output.read_end);
         ::fcntl(output_.number(), F_SETFL, O_NONBLOCK);
     }
@@ -67,6 +71,7 @@ public:
         // What a server said before it died may still be on its way.
         if (filled_.valid() && filling_.context > 0) filled_.wait_for(1s);
         if (server != nullptr) ending_.filled_tokens = filling_.tokens;
+        if (meter_) ending_.host_need = meter_->peak();
         ending_.context = filling_.context;
         ending_.image_side = filling_.image_side;
         ending_.time = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start_);
@@ -84,6 +89,8 @@ private:
         using enum Ending::Kind;
         if (is_interrupted()) throw subjects::Interrupted();
         if (books_->obstacle()) return end_as(met_an_obstacle, "it was stopped");
+        if (meter_) meter_->look_at(descendants_, *books_);
+        if (meter_ && meter_->peak() > meter_->room()) return end_as(outgrew_its_host, "it was stopped");
         if (Clock::now() < next_look_) return false;
         next_look_ = Clock::now() + 10ms;
         if (watchers_->tick) watchers_->tick(filling_, said_.last_line());
@@ -139,13 +146,14 @@ private:
         books_->catch_up();
         if (!books_->connected().empty()) return true;
         return !books_->fates().has_used_a_gpu(command_) &&
-               std::ranges::any_of(descendants_since(command_), is_running);
+               std::ranges::any_of(descendants_since(process_), is_running);
     }
 
     // Weights are mapped while they are copied to a GPU too, so what counts is what is mapped when the GPUs are
     // fullest.
     void look_at_the_host() {
         descendants_ = descendants_since(process_);
+        std::erase(descendants_, process_);
         ending_.peak_private = std::max(ending_.peak_private, private_memory_of(descendants_));
         const Bytes held = books_->ledger().held_on_gpus();
         if (held < most_held_ && filling_.tokens == 0) return;
@@ -209,9 +217,8 @@ private:
     const Limits* limits_;
     const Watchers* watchers_;
     EngineOutput said_;
-    subjects::Pipe lifeline_ = subjects::new_pipe();
     pid_t command_ = 0;
-    pid_t process_ = 0;  // The same, until it is stopped.
+    pid_t process_ = 0;  // Its warden, until that is stopped.
     std::vector<pid_t> descendants_;
     Descriptor output_;
     Bytes most_held_;
@@ -220,6 +227,7 @@ private:
     Clock::time_point start_ = Clock::now();
     Clock::time_point next_look_;
     Clock::time_point next_census_;
+    std::optional<HostMeter> meter_;
     Ending ending_;
 
     Filling filling_;

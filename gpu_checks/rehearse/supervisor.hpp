@@ -12,6 +12,7 @@ namespace loadproof::rehearse {
 struct Limits {
     std::chrono::milliseconds time = std::chrono::seconds(300);
     Bytes memory;
+    std::optional<Bytes> of_its_host;  // What a stated host has free.
 };
 
 struct Watchers {
@@ -21,7 +22,7 @@ struct Watchers {
 
 // How a run ended, before anything is made of that.
 struct Ending {
-    enum class Kind : std::uint8_t { finished, failed, met_a_limit, met_an_obstacle };
+    enum class Kind : std::uint8_t { finished, failed, met_a_limit, met_an_obstacle, outgrew_its_host };
 
     Kind kind{};
     std::string how;                            // A clause, such as "it exited with status 1".
@@ -29,10 +30,11 @@ struct Ending {
     EngineWords said;
     std::optional<std::uint64_t> filled_tokens;  // Null for what is no server.
     std::uint64_t context = 0;
-    std::uint64_t image_side = 0;  // In pixels, of the image that a server with a projector was given.
-    Bytes peak_memory;             // Of the real machine's, as far as it was seen.
-    Bytes peak_private;            // What it could write to on the host, pinned memory included.
-    Bytes mapped_weights;          // When the GPUs held the most.
+    std::uint64_t image_side = 0;    // In pixels, of the image that a server with a projector was given.
+    Bytes peak_memory;               // Of the real machine's, as far as it was seen.
+    Bytes peak_private;              // What it could write to on the host, pinned memory included.
+    std::optional<Bytes> host_need;  // At its peak. It is measured only where a host is stated.
+    Bytes mapped_weights;            // When the GPUs held the most.
     std::chrono::milliseconds time{};
 };
 

@@ -11,6 +11,7 @@ void set_device(Machine& machine, const DeviceFacts& facts, Bytes free) {
 }
 
 Machine with_one_gpu_probed(Machine stated, const MachineFlags& flags) {
+    if (flags.saved) return stated;
     Machine machine = std::move(stated);
     machine.host = probe_host().stated_to_have(machine.host.free);
     machine.inherited = Inherited::from_this_process();
@@ -46,7 +47,7 @@ std::expected<Machine, std::string> with_real_gpus(Machine stated, const Machine
 }
 
 std::expected<Machine, std::string> with_all_gpus_probed(Machine stated, const MachineFlags& flags) {
-    if (stated.is_described) return with_one_gpu_probed(std::move(stated), flags);
+    if (stated.is_described || flags.saved) return with_one_gpu_probed(std::move(stated), flags);
     const auto real = survey_real_gpus();
     if (!real) return std::unexpected("name the GPUs with --gpu or --device-memory, since " + real.error().message);
     Machine machine = TRY(with_real_gpus(std::move(stated), flags, *real));

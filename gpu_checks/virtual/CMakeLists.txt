@@ -1,4 +1,5 @@
 add_folder(ledger PUBLIC loadproof_machine)
+add_folder(host PUBLIC loadproof_os)
 
 option(LOADPROOF_VIRTUAL_GPUS "Build the libraries that rehearse needs, against NVIDIA's headers" ON)
 if(LOADPROOF_VIRTUAL_GPUS AND NOT EXISTS "${LOADPROOF_CUDA_HEADERS}/13/cuda.h")

@@ -9,11 +9,13 @@
 #include "case/circumstances.hpp"
 #include "case/damage.hpp"
 #include "case/decoder.hpp"
+#include "case/machine.hpp"
 #include "case/manifest.hpp"
 #include "case/serving.hpp"
 
-// A case describes a checkpoint, and its right answer follows from the description alone. Nothing in this folder uses
-// src/, so the estimator cannot agree with it by sharing a mistake. Every field's default is its plainest value.
+// A case describes a checkpoint or a machine, and its right answer follows from the description alone. Nothing in this
+// folder uses src/, so the estimator cannot agree with it by sharing a mistake. Every field's default is its plainest
+// value.
 namespace loadproof::cases {
 
 // How the index writes the name of a tensor's file.
@@ -217,7 +219,7 @@ struct Launch {
 };
 
 struct Case {
-    std::variant<SafetensorsModel, GgufModel, TableModel, Manifest> model;
+    std::variant<SafetensorsModel, GgufModel, TableModel, PhysicalMachine, Manifest> model;
     std::optional<Decoder> decoder;
     std::optional<Damage> damage;
     Request request;
@@ -238,6 +240,7 @@ struct Case {
     [[nodiscard]] const SafetensorsModel* safetensors() const { return std::get_if<SafetensorsModel>(&model); }
     [[nodiscard]] const GgufModel* gguf() const { return std::get_if<GgufModel>(&model); }
     [[nodiscard]] const TableModel* table() const { return std::get_if<TableModel>(&model); }
+    [[nodiscard]] const PhysicalMachine* machine() const { return std::get_if<PhysicalMachine>(&model); }
     // Null unless it is a whole model.
     [[nodiscard]] const Body* body() const { return decoder && decoder->body ? &*decoder->body : nullptr; }
 

@@ -9,7 +9,7 @@
 
 namespace loadproof::cases {
 
-enum class Format : std::uint8_t { safetensors, gguf, table };
+enum class Format : std::uint8_t { safetensors, gguf, table, machine };
 
 // In the order of GGUF's own numbers. The last is none of GGUF's: its text is the value as stored, from its type on.
 enum class KeyType : std::uint8_t { u8, i8, u16, i16, u32, i32, f32, boolean, string, array, u64, i64, f64, encoded };

@@ -53,6 +53,7 @@ Wide matrix_bytes(std::string_view ggml_type, std::uint64_t row, std::uint64_t r
 }
 
 Wide bulk_bytes(const Case& example) {
+    if (example.machine() != nullptr) return 0;
     const Wide of_its_body = example.body() != nullptr ? rough_bytes_of_body(example) : 0;
     Wide bytes = 0;
     if (const SafetensorsModel* model = example.safetensors()) {

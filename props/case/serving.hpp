@@ -42,6 +42,7 @@ struct Deployment {
     std::string engine;
     std::vector<std::string> flags;
     std::vector<std::string> machine;
+    std::string machine_file;  // The text of one, which those flags outrank.
     bool operator==(const Deployment&) const = default;
 };
 

@@ -71,6 +71,13 @@ Traits traits_of_any_whole_model() {
     return traits_from({whole_model, cache, dense_model, no_index}).set(trait_of_dtype("BF16"));
 }
 
+Traits all_machine_traits() {
+    Traits traits;
+    for (std::size_t trait = trait_of(Feature::page_cache); trait < trait_of(Feature::stated_key_type); ++trait)
+        traits.set(trait);
+    return traits;
+}
+
 Traits all_serving_traits() {
     Traits traits;
     for (std::size_t trait = trait_of(Feature::stated_key_type); trait < first_damage; ++trait) traits.set(trait);

@@ -12,7 +12,7 @@
 
 namespace loadproof::cases {
 
-enum class Feature : std::uint8_t {
+enum class Feature : std::uint16_t {
 #define FEATURE(name, meaning) name,
 #include "case/features.inc"
 #undef FEATURE
@@ -28,7 +28,7 @@ struct Trait {
     std::string meaning;  // A clause that can follow "when".
 };
 
-using Traits = std::bitset<448>;
+using Traits = std::bitset<512>;
 
 [[nodiscard]] const std::vector<Trait>& all_traits();
 [[nodiscard]] std::optional<std::size_t> trait_named(std::string_view name);
@@ -41,6 +41,9 @@ using Traits = std::bitset<448>;
 
 // Those that come with being a whole model, or the plainest one.
 [[nodiscard]] Traits traits_of_any_whole_model();
+
+// Those that only a machine can have.
+[[nodiscard]] Traits all_machine_traits();
 
 // Those that only a case with a `serving` can have.
 [[nodiscard]] Traits all_serving_traits();

@@ -67,8 +67,9 @@ CaseFile read_case_file(Json& root) {
     int models = take_model<SafetensorsModel>(reader, root, "safetensors", file.example);
     models += take_model<GgufModel>(reader, root, "gguf", file.example);
     models += take_model<TableModel>(reader, root, "table", file.example);
+    models += take_model<PhysicalMachine>(reader, root, "machine", file.example);
     models += take_model<Manifest>(reader, root, "manifest", file.example);
-    if (models != 1) reject("", R"(must have exactly one of "safetensors", "gguf", "table" and "manifest")");
+    if (models != 1) reject("", R"(must have exactly one of "safetensors", "gguf", "table", "machine" and "manifest")");
     reader.take_fields(root, "", file);
     reader.take_fields(root, "", file.example);
     file.expected = answer_in(reader, root);

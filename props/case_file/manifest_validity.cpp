@@ -39,7 +39,8 @@ Validity check_contents(const ListedFile& file) {
 }  // namespace
 
 Validity check_manifest(const Manifest& manifest) {
-    REQUIRE(manifest.format != Format::table, "a manifest is of safetensors or of a GGUF");
+    REQUIRE(manifest.format == Format::safetensors || manifest.format == Format::gguf,
+            "a manifest is of safetensors or of a GGUF");
     REQUIRE(is_plain_path(manifest.model), "a path must be plain and relative");
     std::map<std::string_view, ListedFile::Kind> kinds;
     std::uint64_t steps = 0;

@@ -321,6 +321,7 @@ Validity check_serving(const Case& example, const Serving& serving) {
 }  // namespace
 
 Validity check_validity(const Case& example) {
+    if (example.machine() != nullptr) return check_model(*example.machine(), example);
     REQUIRE(is_safe_name(example.folder), "a folder is one name, with nothing in it that a shell would run");
     REQUIRE(example.folder.empty() || example.manifest() == nullptr, "a manifest's paths name its folders");
     REQUIRE(!example.deployment || example.body() != nullptr || example.manifest() != nullptr,
@@ -328,7 +329,8 @@ Validity check_validity(const Case& example) {
     const auto names_gpus = [](const std::string& word) {
         return word.starts_with("--gpu=") || word.starts_with("--device");
     };
-    REQUIRE(!example.deployment || std::ranges::any_of(example.deployment->machine, names_gpus),
+    REQUIRE(!example.deployment || !example.deployment->machine_file.empty() ||
+                std::ranges::any_of(example.deployment->machine, names_gpus),
             "a deployment names its GPUs");
     if (example.serving) REQUIRE_VALID(check_serving(example, *example.serving));
     const bool asks_for_a_variant = example.request.variant || example.request.default_variant;

@@ -30,6 +30,9 @@ inline constexpr std::uint64_t most_steps_in_a_manifest = 200'000;
 // Its part for a manifest's files, which need not have a right answer.
 [[nodiscard]] Validity check_manifest(const Manifest& manifest);
 
+// Its part for a machine, which must be one that could exist.
+[[nodiscard]] Validity check_model(const PhysicalMachine& machine, const Case& example);
+
 // Up to here, no sum that a plan or a damaged file adds can reach the count limit.
 inline constexpr std::uint64_t ordinary_bytes = std::uint64_t{1} << 46U;
 

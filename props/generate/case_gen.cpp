@@ -90,19 +90,19 @@ bool is_written_shorter(const Case& after, const Case& before) {
 std::vector<Step> steps_on_fields(const Drawn& drawn) {
     std::vector<Step> steps;
     for (Simplification& simplify : simplifications_of(drawn.example)) {
-        steps.emplace_back(
-            [edit = std::move(simplify)](const Drawn& from, const Recipe& recipe) -> std::optional<Drawn> {
-                Case changed = from.example;
-                edit(changed);
-                fit_to_its_outline(changed);
-                if (changed == from.example || !check_validity(changed)) return std::nullopt;
-                keep_its_name_true(changed, from.example);
-                if (changed.body() != nullptr && !is_written_shorter(changed, from.example)) return std::nullopt;
-                const bool could_slide = changed.manifest() != nullptr || changed.serving;
-                if (could_slide && has_a_new_cause(changed, from.example)) return std::nullopt;
-                if (!recipe.admits(changed)) return std::nullopt;
-                return Drawn{.example = std::move(changed)};
-            });
+        steps.emplace_back([edit = std::move(simplify)](const Drawn& from,
+                                                        const Recipe& recipe) -> std::optional<Drawn> {
+            Case changed = from.example;
+            edit(changed);
+            fit_to_its_outline(changed);
+            if (changed == from.example || !check_validity(changed)) return std::nullopt;
+            keep_its_name_true(changed, from.example);
+            if (changed.body() != nullptr && !is_written_shorter(changed, from.example)) return std::nullopt;
+            const bool could_slide = changed.manifest() != nullptr || changed.machine() != nullptr || changed.serving;
+            if (could_slide && has_a_new_cause(changed, from.example)) return std::nullopt;
+            if (!recipe.admits(changed)) return std::nullopt;
+            return Drawn{.example = std::move(changed)};
+        });
     }
     return steps;
 }

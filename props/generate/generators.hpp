@@ -67,4 +67,6 @@ void add_deployment(Draw& draw, const Recipe& recipe, Case& example);
 // Grows the model until a count is just below, at or above the limit, or wraps 64 bits.
 void grow_to_the_limit(Draw& draw, Case& example);
 
+[[nodiscard]] PhysicalMachine draw_machine(Draw& draw);
+
 }  // namespace loadproof::cases

@@ -170,6 +170,7 @@ Case draw_case_around(Draw& draw, const Recipe& recipe) {
 Case draw_case(Draw& draw, const Recipe& recipe) {
     if (recipe.around) return draw_case_around(draw, recipe);
     const Format format = draw.one_of(recipe.formats);
+    if (format == Format::machine) return {.model = draw_machine(draw)};
     const DamageFacts* damage = draw_damage_kind(draw, recipe, format);
     const Needs needs = damage != nullptr ? damage->needs : Needs::nothing;
     const bool may_be_published = damage == nullptr || recipe.published == Recipe::Published::only;
@@ -193,6 +194,7 @@ Case draw_case(Draw& draw, const Recipe& recipe) {
             break;
         case Format::gguf: example.model = draw_gguf(draw, recipe, needs); break;
         case Format::table: example.model = draw_table(draw, recipe, needs); break;
+        case Format::machine: std::unreachable();
     }
     if (format != Format::safetensors && draw.allows(Feature::compact_layout) && draw.one_in(3)) {
         example.request.layout = Layout::compact;
@@ -244,6 +246,8 @@ std::optional<Recipe> Recipe::drawn_around(std::shared_ptr<const Manifest> model
 bool Recipe::admits(const Case& example) const {
     if (example.manifest() != nullptr) return admits_manifest(*this, example);
     if (std::ranges::count(formats, example.format()) == 0 || !has_health(example, health)) return false;
+    if (example.machine() != nullptr)
+        return (traits_of(example) & excluded).none() && is_served_as_wanted(example, *this);
     if (!has_wanted_size(example, *this)) return false;
     if (parameters && !is_within_a_quarter(parameters_of(example), *parameters)) return false;
     if (has_index && example.safetensors()->index != Index::weight_map) return false;

@@ -394,6 +394,8 @@ std::vector<Simplification> simplifications_of(const Case& example) {
         [&steps]<class Model>(const Model& model) {
             if constexpr (std::same_as<Model, Manifest>) {
                 std::ranges::move(simplifications_of_files(model), std::back_inserter(steps));
+            } else if constexpr (std::same_as<Model, PhysicalMachine>) {
+                steps = simplifications_of(model);
             } else {
                 simplify(Editor<Model>(steps, model, [](Case& it) -> Model& { return std::get<Model>(it.model); }));
             }

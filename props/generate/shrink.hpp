@@ -13,6 +13,9 @@ using Simplification = std::function<void(Case&)>;
 // The steps that apply to this case, the boldest first.
 [[nodiscard]] std::vector<Simplification> simplifications_of(const Case& example);
 
+// Its part for a machine.
+[[nodiscard]] std::vector<Simplification> simplifications_of(const PhysicalMachine& machine);
+
 // Its part for a manifest.
 [[nodiscard]] std::vector<Simplification> simplifications_of_files(const Manifest& manifest);
 

@@ -201,6 +201,8 @@ Outcome surroundings_count(Deployer& deployer, const Deployed& deployed) {
     });
     // clang-format on
     for (const auto& [what, engines, make] : changes) {
+        // A saved machine's GPUs are already those that its own shell showed.
+        if (what == "no visible GPU" && !deployed.machine.is_described) continue;
         if (fits(deployer.plan(asked, make)) != has_word(engines, asked.engine)) continue;
         return fail(Fault::violation, "with {} it {}", what,
                     has_word(engines, asked.engine) ? "still fits" : "no longer fits");

@@ -57,5 +57,6 @@ struct Law {
 [[nodiscard]] std::vector<Law> remote_laws();
 [[nodiscard]] std::vector<Law> whole_model_laws();
 [[nodiscard]] std::vector<Law> capture_laws();
+[[nodiscard]] std::vector<Law> host_laws();
 
 }  // namespace loadproof::laws

@@ -58,6 +58,16 @@ Outcome takes_the_least_working_memory(const Observation& observed, const Deploy
     return compare_count("least_working_bytes", std::min(working, least), least);
 }
 
+// A rehearsal sends one prompt, so none is saved. The program's own memory is the reserve's to hold, and is far less.
+Outcome host_is_as_planned(const Observation& observed, const Plan& plan) {
+    constexpr std::uint64_t of_the_program = (256_MiB).count();
+    std::uint64_t planned = plan.pool_for(pageable_memory).need.count() + of_the_program;
+    for (const Charge& each : plan.allocations)
+        planned -= each.purpose == Purpose::saved_prompts ? each.bytes.count() : 0;
+    for (const std::uint64_t need : figure_in(observed, "host_bytes")) TRY(is_within("host", planned, need));
+    return {};
+}
+
 Outcome agrees_with_llama_server(const Observation& observed, const Result<Deployed>& planned) {
     const Deployed deployed = TRY(answered(planned));
     const bool has_bounds = deployed.json().at("unproven").is_null();
@@ -74,6 +84,7 @@ Outcome agrees_with_llama_server(const Observation& observed, const Result<Deplo
     const Numbers now = planned_bytes_of(deployed.plan);
     for (std::size_t at = 0; at < judged.size(); ++at)
         TRY(compare_count("planned_bytes", std::min(judged[at], now.at(at)), now.at(at)));
+    TRY(host_is_as_planned(observed, deployed.plan));
     return is_within("pinned", deployed.plan.pool_for(pinned_memory).need.count(),
                      figure_in(observed, "pinned_bytes").at(0));
 }

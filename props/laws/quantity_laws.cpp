@@ -8,6 +8,7 @@
 #include "case_file/case_schema.hpp"
 #include "core/text.hpp"
 #include "laws/compare.hpp"
+#include "laws/machine_laws.hpp"
 #include "laws/serving_laws.hpp"
 #include "oracle/reading.hpp"
 #include "render/render_gguf.hpp"
@@ -166,6 +167,7 @@ Terms terms_for(const cases::CaseFile& file, const Capabilities& can) {
 }
 
 Case as_asked_outside(Case example, const Terms& terms) {
+    if (example.machine() != nullptr) return example;
     example = as_named_outside(std::move(example));
     example.on_disk = false;
     if (terms.quantity.needs_a_cache) return as_served(std::move(example), terms);
@@ -181,6 +183,10 @@ Case as_asked_outside(Case example, const Terms& terms) {
 std::vector<Law> quantity_laws(const Capabilities& can) {
     std::vector<Law> laws;
     for (const Terms& terms : terms_of(can)) {
+        if (terms.quantity.is_of_a_machine) {
+            laws.push_back(machine_law(terms));
+            continue;
+        }
         if (terms.quantity.needs_a_cache) {
             std::ranges::move(serving_laws(terms), std::back_inserter(laws));
             continue;

@@ -248,6 +248,7 @@ std::vector<Terms> terms_of(const Capabilities& can) {
     std::vector<Terms> all;
     for (const cases::Format format : can.formats) {
         for (const Quantity* quantity : can.quantities) {
+            if (quantity->is_of_a_machine != (format == cases::Format::machine)) continue;
             const bool is_by_stat = format != cases::Format::table && !quantity->needs_headers;
             if (can.profile == Profile::stat_only && !is_by_stat) continue;
             if (format == cases::Format::table && !quantity->needs_banks) continue;

@@ -42,6 +42,7 @@ std::uint64_t parameters_of(const Case& example) {
 
 CaseSize size_of(const Case& example) {
     if (example.manifest() != nullptr) return size_of_manifest(*example.manifest());
+    if (example.machine() != nullptr) return {};
     if (example.body() != nullptr) return size_of_whole_model(example);
     CaseSize size{.files = 1, .bytes = static_cast<std::uint64_t>(std::min<Wide>(bulk_bytes(example), UINT64_MAX))};
     if (const SafetensorsModel* model = example.safetensors()) {

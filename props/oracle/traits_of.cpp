@@ -7,6 +7,7 @@
 #include "oracle/extents.hpp"
 #include "oracle/reading.hpp"
 #include "oracle/true_cache.hpp"
+#include "oracle/true_machine.hpp"
 #include "oracle/true_plan.hpp"
 #include "oracle/truth.hpp"
 
@@ -42,7 +43,8 @@ public:
         if (example_->body() != nullptr) look_at(*example_->body());
         if (example_->launch) look_at(*example_->launch);
         if (example_->serving) look_at(*example_->serving, *request.cache);
-        return example_->manifest() != nullptr ? traits_ : traits_ | extreme_traits_of(*example_);
+        const bool has_extents = example_->manifest() == nullptr && example_->machine() == nullptr;
+        return has_extents ? traits_ | extreme_traits_of(*example_) : traits_;
     }
 
 private:
@@ -233,6 +235,8 @@ private:
             note(empty_tensor, std::ranges::count(tensor.shape, 0) > 0);
         }
     }
+
+    void look_at(const PhysicalMachine& machine) { traits_ |= traits_of(machine); }
 
     void look_at(const Manifest& manifest) {
         traits_ |= reading_of(manifest)->traits;

@@ -7,6 +7,7 @@
 #include "case/whole_model.hpp"
 #include "oracle/reading.hpp"
 #include "oracle/true_cache.hpp"
+#include "oracle/true_machine.hpp"
 #include "oracle/true_plan.hpp"
 
 namespace loadproof::cases {
@@ -118,6 +119,7 @@ std::string_view true_banks_status(const Case& example) {
 
 Answer true_estimate(const Case& example, const Image& image) {
     if (example.manifest() != nullptr) return estimate_by_reading(example);
+    if (example.machine() != nullptr) return true_ranges(*example.machine());
     if (example.damage) return {.refusal = std::string(example.damage->facts().refusal)};
 
     Answer answer;

@@ -86,6 +86,7 @@ struct Image {
 [[nodiscard]] Image render(const SafetensorsModel& model, const Case& example);
 [[nodiscard]] Image render(const GgufModel& model, const Case& example);
 [[nodiscard]] Image render(const TableModel& model, const Case& example);
+[[nodiscard]] Image render(const PhysicalMachine& machine, const Case& example = {});
 [[nodiscard]] Image render(const Manifest& manifest, const Case& example = {});
 [[nodiscard]] Node render(const ListedFile& file);
 

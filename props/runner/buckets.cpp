@@ -138,7 +138,7 @@ bool Buckets::stands_for(const Seen& seen, const Finding& other) const {
     // One fault can break the reference's many laws in many ways. In another estimator, two classes are more often two
     // faults.
     if (other.group.empty() || other.example.damage) return true;
-    return !other.example.serving && seen.symptom.causes == symptom.causes;
+    return !other.example.serving && other.example.machine() == nullptr && seen.symptom.causes == symptom.causes;
 }
 
 Buckets::Entry Buckets::add(Finding finding) {

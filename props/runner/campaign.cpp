@@ -334,13 +334,15 @@ private:
         std::uint64_t asked = 0;
         std::uint64_t unanswered = 0;
         for (std::size_t law = 0; law < properties_.size(); ++law) {
-            if (!properties_[law].asks_a_judge) continue;
+            const bool reads_a_machine = properties_[law].recipe.formats == std::vector{cases::Format::machine};
+            if (!properties_[law].asks_a_judge && !reads_a_machine) continue;
             asked += result_.properties[law].cases;
             unanswered += result_.properties[law].unanswered;
         }
         if (10 * unanswered > asked)
-            result_.gaps.push_back(fmt::format("the judge answered {} of {}, which is under 90%", asked - unanswered,
-                                               counted(asked, "case")));
+            result_.gaps.push_back(fmt::format("the {} answered {} of {}, which is under 90%",
+                                               properties_.front().asks_a_judge ? "judge" : "estimator",
+                                               asked - unanswered, counted(asked, "case")));
     }
 
     void note_gaps() {

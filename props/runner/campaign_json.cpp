@@ -10,7 +10,8 @@ void write_occurrences(JsonWriter& json, std::string_view key, Trait::Kind kind,
     json.field(key, [&] {
         for (std::size_t i = 0; i < cases::all_traits().size(); ++i) {
             const Trait& trait = cases::all_traits()[i];
-            const bool is_of_another_question = cases::all_serving_traits()[i] && census.occurrences.at(i) == 0;
+            const bool is_of_another_question =
+                (cases::all_serving_traits() | cases::all_machine_traits()).test(i) && census.occurrences.at(i) == 0;
             if (trait.kind == kind && !is_of_another_question) json.field(trait.name, census.occurrences.at(i));
         }
     });

@@ -117,8 +117,9 @@ std::string finding_text(const Finding& finding) {
         if (finding.harm) add("harm", harm_in_words(finding));
         add("needs", causes.empty() ? "no special feature" : listed(causes, 20));
         if (finding.other_damages.any()) add("also", listed(cases::names_of(finding.other_damages), 20));
-        const std::string parts = counted(size.files, "file") + " and " +
-                                  (size.layers > 0 ? counted(size.layers, "layer") : counted(size.tensors, "tensor"));
+        std::string parts = counted(size.files, "file") + " and " +
+                            (size.layers > 0 ? counted(size.layers, "layer") : counted(size.tensors, "tensor"));
+        if (finding.example.machine() != nullptr) parts = "this machine";
         if (finding.origin == Finding::Origin::shrinking) {
             add("shrunk", "not yet: the next run goes on from " + parts);
         } else {

@@ -23,7 +23,7 @@ struct CaseReport {
     Traits traits;
     cases::CaseSize size;
     cases::Extents extents;  // Of an extreme case only, since measuring one is slow.
-    std::array<char, 640> detail{};
+    std::array<char, 900> detail{};
 
     [[nodiscard]] static CaseReport of_failure(const Failure& failure);
     [[nodiscard]] static CaseReport of_error(std::string_view message);

@@ -59,6 +59,9 @@ void name_by_commonest_damage(Finding& finding, const Property& property, const 
 
 int tier_of(const Finding& finding) {
     const Failure& failure = finding.failure;
+    // Of a machine it is too much that admits a launch, as it is too little of a model.
+    if (finding.example.machine() != nullptr && failure.fault == Fault::undercount) return 2;
+    if (finding.example.machine() != nullptr && failure.fault == Fault::overcount) return 0;
     if (failure.fault <= Fault::undercount) return 0;
     if (const cases::DamageFacts* damage = damage_among(finding.causes)) {
         const bool is_too_small = failure.fault == Fault::fail_open && failure.got < failure.expected;

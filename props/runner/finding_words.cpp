@@ -27,7 +27,10 @@ std::string what_is_wrong(const Finding& finding) {
         case Fault::timeout: return "The estimator hangs";
         case Fault::not_monotone: return "The estimator turns from yes to no as a launch gets more room";
         case Fault::false_denial: return "The estimator says that a model does not fit on GPUs with ample room";
-        case Fault::false_refusal: return "The estimator rejects a checkpoint that is sound";
+        case Fault::false_refusal:
+            if (finding.example.machine() != nullptr)
+                return fmt::format("The estimator cannot read {}", what_is_counted(finding));
+            return "The estimator rejects a checkpoint that is sound";
         case Fault::wrong_refusal: return "The estimator rejects a checkpoint for the wrong reason";
         case Fault::violation:
         case Fault::no_answer: break;
@@ -44,6 +47,7 @@ std::string of_its_kind(const Case& example) {
 
 std::string error_in_words(double ratio) {
     if (ratio == 0) return "nothing";
+    if (ratio >= 10'000) return "over 10,000 times the right count";
     if (ratio >= 2) return fmt::format("{:.1f} times the right count", ratio);
     const double percent = 100 * std::abs(ratio - 1);
     const std::string share = percent < 0.1 ? "under 0.1" : fmt::format("{:.1f}", std::min(percent, 99.9));
@@ -68,7 +72,9 @@ std::string summary_of(const Finding& finding) {
             if (some[i] && finding.causes[i]) clauses.push_back(cases::all_traits()[i].meaning);
         }
     }
-    if (finding.is_plainest) return wrong + ", even for the plainest model.";
+    if (finding.is_plainest)
+        return wrong + (finding.example.machine() != nullptr ? ", even on the plainest machine."
+                                                             : ", even for the plainest model.");
     if (clauses.empty()) return wrong + of_its_kind(finding.example) + '.';
 
     // A case whose shrinking was cut short has many. The finding lists them all.

@@ -20,4 +20,7 @@ namespace loadproof::runner {
 // The few bytes, keys and settings that make the case fail. They are not yet fit to print.
 [[nodiscard]] std::vector<std::string> evidence_of(const Finding& finding);
 
+// A line for each part of it that is not the plainest, after one for its memory.
+[[nodiscard]] std::vector<std::string> machine_in_words(const cases::PhysicalMachine& machine);
+
 }  // namespace loadproof::runner

@@ -72,6 +72,10 @@ std::string_view whereabouts(const cases::Image& image, Checkpoints checkpoints)
 
 std::string_view introduction(const Finding& finding) {
     if (finding.origin == Finding::Origin::device) return "This checkpoint showed it, with the launch in case.json:";
+    if (finding.example.machine() != nullptr && finding.origin == Finding::Origin::shrinking)
+        return "This machine shows it. It was still being shrunk:";
+    if (finding.example.machine() != nullptr && finding.is_confirmed)
+        return "This is the plainest machine found that shows it:";
     if (finding.origin == Finding::Origin::shrinking) return "This checkpoint shows it. It was still being shrunk:";
     return finding.is_confirmed ? "This is the smallest checkpoint found that shows it:"
                                 : "It did not fail again in a fresh process, so it may depend on earlier cases:";
@@ -84,17 +88,21 @@ std::string write_up(const Finding& finding, const cases::Image& image, Checkpoi
                                    causes.empty() ? finding.property : listed(causes, 20), summary_of(finding));
     if (finding.harm) text += fmt::format("Its harm: {}.\n\n", printable(harm_in_words(finding)));
     if (finding.impact.hits > 0) text += fmt::format("In this run {}.\n\n", impact_in_words(finding));
-    text += fmt::format("The law `{}` says: {}.\n\n    {}\n\n{}\n\n{}\n", finding.property, finding.statement,
-                        printable(finding.failure.detail), introduction(finding), file_lines(image));
+    text += fmt::format("The law `{}` says: {}.\n\n    {}\n\n{}\n\n", finding.property, finding.statement,
+                        printable(finding.failure.detail), introduction(finding));
+    const bool is_a_machine = finding.example.machine() != nullptr;
+    if (!is_a_machine) text += file_lines(image) + '\n';
     if (const std::vector<std::string> lines = evidence_of(finding); !lines.empty()) {
-        text += "This is the part that matters:\n\n";
+        if (!is_a_machine) text += "This is the part that matters:\n\n";
         for (const std::string& line : lines) text += fmt::format("    {}\n", printable(line));
         text += '\n';
     }
     for (const std::string& line : meanings_of(finding.causes | finding.other_damages))
         text += fmt::format("- {}\n", line);
     if (!causes.empty()) text += '\n';
-    return text + fmt::format("{}To see it again:\n\n    {}\n", whereabouts(image, checkpoints),
+    constexpr std::string_view of_a_machine = "The files that it was shown are in `machine/`.\n\n";
+    return text + fmt::format("{}To see it again:\n\n    {}\n",
+                              is_a_machine ? of_a_machine : whereabouts(image, checkpoints),
                               printable(finding.replay_command));
 }
 
@@ -121,16 +129,16 @@ private:
 
 // False where another run has taken the name meanwhile.
 bool write_folder(const fs::path& folder, const std::string& case_text, const std::string& readme,
-                  const cases::Image& image, Checkpoints checkpoints) {
+                  const cases::Image& image, const std::string& name, Checkpoints checkpoints) {
     const Draft draft(folder.parent_path());
     write_new_file(draft.path() / "case.json", case_text);
     write_new_file(draft.path() / "README.md", readme);
     if (is_written_out(image, checkpoints)) {
-        fs::create_directory(draft.path() / "checkpoint");
-        cases::write_image(image, draft.path() / "checkpoint");
+        fs::create_directory(draft.path() / name);
+        cases::write_image(image, draft.path() / name);
     }
     if (cases::can_be_written(image) && suits_a_script(image))
-        write_rebuild_script(draft.path(), "checkpoint", std::array{std::pair(std::string(), image)});
+        write_rebuild_script(draft.path(), name, std::array{std::pair(std::string(), image)});
     std::error_code error;
     fs::rename(draft.path(), folder, error);
     if (!error || error == std::errc::directory_not_empty || error == std::errc::file_exists) return !error;
@@ -164,7 +172,8 @@ bool save_finding(Finding& finding, const fs::path& out, const ReplayCommand& re
                                  readme.ends_with(printable(finding.replay_command) + '\n');
         if (is_the_same) return false;
         if (fs::exists(fs::symlink_status(folder))) continue;
-        if (write_folder(folder, text, write_up(finding, image, checkpoints), image, checkpoints)) return true;
+        const std::string name = finding.example.machine() != nullptr ? "machine" : "checkpoint";
+        if (write_folder(folder, text, write_up(finding, image, checkpoints), image, name, checkpoints)) return true;
     }
 }
 

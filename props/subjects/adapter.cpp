@@ -8,13 +8,18 @@ namespace {
 
 class Session {
 public:
-    explicit Session(Invocation invocation) : invocation_(std::move(invocation)) {}
+    Session(Program program, Invocation invocation)
+        : program_(std::move(program)), invocation_(std::move(invocation)) {}
 
-    Hello start() {
+    std::expected<Hello, Failure> try_to_start() {
         // A forked copy of another process's child is not ours to stop, nor its folder ours to remove.
         if (child_ && !child_->is_ours()) inherited_.push_back(child_.release());
-        child_ = std::make_unique<Child>(invocation_.command, Child::Input::lines);
-        auto hello = hear<Hello>(invocation_.time_to_start(), read_hello);
+        child_ = std::make_unique<Child>(program_, Child::Input::lines);
+        return hear<Hello>(invocation_.time_to_start(), read_hello);
+    }
+
+    Hello start() {
+        auto hello = try_to_start();
         if (hello) return std::move(*hello);
         throw std::system_error(
             EPROTO, std::generic_category(),
@@ -49,6 +54,7 @@ private:
         return fail(Fault::crash, "it {}{}", described_end(TRY(ended).value_or(0)), last_words);
     }
 
+    Program program_;
     Invocation invocation_;
     Secrets secrets_{invocation_.command};
     std::unique_ptr<Child> child_;
@@ -58,8 +64,15 @@ private:
 
 }  // namespace
 
-Adapter start_adapter(Invocation invocation) {
-    auto session = std::make_shared<Session>(std::move(invocation));
+std::expected<Reply, Failure> ask_adapter_once(Program program, const Invocation& invocation,
+                                               const Question& question) {
+    Session session(std::move(program), invocation);
+    TRY(session.try_to_start());
+    return session.ask(question, "");
+}
+
+Adapter start_adapter(const Invocation& invocation) {
+    auto session = std::make_shared<Session>(Program{invocation.command}, invocation);
     Hello hello = session->start();
     return {.ask = by_path(std::bind_front(&Session::ask, session)), .hello = std::move(hello)};
 }

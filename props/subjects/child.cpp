@@ -30,12 +30,15 @@ std::size_t read_some(Descriptor& from, std::string& into) {
 
 }  // namespace
 
-Child::Child(std::span<const std::string> command, Input input) : secrets_(command) {
+Child::Child(std::span<const std::string> command, Input input)
+    : Child(Program{.command = {command.begin(), command.end()}}, input) {}
+
+Child::Child(Program program, Input input) : secrets_(program.command) {
+    program.variables["TMPDIR"] = scratch_.path();
     Pipe in = new_pipe();
     Pipe out = new_pipe();
     Pipe err = new_pipe();
-    process_ = start_child({.command = {command.begin(), command.end()}, .variables = {{"TMPDIR", scratch_.path()}}},
-                           {in.read_end.number(), out.write_end.number(), err.write_end.number()});
+    process_ = start_child(program, {in.read_end.number(), out.write_end.number(), err.write_end.number()});
     if (input == Input::lines) input_ = std::move(in.write_end);
     if (input_) ::fcntl(input_.number(), F_SETFL, O_NONBLOCK);
     output_ = std::move(out.read_end);

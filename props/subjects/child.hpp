@@ -11,6 +11,7 @@
 #include "core/immovable.hpp"
 #include "os/descriptor.hpp"
 #include "report/secrets.hpp"
+#include "subjects/children.hpp"
 #include "subjects/failure.hpp"
 #include "subjects/scratch_folder.hpp"
 
@@ -24,6 +25,7 @@ public:
 
     // Throws std::system_error if it cannot be started.
     Child(std::span<const std::string> command, Input input);
+    Child(Program program, Input input);
     ~Child() override;
 
     void send(std::string_view line) { unsent_.append(line).append("\n"); }

@@ -65,16 +65,56 @@ void end_orphans() {
     }
 }
 
+// Ends this process as its child ended, so that whoever waits for it learns how.
+[[noreturn]] void end_as(int wait_status) {
+    if (WIFEXITED(wait_status)) ::_exit(WEXITSTATUS(wait_status));
+    sigset_t signals;
+    ::sigemptyset(&signals);
+    (void)std::signal(WTERMSIG(wait_status), SIG_DFL);
+    ::sigprocmask(SIG_SETMASK, &signals, nullptr);
+    (void)std::raise(WTERMSIG(wait_status));
+    ::_exit(128 + WTERMSIG(wait_status));
+}
+
+// A process that is killed cannot clean up, and a daemon leaves its group. So a warden stays between the parent and the
+// program: it adopts what the program leaves, and kills all of that should the parent die. Only the program returns.
+void fork_behind_a_warden(pid_t parent) {
+    sigset_t all;
+    sigset_t before;
+    ::sigfillset(&all);
+    ::sigprocmask(SIG_SETMASK, &all, &before);
+    ::prctl(PR_SET_PDEATHSIG, SIGHUP);
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const pid_t program = ::fork();
+    if (program == 0) {
+        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+        ::sigprocmask(SIG_SETMASK, &before, nullptr);
+        return;
+    }
+    // It must not hold the program's pipes open.
+    ::closefrom(0);
+    while (program > 0 && ::getppid() == parent) {
+        int status = 0;
+        for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG)) > 0;) {
+            if (ended == program) end_as(status);
+        }
+        ::sigwaitinfo(&all, nullptr);
+    }
+    claimed_children().clear();
+    end_orphans();
+    ::_exit(126);
+}
+
 // Reports errno on `failure` if the program cannot be run.
 [[noreturn]] void become(Program program, std::array<int, 3> streams, int failure) {
     for (const int ignored_here : {SIGPIPE, SIGXFSZ}) (void)std::signal(ignored_here, SIG_DFL);
-    constexpr rlimit no_core{};  // A crash on every case would fill the disk.
-    ::setrlimit(RLIMIT_CORE, &no_core);
+    for (const std::string& name : program.removed_variables) ::unsetenv(name.c_str());
     for (const auto& [name, value] : program.variables) ::setenv(name.c_str(), value.c_str(), 1);
     for (int stream = 0; const int descriptor : streams) ::dup2(descriptor, stream++);
 
     std::vector<char*> words(program.command.size() + 1);
     std::ranges::transform(program.command, words.begin(), [](std::string& word) { return word.data(); });
+    if (program.before_it_starts) program.before_it_starts();
     ::execvp(words.front(), words.data());
     const int error = errno;
     ::_exit(::write(failure, &error, sizeof error) < 0 ? 126 : 127);
@@ -84,11 +124,14 @@ void end_orphans() {
 
 pid_t start_child(const Program& program, std::array<int, 3> streams, const std::function<void()>& prepare) {
     Pipe failure = new_pipe();
+    const pid_t parent = ::getpid();
     const pid_t process = ::fork();
     if (process < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
     if (process == 0) {
         ::setpgid(0, 0);
-        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+        constexpr rlimit no_core{};  // A crash on every case would fill the disk.
+        ::setrlimit(RLIMIT_CORE, &no_core);
+        fork_behind_a_warden(parent);
         if (prepare) prepare();
         become(program, streams, failure.write_end.number());
     }

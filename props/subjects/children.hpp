@@ -32,10 +32,13 @@ struct Pipe {
 struct Program {
     std::vector<std::string> command;
     std::map<std::string, std::string> variables;  // In place of this process's own.
+    std::vector<std::string> removed_variables;    // Of this process's own.
+    std::function<void()> before_it_starts;        // It runs in the child, last of all.
 };
 
-// Starts it from its argument vector, in a process group of its own, and claims it. It dies with this process.
-// `prepare` runs in the child. Throws std::system_error if it cannot be started.
+// Starts it from its argument vector, in a process group of its own, and claims it. It and all that it starts die
+// with this process. The number is that of a warden, which is its parent and ends as it does. `prepare` runs in the
+// program's own process. Throws std::system_error if it cannot be started.
 [[nodiscard]] pid_t start_child(const Program& program, std::array<int, 3> streams,
                                 const std::function<void()>& prepare = {});
 

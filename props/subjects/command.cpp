@@ -12,11 +12,10 @@
 #include "subjects/serving.hpp"
 
 namespace loadproof::subjects {
-namespace {
 
-std::expected<Reply, Failure> run_once(const Invocation& invocation, const Question& question,
-                                       const std::string& path) {
-    Child child(with_path(with_settings(invocation.command, question, path), path), Child::Input::none);
+std::expected<Reply, Failure> ask_command_once(Program program, const Invocation& invocation,
+                                               const Question& question) {
+    Child child(std::move(program), Child::Input::none);
     std::set<std::uint64_t> counts;
     std::string noise;
     const Fractions fractions = question.quantity.name == "fits" ? Fractions::refused : Fractions::rounded;
@@ -37,8 +36,6 @@ std::expected<Reply, Failure> run_once(const Invocation& invocation, const Quest
                     noise.empty() ? "nothing" : noise + " and no count on a line of its own");
     return fail(Fault::crash, "it printed more than one count");
 }
-
-}  // namespace
 
 Ask by_path(std::function<std::expected<Reply, Failure>(const Question&, const std::string& path)> ask) {
     return [ask = std::move(ask)](const Question& question) {
@@ -74,6 +71,11 @@ std::vector<std::string> with_settings(std::vector<std::string> command, const Q
     return command;
 }
 
-Ask ask_command(Invocation invocation) { return by_path(std::bind_front(run_once, std::move(invocation))); }
+Ask ask_command(Invocation invocation) {
+    return by_path([invocation = std::move(invocation)](const Question& question, const std::string& path) {
+        return ask_command_once({with_path(with_settings(invocation.command, question, path), path)}, invocation,
+                                question);
+    });
+}
 
 }  // namespace loadproof::subjects

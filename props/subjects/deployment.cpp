@@ -4,7 +4,9 @@
 
 #include "core/text.hpp"
 #include "engines/registry/registry.hpp"
+#include "io/text_file.hpp"
 #include "machine/machine_flags.hpp"
+#include "report/machine_file.hpp"
 
 namespace loadproof::subjects {
 namespace {
@@ -26,7 +28,7 @@ nlohmann::json Deployed::json() const {
 }
 
 cases::Deployment Deployed::spelt_out() const {
-    cases::Deployment own{deployment.engine, flags, deployment.machine};
+    cases::Deployment own{deployment.engine, flags, deployment.machine, deployment.machine_file};
     std::ranges::copy_if(deployment.flags, std::back_inserter(own.flags), [](const std::string& word) {
         return word.starts_with("--with=") || word.starts_with("--accept=");
     });
@@ -67,8 +69,10 @@ Result<Deployed> Deployer::reference_plan(const cases::Deployment& deployment, S
     TRY(unless_misused(flags.take_all(deployment.machine)));
     TRY(unless_misused(engine->add_to(query)));
     for (const std::string& file : query.companions) query.request.companions.push_back({.file = file});
+    if (TextFile file("the case's machine", deployment.machine_file); !deployment.machine_file.empty())
+        stated.saved = TRY(read_machine_file(file));
     Machine machine = TRY(unless_misused(stated.stated(entry->needs_cuda)));
-    if (entry->needs_cuda && !machine.is_described) TRY(unless_misused(Usage(std::unexpected("no GPU is named"))));
+    if (entry->needs_cuda && !machine.free_on(0)) TRY(unless_misused(Usage(std::unexpected("no GPU is named"))));
     TRY(unless_misused(engine->check_use(&machine)));
     if (surroundings != nullptr) surroundings(machine);
 

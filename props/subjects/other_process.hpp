@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "subjects/children.hpp"
 #include "subjects/protocol.hpp"
 
 namespace loadproof::subjects {
@@ -30,12 +31,18 @@ struct Invocation {
 // Runs the command once for each question, with the path in the place of {}.
 [[nodiscard]] Ask ask_command(Invocation invocation);
 
+// Each starts the program for this one question, which it answers as a command does, or as an adapter.
+[[nodiscard]] std::expected<Reply, Failure> ask_command_once(Program program, const Invocation& invocation,
+                                                             const Question& question);
+[[nodiscard]] std::expected<Reply, Failure> ask_adapter_once(Program program, const Invocation& invocation,
+                                                             const Question& question);
+
 struct Adapter {
     Ask ask;
     Hello hello;
 };
 
 // Starts the command and hears its hello. Each process that asks gets a child of its own, and a new one after a crash.
-[[nodiscard]] Adapter start_adapter(Invocation invocation);
+[[nodiscard]] Adapter start_adapter(const Invocation& invocation);
 
 }  // namespace loadproof::subjects

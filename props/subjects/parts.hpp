@@ -6,6 +6,7 @@
 #include "engines/banks/loader.hpp"
 #include "engines/banks/planner.hpp"
 #include "estimate/estimate.hpp"
+#include "machine/host_probe.hpp"
 #include "remote/locate.hpp"
 
 namespace loadproof::subjects {
@@ -25,6 +26,7 @@ struct Parts {
         load = load_model;
     std::function<Result<Location>(std::string_view, const std::shared_ptr<Transport>&, const HubSettings&)> locate =
         locate_remote;
+    std::function<Host(const ReadSystemFile&)> read_host = probe_host;
     // Empty for the reference.
     std::function<Result<Deployed>(Deployer&, const cases::Deployment&, void (*surroundings)(Machine&))> deploy;
 };

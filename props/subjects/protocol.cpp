@@ -89,6 +89,10 @@ Read<Hello> hello_in(const Json& message) {
     for (const std::size_t i :
          positions_in(all_quantities, TRY(words_at(message, "quantities")), unknown, &Quantity::name))
         hello.quantities.push_back(&all_quantities.at(i));
+    // Only one kind of case goes with these, so it need not be named.
+    const bool reads_a_machine = std::ranges::any_of(hello.quantities, &Quantity::is_of_a_machine);
+    if (reads_a_machine && std::ranges::count(hello.formats, cases::Format::machine) == 0)
+        hello.formats.push_back(cases::Format::machine);
     hello.without = TRY(words_at(message, "without"));
     hello.architectures = TRY(words_at(message, "architectures"));
     if (message.contains("features")) hello.features = TRY(words_at(message, "features"));
@@ -168,6 +172,7 @@ std::string request_line(std::uint64_t id, const Question& question, const std::
     json.value([&] {
         const auto& [example, quantity, layout, device_memory] = question;
         json.field("id", id).field("format", name_of(example.format())).field("quantity", quantity.name);
+        if (quantity.is_of_a_machine) return;
         json.field("path", path).field("layout", name_of(layout));
         if (quantity.is_a_placement) json.field("pin_budget", example.launch->pin_budget.value_or(0));
         if (!quantity.needs_a_cache) return;

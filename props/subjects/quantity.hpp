@@ -15,6 +15,7 @@ struct Quantity {
     bool is_a_placement = false;  // Its reply is not a count, so only an adapter can give it.
     bool needs_a_cache = false;   // It is asked of a whole model, as an engine serves it.
     bool needs_gpus = false;      // It is about that engine's allocations, so the model is in the format that it loads.
+    bool is_of_a_machine = false;  // There is no model: the subject reads the machine that it runs on.
     std::string_view meaning;
 };
 
@@ -29,6 +30,10 @@ inline constexpr auto all_quantities = std::to_array<Quantity>({
      .needs_gpus = true,
      .meaning = "the GPU memory that a launch needs"},
     {.name = "fits", .needs_a_cache = true, .needs_gpus = true},
+    {.name = "host_free_bytes", .is_of_a_machine = true, .meaning = "the host's free memory"},
+    {.name = "host_total_bytes", .is_of_a_machine = true, .meaning = "the host's total memory"},
+    {.name = "device_free_bytes", .is_of_a_machine = true, .meaning = "the GPU's free memory"},
+    {.name = "device_total_bytes", .is_of_a_machine = true, .meaning = "the GPU's total memory"},
 });
 
 // No estimator answers this: an engine is run, and its count is 1 if it finishes and 0 if it runs out of memory.

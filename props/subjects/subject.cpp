@@ -9,7 +9,19 @@
 namespace loadproof::subjects {
 namespace {
 
+// The GPUs are read through CUDA, which only another process can be given.
+Reply reading_of(const Parts& parts, const Question& question) {
+    const cases::Image image = cases::render(question.example);
+    const Host host = parts.read_host([&image](const std::string& path) -> SystemText {
+        const cases::Node* node = image.node_behind(path.substr(1));
+        return node != nullptr ? SystemText(node->head) : std::unexpected(ENOENT);
+    });
+    const std::optional<Bytes> figure = question.quantity.name == "host_free_bytes" ? host.free : host.total;
+    return figure ? Reply{.count = figure->count()} : Reply{.refusal = host.unknown_because};
+}
+
 Result<Reply> reply_of(const Parts& parts, const Question& question) {
+    if (question.quantity.is_of_a_machine) return reading_of(parts, question);
     const Trial trial(parts, question.example);
     const Estimate estimate = TRY(trial.estimate());
     if (question.quantity.is_a_placement) {
@@ -36,7 +48,7 @@ Subject subject_of(const Parts& parts) {
     using enum cases::Format;
     Subject subject{.can = {.formats = {safetensors, gguf, table}}, .parts = parts};
     for (const Quantity& quantity : all_quantities) {
-        if (!quantity.needs_gpus) subject.can.quantities.push_back(&quantity);
+        if (!quantity.needs_gpus && !quantity.is_of_a_machine) subject.can.quantities.push_back(&quantity);
     }
     // The default engine does not draft, and sizes its cache as with flash attention.
     subject.can.without = cases::traits_from({cases::Feature::mtp_drafts, cases::Feature::flash_attention_off});

@@ -73,6 +73,7 @@ struct Reply {
     std::optional<Residency> residency;
     std::string refusal;  // In its own words.
     std::string ending;   // How a rehearsal ended.
+    std::string reading;  // What another process read of a machine, as a clause.
 };
 
 // The error is the subject's crash or time-out. One that cannot be started throws std::system_error.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loadproof._program import Json, StrPath, as_argument, words_for
 from loadproof._serving import run_on
-from loadproof._subject import Estimator, Subject
+from loadproof._subject import MACHINE_QUANTITIES, Estimator, Subject
 
 # These say what an estimator claims, so a replay needs them too.
 CLAIMS = ("profile", "loads", "layout", "engine", "devices", "whole_models", "tolerance", "timeout", "strict")
@@ -88,9 +88,13 @@ def check(
     `format` is "safetensors" or "gguf". `quantity` is "weight_bytes" (the files, headers included), "tensor_bytes",
     "bank_bytes", "cache_bytes", "device_bytes" or "fits". The other keywords are flags of `loadproof check`:
     `profile="stat-only"` says that the function reads no headers, and `only="exact"` asks only about sound models.
+
+    For "host_free_bytes", "host_total_bytes", "device_free_bytes" and "device_total_bytes" there is no model. The
+    function takes no argument, and runs on generated machines.
     """
     is_for_llama_cpp = quantity in ("device_bytes", "fits") and flags.get("engine", "llama.cpp") == "llama.cpp"
-    form = format or ("gguf" if is_for_llama_cpp else "safetensors")
+    usual = "gguf" if is_for_llama_cpp else "safetensors"
+    form = format or ("machine" if quantity in MACHINE_QUANTITIES else usual)
     subject = Subject(function, [form], quantity, refusals)
     terms = {"format": form, "quantity": quantity, "replay_with": call_that_replays(subject, flags)}
     report = run_on(subject, "check", words_for(terms | flags))

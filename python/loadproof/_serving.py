@@ -13,15 +13,19 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
+from loadproof._machines import FOLDER, move_onto_the_machine
 from loadproof._program import PROGRAM, Json, report_in
 from loadproof._subject import Subject
 
 
-def serve_in_this_fork(subject: Subject, pipes: list[int]) -> NoReturn:
+def serve_in_this_fork(subject: Subject, pipes: list[int], variables: dict[str, str]) -> NoReturn:
     try:
+        os.setpgid(0, 0)
         os.dup2(pipes[2], 1)
         os.dup2(pipes[2], 2)
         sys.stdout = sys.stderr = os.fdopen(pipes[2], "w", buffering=1)
+        if FOLDER in variables:
+            move_onto_the_machine(variables)
         replies = os.fdopen(pipes[1], "w")
         print(json.dumps(subject.hello()), file=replies, flush=True)
         for request in map(json.loads, os.fdopen(pipes[0], "rb")):
@@ -33,6 +37,14 @@ def serve_in_this_fork(subject: Subject, pipes: list[int]) -> NoReturn:
         os._exit(1)
 
 
+def end_with_its_group(fork: int) -> int:
+    """Gives its wait status. Until it has been waited for, its number is no other group's."""
+    os.kill(fork, signal.SIGKILL)
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(fork, signal.SIGKILL)
+    return os.waitpid(fork, 0)[1]
+
+
 class Forks:
     """One for each bridge. Whichever of the two ends first takes the other with it."""
 
@@ -42,20 +54,23 @@ class Forks:
 
     def start(self) -> None:
         bridge, _ = self.listener.accept()
-        _, pipes, _, _ = socket.recv_fds(bridge, 16, 3)
-        if len(pipes) != 3:
+        _, pipes, _, _ = socket.recv_fds(bridge, len(b"pipes"), 3)
+        with bridge.makefile("rb") as lines:
+            variables = lines.readline()
+        if len(pipes) != 3 or not variables.endswith(b"\n"):
+            for pipe in pipes:
+                os.close(pipe)
             bridge.close()
             return
         if (fork := os.fork()) == 0:
-            serve_in_this_fork(self.subject, pipes)
+            serve_in_this_fork(self.subject, pipes, json.loads(variables))
         for pipe in pipes:
             os.close(pipe)
         self.by_bridge[bridge] = fork
 
     def stop(self, bridge: socket.socket) -> None:
         fork = self.by_bridge.pop(bridge)
-        os.kill(fork, signal.SIGKILL)
-        os.waitpid(fork, 0)
+        end_with_its_group(fork)
         bridge.close()
 
     def attend(self) -> None:
@@ -66,8 +81,8 @@ class Forks:
         for ready, _ in events:
             self.start() if ready.data is self.listener else self.stop(ready.data)
         for bridge, fork in list(self.by_bridge.items()):
-            ended, status = os.waitpid(fork, os.WNOHANG)
-            if ended:
+            if os.waitid(os.P_PID, fork, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                status = end_with_its_group(fork)
                 del self.by_bridge[bridge]
                 with bridge, contextlib.suppress(OSError):
                     bridge.sendall(b"0" if status == 0 else b"1")

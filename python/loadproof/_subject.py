@@ -22,6 +22,7 @@ SETTINGS_BY_QUANTITY = {
     "device_bytes": LAUNCH_SETTINGS,
     "fits": (*LAUNCH_SETTINGS, "device_memory"),
 }
+MACHINE_QUANTITIES = ("host_free_bytes", "host_total_bytes", "device_free_bytes", "device_total_bytes")
 NEEDED_SETTINGS = ("context", "device_memory")
 
 # No rounding of a count of bytes gives so little, but the size of a small model in MiB or GB does.
@@ -62,6 +63,8 @@ class Subject:
 
     def __post_init__(self) -> None:
         signature = inspect.signature(self.function)
+        if self.quantity in MACHINE_QUANTITIES:
+            return self.must_take_nothing(signature)
         if not signature.parameters:
             raise TypeError("the estimator must take the model's path")
         first, *others = signature.parameters.values()
@@ -75,6 +78,14 @@ class Subject:
         except TypeError as error:
             given = f"for quantity={self.quantity!r}, an estimator gets a path and any of {', '.join(offered)}"
             raise TypeError(f"{error}: {given}") from None
+        return None
+
+    def must_take_nothing(self, signature: inspect.Signature) -> None:
+        self.takes_a_path, self.settings = False, []
+        try:
+            signature.bind()
+        except TypeError as error:
+            raise TypeError(f"{error}: a reader of {self.quantity} gets no argument") from None
 
     @property
     def name(self) -> str:
@@ -91,13 +102,13 @@ class Subject:
         }
 
     def reply_to(self, request: Json) -> Json:
-        path = Path(request["path"]) if self.takes_a_path else request["path"]
+        path = Path(request["path"]) if self.takes_a_path else request.get("path")
         caught: tuple[type[BaseException], ...] = (*self.refusals, Exception)
         told = {name: request[name.rstrip("_")] for name in self.settings if name.rstrip("_") in request}
         try:
-            count = self.function(path, **told)
+            count = self.function() if path is None else self.function(path, **told)
         except caught as error:
-            if not self.takes_a_path and wanted_a_path(error, path):
+            if isinstance(path, str) and wanted_a_path(error, path):
                 return {"error": f"it gets a str, unless its first parameter is annotated as Path: {described(error)}"}
             return {"refused" if isinstance(error, self.refusals) else "error": described(error)}
         return reply_for(count)

@@ -11,6 +11,7 @@ inline constexpr std::uint64_t safetensors_header_bytes = 100'000'000;  // The r
 inline constexpr std::uint64_t table_bytes = std::uint64_t{4} << 20U;
 inline constexpr std::uint64_t config_bytes = std::uint64_t{32} << 20U;
 inline constexpr std::uint64_t module_list_bytes = std::uint64_t{1} << 20U;
+inline constexpr std::uint64_t machine_file_bytes = std::uint64_t{1} << 20U;
 inline constexpr std::size_t json_depth = 64;
 
 inline constexpr std::uint64_t tensors = 4'000'000;

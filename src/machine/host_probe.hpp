@@ -7,9 +7,9 @@
 
 namespace loadproof {
 
-// The least of MemAvailable, the headroom of every enclosing cgroup, the nodes of a cpuset, strict overcommit's limit,
-// and `ulimit -v` and `-d`. Swap does not count, nor does a NUMA node with no CPU. The error says which reading could
-// not be had.
+// The least of MemAvailable, the headroom of every enclosing cgroup, the nodes of a cpuset or a policy, strict
+// overcommit's limit, and `ulimit -v` and `-d`. Swap does not count, nor does a NUMA node with no CPU. The error says
+// which reading could not be had.
 [[nodiscard]] std::expected<Bytes, std::string> host_free_memory(const ReadSystemFile& read = read_system_file);
 
 [[nodiscard]] bool is_wsl(const ReadSystemFile& read = read_system_file);

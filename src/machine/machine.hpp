@@ -28,6 +28,11 @@ struct Host {
     std::optional<Bytes> addresses;      // ulimit -v
     std::optional<Bytes> shared_memory;  // What /dev/shm has free.
 
+    std::optional<Bytes> total;  // What could be had if nothing else ran.
+    // Each names what sets that figure. Neither has a path, which could name a user or a container.
+    std::string free_limited_by;
+    std::string total_limited_by;
+
     // The same system, with a figure that stands for all that was read of its memory.
     [[nodiscard]] Host stated_to_have(std::optional<Bytes> stated) const {
         return stated ? Host{.free = stated, .page = page, .is_wsl = is_wsl} : *this;

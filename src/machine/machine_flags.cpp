@@ -11,11 +11,20 @@ namespace {
 // Beside names, sizes say how much of those cards is there to use.
 std::expected<std::vector<Card>, std::string> cards_in(const MachineFlags& flags) {
     if (!flags.names && !flags.sizes) {
-        if (flags.capability) return std::unexpected("--compute-capability goes with --gpu or --device-memory");
+        if (flags.capability && !flags.saved)
+            return std::unexpected("--compute-capability goes with --gpu or --device-memory");
         return {};
     }
     std::vector<Card> sized;
     if (flags.sizes) sized = TRY(cards_sized(*flags.sizes, flags.capability.value_or(ComputeCapability())));
+    if (!flags.names && flags.saved && flags.saved->devices.size() == sized.size()) {
+        for (std::size_t number = 0; Card & card : sized) {
+            const Bytes memory = card.memory;
+            card = flags.saved->devices[number++].card.value();
+            card.memory = memory;
+            card.capability = flags.capability.value_or(card.capability);
+        }
+    }
     if (!flags.names) return sized;
     std::vector<Card> cards = TRY(cards_named(*flags.names));
     if (flags.sizes && sized.size() != cards.size())
@@ -25,6 +34,63 @@ std::expected<std::vector<Card>, std::string> cards_in(const MachineFlags& flags
         cards[number].capability = flags.capability.value_or(cards[number].capability);
     }
     return cards;
+}
+
+// The saved machine, as a probe of it would have filled in what the flags leave open.
+std::expected<Machine, std::string> completed_by_the_file(Machine machine, const MachineFlags& flags,
+                                                          bool uses_several_gpus) {
+    const Machine& saved = *flags.saved;
+    machine.host = saved.host.stated_to_have(flags.host_memory);
+    machine.is_host_stated = machine.host.free.has_value();
+    if (flags.has_no_device || flags.states_gpus()) return machine;
+    if (!saved.has_device()) {
+        if (uses_several_gpus) return std::unexpected("the machine file has no GPU; name some with --gpu");
+        machine.devices = {{.unknown_because = "the machine file has no GPU"}};
+        return machine;
+    }
+    machine.devices = saved.devices;
+    machine.is_described = false;
+    machine.selection.clear();
+    machine.is_unified = saved.is_unified || flags.is_unified;
+    if (flags.device) TRY(keep_only_gpu(machine, *flags.device));
+    if (!uses_several_gpus) machine.devices.resize(1);
+    if (machine.is_unified && machine.devices.size() > 1)
+        return std::unexpected("an integrated GPU shares its host's memory, so a machine has only one");
+    for (Device& device : machine.devices) {
+        device.card->is_integrated = machine.is_unified;
+        device.card->capability = flags.capability.value_or(device.card->capability);
+    }
+    return machine;
+}
+
+std::expected<Machine, std::string> described_by(const MachineFlags& flags, bool uses_several_gpus) {
+    std::vector<Card> cards = TRY(cards_in(flags));
+    Machine machine{.host = {.free = flags.host_memory}, .is_unified = flags.is_unified};
+    if (flags.has_no_device) {
+        if (cards.empty() && !flags.is_unified) return machine;
+        return std::unexpected("--device none cannot go with --gpu, --device-memory or --unified");
+    }
+    // One pool has one size. To probe this machine for the other would mix it up with the one that is described.
+    if (cards.empty() && flags.is_unified && flags.host_memory && !uses_several_gpus)
+        cards = {card_with(*flags.host_memory)};
+    machine.is_described = !cards.empty();
+    for (Card& card : cards) {
+        machine.is_unified = card.is_integrated = card.is_integrated || flags.is_unified;
+        if (card.is_integrated && cards.size() > 1)
+            return std::unexpected("an integrated GPU shares its host's memory, so a machine has only one");
+        if (card.is_integrated) machine.host.free = flags.host_memory.value_or(card.memory);
+        machine.devices.push_back({.free = card.memory, .total = card.memory, .card = card});
+    }
+    machine.is_host_stated = machine.host.free.has_value();
+    // CUDA puts first the card that it guesses is the fastest.
+    if (std::ranges::adjacent_find(cards, std::not_equal_to()) != cards.end())
+        machine.selection["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+    if (cards.size() == 1 && flags.device) machine.selection["CUDA_VISIBLE_DEVICES"] = std::to_string(*flags.device);
+    if (cards.size() > 1 && !flags.device && !uses_several_gpus)
+        return std::unexpected("this engine uses one GPU: name one, or pick it with --device");
+    if (cards.size() > 1 && flags.device) TRY(keep_only_gpu(machine, *flags.device));
+    if (cards.empty()) machine.devices = {Device()};
+    return machine;
 }
 
 }  // namespace
@@ -50,6 +116,10 @@ void MachineFlags::declare_gpus(Flags& flags) {
     flags.toggle("--unified", is_unified, "The GPU and the host share one pool (default: as the card does)");
 }
 
+void MachineFlags::declare_host(Flags& flags) {
+    flags.size_with_a_unit("--host-memory", host_memory, "The host's free memory (default: this machine's)");
+}
+
 void MachineFlags::declare(Flags& flags) {
     declare_gpus(flags);
     flags.add({"--device", "N|none", "Use only that GPU; none puts everything on the host",
@@ -60,36 +130,13 @@ void MachineFlags::declare(Flags& flags) {
                    return std::unexpected(excerpt(typed) + " is neither a device's number nor \"none\"");
                }});
     flags.size("--limit", reserves.limit, "A cap on each GPU's room, or with no device on the host's");
-    flags.size_with_a_unit("--host-memory", host_memory, "The host's free memory (default: probed)");
+    declare_host(flags);
     flags.size_with_a_unit("--host-reserve", reserves.host, "Host memory to leave free (default 3GiB)");
 }
 
 std::expected<Machine, std::string> MachineFlags::stated(bool uses_several_gpus) const {
-    std::vector<Card> cards = TRY(cards_in(*this));
-    Machine machine{.host = {.free = host_memory}, .is_unified = is_unified};
-    if (has_no_device) {
-        if (cards.empty() && !is_unified) return machine;
-        return std::unexpected("--device none cannot go with --gpu, --device-memory or --unified");
-    }
-    // One pool has one size. To probe this machine for the other would mix it up with the one that is described.
-    if (cards.empty() && is_unified && host_memory && !uses_several_gpus) cards = {card_with(*host_memory)};
-    machine.is_described = !cards.empty();
-    for (Card& card : cards) {
-        machine.is_unified = card.is_integrated = card.is_integrated || is_unified;
-        if (card.is_integrated && cards.size() > 1)
-            return std::unexpected("an integrated GPU shares its host's memory, so a machine has only one");
-        if (card.is_integrated) machine.host.free = host_memory.value_or(card.memory);
-        machine.devices.push_back({.free = card.memory, .total = card.memory, .card = card});
-    }
-    machine.is_host_stated = machine.host.free.has_value();
-    // CUDA puts first the card that it guesses is the fastest.
-    if (std::ranges::adjacent_find(cards, std::not_equal_to()) != cards.end())
-        machine.selection["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
-    if (cards.size() == 1 && device) machine.selection["CUDA_VISIBLE_DEVICES"] = std::to_string(*device);
-    if (cards.size() > 1 && !device && !uses_several_gpus)
-        return std::unexpected("this engine uses one GPU: name one, or pick it with --device");
-    if (cards.size() > 1 && device) TRY(keep_only_gpu(machine, *device));
-    if (cards.empty()) machine.devices = {Device()};
+    Machine machine = TRY(described_by(*this, uses_several_gpus));
+    if (saved) return completed_by_the_file(std::move(machine), *this, uses_several_gpus);
     return machine;
 }
 

@@ -15,12 +15,16 @@ struct MachineFlags {
     bool has_no_device = false;
     std::optional<Bytes> host_memory;
     Reserves reserves;
+    std::optional<Machine> saved;  // From a machine file. It stands for this machine, and the flags outrank it.
 
     void declare_gpus(Flags& flags);
+    void declare_host(Flags& flags);
     void declare(Flags& flags);
 
     // What the flags leave out is unknown, for a probe to fill in. With no GPU stated there is one, and that unknown.
     [[nodiscard]] std::expected<Machine, std::string> stated(bool uses_several_gpus) const;
+
+    [[nodiscard]] bool states_gpus() const { return names || sizes; }
 
     // Those of `declare_gpus` that were given, for another command.
     [[nodiscard]] std::vector<std::string> words_for_the_gpus(std::size_t gpus) const;  // One card may stand for all.

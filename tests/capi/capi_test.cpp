@@ -14,8 +14,8 @@ namespace {
 
 TEST(CApi, KeepsTheLaws) {
     for (const runner::Property& property : runner::properties_of(subject_of(through_the_c_api()))) {
-        // These put a source of their own in a folder's place, or know an engine by its flags alone.
-        if (has_word("report.failed_call remote.equals_local capture.twin", property.name) ||
+        // These put a source of their own in a folder's place, have no folder, or know an engine by its flags alone.
+        if (has_word("report.failed_call remote.equals_local capture.twin host.free host.total", property.name) ||
             !property.recipe.engine.empty())
             continue;
         // Most models at the limit of a count are too large for a file system, so more of those are drawn.

@@ -59,6 +59,7 @@ std::string transcript() {
     for (std::size_t i = 0; i < cases::all_traits().size(); ++i)
         wanted[i] = cases::all_traits()[i].kind != cases::Trait::Kind::type;
 
+    wanted &= ~cases::all_machine_traits();
     std::map<std::string, std::string> names_by_text;
     for (const Property& property : properties_of()) {
         for (const auto& [name, example] : plainest_cases(property.recipe, wanted)) {

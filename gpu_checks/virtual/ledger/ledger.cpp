@@ -76,7 +76,8 @@ void Ledger::detach(Process process, std::uint32_t gpu) {
 }
 
 Bytes Ledger::uncharged_on(std::uint32_t gpu) const {
-    const Bytes room = live_.at(gpu).processes > 0 ? gpus_[gpu].room() : gpus_[gpu].card.memory;
+    const Bytes room = live_.at(gpu).processes > 0 ? gpus_[gpu].room()
+                                                   : gpus_[gpu].card.memory.minus_or_zero(gpus_[gpu].of_neighbours);
     return room.minus_or_zero(at_most_the_limit(live_[gpu].charged));
 }
 
@@ -88,6 +89,20 @@ Bytes Ledger::held_on_gpus() const {
     Tally held;
     for (const Live& live : live_) held += at_most_the_limit(live.asked);
     return held.bytes().value_or(at_most_the_limit(Bytes::limit));
+}
+
+Bytes Ledger::held_of_the_host() const {
+    return at_most_the_limit(gpus_.front().card.is_integrated ? live_.front().charged : pinned_);
+}
+
+std::vector<Block> Ledger::blocks_on_the_host(Process process) const {
+    std::vector<Block> blocks;
+    if (!processes_.contains(process)) return blocks;
+    for (const Entry& entry : processes_.at(process).blocks | std::views::values) {
+        const bool is_in_one_pool = entry.block.kind == Kind::managed && !can_be_moved_out(entry.block);
+        if (is_on_the_host(entry.block.kind) || is_in_one_pool) blocks.push_back(entry.block);
+    }
+    return blocks;
 }
 
 Status Ledger::allocate(Process process, const Block& block) {

@@ -15,6 +15,12 @@ namespace loadproof::ledger {
 // Its reserve is taken while any process has a context there.
 struct Gpu : ReservedCard {
     Uuid uuid{};
+    Bytes of_neighbours;  // The part of the reserve that is taken even before that.
+    int speed = 0;        // CUDA numbers the fastest first, and those that are alike as on the bus.
+
+    // Of a MIG slice: the memory of the whole card, and whether NVML may not read that.
+    Bytes parent_memory;
+    bool is_parent_hidden = false;
 };
 
 using Allowances = std::array<Bytes, overhead_names.size()>;
@@ -88,6 +94,10 @@ public:
     [[nodiscard]] std::optional<Block> find(Process process, std::uint64_t address) const;
     [[nodiscard]] Bytes free_on(std::uint32_t gpu) const;
     [[nodiscard]] Bytes held_on_gpus() const;
+
+    // What they hold of the host's memory now: what is pinned, and all of an integrated GPU's.
+    [[nodiscard]] Bytes held_of_the_host() const;
+    [[nodiscard]] std::vector<Block> blocks_on_the_host(Process process) const;
 
     [[nodiscard]] const std::vector<Gpu>& gpus() const { return gpus_; }
     [[nodiscard]] const std::vector<Account>& accounts() const { return accounts_; }

@@ -11,6 +11,8 @@
 namespace loadproof::ledger {
 namespace {
 
+constexpr std::size_t most_readings = 64;
+
 Reply reply_with(const std::optional<Block>& block) {
     return block ? Reply{.block = *block} : Reply{.status = Status::invalid};
 }
@@ -67,6 +69,14 @@ std::set<pid_t> LedgerServer::connected() const {
     std::set<pid_t> peers;
     for (const Connection& connection : connections_ | std::views::values) peers.insert(connection.peer);
     return peers;
+}
+
+std::vector<Block> LedgerServer::blocks_on_the_host_of(pid_t peer) const {
+    std::vector<Block> blocks;
+    for (const auto& [process, connection] : connections_) {
+        if (connection.peer == peer) std::ranges::copy(ledger_.blocks_on_the_host(process), std::back_inserter(blocks));
+    }
+    return blocks;
 }
 
 void LedgerServer::catch_up() {
@@ -135,6 +145,10 @@ Reply LedgerServer::reply_to(Process process, const Request& request) {
         case Verb::disallow: ledger_.disallow(process, block.gpu, request.overhead, block.bytes); return {};
         case Verb::note_refusal: ledger_.note_refusal(block); return booked(process, block, Status::out_of_memory);
         case Verb::farewell: return {};
+        case Verb::reading:
+            if (readings_.size() < most_readings && std::ranges::count(readings_, text_of(request)) == 0)
+                readings_.push_back(text_of(request));
+            return {};
         case Verb::missing_call:
             if (!obstacle_) obstacle_ = {Obstacle::Cause::missing_call, text_of(request)};
             return {};
@@ -163,7 +177,11 @@ Reply LedgerServer::description_of(std::uint32_t gpu) const {
                     .total_bytes = described.card.memory.count(),
                     .major = described.card.capability.major,
                     .minor = described.card.capability.minor,
-                    .multiprocessors = described.card.multiprocessors};
+                    .multiprocessors = described.card.multiprocessors,
+                    .speed = described.speed,
+                    .parent_bytes = described.parent_memory.count(),
+                    .is_parent_hidden = described.is_parent_hidden,
+                    .is_integrated = described.card.is_integrated};
     described.card.name.copy(facts.name.data(), facts.name.size() - 1);
     return {.card = facts,
             .free_bytes = ledger_.free_on(gpu).count(),

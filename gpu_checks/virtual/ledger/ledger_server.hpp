@@ -31,6 +31,11 @@ public:
     // The first operation whose result had a made-up size, or nothing.
     [[nodiscard]] const std::string& made_up_size() const { return made_up_size_; }
 
+    // The calls by which the GPUs were looked at, each once.
+    [[nodiscard]] const std::vector<std::string>& readings() const { return readings_; }
+
+    [[nodiscard]] std::vector<Block> blocks_on_the_host_of(pid_t peer) const;
+
     [[nodiscard]] Fates& fates() { return fates_; }
 
     // The processes that use CUDA now.
@@ -66,6 +71,7 @@ private:
     Process last_process_ = 0;
     std::optional<Obstacle> obstacle_;
     std::string made_up_size_;
+    std::vector<std::string> readings_;
     Fates fates_;
 };
 

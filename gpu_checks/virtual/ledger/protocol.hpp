@@ -55,6 +55,8 @@ using Uuid = std::array<unsigned char, 16>;
     return text;
 }
 
+[[nodiscard]] inline std::string text_of_a_slice(const Uuid& uuid) { return "MIG-" + text_of(uuid).substr(4); }
+
 struct CardFacts {
     std::array<char, 96> name{};
     Uuid uuid{};
@@ -62,6 +64,12 @@ struct CardFacts {
     int major = 0;
     int minor = 0;
     int multiprocessors = 0;
+    int speed = 0;
+    std::uint64_t parent_bytes = 0;
+    bool is_parent_hidden = false;
+    bool is_integrated = false;
+
+    [[nodiscard]] bool is_a_slice() const { return parent_bytes > 0; }
 };
 
 enum class Verb : std::uint8_t {
@@ -80,6 +88,7 @@ enum class Verb : std::uint8_t {
     disallow,         // They come back.
     note_refusal,     // A real GPU refused the block.
     farewell,         // The process is ending, with that wait status.
+    reading,          // The text names a call that tells of the GPUs.
     missing_call,     // The text names it.
     foreign_runtime,  // The text names the file that holds one of NVIDIA's own.
     made_up_size,     // The text names the operation whose result has a size that a GPU computes.

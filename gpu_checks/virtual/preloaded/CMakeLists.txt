@@ -54,6 +54,10 @@ add_preloaded(recorder libloadproof_recorder.so recorder.cpp)
 add_preloaded(imports libloadproof_imports.so imports/dlopen.cpp imports/stub_library.cpp)
 target_compile_options(imports PRIVATE -O2)
 
+file(GLOB host_sources CONFIGURE_DEPENDS ../host/*.cpp)
+add_preloaded(host_for_python libloadproof_host.so host_for_python.cpp ${host_sources} ${PROJECT_SOURCE_DIR}/src/os/descriptor.cpp)
+target_include_directories(host_for_python PRIVATE ${PROJECT_BINARY_DIR}/include/host ${PROJECT_BINARY_DIR}/include/os)
+
 # The older names undo the header's macros, so they come last.
 add_stand_in(virtual_driver libcuda.so.1 PREFIX "cu[A-Z]" HEADER ${LOADPROOF_CUDA_HEADERS}/13/cuda.h NOT_SUPPORTED 801
     SOURCES driver/allowances.cpp driver/contexts.cpp driver/copies.cpp driver/devices.cpp driver/graphs.cpp
@@ -61,6 +65,15 @@ add_stand_in(virtual_driver libcuda.so.1 PREFIX "cu[A-Z]" HEADER ${LOADPROOF_CUD
         driver/virtual_memory.cpp driver/older_names.cpp)
 add_stand_in(virtual_nvml libnvidia-ml.so.1 PREFIX nvml HEADER ${LOADPROOF_CUDA_HEADERS}/13/nvml.h NOT_SUPPORTED 3
     SOURCES nvml.cpp)
+
+add_executable(nvidia-smi nvidia_smi.cpp)
+target_include_directories(nvidia-smi SYSTEM PRIVATE ${LOADPROOF_CUDA_HEADERS}/13)
+target_link_libraries(nvidia-smi PRIVATE virtual_nvml)
+set_target_properties(nvidia-smi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/bin INSTALL_RPATH $ORIGIN/..)
+add_dependencies(virtual_gpus nvidia-smi)
+if(LOADPROOF_INSTALL)
+    install(TARGETS nvidia-smi DESTINATION ${CMAKE_INSTALL_LIBDIR}/loadproof/virtual-gpu/bin)
+endif()
 
 foreach(major 12 13)
     add_stand_in(virtual_runtime_${major} libcudart.so.${major} VERSIONED PREFIX "_*cuda[A-Z]" NOT_SUPPORTED 801

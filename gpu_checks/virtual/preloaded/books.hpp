@@ -16,6 +16,9 @@ using Books = ledger::Client<ledger::virtual_socket_variable>;
 // Ends the rehearsal as `unavailable`, by that name.
 inline void report_missing(std::string_view call) { Books::tell(ledger::Verb::missing_call, call); }
 
+// So that a finding can say what a program read of its GPUs.
+inline void note_reading(std::string_view call) { Books::tell(ledger::Verb::reading, call); }
+
 // Each library that has calls of the kind `launch` defines this, to give its own status for want of memory.
 int launch_from(const void* call_site);
 

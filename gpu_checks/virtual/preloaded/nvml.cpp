@@ -6,8 +6,17 @@
 namespace loadproof::stand_in {
 namespace {
 
+// A handle is a GPU's number from 1. That of its MIG slice has this added.
+constexpr std::uintptr_t slice_bit = 0x1000;
+
 std::uint32_t gpu_behind(nvmlDevice_t device) {
-    return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(device) - 1);
+    return static_cast<std::uint32_t>((reinterpret_cast<std::uintptr_t>(device) & ~slice_bit) - 1);
+}
+
+bool is_of_a_slice(nvmlDevice_t device) { return (reinterpret_cast<std::uintptr_t>(device) & slice_bit) != 0; }
+
+nvmlDevice_t slice_of(nvmlDevice_t device) {
+    return reinterpret_cast<nvmlDevice_t>(reinterpret_cast<std::uintptr_t>(device) | slice_bit);
 }
 
 template <class Value>
@@ -36,11 +45,19 @@ nvmlReturn_t about(nvmlDevice_t device, const Work& work) {
 using namespace loadproof::stand_in;
 using loadproof::ledger::Reply;
 
-const char* nvmlErrorString(nvmlReturn_t result) { return result == NVML_SUCCESS ? "Success" : "Not Supported"; }
+const char* nvmlErrorString(nvmlReturn_t result) {
+    if (result == NVML_ERROR_NO_PERMISSION) return "Insufficient Permissions";
+    return result == NVML_SUCCESS ? "Success" : "Not Supported";
+}
+
 nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned length) { return answer_text(text, length, "580.0"); }
 nvmlReturn_t nvmlSystemGetCudaDriverVersion(int* version) { return answer(version, 13'000); }
 nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int* version) { return nvmlSystemGetCudaDriverVersion(version); }
-nvmlReturn_t nvmlDeviceGetCount(unsigned* count) { return answer(count, description_of(0).gpu_count); }
+
+nvmlReturn_t nvmlDeviceGetCount(unsigned* count) {
+    note_reading("nvmlDeviceGetCount");
+    return answer(count, description_of(0).gpu_count);
+}
 
 nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned gpu, nvmlDevice_t* device) {
     if (gpu >= description_of(0).gpu_count) return NVML_ERROR_INVALID_ARGUMENT;
@@ -49,8 +66,11 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned gpu, nvmlDevice_t* device) {
 
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
     for (unsigned gpu = 0, count = description_of(0).gpu_count; gpu < count; ++gpu) {
-        if (loadproof::ledger::text_of(description_of(gpu).card.uuid) == uuid)
-            return nvmlDeviceGetHandleByIndex(gpu, device);
+        const loadproof::ledger::CardFacts card = description_of(gpu).card;
+        if (loadproof::ledger::text_of(card.uuid) == uuid) return nvmlDeviceGetHandleByIndex(gpu, device);
+        if (!card.is_a_slice() || loadproof::ledger::text_of_a_slice(card.uuid) != uuid) continue;
+        CHECKED(nvmlDeviceGetHandleByIndex(gpu, device));
+        return answer(device, slice_of(*device));
     }
     return NVML_ERROR_NOT_FOUND;
 }
@@ -65,12 +85,55 @@ nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned* gpu) {
 }
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* text, unsigned length) {
-    return about(device, [=](const Reply& it) { return answer_text(text, length, it.card.name.data()); });
+    note_reading("nvmlDeviceGetName");
+    return about(device, [=](const Reply& it) {
+        const std::string name = it.card.name.data();
+        const bool is_the_parent = it.card.is_a_slice() && !is_of_a_slice(device);
+        return answer_text(text, length, is_the_parent ? name.substr(0, name.find(" MIG ")) : name);
+    });
 }
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* text, unsigned length) {
-    return about(device,
-                 [=](const Reply& it) { return answer_text(text, length, loadproof::ledger::text_of(it.card.uuid)); });
+    using namespace loadproof::ledger;
+    return about(device, [=](const Reply& it) {
+        return answer_text(text, length, is_of_a_slice(device) ? text_of_a_slice(it.card.uuid) : text_of(it.card.uuid));
+    });
+}
+
+nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t* bus) {
+    return about(device, [=](const Reply&) {
+        nvmlPciInfo_t facts{.bus = pci_bus_of(gpu_behind(device)) % 256};
+        (void)std::snprintf(std::data(facts.busIdLegacy), sizeof facts.busIdLegacy, pci_bus_format, 0U, facts.bus, 0U);
+        (void)std::snprintf(std::data(facts.busId), sizeof facts.busId, "00000000:%02X:00.0", facts.bus);
+        return answer(bus, facts);
+    });
+}
+
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned* now, unsigned* pending) {
+    return about(device, [=](const Reply& it) {
+        if (!it.card.is_a_slice()) return NVML_ERROR_NOT_SUPPORTED;
+        CHECKED(answer(now, NVML_DEVICE_MIG_ENABLE));
+        return answer(pending, NVML_DEVICE_MIG_ENABLE);
+    });
+}
+
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned* count) {
+    return about(device, [=](const Reply& it) { return answer(count, it.card.is_a_slice() ? 7 : 0); });
+}
+
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned number, nvmlDevice_t* slice) {
+    return about(device, [=](const Reply& it) {
+        if (!it.card.is_a_slice()) return NVML_ERROR_NOT_SUPPORTED;
+        return number == 0 ? answer(slice, slice_of(device)) : NVML_ERROR_NOT_FOUND;
+    });
+}
+
+nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned* is_one) {
+    return answer(is_one, is_of_a_slice(device) ? 1 : 0);
+}
+
+nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t slice, nvmlDevice_t* device) {
+    return is_of_a_slice(slice) ? nvmlDeviceGetHandleByIndex(gpu_behind(slice), device) : NVML_ERROR_INVALID_ARGUMENT;
 }
 
 nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t* brand) {
@@ -105,9 +168,14 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t /*device*/, nvmlGpuFabricI
 nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t* state) { return answer(state, {}); }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
+    note_reading("nvmlDeviceGetMemoryInfo");
     return about(device, [=](const Reply& it) {
-        const std::uint64_t total = it.card.total_bytes;
-        return answer(memory, {.total = total, .free = it.free_bytes, .used = total - it.free_bytes});
+        const bool is_the_parent = it.card.is_a_slice() && !is_of_a_slice(device);
+        if (it.card.is_integrated) return NVML_ERROR_NOT_SUPPORTED;
+        if (is_the_parent && it.card.is_parent_hidden) return NVML_ERROR_NO_PERMISSION;
+        const std::uint64_t used = it.card.total_bytes - it.free_bytes;
+        const std::uint64_t total = is_the_parent ? it.card.parent_bytes : it.card.total_bytes;
+        return answer(memory, {.total = total, .free = total - used, .used = used});
     });
 }
 

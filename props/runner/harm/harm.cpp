@@ -89,6 +89,8 @@ void measure_harm(std::span<Finding* const> findings, std::span<const Property> 
         const bool is_quick_to_ask = !property.subject.parts && !property.recipe.is_rehearsed;
         if (!finding->is_confirmed || !is_a_wrong_answer || !is_quick_to_ask || finding->example.launch) continue;
 
+        if (finding->example.machine() != nullptr) continue;
+
         std::vector<Case> candidates = candidates_for(*finding, property.recipe);
         const auto shared = std::ranges::stable_partition(candidates, [&](const Case& example) {
             return std::ranges::none_of(findings, [&](const Finding* other) {

@@ -88,6 +88,22 @@ void add_distilled(std::vector<Opener>& opening, const Recipe& recipe) {
     }
 }
 
+// Each feature comes alone at first, so that no fault hides behind another. Readers take one way where there is a limit
+// and another where there is none, so what goes with a cgroup comes in both.
+std::vector<Opener> plainest_machines(const Recipe& recipe) {
+    std::vector<Case> machines{{.model = cases::PhysicalMachine()}};
+    for (const cases::Feature other_way : {cases::Feature::unlimited_cgroup, cases::Feature::cgroup_limit}) {
+        Recipe one_way = recipe;
+        one_way.excluded.set(cases::trait_of(other_way));
+        const std::map<std::string, Case> plainest = plainest_cases(one_way, cases::all_machine_traits());
+        for (const std::string& name : cases::names_of(cases::all_machine_traits())) {
+            if (plainest.contains(name) && std::ranges::count(machines, plainest.at(name)) == 0)
+                machines.push_back(plainest.at(name));
+        }
+    }
+    return {machines.begin(), machines.end()};
+}
+
 }  // namespace
 
 std::span<const cases::CaseFile> distilled_cases() {
@@ -104,6 +120,7 @@ std::vector<Opener> opening_of(const laws::Law& law) {
     const Recipe& recipe = law.recipe;
     std::vector<Opener> opening;
     if (!law.has_an_opening || recipe.around) return opening;
+    if (recipe.formats.front() == Format::machine) return plainest_machines(recipe);
     add_distilled(opening, recipe);
     if (recipe.health == Recipe::Health::damaged) add_each_damage(opening, recipe);
     if (recipe.published == Recipe::Published::only && recipe.health == Recipe::Health::healthy) {

@@ -12,7 +12,7 @@ const std::vector<PlantedBug>& planted_bugs() {
         std::vector<PlantedBug> all;
         for (const auto& group : {planted_file_bugs(), planted_refusal_bugs(), planted_type_bugs(), planted_bank_bugs(),
                                   planted_load_bugs(), planted_plan_bugs(), planted_cache_bugs(), planted_remote_bugs(),
-                                  planted_whole_model_bugs(), planted_engine_bugs()}) {
+                                  planted_whole_model_bugs(), planted_engine_bugs(), planted_machine_bugs()}) {
             all.insert(all.end(), group.begin(), group.end());
         }
         return all;

@@ -26,6 +26,7 @@ struct PlantedBug {
 [[nodiscard]] std::vector<PlantedBug> planted_plan_bugs();
 [[nodiscard]] std::vector<PlantedBug> planted_cache_bugs();
 [[nodiscard]] std::vector<PlantedBug> planted_remote_bugs();
+[[nodiscard]] std::vector<PlantedBug> planted_machine_bugs();
 [[nodiscard]] std::vector<PlantedBug> planted_whole_model_bugs();
 
 // The reference, but `edit(estimate, source, request)` has the last word on every estimate that it gives.

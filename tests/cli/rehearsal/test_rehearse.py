@@ -98,9 +98,10 @@ def test_what_stays_on_the_host_is_reported_and_counts_on_an_integrated_card():
     """
     host = rehearse("m", *CARD, "--", *python(program), "{}")["host"]
     assert (host["mapped_bytes"] // GiB, host["peak_private_bytes"] // GiB) == (200, 1)
-    assert (
-        "on the host" in rehearse("m", "--gpu", "gb10", "--", *python(program), "{}", verdict="inconclusive")["reason"]
-    )
+    assert host["need_bytes"] is None
+    result = rehearse("m", "--gpu", "gb10", "--", *python(program), "{}")
+    assert (result["host"]["need_bytes"] // GiB, result["host"]["mapped_weights_fit"]) == (1, False)
+    assert "no room to keep its 200.00 GiB of mapped weights" in result["reason"]
 
 
 def test_a_companion_gets_a_twin_and_must_be_in_the_command():

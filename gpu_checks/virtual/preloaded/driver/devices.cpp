@@ -24,8 +24,11 @@ constinit std::atomic<const Devices*> devices = nullptr;
 
 // An entry is a GPU's number, or as much of its UUID as tells it from the others.
 const Visible* named_by(std::string_view entry, const std::vector<Visible>& all) {
-    if (entry.starts_with("GPU-")) {
-        const auto matches = [entry](const Visible& one) { return ledger::text_of(one.card.uuid).starts_with(entry); };
+    if (entry.starts_with("GPU-") || entry.starts_with("MIG-")) {
+        const auto matches = [entry](const Visible& one) {
+            return ledger::text_of(one.card.uuid).starts_with(entry) ||
+                   (one.card.is_a_slice() && ledger::text_of_a_slice(one.card.uuid).starts_with(entry));
+        };
         return std::ranges::count_if(all, matches) == 1 ? &*std::ranges::find_if(all, matches) : nullptr;
     }
     entry.remove_prefix(std::min(entry.find_first_not_of(' '), entry.size()));
@@ -38,6 +41,9 @@ Devices chosen_by_the_environment() {
     std::vector<Visible> all;
     for (std::uint32_t gpu = 0, count = description_of(0).gpu_count; gpu < count; ++gpu)
         all.push_back({gpu, description_of(gpu).card});
+    const char* order = std::getenv("CUDA_DEVICE_ORDER");
+    if (order == nullptr || std::string_view(order) != "PCI_BUS_ID")
+        std::ranges::stable_sort(all, std::greater(), [](const Visible& one) { return one.card.speed; });
     const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
     if (list == nullptr) return {.visible = all};
 
@@ -85,6 +91,7 @@ int attribute_of(const Visible& device, CUdevice_attribute attribute) {
         case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return card.minor;
         case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return card.multiprocessors;
         case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: return static_cast<int>(pci_bus_of(device.gpu));
+        case CU_DEVICE_ATTRIBUTE_INTEGRATED: return card.is_integrated ? 1 : 0;
         case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return 32;
         case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return multiprocessor.threads;
         case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: return multiprocessor.threads == 2048 ? 32 : 16;
@@ -147,6 +154,7 @@ using namespace loadproof::stand_in;
 
 CUresult cuInit(unsigned flags) {
     if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
+    note_reading("cuInit");
     static const Devices* const chosen = new Devices(chosen_by_the_environment());
     devices = chosen;
     return chosen->status;
@@ -182,6 +190,7 @@ CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice device) {
     const Visible* found = nullptr;
     CHECKED(find_device(device, found));
+    note_reading("cuDeviceTotalMem");
     return give(bytes, found->card.total_bytes);
 }
 

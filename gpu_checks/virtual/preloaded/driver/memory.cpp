@@ -88,6 +88,7 @@ using namespace loadproof::stand_in;
 CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
     CUcontext context = nullptr;
     CHECKED(current_context(context));
+    note_reading("cuMemGetInfo");
     const loadproof::ledger::Reply reply = description_of(context->gpu);
     if (free != nullptr) *free = reply.free_bytes;
     if (total != nullptr) *total = reply.card.total_bytes;

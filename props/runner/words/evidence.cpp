@@ -172,6 +172,7 @@ Lines files_in(const Image& image, const Finding& finding) {
 }  // namespace
 
 std::vector<std::string> evidence_of(const Finding& finding) {
+    if (finding.example.machine() != nullptr) return machine_in_words(*finding.example.machine());
     const Image image = cases::render(finding.example);
     Lines lines = finding.example.damage ? damage_in(finding.example, image) : files_in(image, finding);
     if (lines.size() <= most_lines) return lines;
