@@ -40,6 +40,10 @@ TOOLS = {
     "unsloth": Tool("launchers", "--only exact --cases 100 --shrink-steps 400 --tolerance 1%"),
     "llmfit": Tool("launchers", "--models published --cases 120 --shrink-steps 60 --tolerance 10% --without tokenizer"),
     "gguf_parser": Tool("gguf-parser", "--cases 100 --shrink-steps 150"),
+    "ollama_memory": Tool("ollama", "", version="ollama 0.17.0"),
+    "freetoken_memory": Tool("freetoken", ""),
+    "llmfit_system": Tool("launchers", "--tolerance 8MiB"),
+    "modelinfo_gpu": Tool("launchers", ""),
     "llama_cpp": Tool(
         "llama.cpp-7880", "--cases 20 --shrink-steps 8 --timeout 60", "llama-server -m {} -fa off", "llama.cpp 7880"
     ),
@@ -47,7 +51,7 @@ TOOLS = {
         "ollama", "--cases 20 --shrink-steps 30 --timeout 60 --without split", "ollama serve", "ollama 0.17.0"
     ),
     "vllm_serve": Tool("vllm", "--cases 3 --shrink-steps 0", "vllm serve {} --enforce-eager", "vLLM 0.33.0"),
-    "ft_serve": Tool("freetoken", "--cases 3 --shrink-steps 0", "ft serve --model {}", "FreeToken 0.2.1"),
+    "ft_serve": Tool("freetoken", "--cases 3 --shrink-steps 0 --architecture qwen2,qwen3,qwen3_moe", "ft serve --model {}", "FreeToken 0.2.1"),
 }
 
 
@@ -65,6 +69,8 @@ def subject_of(name: str) -> Words:
     if tool.engine:
         program, *arguments = tool.engine.split()
         return ["--rehearse", "--", programs_of(tool.group) / program, *arguments]
+    if name == "ollama_memory":
+        return ["--lasting", "--", sys.executable, "-B", ROOT / f"adapters/for_{name}.py", programs_of("ollama") / "ollama"]
     home = peers(tool.group)
     python = sys.executable if name == "gguf_parser" else home / tool.group / "bin/python"
     files = {"ggml": [home / "llama.cpp/lib/libggml-base.so"], "gguf_parser": [home / "gguf-parser/gguf-parser"]}
@@ -110,6 +116,8 @@ def is_confirmed(name: str, finding: Report) -> bool:
         return False
     if TOOLS[name].engine or TOOLS[name].group not in ("launchers", "gguf-parser"):
         return True
+    if finding["property"].startswith("machine."):
+        return True  # bench/real_cgroup.py holds this oracle to a kernel.
     if "weight_bytes" not in finding["property"]:
         return is_as_llama_cpp_has_it(finding)
     reader = "ggml" if finding["property"].startswith("gguf") else "huggingface_hub"
@@ -126,6 +134,9 @@ def reading_of(name: str, finding: Report) -> str | None:
 
 def harm_of(finding: Report) -> str:
     harm = finding.get("harm")
+    if finding["property"].startswith("machine.") and finding["got"] is not None:
+        got = f"{finding['got'] / 2**30:,.2f} GiB" if finding["got"] < 2**52 else "over 4 PiB"
+        return f"`{finding['property'].split('.')[1]}`: {got}, against {finding['expected'] / 2**30:,.2f}"
     if not harm:
         return ""
     got, expected = (f"{harm[key] / 2**30:,.2f}" for key in ("got", "expected"))
@@ -154,7 +165,7 @@ def score(name: str) -> bool:
         result = report("check", *words, preexec_fn=limit, env={**os.environ, "PYTHONHASHSEED": "0"})
         findings = [finding for finding in result["findings"] if is_confirmed(name, finding)]
         shutil.rmtree(MARKS / name, ignore_errors=True)
-        title = result["estimator"] or tool.version
+        title = tool.version or result["estimator"]
         rows, write_ups = [], f"# What loadproof finds in {title}\n\n"
         for finding in findings:
             (MARKS / name).mkdir(exist_ok=True)
@@ -168,12 +179,13 @@ def score(name: str) -> bool:
 
     failed, unanswered = (sum(law[key] for law in result["properties"]) for key in ("failures", "unanswered"))
     right = result["cases"] - failed - unanswered
-    summary = f"{title}, with `{tool.flags}`: right in {right:,} of {result['cases']:,} cases."
+    flags = f", with `{tool.flags}`" if tool.flags else ""
+    summary = f"{title}{flags}: right in {right:,} of {result['cases']:,} cases."
     if unanswered:
         summary += f" Another {unanswered} had no answer."
     if unlisted := len(result["findings"]) - len(findings):
         summary += f" Findings that could not be confirmed, and are not listed: {unlisted}."
-    if harms := [harm for harm in map(harm_of, findings) if harm]:
+    if harms := [harm_of(finding) for finding in findings if "harm" in finding]:
         summary += f" **Its worst harm** is on {harms[0]}."
     if rows:
         summary += f" There is [a write-up](../{MARKS.relative_to(ROOT)}/{name}/README.md) of each of these:\n\n"

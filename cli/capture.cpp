@@ -127,6 +127,8 @@ private:
             notes.push_back("a token or a path of this machine is blanked out in " + listed(captured.blanked));
         if (const auto paths = capture::files_with_home_folders(captured.manifest); !paths.empty())
             notes.push_back("someone's home folder may be named in " + listed(paths));
+        if (file.example.deployment && !file.example.deployment->machine_file.empty())
+            notes.emplace_back("it holds the machine file too");
         if (!captured.difference.empty()) notes.push_back(captured.difference);
         if (const auto outcome = runner::stored_answer_property({}, file).on(file.example); !outcome)
             notes.push_back("loadproof's own estimate is not the expected one, so please report this case: " +

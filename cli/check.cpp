@@ -95,9 +95,10 @@ public:
 
     void declare(Flags& flags) override {
         night_.declare(flags);
-        flags.number("--cases", cases_, {1, UINT32_MAX},
-                     "Cases for each property (default 2000; 200 after the opening for a command; 50 with --from; 30 "
-                     "to rehearse)");
+        flags.number(
+            "--cases", cases_, {1, UINT32_MAX},
+            "Cases for each property (default 2000; for a command, 200 after its fixed ones; 50 with --from; 30 "
+            "to rehearse)");
         flags.seconds("--time", time_, "Run this long, as in 90, 30m or 6h, or until --cases are done");
         flags.number("--jobs", jobs_, {1, 512}, "Worker processes (default: one for each core)");
         flags.text("--only", "PATTERN", only_, "Only the properties whose names contain this, or match it as a glob");

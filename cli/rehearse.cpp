@@ -22,6 +22,7 @@ public:
         flags.text("--variant", "NAME", query_.request.variant, "Which of several in a folder, such as Q4_K_M");
         flags.texts("--with", "FILE", query_.companions, "A projector, adapter or draft: {with} in CMD, then {with2}");
         machine_.declare_gpus(flags);
+        flags.number("--device", machine_.device, {0, most_gpus - 1}, "Keep only that one of the GPUs");
         machine_.declare_host(flags);
         machine_file_.declare(flags);
         launch_.declare(flags);

@@ -3,6 +3,7 @@
 import sys
 
 import file_faults  # noqa: F401
+import machine_faults  # noqa: F401
 import serving_faults  # noqa: F401
 from reduction import REDUCTIONS
 from serve import serve

@@ -76,6 +76,10 @@ std::pair<Verdict, std::string> judged(const Rehearsal& rehearsal, const Job& la
     }
     if (std::string doubt = doubt_about_its_layers(rehearsal, launch); !doubt.empty())
         return {inconclusive, std::move(doubt)};
+    if (launch.host && launch.host->addresses)
+        return {inconclusive, fmt::format("it ran, but `ulimit -v` allows {} of addresses there, and a real CUDA takes "
+                                          "far more of those than of memory",
+                                          in_binary_units(*launch.host->addresses))};
     // A server sizes its buffers for its largest step, whatever is in that step.
     if (!books.made_up_size().empty() && !ending.filled_tokens && !ending.said.vllm)
         return {inconclusive, fmt::format("it ran to its end, but it sized a tensor by `{}` of values that a virtual "

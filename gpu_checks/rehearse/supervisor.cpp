@@ -209,7 +209,6 @@ private:
     // Gives the wait status.
     int stop() {
         if (process_ == 0) return 0;
-        ::kill(-process_, SIGKILL);
         return subjects::end_child(std::exchange(process_, 0));
     }
 

@@ -10,6 +10,7 @@ MemoryUse& MemoryUse::operator+=(const MemoryUse& other) {
     shmem += other.shmem;
     inactive_file += other.inactive_file;
     active_file += other.active_file;
+    locked_file += other.locked_file;
     return *this;
 }
 
@@ -47,8 +48,8 @@ std::vector<NumaNode> PhysicalMachine::nodes() const {
     std::vector<NumaNode> all(has_two_nodes ? 2 : 1);
     for (NumaNode& node : all) {
         node.total = memory / all.size();
-        for (const auto kind :
-             {&MemoryUse::anonymous, &MemoryUse::shmem, &MemoryUse::inactive_file, &MemoryUse::active_file}) {
+        for (const auto kind : {&MemoryUse::anonymous, &MemoryUse::shmem, &MemoryUse::locked_file,
+                                &MemoryUse::inactive_file, &MemoryUse::active_file}) {
             node.use.*kind = std::min(left.*kind, node.free());
             left.*kind -= node.use.*kind;
         }
@@ -76,10 +77,15 @@ std::uint64_t PhysicalMachine::cuda_number_of(std::uint64_t place_on_the_bus) co
     return is_second_the_faster() && !in_bus_order ? 1 - place_on_the_bus : place_on_the_bus;
 }
 
-std::optional<Graphics> PhysicalMachine::device_zero() const {
+std::optional<std::uint64_t> PhysicalMachine::place_of_device_zero() const {
     if (visibility == Visibility::none) return std::nullopt;
-    if (visibility != Visibility::all) return gpus().at(visible_gpu);
-    return cuda_number_of(0) == 0 ? gpu : second_gpu;
+    if (visibility == Visibility::index || visibility == Visibility::uuid) return visible_gpu;
+    // With two GPUs at most, the numbering is its own inverse.
+    return cuda_number_of(visibility == Visibility::reversed ? 1 : 0);
+}
+
+std::optional<Graphics> PhysicalMachine::device_zero() const {
+    return place_of_device_zero().transform([this](std::uint64_t place) { return gpus().at(place); });
 }
 
 }  // namespace loadproof::cases

@@ -19,9 +19,11 @@ struct MemoryUse {
     std::uint64_t shmem = 0;  // In tmpfs. The kernel counts it as cache, but it does not give way.
     std::uint64_t inactive_file = 0;
     std::uint64_t active_file = 0;
+    std::uint64_t locked_file = 0;  // As by `--mlock`. It too counts as cache, and does not give way.
 
     [[nodiscard]] std::uint64_t file() const { return inactive_file + active_file; }
-    [[nodiscard]] std::uint64_t all() const { return anonymous + shmem + file(); }
+    [[nodiscard]] std::uint64_t cached() const { return file() + shmem + locked_file; }
+    [[nodiscard]] std::uint64_t all() const { return anonymous + cached(); }
     MemoryUse& operator+=(const MemoryUse& other);
     bool operator==(const MemoryUse&) const = default;
 };
@@ -37,10 +39,15 @@ struct ControlGroup {
 };
 
 enum class Hierarchy : std::uint8_t { v2, v1, hybrid };
-enum class Confinement : std::uint8_t { none, cpuset, policy };  // To one NUMA node.
+enum class Confinement : std::uint8_t {
+    none,
+    cpuset,
+    policy,
+    preference
+};  // To one NUMA node. The last is only a wish.
 enum class Kernel : std::uint8_t { plain, wsl, custom_wsl };
-enum class Visibility : std::uint8_t { all, index, uuid, none };  // How CUDA_VISIBLE_DEVICES is written.
-enum class Mig : std::uint8_t { off, on, hidden_parent };         // With the last, NVML may not read the whole card.
+enum class Visibility : std::uint8_t { all, index, uuid, none, reversed };  // How CUDA_VISIBLE_DEVICES is written.
+enum class Mig : std::uint8_t { off, on, hidden_parent };  // With the last, NVML may not read the whole card.
 
 // Only the first four come in pairs. They are in the order of their speed.
 enum class CardModel : std::uint8_t { rtx3060, rtx3090, rtx4090, rtx5090, h100, gh200, gb10, orin };
@@ -54,16 +61,21 @@ struct CardSheet {
 };
 
 inline constexpr std::uint64_t mig_slice_bytes = 9984 * mebibyte;  // The profile 1g.10gb.
+inline constexpr std::uint64_t driver_reserve_bytes = 512 * mebibyte;
 inline constexpr std::uint64_t context_bytes = 400 * mebibyte;
 
 struct Graphics {
     CardModel card = CardModel::rtx4090;
     std::uint64_t taken = 0;  // By other processes.
     Mig mig{};
+    bool has_a_reserve = false;  // NVML counts the driver's own memory in the total, and not as used.
 
     [[nodiscard]] const CardSheet& sheet() const;
     [[nodiscard]] bool is_integrated() const { return sheet().memory == 0; }
     [[nodiscard]] std::uint64_t own_memory() const { return mig == Mig::off ? sheet().memory : mig_slice_bytes; }
+    [[nodiscard]] std::uint64_t usable_memory() const {
+        return own_memory() - (has_a_reserve ? driver_reserve_bytes : 0);
+    }
     bool operator==(const Graphics&) const = default;
 };
 
@@ -87,6 +99,7 @@ struct PhysicalMachine {  // NOLINT(clang-analyzer-optin.performance.Padding): i
     std::vector<ControlGroup> cgroups;  // From the outermost down to the process's own.
     Hierarchy hierarchy{};
     bool sees_the_root = false;  // Otherwise the outermost is what is mounted, as in a container.
+    bool has_colons = false;     // In the name of its own cgroup, as containerd writes it.
 
     bool has_two_nodes = false;
     Confinement confinement{};
@@ -110,6 +123,9 @@ struct PhysicalMachine {  // NOLINT(clang-analyzer-optin.performance.Padding): i
     [[nodiscard]] MemoryUse use_of_cgroup(std::size_t level) const;
     [[nodiscard]] MemoryUse use() const;
 
+    [[nodiscard]] bool is_confined() const {
+        return confinement == Confinement::cpuset || confinement == Confinement::policy;
+    }
     [[nodiscard]] std::vector<NumaNode> nodes() const;
     [[nodiscard]] NumaNode all_nodes() const;  // As /proc/meminfo adds them up.
     [[nodiscard]] std::uint64_t commit_limit() const { return swap + (all_nodes().total / 2); }
@@ -118,6 +134,7 @@ struct PhysicalMachine {  // NOLINT(clang-analyzer-optin.performance.Padding): i
     [[nodiscard]] std::vector<Graphics> gpus() const;
     [[nodiscard]] bool is_second_the_faster() const { return second_gpu && second_gpu->card > gpu.card; }
     [[nodiscard]] std::uint64_t cuda_number_of(std::uint64_t place_on_the_bus) const;
+    [[nodiscard]] std::optional<std::uint64_t> place_of_device_zero() const;
     [[nodiscard]] std::optional<Graphics> device_zero() const;
 
     bool operator==(const PhysicalMachine&) const = default;

@@ -66,9 +66,9 @@ constexpr auto names_for(KeyType /*tag*/) {
                  "encoded");
 }
 constexpr auto names_for(Hierarchy /*tag*/) { return words("v2", "v1", "hybrid"); }
-constexpr auto names_for(Confinement /*tag*/) { return words("none", "cpuset", "policy"); }
+constexpr auto names_for(Confinement /*tag*/) { return words("none", "cpuset", "policy", "preference"); }
 constexpr auto names_for(Kernel /*tag*/) { return words("plain", "wsl", "custom_wsl"); }
-constexpr auto names_for(Visibility /*tag*/) { return words("all", "index", "uuid", "none"); }
+constexpr auto names_for(Visibility /*tag*/) { return words("all", "index", "uuid", "none", "reversed"); }
 constexpr auto names_for(Mig /*tag*/) { return words("off", "on", "hidden_parent"); }
 constexpr auto names_for(CardModel /*tag*/) {
     return words("rtx3060", "rtx3090", "rtx4090", "rtx5090", "h100", "gh200", "gb10", "orin");
@@ -157,15 +157,16 @@ LOADPROOF_FIELDS(Launch, OPTIONAL(device_memory), OPTIONAL(host_memory), OPTIONA
 LOADPROOF_FIELDS(Serving, REQUIRED(engine), OPTIONAL(gpus), OPTIONAL(shortage), OPTIONAL(first_gpu),
                  OPTIONAL(drafts_with_mtp), OPTIONAL(flash_attention), OPTIONAL(gpu_layers),
                  OPTIONAL(cpu_expert_layers), OPTIONAL(device_memory))
-LOADPROOF_FIELDS(MemoryUse, REQUIRED(anonymous), OPTIONAL(shmem), OPTIONAL(inactive_file), OPTIONAL(active_file))
+LOADPROOF_FIELDS(MemoryUse, REQUIRED(anonymous), OPTIONAL(shmem), OPTIONAL(inactive_file), OPTIONAL(active_file),
+                 OPTIONAL(locked_file))
 LOADPROOF_FIELDS(ControlGroup, OPTIONAL(limit), OPTIONAL(high), OPTIONAL(use))
-LOADPROOF_FIELDS(Graphics, REQUIRED(card), OPTIONAL(taken), OPTIONAL(mig))
+LOADPROOF_FIELDS(Graphics, REQUIRED(card), OPTIONAL(taken), OPTIONAL(mig), OPTIONAL(has_a_reserve))
 LOADPROOF_FIELDS(PhysicalMachine, REQUIRED(memory), OPTIONAL(others), OPTIONAL(swap), OPTIONAL(zfs_arc),
-                 OPTIONAL(cgroups), OPTIONAL(hierarchy), OPTIONAL(sees_the_root), OPTIONAL(has_two_nodes),
-                 OPTIONAL(confinement), OPTIONAL(own_node), OPTIONAL(cpuless_memory), OPTIONAL(strict_overcommit),
-                 OPTIONAL(untouched), OPTIONAL(address_limit), OPTIONAL(memlock_limit), OPTIONAL(shm_size),
-                 OPTIONAL(kernel), OPTIONAL(gpu), OPTIONAL(second_gpu), OPTIONAL(in_bus_order), OPTIONAL(visibility),
-                 OPTIONAL(visible_gpu))
+                 OPTIONAL(cgroups), OPTIONAL(hierarchy), OPTIONAL(sees_the_root), OPTIONAL(has_colons),
+                 OPTIONAL(has_two_nodes), OPTIONAL(confinement), OPTIONAL(own_node), OPTIONAL(cpuless_memory),
+                 OPTIONAL(strict_overcommit), OPTIONAL(untouched), OPTIONAL(address_limit), OPTIONAL(memlock_limit),
+                 OPTIONAL(shm_size), OPTIONAL(kernel), OPTIONAL(gpu), OPTIONAL(second_gpu), OPTIONAL(in_bus_order),
+                 OPTIONAL(visibility), OPTIONAL(visible_gpu))
 
 LOADPROOF_FIELDS(Deployment, REQUIRED(engine), OPTIONAL(flags), OPTIONAL(machine), OPTIONAL(machine_file))
 LOADPROOF_FIELDS(Observation::Figure, REQUIRED(name), REQUIRED(values))

@@ -19,7 +19,7 @@ Validity check_sizes(const PhysicalMachine& machine) {
     }
     for (const auto& limit : limits) sizes.push_back(limit.value_or(0));
     for (const MemoryUse& use : uses)
-        sizes.insert(sizes.end(), {use.anonymous, use.shmem, use.inactive_file, use.active_file});
+        sizes.insert(sizes.end(), {use.anonymous, use.shmem, use.inactive_file, use.active_file, use.locked_file});
     for (const std::uint64_t size : sizes)
         REQUIRE(size % page_bytes == 0 && size <= ordinary_bytes, "a machine's sizes are whole pages, up to 64 TiB");
     REQUIRE(machine.memory >= gibibyte, "a machine has at least 1 GiB");
@@ -30,6 +30,8 @@ Validity check_sizes(const PhysicalMachine& machine) {
 Validity check_cgroups(const PhysicalMachine& machine) {
     REQUIRE(!machine.cgroups.empty() || (machine.hierarchy == Hierarchy::v2 && !machine.sees_the_root),
             "a hierarchy and its root go with cgroups");
+    REQUIRE(!machine.has_colons || machine.sees_the_root || machine.cgroups.size() > 1,
+            "only a cgroup below the top has a name");
     for (std::size_t level = 0; level < machine.cgroups.size(); ++level) {
         const ControlGroup& cgroup = machine.cgroups[level];
         REQUIRE(!cgroup.high || machine.hierarchy == Hierarchy::v2, "only cgroup v2 has memory.high");
@@ -41,11 +43,13 @@ Validity check_cgroups(const PhysicalMachine& machine) {
 
 Validity check_gpus(const PhysicalMachine& machine) {
     for (const Graphics& gpu : machine.gpus()) {
-        REQUIRE(gpu.taken <= gpu.own_memory() && gpu.taken % mebibyte == 0,
+        REQUIRE(gpu.taken <= gpu.usable_memory() && gpu.taken % mebibyte == 0,
                 "what is taken of a GPU is whole MiB of its own memory");
+        REQUIRE(!gpu.has_a_reserve || gpu.card <= CardModel::rtx5090, "only a GeForce card has a reserve");
         REQUIRE(gpu.mig == Mig::off || gpu.card == CardModel::h100, "only an H100 has MIG slices");
         REQUIRE(!machine.second_gpu || gpu.card <= CardModel::rtx5090, "only GeForce cards come in pairs");
     }
+    REQUIRE(machine.visibility != Visibility::reversed || machine.second_gpu, "only two GPUs can be reversed");
     const bool names_one = machine.visibility == Visibility::index || machine.visibility == Visibility::uuid;
     REQUIRE(machine.visible_gpu < (names_one ? machine.gpus().size() : 1), "the visible GPU is one that is named");
     REQUIRE(!machine.gpu.is_integrated() || (!machine.has_two_nodes && machine.cpuless_memory == 0),

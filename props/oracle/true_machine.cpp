@@ -15,9 +15,9 @@ void narrow(Range& range, const Range& other) {
 }
 
 Range free_on_the_nodes(const PhysicalMachine& machine) {
-    Range range{.at_most = machine.confinement == Confinement::none ? machine.zfs_arc : 0};
+    Range range{.at_most = machine.is_confined() ? 0 : machine.zfs_arc};
     for (std::size_t number = 0; const NumaNode& node : machine.nodes()) {
-        const bool is_allowed = machine.confinement == Confinement::none || number == machine.own_node;
+        const bool is_allowed = !machine.is_confined() || number == machine.own_node;
         ++number;
         if (!is_allowed || node.kind == NumaNode::Kind::of_a_gpu) continue;
         range.at_most += node.free() + node.use.file();
@@ -58,13 +58,13 @@ Range device_free(const PhysicalMachine& machine, const Graphics& gpu) {
         const std::uint64_t unused = less_or_zero(machine.all_nodes().free(), slack);
         return {std::min(unused, host_free(machine).at_least), free_on_the_nodes(machine).at_most};
     }
-    const std::uint64_t free = gpu.own_memory() - gpu.taken;
+    const std::uint64_t free = gpu.usable_memory() - gpu.taken;
     return {less_or_zero(free, context_bytes + slack), free};
 }
 
 Range device_total(const PhysicalMachine& machine, const Graphics& gpu) {
     if (gpu.is_integrated()) return {host_total(machine).at_least, machine.memory};
-    return {less_or_zero(gpu.own_memory(), context_bytes + slack), gpu.own_memory()};
+    return {less_or_zero(gpu.usable_memory(), slack), gpu.own_memory()};
 }
 
 class MachineTraits {
@@ -73,12 +73,14 @@ public:
         using enum Feature;
         note(page_cache, machine.use().file() > 0);
         note(tmpfs_files, machine.use().shmem > 0);
+        note(locked_files, machine.use().locked_file > 0);
         note(swap, machine.swap > 0);
         note(zfs_arc, machine.zfs_arc > 0);
         look_at_cgroups(machine);
         note(two_nodes, machine.has_two_nodes);
         note(cpuset, machine.confinement == Confinement::cpuset);
         note(memory_policy, machine.confinement == Confinement::policy);
+        note(preferred_node, machine.confinement == Confinement::preference);
         note(cpuless_node, machine.cpuless_memory > 0);
         note(strict_overcommit, machine.strict_overcommit);
         note(address_limit, machine.address_limit.has_value());
@@ -101,7 +103,10 @@ private:
         if (machine.cgroups.empty()) return;
         note(cgroup_cache, machine.use_of_cgroup(0).file() > 0);
         note(nested_cgroup, machine.sees_the_root || machine.cgroups.size() > 1);
+        note(colon_in_cgroup, machine.has_colons);
         note(cgroup_v1, machine.hierarchy != Hierarchy::v2);
+        note(below_mounted_root,
+             machine.hierarchy != Hierarchy::v2 && !machine.sees_the_root && machine.cgroups.size() > 1);
         note(hybrid_cgroups, machine.hierarchy == Hierarchy::hybrid);
         for (std::size_t level = 0; level < machine.cgroups.size(); ++level) {
             const ControlGroup& cgroup = machine.cgroups[level];
@@ -113,7 +118,13 @@ private:
                  headroom_of(machine, level).at_most > machine.memory - machine.use().all() + machine.use().file());
             note(limit_above_ram, cgroup.least_limit() > machine.memory);
             note(over_limit, machine.use_of_cgroup(level).all() > cgroup.least_limit());
+            note(high_above_max, cgroup.limit && cgroup.high > cgroup.limit);
             note(parent_limit, is_a_parent);
+            note(child_cache, machine.use_of_cgroup(level + 1).file() > 0);
+            const std::optional<std::uint64_t> own_limit = machine.cgroups.back().least_limit();
+            note(tighter_parent,
+                 own_limit && cgroup.least_limit() > own_limit &&
+                     headroom_of(machine, level).at_most < headroom_of(machine, machine.cgroups.size() - 1).at_most);
             note(sibling_usage, is_a_parent && machine.use_of_cgroup(level) != machine.cgroups.back().use);
         }
         note(unlimited_cgroup, !traits_[trait_of(cgroup_limit)]);
@@ -123,7 +134,8 @@ private:
         using enum Feature;
         for (const Graphics& gpu : machine.gpus()) {
             note(busy_gpu, gpu.taken > 0);
-            note(full_gpu, gpu.taken > 0 && gpu.taken == gpu.own_memory());
+            note(full_gpu, gpu.taken > 0 && gpu.taken == gpu.usable_memory());
+            note(driver_reserve, gpu.has_a_reserve);
         }
         note(integrated_gpu, machine.gpu.is_integrated());
         note(jetson, machine.gpu.card == CardModel::orin);
@@ -135,6 +147,7 @@ private:
         note(bus_order, machine.in_bus_order);
         note(visible_by_index, machine.visibility == Visibility::index);
         note(visible_by_uuid, machine.visibility == Visibility::uuid);
+        note(visible_reversed, machine.visibility == Visibility::reversed);
         note(no_visible_gpu, machine.visibility == Visibility::none);
     }
 

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "runner/harm/harm.hpp"
 #include "runner/opening/opening.hpp"
+#include "runner/words/gaps.hpp"
 #include "subjects/scratch_folder.hpp"
 
 namespace loadproof::runner {
@@ -330,33 +331,8 @@ private:
         return !property.recipe.has_launch || report.traits[cases::trait_of(cases::Feature::host_banks)];
     }
 
-    void note_a_silent_judge() {
-        std::uint64_t asked = 0;
-        std::uint64_t unanswered = 0;
-        for (std::size_t law = 0; law < properties_.size(); ++law) {
-            const bool reads_a_machine = properties_[law].recipe.formats == std::vector{cases::Format::machine};
-            if (!properties_[law].asks_a_judge && !reads_a_machine) continue;
-            asked += result_.properties[law].cases;
-            unanswered += result_.properties[law].unanswered;
-        }
-        if (10 * unanswered > asked)
-            result_.gaps.push_back(fmt::format("the {} answered {} of {}, which is under 90%",
-                                               properties_.front().asks_a_judge ? "judge" : "estimator",
-                                               asked - unanswered, counted(asked, "case")));
-    }
-
     void note_gaps() {
-        for (const auto& [entry, status, hidden, errors] : result_.known) {
-            if (status == KnownResult::Status::not_run && options_.runs_every_property) {
-                result_.gaps.push_back(fmt::format("the known {} in {} is not asked by this run: take it off the list",
-                                                   name_of(entry.symptom.fault), entry.property));
-            }
-            if (status != KnownResult::Status::fixed && status != KnownResult::Status::changed) continue;
-            result_.gaps.push_back(
-                fmt::format("the known {} in {} [{}] {}: take it off the list", name_of(entry.symptom.fault),
-                            entry.property, listed(cases::names_of(entry.symptom.causes)),
-                            status == KnownResult::Status::fixed ? "is fixed" : "now fails in another way"));
-        }
+        result_.gaps = gaps_in_the_list(result_.known, options_.runs_every_property);
         if (result_.failing_findings() == 0 && result_.cases > 0) {
             if (!result_.has_an_answer) {
                 const std::string& why = result_.properties.front().why_unanswered;
@@ -365,7 +341,7 @@ private:
                 result_.gaps.emplace_back("no healthy checkpoint got a count");
             }
         }
-        note_a_silent_judge();
+        std::ranges::move(gaps_of_silence(properties_, result_.properties), std::back_inserter(result_.gaps));
         if (has_found_enough()) return;
         for (const PropertyResult& each : result_.properties) {
             if (each.cases == 0) result_.gaps.push_back(each.name + " ran no case");

@@ -17,6 +17,7 @@ void Census::add(const CaseReport& report) {
     for (std::size_t trait = 0; trait < occurrences.size(); ++trait)
         occurrences.at(trait) += report.traits[trait] ? 1U : 0U;
     discards += report.discards;
+    if (report.size.files == 0 && report.size.tensors == 0) return;  // A machine has no size.
     files.add(report.size.files);
     tensors.add(report.size.tensors);
     if (report.size.layers > 0) layers.add(report.size.layers);

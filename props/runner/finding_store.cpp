@@ -57,7 +57,7 @@ void FindingStore::save(Finding& finding) {
 void FindingStore::remove(const std::string& path) {
     if (made_.erase(path) == 0) return;
     // The case goes first, so that a kill leaves no folder that looks whole.
-    for (const char* ours : {"case.json", "README.md", "checkpoint", "rebuild.sh", ".gitignore"})
+    for (const char* ours : {"case.json", "README.md", "checkpoint", "machine", "rebuild.sh", ".gitignore"})
         std::filesystem::remove_all(std::filesystem::path(path) / ours);
     // Someone may keep notes there.
     std::error_code is_not_empty;

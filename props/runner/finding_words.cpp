@@ -78,7 +78,7 @@ std::string summary_of(const Finding& finding) {
     if (clauses.empty()) return wrong + of_its_kind(finding.example) + '.';
 
     // A case whose shrinking was cut short has many. The finding lists them all.
-    constexpr std::size_t most_clauses = 4;
+    const std::size_t most_clauses = finding.example.machine() != nullptr ? 7 : 4;
     if (const std::size_t all = clauses.size(); all > most_clauses) {
         clauses.resize(most_clauses - 1);
         clauses.push_back(fmt::format("the case has {} more features", all - clauses.size()));

@@ -43,7 +43,7 @@ std::map<std::string, Case> plainest_cases(const cases::Recipe& recipe, Traits w
     if (recipe.published == cases::Recipe::Published::among_others) source.recipe.published = {};
     std::map<std::string, Case> plainest;
     // It stops once a long run of cases has shown nothing new.
-    for (std::uint64_t index = 0, end = 600; index < end; ++index) {
+    for (std::uint64_t index = 0, end = 600; index < end && wanted.any(); ++index) {
         const Case example = generate_case(source, 1, index).example;
         for (const std::string& name : cases::names_of(cases::traits_of(example) & wanted)) {
             const std::size_t trait = cases::trait_named(name).value();

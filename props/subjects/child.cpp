@@ -49,7 +49,6 @@ Child::~Child() { stop(); }
 
 int Child::stop() {
     if (process_ <= 0 || !is_ours()) return 0;
-    ::kill(-process_, SIGKILL);  // It has not been waited for, so the number is still its own.
     return end_child(std::exchange(process_, 0));
 }
 

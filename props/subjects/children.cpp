@@ -52,11 +52,15 @@ std::vector<pid_t> all_children() {
     return children;
 }
 
+bool is_adopting() {
+    int setting = 0;
+    ::prctl(PR_GET_CHILD_SUBREAPER, &setting);
+    return setting != 0;
+}
+
 // Kills and waits for every child that is not claimed, and for all that those leave behind.
 void end_orphans() {
-    int is_adopting = 0;
-    ::prctl(PR_GET_CHILD_SUBREAPER, &is_adopting);
-    for (bool found = is_adopting != 0; std::exchange(found, false);) {
+    for (bool found = is_adopting(); std::exchange(found, false);) {
         for (const pid_t child : all_children()) {
             if (claimed_children().contains(child) || ::kill(child, SIGKILL) != 0) continue;
             uninterrupted([child] { return ::waitpid(child, nullptr, 0); });
@@ -87,6 +91,7 @@ void fork_behind_a_warden(pid_t parent) {
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     const pid_t program = ::fork();
     if (program == 0) {
+        ::setpgid(0, 0);
         ::prctl(PR_SET_PDEATHSIG, SIGKILL);
         ::sigprocmask(SIG_SETMASK, &before, nullptr);
         return;
@@ -123,6 +128,7 @@ void fork_behind_a_warden(pid_t parent) {
 }  // namespace
 
 pid_t start_child(const Program& program, std::array<int, 3> streams, const std::function<void()>& prepare) {
+    if (!is_adopting()) adopt_orphans();
     Pipe failure = new_pipe();
     const pid_t parent = ::getpid();
     const pid_t process = ::fork();

@@ -1,11 +1,20 @@
 """Moves a fork onto the virtual machine that the program has started its bridge on."""
 
+import contextlib
 import ctypes
 import os
 import socket
 from pathlib import Path
 
 FOLDER = "LOADPROOF_VIRTUAL_HOST"
+
+
+def open_again_what_it_holds() -> None:
+    """A file that was opened before the check would still be the real machine's."""
+    for link in list(Path("/proc/self/fd").iterdir()):
+        with contextlib.suppress(FileNotFoundError):
+            if (path := os.readlink(link)).startswith(("/proc/meminfo", "/sys/fs/cgroup", "/sys/devices/system/node")):
+                os.dup2(os.open(path if os.path.exists(path) else os.devnull, os.O_RDONLY), int(link.name))
 
 
 def move_onto_the_machine(variables: dict[str, str]) -> None:
@@ -23,6 +32,7 @@ def move_onto_the_machine(variables: dict[str, str]) -> None:
     answering.close()
     host.loadproof_join_host(asking.fileno())
     asking.close()
+    open_again_what_it_holds()
     # A library that is loaded already is the one that the function gets by that name.
     for library in preloaded:
         if library.parent == ours and library.name.startswith(("libcuda", "libnvidia-ml")):

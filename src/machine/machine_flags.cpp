@@ -17,7 +17,10 @@ std::expected<std::vector<Card>, std::string> cards_in(const MachineFlags& flags
     }
     std::vector<Card> sized;
     if (flags.sizes) sized = TRY(cards_sized(*flags.sizes, flags.capability.value_or(ComputeCapability())));
-    if (!flags.names && flags.saved && flags.saved->devices.size() == sized.size()) {
+    if (!flags.names && flags.saved && flags.saved->has_device()) {
+        if (sized.size() != flags.saved->devices.size())
+            return std::unexpected(
+                "with --machine, --device-memory needs one size for each of its GPUs; --gpu names others");
         for (std::size_t number = 0; Card & card : sized) {
             const Bytes memory = card.memory;
             card = flags.saved->devices[number++].card.value();
@@ -148,6 +151,8 @@ std::vector<std::string> MachineFlags::words_for_the_gpus(std::size_t gpus) cons
     if (sizes) add("--device-memory", fmt::to_string(fmt::join(std::vector(times, *sizes), ",")));
     if (capability) add("--compute-capability", fmt::format("{}.{}", capability->major, capability->minor));
     if (reserves.device) add("--reserve", as_typed(*reserves.device));
+    if (host_memory) add("--host-memory", as_typed(*host_memory));
+    if (device) add("--device", std::to_string(*device));
     if (is_unified) words.emplace_back("--unified");
     return words;
 }

@@ -26,7 +26,7 @@ struct MachineFlags {
 
     [[nodiscard]] bool states_gpus() const { return names || sizes; }
 
-    // Those of `declare_gpus` that were given, for another command.
+    // Those that were given and that a rehearsal takes too.
     [[nodiscard]] std::vector<std::string> words_for_the_gpus(std::size_t gpus) const;  // One card may stand for all.
 };
 

@@ -65,10 +65,29 @@ TEST(Shrinking, EndsByItselfAtOneFileAndOneLayer) {
         const Case plainest =
             shrink_case({example}, property.recipe, 2000, [&steps](const Case&) { return ++steps > 0; });
         EXPECT_LT(steps, 2000) << property.name;
+        if (plainest.machine() != nullptr) {
+            EXPECT_EQ(*plainest.machine(), PhysicalMachine());
+            return;
+        }
         EXPECT_LE(plainest.safetensors() != nullptr ? plainest.safetensors()->shards.size()
                                                     : plainest.geometry()->layers.size(),
                   2);
     });
+}
+
+// A step that sets a size to a round figure could undo another for ever.
+TEST(Shrinking, OfAMachineEndsWhateverFeatureItMustKeep) {
+    const laws::Law& law = *laws::law_named("host.free");
+    for (std::uint64_t index = 0; index < 300; ++index) {
+        const Case example = runner::generate_case(law, 1, index).example;
+        for (const std::string& name : names_of(traits_of(example))) {
+            std::uint64_t steps = 0;
+            std::ignore = shrink_case({example}, law.recipe, 1000, [&](const Case& plainer) {
+                return ++steps > 0 && traits_of(plainer).test(trait_named(name).value());
+            });
+            ASSERT_LT(steps, 1000) << name << " in case " << index;
+        }
+    }
 }
 
 // Otherwise every damage would shrink to the first, and a list of known failures would hide the new ones.

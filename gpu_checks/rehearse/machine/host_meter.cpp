@@ -10,6 +10,8 @@ namespace {
 // Thread stacks are smaller, and are mostly never touched.
 constexpr std::uint64_t smallest_buffer = (64_MiB).count();
 
+using CountedBuffers = std::set<std::string, std::less<>>;
+
 // One entry of /proc/PID/smaps, whose first line is "START-END PERMISSIONS OFFSET DEVICE INODE NAME".
 class Mapping {
 public:
@@ -20,17 +22,24 @@ public:
     }
 
     // A large buffer counts whole, since real weights and real sums would fill it. Anything else counts as far as it
-    // has been written to. Pages that processes share are shared out among them.
-    [[nodiscard]] std::uint64_t need() const {
+    // has been written to. What processes share, or have inherited, counts once between them.
+    [[nodiscard]] std::uint64_t need(CountedBuffers& counted) const {
         if (fields_.at(1)[1] != 'w') return 0;
         const std::string_view name = fields_.size() > 5 ? fields_[5] : "";
-        if (name.contains("loadproof-weights")) return end_ - start_;  // The guard has folded it.
-        if (fields_[1].ends_with('s'))
-            return contains_any(name, "/dev/zero /dev/shm/ /memfd: /SYSV") ? figure("Pss") : 0;
+        const std::uint64_t size = end_ - start_;
+        const auto once = [&counted](std::string_view key, std::uint64_t bytes) {
+            return counted.emplace(key).second ? bytes : 0;
+        };
+        if (name.contains("loadproof-weights")) return once(fields_[0], size);  // The guard has folded it.
+        if (fields_[1].ends_with('s')) {
+            if (!contains_any(name, "/dev/zero /dev/shm/ /memfd: /SYSV")) return 0;
+            if (size < smallest_buffer) return figure("Pss");
+            return once(fmt::format("{} {} {}", fields_[2], fields_[3], fields_[4]), size);
+        }
         if (name.starts_with('/')) return figure("Anonymous");
-        const bool is_a_buffer =
-            end_ - start_ >= smallest_buffer && !entry_.substr(entry_.rfind("VmFlags:")).contains(" nr");
-        return figure("Pss") + (is_a_buffer ? end_ - start_ - figure("Rss") : figure("Swap"));
+        // With MAP_NORESERVE, a runtime says that it only sets the addresses aside.
+        const bool is_a_buffer = size >= smallest_buffer && !entry_.substr(entry_.rfind("VmFlags:")).contains(" nr");
+        return figure("Pss") + (is_a_buffer ? once(fields_[0], size - figure("Rss")) : figure("Swap"));
     }
 
     [[nodiscard]] std::uint64_t overlap_with(const ledger::Block& block) const {
@@ -50,14 +59,14 @@ private:
 };
 
 // Without the blocks that the ledger counts.
-Tally own_need_of(pid_t process, const std::vector<ledger::Block>& booked) {
+Tally own_need_of(pid_t process, const std::vector<ledger::Block>& booked, CountedBuffers& counted) {
     const std::string smaps = read_system_file(fmt::format("/proc/{}/smaps", process)).value_or("");
     Tally sum;
     for (std::string_view rest = smaps; rest.contains("\nVmFlags:");) {
         const std::size_t length = std::min(rest.find('\n', rest.find("\nVmFlags:") + 1), rest.size() - 1) + 1;
         const Mapping mapping(rest.substr(0, length));
         rest.remove_prefix(length);
-        std::uint64_t need = mapping.need();
+        std::uint64_t need = mapping.need(counted);
         for (auto block = booked.begin(); block != booked.end() && need > 0; ++block)
             need -= std::min(need, mapping.overlap_with(*block));
         sum += Tally(need);
@@ -75,7 +84,8 @@ void HostMeter::look_at(const std::vector<pid_t>& processes, const ledger::Ledge
     if (start < next_measurement_ && need() <= room_) return;
 
     Tally own;
-    for (const pid_t process : processes) own += own_need_of(process, books.blocks_on_the_host_of(process));
+    CountedBuffers counted;
+    for (const pid_t process : processes) own += own_need_of(process, books.blocks_on_the_host_of(process), counted);
     own_ = own.bytes().value_or(no_limit);
     peak_ = std::max(peak_, need());
     // The kernel walks every page table for this, so it gets only a share of the time.

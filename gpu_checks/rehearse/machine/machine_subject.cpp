@@ -1,6 +1,7 @@
 #include "rehearse/machine/machine_subject.hpp"
 
 #include "core/text.hpp"
+#include "oracle/truth.hpp"
 #include "rehearse/machine/virtual_host.hpp"
 #include "rehearse/rehearsal.hpp"
 #include "report/secrets.hpp"
@@ -12,20 +13,22 @@ using cases::PhysicalMachine;
 using Answered = std::expected<subjects::Reply, subjects::Failure>;
 
 [[noreturn]] void cannot_show_the_machine(const std::string& why) {
-    throw std::system_error(ENOTSUP, std::generic_category(), "no virtual host can be set up, since " + why);
+    throw std::system_error(ENOTSUP, std::generic_category(),
+                            "no virtual host can show it the whole machine, since " + why);
 }
 
 ledger::Gpu as_in_the_ledger(const PhysicalMachine& machine, const cases::Graphics& drawn, std::size_t place) {
     const auto bytes = [](std::uint64_t count) { return Bytes::of(count).value(); };
     const cases::CardSheet& sheet = drawn.sheet();
     ledger::Gpu gpu{{.card = {std::string(sheet.name),
-                              bytes(drawn.own_memory()),
+                              bytes(drawn.usable_memory()),
                               {sheet.major, sheet.minor},
                               sheet.multiprocessors,
                               drawn.is_integrated()},
                      .reserve = bytes(drawn.taken + cases::context_bytes)}};
     gpu.uuid.fill(static_cast<unsigned char>(0xa0 + place));
     gpu.of_neighbours = bytes(drawn.taken);
+    gpu.of_the_driver = bytes(drawn.own_memory() - drawn.usable_memory());
     gpu.speed = std::to_underlying(drawn.card);
     if (drawn.is_integrated()) {
         gpu.card.memory = bytes(machine.memory);
@@ -48,6 +51,7 @@ void choose_its_gpus(subjects::Program& program, const PhysicalMachine& machine,
     std::string& list = program.variables["CUDA_VISIBLE_DEVICES"];
     if (machine.visibility == cases::Visibility::index)
         list = std::to_string(machine.cuda_number_of(machine.visible_gpu));
+    if (machine.visibility == cases::Visibility::reversed) list = "1,0";
     if (machine.visibility == cases::Visibility::uuid)
         list = visible.parent_memory > 0_B ? ledger::text_of_a_slice(visible.uuid) : ledger::text_of(visible.uuid);
 }
@@ -61,7 +65,7 @@ std::string reading_in_words(std::vector<std::string> asked) {
         const std::string folder = each.starts_with("/sys/") ? each.substr(0, each.rfind('/') + 1) : "";
         if (std::exchange(last_folder, folder) == folder && folder != each) each.erase(0, folder.size());
     }
-    return "it read " + listed(asked, 12);
+    return "it read " + listed(asked, 24);
 }
 
 // An answer that came from somewhere else, such as a daemon or the real sysfs, says nothing about this machine.
@@ -104,9 +108,11 @@ Answered ask_on_its_machine(const subjects::Invocation& invocation, bool is_last
                          [&](const std::string& call) { return !has_run_smi || !call.starts_with("nvml"); });
     const std::string reading = Secrets(invocation.command).hidden_in(reading_in_words(log.asked));
     if (!reply) return subjects::fail(reply.error().fault, "{}; {}", reply.error().detail, reading);
+    const std::vector<std::string> features = cases::names_of(cases::traits_of(question.example));
     if (!is_of_this_machine)
-        return subjects::fail(subjects::Fault::no_answer, "{}",
-                              log.asked.empty() ? reading : "it asked no GPU; " + reading);
+        return subjects::fail(subjects::Fault::no_answer, "{}{}",
+                              log.asked.empty() ? reading : "it asked no GPU; " + reading,
+                              features.empty() ? "" : ", on one with " + listed(features, 20));
     reply->reading = reading;
     return reply;
 }

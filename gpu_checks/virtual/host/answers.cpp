@@ -29,14 +29,14 @@ public:
         const int base = call_->int_argument(0);
         switch (call_->data().nr) {
 #ifdef __x86_64__
-            case SYS_open: open(file_in(0), call_->int_argument(1)); break;
+            case SYS_open: open(0, AT_FDCWD, call_->int_argument(1)); break;
             case SYS_stat: stat(file_in(0), 1); break;
             case SYS_lstat: stat(file_in(0, AT_FDCWD, Links::kept), 1); break;
             case SYS_access: access(file_in(0), call_->int_argument(1)); break;
             case SYS_readlink: read_link(file_in(0, AT_FDCWD, Links::kept)); break;
 #endif
-            case SYS_openat: open(file_in(1, base), call_->int_argument(2)); break;
-            case SYS_openat2: open(file_in(1, base), static_cast<int>(call_->word_in(2).value_or(0))); break;
+            case SYS_openat: open(1, base, call_->int_argument(2)); break;
+            case SYS_openat2: open(1, base, static_cast<int>(call_->word_in(2).value_or(0))); break;
             case SYS_newfstatat: stat(file_in(1, base, links_by_flags_in(3)), 2); break;
             case SYS_statx: statx(file_in(1, base, links_by_flags_in(2))); break;
             case SYS_faccessat:
@@ -49,10 +49,8 @@ public:
                 break;
             case SYS_sysinfo: sysinfo(); break;
             case SYS_uname: uname(); break;
-            case SYS_getrlimit: limit(call_->int_argument(0), 1); break;
-            case SYS_prlimit64:
-                if (call_->argument(2) == 0 && call_->argument(3) != 0) limit(call_->int_argument(1), 3);
-                break;
+            case SYS_getrlimit: limit(call_->int_argument(0), 1, false); break;
+            case SYS_prlimit64: limit(call_->int_argument(1), 3, call_->argument(2) != 0); break;
             case SYS_get_mempolicy: memory_policy(); break;
             default: break;
         }
@@ -81,28 +79,38 @@ private:
         return false;
     }
 
-    void open(const File& file, int flags) {
+    void open(std::size_t argument, int base, int flags) {
+        const std::string path = call_->path_in(argument).value_or("");
+        if (path.starts_with("/proc/") && path.ends_with("/status")) return open_status(path, flags);
+        const File file = file_in(argument, base);
         if (!is_there(file)) return;
         if ((flags & O_ACCMODE) != O_RDONLY) return call_->fail(EACCES);
         folder_->note(*file);
-        const std::string path = folder_->real_path_of(*file);
-        const Descriptor opened = *file == "/proc/self/status"
-                                      ? status_of_the_process()
-                                      : Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | (flags & O_DIRECTORY)));
+        const Descriptor opened(
+            ::open(folder_->real_path_of(*file).c_str(), O_RDONLY | O_CLOEXEC | (flags & O_DIRECTORY)));
         opened ? call_->hand_over(opened, (flags & O_CLOEXEC) != 0) : call_->fail(errno);
     }
 
-    [[nodiscard]] Descriptor status_of_the_process() const {
-        std::ifstream real("/proc/" + std::to_string(call_->process()) + "/status");
+    // It is the real one, but for the nodes that the process may use.
+    void open_status(std::string path, int flags) {
+        const std::string thread = "/proc/" + std::to_string(call_->process());
+        if (path.starts_with("/proc/thread-self/")) path = thread + "/status";
+        std::ifstream own(thread + "/status");
+        for (std::string word; path.starts_with("/proc/self/") && own >> word;) {
+            if (word == "Tgid:" && own >> word) path.replace(0, std::string_view("/proc/self").size(), "/proc/" + word);
+        }
+        std::ifstream real(path);
         std::string text;
         for (std::string line; std::getline(real, line);) {
             const std::string name = line.substr(0, line.find(':') + 1);
             const std::string made_up = name.starts_with("Mems") ? folder_->text_after("/proc/self/status", name) : "";
             text += (made_up.empty() ? line : name + made_up) + '\n';
         }
-        Descriptor file(::memfd_create("status", MFD_CLOEXEC));
-        return write_all(file.number(), text) && ::lseek(file.number(), 0, SEEK_SET) == 0 ? std::move(file)
-                                                                                          : Descriptor();
+        if (!text.contains("Mems_allowed")) return;
+        folder_->note("/proc/self/status");
+        const Descriptor file(::memfd_create("status", MFD_CLOEXEC));
+        const bool is_written = write_all(file.number(), text) && ::lseek(file.number(), 0, SEEK_SET) == 0;
+        is_written ? call_->hand_over(file, (flags & O_CLOEXEC) != 0) : call_->fail(errno);
     }
 
     void stat(const File& file, std::size_t argument) {
@@ -188,13 +196,23 @@ private:
         call_->succeed_with(0, facts);
     }
 
-    void limit(int resource, std::size_t argument) {
+    // A limit that the program sets for itself is a real one from then on. To set the made-up one again changes
+    // nothing.
+    void limit(int resource, std::size_t answer_argument, bool is_set) {
+        rlimit inherited{};
+        rlimit its_own{};
+        const auto kind = static_cast<decltype(RLIMIT_AS)>(resource);
+        if (::getrlimit(kind, &inherited) != 0 || ::prlimit(call_->process(), kind, nullptr, &its_own) != 0) return;
+        if (its_own.rlim_cur != inherited.rlim_cur) return;
+
         auto [name, line] = std::pair("RLIMIT_AS", "Max address space");
         if (resource == RLIMIT_DATA) std::tie(name, line) = std::pair("RLIMIT_DATA", "Max data size");
         if (resource == RLIMIT_MEMLOCK) std::tie(name, line) = std::pair("RLIMIT_MEMLOCK", "Max locked memory");
         folder_->note(name);
         const rlim_t bytes = folder_->number_after("/proc/self/limits", line).value_or(RLIM_INFINITY);
-        call_->succeed_with(argument, rlimit{bytes, bytes});
+        if (is_set && call_->word_in(2) != bytes) return;
+        if (call_->argument(answer_argument) != 0) call_->succeed_with(answer_argument, rlimit{bytes, bytes});
+        call_->succeed();
     }
 
     void memory_policy() {
@@ -202,11 +220,14 @@ private:
         if (flags != 0 && flags != MPOL_F_MEMS_ALLOWED) return;
         folder_->note("get_mempolicy(2)");
         const std::optional<std::uint64_t> bound = folder_->number_after("/proc/self/numa_maps", " bind:");
+        const std::optional<std::uint64_t> node =
+            bound ? bound : folder_->number_after("/proc/self/numa_maps", " prefer:");
         const std::string allowed = folder_->text_after("/proc/self/status", "Mems_allowed:");
-        std::array<std::uint64_t, 64> nodes{bound ? std::uint64_t{1} << *bound : 0};
+        std::array<std::uint64_t, 64> nodes{node ? std::uint64_t{1} << *node : 0};
         if (flags != 0) nodes[0] = allowed.empty() ? 1 : std::stoull(allowed, nullptr, 16);
 
-        const std::array<int, 1> mode{bound ? MPOL_BIND : MPOL_DEFAULT};
+        std::array<int, 1> mode{MPOL_DEFAULT};
+        if (node) mode[0] = bound ? MPOL_BIND : MPOL_PREFERRED;
         const std::size_t words = std::min<std::size_t>(nodes.size(), (call_->argument(2) + 62) / 64);
         if (call_->argument(0) != 0) call_->write_to(0, std::as_bytes(std::span(mode)));
         if (call_->argument(1) != 0) call_->write_to(1, std::as_bytes(std::span(nodes).first(words)));

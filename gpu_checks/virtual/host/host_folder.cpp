@@ -1,7 +1,6 @@
 #include "host/host_folder.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -29,7 +28,7 @@ constexpr auto made_up_paths = std::to_array<std::string_view>({"/proc/meminfo",
                                                                 "/proc/self/mountinfo",
                                                                 "/proc/self/mounts",
                                                                 "/proc/self/numa_maps",
-                                                                "/proc/self/status",
+
                                                                 "/sys/fs/cgroup",
                                                                 "/sys/devices/system/node",
                                                                 "/dev/dxg",
@@ -40,14 +39,13 @@ bool lies_in(std::string_view folder, std::string_view path) {
     return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
 }
 
-// Each process and thread is told the same. Only a status is mostly the real one, so it must be the asker's own.
-std::string with_self_for_a_process(std::string path, pid_t asker) {
+// Each process and thread is told the same.
+std::string with_self_for_a_process(std::string path) {
     if (path == "/proc/mounts") return "/proc/self/mounts";
     constexpr std::string_view proc = "/proc/";
     if (!path.starts_with(proc)) return path;
     const std::string process = path.substr(proc.size(), path.find('/', proc.size()) - proc.size());
-    const bool is_the_asker = process == "self" || process == "thread-self" || process == std::to_string(asker);
-    if (!is_the_asker && (process.find_first_not_of("0123456789") != std::string::npos || path.ends_with("/status")))
+    if (process != "self" && process != "thread-self" && process.find_first_not_of("0123456789") != std::string::npos)
         return path;
     std::string rest = path.substr(proc.size() + process.size());
     constexpr std::string_view task = "/task/";
@@ -55,9 +53,9 @@ std::string with_self_for_a_process(std::string path, pid_t asker) {
     return "/proc/self" + rest;
 }
 
-std::optional<std::string> if_made_up(const fs::path& path, pid_t asker) {
+std::optional<std::string> if_made_up(const fs::path& path) {
     // "a/." stays as "a/", so that it fails where `a` is no folder.
-    std::string file = with_self_for_a_process(path.lexically_normal(), asker);
+    std::string file = with_self_for_a_process(path.lexically_normal());
     const auto holds_it = [&file](std::string_view folder) { return lies_in(folder, file); };
     return std::ranges::any_of(made_up_paths, holds_it) ? std::optional(file) : std::nullopt;
 }
@@ -79,14 +77,14 @@ std::optional<std::string> HostFolder::file_meant_by(pid_t process, int base, co
         if (!path.empty()) whole += '/' + path;
     }
     whole.erase(0, whole.find_first_not_of('/')).insert(0, 1, '/');
-    if (auto file = if_made_up(whole, process)) return file;
+    if (auto file = if_made_up(whole)) return file;
 
     // A link may lead there, as /etc/mtab does. Those in these two would lead to this process's own files.
     if (links == Links::kept || lies_in("/proc", whole) || lies_in("/dev", whole)) return std::nullopt;
     fs::path resolved = fs::weakly_canonical(whole, error);
     // That stops at a link to what the real machine lacks.
     if (fs::is_symlink(resolved, error)) resolved = resolved.parent_path() / fs::read_symlink(resolved, error);
-    return resolved == whole ? std::nullopt : if_made_up(resolved, ::getpid());
+    return resolved == whole ? std::nullopt : if_made_up(resolved);
 }
 
 std::string HostFolder::text_after(const std::string& file, std::string_view words) const {

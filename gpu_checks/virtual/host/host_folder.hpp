@@ -40,6 +40,7 @@ public:
     void note(const std::string& asked);
     void note_obstacle(const std::string& why) { note('!' + why); }
     [[nodiscard]] HostLog log() const;
+    void clear_log() const { std::filesystem::remove(log_); }
 
 private:
     std::filesystem::path root_;

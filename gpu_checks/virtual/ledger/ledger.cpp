@@ -92,15 +92,18 @@ Bytes Ledger::held_on_gpus() const {
 }
 
 Bytes Ledger::held_of_the_host() const {
-    return at_most_the_limit(gpus_.front().card.is_integrated ? live_.front().charged : pinned_);
+    if (gpus_.front().card.is_integrated) return at_most_the_limit(live_.front().charged);
+    std::uint64_t held = pinned_;
+    for (std::uint32_t gpu = 0; gpu < gpus_.size(); ++gpu)
+        held += at_most_the_limit(live_[gpu].managed).minus_or_zero(uncharged_on(gpu)).count();
+    return at_most_the_limit(held);
 }
 
 std::vector<Block> Ledger::blocks_on_the_host(Process process) const {
     std::vector<Block> blocks;
     if (!processes_.contains(process)) return blocks;
     for (const Entry& entry : processes_.at(process).blocks | std::views::values) {
-        const bool is_in_one_pool = entry.block.kind == Kind::managed && !can_be_moved_out(entry.block);
-        if (is_on_the_host(entry.block.kind) || is_in_one_pool) blocks.push_back(entry.block);
+        if (is_on_the_host(entry.block.kind) || entry.block.kind == Kind::managed) blocks.push_back(entry.block);
     }
     return blocks;
 }

@@ -16,6 +16,7 @@ namespace loadproof::ledger {
 struct Gpu : ReservedCard {
     Uuid uuid{};
     Bytes of_neighbours;  // The part of the reserve that is taken even before that.
+    Bytes of_the_driver;  // NVML's total has this too, and CUDA's does not.
     int speed = 0;        // CUDA numbers the fastest first, and those that are alike as on the bus.
 
     // Of a MIG slice: the memory of the whole card, and whether NVML may not read that.
@@ -95,7 +96,8 @@ public:
     [[nodiscard]] Bytes free_on(std::uint32_t gpu) const;
     [[nodiscard]] Bytes held_on_gpus() const;
 
-    // What they hold of the host's memory now: what is pinned, and all of an integrated GPU's.
+    // What they hold of the host's memory now: what is pinned, the managed memory that no GPU has room for, and all of
+    // an integrated GPU's.
     [[nodiscard]] Bytes held_of_the_host() const;
     [[nodiscard]] std::vector<Block> blocks_on_the_host(Process process) const;
 

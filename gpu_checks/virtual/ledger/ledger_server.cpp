@@ -179,6 +179,7 @@ Reply LedgerServer::description_of(std::uint32_t gpu) const {
                     .minor = described.card.capability.minor,
                     .multiprocessors = described.card.multiprocessors,
                     .speed = described.speed,
+                    .driver_bytes = described.of_the_driver.count(),
                     .parent_bytes = described.parent_memory.count(),
                     .is_parent_hidden = described.is_parent_hidden,
                     .is_integrated = described.card.is_integrated};

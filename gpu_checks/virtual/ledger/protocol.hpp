@@ -65,6 +65,7 @@ struct CardFacts {
     int minor = 0;
     int multiprocessors = 0;
     int speed = 0;
+    std::uint64_t driver_bytes = 0;
     std::uint64_t parent_bytes = 0;
     bool is_parent_hidden = false;
     bool is_integrated = false;

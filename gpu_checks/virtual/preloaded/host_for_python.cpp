@@ -18,5 +18,7 @@ extern "C" void loadproof_serve_host(const char* folder, int socket, int child) 
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     const loadproof::Descriptor end(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
-    loadproof::virtual_host::serve(loadproof::virtual_host::HostFolder(folder), socket, end.number());
+    const loadproof::virtual_host::HostFolder host(folder);
+    host.clear_log();  // So far it has only what the bridge's own Python asked as it started.
+    loadproof::virtual_host::serve(host, socket, end.number());
 }

@@ -27,8 +27,8 @@ std::string text_from(nvmlReturn_t (*call)(nvmlDevice_t, char*, unsigned), nvmlD
 }
 
 void add_memory(Fields& fields, nvmlDevice_t device) {
-    nvmlMemory_t memory{};
-    const nvmlReturn_t result = nvmlDeviceGetMemoryInfo(device, &memory);
+    nvmlMemory_v2_t memory{};
+    const nvmlReturn_t result = nvmlDeviceGetMemoryInfo_v2(device, &memory);
     const auto in_mebibytes = [result](std::uint64_t bytes) -> Field {
         if (result == NVML_SUCCESS) return {std::to_string(bytes >> 20U), "MiB"};
         return {result == NVML_ERROR_NO_PERMISSION ? "[Insufficient Permissions]" : "[N/A]"};
@@ -36,7 +36,7 @@ void add_memory(Fields& fields, nvmlDevice_t device) {
     fields["memory.total"] = in_mebibytes(memory.total);
     fields["memory.used"] = in_mebibytes(memory.used);
     fields["memory.free"] = in_mebibytes(memory.free);
-    fields["memory.reserved"] = in_mebibytes(0);
+    fields["memory.reserved"] = in_mebibytes(memory.reserved);
     fields["addressing_mode"] = {result == NVML_ERROR_NOT_SUPPORTED ? "ATS" : "None"};
 }
 
@@ -72,10 +72,6 @@ Fields fields_of(nvmlDevice_t device) {
     fields["mig.mode.current"] = fields["mig.mode.pending"] = {slice_of(device) != nullptr ? "Enabled" : "[N/A]"};
     for (const std::string clock : {"memory", "mem", "sm", "graphics"})
         fields["clocks.max." + clock] = fields["clocks.current." + clock] = fields["clocks." + clock] = {"1500", "MHz"};
-    for (const char* unknown :
-         {"serial", "power.draw", "power.limit", "power.max_limit", "fan.speed", "pstate", "pcie.link.gen.max",
-          "pcie.link.gen.current", "pcie.link.width.max", "pcie.link.width.current"})
-        fields[unknown] = {"[N/A]"};
     add_memory(fields, device);
     return fields;
 }
@@ -97,7 +93,7 @@ public:
             std::string name = words[at].substr(0, words[at].find('='));
             std::string value = words[at].substr(std::min(name.size() + 1, words[at].size()));
             const bool takes_a_value =
-                name == "-i" || name == "--id" || name == "--format" || name.starts_with("--query-");
+                name == "-i" || name == "-d" || name == "--id" || name == "--format" || name.starts_with("--query-");
             if (takes_a_value && name == words[at] && at + 1 < words.size()) value = words[++at];
             options_[name == "--id" ? "-i" : name] = value;
         }
@@ -127,6 +123,7 @@ public:
         if (options_.empty()) return summary();
         if (has_just({"-L"}) || has_just({"--list-gpus"})) return list();
         if (has_just({"-q", "-x"}) || has_just({"--query", "--xml-format"})) return xml();
+        if (has_just({"-q"}) || (has_just({"-q", "-d"}) && options_.at("-d") == "MEMORY")) return memory_log();
         if (has_just({"--query-gpu", "--format"})) return table(items_of(options_.at("--query-gpu")));
         if (!has_just({"--query-compute-apps", "--format"})) return std::nullopt;
         return options_.at("--format").contains("noheader") ? "" : options_.at("--query-compute-apps") + '\n';
@@ -144,11 +141,11 @@ private:
         std::string header;
         std::string rows;
         for (nvmlDevice_t device : gpus_) {
-            const Fields fields = fields_of(device);
+            Fields fields = fields_of(device);
             header.clear();
             for (const std::string& name : names) {
-                const auto field = fields.find(name);
-                if (field == fields.end()) return std::nullopt;
+                if (!fields.contains(name) && name.contains("mem")) return std::nullopt;
+                const auto field = fields.try_emplace(name, Field{"[N/A]"}).first;
                 const char* separator = &name == &names.back() ? "\n" : ", ";
                 const std::string unit = name.starts_with("memory.") ? "MiB" : field->second.unit;
                 header.append(name).append(unit.empty() ? "" : " [" + unit + ']').append(separator);
@@ -186,18 +183,35 @@ private:
         return text;
     }
 
+    [[nodiscard]] std::string memory_log() const {
+        std::string text = "Attached GPUs : " + std::to_string(gpus_.size()) + '\n';
+        for (nvmlDevice_t device : gpus_) {
+            Fields its = fields_of(device);
+            text += "GPU " + its["pci.bus_id"].value + "\n    Product Name : " + its["name"].value +
+                    "\n    FB Memory Usage\n";
+            for (const auto& [title, name] :
+                 {std::pair("Total", "total"), {"Reserved", "reserved"}, {"Used", "used"}, {"Free", "free"}})
+                text.append("        ").append(title).append(" : ").append(memory_figure(its, name)).append("\n");
+        }
+        return text;
+    }
+
+    // Only a table puts what is not a figure in brackets.
+    static std::string memory_figure(const Fields& fields, const std::string& name) {
+        std::string figure = with_its_unit(fields.at("memory." + name));
+        std::erase_if(figure, [](char c) { return c == '[' || c == ']'; });
+        return figure;
+    }
+
     static std::string element(const std::string& name, const std::string& content) {
         return '<' + name + '>' + content + "</" + name + ">\n";
     }
 
     static std::string memory_element(nvmlDevice_t device) {
-        Fields its = fields_of(device);
+        const Fields its = fields_of(device);
         std::string content = "\n";
-        for (const std::string name : {"total", "reserved", "used", "free"}) {
-            std::string figure = with_its_unit(its["memory." + name]);
-            std::erase_if(figure, [](char c) { return c == '[' || c == ']'; });
-            content += element(name, figure);
-        }
+        for (const char* name : {"total", "reserved", "used", "free"})
+            content += element(name, memory_figure(its, name));
         return element("fb_memory_usage", content);
     }
 
@@ -226,6 +240,10 @@ int run(const std::vector<std::string>& words) {
     for (const std::string& word : words) command += ' ' + word;
     Books::prepare();
     note_reading(command);
+
+    // These tell nothing of memory, and callers go on without them where a card has none.
+    constexpr int not_supported = 3;
+    if (!words.empty() && (words.front() == "topo" || words.front() == "nvlink")) return not_supported;
 
     Smi smi(words);
     const bool has_gpus = smi.choose_gpus();

@@ -173,8 +173,8 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) 
         const bool is_the_parent = it.card.is_a_slice() && !is_of_a_slice(device);
         if (it.card.is_integrated) return NVML_ERROR_NOT_SUPPORTED;
         if (is_the_parent && it.card.is_parent_hidden) return NVML_ERROR_NO_PERMISSION;
-        const std::uint64_t used = it.card.total_bytes - it.free_bytes;
-        const std::uint64_t total = is_the_parent ? it.card.parent_bytes : it.card.total_bytes;
+        const std::uint64_t used = it.card.total_bytes - it.free_bytes + it.card.driver_bytes;
+        const std::uint64_t total = is_the_parent ? it.card.parent_bytes : it.card.total_bytes + it.card.driver_bytes;
         return answer(memory, {.total = total, .free = total - used, .used = used});
     });
 }
@@ -182,5 +182,10 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) 
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
     nvmlMemory_t plain{};
     CHECKED(nvmlDeviceGetMemoryInfo(device, &plain));
-    return answer(memory, {.version = nvmlMemory_v2, .total = plain.total, .free = plain.free, .used = plain.used});
+    const std::uint64_t reserved = description_of(gpu_behind(device)).card.driver_bytes;
+    return answer(memory, {.version = nvmlMemory_v2,
+                           .total = plain.total,
+                           .reserved = reserved,
+                           .free = plain.free,
+                           .used = plain.used - reserved});
 }

@@ -19,6 +19,7 @@ MemoryUse draw_use(Draw& draw, std::uint64_t& left, Feature of_its_cache) {
         if (draw.one_in(2)) use.active_file = take_some(draw, left, 2);
     }
     if (draw.wants(Feature::tmpfs_files, 4)) use.shmem = take_some(draw, left, 3);
+    if (draw.wants(Feature::locked_files, 6)) use.locked_file = take_some(draw, left, 3);
     return use;
 }
 
@@ -40,6 +41,7 @@ void draw_cgroups(Draw& draw, PhysicalMachine& machine, std::uint64_t& left) {
     const bool is_nested = draw.wants(nested_cgroup, 2);
     machine.cgroups.resize(is_nested ? draw.between(1, 4) : 1);
     machine.sees_the_root = is_nested && (machine.cgroups.size() == 1 || !draw.one_in(4));
+    machine.has_colons = is_nested && draw.wants(colon_in_cgroup, 4);
     if (draw.wants(cgroup_v1, 3)) machine.hierarchy = draw.wants(hybrid_cgroups, 2) ? Hierarchy::hybrid : Hierarchy::v1;
 
     const std::size_t own = machine.cgroups.size() - 1;
@@ -54,15 +56,23 @@ void draw_cgroups(Draw& draw, PhysicalMachine& machine, std::uint64_t& left) {
     const auto set_limit = [&](std::size_t level) {
         const std::uint64_t limit = draw_limit(draw, machine, level, left);
         ControlGroup& cgroup = machine.cgroups[level];
-        if (machine.hierarchy == Hierarchy::v2 && draw.wants(memory_high, 4)) cgroup.high = limit;
-        if (!cgroup.high || draw.one_in(2)) cgroup.limit = cgroup.high ? 2 * limit : limit;
+        cgroup.limit = limit;
+        if (machine.hierarchy != Hierarchy::v2 || !draw.wants(memory_high, 4)) return;
+        cgroup.high = draw.wants(high_above_max, 3) ? 2 * limit : limit;
+        if (cgroup.high == limit) cgroup.limit = draw.one_in(2) ? std::optional(2 * limit) : std::nullopt;
     };
     set_limit(limited);
-    if (limited < own && draw.one_in(3)) set_limit(own);
+    const std::uint64_t of_siblings = machine.cgroups[limited].use.anonymous;
+    if (limited < own && of_siblings > gibibyte && draw.wants(tighter_parent, 1)) {
+        machine.cgroups[own].limit = machine.cgroups[limited].least_limit().value() - gibibyte;
+    } else if (limited < own && draw.one_in(3)) {
+        set_limit(own);
+    }
 }
 
 void draw_what_is_taken(Draw& draw, Graphics& gpu) {
-    std::uint64_t memory = gpu.own_memory();
+    gpu.has_a_reserve = gpu.card <= CardModel::rtx5090 && draw.wants(Feature::driver_reserve, 2);
+    std::uint64_t memory = gpu.usable_memory();
     if (!draw.wants(Feature::busy_gpu, 2)) return;
     gpu.taken = draw.wants(Feature::full_gpu, 4) ? memory : take_some(draw, memory, 1);
 }
@@ -94,6 +104,8 @@ void draw_gpus(Draw& draw, PhysicalMachine& machine) {
         machine.visibility = Visibility::uuid;
     }
     if (machine.visibility != Visibility::all) machine.visible_gpu = draw.below(machine.gpus().size());
+    if (machine.visibility == Visibility::all && machine.second_gpu && draw.wants(visible_reversed, 3))
+        machine.visibility = Visibility::reversed;
     if (machine.visibility == Visibility::all && draw.wants(no_visible_gpu, 12)) machine.visibility = Visibility::none;
 }
 
@@ -107,6 +119,8 @@ void draw_nodes(Draw& draw, PhysicalMachine& machine) {
         machine.confinement = Confinement::cpuset;
     } else if (draw.wants(memory_policy, 2)) {
         machine.confinement = Confinement::policy;
+    } else if (draw.wants(preferred_node, 2)) {
+        machine.confinement = Confinement::preference;
     }
     if (machine.confinement != Confinement::none) machine.own_node = draw.below(2);
 }

@@ -24,7 +24,7 @@ MachineEdit resetting(Fields... fields) {
 MachineEdits dropping_whole_parts() {
     using M = PhysicalMachine;
     return {[](M& it) { it = {}; },
-            resetting(&M::cgroups, &M::hierarchy, &M::sees_the_root),
+            resetting(&M::cgroups, &M::hierarchy, &M::sees_the_root, &M::has_colons),
             resetting(&M::gpu, &M::second_gpu, &M::in_bus_order, &M::visibility, &M::visible_gpu),
             resetting(&M::has_two_nodes, &M::confinement, &M::own_node),
             resetting(&M::second_gpu, &M::in_bus_order, &M::visible_gpu),
@@ -34,6 +34,7 @@ MachineEdits dropping_whole_parts() {
             resetting(&M::zfs_arc),
             resetting(&M::hierarchy),
             resetting(&M::sees_the_root),
+            resetting(&M::has_colons),
             resetting(&M::own_node),
             resetting(&M::cpuless_memory),
             resetting(&M::strict_overcommit),
@@ -54,6 +55,8 @@ void add_edits_of_a_use(MachineEdits& edits, const std::function<MemoryUse&(Phys
     };
     add([](MemoryUse& it) { it.inactive_file = it.active_file = 0; });
     add([](MemoryUse& it) { it.shmem = 0; });
+    add([](MemoryUse& it) { it.locked_file = 0; });
+    add([](MemoryUse& it) { make_round(it.locked_file); });
     add([](MemoryUse& it) { it.inactive_file += std::exchange(it.active_file, 0); });
     add([](MemoryUse& it) { make_round(it.inactive_file); });
     add([](MemoryUse& it) { make_round(it.active_file); });
@@ -73,14 +76,19 @@ void add_edits_of_a_cgroup(MachineEdits& edits, std::size_t level, bool is_its_o
                 it.cgroups.erase(it.cgroups.begin() + static_cast<std::ptrdiff_t>(level));
             });
         }
+        add([level](ControlGroup& it, PhysicalMachine& machine) {
+            if (it.limit) machine.cgroups[level + 1].limit = std::exchange(it.limit, std::nullopt);
+        });
         add([](ControlGroup& it, auto&) { it.use = {}; });
         add([](ControlGroup& it, auto&) { make_round(it.use.anonymous); });
     }
     add([](ControlGroup& it, auto&) { it.limit = it.high = std::nullopt; });
     add([](ControlGroup& it, auto&) { it = {.limit = it.least_limit(), .use = it.use}; });
-    add([](ControlGroup& it, auto&) { it.limit = it.high ? std::nullopt : it.limit; });
+    add([](ControlGroup& it, auto&) { it.limit = it.high && it.high < it.limit ? std::nullopt : it.limit; });
     add([](ControlGroup& it, PhysicalMachine& machine) {
-        machine.others += {.shmem = std::exchange(it.use.shmem, 0), .inactive_file = it.use.file()};
+        machine.others += {.shmem = std::exchange(it.use.shmem, 0),
+                           .inactive_file = it.use.file(),
+                           .locked_file = std::exchange(it.use.locked_file, 0)};
         it.use.inactive_file = it.use.active_file = 0;
     });
     if (is_its_own) add([](ControlGroup& it, auto&) { it.use.anonymous = plainest_use.anonymous; });
@@ -88,7 +96,7 @@ void add_edits_of_a_cgroup(MachineEdits& edits, std::size_t level, bool is_its_o
 
     // A limit keeps its place among the other sizes: a page under the usage, above the memory, or with some room.
     add([=](ControlGroup& it, PhysicalMachine& machine) {
-        std::optional<std::uint64_t>& limit = it.high ? it.high : it.limit;
+        std::optional<std::uint64_t>& limit = it.high == it.least_limit() ? it.high : it.limit;
         if (!limit) return;
         if (machine.use_of_cgroup(level).all() > *limit) {
             const std::uint64_t rest = machine.use_of_cgroup(level).all() - machine.cgroups.back().use.anonymous;
@@ -98,12 +106,18 @@ void add_edits_of_a_cgroup(MachineEdits& edits, std::size_t level, bool is_its_o
     });
     for (const std::uint64_t times : {1U, 2U}) {
         add([times](ControlGroup& it, PhysicalMachine& machine) {
-            std::optional<std::uint64_t>& limit = it.high ? it.high : it.limit;
+            std::optional<std::uint64_t>& limit = it.high == it.least_limit() ? it.high : it.limit;
             if (limit < times * machine.memory || limit == PhysicalMachine().memory) return;
             machine.memory = PhysicalMachine().memory;
             limit = times * machine.memory;
         });
     }
+}
+
+// A full card stays full.
+void drop_the_reserve(Graphics& gpu) {
+    if (gpu.taken == gpu.usable_memory()) gpu.taken = gpu.own_memory();
+    gpu.has_a_reserve = false;
 }
 
 MachineEdits edits_of_the_gpus() {
@@ -112,23 +126,25 @@ MachineEdits edits_of_the_gpus() {
                        [](M& it) { it.gpu.mig = std::min(it.gpu.mig, Mig::on); },
                        [](M& it) { it.gpu.card = std::min(it.gpu.card, CardModel::gb10); },
                        [](M& it) { it.gpu.taken = 0; },
+                       [](M& it) { drop_the_reserve(it.gpu); },
                        [](M& it) { make_round(it.gpu.taken); },
                        [](M& it) {
-                           const bool is_full = it.gpu.taken > 0 && it.gpu.taken == it.gpu.own_memory();
+                           const bool is_full = it.gpu.taken > 0 && it.gpu.taken == it.gpu.usable_memory();
                            it.gpu = {.taken = is_full ? Graphics().own_memory() : it.gpu.taken};
                        },
                        [](M& it) {
                            if (it.second_gpu) it.gpu = *std::exchange(it.second_gpu, std::nullopt);
                            it.visible_gpu = 0;
                        }};
-    for (const MachineEdit& edit :
-         MachineEdits{[](M& it) { it.second_gpu->taken = 0; }, [](M& it) { make_round(it.second_gpu->taken); },
-                      [](M& it) { it.second_gpu->card = CardModel::rtx3060; },
-                      [](M& it) {
-                          if (!it.is_second_the_faster()) return;
-                          std::swap(it.gpu, *it.second_gpu);
-                          it.visible_gpu = it.visibility == Visibility::all ? 0 : 1 - it.visible_gpu;
-                      }}) {
+    for (const MachineEdit& edit : MachineEdits{
+             [](M& it) { it.second_gpu->taken = 0; }, [](M& it) { drop_the_reserve(*it.second_gpu); },
+             [](M& it) { make_round(it.second_gpu->taken); }, [](M& it) { it.second_gpu->card = CardModel::rtx3060; },
+             [](M& it) {
+                 if (!it.is_second_the_faster()) return;
+                 std::swap(it.gpu, *it.second_gpu);
+                 it.visible_gpu =
+                     it.visibility == Visibility::index || it.visibility == Visibility::uuid ? 1 - it.visible_gpu : 0;
+             }}) {
         edits.emplace_back([edit](M& it) {
             if (it.second_gpu) edit(it);
         });

@@ -22,6 +22,7 @@ public:
         }
         for (std::size_t level = 0; level < cgroups.size(); ++level) {
             if (shows_the_root || level > 0) path_ += fmt::format("/{}", cgroup_names.at(level));
+            if (machine_->has_colons && level + 1 == cgroups.size()) path_ += ":cri-containerd:5f1c";
             write_cpu_files(allowed_nodes_of(*machine_));
             is_v1() ? write_v1(cgroups[level], machine_->use_of_cgroup(level))
                     : write_v2(cgroups[level], machine_->use_of_cgroup(level));
@@ -69,15 +70,15 @@ private:
         add("memory.stat",
             fmt::format("anon {0}\nfile {1}\nkernel 0\nshmem {2}\nfile_mapped 0\nfile_dirty 0\n"
                         "file_writeback 0\ninactive_anon {2}\nactive_anon {0}\ninactive_file {3}\n"
-                        "active_file {4}\nunevictable 0\nslab_reclaimable 0\nslab_unreclaimable 0\nslab 0",
-                        use.anonymous, use.file() + use.shmem, use.shmem, use.inactive_file, use.active_file));
+                        "active_file {4}\nunevictable {5}\nslab_reclaimable 0\nslab_unreclaimable 0\nslab 0",
+                        use.anonymous, use.cached(), use.shmem, use.inactive_file, use.active_file, use.locked_file));
     }
 
     static std::string v1_statistics(std::string_view prefix, const MemoryUse& use) {
         return fmt::format(
             "{0}cache {1}\n{0}rss {2}\n{0}shmem {3}\n{0}mapped_file 0\n{0}dirty 0\n{0}swap 0\n{0}inactive_anon {3}\n"
-            "{0}active_anon {2}\n{0}inactive_file {4}\n{0}active_file {5}\n{0}unevictable 0",
-            prefix, use.file() + use.shmem, use.anonymous, use.shmem, use.inactive_file, use.active_file);
+            "{0}active_anon {2}\n{0}inactive_file {4}\n{0}active_file {5}\n{0}unevictable {6}",
+            prefix, use.cached(), use.anonymous, use.shmem, use.inactive_file, use.active_file, use.locked_file);
     }
 
     void write_v1(const ControlGroup& cgroup, const MemoryUse& use) {

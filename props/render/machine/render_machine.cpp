@@ -24,8 +24,8 @@ Figures page_lists_of(const MemoryUse& use) {
             {"Inactive(anon)", use.shmem},
             {"Active(file)", use.active_file},
             {"Inactive(file)", use.inactive_file},
-            {"Unevictable", 0},
-            {"Mlocked", 0}};
+            {"Unevictable", use.locked_file},
+            {"Mlocked", use.locked_file}};
 }
 
 Figures kinds_of_pages_in(const MemoryUse& use) {
@@ -48,7 +48,7 @@ void add_nodes(Image& image, const PhysicalMachine& machine) {
         add(folder + "meminfo",
             in_kibibytes(prefix, {{"MemTotal", node.total}, {"MemFree", node.free()}, {"MemUsed", node.use.all()}}) +
                 in_kibibytes(prefix, page_lists_of(node.use)) +
-                in_kibibytes(prefix, {{"FilePages", node.use.file() + node.use.shmem}}) +
+                in_kibibytes(prefix, {{"FilePages", node.use.cached()}}) +
                 in_kibibytes(prefix, kinds_of_pages_in(node.use)));
         const bool has_cpus = node.kind == NumaNode::Kind::with_cpus;
         add(folder + "cpulist", has_cpus ? fmt::format("{}-{}\n", 16 * number, (16 * number) + 15) : "\n");
@@ -97,7 +97,7 @@ std::string meminfo_of(const PhysicalMachine& machine) {
                              {"MemFree", all.free()},
                              {"MemAvailable", all.free() + use.file()},
                              {"Buffers", 0},
-                             {"Cached", use.file() + use.shmem},
+                             {"Cached", use.cached()},
                              {"SwapCached", 0}}) +
            in_kibibytes("", page_lists_of(use)) +
            in_kibibytes("", {{"SwapTotal", machine.swap}, {"SwapFree", machine.swap}}) +
@@ -148,10 +148,11 @@ Image render(const PhysicalMachine& machine, const Case& /*example*/) {
     add("proc/self/limits", limits_of(machine));
 
     add_nodes(image, machine);
-    const bool is_bound = machine.confinement == Confinement::policy;
+    std::string policy = "default";
+    if (machine.confinement == Confinement::policy) policy = fmt::format("bind:{}", machine.own_node);
+    if (machine.confinement == Confinement::preference) policy = fmt::format("prefer:{}", machine.own_node);
     add("proc/self/numa_maps",
-        fmt::format("55d0c0a00000 {} anon=1 dirty=1 N{}=1 kernelpagesize_kB=4\n",
-                    is_bound ? fmt::format("bind:{}", machine.own_node) : "default", machine.own_node));
+        fmt::format("55d0c0a00000 {} anon=1 dirty=1 N{}=1 kernelpagesize_kB=4\n", policy, machine.own_node));
     // A virtual host puts these lines into the process's real status.
     const std::uint64_t mask =
         machine.confinement == Confinement::cpuset ? 1U << machine.own_node : (1U << machine.nodes().size()) - 1;

@@ -88,19 +88,32 @@ void add_distilled(std::vector<Opener>& opening, const Recipe& recipe) {
     }
 }
 
-// Each feature comes alone at first, so that no fault hides behind another. Readers take one way where there is a limit
-// and another where there is none, so what goes with a cgroup comes in both.
+// Each feature comes alone at first, so that no fault hides behind another. A reader has code of its own for a cgroup
+// with no limit, for v1 and for an integrated GPU, so what bears on those comes again with each.
 std::vector<Opener> plainest_machines(const Recipe& recipe) {
+    using enum cases::Feature;
     std::vector<Case> machines{{.model = cases::PhysicalMachine()}};
-    for (const cases::Feature other_way : {cases::Feature::unlimited_cgroup, cases::Feature::cgroup_limit}) {
-        Recipe one_way = recipe;
-        one_way.excluded.set(cases::trait_of(other_way));
-        const std::map<std::string, Case> plainest = plainest_cases(one_way, cases::all_machine_traits());
-        for (const std::string& name : cases::names_of(cases::all_machine_traits())) {
+    const auto add = [&machines](const Recipe& narrowed, const cases::Traits& wanted) {
+        const std::map<std::string, Case> plainest = plainest_cases(narrowed, wanted);
+        for (const std::string& name : cases::names_of(wanted)) {
             if (plainest.contains(name) && std::ranges::count(machines, plainest.at(name)) == 0)
                 machines.push_back(plainest.at(name));
         }
-    }
+    };
+    const auto add_with = [&](const cases::Traits& needed, const cases::Traits& wanted) {
+        Recipe narrowed = recipe;
+        narrowed.can_be_served = [needed](const Case& example) { return (needed & ~cases::traits_of(example)).none(); };
+        if ((needed & recipe.excluded).none()) add(narrowed, wanted & ~recipe.excluded);
+    };
+    Recipe limited = recipe;
+    limited.excluded.set(cases::trait_of(unlimited_cgroup));
+    add(limited, cases::all_machine_traits());
+    add_with(cases::traits_from({unlimited_cgroup}),
+             cases::traits_from({unlimited_cgroup, cgroup_cache, nested_cgroup, cgroup_v1}));
+    add_with(cases::traits_from({cgroup_limit, cgroup_v1}),
+             cases::traits_from({cgroup_cache, over_limit, nested_cgroup, parent_limit, sibling_usage, child_cache,
+                                 below_mounted_root, tighter_parent}));
+    add_with(cases::traits_from({integrated_gpu}), cases::traits_from({page_cache, swap, cgroup_limit}));
     return {machines.begin(), machines.end()};
 }
 

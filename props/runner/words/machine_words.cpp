@@ -16,6 +16,7 @@ void add_use(Clauses& clauses, const cases::MemoryUse& use) {
     add_size(clauses, use.anonymous, "{} in use");
     add_size(clauses, use.file(), "{} of page cache");
     add_size(clauses, use.shmem, "{} in tmpfs");
+    add_size(clauses, use.locked_file, "{} of locked files");
 }
 
 std::string line_of(std::string_view title, const Clauses& clauses) {
@@ -30,7 +31,8 @@ std::string host_in_words(const PhysicalMachine& machine) {
     add_size(clauses, machine.swap, "{} of free swap");
     add_size(clauses, machine.cpuless_memory, "{} more on a node with no CPU");
     if (machine.confinement != cases::Confinement::none)
-        clauses.push_back(fmt::format("held to node {}", machine.own_node));
+        clauses.push_back(
+            fmt::format("{} node {}", machine.is_confined() ? "held to" : "preferring", machine.own_node));
     if (machine.strict_overcommit) {
         add_size(clauses, machine.commit_limit(), "CommitLimit {}");
         add_size(clauses, machine.committed(), "Committed_AS {}");
@@ -48,6 +50,8 @@ std::string cgroup_in_words(const PhysicalMachine& machine, std::size_t level) {
     add_size(clauses, cgroup.high, "memory.high {}");
     if (clauses.empty()) clauses.emplace_back("no limit");
     add_use(clauses, machine.use_of_cgroup(level));
+    if (level == 0 && !machine.sees_the_root && machine.hierarchy != cases::Hierarchy::v2)
+        clauses.emplace_back("mounted as the top, though /proc/self/cgroup has its whole path");
     const std::size_t up = machine.cgroups.size() - 1 - level;
     return line_of(up == 0 ? "its cgroup" : fmt::format("the cgroup {} up", counted(up, "level")), clauses);
 }
@@ -57,11 +61,7 @@ std::string gpu_in_words(const PhysicalMachine& machine, std::size_t place) {
     Clauses clauses{std::string(gpu.sheet().name)};
     add_size(clauses, gpu.own_memory(), gpu.mig == cases::Mig::off ? "{}" : "a slice of {}");
     add_size(clauses, gpu.taken, "{} in use");
-    const bool is_named =
-        machine.visibility == cases::Visibility::index || machine.visibility == cases::Visibility::uuid;
-    if (machine.second_gpu &&
-        (is_named ? machine.visible_gpu == place : machine.device_zero() && machine.cuda_number_of(place) == 0))
-        clauses.emplace_back("CUDA's device 0");
+    if (machine.second_gpu && machine.place_of_device_zero() == place) clauses.emplace_back("CUDA's device 0");
     return line_of(machine.second_gpu ? fmt::format("NVML's GPU {}", place) : "GPU", clauses);
 }
 

@@ -32,12 +32,13 @@ def test_every_bound_is_recorded():
         ("peak_bytes", 0, GiB),
         ("planned_bytes", 0, -1),
         ("pinned_bytes", 0, 64 * GiB),
+        ("host_bytes", 0, 4 * GiB),
     ],
 )
 def test_the_comparison_sees_a_wrong_plan(figure, at, change):
     case = json.loads(
         next(
-            path for path in TRACES if path.name.startswith("qwen3-") and "planned_bytes" in path.read_text()
+            path for path in TRACES if path.name.startswith("qwen3-") and all(name in path.read_text() for name in ("planned_bytes", figure))
         ).read_text()
     )
     next(each for each in case["observed"]["figures"] if each["name"] == figure)["values"][at] += change

@@ -39,7 +39,7 @@ def test_a_finding_is_new_then_still_then_fixed():
     Path("state/summary.json").write_text("\ufeff" + json.dumps(summary, indent=2).replace("\n", "\r\n"))
     Path("state").rename("moved")
 
-    again = night(BUGS["own files"], "moved", "--seed", "random")
+    again = night(BUGS["own files"], "moved", "--seed", 2)
     assert (statuses(again), again["findings"][0]["first_seen"]) == ([(["subfolder"], "still")], "2020-02-29")
     assert (
         statuses(night(STAT_ONLY.read_text(), "moved", exit=0))

@@ -62,6 +62,7 @@ def test_a_finding_is_the_plainest_machine_and_says_what_was_read():
     findings = findings_of(*FREE, "--", *AVAILABLE)
     needs = ["cgroup_limit", "two_nodes cpuset", "two_nodes memory_policy", "strict_overcommit", "address_limit"]
     assert set(findings) == {("overcount", *each.split()) for each in [*needs, "gpu_numa_node"]}
+    assert len(list(Path("findings").glob("[!.]*"))) == len(findings)
     finding = findings["overcount", "cgroup_limit"]
     assert (finding["expected"], finding["got"]) == (14 * GiB, 58 * GiB)
     assert finding["detail"].endswith("it read only /proc/meminfo")
@@ -98,6 +99,14 @@ def test_a_command_that_reads_nothing_has_not_passed():
         assert not result["findings"] and "read nothing" in result["properties"][0]["why_unanswered"]
 
 
+def test_a_constant_for_a_rare_machine_has_not_passed():
+    script = 'case $CUDA_VISIBLE_DEVICES in MIG-*) echo 0 ;; *) exec "$@" ;; esac'
+    total = ["sh", "-c", f"{LOADPROOF} machine --json | grep -oP '(?<=\"total_bytes\": )[0-9]+' | sed -n 2p"]
+    words = ["--quantity", "device_total_bytes", "--without", "no_visible_gpu", "--cases", 150]
+    result = report("check", *words, "--", "sh", "-c", script, "sh", *total, exit=1)
+    assert not result["findings"] and "mig_slice" in result["gaps"][0] + result["properties"][0]["why_unanswered"]
+
+
 def test_every_way_to_ask_gives_the_same_machine():
     machine = {"cgroups": [{"limit": GiB}, {}], "has_two_nodes": True, "confinement": "cpuset", "own_node": 1}
     machine |= {"address_limit": 8 * GiB, "memlock_limit": 2**16, "shm_size": 2**26}
@@ -112,7 +121,7 @@ def test_every_way_to_ask_gives_the_same_machine():
     assert printed_on(machine, "realpath", "-e", "/sys/fs/cgroup/job_4749") == ["/sys/fs/cgroup/job_4749"]
     assert printed_on(machine, "stat", "-fc", "%b", "/dev/shm") == [str(2**14)]
     assert printed_on(machine, "sh", "-c", "ulimit -v; ulimit -l") == [str(8 * 2**20), "64"]
-    assert printed_on(machine, "grep", "Mems_allowed_list", "/proc/self/status") == ["Mems_allowed_list:", "1"]
+    assert printed_on(machine, "sh", "-c", "grep -h Mems_allowed_list /proc/self/status /proc/$$/status")[1::2] == ["1", "1"]
     assert "denied" in printed_on(machine, "sh", "-c", "echo 1 > /sys/fs/cgroup/memory.max")
 
 
@@ -131,7 +140,7 @@ def test_a_state_and_a_list_of_known_failures_keep_machines():
 
 
 FUNCTIONS = """
-import ctypes, subprocess, loadproof
+import ctypes, os, subprocess, loadproof
 
 def available():
     return int(subprocess.check_output(["cat", "/proc/meminfo"]).split()[7]) * 1024
@@ -142,8 +151,11 @@ def of_cuda():
     return free.value
 
 finding = loadproof.check(available, quantity="host_free_bytes", fail_fast=True).findings[0]
-assert finding.fault == "overcount" and finding.detail.endswith("/proc/meminfo"), finding
+assert finding.fault == "overcount" and "it read only /proc/meminfo" in finding.detail, finding
 assert not loadproof.replay(available, finding.path, quantity="host_free_bytes")
+held = os.open("/proc/meminfo", os.O_RDONLY)
+total = lambda: int(os.pread(held, 99, 0).split()[1]) * 1024
+assert loadproof.check(total, quantity="host_total_bytes", cases=1, without="*")
 result = loadproof.check(of_cuda, quantity="device_free_bytes", cases=40)
 assert result, result
 """

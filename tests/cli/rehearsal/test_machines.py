@@ -61,6 +61,7 @@ def test_a_stated_flag_outranks_the_file():
     assert rooms("--host-memory", "9GiB") == [20, 9]
     assert rooms("--device-memory", "40GiB") == [40, 30]
     assert rooms("--gpu", "h100") == [79, 30]
+    assert "one size for each" in run("plan", *plan, "--device-memory", "8GiB,8GiB", exit=2).stderr
 
 
 def test_what_a_file_lacks_is_not_taken_from_this_machine():
@@ -108,6 +109,9 @@ def test_the_engine_sees_the_saved_machine():
 
 PRIVATE = "import mmap; kept = mmap.mmap(-1, {} * MiB, mmap.MAP_PRIVATE); allocate(1); time.sleep(1)"
 PINNED = "allocate(1), allocate({} * MiB, 'cudaMallocHost')"
+SHARED = "import mmap; kept = mmap.mmap(-1, {} * MiB); allocate(1); time.sleep(1)"
+FORKED = PRIVATE + "; os.wait() if os.fork() else (time.sleep(0.5), os._exit(0))"
+MANAGED = "allocate((1024 + {}) * MiB, 'cudaMallocManaged', 1)"
 REGISTERED = """
     import mmap
     kept = mmap.mmap(-1, {0} * MiB, mmap.MAP_PRIVATE)
@@ -116,12 +120,36 @@ REGISTERED = """
 """
 
 
-@pytest.mark.parametrize("program", [PRIVATE, PINNED, REGISTERED], ids=["private", "pinned", "registered"])
+@pytest.mark.parametrize("program", [PRIVATE, SHARED, FORKED, PINNED, MANAGED, REGISTERED], ids=["private", "shared", "forked", "pinned", "managed", "registered"])
 def test_the_host_holds_what_is_private_or_pinned_and_counts_it_once(program):
     host = rehearse_python(program.format(900), "--host-memory", "1GiB")["host"]
     assert 900 * MiB <= host["need_bytes"] < 960 * MiB and host["free_bytes"] == GiB
     refused = rehearse_python(program.format(1100), "--host-memory", "1GiB", verdict="out_of_memory")
     assert "of the host's memory" in refused["reason"]
+
+
+def test_a_limit_on_addresses_leaves_a_rehearsal_open():
+    flags = ["--machine", machine_file(host=HOST | {"address_limit_bytes": 30 * GiB})]
+    assert "ulimit -v" in rehearse(*flags, "--", *python("allocate(1)"), verdict="inconclusive")["reason"]
+
+
+def test_a_program_can_set_its_own_limits_and_signal_its_own_group():
+    program = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, resource.getrlimit(resource.RLIMIT_MEMLOCK))
+        resource.setrlimit(resource.RLIMIT_DATA, (2**33, 2**33))
+        assert resource.getrlimit(resource.RLIMIT_DATA)[0] == 2**33
+        os.killpg(os.getpid(), 0), allocate(1)
+    """
+    rehearse_python(program, "--host-memory", "1GiB")
+
+
+def test_the_rehearsal_that_settles_a_plan_is_on_its_machine():
+    flags = ["--machine", machine_file(devices=[CARD | {"name": "h100"}, CARD]), "--device", 1, "--host-memory", "20GiB"]
+    run("generate", "made", "--format", "gguf", "--architecture", "rwkv7")
+    words = report("plan", next(Path("made").glob("*/checkpoint")), "-c", 512, *flags, exit=4)["rehearse"]
+    result = rehearse(*words[3 : words.index("--")], "--", *python("allocate(1)"))
+    assert ([gpu["name"] for gpu in result["devices"]], result["host"]["free_bytes"]) == ([CARD["name"]], 20 * GiB)
 
 
 def test_addresses_that_are_only_set_aside_are_not_a_need():
@@ -156,7 +184,9 @@ def test_nvidia_smi_prints_what_nvml_says_and_a_form_that_it_lacks_is_unavailabl
     assert printed_on(flags, *query, "csv,noheader,nounits", "-i", 1) == "1, 1024"
     assert "<total>1024 MiB</total>" in printed_on(flags, "nvidia-smi", "-q", "-x", "--id=1")
     assert printed_on(["--gpu", "gb10"], *query, "csv,noheader") == "0, [N/A]"
-    assert "nvidia-smi topo -m" in rehearse(*flags, "--", "nvidia-smi", "topo", "-m", verdict="unavailable")["reason"]
+    assert "Total : 1024 MiB" in printed_on(flags, "nvidia-smi", "-q", "-d", "MEMORY")
+    assert printed_on(flags, "nvidia-smi", "--query-gpu=display_active", "--format=csv,noheader", "-i", 0) == "[N/A]"
+    assert "nvidia-smi dmon" in rehearse(*flags, "--", "nvidia-smi", "dmon", verdict="unavailable")["reason"]
 
 
 def test_a_host_that_cannot_be_shown_is_never_the_real_one():
