@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds the oracle of machines to what a process can really take in a cgroup, and rewrites that part of docs/machines.md.
+"""Holds the oracle of machines to what a process can really take in a cgroup, and rewrites docs/machines.md.
 
 It needs a cgroup v1 of its own that it may make others in, no swap, and 6 GiB of free memory.
 """
@@ -79,7 +79,15 @@ def read_and_taken(setting: Setting, own: Path) -> tuple[int, int]:
         leaf = stack.enter_context(new_cgroup(limited)) if setting.is_on_the_parent else limited
         for folder, size in ((ROOT / "build", setting.cache), (Path("/dev/shm"), setting.tmpfs)):
             file = stack.enter_context(tempfile.NamedTemporaryFile(dir=folder))
-            fill = ["dd", "if=/dev/zero", f"of={file.name}", "bs=1M", f"count={size // MiB}", "conv=fsync", "status=none"]
+            fill = [
+                "dd",
+                "if=/dev/zero",
+                f"of={file.name}",
+                "bs=1M",
+                f"count={size // MiB}",
+                "conv=fsync",
+                "status=none",
+            ]
             subprocess.run(inside(limited, *fill), check=True)
         hold = inside(limited, sys.executable, "-c", HOLD, setting.anonymous)
         holder = stack.enter_context(subprocess.Popen(hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE))

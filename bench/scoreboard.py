@@ -51,7 +51,12 @@ TOOLS = {
         "ollama", "--cases 20 --shrink-steps 30 --timeout 60 --without split", "ollama serve", "ollama 0.17.0"
     ),
     "vllm_serve": Tool("vllm", "--cases 3 --shrink-steps 0", "vllm serve {} --enforce-eager", "vLLM 0.33.0"),
-    "ft_serve": Tool("freetoken", "--cases 3 --shrink-steps 0 --architecture qwen2,qwen3,qwen3_moe", "ft serve --model {}", "FreeToken 0.2.1"),
+    "ft_serve": Tool(
+        "freetoken",
+        "--cases 3 --shrink-steps 0 --architecture qwen2,qwen3,qwen3_moe",
+        "ft serve --model {}",
+        "FreeToken 0.2.1",
+    ),
 }
 
 
@@ -70,7 +75,14 @@ def subject_of(name: str) -> Words:
         program, *arguments = tool.engine.split()
         return ["--rehearse", "--", programs_of(tool.group) / program, *arguments]
     if name == "ollama_memory":
-        return ["--lasting", "--", sys.executable, "-B", ROOT / f"adapters/for_{name}.py", programs_of("ollama") / "ollama"]
+        return [
+            "--lasting",
+            "--",
+            sys.executable,
+            "-B",
+            ROOT / f"adapters/for_{name}.py",
+            programs_of("ollama") / "ollama",
+        ]
     home = peers(tool.group)
     python = sys.executable if name == "gguf_parser" else home / tool.group / "bin/python"
     files = {"ggml": [home / "llama.cpp/lib/libggml-base.so"], "gguf_parser": [home / "gguf-parser/gguf-parser"]}

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 from reduction import reduces
 from serve import Message
@@ -25,7 +26,7 @@ def first_gpu(figure: str) -> int:
 def ignores_cgroups(_request: Message) -> int:
     """takes `MemAvailable` for its own inside a container"""
     host = machine()["host"]
-    with open("/proc/meminfo") as lines:
+    with Path("/proc/meminfo").open() as lines:
         available = next(int(line.split()[1]) * 1024 for line in lines if line.startswith("MemAvailable"))
     return available if "cgroup" in host["free_limited_by"] else int(host["free_bytes"])
 

@@ -13,8 +13,10 @@ def open_again_what_it_holds() -> None:
     """A file that was opened before the check would still be the real machine's."""
     for link in list(Path("/proc/self/fd").iterdir()):
         with contextlib.suppress(FileNotFoundError):
-            if (path := os.readlink(link)).startswith(("/proc/meminfo", "/sys/fs/cgroup", "/sys/devices/system/node")):
-                os.dup2(os.open(path if os.path.exists(path) else os.devnull, os.O_RDONLY), int(link.name))
+            if (path := str(link.readlink())).startswith(
+                ("/proc/meminfo", "/sys/fs/cgroup", "/sys/devices/system/node")
+            ):
+                os.dup2(os.open(path if Path(path).exists() else os.devnull, os.O_RDONLY), int(link.name))
 
 
 def move_onto_the_machine(variables: dict[str, str]) -> None:

@@ -167,7 +167,7 @@ Result<Machine> read_machine_file(File& file) {
     if (!root) return Refused(root.error());
     std::uint64_t version = 0;
     if ((*root)["loadproof_machine"].get(version) != simdjson::SUCCESS)
-        return not_a_machine(file, R"(it has no "loadproof_machine" version)");
+        return not_a_machine(file, R"(it has no whole number for its version, "loadproof_machine")");
     if (version != machine_file_version)
         return not_a_machine(
             file, fmt::format("it is version {}, and this loadproof reads version {}", version, machine_file_version));

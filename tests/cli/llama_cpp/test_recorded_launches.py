@@ -38,7 +38,9 @@ def test_every_bound_is_recorded():
 def test_the_comparison_sees_a_wrong_plan(figure, at, change):
     case = json.loads(
         next(
-            path for path in TRACES if path.name.startswith("qwen3-") and all(name in path.read_text() for name in ("planned_bytes", figure))
+            path
+            for path in TRACES
+            if path.name.startswith("qwen3-") and all(name in path.read_text() for name in ("planned_bytes", figure))
         ).read_text()
     )
     next(each for each in case["observed"]["figures"] if each["name"] == figure)["values"][at] += change

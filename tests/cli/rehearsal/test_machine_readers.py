@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from program import BUILD, LOADPROOF, ROOT, GiB, report, run
 from rehearsals import needs_virtual_gpus
+
 from schemas import validator
 
 pytestmark = needs_virtual_gpus
@@ -121,7 +122,10 @@ def test_every_way_to_ask_gives_the_same_machine():
     assert printed_on(machine, "realpath", "-e", "/sys/fs/cgroup/job_4749") == ["/sys/fs/cgroup/job_4749"]
     assert printed_on(machine, "stat", "-fc", "%b", "/dev/shm") == [str(2**14)]
     assert printed_on(machine, "sh", "-c", "ulimit -v; ulimit -l") == [str(8 * 2**20), "64"]
-    assert printed_on(machine, "sh", "-c", "grep -h Mems_allowed_list /proc/self/status /proc/$$/status")[1::2] == ["1", "1"]
+    assert printed_on(machine, "sh", "-c", "grep -h Mems_allowed_list /proc/self/status /proc/$$/status")[1::2] == [
+        "1",
+        "1",
+    ]
     assert "denied" in printed_on(machine, "sh", "-c", "echo 1 > /sys/fs/cgroup/memory.max")
 
 
@@ -134,7 +138,9 @@ def test_what_cannot_be_shown_ends_the_run_and_says_why():
 def test_a_state_and_a_list_of_known_failures_keep_machines():
     words = [*FREE, "--cases", 60, "--", *AVAILABLE]
     first, second = (report("check", "--state", "state", *words, exit=1)["findings"] for _ in range(2))
-    assert {each["status"] for each in first} == {"new"} and [each["status"] for each in second] == ["still"] * len(first)
+    assert {each["status"] for each in first} == {"new"} and [each["status"] for each in second] == ["still"] * len(
+        first
+    )
     run("check", "--write-known", "known.json", *words, exit=None)
     run("check", "--known", "known.json", *words)
 
@@ -169,7 +175,7 @@ def test_a_python_function_and_what_it_starts_are_on_the_machine():
 def test_it_needs_no_root():
     nobody = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory(dir="/tmp") as home:
-        os.chmod(home, 0o777)
+        Path(home).chmod(0o777)
         shutil.copytree(BUILD / "virtual-gpu", f"{home}/virtual-gpu")
         words = [shutil.copy(LOADPROOF, home), "check", *FREE, "--fail-fast", "--", *AVAILABLE]
         environment = os.environ | {"TMPDIR": home}

@@ -91,7 +91,7 @@ def test_a_bad_file_is_refused_by_its_cause(changes, cause):
 
 def test_a_captured_case_carries_the_machine():
     run("capture", twin_of("llama"), "report.json", "--context", 8192, "--machine", machine_file())
-    os.remove("machine.json")
+    Path("machine.json").unlink()
     case = json.loads(Path("report.json").read_text())
     assert case["serving"]["device_memory"] == [20 * GiB]
     laws = report("replay", "report.json")["replayed"][0]["laws"]
@@ -100,7 +100,9 @@ def test_a_captured_case_carries_the_machine():
 
 def test_the_engine_sees_the_saved_machine():
     flags = ["--machine", machine_file(os="wsl")]
-    script = "getconf _PHYS_PAGES; uname -r; cd /proc && grep Available meminfo; nvidia-smi --query-gpu=name --format=csv"
+    script = (
+        "getconf _PHYS_PAGES; uname -r; cd /proc && grep Available meminfo; nvidia-smi --query-gpu=name --format=csv"
+    )
     pages, release, available, _, name = printed_on(flags, "sh", "-c", script).splitlines()
     assert int(pages) * os.sysconf("SC_PAGE_SIZE") == 32 * GiB and int(available.split()[1]) * 1024 == 30 * GiB
     assert "microsoft" in release and name == CARD["name"]
@@ -120,7 +122,11 @@ REGISTERED = """
 """
 
 
-@pytest.mark.parametrize("program", [PRIVATE, SHARED, FORKED, PINNED, MANAGED, REGISTERED], ids=["private", "shared", "forked", "pinned", "managed", "registered"])
+@pytest.mark.parametrize(
+    "program",
+    [PRIVATE, SHARED, FORKED, PINNED, MANAGED, REGISTERED],
+    ids=["private", "shared", "forked", "pinned", "managed", "registered"],
+)
 def test_the_host_holds_what_is_private_or_pinned_and_counts_it_once(program):
     host = rehearse_python(program.format(900), "--host-memory", "1GiB")["host"]
     assert 900 * MiB <= host["need_bytes"] < 960 * MiB and host["free_bytes"] == GiB
@@ -145,7 +151,14 @@ def test_a_program_can_set_its_own_limits_and_signal_its_own_group():
 
 
 def test_the_rehearsal_that_settles_a_plan_is_on_its_machine():
-    flags = ["--machine", machine_file(devices=[CARD | {"name": "h100"}, CARD]), "--device", 1, "--host-memory", "20GiB"]
+    flags = [
+        "--machine",
+        machine_file(devices=[CARD | {"name": "h100"}, CARD]),
+        "--device",
+        1,
+        "--host-memory",
+        "20GiB",
+    ]
     run("generate", "made", "--format", "gguf", "--architecture", "rwkv7")
     words = report("plan", next(Path("made").glob("*/checkpoint")), "-c", 512, *flags, exit=4)["rehearse"]
     result = rehearse(*words[3 : words.index("--")], "--", *python("allocate(1)"))
