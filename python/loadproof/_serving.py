@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import selectors
-import signal
 import socket
 import subprocess
 import sys
@@ -13,6 +12,7 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
+from loadproof import _warden
 from loadproof._machines import FOLDER, move_onto_the_machine
 from loadproof._program import PROGRAM, Json, report_in
 from loadproof._subject import Subject
@@ -20,7 +20,6 @@ from loadproof._subject import Subject
 
 def serve_in_this_fork(subject: Subject, pipes: list[int], variables: dict[str, str]) -> NoReturn:
     try:
-        os.setpgid(0, 0)
         os.dup2(pipes[2], 1)
         os.dup2(pipes[2], 2)
         sys.stdout = sys.stderr = os.fdopen(pipes[2], "w", buffering=1)
@@ -35,14 +34,6 @@ def serve_in_this_fork(subject: Subject, pipes: list[int], variables: dict[str, 
         traceback.print_exc()
     finally:
         os._exit(1)
-
-
-def end_with_its_group(fork: int) -> int:
-    """Gives its wait status. Until it has been waited for, its number is no other group's."""
-    os.kill(fork, signal.SIGKILL)
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(fork, signal.SIGKILL)
-    return os.waitpid(fork, 0)[1]
 
 
 class Forks:
@@ -62,15 +53,14 @@ class Forks:
                 os.close(pipe)
             bridge.close()
             return
-        if (fork := os.fork()) == 0:
-            serve_in_this_fork(self.subject, pipes, json.loads(variables))
+        self.by_bridge[bridge] = _warden.start(
+            lambda: serve_in_this_fork(self.subject, pipes, json.loads(variables)), pipes
+        )
         for pipe in pipes:
             os.close(pipe)
-        self.by_bridge[bridge] = fork
 
     def stop(self, bridge: socket.socket) -> None:
-        fork = self.by_bridge.pop(bridge)
-        end_with_its_group(fork)
+        _warden.end(self.by_bridge.pop(bridge))
         bridge.close()
 
     def attend(self) -> None:
@@ -82,7 +72,7 @@ class Forks:
             self.start() if ready.data is self.listener else self.stop(ready.data)
         for bridge, fork in list(self.by_bridge.items()):
             if os.waitid(os.P_PID, fork, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                status = end_with_its_group(fork)
+                status = _warden.end(fork)
                 del self.by_bridge[bridge]
                 with bridge, contextlib.suppress(OSError):
                     bridge.sendall(b"0" if status == 0 else b"1")
@@ -97,7 +87,9 @@ def run_on(subject: Subject, command: str, words: list[str]) -> Json:
         with output.open("wb") as stdout, errors.open("wb") as stderr:
             line = [str(PROGRAM), command, "--json", "--lasting", *words, "--", *bridge]
             progress = None if os.isatty(2) else stderr  # The program shows it only on a terminal.
-            program = subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=stdout, stderr=progress)
+            program = subprocess.Popen(
+                line, stdin=subprocess.DEVNULL, stdout=stdout, stderr=progress, preexec_fn=_warden.end_with_the_parent
+            )
         try:
             while program.poll() is None:
                 forks.attend()

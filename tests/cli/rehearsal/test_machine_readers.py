@@ -19,6 +19,7 @@ from schemas import validator
 pytestmark = needs_virtual_gpus
 
 FREE, DEVICE = ["--quantity", "host_free_bytes"], ["--quantity", "device_free_bytes"]
+WITH_THE_PACKAGE = os.environ | {"PYTHONPATH": str(ROOT / "python"), "LOADPROOF_BUILD": str(BUILD)}
 AVAILABLE = ["awk", '/MemAvailable/ { printf "%.0f\\n", $2 * 1024 }', "/proc/meminfo"]
 SMI = "nvidia-smi --query-gpu=memory.free --format=csv,noheader,nounits -i 0"
 OWN = [sys.executable, "-S", ROOT / "adapters/examples/own_reading.py", LOADPROOF]
@@ -168,8 +169,7 @@ assert result, result
 
 
 def test_a_python_function_and_what_it_starts_are_on_the_machine():
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "python"), "LOADPROOF_BUILD": str(BUILD)}
-    subprocess.run([sys.executable, "-c", FUNCTIONS], env=environment, check=True)
+    subprocess.run([sys.executable, "-c", FUNCTIONS], env=WITH_THE_PACKAGE, check=True)
 
 
 def test_it_needs_no_root():
@@ -183,12 +183,17 @@ def test_it_needs_no_root():
     assert result.returncode == 1 and "it read only /proc/meminfo" in result.stdout
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-@pytest.mark.parametrize("words", [["check", *FREE, "--jobs=1"], ["rehearse", "--gpu=gb10"]], ids=["check", "rehearse"])
-def test_no_process_outlives_a_run(ending, words):
-    reader = ["sh", "-c", "sleep 600 & echo $! > draft; setsid sleep 600 & echo $! $$ >> draft; mv draft pids; wait"]
-    with subprocess.Popen([LOADPROOF, *words, "--", *reader]) as check:
+LEAVES_DAEMONS = [
+    "sh",
+    "-c",
+    "sleep 600 & echo $! > draft; setsid sleep 600 & echo $! $$ >> draft; mv draft pids; wait",
+]
+
+
+def left_running_by(command, ending, **options):
+    with subprocess.Popen(command, **options) as check:
         while not Path("pids").exists():
+            assert check.poll() is None
             time.sleep(0.01)
         check.send_signal(ending)
 
@@ -197,4 +202,17 @@ def test_no_process_outlives_a_run(ending, words):
 
     for _ in range(500):
         time.sleep(0.01 * bool(running()))
-    assert running() == []
+    return running()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("words", [["check", *FREE, "--jobs=1"], ["rehearse", "--gpu=gb10"]], ids=["check", "rehearse"])
+def test_no_process_outlives_a_run(ending, words):
+    assert left_running_by([LOADPROOF, *words, "--", *LEAVES_DAEMONS], ending) == []
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_no_process_outlives_a_check_of_a_python_function(ending):
+    function = f"lambda: subprocess.run({LEAVES_DAEMONS})"
+    script = f"import loadproof, subprocess; loadproof.check({function}, quantity='host_free_bytes', jobs=1)"
+    assert left_running_by([sys.executable, "-c", script], ending, env=WITH_THE_PACKAGE) == []
