@@ -17,6 +17,7 @@ from common import CORES, ROOT, Report, loadproof, publish, report, table
 PATHS = [str(ROOT / folder) for folder in ("adapters", "adapters/examples", "bench/reports")]
 sys.path[:0] = PATHS
 import planted  # noqa: E402, F401  # It brings in every reduction.
+from file_faults import CONTROL  # noqa: E402
 from reduction import REDUCTIONS  # noqa: E402
 
 PYTHON = [sys.executable, "-SB"]
@@ -45,15 +46,10 @@ def caught_as(finding: Report | None) -> str:
 
 
 def score_reports() -> None:
-    runs: list[tuple[str, str, str, list[object]]] = [
-        (
-            each.report,
-            each.mistake,
-            each.flags,
-            ["--lasting", "--", *PYTHON, ROOT / "bench/reports/planted.py", each.report],
-        )
-        for each in REDUCTIONS
-    ]
+    reduced: list[object] = ["--lasting", "--", *PYTHON, ROOT / "bench/reports/planted.py"]
+    if stray := first_finding(*CONTROL.flags.split(), *reduced, CONTROL.report):
+        sys.exit(f"the estimator with no fault fails too, as {caught_as(stray)}")
+    runs = [(each.report, each.mistake, each.flags, [*reduced, each.report]) for each in REDUCTIONS]
     for path, (name, mistake) in REHEARSED.items():
         runs.append((path, mistake, "--rehearse", ["--", *PYTHON, ROOT / "bench/reports/small_engine.py", name, "{}"]))
     with ThreadPoolExecutor(CORES) as pool:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gguf_header import Header
-from reduction import reduces
+from reduction import Reduction, reduces
 from serve import Message
 
 BY_STAT = "--profile stat-only"
@@ -47,6 +47,10 @@ def size_of(paths: set[Path]) -> int:
     if not paths or not all(path.is_file() for path in paths):
         raise FileNotFoundError
     return sum(path.stat().st_size for path in paths)
+
+
+# What the faults of a stat-only estimator start from. It must pass, or they could be caught for something else.
+CONTROL = Reduction("control", BY_STAT, lambda request: size_of(shards(request)))
 
 
 def header_of(path: Path, most: int = 2**27) -> Message:

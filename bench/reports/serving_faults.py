@@ -77,7 +77,8 @@ def every_layer_attends(request: Message) -> int:
     heads = Header(request["path"]).get("attention.head_count_kv")
     if not isinstance(heads, list) or 0 not in heads:
         return cache(request)
-    return int(ask("estimate", request)["cache"]["kv_bytes"] * len(heads) // (len(heads) - heads.count(0)))
+    of_attending_layers = int(ask("estimate", request)["cache"]["kv_bytes"])
+    return cache(request) + of_attending_layers * heads.count(0) // (len(heads) - heads.count(0))
 
 
 @reduces("unslothai/unsloth/pull/6312", CACHE)
