@@ -105,21 +105,21 @@ private:
 
     // Each turn leaves a checkpoint on the host, which is whole once the chat is longer than a sliding window. The CPU
     // really works on a turn's last tokens, and some builds really write to their checkpoints, so a chat that no
-    // verdict
-    // hangs on is cut short.
+    // verdict hangs on is cut short.
     void chat_in_every_slot(const LoopbackClient& client, std::uint64_t slots, std::uint64_t room,
                             Filling& filling) const {
         constexpr std::uint64_t usual_windows = 4096;  // Few models have a longer one.
-        constexpr std::uint64_t tokens_in_a_turn =
-            40;  // With fewer than 32, no GPU would help with the host's weights.
+        // With fewer than 32, no GPU would help with the host's weights.
+        constexpr std::uint64_t tokens_in_a_turn = 40;
         if (room < 2 * tokens_in_a_turn) return;
-        const std::uint64_t turns = std::clamp<std::uint64_t>(checkpoints_, 1, room / 2 / tokens_in_a_turn);
+        const std::uint64_t turns = std::clamp<std::uint64_t>(
+            std::min(checkpoints_, filling.most_turns.value_or(checkpoints_)), 1, room / 2 / tokens_in_a_turn);
         const std::uint64_t start =
             std::min(checkpoints_ > 0 ? usual_windows : 0, room - ((turns + 1) * tokens_in_a_turn)) + tokens_in_a_turn;
         const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
         for (bool is_last = false; !is_last; ++filling.turns) {
             const bool is_costly = filling.is_near_its_limit || std::chrono::steady_clock::now() > deadline;
-            is_last = filling.turns + 1 == turns || (is_costly && !filling.is_the_host_judged);
+            is_last = filling.turns + 1 == turns || (is_costly && filling.may_cut_the_chat_short);
             Json prompts;
             for (std::uint64_t slot = 0; slot < slots; ++slot)
                 prompts.emplace_back(start + (filling.turns * tokens_in_a_turn), Json(any_token + 1 + slot));

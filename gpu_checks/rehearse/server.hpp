@@ -20,7 +20,8 @@ struct Filling {
     std::atomic<std::uint64_t> context = 0;  // Zero until the model is loaded.
     std::atomic<std::uint64_t> image_side = 0;
     std::atomic<std::uint64_t> turns = 0;  // Of a chat in each slot.
-    bool is_the_host_judged = false;
+    std::optional<std::uint64_t> most_turns;
+    bool may_cut_the_chat_short = true;
     std::atomic<bool> is_near_its_limit = false;  // That on the real machine's memory.
 };
 

@@ -78,7 +78,8 @@ public:
 
 private:
     void start_to_fill(const Server& server) {
-        filling_.is_the_host_judged = meter_.has_value();
+        filling_.most_turns = limits_->turns;
+        filling_.may_cut_the_chat_short = !meter_ && !limits_->turns;
         std::packaged_task task([this, &server](const std::stop_token& stop) { server.fill(filling_, stop); });
         filled_ = task.get_future();
         filler_ = std::jthread(std::move(task));

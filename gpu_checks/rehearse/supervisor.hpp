@@ -12,7 +12,8 @@ namespace loadproof::rehearse {
 struct Limits {
     std::chrono::milliseconds time = std::chrono::seconds(300);
     Bytes memory;
-    std::optional<Bytes> of_its_host;  // What a stated host has free.
+    std::optional<Bytes> of_its_host;    // What a stated host has free.
+    std::optional<std::uint64_t> turns;  // A chat has so many at most, however long they take.
 };
 
 struct Watchers {

@@ -254,24 +254,42 @@ TEST(Ledger, ChargesWhatARealCardTookOrOneGranuleMore) {
 }
 
 // Only real GPUs confirm, so no test from outside can reach that.
-TEST(CommandCheck, ConfirmsAPoolWithinItsToleranceAndRefutesOneBeyond) {
-    const auto conclusion_for = [](Bytes real_pool) {
-        const auto run_with = [](Bytes pool) {
-            return rehearse::Rehearsal{.accounts = {{.peak = (1_GiB + pool).bytes().value(), .peak_pool = pool}}};
+TEST(CommandCheck, ConfirmsAPoolThatOccupancyExplainsAndRefutesAnyOther) {
+    const auto conclusion_for = [](int multiprocessors, Bytes real_pool) {
+        const auto run_with = [multiprocessors](Bytes pool) {
+            return rehearse::Rehearsal{.gpus = {Gpu{{.card = {.multiprocessors = multiprocessors}}}},
+                                       .accounts = {{.peak = (1_GiB + pool).bytes().value(), .peak_pool = pool}}};
         };
-        gpu::CommandCheck check{.rehearsed = run_with(20_MiB), .real = run_with(real_pool)};
+        gpu::CommandCheck check{.rehearsed = run_with(40_MiB), .real = run_with(real_pool)};
         conclude(check, false);
         return check.conclusion;
     };
-    for (const Bytes pool : {12_MiB, 28_MiB}) EXPECT_EQ(conclusion_for(pool), gpu::Conclusion::confirmed);
-    for (const Bytes pool : {10_MiB, 30_MiB}) EXPECT_EQ(conclusion_for(pool), gpu::Conclusion::refuted);
+    for (const Bytes pool : {32_MiB, 48_MiB}) EXPECT_EQ(conclusion_for(28, pool), gpu::Conclusion::confirmed);
+    for (const Bytes pool : {30_MiB, 50_MiB}) EXPECT_EQ(conclusion_for(28, pool), gpu::Conclusion::refuted);
+    // With heads of 256, a real H100 took 16 MiB less than its rehearsal.
+    for (const Bytes pool : {8_MiB, 24_MiB, 48_MiB}) EXPECT_EQ(conclusion_for(132, pool), gpu::Conclusion::confirmed);
+    for (const Bytes pool : {6_MiB, 50_MiB}) EXPECT_EQ(conclusion_for(132, pool), gpu::Conclusion::refuted);
+}
+
+TEST(CommandCheck, LetsTorchPinAFewBytesToReadAValueBack) {
+    const auto conclusion_for = [](Bytes real_pinned, Bytes allowance) {
+        gpu::CommandCheck check{
+            .rehearsed = rehearse::Rehearsal{.accounts = {{.peak_allowances = {allowance}}}},
+            .real = rehearse::Rehearsal{.gpus = {Gpu{}}, .accounts = {{}}, .peak_pinned = real_pinned}};
+        conclude(check, false);
+        return check.conclusion;
+    };
+    EXPECT_EQ(conclusion_for(1_B, 9_MiB), gpu::Conclusion::confirmed);
+    EXPECT_EQ(conclusion_for(5_KiB, 9_MiB), gpu::Conclusion::refuted);
+    EXPECT_EQ(conclusion_for(1_B, 0_B), gpu::Conclusion::refuted);
 }
 
 TEST(CommandCheck, LetsTheCacheOfATorchServerMoveWithTheAllowances) {
     const auto conclusion_for = [](Bytes real_peak, Bytes allowance) {
         gpu::CommandCheck check{
             .rehearsed = rehearse::Rehearsal{.accounts = {{.peak = 1024_MiB, .peak_allowances = {allowance}}}},
-            .real = rehearse::Rehearsal{.ending = {.filled_tokens = 8}, .accounts = {{.peak = real_peak}}}};
+            .real = rehearse::Rehearsal{
+                .ending = {.filled_tokens = 8}, .gpus = {Gpu{}}, .accounts = {{.peak = real_peak}}}};
         conclude(check, false);
         return check.conclusion;
     };

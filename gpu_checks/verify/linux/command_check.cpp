@@ -10,8 +10,16 @@ namespace {
 
 using rehearse::Rehearsal;
 
-// It moves with the kernels' occupancy, which a virtual GPU can only guess.
-constexpr Bytes pool_tolerance = 8_MiB;
+// Each turn takes a little more, so both runs must have as many, though a real GPU is slower.
+constexpr std::uint64_t turns_of_a_chat = 4;
+
+// Attention's scratch space goes with the blocks that run side by side. A rehearsal cannot know a kernel's registers,
+// and so takes up to four on a multiprocessor where a real one may run one.
+bool is_explained_by_occupancy(Bytes rehearsed_pool, Bytes real_pool, const Card& card) {
+    const Tally of_three_blocks = 256_KiB * static_cast<unsigned>(card.multiprocessors);
+    return real_pool.minus_or_zero(rehearsed_pool) <= 8_MiB &&
+           rehearsed_pool.minus_or_zero(real_pool) <= std::max(8_MiB, of_three_blocks.bytes().value_or(0_B));
+}
 
 bool has_a_verdict(const Rehearsal& run) { return tone_of(run.verdict) != Tone::doubtful; }
 
@@ -45,12 +53,13 @@ std::optional<std::string> difference_between(const Rehearsal& rehearsed, const 
         if (expected_rest != seen_rest)
             return fmt::format("GPU {}'s peak less its pool was {} bytes, where the rehearsal had {}", gpu,
                                grouped(seen_rest.count()), grouped(expected_rest.count()));
-        const auto [least, most] = std::minmax(expected.peak_pool, seen.peak_pool);
-        if (most.minus_or_zero(least) > pool_tolerance)
+        if (!is_explained_by_occupancy(expected.peak_pool, seen.peak_pool, real.gpus.at(gpu).card))
             return fmt::format("GPU {}'s pool was {}, where the rehearsal had {}", gpu, in_binary_units(seen.peak_pool),
                                in_binary_units(expected.peak_pool));
     }
-    if (rehearsed.peak_pinned == real.peak_pinned) return std::nullopt;
+    // Torch pins a few bytes to read a value back, where a rehearsal has computed it on the host.
+    const auto [least, most] = std::minmax(rehearsed.peak_pinned, real.peak_pinned);
+    if (most.minus_or_zero(least) <= (rehearsed.has_allowances() ? 4_KiB : 0_B)) return std::nullopt;
     return fmt::format("it pinned {} bytes, where the rehearsal had {}", grouped(real.peak_pinned.count()),
                        grouped(rehearsed.peak_pinned.count()));
 }
@@ -87,6 +96,7 @@ std::expected<CommandCheck, std::string> check_command(rehearse::Job launch, std
     const auto machine = survey_real_gpus();
     if (!machine) return CommandCheck{Conclusion::unavailable, machine.error().message, machine.error().cause};
     launch.gpus = machine->gpus;
+    launch.limits.turns = turns_of_a_chat;
     for (ledger::Gpu& gpu : launch.gpus) gpu.reserve = reserve.value_or(gpu.reserve);
 
     CommandCheck check{.rehearsed = TRY(rehearse::run_launch(launch, ledger::Role::decides))};

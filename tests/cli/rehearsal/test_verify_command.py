@@ -1,11 +1,12 @@
 """`verify -- CMD`, with an outer rehearsal's virtual GPUs in the place of real ones."""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
 from program import BUILD, LOADPROOF, MiB, report, run
-from rehearsals import figure, needs_virtual_gpus, python
+from rehearsals import engine, figure, needs_virtual_gpus, python, twin_of
 
 from schemas import validate_report
 
@@ -14,9 +15,10 @@ MACHINE = ["--device-memory", "2GiB,1GiB", "--reserve", "300MiB"]
 IS_RECORDED = "'LOADPROOF_RECORDING_LEDGER' in os.environ"
 
 
-def verify(*arguments, verdict):
-    inner = ["sh", "-c", '"$@" >inner.json; echo $? >exit', "sh", LOADPROOF, "verify", "--json", *arguments]
-    run("rehearse", *MACHINE, "--", *inner, exit=None)
+def verify(*arguments, verdict, machine=MACHINE):
+    inner = shlex.join(map(str, [LOADPROOF, "verify", "--json", *arguments]))
+    Path("inner.sh").write_text(f"{inner} >inner.json; echo $? >exit")
+    run("rehearse", *machine, "--", "sh", "inner.sh", exit=None)
     result = json.loads(Path("inner.json").read_text())
     validate_report("verify", result)
     assert (result["verdict"], int(Path("exit").read_text())) == (verdict, 1 if verdict == "refuted" else 4), result
@@ -67,3 +69,9 @@ def test_with_no_driver_nothing_is_run():
 @pytest.mark.parametrize("words", ["--pin-budget 1G -- true", "--generated 3 -- true", "--generated 3 --timeout 5"])
 def test_the_flags_of_a_plan_and_of_a_command_do_not_mix(words):
     run("verify", *words.split(), exit=2)
+
+
+def test_both_runs_of_a_server_have_as_many_turns():
+    server = [engine("llama.cpp-7880/bin/llama-server"), "-m", "{}", "-c", 8192, "-np", 1]
+    result = verify(twin_of("llama"), "--", *server, verdict="simulated", machine=["--gpu", "h100"])
+    assert (result["rehearsed"]["chat_turns"], result["real"]["chat_turns"]) == (4, 4)
