@@ -130,7 +130,7 @@ std::expected<ComputeCapability, std::string> parse_capability(std::string_view 
 // A context goes with the multiprocessors, each of which has a stack for every thread. cards.md has the readings.
 Bytes cuda_reserve(const Card& card) {
     if (card.is_integrated) return std::max(4_GiB, card.memory.divided_down(10));
-    constexpr Bytes loaded_kernels = 128_MiB;
+    constexpr Bytes loaded_kernels = 224_MiB;
     const Tally context = 4_MiB * static_cast<unsigned>(card.multiprocessors);
     return std::max({512_MiB, card.memory.divided_down(64), (context + loaded_kernels).bytes().value_or(card.memory)});
 }

@@ -163,7 +163,7 @@ def test_the_driver_and_nvml_agree_on_a_card():
         memory = (size * 3)()
         assert driver.cuDeviceGetPCIBusId(name, 96, 1) == nvml.nvmlDeviceGetHandleByPciBusId_v2(name, byref(card)) == 0
         assert nvml.nvmlDeviceGetMemoryInfo(card, memory) == nvml.nvmlDeviceGetName(card, name, 96) == 0
-        assert (name.value, memory[2]) == (b"NVIDIA GeForce RTX 5090", (4 * 170 + 128 + 2) * MiB)
+        assert (name.value, memory[2]) == (b"NVIDIA GeForce RTX 5090", (4 * 170 + 224 + 2) * MiB)
         assert driver.cuCtxDestroy_v2(context) == nvml.nvmlDeviceGetMemoryInfo(card, memory) == 0
         assert memory[2] == 0
     """
@@ -216,3 +216,7 @@ def test_no_call_that_sounds_like_an_allocation_is_quiet():
     assert [
         name for name in names if re.search("[Aa]lloc|HostRegister|Array|MemCreate|Import|Ipc|SetLimit", name)
     ] == []
+
+
+def test_addresses_descend_as_a_real_drivers_do():
+    rehearse_python("first, second = (allocate(64 * MiB).value for _ in range(2)); assert second + 64 * MiB <= first")

@@ -73,11 +73,12 @@ CUdevice device_of_pool(CUmemoryPool pool) { return static_cast<CUdevice>(reinte
 
 }  // namespace
 
+// They descend, as a real driver's do. Torch's allocator breaks ties by address, so their order moves its peak.
 CUdeviceptr new_device_address(std::size_t bytes, std::size_t alignment) {
     constexpr std::size_t most_bytes = std::size_t{1} << 48U;
-    static constinit std::atomic<CUdeviceptr> next = first_device_address;
+    static constinit std::atomic<CUdeviceptr> lowest = 4 * first_device_address;
     if (bytes > most_bytes || alignment > most_bytes) return 0;
-    const CUdeviceptr start = next.fetch_add(bytes + alignment);
+    const CUdeviceptr start = lowest -= bytes + alignment;
     return (start + alignment - 1) / alignment * alignment;
 }
 
