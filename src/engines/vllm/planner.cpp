@@ -136,8 +136,16 @@ std::vector<Remedy> remedies_for(ServePlan& denied, EngineArgs launch, const Ser
         unstated.cache_budget.reset();
         const Result<ServePlan> by_itself = with_sequences_that_fit(model, machine, unstated);
         const Bytes size = std::max(denied.safe_budget, is_admitted(by_itself) ? by_itself->safe_budget : 0_B);
+        const std::size_t before = remedies.size();
         offer("other_cache_size", fmt::format("--kv-cache-memory-bytes {}", size.count()),
               [size](EngineArgs& it) { it.cache_budget = size; });
+        // vLLM's own size may fit only beside the fewer sequences that it was found with.
+        if (remedies.size() == before && is_admitted(by_itself))
+            offer("other_cache_size", fmt::format("--kv-cache-memory-bytes {}", by_itself->safe_budget.count()),
+                  [&by_itself](EngineArgs& it) {
+                      it.cache_budget = by_itself->safe_budget;
+                      it.sequences = by_itself->setup.sequences;
+                  });
     }
     if (remedies.size() > with_more_gpus) return remedies;
 
