@@ -30,6 +30,8 @@ if(LOADPROOF_PROGRAM)
     add_subdirectory(gpu_checks)
     add_subdirectory(fuzz)
     add_subdirectory(cli)
+    optimise_lightly(main cli nights runner migration fuzz verify cuda rehearse ledger host capture manifest pasted query
+        remote registry)
     add_executable(distil EXCLUDE_FROM_ALL bench/opening/distil.cpp)
     target_link_libraries(distil PRIVATE loadproof_runner)
 endif()

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "cli/engine_choice.hpp"
 #include "core/text.hpp"
@@ -37,7 +37,7 @@ std::string hint_for(std::string_view typed, std::string_view command, const Eng
     const bool is_the_servers = engine.syntax != nullptr && row_spelt(engine.syntax().table, typed) != nullptr;
     if (is_the_servers && command == "plan") return "Give the server's whole command after --.";
     if (engines.empty()) return question_about(typed, own_flags);
-    return fmt::format("{} goes with --engine {}.", typed, fmt::join(engines, " or "));
+    return fmt::format("{} goes with --engine {}.", typed, separated(engines, " or "));
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ std::vector<Flags::Flag> flags_of(std::string_view command_name, const EngineEnt
 
 std::string complaint_about(const std::vector<std::string>& unexpected, std::string_view command,
                             const EngineEntry& engine) {
-    const std::string complaint = fmt::format("not expected: {}.", fmt::join(unexpected, " "));
+    const std::string complaint = fmt::format("not expected: {}.", separated(unexpected, " "));
     for (const std::string_view word : unexpected) {
         if (const std::string hint = hint_for(word.substr(0, word.find('=')), command, engine); !hint.empty())
             return fmt::format("{} {}", complaint, hint);

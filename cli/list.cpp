@@ -1,7 +1,8 @@
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "cli/command.hpp"
 #include "core/size_text.hpp"
+#include "core/text.hpp"
 #include "engines/registry/registry.hpp"
 #include "machine/card_table.hpp"
 
@@ -15,7 +16,7 @@ Exit list_architectures(Console& console) {
         for (const KnownArchitecture& each : engine.make()->architectures()) {
             rows.emplace_back(engine.name, each);
             text += fmt::format("{:<11}{:<36}{:<19}{}\n", engine.name, each.name, each.proven,
-                                fmt::join(each.model_types, " "));
+                                separated(each.model_types, " "));
         }
     }
     const auto write = [&rows](JsonWriter& json) {

@@ -1,4 +1,4 @@
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "cli/command.hpp"
 #include "cli/flags/engine_flags.hpp"
@@ -36,7 +36,7 @@ public:
         examples.emplace_back(
             "  loadproof plan --gpu rtx3090 -- llama-server -hf owner/name:Q4_K_M -c 32768 --jinja -ot exps=CPU");
         return {"plan", "Place a model on a machine as an engine would, and admit or deny the launch",
-                fmt::to_string(fmt::join(examples, "\n"))};
+                separated(examples, "\n")};
     }
 
     void declare(Flags& flags) override {

@@ -27,6 +27,8 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initi
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 reports these falsely inside std::string and std::optional.
     add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overread $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+    # It otherwise spends a twentieth of its time collecting garbage. The size is in kB.
+    add_compile_options(--param=ggc-min-heapsize=600000)
 else()
     # libstdc++ 12's stable_sort calls what it has deprecated itself.
     add_compile_options(-Wno-deprecated-declarations)
@@ -34,6 +36,17 @@ endif()
 if(LOADPROOF_WERROR)
     add_compile_options(-Werror)
 endif()
+
+# For code that waits on users, files or other processes. Optimising it fully would take a third longer, to no one's gain.
+function(optimise_lightly)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release")
+        foreach(name ${ARGN})
+            if(TARGET loadproof_${name})
+                target_compile_options(loadproof_${name} PRIVATE -O1 -fno-inline-functions-called-once)
+            endif()
+        endforeach()
+    endif()
+endfunction()
 
 # A subfolder linux/ or windows/ holds what only that system compiles.
 if(WIN32)

@@ -1,7 +1,8 @@
 #include "cli/flags/engine_flags.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "engines/weights_alone.hpp"
 
 namespace loadproof::cli {
@@ -17,7 +18,7 @@ void EngineFlags::declare_sizing(Flags& flags) {
     flags.texts("--with", "FILE", query_.companions, "Add a projector, an adapter or a draft model");
     flags.seconds("--http-timeout", query_.http_timeout, "How long a server may stay silent (default 10)");
     // By the time that this one is parsed, it has chosen the others.
-    const std::string names = fmt::to_string(fmt::join(engine_names(), "|"));
+    const std::string names = separated(engine_names(), "|");
     flags.add({"--engine", names, "Whose memory it is (default: by the model and flags); each has its own --help",
                [this, names](const std::string& typed) -> Flags::Taken {
                    is_named_ = true;

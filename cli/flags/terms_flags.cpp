@@ -1,6 +1,6 @@
 #include "cli/flags/terms_flags.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "case_file/case_schema.hpp"
 #include "core/text.hpp"
@@ -92,7 +92,7 @@ void TermsFlags::declare(Flags& flags) {
     const auto take_engine = [this](const std::string& typed) -> Flags::Taken {
         engine_ = typed;
         if (engine_named(typed) != nullptr) return {};
-        return std::unexpected(fmt::format("{} is not one of {}", excerpt(typed), fmt::join(engine_names(), "|")));
+        return std::unexpected(fmt::format("{} is not one of {}", excerpt(typed), separated(engine_names(), "|")));
     };
     flags.add({"--engine", "NAME",
                "Only that engine's laws; for a command, whose rules it is held to (default llama.cpp)", take_engine});

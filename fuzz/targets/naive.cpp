@@ -1,6 +1,7 @@
 #include "fuzz/targets/naive.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include <nlohmann/json.hpp>

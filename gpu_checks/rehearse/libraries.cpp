@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "ledger/protocol.hpp"
 

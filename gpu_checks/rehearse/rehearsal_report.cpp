@@ -1,6 +1,6 @@
 #include <ranges>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
@@ -28,7 +28,7 @@ std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::A
     for (const ledger::Holding& holding : account.largest_at_peak) {
         if (holding.kind != ledger::Kind::virtual_memory) largest.push_back(words_for(holding));
     }
-    if (!largest.empty()) text += fmt::format("       largest: {}\n", fmt::join(largest, ", "));
+    if (!largest.empty()) text += fmt::format("       largest: {}\n", separated(largest, ", "));
     if (account.peak_charged.minus_or_zero(account.peak) > room.divided_down(width))
         text += fmt::format("       charged: {}, with rounding, page tables and allowances\n",
                             in_binary_units(account.peak_charged));
@@ -37,7 +37,7 @@ std::string gpu_text(std::size_t number, const ledger::Gpu& gpu, const ledger::A
         const std::string_view name = ledger::overhead_names.at(at++);
         if (bytes > 0_B) allowed.push_back(fmt::format("{} for {}", in_binary_units(bytes), name));
     }
-    if (!allowed.empty()) text += fmt::format("       allowed, as real cards take: {}\n", fmt::join(allowed, ", "));
+    if (!allowed.empty()) text += fmt::format("       allowed, as real cards take: {}\n", separated(allowed, ", "));
     if (account.peak_managed > 0_B) {
         text += fmt::format("       managed: {}, which CUDA moves to the host where it does not fit\n",
                             in_binary_units(account.peak_managed));
@@ -60,7 +60,7 @@ std::string host_text(const Rehearsal& rehearsal) {
     add(ending.mapped_weights, "{} of weights mapped");
     add(ending.peak_private, "up to {} private");
     add(rehearsal.peak_pinned, "{} pinned");
-    std::string text = parts.empty() ? "" : fmt::format("host   {}\n", fmt::join(parts, ", "));
+    std::string text = parts.empty() ? "" : fmt::format("host   {}\n", separated(parts, ", "));
     if (rehearsal.host_room && ending.host_need)
         text += fmt::format("{}needs {} of the {} free{}\n", text.empty() ? "host   " : "       ",
                             in_binary_units(*ending.host_need), in_binary_units(*rehearsal.host_room),
@@ -73,7 +73,7 @@ std::string host_text(const Rehearsal& rehearsal) {
         add(vllm->activations.value_or(0_B), "{} of activations");
         add(vllm->cache.value_or(0_B), "{} for its cache");
         if (vllm->tokens) parts.push_back(counted(*vllm->tokens, "token"));
-        text += fmt::format("vLLM says: {}\n", fmt::join(parts, ", "));
+        text += fmt::format("vLLM says: {}\n", separated(parts, ", "));
     }
     if (ending.image_side > 0) text += fmt::format("It was given an image of {0} by {0} pixels.\n", ending.image_side);
     return text;
@@ -119,7 +119,7 @@ std::string rehearsal_text(const Rehearsal& rehearsal, Palette palette) {
     if (rehearsal.verdict != Verdict::unavailable) text += host_text(rehearsal);
     reserves.erase(std::unique(reserves.begin(), reserves.end()), reserves.end());
     if (!reserves.empty())
-        text += fmt::format("Set aside on each GPU for CUDA itself: {}\n", fmt::join(reserves, ", "));
+        text += fmt::format("Set aside on each GPU for CUDA itself: {}\n", separated(reserves, ", "));
     if (rehearsal.verdict == Verdict::inconclusive) text += last_lines_text(rehearsal.ending.said.last_lines);
     return fmt::format("{}{}{}: {}\n", text, text.empty() ? "" : "\n",
                        palette(tone_of(rehearsal.verdict), name_of(rehearsal.verdict)), printable(rehearsal.reason));

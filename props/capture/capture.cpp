@@ -253,9 +253,12 @@ private:
 };
 
 cases::Format format_of(const cases::Manifest& manifest) {
-    const cases::Image image = cases::render(manifest);
-    if (const auto files = cases::model_files_in(image)) return files->format;
     const auto is_a_gguf = [](const ListedFile& file) { return file.text.starts_with("GGUF"); };
+    const auto may_be_a_gguf = [&](const ListedFile& file) { return is_a_gguf(file) || file.path.contains(".gguf"); };
+    // The oracle would read all of the index to say so.
+    if (!manifest.model.contains(".gguf") && std::ranges::none_of(manifest.files, may_be_a_gguf))
+        return cases::Format::safetensors;
+    if (const auto files = cases::model_files_in(cases::render(manifest))) return files->format;
     return std::ranges::any_of(manifest.files, is_a_gguf) ? cases::Format::gguf : cases::Format::safetensors;
 }
 

@@ -54,7 +54,7 @@ std::uint64_t header_bytes_of(GrowingStart& file, std::string_view path) {
     if (!start.empty() && cases::length_of_text(start) == start.size()) return start.size();
     if (start.starts_with("GGUF") || is_gguf_name(base_name_of(path)))
         return cases::read_gguf(file.as_a_start()).header_bytes;
-    return cases::read_safetensors(file.as_a_start()).header_bytes;
+    return cases::safetensors_header_bytes(file.as_a_start());
 }
 
 // Its start tells, so that weights under a describing file's name are not taken for one.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/text.hpp"
 
@@ -39,7 +39,7 @@ void blank_folder_of_windows(std::string& text, const std::string& folder) {
     if (split(folder, '/').size() < 2) return;
     const std::string lower = lower_case(text);
     for (const std::string_view separator : {"/", R"(\)", R"(\\)"}) {
-        const std::string sought = lower_case(fmt::to_string(fmt::join(split(folder, '/'), separator)));
+        const std::string sought = lower_case(separated(split(folder, '/'), separator));
         for (std::size_t at = lower.find(sought); at != std::string::npos; at = lower.find(sought, at + 1))
             blank_at(text, at, sought.size());
     }

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/config_types.hpp"
 #include "case/paths.hpp"

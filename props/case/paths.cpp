@@ -5,7 +5,7 @@
 #include <charconv>
 #include <ranges>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace loadproof::cases {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/paths.hpp"
 #include "case/published.hpp"

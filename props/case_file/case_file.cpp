@@ -1,9 +1,9 @@
 #include "case_file/case_file.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "case/separated.hpp"
 #include "case_file/case_schema.hpp"
 #include "case_file/fields_json.hpp"
 #include "case_file/validity.hpp"
@@ -25,9 +25,9 @@ std::string laid_out(const Json& value, std::size_t depth, bool on_one_line = fa
         items.push_back((value.is_object() ? Json(key).dump() + ": " : "") + laid_out(item, depth + 1, on_one_line));
     }
     const std::string_view brackets = value.is_object() ? "{}" : "[]";
-    if (on_one_line) return fmt::format("{}{}{}", brackets[0], fmt::join(items, ", "), brackets[1]);
+    if (on_one_line) return fmt::format("{}{}{}", brackets[0], separated(items, ", "), brackets[1]);
     const std::string margin = '\n' + std::string(2 * depth, ' ');
-    return fmt::format("{0}{1}  {2}{1}{3}", brackets[0], margin, fmt::join(items, ',' + margin + "  "), brackets[1]);
+    return fmt::format("{0}{1}  {2}{1}{3}", brackets[0], margin, separated(items, ',' + margin + "  "), brackets[1]);
 }
 
 Answer answer_in(FieldReader& reader, Json& root) {

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "case/separated.hpp"
 #include "case_file/case_schema.hpp"
 #include "case_file/pack.hpp"
 
@@ -112,7 +112,7 @@ public:
         } else if constexpr (std::is_enum_v<T>) {
             const auto names = names_for(value);
             const auto found = std::ranges::find(names, json.is_string() ? json.get<std::string>() : "");
-            if (found == names.end()) reject(where, fmt::format("must be one of: {}", fmt::join(names, ", ")));
+            if (found == names.end()) reject(where, fmt::format("must be one of: {}", separated(names, ", ")));
             value = static_cast<T>(found - names.begin());
         } else if constexpr (std::same_as<T, bool>) {
             if (!json.is_boolean()) reject(where, "must be true or false");

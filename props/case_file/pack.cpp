@@ -8,7 +8,7 @@
 #include <new>
 #include <optional>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace loadproof::cases {
 namespace {

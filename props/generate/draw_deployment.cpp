@@ -1,10 +1,11 @@
 // Each flag is mostly at its default, as in real launches, and then anything that people use.
 #include <numeric>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
 #include "case/outline.hpp"
+#include "case/separated.hpp"
 #include "generate/generators.hpp"
 #include "oracle/truth.hpp"
 
@@ -58,9 +59,9 @@ private:
             sizes.push_back((weights / gpus / 8 * draw_->up_to(64)) + (beside_the_model / 4 * draw_->between(1, 8)));
         }
         if (gpus == 1 && !is_judged_ && draw_->one_in(8)) cards = {"gb10"};
-        deployment_.machine = {fmt::format("--gpu={}", fmt::join(cards, ","))};
+        deployment_.machine = {fmt::format("--gpu={}", separated(cards, ","))};
         if (!(is_judged_ && are_alike) && !draw_->one_in(4))
-            deployment_.machine.push_back(fmt::format("--device-memory={}", fmt::join(sizes, ",")));
+            deployment_.machine.push_back(fmt::format("--device-memory={}", separated(sizes, ",")));
         if (is_judged_) {
             deployment_.machine.emplace_back("--host-memory=8TiB");
             return;
@@ -120,7 +121,7 @@ private:
         if (gpus > 1 && draw_->one_in(3)) {
             std::vector<std::uint64_t> shares(gpus);
             for (std::uint64_t& share : shares) share = draw_->between(1, 5);
-            add("--tensor-split", draw_->one_in(4) ? "auto" : fmt::to_string(fmt::join(shares, ",")));
+            add("--tensor-split", draw_->one_in(4) ? "auto" : separated(shares, ","));
         }
         sometimes(is_judged_ ? 2 : 8, "--cache-ram", {"0", "100", "20000"});
         // A rehearsal takes a turn for each checkpoint.
@@ -138,7 +139,7 @@ private:
         if (gpus > 1 && draw_->one_in(5)) {
             std::ranges::rotate(used, used.begin() + static_cast<std::ptrdiff_t>(draw_->below(gpus)));
             used.resize(draw_->between(1, gpus));
-            add("--device", fmt::format("CUDA{}", fmt::join(used, ",CUDA")));
+            add("--device", fmt::format("CUDA{}", separated(used, ",CUDA")));
         }
         if (used.size() == 1 || !draw_->one_in(8)) return used;
         const std::uint64_t main = draw_->below(used.size());

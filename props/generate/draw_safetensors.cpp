@@ -2,7 +2,7 @@
 #include <cctype>
 #include <set>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
 #include "generate/generators.hpp"

@@ -1,6 +1,6 @@
 #include "generate/extremes.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
 #include "case/whole_model.hpp"

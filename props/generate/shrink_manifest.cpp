@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
 #include "generate/shrink.hpp"
@@ -17,9 +17,12 @@ public:
     explicit ManifestSteps(const Manifest& manifest) : manifest_(&manifest), reading_(reading_of(manifest)) {}
 
     std::vector<Simplification> all() && {
-        drop_other_files();
-        if (OpenModel::can_be_opened(*reading_)) shrink_the_model();
-        shorten_other_files();
+        std::optional<OpenModel> opened;
+        if (OpenModel::can_be_opened(*reading_)) opened.emplace(*manifest_);
+        const std::vector<std::string> other_paths = paths_in(opened ? opened->rest : *manifest_);
+        drop_other_files(other_paths);
+        if (opened) shrink_the_model(*opened);
+        shorten_other_files(other_paths);
         return std::move(steps_);
     }
 
@@ -28,10 +31,10 @@ private:
 
     // An estimator that reads the settings would be wrong about any model that belies them. So while they state its
     // shape, its tensors change only together with them.
-    void shrink_the_model() {
-        const bool is_free = !reading_->is_healthy() || !has_a_stated_shape(OpenModel(*manifest_));
+    void shrink_the_model(OpenModel& opened) {
+        const bool is_free = !reading_->is_healthy() || !has_a_stated_shape(opened);
         if (is_free) drop_model_files();
-        drop_the_settings();
+        drop_the_settings(opened);
         drop_layers();
         merge_model_files();
         if (is_free) drop_tensors();
@@ -72,16 +75,13 @@ private:
         });
     }
 
-    [[nodiscard]] std::vector<std::string> other_paths() const {
-        std::vector<std::string> paths;
-        const Manifest rest = OpenModel::can_be_opened(*reading_) ? OpenModel(*manifest_).rest : *manifest_;
-        paths.reserve(rest.files.size());
-        for (const ListedFile& file : rest.files) paths.push_back(file.path);
+    static std::vector<std::string> paths_in(const Manifest& manifest) {
+        std::vector<std::string> paths(manifest.files.size());
+        std::ranges::transform(manifest.files, paths.begin(), &ListedFile::path);
         return paths;
     }
 
-    void drop_other_files() {
-        const std::vector<std::string> paths = other_paths();
+    void drop_other_files(const std::vector<std::string>& paths) {
         for (const auto& run : runs_in(paths.size())) {
             add_to_files([dropped = run_of(paths, run)](Manifest& manifest) {
                 std::erase_if(manifest.files, [&](const ListedFile& file) { return dropped.contains(file.path); });
@@ -89,8 +89,8 @@ private:
         }
     }
 
-    void shorten_other_files() {
-        for (const std::string& path : other_paths() | std::views::take(16)) {
+    void shorten_other_files(const std::vector<std::string>& paths) {
+        for (const std::string& path : paths | std::views::take(16)) {
             add_to_files([path](Manifest& manifest) {
                 ListedFile& file = *std::ranges::find(manifest.files, path, &ListedFile::path);
                 const Node node = render(file);
@@ -113,8 +113,7 @@ private:
             add([run](OpenModel& model) { model.merge_files(run.first, run.second); });
     }
 
-    void drop_the_settings() {
-        OpenModel opened(*manifest_);
+    void drop_the_settings(OpenModel& opened) {
         const std::vector<std::string> names = setting_names(opened);
         for (const auto& run : runs_in(names.size()))
             add([dropped = run_of(names, run)](OpenModel& model) { drop_settings(model, dropped); });

@@ -1,7 +1,7 @@
 // The laws that hold one plan to another of the same model.
 #include "laws/engine_laws.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/text.hpp"
 #include "laws/compare.hpp"
@@ -109,7 +109,7 @@ std::vector<std::string> steps_past_the_choices(const Deployed& deployed) {
                                     number_for("--max-num-seqs", deployed)));
     const std::uint64_t saved = number_for("--cache-ram", deployed);
     const std::uint64_t checkpoints = number_for("--ctx-checkpoints", deployed);
-    const std::string own = fmt::to_string(fmt::join(deployed.flags, " "));
+    const std::string own = separated(deployed.flags, " ");
     // In one pool, the page tables for all that the search might have pinned take some of the host's room.
     const bool saves_all_it_can = asked.engine == "llama.cpp" && !deployed.machine.is_unified;
     if (saves_all_it_can && is_open("--cache-ram", true) && saved < 8192)
@@ -127,7 +127,7 @@ Outcome chooses_the_most(Deployer& deployer, const Deployed& deployed) {
     for (const std::string& step : steps_past_the_choices(deployed)) {
         const bool is_whole = step.starts_with(deployed.flags.front() + ' ');
         if (fits(deployer.plan(with_flags(is_whole ? deployed.spelt_out() : deployed.deployment, step))))
-            return fail(Fault::overcount, "it chose {}, but {} fits too", fmt::join(deployed.flags, " "), step);
+            return fail(Fault::overcount, "it chose {}, but {} fits too", separated(deployed.flags, " "), step);
     }
     return {};
 }
@@ -155,7 +155,7 @@ Outcome remedies_fit(Deployer& deployer, const Deployed& deployed) {
 Outcome own_flags_give_the_same_plan(Deployer& deployer, const Deployed& deployed) {
     const Deployed again = TRY(answered(deployer.plan(deployed.spelt_out())));
     if (again.flags != deployed.flags)
-        return fail(Fault::violation, "{} became {}", fmt::join(deployed.flags, " "), fmt::join(again.flags, " "));
+        return fail(Fault::violation, "{} became {}", separated(deployed.flags, " "), separated(again.flags, " "));
     // A search leaves room for the page tables of all that its launch might have pinned.
     if (again.plan.verdict > deployed.plan.verdict)
         return fail(Fault::violation, "its own flags turned {} into {}", name_of(deployed.plan.verdict),
@@ -175,7 +175,7 @@ Outcome more_memory_does_no_worse(Deployer& deployer, const Deployed& deployed) 
     std::vector<std::uint64_t> sizes;
     sizes.reserve(deployed.machine.devices.size());
     for (const Device& device : deployed.machine.devices) sizes.push_back(2 * device.total->count());
-    roomier.machine.push_back(fmt::format("--device-memory={}", fmt::join(sizes, ",")));
+    roomier.machine.push_back(fmt::format("--device-memory={}", separated(sizes, ",")));
     // A share of a larger card is larger, and so is a default reserve, but neither a limit nor the host has grown.
     if (deployed.reserves.limit || deployed.machine.is_unified) return {};
     if (fits(deployer.plan(roomier))) return {};

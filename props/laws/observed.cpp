@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "core/text.hpp"
@@ -35,7 +35,7 @@ Outcome gpu_is_as_planned(const Observation& observed, const Plan& plan, std::si
         const auto found = std::ranges::find(left, each.bytes.count());
         if (found == left.end())
             return fail(Fault::violation, "{}'s {} is {}, and it has only {}", name, each.name, each.bytes.count(),
-                        fmt::join(left, ", "));
+                        separated(left, ", "));
         left.erase(found);
     }
     if (!has_bounds) return {};
@@ -179,8 +179,8 @@ Outcome agrees_with_freetoken(const Observation& observed, const Result<Deployed
     const auto is_unlike = [&layers](const auto& layer) { return layer.second != layers.begin()->second; };
     const std::optional<Bytes> budget = deployed.plan.pool_for(pinned_memory).room.bytes;
     if (std::ranges::any_of(layers, is_unlike) && banks.pinned_bytes <= budget) return {};
-    return fail(Fault::violation, "FreeToken leaves layers [{}] unpinned, and the plan [{}]", fmt::join(pageable, ", "),
-                fmt::join(banks.pageable_layers, ", "));
+    return fail(Fault::violation, "FreeToken leaves layers [{}] unpinned, and the plan [{}]", separated(pageable, ", "),
+                separated(banks.pageable_layers, ", "));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // The laws of a server's command.
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "laws/compare.hpp"
 #include "laws/engine_laws.hpp"
 #include "pasted/command_plan.hpp"
@@ -24,7 +25,7 @@ Outcome its_change_fits(const CommandPlan& planned, const CommandPlanner& planne
     if (!planned.change) return {};
     const std::optional<CommandPlan> changed = plan_of_words(planned.change->command, planner);
     if (changed && changed->plan.verdict == Verdict::fits) return {};
-    return fail(Fault::violation, "it offered {}, which does not fit", fmt::join(planned.change->command, " "));
+    return fail(Fault::violation, "it offered {}, which does not fit", separated(planned.change->command, " "));
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ Outcome pastes_back(Deployer& deployer, const Deployed& deployed) {
             &draft_first.emplace(TRY(answered(estimate_model(deployer.trial().source(), planner.request))));
     }
     const std::optional<CommandPlan> pasted = plan_of_words(deployed.command, planner);
-    if (!pasted) return fail(Fault::false_refusal, "its own command has no plan: {}", fmt::join(deployed.command, " "));
+    if (!pasted) return fail(Fault::false_refusal, "its own command has no plan: {}", separated(deployed.command, " "));
     if (!pasted->unplanned.empty())
         return fail(Fault::violation, "in its own command, {}", pasted->unplanned.front().why);
     if (deployed.plan.verdict == Verdict::fits && pasted->plan.verdict != Verdict::fits &&

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
 #include "render/json_text.hpp"
@@ -11,7 +11,8 @@ namespace loadproof::cases {
 
 bool OpenModel::can_be_opened(const Reading& reading) { return reading.has_an_answer() && !reading.files.flaw; }
 
-OpenModel::OpenModel(const Manifest& manifest, Headers headers) : rest(manifest), reading_(reading_of(manifest)) {
+OpenModel::OpenModel(const Manifest& manifest, Headers headers)
+    : rest{.format = manifest.format, .model = manifest.model}, reading_(reading_of(manifest)) {
     const ModelFiles& found = reading_->files;
     index = found.index;
     std::map<std::string, const ListedFile*> by_path;
@@ -30,15 +31,18 @@ OpenModel::OpenModel(const Manifest& manifest, Headers headers) : rest(manifest)
     for (const std::string& path : found.paths) {
         OpenFile& file =
             files.emplace_back(OpenFile{.name = path.substr(found.folder.empty() ? 0 : found.folder.size() + 1)});
-        if (const ListedFile* stored = take(path)) file.content = *stored;
+        const ListedFile* stored = take(path);
         const bool is_a_link = by_path.contains(path) && by_path.at(path)->kind == ListedFile::Kind::link;
-        if (is_a_link && file.content->kind != ListedFile::Kind::link) file.blob = file.content->path;
-        if (headers == Headers::listed && reading_->listed.contains(path)) file.content = reading_->listed.at(path);
+        if (is_a_link && stored->kind != ListedFile::Kind::link) file.blob = stored->path;
+        if (headers == Headers::listed && reading_->listed.contains(path)) stored = &reading_->listed.at(path);
+        if (stored != nullptr) file.content = *stored;
         if (!index.empty())
             file.indexed = {found.indexed_tensors.at(path).begin(), found.indexed_tensors.at(path).end()};
     }
     if (!index.empty()) take(index);
-    std::erase_if(rest.files, [&taken](const ListedFile& file) { return taken.contains(file.path); });
+    for (const ListedFile& file : manifest.files) {
+        if (!taken.contains(file.path)) rest.files.push_back(file);
+    }
     if (index.empty()) numbering_ = SetMember::named(files.front().name);
 }
 

@@ -112,7 +112,7 @@ std::vector<std::string> setting_names(OpenModel& model) {
     return names;
 }
 
-bool has_a_stated_shape(OpenModel model) {
+bool has_a_stated_shape(OpenModel& model) {
     bool is_stated = false;
     edit_counts(model, [&is_stated](const std::string& name, const std::uint64_t& /*count*/) {
         is_stated = is_stated || counts_all_layers(name);

@@ -9,7 +9,7 @@ namespace loadproof::cases {
 [[nodiscard]] std::vector<std::string> setting_names(OpenModel& model);
 
 // Whether they give the number of layers, as the settings of any model that an engine can load do.
-[[nodiscard]] bool has_a_stated_shape(OpenModel model);
+[[nodiscard]] bool has_a_stated_shape(OpenModel& model);
 
 void drop_settings(OpenModel& model, const std::set<std::string>& names);
 

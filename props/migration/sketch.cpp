@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <map>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "case/types.hpp"
 #include "case_file/fields_json.hpp"
@@ -110,7 +110,7 @@ std::string manifest_of_sketch(std::string_view sketch) {
     for (const std::string_view line : split(text, '\n')) {
         const std::vector<std::string_view> words = split(line, ' ');
         if (words.size() == 2 && words[0] == "@") {
-            file = &files[fmt::to_string(fmt::join(split(words[1], '/'), "/"))];
+            file = &files[separated(split(words[1], '/'), "/")];
         } else if (words.size() >= 2 && words[0] == "?") {
             add_flag(manifest, flags, std::string(words[1]), words.size() > 2 ? words[2] : "");
         } else if (file != nullptr) {

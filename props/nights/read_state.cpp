@@ -1,4 +1,3 @@
-#include <fmt/chrono.h>
 #include <nlohmann/json.hpp>
 
 #include "migration/migration.hpp"
@@ -50,9 +49,7 @@ void take_record(Finding& finding, const Json& record) {
 }
 
 std::string day_written(const fs::path& path) {
-    const auto time = std::chrono::file_clock::to_sys(fs::last_write_time(path));
-    return fmt::format(
-        "{:%F}", fmt::gmtime(std::chrono::system_clock::to_time_t(std::chrono::floor<std::chrono::seconds>(time))));
+    return day_of(in_utc(std::chrono::file_clock::to_sys(fs::last_write_time(path))));
 }
 
 // As far as its folder tells. The summary may have a record with more.

@@ -41,7 +41,8 @@ struct State {
     }
 };
 
-[[nodiscard]] std::string now_in_utc();
+[[nodiscard]] std::string in_utc(std::chrono::system_clock::time_point time);
+[[nodiscard]] inline std::string now_in_utc() { return in_utc(std::chrono::system_clock::now()); }
 [[nodiscard]] inline std::string day_of(const std::string& time) { return time.substr(0, time.find('T')); }
 
 // Its findings are the folders in findings/, so one that a killed run had no time to list is there too.

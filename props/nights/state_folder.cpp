@@ -1,8 +1,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <fmt/chrono.h>
-
 #include "nights/state.hpp"
 #include "runner/stored_case.hpp"
 
@@ -24,10 +22,13 @@ bool holds(const fs::path& file, std::string_view words) {
 
 }  // namespace
 
-std::string now_in_utc() {
-    const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-    return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(now)),
-                       now.time_since_epoch().count() % 1000);
+std::string in_utc(std::chrono::system_clock::time_point time) {
+    const std::chrono::sys_days day = std::chrono::floor<std::chrono::days>(time);
+    const std::chrono::year_month_day date(day);
+    const std::chrono::hh_mm_ss clock(std::chrono::floor<std::chrono::milliseconds>(time - day));
+    return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()},
+                       unsigned{date.day()}, clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                       clock.subseconds().count());
 }
 
 Result<StateFolder> StateFolder::open(const fs::path& folder) {

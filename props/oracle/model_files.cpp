@@ -4,11 +4,12 @@
 #include <cctype>
 #include <set>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "case/model_facts.hpp"
 #include "case/paths.hpp"
+#include "case/separated.hpp"
 #include "oracle/bounded_json.hpp"
 #include "render/json_text.hpp"
 
@@ -92,7 +93,7 @@ private:
         if (config.contains("transformers_weights") && !config.contains(R"("transformers_weights": null)"))
             return beyond("its config may name the weights");
         if (has(index_name)) return by_index(path_of(index_name));
-        if (holds_any(fmt::to_string(fmt::join(names_ending(".json"), " ")), ".safetensors."))
+        if (holds_any(separated(names_ending(".json"), " "), ".safetensors."))
             return beyond("it has an index under another name");
         return unindexed();
     }
@@ -205,8 +206,10 @@ private:
         const std::string_view text = text_at(path);
         if (text.starts_with("\xFF\xFE")) return with_flaw(index_in_utf16, "is saved as UTF-16");
         const bool is_all_text = length_of_text(text) == image_->node_behind(path)->size;
-        if (!is_all_text || !nlohmann::json::accept(text)) return with_flaw(index_cut_short, "is not JSON", false);
-        if (!is_plain_json(text)) return beyond("its index repeats a key, or nests deeply");
+        const bool is_plain = is_all_text && is_plain_json(text);
+        if (!is_all_text || (!is_plain && !nlohmann::json::accept(text)))
+            return with_flaw(index_cut_short, "is not JSON", false);
+        if (!is_plain) return beyond("its index repeats a key, or nests deeply");
         const nlohmann::json index = nlohmann::json::parse(text);
         if (!index.is_object()) return with_flaw(index_not_an_object, "is no object", false);
         if (!index.contains("weight_map")) return beyond("its index has no weight map");
@@ -218,16 +221,23 @@ private:
     Found by_weight_map(const nlohmann::json& map) {
         if (!map.is_object()) return with_flaw(map_not_an_object, "has a weight map that is no object");
         if (map.empty()) return with_flaw(map_empty, "has an empty weight map");
+        std::map<std::string_view, Names*> by_spelling;
         for (const auto& [tensor, value] : map.items()) {
             if (!value.is_string()) return with_flaw(file_name_not_a_string, "names a file by no string", false);
-            const std::string name = value.get<std::string>();
+            const auto& name = value.get_ref<const std::string&>();
+            if (const auto known = by_spelling.find(name); known != by_spelling.end()) {
+                known->second->push_back(tensor);
+                continue;
+            }
             if (name.starts_with('/')) return with_flaw(absolute_path, "names an absolute path", false);
             if (std::ranges::count(steps_of(name, '/'), "..") > 0)
                 return with_flaw(parent_step, "names a path that climbs", false);
             const std::string last = last_step_of(name);
             if (last.empty() || last == "." || name.contains('\0')) return beyond("its index has an odd path");
             if (plain_path(name) != name) files_.traits.set(trait_of(Feature::respelled));
-            files_.indexed_tensors[path_of(plain_path(name))].push_back(tensor);
+            Names& of_its_file = files_.indexed_tensors[path_of(plain_path(name))];
+            of_its_file.push_back(tensor);
+            by_spelling[name] = &of_its_file;
         }
         for (const auto& [file, tensors] : files_.indexed_tensors) files_.paths.push_back(file);
         return files_;

@@ -2,7 +2,7 @@
 #include <bit>
 #include <set>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
 #include "oracle/read_header.hpp"

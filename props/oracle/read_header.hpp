@@ -41,6 +41,7 @@ struct HeaderReading {
 };
 
 [[nodiscard]] bool is_an_lfs_pointer(const FileStart& file);
+[[nodiscard]] std::uint64_t safetensors_header_bytes(const FileStart& file);  // As below, with no parsing.
 [[nodiscard]] HeaderReading read_safetensors(const FileStart& file);
 [[nodiscard]] HeaderReading read_gguf(const FileStart& file);
 

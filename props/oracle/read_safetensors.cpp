@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "case/model_facts.hpp"
@@ -27,8 +27,12 @@ bool are_counts(const nlohmann::json& value) {
 
 std::expected<PlacedTensor, DamageKind> placed_tensor(const std::string& name, const nlohmann::json& entry) {
     using enum DamageKind;
-    const auto field = [&entry](const char* key) { return entry.contains(key) ? entry[key] : nlohmann::json(); };
-    const nlohmann::json offsets = field("data_offsets");
+    const nlohmann::json absent;
+    const auto field = [&](std::string_view key) -> const nlohmann::json& {
+        const auto found = entry.find(key);
+        return found == entry.end() ? absent : *found;
+    };
+    const nlohmann::json& offsets = field("data_offsets");
     if (!field("dtype").is_string() || !are_counts(field("shape"))) return std::unexpected(tensor_without_shape);
     if (!are_counts(offsets) || offsets.size() != 2) return std::unexpected(tensor_without_shape);
 
@@ -76,6 +80,33 @@ HeaderReading with_tensors(HeaderReading reading, const nlohmann::json& header, 
     return flawed(reading, shard_one_byte_short, fmt::format("has {} of its {} bytes", file_bytes, whole));
 }
 
+// The header's text, which is empty where the reading has a flaw already.
+std::pair<HeaderReading, std::string_view> find_the_text(const FileStart& file) {
+    using enum DamageKind;
+    constexpr std::uint64_t length_bytes = 8;
+    constexpr std::uint64_t longest_header = 100'000'000;
+    HeaderReading reading{.header_bytes = std::min(file.size, length_bytes + 1)};
+    if (file.size <= length_bytes + 1) return {flawed(reading, shard_under_ten_bytes, "is too short for a header"), ""};
+
+    std::string start(file.first(length_bytes + 1).substr(0, length_bytes + 1));
+    start.resize(length_bytes + 1);
+    std::uint64_t length = 0;
+    for (std::size_t i = 0; i < length_bytes; ++i)
+        length |= std::uint64_t{static_cast<std::uint8_t>(start[i])} << (8 * i);
+    const bool starts_well = std::string_view("{ \t\r\n").contains(start.back());
+    if (!starts_well) return {flawed(reading, header_not_json, "does not start as safetensors do", false), ""};
+    if (length > longest_header) return {flawed(reading, header_too_long, "claims too long a header", false), ""};
+
+    // A wrong length may reach into the weights, so the header ends where its text does.
+    const std::uint64_t present = std::min(length, file.size - length_bytes);
+    std::string_view text = file.first(length_bytes + present).substr(length_bytes, present);
+    text = text.substr(0, length_of_text(text));
+    reading.header_bytes = std::max<std::uint64_t>(reading.header_bytes, length_bytes + text.size());
+    if (present < length) return {flawed(reading, shard_cut_in_header, "ends inside its header"), ""};
+    if (text.size() < length) return {flawed(reading, header_not_json, "has a header that is not JSON", false), ""};
+    return {reading, text};
+}
+
 }  // namespace
 
 FileStart FileStart::of(const Node& node) {
@@ -91,31 +122,16 @@ bool is_an_lfs_pointer(const FileStart& file) {
     return file.size <= 1024 && file.first(file.size).starts_with("version https://git-lfs");
 }
 
+std::uint64_t safetensors_header_bytes(const FileStart& file) { return find_the_text(file).first.header_bytes; }
+
 HeaderReading read_safetensors(const FileStart& file) {
     using enum DamageKind;
-    constexpr std::uint64_t length_bytes = 8;
-    constexpr std::uint64_t longest_header = 100'000'000;
-    HeaderReading reading{.header_bytes = std::min(file.size, length_bytes + 1)};
-    if (file.size <= length_bytes + 1) return flawed(reading, shard_under_ten_bytes, "is too short for a header");
-
-    std::string start(file.first(length_bytes + 1).substr(0, length_bytes + 1));
-    start.resize(length_bytes + 1);
-    std::uint64_t length = 0;
-    for (std::size_t i = 0; i < length_bytes; ++i)
-        length |= std::uint64_t{static_cast<std::uint8_t>(start[i])} << (8 * i);
-    const bool starts_well = std::string_view("{ \t\r\n").contains(start.back());
-    if (!starts_well) return flawed(reading, header_not_json, "does not start as safetensors do", false);
-    if (length > longest_header) return flawed(reading, header_too_long, "claims too long a header", false);
-
-    // A wrong length may reach into the weights, so the header ends where its text does.
-    const std::uint64_t present = std::min(length, file.size - length_bytes);
-    std::string_view text = file.first(length_bytes + present).substr(length_bytes, present);
-    text = text.substr(0, length_of_text(text));
-    reading.header_bytes = std::max<std::uint64_t>(reading.header_bytes, length_bytes + text.size());
-    if (present < length) return flawed(reading, shard_cut_in_header, "ends inside its header");
-    if (text.size() < length || !nlohmann::json::accept(text))
+    auto [reading, text] = find_the_text(file);
+    if (reading.flaw) return reading;
+    const bool is_plain = is_plain_json(text);
+    if (!is_plain && !nlohmann::json::accept(text))
         return flawed(reading, header_not_json, "has a header that is not JSON", false);
-    reading.is_unusual = !is_plain_json(text) || text.contains("-0,") || text.contains("-0]");
+    reading.is_unusual = !is_plain || text.contains("-0,") || text.contains("-0]");
     if (reading.is_unusual) return reading;
     const nlohmann::json header = nlohmann::json::parse(text);
     if (!header.is_object()) return flawed(reading, header_not_json, "has a header that is no object", false);

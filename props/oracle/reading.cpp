@@ -4,7 +4,7 @@
 #include <deque>
 #include <set>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
 #include "case/paths.hpp"
@@ -122,17 +122,20 @@ private:
     }
 
     void find_banks() {
-        std::vector<ListedTensor> tensors;
-        for (const auto& [path, file] : reading_.listed)
-            tensors.insert(tensors.end(), file.tensors.begin(), file.tensors.end());
+        if (is_gguf()) {
+            std::vector<ListedTensor> tensors;
+            for (const auto& [path, file] : reading_.listed)
+                tensors.insert(tensors.end(), file.tensors.begin(), file.tensors.end());
+            reading_.same_banks = model_with_the_banks_of(reading_.listed.begin()->second.keys, tensors);
+            return;
+        }
         const auto hints_at_experts = [](const ListedTensor& tensor) {
             return tensor.name.contains("expert") || tensor.name.contains("moe") || tensor.name.contains("switch_mlp");
         };
-        if (is_gguf()) {
-            reading_.same_banks = model_with_the_banks_of(reading_.listed.begin()->second.keys, tensors);
-        } else if (std::ranges::none_of(tensors, hints_at_experts)) {
-            reading_.same_banks = GgufModel{.geometry = {.layers = {Layer()}}};
+        for (const auto& [path, file] : reading_.listed) {
+            if (std::ranges::any_of(file.tensors, hints_at_experts)) return;
         }
+        reading_.same_banks = GgufModel{.geometry = {.layers = {Layer()}}};
     }
 
     void find_the_stack() {
@@ -181,12 +184,13 @@ private:
 }  // namespace
 
 std::shared_ptr<const Reading> reading_of(const Manifest& manifest) {
-    constexpr std::size_t remembered = 3;
     thread_local std::deque<std::pair<Manifest, std::shared_ptr<const Reading>>> recent;
     const auto known = std::ranges::find_if(recent, [&manifest](const auto& each) { return each.first == manifest; });
     if (known == recent.end()) {
+        // Room is made first, since a large reading takes hundreds of megabytes.
+        const bool is_large = !recent.empty() && recent.front().second->tensors > 100'000;
+        recent.resize(std::min<std::size_t>(recent.size(), is_large ? 1 : 2));
         recent.emplace_front(manifest, std::make_shared<Reading>(ModelReader(manifest).read()));
-        recent.resize(std::min(recent.size(), remembered));
     } else {
         std::rotate(recent.begin(), known, known + 1);
     }

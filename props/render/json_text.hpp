@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/case.hpp"
 
@@ -24,7 +24,7 @@ template <class... Pieces>
 void append_all(std::string& whole, const Pieces&... pieces) {
     const auto spelt = []<class Piece>(const Piece& piece) {
         if constexpr (std::unsigned_integral<Piece>) {
-            return fmt::format_int(piece);
+            return std::to_string(piece);
         } else if constexpr (std::is_array_v<Piece>) {
             return std::string_view(std::data(piece), std::size(piece) - 1);
         } else {

@@ -1,9 +1,9 @@
 // What makes it less than plain whether a folder's safetensors are the model.
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
+#include "case/separated.hpp"
 #include "render/render_safetensors.hpp"
 
 namespace loadproof::cases {
@@ -139,7 +139,7 @@ void add_circumstances(Image& image, const SafetensorsModel& model) {
     if (model.circumstances.loading == Loading::adapter)
         image.add("adapter_config.json", Node::with_text(R"({"base_model_name_or_path": "owner/base"})"));
     if (const auto fields = config_fields(model.circumstances); !fields.empty())
-        image.add("config.json", Node::with_text(fmt::format("{{{}}}", fmt::join(fields, ", "))));
+        image.add("config.json", Node::with_text(fmt::format("{{{}}}", separated(fields, ", "))));
 }
 
 void add_damage_beside(Image& image, const SafetensorsModel& model, DamageKind damage) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <bit>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/outline.hpp"
 #include "case/whole_model.hpp"

@@ -1,8 +1,9 @@
 // A decoder as transformers describes it.
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "case/outline.hpp"
+#include "case/separated.hpp"
 #include "render/render_gguf.hpp"
 
 namespace loadproof::cases {
@@ -60,9 +61,9 @@ std::string layer_types_field(const Decoder& decoder, const Outline& outline) {
         types.emplace_back(words.at(mixer));
         letters += std::string_view("**ME").at(mixer);
     }
-    if (!outline.has(lists_feed_forward)) return fmt::format(R"("layer_types": ["{}"])", fmt::join(types, R"(", ")"));
+    if (!outline.has(lists_feed_forward)) return fmt::format(R"("layer_types": ["{}"])", separated(types, R"(", ")"));
     if (letters.size() % 2 == 0) return fmt::format(R"("hybrid_override_pattern": "{}")", letters);
-    return fmt::format(R"("layers_block_type": ["{}"])", fmt::join(types, R"(", ")"));
+    return fmt::format(R"("layers_block_type": ["{}"])", separated(types, R"(", ")"));
 }
 
 // transformers pads the layers' numbers, so that they sort.
@@ -72,7 +73,7 @@ std::string per_layer_field(const Decoder& decoder, std::uint64_t full_head_leng
         if (true_mixer(decoder, layer) == Mixer::attention)
             overrides.push_back(fmt::format(R"("{:02}": {{"head_dim": {}}})", layer, full_head_length));
     }
-    return fmt::format(R"("per_layer_config": {{{}}})", fmt::join(overrides, ", "));
+    return fmt::format(R"("per_layer_config": {{{}}})", separated(overrides, ", "));
 }
 
 std::string params_of(const Decoder& it) {

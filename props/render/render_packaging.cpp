@@ -1,6 +1,6 @@
 // What surrounds a safetensors model: another variant, a Hub cache, a pipeline.
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
 #include "render/render_safetensors.hpp"

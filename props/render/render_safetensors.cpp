@@ -1,6 +1,6 @@
 #include "render/render_safetensors.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
 #include "render/whole/whole.hpp"

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
+#include "case/separated.hpp"
 #include "render/image.hpp"
 #include "render/json_text.hpp"
 
@@ -54,7 +54,7 @@ std::string render_entry(const TableModel& model, const Case& example, std::size
         fields.push_back(R"("down": )" +
                          damaged_type(example, entry).value_or(type_value(layer.down, model.spelling, entry + 2)));
     }
-    return fmt::format("{{{}}}", fmt::join(fields, ", "));
+    return fmt::format("{{{}}}", separated(fields, ", "));
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ Image render(const TableModel& model, const Case& example) {
     json += fmt::format(R"("intermediate": {}, )", example.has(intermediate_zero) ? 0 : intermediate);
     json += fmt::format(R"("experts": {}{}, )", example.has(experts_negative) ? "-" : "", experts);
     json += fmt::format(R"("layer_count": {},)", layers.size() + (example.has(layers_too_few) ? 1 : 0));
-    json += fmt::format("\n \"layers\": [\n  {}]}}\n", fmt::join(entries, ",\n  "));
+    json += fmt::format("\n \"layers\": [\n  {}]}}\n", separated(entries, ",\n  "));
     if (example.has(table_cut_short)) json.resize(json.size() - 3);
 
     Image image{.named_file = std::string(table_name)};

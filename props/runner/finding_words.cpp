@@ -1,5 +1,7 @@
 #include "runner/finding_words.hpp"
 
+#include <cmath>
+
 #include "core/size_text.hpp"
 #include "core/text.hpp"
 

@@ -1,7 +1,6 @@
 #include "runner/known_failures.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "case_file/case_file.hpp"
@@ -49,7 +48,7 @@ std::string text_of(const Errors& errors) {
     std::vector<std::string> lists;
     for (const auto& [fingerprint, expected, got] : errors.all())
         lists.push_back(fmt::format("[{}, {}, {}]", fingerprint, expected, got));
-    return lists.empty() ? "" : fmt::format(",\n   \"errors\": [{}]", fmt::join(lists, ", "));
+    return lists.empty() ? "" : fmt::format(",\n   \"errors\": [{}]", separated(lists, ", "));
 }
 
 std::expected<KnownFailure, std::string> entry_in(const Json& entry) {
@@ -100,12 +99,12 @@ std::string known_failures_text(std::span<const KnownFailure> entries, std::stri
             "\n  {{\"property\": {}, \"class\": \"{}\", \"features\": {}, \"got\": {},\n   {}\"reason\": {},\n   "
             "\"witness\": {}{}}}",
             json_string(property), name_of(symptom.fault), features.text(), got ? std::to_string(*got) : "null",
-            own_fields, json_string(reason), fmt::join(split(stored, '\n'), "\n   "), text_of(errors)));
+            own_fields, json_string(reason), separated(split(stored, '\n'), "\n   "), text_of(errors)));
     }
     return fmt::format(
         "{{\"known_failures\": {}, {}\"entries\": [{}\n]}}\n", known_failures_version,
         fields_beside(cases::parse_bounded_json(earlier).value_or(Json::object()), "known_failures entries"),
-        fmt::join(texts, ","));
+        separated(texts, ","));
 }
 
 std::expected<std::vector<KnownFailure>, std::string> parse_known_failures(std::string_view text) {

@@ -177,6 +177,13 @@ bool save_finding(Finding& finding, const fs::path& out, const ReplayCommand& re
     }
 }
 
+void remove_drafts_of(int process, const fs::path& out) {
+    std::error_code is_not_there;
+    for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(out, is_not_there), {})) {
+        if (path.filename().string().starts_with(fmt::format("{}{}-", draft_prefix, process))) fs::remove_all(path);
+    }
+}
+
 void rewrite_write_up(const Finding& finding, Checkpoints checkpoints) {
     replace_whole_file(fs::path(finding.path) / "README.md",
                        write_up(finding, cases::render(finding.example), checkpoints));

@@ -27,6 +27,9 @@ bool save_finding(Finding& finding, const std::filesystem::path& out, const Repl
 
 void rewrite_write_up(const Finding& finding, Checkpoints checkpoints);
 
+// Removes the folders that a killed process was still writing there.
+void remove_drafts_of(int process, const std::filesystem::path& out);
+
 // Throws std::system_error unless a finding could be saved there. It leaves nothing behind.
 void check_can_save_in(const std::filesystem::path& out);
 

@@ -1,6 +1,6 @@
 #include "subjects/serving.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "case/model_facts.hpp"
 #include "core/text.hpp"
@@ -86,8 +86,7 @@ Result<std::vector<Bytes>> served_caches_of(const Case& example) {
 Result<Needs> served_needs_of(const Case& example) { return answer_of_the_engine(example, &WorkloadRules::needs_for); }
 
 std::string Setting::text() const {
-    if (const auto* list = std::get_if<std::vector<std::uint64_t>>(&value))
-        return fmt::to_string(fmt::join(*list, ","));
+    if (const auto* list = std::get_if<std::vector<std::uint64_t>>(&value)) return separated(*list, ",");
     if (const auto* is_on = std::get_if<bool>(&value)) {
         const auto words = name == "flash_attn" ? std::array{"off", "on"} : std::array{"0", "1"};
         return *is_on ? words.back() : words.front();

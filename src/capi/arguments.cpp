@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/limits.hpp"
 #include "core/size_text.hpp"
@@ -61,7 +61,7 @@ template <class Enum>
 Enum choice_from(const char* word, std::span<const std::string_view> words) {
     const auto found = word == nullptr ? words.begin() : std::ranges::find(words, word);
     if (found == words.end())
-        throw InvalidArgument(fmt::format("{} is not one of {}", excerpt(word), fmt::join(words, ", ")));
+        throw InvalidArgument(fmt::format("{} is not one of {}", excerpt(word), separated(words, ", ")));
     return static_cast<Enum>(found - words.begin());
 }
 
@@ -154,7 +154,7 @@ MachineFlags machine_flags_from(const loadproof_plan_options& options) {
     if (options.device_count == 0) return stated;
     if (stated.sizes || options.device_memory == nullptr || options.device_count > most_gpus)
         throw InvalidArgument("device_memory must hold device_count sizes, in place of device_free");
-    stated.sizes = fmt::format("{}B", fmt::join(std::span(options.device_memory, options.device_count), "B,"));
+    stated.sizes = fmt::format("{}B", separated(std::span(options.device_memory, options.device_count), "B,"));
     return stated;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
@@ -80,9 +80,7 @@ Flags::Number Flags::position_among(std::span<const std::string_view> words, std
     return std::unexpected(fmt::format("{} is not one of {}", excerpt(typed), alternatives(words)));
 }
 
-std::string Flags::alternatives(std::span<const std::string_view> words) {
-    return fmt::to_string(fmt::join(words, "|"));
-}
+std::string Flags::alternatives(std::span<const std::string_view> words) { return separated(words, "|"); }
 
 bool Flags::Flag::is_spelt(std::string_view word) const {
     return word == name || (!word.empty() && has_word(other_names, word));

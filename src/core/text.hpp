@@ -6,7 +6,10 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
+
+#include <fmt/core.h>
 
 namespace loadproof {
 
@@ -40,5 +43,20 @@ namespace loadproof {
 
 // "a, b, c and 4 more".
 [[nodiscard]] std::string listed(std::span<const std::string> items, std::size_t at_most = 5);
+
+// "a, b, c". fmt's own join would compile all of fmt's writers again in every folder.
+template <class Items>
+[[nodiscard]] std::string separated(const Items& items, std::string_view separator) {
+    std::string text;
+    for (std::string_view before; const auto& item : items) {
+        text += std::exchange(before, separator);
+        if constexpr (std::is_convertible_v<decltype(item), std::string_view>) {
+            text += item;
+        } else {
+            text += fmt::format("{}", item);
+        }
+    }
+    return text;
+}
 
 }  // namespace loadproof

@@ -1,6 +1,6 @@
 #include "engines/engine_report.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
@@ -22,8 +22,8 @@ std::string in_powershell(const EngineCommand& invocation) {
         names.push_back("$env:" + name);
         settings += fmt::format("{} = {}; ", names.back(), powershell_string(value));
     }
-    return fmt::format("$saved = {0}; try {{ {1}{2} }} finally {{ {0} = $saved }}\n",
-                       fmt::to_string(fmt::join(names, ", ")), settings, call);
+    return fmt::format("$saved = {0}; try {{ {1}{2} }} finally {{ {0} = $saved }}\n", separated(names, ", "), settings,
+                       call);
 }
 
 }  // namespace
@@ -83,12 +83,12 @@ std::string cards_text(const EngineCommand& invocation) {
         first = end;
     }
     const bool is_pinned = invocation.variables.contains("CUDA_DEVICE_ORDER");
-    return fmt::format("{}{}\n", fmt::join(runs, " · "), is_pinned ? " · taken to be in nvidia-smi's order" : "");
+    return fmt::format("{}{}\n", separated(runs, " · "), is_pinned ? " · taken to be in nvidia-smi's order" : "");
 }
 
 std::string quoted_words(const std::vector<std::string>& words, System system) {
     const auto quote = system == System::windows ? powershell_word : shell_word;
-    return fmt::format("{}\n", fmt::join(words | std::views::transform(quote), " "));
+    return fmt::format("{}\n", separated(words | std::views::transform(quote), " "));
 }
 
 std::string EngineCommand::line() const {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/text.hpp"
 #include "experts/stored_experts.hpp"
@@ -22,6 +22,12 @@ bool has_shape(std::span<const std::uint64_t> shape, Matrix expected, bool is_st
         return true;
     // Stacks are often stored transposed.
     return is_stacked && std::ranges::equal(shape, std::array{expected.columns, expected.rows});
+}
+
+// Neighbours of one shape mostly share its memory, which then need not be read.
+bool have_one_shape(const Tensor& left, const Tensor& right) {
+    return left.shape.size() == right.shape.size() &&
+           (left.shape.data() == right.shape.data() || std::ranges::equal(left.shape, right.shape));
 }
 
 bool is_in_several_files(const std::vector<ExpertTensor>& tensors) {
@@ -90,9 +96,7 @@ public:
                                                 const PartRule& rule) const {
         const Tensor* checked = nullptr;
         for (const auto& [tensor, file, expert] : stored.tensors_of(rule.part)) {
-            if (checked != nullptr && checked->type == tensor->type &&
-                std::ranges::equal(checked->shape, tensor->shape))
-                continue;
+            if (checked != nullptr && checked->type == tensor->type && have_one_shape(*checked, *tensor)) continue;
             checked = tensor;
             const Matrix expected = stored_shape(rule, geometry_.of(projection), *tensor->type);
             const bool is_stack =
@@ -100,9 +104,9 @@ public:
             if (is_stack == stored.is_stacked && has_shape(tensor->shape.subspan(is_stack ? 1 : 0), expected, is_stack))
                 continue;
             return refuse(Code::mismatch, checkpoint_->shards[file].path,
-                          "by {}, tensor {} should have the shape [{}{}, {}], but has {}", config_name,
+                          "by {}, tensor {} should have the shape [{}{}, {}], but has [{}]", config_name,
                           excerpt(tensor->name), stored.is_stacked ? fmt::format("{}, ", geometry_.experts) : "",
-                          expected.rows, expected.columns, tensor->shape);
+                          expected.rows, expected.columns, separated(tensor->shape, ", "));
         }
         return {};
     }
@@ -145,7 +149,8 @@ std::optional<std::string> unknown_way_of_storing(const Checkpoint& checkpoint, 
             if (!parts.is_stacked || weights.empty()) continue;
             const Tensor& stack = *weights.front().tensor;
             if (is_stacked_otherwise(stack, geometry.of(projection), geometry.experts))
-                return fmt::format("no bank rule covers {}, which is stacked as {}", excerpt(stack.name), stack.shape);
+                return fmt::format("no bank rule covers {}, which is stacked as [{}]", excerpt(stack.name),
+                                   separated(stack.shape, ", "));
         }
     }
     return std::nullopt;

@@ -1,6 +1,6 @@
 #include "machine/machine_flags.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
@@ -172,8 +172,8 @@ std::vector<std::string> MachineFlags::words_for_the_gpus(std::size_t gpus) cons
     std::vector<std::string> words;
     const auto add = [&words](const char* flag, const std::string& value) { words.insert(words.end(), {flag, value}); };
     const std::size_t times = cards_in(*this).value().size() == 1 ? gpus : 1;
-    if (names) add("--gpu", fmt::to_string(fmt::join(std::vector(times, *names), ",")));
-    if (sizes) add("--device-memory", fmt::to_string(fmt::join(std::vector(times, *sizes), ",")));
+    if (names) add("--gpu", separated(std::vector(times, *names), ","));
+    if (sizes) add("--device-memory", separated(std::vector(times, *sizes), ","));
     if (capability) add("--compute-capability", fmt::format("{}.{}", capability->major, capability->minor));
     if (reserves.device) add("--reserve", as_typed(*reserves.device));
     if (host_memory) add("--host-memory", as_typed(*host_memory));

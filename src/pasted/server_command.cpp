@@ -3,8 +3,9 @@
 #include <ranges>
 #include <set>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "io/subfolder.hpp"
 #include "query/model_names.hpp"
 
@@ -17,9 +18,7 @@ struct Server {
     std::size_t end = 0;
 };
 
-std::string first_numbers(std::size_t count) {
-    return fmt::to_string(fmt::join(std::views::iota(std::size_t{0}, count), ","));
-}
+std::string first_numbers(std::size_t count) { return separated(std::views::iota(std::size_t{0}, count), ","); }
 
 Server server_in(std::span<const std::string> words) {
     for (std::size_t at = 0; at < words.size(); ++at) {

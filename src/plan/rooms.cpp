@@ -1,6 +1,6 @@
 #include "plan/rooms.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/text.hpp"
 
@@ -57,7 +57,7 @@ void declare_accepted_doubts(Flags& flags, std::vector<Doubt>& accepted) {
     const auto take_doubt = [&accepted](const std::string& typed) -> Flags::Taken {
         const auto doubt = doubt_named(typed);
         if (!doubt)
-            return std::unexpected(fmt::format("{} is not one of {}", excerpt(typed), fmt::join(doubt_names, ", ")));
+            return std::unexpected(fmt::format("{} is not one of {}", excerpt(typed), separated(doubt_names, ", ")));
         accepted.push_back(*doubt);
         return {};
     };

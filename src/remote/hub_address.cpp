@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "checkpoint/file_names.hpp"
 #include "core/text.hpp"
@@ -27,7 +27,7 @@ std::optional<HubAddress> address_from(std::string_view owner, std::string_view 
         address.revision = fmt::format("refs/{}/{}", rest[0], rest[1]);
         rest = rest.subspan(2);
     }
-    address.path = fmt::to_string(fmt::join(rest, "/"));
+    address.path = separated(rest, "/");
     return address;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
-
-#include <fmt/color.h>
+#include <string_view>
 
 namespace loadproof {
 
@@ -14,9 +14,8 @@ struct Palette {
 
     [[nodiscard]] std::string operator()(Tone tone, std::string_view text) const {
         if (!is_coloured) return std::string(text);
-        using enum fmt::terminal_color;
-        const auto colour = tone == Tone::good ? green : (tone == Tone::bad ? red : yellow);
-        return fmt::format(fmt::emphasis::bold | fmt::fg(colour), "{}", text);
+        const std::string_view colour = tone == Tone::good ? "32" : (tone == Tone::bad ? "31" : "33");
+        return std::string("\x1b[1m\x1b[").append(colour).append("m").append(text).append("\x1b[0m");
     }
 };
 

@@ -1,6 +1,7 @@
 #include "report/text_report.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"

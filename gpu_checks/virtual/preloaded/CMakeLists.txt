@@ -22,13 +22,19 @@ function(add_preloaded target file)
     endif()
 endfunction()
 
+# Several stand-ins link each of these.
+foreach(name other_calls cublas cublas_lt)
+    add_library(${name}_object OBJECT ${name}.cpp)
+    set_target_properties(${name}_object PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endforeach()
+
 # A stand-in exports every call that begins with PREFIX in its HEADER or in quiet_calls.txt. NVIDIA gives the symbols
 # of some libraries the file's name as their version, and programs ask for that.
 function(add_stand_in target file)
     cmake_parse_arguments(IT "VERSIONED" "PREFIX;HEADER;NOT_SUPPORTED" "SOURCES;ALSO" ${ARGN})
     set(made ${CMAKE_CURRENT_BINARY_DIR}/${target})
     write_other_calls(${made} "${IT_PREFIX}" "${IT_HEADER}" "${IT_NOT_SUPPORTED}" ${IT_ALSO})
-    add_preloaded(${target} ${file} ${IT_SOURCES} ${made}.cpp)
+    add_preloaded(${target} ${file} ${IT_SOURCES} ${made}.cpp $<TARGET_OBJECTS:other_calls_object>)
     set_source_files_properties(${made}.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     if(IT_HEADER)
         cmake_path(GET IT_HEADER PARENT_PATH headers)
@@ -79,9 +85,9 @@ foreach(major 12 13)
         HEADER ${LOADPROOF_CUDA_HEADERS}/${major}/cuda_runtime_api.h ALSO __cudaRegisterManagedVar __cudaRegisterUnifiedTable
         SOURCES runtime/devices.cpp runtime/kernels.cpp runtime/memory.cpp runtime/work.cpp)
     add_stand_in(virtual_blas_${major} libcublas.so.${major} VERSIONED PREFIX "cublas([A-KM-Z?]|Lo)" NOT_SUPPORTED 15
-        SOURCES cublas.cpp)
+        SOURCES $<TARGET_OBJECTS:cublas_object>)
     add_stand_in(virtual_blas_lt_${major} libcublasLt.so.${major} VERSIONED PREFIX cublasLt NOT_SUPPORTED 15
-        SOURCES cublas_lt.cpp)
+        SOURCES $<TARGET_OBJECTS:cublas_lt_object>)
     add_stand_in(virtual_nvrtc_${major} libnvrtc.so.${major} VERSIONED PREFIX nvrtc NOT_SUPPORTED 11 SOURCES nvrtc.cpp)
     target_compile_definitions(virtual_nvrtc_${major} PRIVATE CUDA_MAJOR=${major})
 endforeach()

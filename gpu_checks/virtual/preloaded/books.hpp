@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "ledger/client.hpp"
+#include "other_calls.hpp"
 
 namespace loadproof::stand_in {
 
@@ -18,9 +19,6 @@ inline void report_missing(std::string_view call) { Books::tell(ledger::Verb::mi
 
 // So that a finding can say what a program read of its GPUs.
 inline void note_reading(std::string_view call) { Books::tell(ledger::Verb::reading, call); }
-
-// Each library that has calls of the kind `launch` defines this, to give its own status for want of memory.
-int launch_from(const void* call_site);
 
 // The driver exports these for the other libraries. Each gives false where the current GPU has no room.
 extern "C" bool cuLoadproofLaunch(const void* call_site);

@@ -1,5 +1,5 @@
 // The files are those of the kernel's Documentation/admin-guide/cgroup-v2.rst, and cgroup-v1/memory.rst.
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "render/machine/machine_files.hpp"
 

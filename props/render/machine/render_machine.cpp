@@ -1,5 +1,5 @@
 // The formats are those of proc(5), and of the kernel's Documentation/ABI/stable/sysfs-devices-node.
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "case/paths.hpp"
 #include "render/machine/machine_files.hpp"

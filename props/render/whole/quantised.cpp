@@ -1,6 +1,7 @@
 // A whole model as its quantiser writes it.
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
+#include "case/separated.hpp"
 #include "render/whole/whole.hpp"
 
 namespace loadproof::cases {
@@ -80,7 +81,7 @@ std::string modelopt_config(const Case& example) {
     return fmt::format(R"({{"producer": {{"name": "modelopt"}}, "quantization": {{"quant_algo": "NVFP4", )"
                        R"("kv_cache_quant_algo": {}, "group_size": 16, "exclude_modules": [{}]}}}})",
                        example.body()->asks_for_an_fp8_cache ? R"("FP8")" : "null",
-                       fmt::join(plain_modules_of(example), ", "));
+                       separated(plain_modules_of(example), ", "));
 }
 
 std::vector<Tensor> as_served(std::vector<Tensor> tensors, const Body& body) {
@@ -113,14 +114,14 @@ std::string quantization_config(const Case& example) {
     const std::vector<std::string> plain = plain_modules_of(example);
     if (body.quantisation == nvfp4)
         return fmt::format(R"({{"quant_method": "modelopt", "quant_algo": "NVFP4", "ignore": [{}]}})",
-                           fmt::join(plain, ", "));
+                           separated(plain, ", "));
     if (body.quantisation <= awq) {
         const std::string method =
             body.quantisation == awq
                 ? fmt::format(R"("awq", "bits": 4, "group_size": {}, "zero_point": true, "version": "gemm")",
                               body.group_size)
                 : R"("fp8", "activation_scheme": "dynamic", "weight_block_size": [128, 128])";
-        return fmt::format(R"({{"quant_method": {}, "modules_to_not_convert": [{}]}})", method, fmt::join(plain, ", "));
+        return fmt::format(R"({{"quant_method": {}, "modules_to_not_convert": [{}]}})", method, separated(plain, ", "));
     }
     const std::string_view type = body.quantisation == fp8_channels ? "float" : "int";
     const auto scheme = [type](std::string_view rest) {
@@ -133,7 +134,7 @@ std::string quantization_config(const Case& example) {
     return fmt::format(
         R"({{"quant_method": "compressed-tensors", "format": "{}-quantized", "ignore": [{}], {}"config_groups": )"
         R"({{"group_0": {{"targets": ["Linear"], "weights": {}, "input_activations": {}}}}}}})",
-        is_packed ? "pack" : type, fmt::join(plain, ", "), cache,
+        is_packed ? "pack" : type, separated(plain, ", "), cache,
         scheme(is_packed ? fmt::format(R"("num_bits": 4, "strategy": "group", "group_size": {})", body.group_size)
                          : R"("num_bits": 8, "strategy": "channel")"),
         is_packed ? "null" : scheme(R"("num_bits": 8, "strategy": "token", "dynamic": true)"));

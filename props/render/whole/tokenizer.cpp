@@ -1,7 +1,7 @@
 // A made-up vocabulary that can spell any text: three special tokens, one for each byte and letter, and then words.
 #include <array>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "render/whole/whole.hpp"
 

@@ -1,8 +1,9 @@
 // Writes out a model type's outline for one whole model: its config and its tensors.
 #include <map>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
+#include "case/separated.hpp"
 #include "render/json_text.hpp"
 #include "render/render_gguf.hpp"
 #include "render/render_safetensors.hpp"
@@ -28,7 +29,7 @@ std::string text_of(const ConfigTexts& fields) {
     for (const auto& [name, value] : fields) {
         if (!value.empty()) lines.push_back(fmt::format("  \"{}\": {}", name, value));
     }
-    return fmt::format("{{\n{}\n", fmt::join(lines, ",\n"));
+    return fmt::format("{{\n{}\n", separated(lines, ",\n"));
 }
 
 std::string_view layer_type_of(const Case& example, std::size_t layer) {
@@ -57,7 +58,7 @@ void add_lists(ConfigTexts& fields, const Case& example) {
     const auto by_layer = [&example](const auto& word_of) {
         std::vector<std::string_view> words(example.decoder->blocks.size());
         for (std::size_t layer = 0; layer < words.size(); ++layer) words[layer] = word_of(layer);
-        return fmt::format(R"(["{}"])", fmt::join(words, R"(", ")"));
+        return fmt::format(R"(["{}"])", separated(words, R"(", ")"));
     };
     const bool lists_blocks = outline_of(example.decoder->architecture)->has(lists_feed_forward);
     if (config_type_of(example).has(ConfigType::lists_layers))
@@ -73,12 +74,12 @@ void add_usual_fields(ConfigTexts& fields, const Decoder& decoder) {
     constexpr std::array ropes{"", R"("linear")", R"("dynamic")", R"("yarn", "beta_fast": 32.0, "beta_slow": 1.0)",
                                R"("llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0)"};
     const Body& body = *decoder.body;
-    for (const auto& [name, value] : cache_fields_of(decoder)) fields[name] = fmt::to_string(value);
+    for (const auto& [name, value] : cache_fields_of(decoder)) fields[name] = fmt::format("{}", value);
     fields["model_type"] = fmt::format(R"("{}")", body.model_type);
     fields["dtype"] = dtypes.at(std::to_underlying(body.precision));
-    fields["vocab_size"] = fmt::to_string(body.vocabulary);
-    fields["intermediate_size"] = fmt::to_string(body.feed_forward);
-    fields["tie_word_embeddings"] = fmt::to_string(body.is_tied);
+    fields["vocab_size"] = fmt::format("{}", body.vocabulary);
+    fields["intermediate_size"] = fmt::format("{}", body.feed_forward);
+    fields["tie_word_embeddings"] = fmt::format("{}", body.is_tied);
     fields.insert({{"pad_token_id", "0"}, {"bos_token_id", "1"}, {"eos_token_id", "2"}});
     if (body.rope == RopeScaling::none) return;
     fields["rope_scaling"] =
@@ -106,14 +107,14 @@ std::string whole_config(const Case& example) {
     add_lists(fields, example);
     const auto set = [&](const OutlineRow& row) {
         std::string& field = fields[row.name] =
-            row.values.empty() ? std::string(row.text) : fmt::to_string(values.of(row).front());
+            row.values.empty() ? std::string(row.text) : fmt::format("{}", values.of(row).front());
         if (field == "DTYPE") field = fields["dtype"];
         if (field == "PATTERN") {
             field = pattern_of(example);
             fields["layers_block_type"].clear();
         }
         if (field.contains(placeholder))
-            field.replace(field.find(placeholder), placeholder.size(), fmt::to_string(embedding));
+            field.replace(field.find(placeholder), placeholder.size(), fmt::format("{}", embedding));
     };
     for (const OutlineRow& row : type.rows) {
         if (!row.is_a_tensor() && values.admit(row)) set(row);
@@ -121,7 +122,7 @@ std::string whole_config(const Case& example) {
     for (const Extra* extra : extras_in(example)) {
         if (!extra->is_a_file()) set(extra->row);
     }
-    if (example.has(DamageKind::config_size_wrong)) fields["hidden_size"] = fmt::to_string(embedding + 1);
+    if (example.has(DamageKind::config_size_wrong)) fields["hidden_size"] = fmt::format("{}", embedding + 1);
     if (example.has(DamageKind::config_size_infinite)) fields["hidden_size"] = "Infinity";
     if (type.has(ConfigType::wraps_its_text)) fields = wrapped(std::move(fields), type.name);
     const Body& body = *example.body();

@@ -1,4 +1,4 @@
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "case/model_facts.hpp"
@@ -31,8 +31,10 @@ std::string on_one_line(std::string_view text) {
 std::string bytes_around(std::string_view head, std::size_t at) {
     const std::string_view shown = head.substr(at - std::min<std::size_t>(at, 12), 60);
     if (cases::length_of_text(shown) == shown.size()) return '`' + on_one_line(shown) + '`';
-    const std::string_view few = head.substr(at, 12);
-    return fmt::format("{:02x}", fmt::join(std::vector<unsigned char>(few.begin(), few.end()), " "));
+    std::vector<std::string> bytes;
+    for (const char byte : head.substr(at, 12))
+        bytes.push_back(fmt::format("{:02x}", static_cast<unsigned char>(byte)));
+    return separated(bytes, " ");
 }
 
 std::string described(const Node& node) {
@@ -90,7 +92,7 @@ bool is_an_extra(std::string_view name, const Case& example) {
 }
 
 std::string key_in_words(const cases::ListedKey& key) {
-    if (key.values) return fmt::format("{} {}", key.name, shortened(fmt::to_string(*key.values), 40));
+    if (key.values) return fmt::format("{} {}", key.name, shortened('[' + separated(*key.values, ", ") + ']', 40));
     return key.name + ' ' + (key.type == cases::KeyType::string ? shortened(key.text, 40) : std::to_string(key.value));
 }
 
@@ -102,7 +104,8 @@ Lines contents_of_gguf(const Node& file, const Finding& finding) {
     for (std::size_t i = 0; i < reading.tensor_bytes.size() && lines.size() < 2; ++i) {
         const auto& [name, type, shape] = reading.listed->tensors[i];
         if (finding.causes[cases::trait_of_ggml_type(type)] || name.starts_with("extra."))
-            lines.push_back(fmt::format("{}: {} {}, {}", name, type, shape, counted(reading.tensor_bytes[i], "byte")));
+            lines.push_back(fmt::format("{}: {} [{}], {}", name, type, separated(shape, ", "),
+                                        counted(reading.tensor_bytes[i], "byte")));
     }
     Lines keys;
     for (const cases::ListedKey& key : reading.listed->keys) {

@@ -22,7 +22,7 @@ Words flags_that_give(const BankPlan& plan, const BankLaunch& launch) {
     const Placement& placement = plan.placement;
     Words flags;
     const auto add = [&flags](const char* flag, const auto& value) {
-        flags.insert(flags.end(), {flag, fmt::to_string(value)});
+        flags.insert(flags.end(), {flag, fmt::format("{}", value)});
     };
     if (placement.has_host_banks || placement.has_device)
         add("--experts", placement.has_host_banks ? "host" : "device");

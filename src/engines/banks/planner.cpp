@@ -1,6 +1,6 @@
 #include "engines/banks/planner.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/size_text.hpp"
 #include "core/text.hpp"
@@ -120,7 +120,7 @@ void add_smaller_caches(std::vector<Remedy>& remedies, const CacheSettings& deni
     CacheSettings quantised = denied;
     const std::vector<std::string> flags = quantise(quantised);
     if (!flags.empty() && is_admitted(plan_with(quantised)))
-        remedies.push_back({.change = "quantised_cache", .flags = fmt::to_string(fmt::join(flags, " "))});
+        remedies.push_back({.change = "quantised_cache", .flags = separated(flags, " ")});
 }
 
 // Pageable layers cost the host nothing beyond their bytes, so a plan that only pinning sinks can pin less.

@@ -100,7 +100,7 @@ void declare_budget_flags(Flags& flags, EngineArgs& launch) {
 std::vector<std::string> command_for(const EngineArgs& launch, const std::string& model) {
     std::vector<std::string> words{"vllm", "serve", model};
     const auto add = [&words](const char* flag, const auto& value) {
-        words.insert(words.end(), {flag, fmt::to_string(value)});
+        words.insert(words.end(), {flag, fmt::format("{}", value)});
     };
     add("--tensor-parallel-size", launch.tensor_parallel);
     if (launch.pipeline_parallel > 1) add("--pipeline-parallel-size", launch.pipeline_parallel);

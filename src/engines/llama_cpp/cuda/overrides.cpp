@@ -5,7 +5,7 @@
 #include <ranges>
 #include <regex>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "core/text.hpp"
 #include "machine/cards.hpp"
@@ -26,7 +26,7 @@ std::regex compiled(const std::string& pattern) {
 
 TensorOverride in_the_first(std::uint64_t layers, std::string_view tensors) {
     if (layers >= most_layers) return {std::string(tensors)};
-    return {fmt::format(R"(blk\.({}){})", fmt::join(std::views::iota(std::uint64_t{0}, layers), "|"), tensors)};
+    return {fmt::format(R"(blk\.({}){})", separated(std::views::iota(std::uint64_t{0}, layers), "|"), tensors)};
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ std::string as_typed(std::span<const TensorOverride> overrides) {
     const auto typed = [](const TensorOverride& each) {
         return each.gpu ? fmt::format("{}=CUDA{}", each.pattern, *each.gpu) : each.pattern + "=CPU";
     };
-    return fmt::to_string(fmt::join(overrides | std::views::transform(typed), ","));
+    return separated(overrides | std::views::transform(typed), ",");
 }
 
 TensorOverride experts_on_the_host(std::uint64_t layers) {

@@ -1,7 +1,8 @@
 #include "engines/llama_cpp/server/command.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "engines/llama_cpp/server/flag_table.hpp"
 #include "io/subfolder.hpp"
 
@@ -16,7 +17,7 @@ std::string path_for(const std::string& folder, const std::string& file) {
 
 template <class Value>
 void add(Words& words, const char* flag, const Value& value) {
-    words.insert(words.end(), {flag, fmt::to_string(value)});
+    words.insert(words.end(), {flag, fmt::format("{}", value)});
 }
 
 void add_step_and_cache_types(Words& words, const CacheSettings& cache, std::uint64_t batch_size) {
@@ -28,7 +29,7 @@ void add_step_and_cache_types(Words& words, const CacheSettings& cache, std::uin
     if (cache.swa_full) words.emplace_back("--swa-full");
 }
 
-std::string device_names(std::span<const std::size_t> gpus) { return fmt::format("CUDA{}", fmt::join(gpus, ",CUDA")); }
+std::string device_names(std::span<const std::size_t> gpus) { return fmt::format("CUDA{}", separated(gpus, ",CUDA")); }
 
 // The first pattern that matches counts, so they come before --n-cpu-moe.
 void add_what_is_moved(Words& words, const ServerArgs& launch) {
@@ -48,7 +49,7 @@ void add_what_is_moved(Words& words, const ServerArgs& launch) {
 void add_drafting(Words& words, const DraftArgs& draft, std::optional<std::size_t> file, std::size_t first_gpu) {
     Words types = draft.ngram_types;
     if (draft.is_mtp || file) types.emplace_back(draft.is_mtp ? "draft-mtp" : "draft-simple");
-    if (!types.empty()) add(words, "--spec-type", fmt::join(types, ","));
+    if (!types.empty()) add(words, "--spec-type", separated(types, ","));
     if (std::ranges::count(types, "ngram-mod") > 0) add(words, "--spec-ngram-mod-n-max", draft.ngram_mod_tokens);
     if (!draft.is_mtp && !file) return;
     add(words, "--spec-draft-n-max", draft.tokens);
@@ -98,7 +99,7 @@ Result<Words> command_for(const ServerPlan& plan, const ServedModels& served, co
     add_what_is_moved(words, launch);
     if (placement.cpu_expert_layers > 0) add(words, "--n-cpu-moe", placement.cpu_expert_layers);
     if (placement.layers_by_gpu.size() > 1 && placement.gpu_layers() > 0)
-        add(words, "-ts", fmt::join(placement.layers_by_gpu, ","));
+        add(words, "-ts", separated(placement.layers_by_gpu, ","));
     add_step_and_cache_types(words, cache, plan.settings.batch_size);
     add_drafting(words, launch.draft, served.draft_number, served.gpus.front());
     if (served.projector_number) {
@@ -135,7 +136,7 @@ Words command_as_stated(const ServerArgs& launch, const Estimate& estimate) {
     add_what_is_moved(words, launch);
     if (experts.kind == Count::Kind::all) words.emplace_back("--cpu-moe");
     if (experts.stated > 0) add(words, "--n-cpu-moe", experts.stated);
-    if (!launch.tensor_split.empty()) add(words, "-ts", fmt::join(launch.tensor_split, ","));
+    if (!launch.tensor_split.empty()) add(words, "-ts", separated(launch.tensor_split, ","));
     add_step_and_cache_types(words,
                              {.key_type = launch.key_type,
                               .value_type = launch.value_type,

@@ -1,8 +1,9 @@
 // Restates common_params_parse_ex and common_models_handler_apply in common/arg.cpp, and the conditions under which
 // common_params_fit_impl in common/fit.cpp gives up.
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "engines/llama_cpp/engine.hpp"
 #include "engines/llama_cpp/server/flag_table.hpp"
 #include "engines/llama_cpp/server/inherited.hpp"
@@ -170,7 +171,7 @@ private:
                 types.push_back(flag.values.empty() ? "ngram-mod" : flag.value());
         }
         if (types.empty()) return;
-        command_->sort_out(flag_in(Words{"--spec-type", fmt::to_string(fmt::join(types, ","))}), ours_);
+        command_->sort_out(flag_in(Words{"--spec-type", separated(types, ",")}), ours_);
     }
 
     // It moves layers only where the command says nothing of where they go.

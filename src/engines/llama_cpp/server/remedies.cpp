@@ -1,7 +1,8 @@
 #include "engines/llama_cpp/server/remedies.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "engines/llama_cpp/server/sizing.hpp"
 #include "plan/search.hpp"
 
@@ -83,7 +84,7 @@ private:
         const Placement& found = fitted->placement;
         std::string flags = fmt::format("--gpu-layers {} --n-cpu-moe {}", found.gpu_layers(), found.cpu_expert_layers);
         if (found.layers_by_gpu.size() > 1 && found.gpu_layers() > 0)
-            flags += fmt::format(" --tensor-split {}", fmt::join(found.layers_by_gpu, ","));
+            flags += fmt::format(" --tensor-split {}", separated(found.layers_by_gpu, ","));
         if (open.wants_largest_context) flags += fmt::format(" --context {}", fitted->settings.cache.context);
         found_.push_back(
             {open.wants_largest_context ? "other_placement_and_shorter_context" : "other_placement", std::move(flags)});
