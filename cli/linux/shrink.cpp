@@ -51,6 +51,19 @@ public:
 
     Ending run(Console& console) override {
         if (case_.empty()) return usage_error("give a CASE or a MODEL to shrink");
+        // One step on a large model takes seconds. The store is safe from a kill, so none need be waited for.
+        const subjects::ScratchFolder scratch;
+        if (const auto killed = subjects::go_on_in_a_child([&scratch] { scratch.remove(); })) {
+            runner::remove_drafts_of(*killed, out_);
+            return std::unexpected(
+                Stop(Exit::undecided, "interrupted; the smallest case so far, if there is one, is in " + out_));
+        }
+        ::setenv("TMPDIR", scratch.path().c_str(), 1);
+        return shrink(console, scratch.path());
+    }
+
+private:
+    Ending shrink(Console& console, const std::filesystem::path& scratch) {
         const cases::CaseFile file = TRY(case_or_model(case_, console));
         TRY(subject_.check_usage(&file));
         runner::FindingStore store(out_, {.before = console.program() + " replay", .after = subject_.replay_words()});
@@ -62,8 +75,7 @@ public:
                                         ? laws::as_asked_outside(file.example, laws::terms_for(file, setup.subject.can))
                                         : file.example;
 
-        const subjects::ScratchFolder scratch;
-        runner::Isolation isolation{.scratch = scratch.path(), .patience = subject_.patience()};
+        runner::Isolation isolation{.scratch = scratch, .patience = subject_.patience()};
         isolation.shrink_steps =
             shrink_steps_.value_or(subject_.runs_an_engine() ? steps_to_rehearse : isolation.shrink_steps);
         const runner::Replayed replayed = runner::replay_case(setup.properties, example, isolation);
@@ -87,7 +99,6 @@ public:
         return report(console, example, findings);
     }
 
-private:
     static std::expected<runner::Finding, Stop> shrunk(const runner::Property& property, const cases::Case& example,
                                                        const subjects::Failure& failure,
                                                        const runner::Isolation& isolation,

@@ -57,6 +57,11 @@ struct Program {
 // Kills a claimed child and all that it leaves behind, and gives its wait status.
 int end_child(pid_t process);
 
+// For work whose steps are too long to look for a signal between them. The work goes on in a child, to which this gives
+// null. The parent passes a deferred signal on, and kills a child that has not stopped half a second later. It calls
+// `clean_up` however the child ended, and then ends likewise. It returns only after a kill, with the child's number.
+[[nodiscard]] std::optional<pid_t> go_on_in_a_child(const std::function<void()>& clean_up);
+
 // Call it once in each process, before that starts any child.
 void adopt_orphans();
 

@@ -13,7 +13,9 @@ namespace loadproof::subjects {
 class ScratchFolder final : public Immovable {
 public:
     ScratchFolder() : path_(std::filesystem::absolute(new_private_folder(std::filesystem::temp_directory_path()))) {}
-    ~ScratchFolder() override {
+    ~ScratchFolder() override { remove(); }
+
+    void remove() const {
         std::error_code ignored;
         std::filesystem::remove_all(path_, ignored);
     }

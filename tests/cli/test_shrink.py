@@ -112,6 +112,21 @@ def test_each_improvement_is_saved(forty_and_one):
     run("replay", saved)
 
 
+def test_a_step_that_does_not_look_for_signals_is_not_waited_for(forty_and_one):
+    Path("tmp").mkdir()
+    slow = script("touch waiting; sleep 60")
+    command = [LOADPROOF, "shrink", forty_and_one, "--", slow, "{}"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=os.environ | {"TMPDIR": "tmp"}) as shrinking:
+        while not Path("waiting").exists():
+            time.sleep(0.02)
+        # A stopped process stands for one in a long step.
+        (at_work,) = Path(f"/proc/{shrinking.pid}/task/{shrinking.pid}/children").read_text().split()
+        os.kill(int(at_work), signal.SIGSTOP)
+        shrinking.terminate()
+        assert b"interrupted" in shrinking.stderr.read()
+    assert (shrinking.returncode, list(Path("tmp").iterdir())) == (-signal.SIGTERM, [])
+
+
 @pytest.mark.parametrize(("architecture", "form"), [("deepseek_v3", "safetensors"), ("glm4moe", "gguf")])
 def test_cases_around_a_model(architecture, form):
     model = generated(architecture, "--format", form)

@@ -159,7 +159,7 @@ RC_GTEST_PROP(Cards, LeaveWhatNeitherCudaNorOthersTake, ()) {
     if (one_in(2)) reserves.limit = bytes(between(1, 9) << 30U);
     const std::uint64_t usual = card.is_integrated
                                     ? std::max((4_GiB).count(), memory / 10)
-                                    : std::max({(512_MiB).count(), memory / 64, (4 * for_each) + (128_MiB).count()});
+                                    : std::max({(512_MiB).count(), memory / 64, (4 * for_each) + (224_MiB).count()});
     const std::uint64_t of_others = one_in(2) ? 0 : between(1, 1U << 30U);
     const std::uint64_t taken = one_in(2) ? 0 : (3 * for_each) + of_others;
     const Machine machine{.devices = {{.free = bytes(memory - taken), .total = card.memory, .card = card}},

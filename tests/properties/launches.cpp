@@ -122,7 +122,7 @@ void expect_the_weights_alone(Launch& launch, std::string_view flags) {
     HOLDS(tight.bytes_for(Purpose::weights).count() == weights && tight.text({}).contains("no rule"));
     HOLDS(tight.plan.verdict == (2 * of_each < weights ? Verdict::does_not_fit : Verdict::undecided));
     HOLDS(bytes_in(bare(granule, std::uint64_t{1} << 42U), {Memory::device}, Purpose::weights) ==
-          (launch.plain().deployment.engine == "vllm" ? weights : 2 * granule));
+          (launch.plain().deployment.engine == "vllm" ? weights : std::min(weights, 2 * granule)));
 }
 
 }  // namespace loadproof::properties

@@ -12,9 +12,11 @@
 #include <fstream>
 #include <set>
 #include <sstream>
+#include <thread>
 #include <vector>
 
 #include "core/text.hpp"
+#include "os/interrupt.hpp"
 
 namespace loadproof::subjects {
 namespace {
@@ -148,6 +150,30 @@ pid_t start_child(const Program& program, std::array<int, 3> streams, const std:
     if (uninterrupted([&] { return ::read(failure.read_end.number(), &error, sizeof error); }) <= 0) return process;
     end_child(process);
     throw std::system_error(error, std::generic_category(), "cannot start " + excerpt(program.command.front()));
+}
+
+std::optional<pid_t> go_on_in_a_child(const std::function<void()>& clean_up) {
+    adopt_orphans();
+    const pid_t parent = ::getpid();
+    const pid_t child = ::fork();
+    if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+    if (child == 0) {
+        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (::getppid() != parent) ::_exit(1);
+        return std::nullopt;
+    }
+    defer_interrupts();
+    constexpr std::chrono::milliseconds slice{5};
+    while (!has_ended(child) && !is_interrupted()) std::this_thread::sleep_for(slice);
+    ::kill(child, SIGTERM);
+    for (int slices = 0; slices < 100 && !has_ended(child); ++slices) std::this_thread::sleep_for(slice);
+
+    const bool has_stopped_by_itself = has_ended(child);
+    const int status = end_child(child);
+    clean_up();
+    if (!has_stopped_by_itself) return child;
+    deliver_interrupt();
+    end_as(status);
 }
 
 bool has_ended(pid_t process) {
