@@ -2,18 +2,35 @@ foreach(package libfmt-dev libsimdjson-dev nlohmann-json3-dev libcli11-dev libra
     install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package} OPTIONAL)
 endforeach()
 
+set(packaging ${PROJECT_SOURCE_DIR}/packaging)
+
+function(install_help_for_shells data_folder man_folder)
+    install(FILES ${packaging}/completion.bash DESTINATION ${data_folder}/bash-completion/completions RENAME loadproof)
+    install(FILES ${packaging}/completion.zsh DESTINATION ${data_folder}/zsh/vendor-completions RENAME _loadproof)
+    install(FILES ${packaging}/completion.fish DESTINATION ${data_folder}/fish/vendor_completions.d RENAME loadproof.fish)
+    add_custom_target(man_page ALL)
+    # The flags come from the program's own help, so a build that cannot run it has no man page.
+    if(NOT CMAKE_CROSSCOMPILING AND NOT LOADPROOF_SANITIZED AND NOT LOADPROOF_MEASURE)
+        add_custom_command(OUTPUT loadproof.1
+            COMMAND ${packaging}/write-man-page $<TARGET_FILE:loadproof> ${PROJECT_BINARY_DIR}/loadproof.1
+            DEPENDS loadproof ${packaging}/write-man-page)
+        target_sources(man_page PRIVATE ${PROJECT_BINARY_DIR}/loadproof.1)
+        install(FILES ${PROJECT_BINARY_DIR}/loadproof.1 DESTINATION ${man_folder}/man1)
+    endif()
+endfunction()
+
 # A wheel cannot hold links, so the library goes in under its plain name.
 if(SKBUILD)
     set_target_properties(loadproof_shared PROPERTIES NO_SONAME ON)
     set_property(TARGET loadproof_shared PROPERTY VERSION)
     set_property(TARGET loadproof_shared PROPERTY SOVERSION)
     install(TARGETS loadproof loadproof_shared)
+    install_help_for_shells(${SKBUILD_DATA_DIR}/share ${SKBUILD_DATA_DIR}/share/man)
     return()
 endif()
 
 include(CMakePackageConfigHelpers)
 
-set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/loadproof)
 # The tarball keeps its copies of fmt and simdjson here. Elsewhere there is no such folder.
 set(bundle_folder ${CMAKE_INSTALL_LIBDIR}/loadproof)
@@ -50,20 +67,9 @@ endif()
 
 look_for_libraries_in(loadproof $ORIGIN/../${bundle_folder})
 install(TARGETS loadproof)
-install(FILES ${packaging}/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME loadproof)
-install(FILES ${packaging}/completion.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions RENAME _loadproof)
-install(FILES ${packaging}/completion.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d RENAME loadproof.fish)
+install_help_for_shells(${CMAKE_INSTALL_DATADIR} ${CMAKE_INSTALL_MANDIR})
 install(DIRECTORY adapters corpus/regressions DESTINATION ${CMAKE_INSTALL_DATADIR}/loadproof
     USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE PATTERN llama_cpp EXCLUDE)
-
-# The flags come from the program's own help, so a build that cannot run it has no man page.
-if(NOT CMAKE_CROSSCOMPILING AND NOT LOADPROOF_SANITIZED AND NOT LOADPROOF_MEASURE)
-    add_custom_command(OUTPUT loadproof.1
-        COMMAND ${packaging}/write-man-page $<TARGET_FILE:loadproof> ${PROJECT_BINARY_DIR}/loadproof.1
-        DEPENDS loadproof ${packaging}/write-man-page)
-    add_custom_target(man_page ALL DEPENDS loadproof.1)
-    install(FILES ${PROJECT_BINARY_DIR}/loadproof.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-endif()
 
 foreach(library fmt::fmt simdjson::simdjson)
     get_target_property(type ${library} TYPE)
