@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(loadproof VERSION 0.2.0 DESCRIPTION "Exact memory estimates for LLM checkpoints" LANGUAGES C CXX)
+project(loadproof VERSION 0.3.0 DESCRIPTION "Exact memory estimates for LLM checkpoints" LANGUAGES C CXX)
 
 # A project that embeds this one gets the C libraries alone.
 option(LOADPROOF_PROGRAM "Build the program and its harness" ${PROJECT_IS_TOP_LEVEL})

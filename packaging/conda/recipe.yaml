@@ -1,7 +1,7 @@
 # rattler-build build --recipe packaging/conda/recipe.yaml --channel conda-forge
 package:
   name: loadproof
-  version: 0.2.0
+  version: 0.3.0
 
 source:
   path: ../..

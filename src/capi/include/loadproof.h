@@ -220,7 +220,7 @@ typedef struct loadproof_plan {
     const char* const* unplanned; /* A server's flags that have no rule. With any, it is undecided at best. */
 } loadproof_plan;
 
-/* Such as "0.2.0". */
+/* Such as "0.3.0". */
 LOADPROOF_API const char* loadproof_version(void);
 
 /* `model` is a folder, an index, a shard or part, hf:owner/name or a URL. In each call, `options` may be NULL. */
