@@ -51,6 +51,18 @@ def run_in_venv(group: str) -> None:
         os.execv(venv / "bin/python", [str(venv / "bin/python"), "-B", *sys.argv])
 
 
+def release_0_2() -> Path:
+    """That release's program, built once from this repository's history."""
+    folder = peers() / "release-0.2"
+    program = folder / "build/release/loadproof"
+    if not program.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        source = subprocess.check_output(["git", "-C", ROOT, "archive", "481bf29"])
+        subprocess.run(["tar", "-x", "-C", folder], input=source, check=True)
+        subprocess.run([folder / "scripts/build", "release", "loadproof"], check=True)
+    return program
+
+
 def measure_build(preset: str, *targets: str) -> Path:
     install("test")
     subprocess.run([ROOT / "scripts/build", preset, *targets], check=True)

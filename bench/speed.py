@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Times loadproof beside its peers, and rewrites the speed tables of docs/results.md."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -10,7 +11,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import ROOT, hardware, install, loadproof, peers, publish, report, table
+from common import ROOT, Report, hardware, install, loadproof, peers, publish, release_0_2, report, table
 from workloads import write_kimi, write_qwen
 
 Command = list[str | Path]
@@ -26,9 +27,9 @@ class Cost:
         return f"{self.milliseconds:,.1f} ms, {self.mebibytes:,.1f} MiB"
 
 
-def seconds_of(command: Command) -> float:
+def seconds_of(command: Command, check: bool = True) -> float:
     start = time.perf_counter()
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=check)
     return time.perf_counter() - start
 
 
@@ -97,9 +98,72 @@ def check_rates() -> str:
     )
 
 
+def beside_the_last_release(folder: Path) -> str:
+    """On the laws and the planted bugs that both have."""
+    programs = [release_0_2(), loadproof()]
+
+    def answer(program: Path, *words: str) -> Report:
+        parsed: Report = json.loads(subprocess.run([program, *words, "--json"], capture_output=True).stdout)
+        return parsed
+
+    def seconds_for(*words: str | Path) -> list[float]:
+        return [seconds_of([program, "check", "--jobs", "1", *words], check=False) for program in programs]
+
+    laws = [law["name"] for law in answer(programs[0], "check", "--cases", "1")["properties"]]
+    by_law = [seconds_for("--in-memory", "--cases", "2000", "--only", law) for law in laws]
+    rates = [2000 * len(laws) / sum(seconds) for seconds in zip(*by_law, strict=True)]
+
+    old, new = ({bug["name"] for bug in answer(each, "check", "--list-planted")["planted_bugs"]} for each in programs)
+    by_run = [
+        seconds_for("--planted", bug, "--seed", seed, "--fail-fast", "--out", folder / "findings")
+        for bug in sorted(old & new)
+        for seed in "12"
+    ]
+    medians, totals = ([total(seconds) for seconds in zip(*by_run, strict=True)] for total in (statistics.median, sum))
+    rows = [
+        [f"Cases a second on its {len(laws)} laws, each run alone", *(f"{rate:,.0f}" for rate in rates)],
+        [f"Median time to catch and shrink one of {len(old & new)} planted bugs", *(f"{x:.3f} s" for x in medians)],
+        ["The same for all of them, under two seeds", *(f"{total:.0f} s" for total in totals)],
+    ]
+    return table(("On one core", "Release 0.2", "This release"), rows)
+
+
+def longest_wait_to_stop(command: Command, seconds: float) -> float:
+    waits = []
+    for share in (0.1, 0.3, 0.5, 0.7):
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            time.sleep(share * seconds)
+            start = time.perf_counter()
+            process.terminate()
+        waits.append(time.perf_counter() - start)
+    return max(waits)
+
+
+def large_model_table(folder: Path) -> str:
+    """The estimator that is shrunk on leaves a shard out."""
+    estimator = [
+        "sh",
+        "-c",
+        'stat -L -c %s "$1"/*.safetensors | sed 1d | awk \'{s += $1} END {printf "%.0f", s}\'',
+        "sh",
+    ]
+    rows = []
+    for scale in (1, 5):
+        model, case = write_kimi(folder / f"large-{scale}", scale), folder / f"large-{scale}.json"
+        capture: Command = [loadproof(), "capture", model, case]
+        shrink: Command = [loadproof(), "shrink", case, "--out", folder / f"shrunk-{scale}", "--", *estimator, "{}"]
+        row = [f"{len(json.loads((model / 'model.safetensors.index.json').read_text())['weight_map']):,}"]
+        for command in (capture, shrink):
+            timed = subprocess.run(["time", "-q", "-f", "%e %M", *command], capture_output=True, check=False)
+            seconds, kibibytes = map(float, timed.stderr.split()[-2:])
+            row.append(f"{seconds:.1f} s, {kibibytes / 1024:,.0f} MiB")
+        rows.append([*row, f"{longest_wait_to_stop(shrink, seconds):.2f} s"])
+    return table(("Tensors", "`capture`", "`shrink`", "SIGTERM stops `shrink` within"), rows)
+
+
 if __name__ == "__main__":
     install("bench")
     with tempfile.TemporaryDirectory() as scratch:
         parts = [estimator_table(Path(scratch)), remote_time(Path(scratch, "kimi"))]
-        parts.append(check_rates())
+        parts += [check_rates(), beside_the_last_release(Path(scratch)), large_model_table(Path(scratch))]
         publish("docs/results.md", "speed", "\n\n".join(parts) + f"\n\nHardware: {hardware()}.")
