@@ -224,3 +224,12 @@ def test_only_secrets_are_hidden(moe):
     )
     assert override in result["command"] and override in result["rehearse"]
     assert "c0de" not in json.dumps(result) and "swordfish" not in json.dumps(result)
+
+
+def test_experts_are_offered_to_a_host_that_has_room_only_for_fewer_saved_prompts():
+    shape = ["--format", "gguf", "--architecture", "qwen3moe", "--parameters", "30B", "--seed", 9]
+    command = ["llama-server", "-m", report("generate", "demo", *shape)["models"][0]["model"], "-ngl", 99, "-c", 16384]
+    machine = ["--gpu", "rtx3060", "--host-memory", "14GiB"]
+    (remedy,) = report("plan", *machine, "--", *command, exit=1)["would_fit"]
+    assert (remedy["change"], "--cache-ram" in remedy["flags"]) == ("other_placement", True)
+    assert report("plan", *machine, "--", *command, *remedy["flags"].split())["verdict"] == "fits"

@@ -69,8 +69,11 @@ private:
         open.cache_ram = open.checkpoints = std::nullopt;
         const Result<ServerPlan> plan = sizer_.settled(open);
         if (!fits(plan)) return;
-        found_.push_back({"less_saved_state", fmt::format("--cache-ram {} --ctx-checkpoints {}", plan->limits.cache_ram,
-                                                          plan->limits.checkpoints)});
+        found_.push_back({"less_saved_state", limits_in(*plan)});
+    }
+
+    static std::string limits_in(const ServerPlan& plan) {
+        return fmt::format("--cache-ram {} --ctx-checkpoints {}", plan.limits.cache_ram, plan.limits.checkpoints);
     }
 
     void offer_another_placement(bool with_a_shorter_context) {
@@ -79,13 +82,20 @@ private:
         open.tensor_split.clear();
         open.fit = true;
         open.wants_largest_context = with_a_shorter_context && !launch_.sequence_context;
-        const Result<ServerPlan> fitted = sizer_.settled(open);
+        Result<ServerPlan> fitted = sizer_.settled(open);
+        // What moves to the host may have room there only if the server keeps less.
+        const bool keeps_less = !fits(fitted) && (open.cache_ram || open.checkpoints);
+        if (keeps_less) {
+            open.cache_ram = open.checkpoints = std::nullopt;
+            fitted = sizer_.settled(open);
+        }
         if (!fits(fitted)) return;
         const Placement& found = fitted->placement;
         std::string flags = fmt::format("--gpu-layers {} --n-cpu-moe {}", found.gpu_layers(), found.cpu_expert_layers);
         if (found.layers_by_gpu.size() > 1 && found.gpu_layers() > 0)
             flags += fmt::format(" --tensor-split {}", separated(found.layers_by_gpu, ","));
         if (open.wants_largest_context) flags += fmt::format(" --context {}", fitted->settings.cache.context);
+        if (keeps_less) flags += ' ' + limits_in(*fitted);
         found_.push_back(
             {open.wants_largest_context ? "other_placement_and_shorter_context" : "other_placement", std::move(flags)});
     }
