@@ -121,7 +121,9 @@ public:
             return usage_error("none of these cases is asked of an estimator with this format, quantity and profile");
         }
         if (has_met_an_outside_finding_ && !subject_.asks_another_process())
-            Console::note("loadproof's own estimator was asked; to ask the one that failed, give its command after --");
+            Console::note(
+                "loadproof's own estimator was asked; to ask the one that failed, give its command after --, or pass a "
+                "Python function to loadproof.replay");
         const auto broken =
             static_cast<std::size_t>(std::ranges::count_if(all, [](auto& one) { return !one.broken.empty(); }));
         return console.report(

@@ -10,11 +10,14 @@
 namespace loadproof::cli {
 namespace {
 
-std::string filling_text(const rehearse::Filling& filling, std::string_view last_line) {
+using Clock = std::chrono::steady_clock;
+
+std::string filling_text(const rehearse::Filling& filling, std::string_view last_line, Clock::time_point start) {
     constexpr std::uint64_t width = 30;
     const std::uint64_t context = filling.context;
     const std::uint64_t tokens = filling.tokens;
-    if (context == 0) return "running: " + printable(last_line.substr(0, 2 * width));
+    const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - start).count();
+    if (context == 0) return fmt::format("running for {} s: {}", seconds, printable(last_line.substr(0, 2 * width)));
     return fmt::format("filling the context {} {} of {} tokens", bar(tokens * width / context, width), grouped(tokens),
                        grouped(context));
 }
@@ -70,8 +73,11 @@ std::expected<rehearse::Job, Stop> CommandFlags::launch(ModelQuery query, Consol
         return usage_error("give --ram-limit, since this machine's free memory is not known: " + free.error());
     launch.limits.memory = ram_limit_ ? *ram_limit_ : free->divided_down(2);
     if (!is_verbose_) {
-        launch.watchers.tick = [this, &console](const rehearse::Filling& filling, std::string_view last_line) {
-            console.progress_of_a_long_run([&] { return heading_ + filling_text(filling, last_line); });
+        if (rehearse::serves_with_torch(*command_))
+            Console::note("this engine compiles its kernels on its first start, which takes minutes");
+        launch.watchers.tick = [this, &console, start = Clock::now()](const rehearse::Filling& filling,
+                                                                      std::string_view last_line) {
+            console.progress_of_a_long_run([&] { return heading_ + filling_text(filling, last_line, start); });
         };
     }
 

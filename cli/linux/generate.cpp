@@ -46,8 +46,9 @@ public:
                                     "Their format (default safetensors)");
         flags.number("--count", count_, {1, 100'000}, "How many (default 1)");
         flags.number("--seed", seed_, {0, Bytes::limit - 1}, "One seed gives the same models (default 1)");
-        flags.text("--architecture", "NAME", architecture_,
-                   "A GGUF's architecture, or a config's model_type (default: each in turn)");
+        flags.text(
+            "--architecture", "NAME", architecture_,
+            "A GGUF's architecture, or a config's model_type, as `list architectures` gives (default: each in turn)");
         const auto take_parameters = [this](const std::string& typed) -> Flags::Taken {
             parameters_ = parameters_in(typed);
             if (parameters_) return {};

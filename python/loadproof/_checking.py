@@ -1,5 +1,6 @@
 """Holds a plain function to loadproof's laws."""
 
+import json
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,6 +70,19 @@ def remarks_on(findings: list[Finding]) -> list[str]:
     ]
 
 
+def other_quantities_among(findings: list[Finding], quantity: str) -> list[str]:
+    """A law of an outside estimator is named FORMAT.QUANTITY.WHAT."""
+    found_with = set()
+    for finding in findings:
+        case = finding.path / "case.json" if finding.path.is_dir() else finding.path
+        law = json.loads(case.read_bytes()).get("law", "")
+        found_with |= {step for step in law.split(".")[1:2] if step.endswith("_bytes") and step != quantity}
+    return [
+        f"It was asked for {quantity}, but a case was found with {other}. To ask for that, pass quantity={other!r}."
+        for other in sorted(found_with)
+    ]
+
+
 def call_that_replays(subject: Subject, flags: dict[str, object]) -> str:
     """The program puts a finding's path in it."""
     claims = {"quantity": subject.quantity} | {name: flags[name] for name in CLAIMS if name in flags}
@@ -128,4 +142,5 @@ def replay(
         for case in report["replayed"]
         for broken in case["broken"][:1]  # Its other laws would tell of the same wrong answer.
     ]
-    return Result(report["ok"], findings, remarks_on(findings), report)
+    remarks = remarks_on(findings) + other_quantities_among(findings, quantity)
+    return Result(report["ok"], findings, remarks, report)

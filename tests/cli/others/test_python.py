@@ -88,6 +88,15 @@ def test_a_right_function_passes_and_a_wrong_one_is_shrunk():
     assert loadproof.replay(right, finding.path)
 
 
+def test_a_replay_for_another_quantity_says_so():
+    def nothing(path):
+        return 0
+
+    path = loadproof.check(nothing, quantity="tensor_bytes", only="exact", cases=20).findings[0].path
+    assert "pass quantity='tensor_bytes'" in str(loadproof.replay(nothing, path))
+    assert "pass quantity" not in str(loadproof.replay(nothing, path, quantity="tensor_bytes"))
+
+
 def test_a_function_gets_the_settings_that_it_names():
     def cache(path, context, parallel):
         return loadproof.estimate(path, engine="llama.cpp", context=context, parallel=parallel).cache_bytes
