@@ -65,8 +65,15 @@ public:
           planner_(&planner),
           most_gpus_(std::max(planner.machine.devices.size(), plan.gpus_with_a_pool())) {}
 
+    // It is in today's spelling too, since no command with an older one is known to fit.
     [[nodiscard]] std::optional<CommandChange> smallest_of(std::span<const Remedy> remedies) const {
-        std::optional<CommandChange> best;
+        const auto flags = command_->in_todays_spelling.empty() ? flags_nearest_among(remedies) : flags_of_today();
+        return flags ? std::optional(change_to(*flags)) : std::nullopt;
+    }
+
+private:
+    [[nodiscard]] std::optional<Words> flags_nearest_among(std::span<const Remedy> remedies) const {
+        std::optional<Words> best;
         double least = 0;
         for (const Remedy& remedy : remedies) {
             std::vector<Edit> edits = edits_for(remedy);
@@ -78,17 +85,19 @@ public:
             }
             double size = 0;
             for (const Edit& edit : edits) size += edit.size();
-            if (!best || size < least) std::tie(best, least) = std::pair(change_to(flags_with(edits)), size);
+            if (!best || size < least) std::tie(best, least) = std::pair(flags_with(edits), size);
         }
         return best;
     }
 
-    [[nodiscard]] std::optional<CommandChange> to_todays_spelling() const {
-        const Words& words = command_->in_todays_spelling;
-        return !words.empty() && fits(words) ? std::optional(change_to(words)) : std::nullopt;
+    [[nodiscard]] std::optional<Words> flags_of_today() const {
+        const Words& flags = command_->in_todays_spelling;
+        if (fits(flags)) return flags;
+        const auto today = read_sound_command(command_with(flags), command_->inherited);
+        const std::optional<Plan> plan = today ? plan_for(*today) : std::nullopt;
+        return plan ? Changes(*today, *planner_, *plan).flags_nearest_among(plan->remedies) : std::nullopt;
     }
 
-private:
     [[nodiscard]] TypedFlags flags_in(std::span<const std::string> words) const {
         TypedFlags flags;
         for (; !words.empty(); words = words.subspan(flags.back().words.size()))
@@ -131,13 +140,17 @@ private:
         return words;
     }
 
+    [[nodiscard]] std::optional<Plan> plan_for(const ServerCommand& command) const {
+        const auto engine = engine_for(command, *planner_);
+        if (!engine) return std::nullopt;
+        Result<EnginePlan> planned = plan_as_it_is(**engine, command, *planner_);
+        return planned ? std::optional(std::move(planned->plan)) : std::nullopt;
+    }
+
     [[nodiscard]] bool fits(const Words& flags) const {
         const auto changed = read_sound_command(command_with(flags), command_->inherited);
-        if (!changed) return false;
-        const auto engine = engine_for(*changed, *planner_);
-        if (!engine) return false;
-        const Result<EnginePlan> planned = plan_as_it_is(**engine, *changed, *planner_);
-        return planned && planned->plan.verdict == Verdict::fits && planned->plan.gpus_with_a_pool() <= most_gpus_;
+        const std::optional<Plan> plan = changed ? plan_for(*changed) : std::nullopt;
+        return plan && plan->verdict == Verdict::fits && plan->gpus_with_a_pool() <= most_gpus_;
     }
 
     [[nodiscard]] CommandChange change_to(const Words& flags) const {
@@ -176,9 +189,7 @@ Usage CommandPlanner::check_use(const ServerCommand& command) const {
 Result<CommandPlan> CommandPlanner::plan(const ServerCommand& command) const {
     CommandPlan planned{TRY(plan_as_it_is(*engine_for(command, *this).value(), command, *this))};
     const Changes changes(command, *this, planned.plan);
-    if (planned.plan.verdict != Verdict::fits)
-        planned.change = command.in_todays_spelling.empty() ? changes.smallest_of(planned.plan.remedies)
-                                                            : changes.to_todays_spelling();
+    if (planned.plan.verdict != Verdict::fits) planned.change = changes.smallest_of(planned.plan.remedies);
     planned.rehearsal = planned.plan.verdict == Verdict::undecided ? without_secrets(command, command.words) : Words();
 
     planned.text = [text = planned.text, change = planned.change, system = machine.host.system](Palette palette) {

@@ -233,3 +233,12 @@ def test_experts_are_offered_to_a_host_that_has_room_only_for_fewer_saved_prompt
     (remedy,) = report("plan", *machine, "--", *command, exit=1)["would_fit"]
     assert (remedy["change"], "--cache-ram" in remedy["flags"]) == ("other_placement", True)
     assert report("plan", *machine, "--", *command, *remedy["flags"].split())["verdict"] == "fits"
+
+
+def test_an_older_spelling_does_not_hide_the_change_that_fits():
+    shape = ["--format", "gguf", "--architecture", "qwen3moe", "--parameters", "30B", "--seed", 9]
+    command = ["llama-server", "-m", report("generate", "demo", *shape)["models"][0]["model"], "-ngl", 99, "-c", 16384]
+    machine = ["--gpu", "rtx3060", "--host-memory", "64GiB"]
+    change = report("plan", *machine, "--", *command, "-fa", exit=1)["smallest_change"]
+    assert (change["removed"], change["added"][:3]) == (["-fa"], ["-fa", "on", "--n-cpu-moe"])
+    assert report("plan", *machine, "--", *change["command"])["verdict"] == "fits"
